@@ -1,0 +1,109 @@
+#pragma once
+
+// How a launch takes its arguments apart, and how a recording puts parameters in their place.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "cubist/detail/aggregate.hpp"
+#include "cubist/lang/comptime.hpp"
+#include "cubist/lang/slice.hpp"
+#include "cubist/runtime/device.hpp"
+#include "cubist/runtime/grid.hpp"
+
+namespace cubist::runtime {
+struct LaunchArguments;
+}
+
+namespace cubist::detail {
+
+/// A kernel function with the arguments of one launch.
+struct KernelCall {
+  const void* identity;        ///< Differs between kernels.
+  std::string_view signature;  ///< The compiler's spelling of a function that names the kernel.
+  std::string_view name;       ///< Empty, unless the launch gives one.
+  bool checked;
+  void (*run)(const void* arguments);  ///< Runs the function once, for the tracer.
+  const void* arguments;
+};
+
+/// Gathers one launch's arguments in storage that the thread reuses, so that it allocates nothing.
+class CUBIST_API Launch {
+ public:
+  Launch(const Device& device, const Grid& grid);
+
+  void add_scalar(const Handle& value);
+  void add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writable);
+  /// Adds to what selects the compiled kernel.
+  void add_to_key(const void* bytes, std::size_t count);
+  /// Compiles the kernel if this key is new, and queues it.
+  void submit(const KernelCall& call);
+
+ private:
+  runtime::DeviceState& device_;
+  runtime::LaunchArguments& arguments_;
+};
+
+/// Starts one run of the kernel function. Values made before it are host values.
+CUBIST_API void begin_run();
+/// The kernel's next scalar or buffer parameter.
+CUBIST_API Handle next_parameter(Op op, Type type);
+
+struct AddToKey {
+  Launch& launch;
+
+  void shape(std::size_t shape) { leaf(shape); }
+  template <class T>
+  void leaf(const T& value) {
+    if constexpr (is_a<T, Comptime>) {
+      walk(*value, *this);
+    } else {
+      static_assert(HostElement<T> || std::is_enum_v<T>,
+                    "Comptime<T> needs a value that owns its contents: numbers, enums, and "
+                    "containers or structs of them");
+      launch.add_to_key(&value, sizeof value);
+    }
+  }
+};
+
+struct CollectArguments {
+  Launch& launch;
+
+  void shape(std::size_t shape) { AddToKey{launch}.shape(shape); }
+  template <class Host>
+  void leaf(const Scalar<Host>& value) {
+    launch.add_scalar(Access::handle(value));
+  }
+  template <class T>
+  void leaf(const Slice<T>& slice) {
+    launch.add_buffer(Access::buffer(slice), Access::handle(slice), !std::is_const_v<T>);
+  }
+  template <class T>
+  void leaf(const Comptime<T>& value) {
+    AddToKey{launch}.leaf(value);
+  }
+  template <class T>
+  void leaf(const T& /*value*/) {
+    static_assert(never<T>,
+                  "a kernel parameter is a device scalar, a Slice, a Tensor, a Comptime<T>, or a "
+                  "struct or container of them: for an int, write I32 or Comptime<int>");
+  }
+};
+
+struct BindParameters {
+  void shape(std::size_t /*shape*/) {}
+  template <class T>
+  void leaf(T& parameter) {
+    if constexpr (DeviceValue<T> || is_a<T, Slice>) {
+      Handle& handle = Access::handle(parameter);
+      handle = next_parameter(DeviceValue<T> ? Op::argument : Op::buffer, handle.type());
+    } else {
+      static_assert(!std::is_const_v<T> || is_a<std::remove_const_t<T>, Comptime>,
+                    "the members of a parameter cannot be const; use Slice<const T> for memory");
+    }
+  }
+};
+
+}  // namespace cubist::detail

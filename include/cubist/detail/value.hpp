@@ -1,0 +1,158 @@
+#pragma once
+
+#include <type_traits>
+
+#include "cubist/detail/operand.hpp"
+
+namespace cubist::detail {
+
+/// Named for the message that a compiler prints for a `switch` on a device value.
+enum class switch_needs_a_host_value_use_if_ : std::uint8_t {};
+
+/// Making one from the left operand of `&&` or `||` opens a block, which the operator closes.
+/// It is a base of `Bool`, so that this conversion beats the one to the built-in operator's `bool`.
+template <Op Kind>
+struct LeftOperand {
+  LeftOperand() = default;
+  template <std::same_as<Scalar<bool>> B>
+  LeftOperand(const B& left, Location where = Location::current()) {
+    enter_short_circuit(Kind, operand(left, where));
+  }
+};
+template <class V>
+struct ShortCircuits {};
+template <>
+struct ShortCircuits<Scalar<bool>> : LeftOperand<Op::and_then>, LeftOperand<Op::or_else> {};
+
+/// What scalars and vectors share: being a variable, and the operators.
+template <class V>
+class Value : public ShortCircuits<V> {
+  using Mask = WithLane<V, Scalar<bool>>;
+
+ public:
+  [[nodiscard]] Type type() const { return handle_.type(); }
+
+  static constexpr Type static_type()
+    requires FixedType<V>
+  {
+    return {Traits<V>::element, Traits<V>::width};
+  }
+
+  template <class Unused = void>
+  explicit operator bool() const {
+    static_assert(never<Unused>,
+                  "a device value cannot steer a native if, while, for or ?: because it is not "
+                  "known while recording: use if_, while_, range or select");
+    return false;
+  }
+  // Never called. A switch on a device value makes clang name the first and g++ the second.
+  explicit operator switch_needs_a_host_value_use_if_() const = delete;
+  template <class switch_needs_a_host_value_use_if_>
+    requires never<switch_needs_a_host_value_use_if_>
+  operator switch_needs_a_host_value_use_if_() const;
+
+  template <class Unused = void>
+  const V* operator&() const {
+    static_assert(never<Unused>,
+                  "the address of a device value would be a host pointer: use subslice to name "
+                  "part of an array, or pass a reference");
+    return nullptr;
+  }
+
+#define CUBIST_BINARY_OPERATOR(symbol, op, family) \
+  friend V operator symbol(In<V> a, In<V> b)       \
+    requires InFamily<V, Family::family>           \
+  {                                                \
+    return Access::wrap<V>(apply(Op::op, {a, b})); \
+  }                                                \
+  V& operator symbol## = (In<V> other) &           \
+    requires InFamily<V, Family::family>           \
+  {                                                \
+    return update(Op::op, other);                  \
+  }
+  CUBIST_BINARY_OPERATOR(+, add, number)
+  CUBIST_BINARY_OPERATOR(-, sub, number)
+  CUBIST_BINARY_OPERATOR(*, mul, number)
+  CUBIST_BINARY_OPERATOR(/, div, number)
+  CUBIST_BINARY_OPERATOR(%, rem, integer)
+  CUBIST_BINARY_OPERATOR(<<, shl, integer)
+  CUBIST_BINARY_OPERATOR(>>, shr, integer)
+  CUBIST_BINARY_OPERATOR(&, bit_and, bits)
+  CUBIST_BINARY_OPERATOR(|, bit_or, bits)
+  CUBIST_BINARY_OPERATOR(^, bit_xor, bits)
+#undef CUBIST_BINARY_OPERATOR
+
+#define CUBIST_COMPARISON(symbol, op, family)         \
+  friend Mask operator symbol(In<V> a, In<V> b)       \
+    requires InFamily<V, Family::family>              \
+  {                                                   \
+    return Access::wrap<Mask>(apply(Op::op, {a, b})); \
+  }
+  CUBIST_COMPARISON(==, eq, any)
+  CUBIST_COMPARISON(!=, ne, any)
+  CUBIST_COMPARISON(<, lt, number)
+  CUBIST_COMPARISON(<=, le, number)
+  CUBIST_COMPARISON(>, gt, number)
+  CUBIST_COMPARISON(>=, ge, number)
+#undef CUBIST_COMPARISON
+
+  friend V operator+(In<V> a)
+    requires InFamily<V, Family::number>
+  {
+    return Access::wrap<V>(make(a.handle.type(), a));
+  }
+  friend V operator-(In<V> a)
+    requires InFamily<V, Family::number>
+  {
+    return Access::wrap<V>(apply(Op::neg, {a}));
+  }
+  friend V operator~(In<V> a)
+    requires InFamily<V, Family::integer>
+  {
+    return Access::wrap<V>(apply(Op::bit_not, {a}));
+  }
+  // The logical operators need an exact match to beat the built-in ones, and so have no line.
+  friend V operator!(const V& a)
+    requires std::is_same_v<V, Mask>
+  {
+    return Access::wrap<V>(apply(Op::bit_not, {operand(a, {})}));
+  }
+
+  V& operator++() & { return update(Op::add, In<V>(1, {})); }
+  V& operator--() & { return update(Op::sub, In<V>(1, {})); }
+  V operator++(int) & { return step(Op::add); }
+  V operator--(int) & { return step(Op::sub); }
+
+ private:
+  friend V;
+  friend Access;
+
+  explicit Value(Handle handle) : handle_(handle) {}
+
+  template <class T>
+  static Operand source(const T& value, Location where) {
+    if constexpr (DeviceValue<T>) {
+      return operand(value, where);
+    } else {
+      return In<V>(value, where);
+    }
+  }
+
+  V& self() { return static_cast<V&>(*this); }
+  V& set(const Operand& value) {
+    assign(handle_, value);
+    return self();
+  }
+  V& update(Op op, const Operand& other) {
+    return set({apply(op, {operand(self(), other.where), other}), other.where, false});
+  }
+  V step(Op op) {
+    V before(self(), Location{});
+    update(op, In<V>(1, {}));
+    return before;
+  }
+
+  Handle handle_;
+};
+
+}  // namespace cubist::detail

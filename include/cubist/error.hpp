@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "cubist/export.hpp"
+
+namespace cubist {
+
+enum class ErrorKind : std::uint8_t {
+  invalid_argument,  ///< A host call was given something it cannot use.
+  invalid_kernel,    ///< A kernel breaks a rule of the language.
+  unsupported,       ///< A kernel needs a feature that the device lacks.
+  limit_exceeded,    ///< A kernel or a launch is larger than a stated limit.
+  out_of_memory,     ///< An allocation failed. The device stays usable.
+  check_failed,      ///< A run-time check found a fault in an earlier launch.
+  unavailable,       ///< The device asked for is absent.
+  driver,            ///< The device's driver reported a failure.
+  internal,          ///< A bug in Cubist.
+};
+
+/// The only exception that Cubist throws. For a kernel, the message starts with `file:line`.
+class CUBIST_API Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace cubist

@@ -1,0 +1,76 @@
+#pragma once
+
+// Arrays that a kernel declares. Their lengths are host numbers.
+
+#include <initializer_list>
+#include <type_traits>
+#include <vector>
+
+#include "cubist/lang/slice.hpp"
+#include "cubist/lang/sync.hpp"
+
+namespace cubist {
+namespace detail {
+
+struct ArrayLength : Operand {
+  template <IntegerOperand T>
+  ArrayLength(const T& count, Location location = Location::current())
+      : Operand(operand(count, location)) {
+    static_assert(!DeviceValue<T>,
+                  "the length of an array must be known while recording: pass a host number or a "
+                  "Comptime parameter");
+  }
+};
+
+template <class T>
+Slice<T> declare(Op op, Type type, const ArrayLength& count) {
+  return Access::wrap<Slice<T>>(allocate(op, complete<StoredValue<T>>(type, count.where), count));
+}
+
+}  // namespace detail
+
+/// An array that the units of a cube share. It starts unwritten.
+template <class T>
+  requires FixedType<detail::StoredValue<T>>
+Slice<T> shared(detail::ArrayLength count) {
+  return detail::declare<T>(detail::Op::shared, {}, count);
+}
+template <class T>
+  requires(!FixedType<detail::StoredValue<T>>)
+Slice<T> shared(Type type, detail::ArrayLength count) {
+  return detail::declare<T>(detail::Op::shared, type, count);
+}
+
+/// Waits for the cube, then ends the array's life so that later ones can take its space.
+/// Using it afterwards is an error.
+template <class T>
+void free_shared(const Slice<T>& array, Location where = Location::current()) {
+  sync_cube(where);
+  detail::record(detail::Op::free_shared, {}, {{detail::Access::handle(array), where}}, 0, where);
+}
+
+/// An array of this unit's own, zeroed each time the declaration is reached.
+template <FixedType T>
+Slice<T> local(detail::ArrayLength count) {
+  return detail::declare<T>(detail::Op::local, {}, count);
+}
+template <DeviceValue T>
+  requires(!FixedType<T>)
+Slice<T> local(Type type, detail::ArrayLength count) {
+  return detail::declare<T>(detail::Op::local, type, count);
+}
+
+/// A table of host numbers, compiled into the kernel. Vectors take their lanes in order.
+template <FixedType T, class Range>
+Slice<const T> constants(const Range& numbers, Location where = Location::current()) {
+  std::vector<detail::Handle> table;
+  for (const auto& number : numbers) table.push_back(detail::In<T>(number, where).handle);
+  return detail::Access::wrap<Slice<const T>>(detail::constant_table(type_of<T>, table, where));
+}
+template <FixedType T, detail::HostNumber Host>
+Slice<const T> constants(std::initializer_list<Host> numbers,
+                         Location where = Location::current()) {
+  return constants<T, std::initializer_list<Host>>(numbers, where);
+}
+
+}  // namespace cubist

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "cubist/lang/scalar.hpp"
+
+namespace cubist {
+
+/// The units among which an atomic or a fence orders memory.
+enum class Scope : std::uint8_t { cube, device };
+
+namespace detail {
+
+/// The immediate of `Op::atomic`, `Op::compare_exchange` and `Op::fence`.
+struct AtomicMode {
+  Combine combine;
+  std::uint8_t order;  ///< A `std::memory_order`.
+  Scope scope;
+
+  [[nodiscard]] constexpr std::uint64_t pack() const {
+    return static_cast<unsigned>(combine) | (unsigned{order} << 8U) |
+           (static_cast<unsigned>(scope) << 16U);
+  }
+  static constexpr AtomicMode unpack(std::uint64_t bits) {
+    return {static_cast<Combine>(bits & 0xFFU), static_cast<std::uint8_t>(bits >> 8U),
+            static_cast<Scope>(bits >> 16U)};
+  }
+};
+
+constexpr std::uint64_t atomic_mode(Combine combine, std::memory_order order, Scope scope) {
+  return AtomicMode{combine, static_cast<std::uint8_t>(order), scope}.pack();
+}
+
+}  // namespace detail
+
+/// An element of a `Slice<Atomic<T>>`, for integers and floats of 32 and 64 bits.
+/// Operations are relaxed and at device scope unless told otherwise. All give the earlier value;
+/// out of range they do nothing and give 0.
+template <class T>
+class Atomic {
+  static_assert(DeviceScalar<T> && detail::InFamily<T, detail::Family::number>,
+                "an Atomic holds a device number, as in Atomic<U32>");
+  using Combine = detail::Combine;
+
+ public:
+  Atomic(const Atomic&) = default;
+  Atomic& operator=(const Atomic&) = delete;  // use store(other.load())
+  ~Atomic() = default;
+
+  [[nodiscard]] T load(std::memory_order order = std::memory_order_relaxed,
+                       Scope scope = Scope::device, Location where = Location::current()) const {
+    return update(Combine::load, {0, where}, order, scope);
+  }
+
+  void store(detail::In<T> value, std::memory_order order = std::memory_order_relaxed,
+             Scope scope = Scope::device) const {
+    update(Combine::store, value, order, scope);
+  }
+
+#define CUBIST_ATOMIC_UPDATE(name, combine, family)                                \
+  T name(detail::In<T> value, std::memory_order order = std::memory_order_relaxed, \
+         Scope scope = Scope::device) const                                        \
+    requires detail::InFamily<T, detail::Family::family>                           \
+  {                                                                                \
+    detail::require(handle_.type(), detail::Family::family, value.where);          \
+    return update(Combine::combine, value, order, scope);                          \
+  }
+  CUBIST_ATOMIC_UPDATE(exchange, exchange, number)
+  CUBIST_ATOMIC_UPDATE(fetch_add, add, number)
+  CUBIST_ATOMIC_UPDATE(fetch_sub, sub, number)
+  /// On floats these propagate NaN, as `min` and `max` do.
+  CUBIST_ATOMIC_UPDATE(fetch_min, min, number)
+  CUBIST_ATOMIC_UPDATE(fetch_max, max, number)
+  CUBIST_ATOMIC_UPDATE(fetch_and, bit_and, integer)
+  CUBIST_ATOMIC_UPDATE(fetch_or, bit_or, integer)
+  CUBIST_ATOMIC_UPDATE(fetch_xor, bit_xor, integer)
+#undef CUBIST_ATOMIC_UPDATE
+
+  /// Stores `desired` if the element has the bits of `expected`, and never fails otherwise.
+  /// `expected` receives the earlier value.
+  Bool compare_exchange(T& expected, detail::In<T> desired,
+                        std::memory_order order = std::memory_order_relaxed,
+                        Scope scope = Scope::device) const {
+    const Location where = desired.where;
+    const Type type = handle_.type();
+    const detail::Operand wanted{detail::make(type, detail::operand(expected, where)), where};
+    const detail::Operand found{
+        detail::record(detail::Op::compare_exchange, type,
+                       {{handle_, where}, wanted, {detail::make(type, desired), where}},
+                       detail::atomic_mode(Combine::exchange, order, scope), where),
+        where};
+    detail::assign(detail::Access::handle(expected), found);
+    const Type bits{type.bytes() == 8 ? Element::u64 : Element::u32};
+    return detail::Access::wrap<Bool>(detail::apply(
+        detail::Op::eq, {{detail::convert(detail::Op::bit_cast, bits, found), where},
+                         {detail::convert(detail::Op::bit_cast, bits, wanted), where}}));
+  }
+
+ private:
+  friend detail::Access;
+  Atomic(detail::Access /*key*/, detail::Handle place) : handle_(place) {}
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a store has no use for the earlier value
+  T update(Combine combine, const detail::In<T>& value, std::memory_order order,
+           Scope scope) const {
+    const detail::Operand typed{detail::make(handle_.type(), value), value.where};
+    return detail::Access::wrap<T>(
+        detail::record(detail::Op::atomic, handle_.type(), {{handle_, value.where}, typed},
+                       detail::atomic_mode(combine, order, scope), value.where));
+  }
+
+  detail::Handle handle_;
+};
+
+/// As `std::atomic_thread_fence`, among the units of `scope`.
+inline void atomic_fence(std::memory_order order, Scope scope = Scope::device,
+                         Location where = Location::current()) {
+  detail::record(detail::Op::fence, {}, {}, detail::atomic_mode({}, order, scope), where);
+}
+
+}  // namespace cubist

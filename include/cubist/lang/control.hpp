@@ -1,0 +1,258 @@
+#pragma once
+
+// Control flow on the device. A guard's destructor marks where the paths meet again.
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "cubist/detail/aggregate.hpp"
+#include "cubist/lang/scalar.hpp"
+
+namespace cubist {
+namespace detail {
+
+/// Closes its frame when it is destroyed, unless the frame was left in order.
+class FrameGuard {
+ public:
+  explicit FrameGuard(Frame frame = no_frame) : frame_(frame) {}
+  FrameGuard(const FrameGuard&) = delete;
+  FrameGuard& operator=(const FrameGuard&) = delete;
+  ~FrameGuard() {
+    if (frame_ != no_frame) close(frame_);
+  }
+  [[nodiscard]] Frame frame() const { return frame_; }
+  Frame release() { return std::exchange(frame_, no_frame); }
+
+ private:
+  Frame frame_;
+};
+
+class Branch {
+ public:
+  template <class Condition>
+  explicit Branch(const Condition& condition, Location where = Location::current())
+      : Branch(enter(condition, where)) {}
+  explicit operator bool() const { return taken_; }
+
+ private:
+  explicit Branch(BranchEntry entry) : guard_(entry.frame), taken_(entry.taken) {}
+
+  template <class Condition>
+  static BranchEntry enter(const Condition& condition, Location where) {
+    if constexpr (DeviceValue<Condition>) {
+      static_assert(DeviceScalar<Condition>,
+                    "if_ and while_ cannot branch on a vector: use select for each lane, or "
+                    "reduce the lanes with any or all");
+      static_assert(Traits<Condition>::element == Element::boolean,
+                    "if_ and while_ need a Bool: compare the value, as in x != 0");
+      return enter_branch(operand(condition, where));
+    } else {
+      return {no_frame, static_cast<bool>(condition)};
+    }
+  }
+
+  FrameGuard guard_;
+  bool taken_;
+};
+
+struct LoopEnd {};
+
+class Trips {
+ public:
+  explicit Trips(LoopEntry entry) : guard_(entry.frame), left_(entry.trips) {}
+  bool operator!=(LoopEnd /*end*/) const { return left_ > 0; }
+  void operator++() {
+    left_ = end_trip(guard_.frame(), left_ - 1);
+    if (left_ == 0) guard_.release();
+  }
+  LoopEnd operator*() const { return {}; }
+
+ private:
+  FrameGuard guard_;
+  int left_;
+};
+
+template <class Counter>
+class CountedTrips : public Trips {
+ public:
+  CountedTrips(LoopEntry entry, Location where) : Trips(entry), counter_{entry.counter, where} {}
+  Counter operator*() const {
+    return Access::wrap<Counter>(make(counter_.handle.type(), counter_));
+  }
+
+ private:
+  Operand counter_;
+};
+
+template <class Counter>
+struct CountedLoop {
+  std::array<Handle, 3> bounds;
+  Location where;
+
+  [[nodiscard]] CountedTrips<Counter> begin() const { return {enter_loop(bounds, where), where}; }
+  [[nodiscard]] LoopEnd end() const { return {}; }
+};
+
+struct EndlessLoop {
+  Location where;
+
+  [[nodiscard]] Trips begin() const { return Trips(enter_loop({}, where)); }
+  [[nodiscard]] LoopEnd end() const { return {}; }
+};
+
+/// One scope around the loop for `break`, and one around each copy of the body for `continue`.
+class UnrolledTrips {
+ public:
+  UnrolledTrips(int count, Location where)
+      : loop_(enter_scope(where)), count_(count), where_(where) {
+    start_trip();
+  }
+  bool operator!=(LoopEnd /*end*/) const { return trip_ < count_; }
+  int operator*() const { return trip_; }
+  void operator++() {
+    leave_scope(body_);
+    ++trip_;
+    start_trip();
+  }
+
+ private:
+  void start_trip() {
+    if (trip_ < count_) {
+      body_ = enter_scope(where_);
+    } else {
+      leave_scope(loop_.release());
+    }
+  }
+
+  FrameGuard loop_;
+  Frame body_ = no_frame;
+  int trip_ = 0;
+  int count_;
+  Location where_;
+};
+
+struct UnrolledLoop {
+  int count;
+  Location where;
+
+  [[nodiscard]] UnrolledTrips begin() const { return {count, where}; }
+  [[nodiscard]] LoopEnd end() const { return {}; }
+};
+
+/// Reads the bounds of a `range` as their common type.
+CUBIST_API std::array<Handle, 3> range_bounds(const Operand& start, const Operand& end,
+                                              const Operand& step);
+
+struct CollectResults {
+  std::vector<Handle*> handles;
+
+  void shape(std::size_t /*shape*/) {}
+  template <class T>
+  void leaf(T& value) {
+    static_assert(DeviceValue<T>,
+                  "call can return only device values and structs or arrays of them: a host "
+                  "value or a slice cannot depend on a device branch");
+    handles.push_back(&Access::handle(value));
+  }
+};
+
+}  // namespace detail
+
+/// Short-circuits on the device. While recording, the right side always runs.
+template <detail::OperandOf<Bool> Right>
+Bool operator&&(detail::LeftOperand<detail::Op::and_then> /*left*/, const Right& right) {
+  return detail::Access::wrap<Bool>(detail::leave_short_circuit(detail::operand(right, {})));
+}
+template <detail::OperandOf<Bool> Right>
+Bool operator||(detail::LeftOperand<detail::Op::or_else> /*left*/, const Right& right) {
+  return detail::Access::wrap<Bool>(detail::leave_short_circuit(detail::operand(right, {})));
+}
+
+// An overload that worked would evaluate both sides, and so break `p && p->x < y`.
+template <class Host, std::same_as<Bool> B>
+  requires(!DeviceValue<Host>)
+Bool operator&&(const Host& /*left*/, const B& right) {
+  static_assert(detail::never<Host>,
+                "a host value cannot short-circuit a device one: write Bool(host) && ...");
+  return right;
+}
+template <class Host, std::same_as<Bool> B>
+  requires(!DeviceValue<Host>)
+Bool operator||(const Host& /*left*/, const B& right) {
+  static_assert(detail::never<Host>,
+                "a host value cannot short-circuit a device one: write Bool(host) || ...");
+  return right;
+}
+
+/// A device loop from `start` up to `end`, or down to it for a negative step; empty for a step
+/// of 0. It reads its bounds once and never wraps. The counter has their type, or is an `Index`.
+template <detail::IntegerOperand Start, detail::IntegerOperand End, detail::IntegerOperand Step>
+  requires(!DeviceValue<detail::Common<Start, End, Step>> ||
+           detail::Mixable<detail::Family::integer, Start, End, Step>)
+auto range(const Start& start, const End& end, const Step& step,
+           Location where = Location::current()) {
+  using Common = detail::Common<Start, End, Step>;
+  using detail::operand;
+  return detail::CountedLoop<std::conditional_t<DeviceValue<Common>, Common, Index>>{
+      detail::range_bounds(operand(start, where), operand(end, where), operand(step, where)),
+      where};
+}
+template <detail::IntegerOperand Start, detail::IntegerOperand End>
+auto range(const Start& start, const End& end, Location where = Location::current()) {
+  return cubist::range(start, end, 1, where);
+}
+template <detail::IntegerOperand End>
+auto range(const End& end, Location where = Location::current()) {
+  return cubist::range(0, end, 1, where);
+}
+
+/// A device loop that only `break` or `return` ends: `for (auto _ : forever())`.
+inline detail::EndlessLoop forever(Location where = Location::current()) { return {where}; }
+
+/// `count` copies of the body, each with its host `int`. Unlike a native loop, it may be left by
+/// a `break` or a `continue` under `if_`.
+inline detail::UnrolledLoop unroll(int count, Location where = Location::current()) {
+  return {count, where};
+}
+
+/// Runs a helper that returns under device control: `call([&] { return helper(x); })`.
+template <class Body>
+auto call(Body&& body, Location where = Location::current()) {
+  detail::FrameGuard scope(detail::enter_scope(where));
+  if constexpr (std::is_void_v<decltype(body())>) {
+    std::forward<Body>(body)();
+    detail::leave_scope(scope.release());
+  } else {
+    static_assert(!std::is_reference_v<decltype(body())>, "the helper must return by value");
+    auto result = std::forward<Body>(body)();
+    detail::CollectResults results;
+    detail::walk(result, results);
+    detail::leave_scope(scope.release(), results.handles);
+    return decltype(result)(result);
+  }
+}
+
+}  // namespace cubist
+
+#define CUBIST_JOIN_NAMES(a, b) a##b
+#define CUBIST_UNIQUE_NAME(prefix, counter) CUBIST_JOIN_NAMES(prefix, counter)
+
+/// `if` on a device `Bool`. `else`, `break`, `continue` and `return` are the native ones.
+#define CUBIST_IF(...) \
+  if (const ::cubist::detail::Branch CUBIST_UNIQUE_NAME(cubist_if_, __LINE__){__VA_ARGS__})
+
+/// `while` on a device `Bool`. Its guard is a temporary, so the body is not nested in an arm.
+#define CUBIST_WHILE(...)                                                        \
+  for ([[maybe_unused]] const auto CUBIST_UNIQUE_NAME(cubist_while_, __LINE__) : \
+       ::cubist::forever())                                                      \
+    if (::cubist::detail::Branch(!(__VA_ARGS__)))                                \
+      break;                                                                     \
+    else
+
+#ifndef CUBIST_NO_KEYWORDS
+#define if_ CUBIST_IF        // NOLINT(readability-identifier-naming)
+#define while_ CUBIST_WHILE  // NOLINT(readability-identifier-naming)
+#endif

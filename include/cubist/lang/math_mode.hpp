@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cubist/detail/recording.hpp"
+
+namespace cubist {
+namespace detail {
+
+class MathScope {
+ public:
+  explicit MathScope(std::uint8_t bits) : outer_(exchange_relaxations(bits)) {}
+  MathScope(const MathScope&) = delete;
+  MathScope& operator=(const MathScope&) = delete;
+  ~MathScope() { exchange_relaxations(outer_); }
+
+ private:
+  std::uint8_t outer_;
+};
+
+}  // namespace detail
+
+/// While one lives, every float operation rounds by itself: `a * b + c` does not fuse.
+class StrictMath : detail::MathScope {
+ public:
+  [[nodiscard]] StrictMath() : MathScope(0) {}
+};
+
+/// The rules that a `FastMath` scope relaxes.
+struct FastMathRules {
+  bool reassociate = true;       ///< `(a + b) + c` may become `a + (b + c)`.
+  bool assume_finite = true;     ///< Results are unspecified for NaN and infinity.
+  bool ignore_zero_sign = true;  ///< -0 and +0 may be exchanged.
+  bool reciprocal = true;        ///< `a / b` may become `a * (1 / b)`.
+  bool approximate = true;       ///< Functions may use the hardware's approximations.
+};
+
+/// While one lives, float operations may break the given rules.
+class FastMath : detail::MathScope {
+ public:
+  [[nodiscard]] explicit FastMath(FastMathRules rules = {}) : MathScope(bits(rules)) {}
+
+ private:
+  static std::uint8_t bits(FastMathRules rules) {
+    using namespace detail::relax;
+    return static_cast<std::uint8_t>(
+        fuse | (rules.reassociate ? reassociate : 0) | (rules.assume_finite ? assume_finite : 0) |
+        (rules.ignore_zero_sign ? ignore_zero_sign : 0) | (rules.reciprocal ? reciprocal : 0) |
+        (rules.approximate ? approximate : 0));
+  }
+};
+
+}  // namespace cubist

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "cubist/detail/value.hpp"
+
+namespace cubist {
+
+/// A variable on the device. Outside a kernel it only carries a launch argument.
+template <class Host>
+class Scalar : public detail::Value<Scalar<Host>> {
+  using Base = detail::Value<Scalar>;
+  using Traits = detail::LaneTraits<Host>;
+
+ public:
+  /// Zero, or false.
+  Scalar()
+    requires Traits::fixed
+      : Base(detail::make({Traits::element}, {{.element = Traits::element}, {}})) {}
+
+  Scalar(const Scalar& other, Location where = Location::current())
+      : Base(detail::make(other.type(), detail::operand(other, where))) {}
+
+  /// From a host number, which must fit; or an `Index` from a `U32`.
+  template <detail::AssignableTo<Scalar> T>
+    requires(Traits::fixed || DeviceValue<T>)
+  Scalar(const T& value, Location where = Location::current())
+      : Base(detail::make(
+            detail::complete<Scalar>(detail::operand(value, where).handle.type(), where),
+            Base::source(value, where))) {}
+
+  /// A type chosen at launch, from a host number: it takes the host's type.
+  template <HostElement T>
+    requires(!Traits::fixed && detail::belongs(type_of<T>, Traits::family))
+  Scalar(const T& value, Location where = Location::current()) : Scalar(type_of<T>, value, where) {}
+
+  /// A type chosen at launch. Of a vector type, only the element counts.
+  template <detail::AssignableTo<Scalar> T>
+    requires(!Traits::fixed)
+  Scalar(Type type, const T& value, Location where = Location::current())
+      : Base(detail::make(detail::complete<Scalar>(type, where), Base::source(value, where))) {}
+
+  ~Scalar() = default;
+
+  // This must be a true copy assignment, or structs would lose theirs; so it has no line.
+  Scalar& operator=(const Scalar& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
+    this->set(detail::operand(other, {}));
+    return *this;
+  }
+  template <detail::AssignableTo<Scalar> T>
+  Scalar& operator=(const T& value) & {
+    this->set(Base::source(value, {}));
+    return *this;
+  }
+
+ private:
+  friend detail::Access;
+  Scalar(detail::Access /*key*/, detail::Handle handle) : Base(handle) {}
+};
+
+using Bool = Scalar<bool>;
+using I8 = Scalar<std::int8_t>;
+using I16 = Scalar<std::int16_t>;
+using I32 = Scalar<std::int32_t>;
+using I64 = Scalar<std::int64_t>;
+using U8 = Scalar<std::uint8_t>;
+using U16 = Scalar<std::uint16_t>;
+using U32 = Scalar<std::uint32_t>;
+using U64 = Scalar<std::uint64_t>;
+using E4M3 = Scalar<float8_e4m3>;
+using E5M2 = Scalar<float8_e5m2>;
+using F16 = Scalar<half>;
+using BF16 = Scalar<bfloat16>;
+using F32 = Scalar<float>;
+using F64 = Scalar<double>;
+/// Stored as `float`; results are rounded to 10 bits of fraction.
+using Tf32 = Scalar<detail::DeviceOnly<Element::tf32>>;
+/// Stored as `float`; a device may compute it less exactly.
+using Flex32 = Scalar<detail::DeviceOnly<Element::flex32>>;
+/// Sizes and positions: unsigned, of 32 bits, or of 64 when a buffer or the grid needs them.
+using Index = Scalar<detail::DeviceOnly<Element::index>>;
+
+/// Any float type, chosen at launch. Each value carries its own.
+using Float = Scalar<detail::AnyOf<detail::Family::floating>>;
+/// Any integer type, chosen at launch.
+using Int = Scalar<detail::AnyOf<detail::Family::integer>>;
+/// Either of the two. It converts to `Float` and to `Int`, which is checked while recording.
+using Number = Scalar<detail::AnyOf<detail::Family::number>>;
+
+}  // namespace cubist

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cubist/lang/scalar.hpp"
+
+namespace cubist {
+namespace detail {
+
+inline void barrier(Barrier kind, Location where) {
+  record(Op::barrier, {}, {}, static_cast<std::uint64_t>(kind), where);
+}
+
+}  // namespace detail
+
+/// Waits for the cube and orders its accesses to shared memory. Every unit must reach it.
+inline void sync_cube(Location where = Location::current()) {
+  detail::barrier(detail::Barrier::cube, where);
+}
+
+/// As `sync_cube`, and also orders the cube's accesses to buffers.
+inline void sync_storage(Location where = Location::current()) {
+  detail::barrier(detail::Barrier::storage, where);
+}
+
+/// Waits for the units of the plane that took the same branches, and orders all their accesses.
+inline void sync_plane(Location where = Location::current()) {
+  detail::barrier(detail::Barrier::plane, where);
+}
+
+/// Promises that `value` is the same in the whole cube, so that a barrier may depend on it.
+/// Every unit must reach it. The `check` device verifies the promise.
+template <DeviceValue V>
+V assume_uniform(const V& value, Location where = Location::current()) {
+  return detail::Access::wrap<V>(detail::record(detail::Op::assume_uniform, value.type(),
+                                                {detail::operand(value, where)}, 0, where));
+}
+
+/// Reads one element, the same for the whole cube, between two barriers: `uniform_load(flag[0])`.
+template <DeviceValue V>
+V uniform_load(const V& element, Location where = Location::current()) {
+  sync_storage(where);
+  V value = assume_uniform(element, where);
+  sync_storage(where);
+  return value;
+}
+
+}  // namespace cubist

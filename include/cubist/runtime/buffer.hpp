@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "cubist/export.hpp"
+#include "cubist/host_element.hpp"
+#include "cubist/type.hpp"
+
+namespace cubist {
+namespace runtime {
+class Allocation;
+}
+namespace detail {
+
+struct BufferAccess;
+
+template <class Range>
+using RangeElement =
+    std::remove_cvref_t<std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>>;
+
+/// Calls `use` with the elements of `range` as one span, copying only if they are not one already.
+template <class T, class Range, class Use>
+decltype(auto) with_span(Range& range, const Use& use) {
+  if constexpr (std::is_constructible_v<std::span<const T>, Range&>) {
+    return use(std::span<const T>(range));
+  } else {
+    // std::vector<bool> has no array inside.
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> copy;
+    for (auto&& element : range) copy.push_back(element);
+    return use(std::span(std::as_const(copy)));
+  }
+}
+
+}  // namespace detail
+
+template <HostElement T>
+class Buffer;
+template <class T>
+struct Vectorized;
+
+/// A buffer whose element type is known only at run time. Copies of it share the memory, which
+/// lives until the last of them is gone and the device has finished with it.
+class CUBIST_API AnyBuffer {
+ public:
+  /// No elements, on no device.
+  AnyBuffer() = default;
+
+  [[nodiscard]] Type element_type() const { return {element_}; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t size_bytes() const;
+
+  /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
+  [[nodiscard]] AnyBuffer subbuffer(std::size_t offset, std::size_t count) const;
+  /// For a `Slice` of vectors. Throws unless `width` divides the size.
+  [[nodiscard]] Vectorized<void> vectorized(int width) const;
+
+  /// Throws unless the elements are of type `T`.
+  template <HostElement T>
+  [[nodiscard]] Buffer<T> as() const {
+    require_element(type_of<T>);
+    return Buffer<T>(*this);
+  }
+
+  /// Waits for earlier launches, then copies out. `bytes` must have the buffer's size.
+  void read_bytes(std::span<std::byte> bytes) const;
+  /// Copies in, after earlier launches. `bytes` must have the buffer's size.
+  void write_bytes(std::span<const std::byte> bytes) const;
+
+ private:
+  friend detail::BufferAccess;
+  void require_element(Type type) const;
+
+  std::shared_ptr<runtime::Allocation> allocation_;
+  std::size_t offset_bytes_ = 0;
+  std::size_t size_ = 0;
+  Element element_ = Element::u8;
+};
+
+/// A buffer seen as vectors of `width` lanes.
+template <class T>
+struct Vectorized {
+  AnyBuffer buffer;
+  int width;
+};
+
+/// A counted handle to elements in a device's memory.
+template <HostElement T>
+class Buffer {
+ public:
+  /// No elements, on no device.
+  Buffer() = default;
+
+  [[nodiscard]] std::size_t size() const { return any_.size(); }
+  [[nodiscard]] std::size_t size_bytes() const { return size() * sizeof(T); }
+  [[nodiscard]] Type element_type() const { return type_of<T>; }
+
+  /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
+  [[nodiscard]] Buffer subbuffer(std::size_t offset, std::size_t count) const {
+    return Buffer(any_.subbuffer(offset, count));
+  }
+  /// For a `Slice` of vectors. Throws unless `width` divides the size.
+  [[nodiscard]] Vectorized<T> vectorized(int width) const {
+    return {any_.vectorized(width).buffer, width};
+  }
+
+  /// Waits for earlier launches, then gives the elements.
+  [[nodiscard]] std::vector<T> read() const {
+    std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(size());
+    any_.read_bytes(std::as_writable_bytes(std::span(elements)));
+    if constexpr (std::is_same_v<T, bool>) {
+      return {elements.begin(), elements.end()};
+    } else {
+      return elements;
+    }
+  }
+  /// The same, into memory of the buffer's size.
+  void read(std::span<T> elements) const { any_.read_bytes(std::as_writable_bytes(elements)); }
+
+  /// Replaces all the elements, after earlier launches.
+  template <class Range = std::initializer_list<T>>
+    requires std::is_same_v<detail::RangeElement<Range>, T>
+  void write(Range&& elements) const {
+    detail::with_span<T>(elements, [&](auto span) { any_.write_bytes(std::as_bytes(span)); });
+  }
+
+  operator const AnyBuffer&() const { return any_; }
+
+ private:
+  friend AnyBuffer;
+  explicit Buffer(AnyBuffer any) : any_(std::move(any)) {}
+
+  AnyBuffer any_;
+};
+
+}  // namespace cubist

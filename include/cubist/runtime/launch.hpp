@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "cubist/detail/arguments.hpp"
+#include "cubist/runtime/device.hpp"
+#include "cubist/runtime/grid.hpp"
+
+namespace cubist {
+namespace detail {
+
+template <auto Kernel>
+constexpr std::string_view kernel_signature() {
+  return __PRETTY_FUNCTION__;
+}
+
+/// An object rather than a function template, so that its parameters are the kernel's own types
+/// and braced arguments work.
+template <auto Kernel, bool Checked, class... Parameters>
+class Launcher {
+ public:
+  constexpr Launcher() = default;
+
+  void operator()(const Device& device, const Grid& grid, const Parameters&... arguments) const {
+    Launch launch(device, grid);
+    [[maybe_unused]] CollectArguments collect{launch};
+    (walk(arguments, collect), ...);
+    const References references(arguments...);
+    launch.submit({&identity, kernel_signature<Kernel>(), name_, Checked, run, &references});
+  }
+
+  /// The same launch under another name in dumps and messages.
+  [[nodiscard]] constexpr Launcher named(std::string_view name) const {
+    Launcher launcher;
+    launcher.name_ = name;
+    return launcher;
+  }
+
+ private:
+  using References = std::tuple<const Parameters&...>;
+
+  static void run(const void* references) {
+    std::tuple<Parameters...> parameters(*static_cast<const References*>(references));
+    begin_run();
+    BindParameters bind;
+    walk(parameters, bind);
+    std::apply(Kernel, parameters);
+  }
+
+  static inline char identity;  // writable, so that no linker folds two kernels into one
+  std::string_view name_;
+};
+
+template <auto Kernel, bool Checked, class Result, class... Parameters>
+constexpr auto launcher(Result (* /*kernel*/)(Parameters...)) {
+  static_assert(std::is_void_v<Result>, "a kernel returns nothing: write results to a Slice");
+  return Launcher<Kernel, Checked, std::remove_cvref_t<Parameters>...>{};
+}
+
+}  // namespace detail
+
+/// `launch<kernel>(device, grid, arguments...)` queues a function, a template instance or a lambda
+/// without captures, compiling it first if need be. If that throws, nothing has run.
+template <auto Kernel>
+inline constexpr auto launch = detail::launcher<Kernel, true>(+Kernel);
+
+/// The same without bounds checks: an index out of range is undefined behaviour.
+template <auto Kernel>
+inline constexpr auto launch_unchecked = detail::launcher<Kernel, false>(+Kernel);
+
+}  // namespace cubist

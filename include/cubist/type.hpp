@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "cubist/export.hpp"
+
+namespace cubist {
+
+/// The type of a scalar, or of one lane of a vector.
+enum class Element : std::uint8_t {
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  index,
+  e4m3,
+  e5m2,
+  f16,
+  bf16,
+  tf32,
+  flex32,
+  f32,
+  f64,
+};
+
+inline constexpr int max_vector_width = 64;
+
+/// A device type as a host value: an element and a number of lanes, 1 for a scalar.
+struct Type {
+  Element element = Element::boolean;
+  int width = 1;
+
+  [[nodiscard]] constexpr Type lane() const { return {element, 1}; }
+  [[nodiscard]] constexpr Type with_width(int lanes) const { return {element, lanes}; }
+  [[nodiscard]] constexpr Type with_element(Element other) const { return {other, width}; }
+
+  [[nodiscard]] constexpr bool is_bool() const { return element == Element::boolean; }
+  [[nodiscard]] constexpr bool is_float() const { return element >= Element::e4m3; }
+  [[nodiscard]] constexpr bool is_integer() const { return !is_bool() && !is_float(); }
+  [[nodiscard]] constexpr bool is_signed_integer() const {
+    return element >= Element::i8 && element <= Element::i64;
+  }
+
+  /// The size in memory. That of `Index` is the launch's while recording, and 8 elsewhere.
+  [[nodiscard]] CUBIST_API std::size_t bytes() const;
+  /// As written in a kernel: `F32`, `Vec<U8, 4>`.
+  [[nodiscard]] CUBIST_API std::string name() const;
+
+  friend constexpr bool operator==(Type, Type) = default;
+};
+
+}  // namespace cubist

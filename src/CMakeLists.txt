@@ -1,0 +1,44 @@
+find_package(TBB REQUIRED)
+
+cubist_tablegen(cubist_dialect ir/dialect.td
+  ir/dialect.h.inc:dialect-decls ir/dialect.cpp.inc:dialect-defs
+  ir/enums.h.inc:enum-decls ir/enums.cpp.inc:enum-defs
+  ir/types.h.inc:typedef-decls ir/types.cpp.inc:typedef-defs
+  ir/ops.h.inc:op-decls ir/ops.cpp.inc:op-defs)
+
+# A part of the library: all sources in some folders, which share one precompiled header.
+function(cubist_part name)
+  cmake_parse_arguments(part "" "PRECOMPILE" "FOLDERS" ${ARGN})
+  list(TRANSFORM part_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${part_FOLDERS})
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_precompile_headers(${name} PRIVATE ${part_PRECOMPILE})
+endfunction()
+
+function(cubist_uses_mlir name)
+  add_dependencies(${name} cubist_dialect)
+  target_include_directories(${name} SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
+                             ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
+cubist_part(cubist_language FOLDERS trace polyfill PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_runtime FOLDERS runtime PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_compiler FOLDERS ir analysis passes PRECOMPILE precompiled/mlir.hpp)
+cubist_part(cubist_backends FOLDERS lowering backends backends/* PRECOMPILE precompiled/llvm.hpp)
+cubist_uses_mlir(cubist_compiler)
+cubist_uses_mlir(cubist_backends)
+target_link_libraries(cubist_backends PUBLIC TBB::tbb)
+
+add_library(cubist SHARED)
+add_library(cubist::cubist ALIAS cubist)
+target_link_libraries(cubist PRIVATE cubist_language cubist_runtime cubist_compiler cubist_backends)
+cubist_link_mlir(cubist)
+target_link_options(cubist PRIVATE LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_compile_features(cubist PUBLIC cxx_std_20)
+target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,50 @@
+#pragma once
+
+// Facts about a kernel and its operations that every pass and backend reads.
+
+#include <cstdint>
+#include <optional>
+
+#include "ir/dialect.hpp"
+
+namespace cubist::ir {
+
+using Kernel = mlir::func::FuncOp;
+
+/// Integer attributes of the kernel.
+inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
+inline constexpr llvm::StringLiteral plane_size_attribute = "cubist.plane_size";
+inline constexpr llvm::StringLiteral index_bits_attribute = "cubist.index_bits";
+/// Set by `pack-shared`.
+inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_bytes";
+/// Integer attributes of a buffer argument; see `trace::BufferParameter`.
+inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";
+inline constexpr llvm::StringLiteral alias_group_attribute = "cubist.alias_group";
+
+/// The units in a cube.
+unsigned units_of(Kernel kernel);
+unsigned plane_size_of(Kernel kernel);
+unsigned index_bits_of(Kernel kernel);
+std::uint64_t shared_bytes_of(Kernel kernel);
+unsigned alias_group_of(mlir::BlockArgument buffer);
+
+Space space_of(mlir::Value memory);
+/// In bytes, of the start of a buffer or an array.
+unsigned alignment_of(mlir::Value memory);
+
+/// 1 for a scalar.
+unsigned lanes_of(mlir::Type type);
+/// `lane` itself if `lanes` is 1.
+mlir::Type with_lanes(mlir::Type lane, unsigned lanes);
+/// The size in memory, where an `i1` takes a byte.
+std::uint64_t bytes_of(mlir::Type type);
+
+/// How the IR holds a type of the language in a register.
+mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits);
+/// The inverse of `Type::name`, for a scalar.
+std::optional<Element> element_named(llvm::StringRef name);
+
+/// Whether `op` is a barrier that the whole cube must reach.
+bool is_cube_barrier(mlir::Operation* op);
+
+}  // namespace cubist::ir

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/Analysis/DataFlowFramework.h>
+#include <mlir/IR/ImplicitLocOpBuilder.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "ir/dialect.hpp"
+#include "precompiled/standard.hpp"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "cubist/runtime/buffer.hpp"
+#include "hal/device.hpp"
+#include "runtime/device_state.hpp"
+
+namespace cubist::runtime {
+
+/// The memory behind a buffer and its sub-buffers.
+class Allocation {
+ public:
+  Allocation(DeviceState& device, std::size_t bytes)
+      : device_(device), memory_(bytes > 0 ? device.backend().allocate(bytes) : nullptr) {}
+
+  [[nodiscard]] DeviceState& device() const { return device_; }
+  /// Null if there are no bytes.
+  [[nodiscard]] hal::Memory* memory() const { return memory_.get(); }
+
+ private:
+  DeviceState& device_;
+  std::unique_ptr<hal::Memory> memory_;
+};
+
+}  // namespace cubist::runtime
+
+namespace cubist::detail {
+
+struct BufferAccess {
+  /// A buffer of unwritten elements.
+  static AnyBuffer allocate(runtime::DeviceState& device, Type type, std::size_t count);
+  /// Null for a buffer on no device.
+  static const runtime::Allocation* allocation(const AnyBuffer& buffer) {
+    return buffer.allocation_.get();
+  }
+  static std::size_t offset_bytes(const AnyBuffer& buffer) { return buffer.offset_bytes_; }
+};
+
+}  // namespace cubist::detail

@@ -1,0 +1,126 @@
+#include "cubist/runtime/buffer.hpp"
+
+#include <bit>
+#include <string>
+
+#include "cubist/error.hpp"
+#include "cubist/lang/slice.hpp"
+#include "runtime/allocation.hpp"
+
+namespace cubist {
+namespace {
+
+/// Why `size` elements are not whole vectors of `width` lanes; empty if they are.
+std::string vector_fault(std::size_t size, int width) {
+  if (width > max_vector_width || !std::has_single_bit(static_cast<unsigned>(width))) {
+    return "a vector has 1, 2, 4, 8, 16, 32 or 64 lanes, not " + std::to_string(width);
+  }
+  if (size % static_cast<std::size_t>(width) != 0) {
+    return "a buffer of " + std::to_string(size) + " elements cannot be vectorized by " +
+           std::to_string(width) + ": its size must be a multiple of the width";
+  }
+  return {};
+}
+
+void require_size(const AnyBuffer& buffer, std::size_t bytes) {
+  if (bytes == buffer.size_bytes()) return;
+  const std::size_t each = buffer.element_type().bytes();
+  throw Error(
+      ErrorKind::invalid_argument,
+      "the buffer has " + std::to_string(buffer.size()) + " elements, but was given " +
+          (bytes % each == 0 ? std::to_string(bytes / each) : std::to_string(bytes) + " bytes") +
+          ": use subbuffer to copy a part");
+}
+
+}  // namespace
+
+AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type,
+                                         std::size_t count) {
+  if (type.element == Element::index) {
+    throw Error(ErrorKind::invalid_argument,
+                "a buffer cannot hold Index, whose size depends on the launch: use U32 or U64");
+  }
+  if (const std::string fault = vector_fault(0, type.width); !fault.empty()) {
+    throw Error(ErrorKind::invalid_argument, fault);
+  }
+  const DeviceProperties& properties = device.backend().properties();
+  if (count > properties.memory_bytes / type.bytes()) {
+    throw Error(ErrorKind::out_of_memory, "out of memory: " + std::to_string(count) +
+                                              " elements of " + type.name() + " do not fit the " +
+                                              std::to_string(properties.memory_bytes) +
+                                              " bytes of " + properties.name);
+  }
+  AnyBuffer buffer;
+  buffer.allocation_ = std::make_shared<runtime::Allocation>(device, count * type.bytes());
+  buffer.size_ = count * static_cast<std::size_t>(type.width);
+  buffer.element_ = buffer_element(type.element);
+  return buffer;
+}
+
+std::size_t AnyBuffer::size_bytes() const { return size_ * element_type().bytes(); }
+
+AnyBuffer AnyBuffer::subbuffer(std::size_t offset, std::size_t count) const {
+  if (offset > size_ || count > size_ - offset) {
+    throw Error(ErrorKind::invalid_argument,
+                "a subbuffer of " + std::to_string(count) + " elements from " +
+                    std::to_string(offset) + " does not fit a buffer of " + std::to_string(size_));
+  }
+  AnyBuffer part = *this;
+  part.offset_bytes_ += offset * element_type().bytes();
+  part.size_ = count;
+  return part;
+}
+
+Vectorized<void> AnyBuffer::vectorized(int width) const {
+  if (const std::string fault = vector_fault(size_, width); !fault.empty()) {
+    throw Error(ErrorKind::invalid_argument, fault);
+  }
+  return {*this, width};
+}
+
+void AnyBuffer::require_element(Type type) const {
+  if (type.element == element_) return;
+  throw Error(ErrorKind::invalid_argument,
+              "the buffer holds " + element_type().name() + ", not " + type.name());
+}
+
+void AnyBuffer::read_bytes(std::span<std::byte> bytes) const {
+  require_size(*this, bytes.size());
+  if (allocation_ == nullptr) return;
+  hal::Device& backend = allocation_->device().backend();
+  if (bytes.empty()) {
+    backend.sync();
+  } else {
+    backend.read(*allocation_->memory(), offset_bytes_, bytes);
+  }
+}
+
+void AnyBuffer::write_bytes(std::span<const std::byte> bytes) const {
+  require_size(*this, bytes.size());
+  if (!bytes.empty())
+    allocation_->device().backend().write(*allocation_->memory(), offset_bytes_, bytes);
+}
+
+detail::Handle detail::bind_slice(SliceShape shape, const AnyBuffer& buffer, int width,
+                                  Location where) {
+  const Type held = buffer.element_type();
+  const bool is_fixed = shape.family == Family::any;
+  const bool is_placeholder = BufferAccess::allocation(buffer) == nullptr;
+  const Element element =
+      is_fixed || (is_placeholder && !belongs(held, shape.family)) ? shape.element : held.element;
+  require({element}, shape.family, where);
+  if (!is_placeholder && buffer_element(element) != held.element) {
+    reject(where,
+           "the buffer holds " + held.name() + ", but the slice needs " + Type{element}.name());
+  }
+  if (width == 0) width = shape.width == dynamic_width ? 1 : shape.width;
+  if (shape.width != dynamic_width && width != shape.width) {
+    reject(where, "the buffer is vectorized by " + std::to_string(width) +
+                      ", but the slice needs vectors of width " + std::to_string(shape.width));
+  }
+  if (const std::string fault = vector_fault(buffer.size(), width); !fault.empty())
+    reject(where, fault);
+  return {0, element, static_cast<std::uint8_t>(width), Origin::constant};
+}
+
+}  // namespace cubist

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "cubist/runtime/device.hpp"
+#include "hal/device.hpp"
+#include "runtime/kernel_cache.hpp"
+
+namespace cubist::runtime {
+
+/// What all `Device` handles to one device share. It is never destroyed.
+class DeviceState {
+ public:
+  DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions options)
+      : backend_(std::move(backend)), options_(std::move(options)), kernels_(*backend_, options_) {}
+
+  [[nodiscard]] hal::Device& backend() const { return *backend_; }
+  [[nodiscard]] const DeviceOptions& options() const { return options_; }
+  KernelCache& kernels() { return kernels_; }
+
+ private:
+  std::unique_ptr<hal::Device> backend_;
+  DeviceOptions options_;
+  KernelCache kernels_;
+};
+
+}  // namespace cubist::runtime

@@ -1,0 +1,34 @@
+#include "runtime/dump.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cctype>
+#include <filesystem>
+#include <fstream>
+
+#include "cubist/error.hpp"
+
+namespace cubist::runtime {
+
+Dump dump_to(const std::string& folder, const std::string& kernel_name) {
+  if (folder.empty()) return {};
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (failure) {
+    throw Error(ErrorKind::invalid_argument,
+                "cannot make the dump folder '" + folder + "' (CUBIST_DUMP): " + failure.message());
+  }
+  static std::atomic<int> compilations = 0;
+  std::string stem = kernel_name.substr(0, 100);
+  std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  stem = folder + "/" + stem + "-" + std::to_string(++compilations) + ".";
+  return [stem](std::string_view extension, std::string_view text) {
+    const std::string path = stem + std::string(extension);
+    if (!(std::ofstream(path) << text << std::flush)) {
+      throw Error(ErrorKind::invalid_argument,
+                  "cannot write the dump '" + path + "' (CUBIST_DUMP)");
+    }
+  };
+}
+
+}  // namespace cubist::runtime

@@ -1,0 +1,56 @@
+#include "runtime/options.hpp"
+
+#include <cstdlib>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "cubist/error.hpp"
+
+namespace cubist::runtime {
+namespace {
+
+template <class T>
+using Choices = std::initializer_list<std::pair<std::string_view, T>>;
+
+template <class T>
+T choose(std::string_view what, std::string_view given, Choices<T> choices) {
+  std::string good;
+  for (const auto& [name, value] : choices) {
+    if (name == given) return value;
+    good += (good.empty() ? "" : ", ") + std::string(name);
+  }
+  throw Error(ErrorKind::invalid_argument,
+              std::string(what) + " is '" + std::string(given) + "', but must be one of: " + good);
+}
+
+template <class T>
+void fill_from(const char* variable, std::optional<T>& option, Choices<T> choices) {
+  const std::string given = environment_variable(variable);
+  if (!option && !given.empty()) option = choose(variable, given, choices);
+}
+
+}  // namespace
+
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+DeviceOptions complete_options(DeviceOptions options) {
+  const Choices<int> plane_sizes{{"4", 4}, {"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}};
+  if (options.plane_size)
+    choose("the plane size", std::to_string(*options.plane_size), plane_sizes);
+  fill_from("CUBIST_PLANE_SIZE", options.plane_size, plane_sizes);
+  fill_from("CUBIST_CHECKS", options.checks,
+            {{"silent", Checks::silent}, {"report", Checks::report}});
+  fill_from("CUBIST_LOG", options.log,
+            {{"off", LogLevel::off}, {"warning", LogLevel::warning}, {"info", LogLevel::info}});
+  options.checks = options.checks.value_or(Checks::silent);
+  options.log = options.log.value_or(LogLevel::warning);
+  if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");
+  return options;
+}
+
+}  // namespace cubist::runtime

@@ -1,0 +1,129 @@
+#include "trace/numbers.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+#include "cubist/small_float.hpp"
+#include "trace/record.hpp"
+
+namespace cubist {
+namespace {
+
+struct FloatFormat {
+  int exponent_bits;
+  int fraction_bits;
+  std::uint64_t largest;  ///< The bits of the largest finite value.
+  std::uint64_t nan;
+  bool saturates = false;
+  int padding_bits = 0;  ///< Zeros below the fraction.
+
+  [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
+  [[nodiscard]] std::uint64_t overflow() const { return saturates ? largest : largest + 1; }
+  [[nodiscard]] std::uint64_t pack(bool negative, std::uint64_t magnitude) const {
+    return ((std::uint64_t{negative} << (exponent_bits + fraction_bits)) | magnitude)
+           << padding_bits;
+  }
+};
+
+FloatFormat format_of(Element element) {
+  switch (element) {
+    case Element::e4m3: return {4, 3, 0x7E, 0x7F, true};
+    case Element::e5m2: return {5, 2, 0x7B, 0x7F, true};
+    case Element::f16: return {5, 10, 0x7BFF, 0x7E00};
+    case Element::bf16: return {8, 7, 0x7F7F, 0x7FC0};
+    case Element::tf32: return {8, 10, 0x3FBFF, 0x3FE00, false, 13};
+    case Element::f64: return {11, 52, 0x7FEF'FFFF'FFFF'FFFF, 0x7FF8'0000'0000'0000};
+    default: return {8, 23, 0x7F7F'FFFF, 0x7FC0'0000};
+  }
+}
+
+/// Rounds `digits * 2^scale` to nearest even.
+std::uint64_t round_to(const FloatFormat& format, bool negative, std::uint64_t digits, int scale) {
+  if (digits == 0) return format.pack(negative, 0);
+  const int exponent =
+      std::max(scale + static_cast<int>(std::bit_width(digits)) - 1, 1 - format.bias());
+  const int dropped_bits = exponent - format.fraction_bits - scale;
+  std::uint64_t kept = 0;
+  if (dropped_bits <= 0) {
+    kept = digits << -dropped_bits;
+  } else if (dropped_bits < 64) {
+    kept = digits >> dropped_bits;
+    const std::uint64_t dropped = digits - (kept << dropped_bits);
+    const std::uint64_t tie = std::uint64_t{1} << (dropped_bits - 1);
+    if (dropped > tie || (dropped == tie && kept % 2 == 1)) ++kept;
+  }
+  // The leading bit of `kept`, and any carry out of it, add to the exponent field.
+  const auto below = static_cast<std::uint64_t>(exponent + format.bias() - 1);
+  const std::uint64_t magnitude = (below << format.fraction_bits) + kept;
+  return format.pack(negative, magnitude > format.largest ? format.overflow() : magnitude);
+}
+
+}  // namespace
+
+std::uint64_t detail::encode_float(Element format, double value) {
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  if (format == Element::f64) return bits;
+  const FloatFormat target = format_of(format);
+  const bool negative = std::signbit(value);
+  if (std::isnan(value)) return target.pack(negative, target.nan);
+  if (std::isinf(value)) return target.pack(negative, target.overflow());
+  const int field = static_cast<int>((bits >> 52U) & 0x7FFU);
+  constexpr std::uint64_t leading_bit = std::uint64_t{1} << 52U;
+  const std::uint64_t digits = (bits % leading_bit) | (field != 0 ? leading_bit : 0);
+  return round_to(target, negative, digits, std::max(field, 1) - 1075);
+}
+
+double detail::decode_float(Element format, std::uint64_t bits) {
+  if (format == Element::f64) return std::bit_cast<double>(bits);
+  const FloatFormat source = format_of(format == Element::tf32 ? Element::f32 : format);
+  const std::uint64_t sign_bit = source.pack(true, 0);
+  const double sign = (bits & sign_bit) != 0 ? -1 : 1;
+  const std::uint64_t magnitude = bits % sign_bit;
+  if (magnitude > source.largest) {
+    const bool infinite = magnitude == source.largest + 1 && magnitude != source.nan;
+    return std::copysign(infinite ? std::numeric_limits<double>::infinity()
+                                  : std::numeric_limits<double>::quiet_NaN(),
+                         sign);
+  }
+  const int field = static_cast<int>(magnitude >> source.fraction_bits);
+  const std::uint64_t leading_bit = std::uint64_t{1} << source.fraction_bits;
+  const std::uint64_t digits = (magnitude % leading_bit) | (field != 0 ? leading_bit : 0);
+  return sign * std::ldexp(static_cast<double>(digits),
+                           std::max(field, 1) - source.bias() - source.fraction_bits);
+}
+
+std::optional<std::uint64_t> trace::encode_number(const detail::Handle& number, Element element,
+                                                  int index_bits) {
+  const Type type{element};
+  if (number.type().is_bool() != type.is_bool()) return std::nullopt;
+  if (number.element == Element::f64) {
+    if (!type.is_float()) return std::nullopt;
+    return detail::encode_float(element, std::bit_cast<double>(number.bits));
+  }
+  const bool negative =
+      number.element == Element::i64 && static_cast<std::int64_t>(number.bits) < 0;
+  const std::uint64_t magnitude = negative ? 0 - number.bits : number.bits;
+  if (type.is_float()) return round_to(format_of(element), negative, magnitude, 0);
+
+  const std::uint64_t all_ones = ~std::uint64_t{0} >> (64 - bit_width(element, index_bits));
+  const bool fits = type.is_signed_integer() ? magnitude <= (all_ones / 2) + (negative ? 1 : 0)
+                                             : !negative && magnitude <= all_ones;
+  return fits ? std::optional(number.bits & all_ones) : std::nullopt;
+}
+
+std::string trace::spell_number(const detail::Handle& number) {
+  std::ostringstream text;
+  if (number.element == Element::f64) {
+    text << std::bit_cast<double>(number.bits);
+  } else if (number.element == Element::i64) {
+    text << static_cast<std::int64_t>(number.bits);
+  } else {
+    text << number.bits;
+  }
+  return text.str();
+}
+
+}  // namespace cubist

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <random>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/record.hpp"
+
+namespace cubist::trace {
+
+/// How hard to look for host variables that a kernel changes under device control.
+struct Sampling {
+  int runs;                ///< The most runs along random paths.
+  int trips;               ///< The most trips in each loop's long run.
+  std::size_t operations;  ///< The budget of each of the two.
+};
+inline constexpr Sampling no_sampling{0, 0, 0};
+inline constexpr Sampling usual_sampling{256, 256, 40'000};
+inline constexpr Sampling thorough_sampling{512, 4096, 20'000'000};
+
+/// Chooses the way through each branch and loop, run after run: first until every way has been
+/// taken, then once through each loop for many trips, then at random.
+class Paths {
+ public:
+  explicit Paths(Sampling sampling) : sampling_(sampling) {}
+
+  /// Prepares another run; false when there have been enough.
+  bool plan_next_run();
+  void count_operation() { ++operations_; }
+
+  struct Choice {
+    std::size_t fork;
+    int way;
+  };
+  /// Way 0 is the first arm.
+  Choice choose_arm(OpId branch) { return choose(branch, 2, false); }
+
+  struct Trips {
+    Choice choice;
+    int count;
+  };
+  Trips choose_trips(OpId loop, bool endless, bool inside_long_run);
+  /// Whether a long run that has `left` trips to go should end now.
+  [[nodiscard]] bool should_cut_short(int left) const;
+
+  /// Notes that control left this way by a jump. The lower the `landing`, the further it went.
+  void note_jump(Choice choice, int landing);
+
+ private:
+  enum class Phase : std::uint8_t { first_run, cover, long_loops, random };
+  static constexpr std::size_t no_step = std::numeric_limits<std::size_t>::max();
+  static constexpr int falls_through = std::numeric_limits<int>::max();
+
+  /// Routes share their beginnings, so they are kept as a tree.
+  struct Step {
+    std::size_t previous;
+    int way;
+  };
+  struct Fork {
+    int ways;
+    bool awaits_long_run;
+    std::size_t route;  ///< The last step of a run that got here.
+    std::array<bool, 3> taken{};
+    std::array<int, 3> landing{falls_through, falls_through, falls_through};
+  };
+
+  Choice choose(OpId id, int ways, bool is_loop);
+  int free_choice(const Fork& fork);
+  void route_to(const Fork& fork, int way);
+  bool plan_covering_run();
+  bool plan_long_run();
+  bool plan_random_run();
+  void start(Phase phase);
+
+  Sampling sampling_;
+  Phase phase_ = Phase::first_run;
+  std::vector<Fork> forks_;
+  std::unordered_map<OpId, std::size_t> fork_of_;
+  std::vector<Step> steps_;
+  std::size_t cursor_ = 0;  ///< Forks before this one are finished in this phase.
+  int runs_ = 0;            ///< In this phase.
+  std::size_t operations_ = 0;
+
+  std::vector<int> forced_;   ///< The ways this run must still take, last first.
+  std::vector<int> unsaved_;  ///< The ways it has taken since `last_step_`.
+  std::size_t last_step_ = no_step;
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): recordings must repeat
+};
+
+}  // namespace cubist::trace

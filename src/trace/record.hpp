@@ -1,0 +1,122 @@
+#pragma once
+
+// What a kernel function did when it ran: a tree of blocks of operations.
+//
+// An operation's id names a variable that starts with its result, a place (`element`, `lane`),
+// which is read by whatever uses it, or memory. Beside the lane-wise operations there are:
+//
+//   operation            operands                 immediate
+//   constant                                      the bits of each lane
+//   argument, buffer                              its number among the scalars, or the buffers
+//   position                                      Position * 4 + Axis
+//   copy, splat, cast    value
+//   bit_cast             value
+//   assign               variable or place, value
+//   lane                 vector, index
+//   select               condition, yes, no
+//   output               value                    (ends a routine's record)
+//   shared, local                                 the length
+//   constants                                     the blob of its bytes
+//   free_shared, size    memory
+//   reinterpret          memory
+//   subslice             memory, offset, count
+//   element              memory, index
+//   atomic               element, value           AtomicMode
+//   compare_exchange     element, expected, new   AtomicMode
+//   fence                                         AtomicMode
+//   barrier                                       Barrier
+//   assume_uniform       value
+//   plane_reduce, _scan  value                    Combine, perhaps with exclusive_scan
+//   plane_ballot         condition
+//   plane_shuffle        value, source            (also plane_broadcast)
+//   print                values...                the blob of its format
+//   comment                                       the blob of its text
+//   branch               condition                (two blocks)
+//   loop                 none; start, end, step   (one block; its id is the counter)
+//   scope                                         (one block, which break_out leaves)
+//   and_then, or_else    variable                 (one block, run if it is true; or false)
+//   set_result           scope, value             the result's number
+//   result               scope                    the result's number
+//   break_out                                     the loop or scope
+//   continue_loop                                 the loop
+//   return_from_kernel
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cubist/detail/opcodes.hpp"
+#include "cubist/location.hpp"
+#include "cubist/runtime/grid.hpp"
+#include "cubist/type.hpp"
+
+namespace cubist::trace {
+
+using detail::Op;
+using OpId = std::uint32_t;
+using BlockId = std::uint32_t;
+
+struct Operation {
+  Op op{};
+  std::uint8_t relaxations = 0;  ///< Bits of `detail::relax`.
+  bool assigned = false;         ///< Whether the variable, or a lane of it, is ever assigned.
+  Type type;
+  std::uint32_t first_operand = 0;
+  std::uint32_t operand_count = 0;
+  BlockId body = 0;  ///< A branch's second block follows its first.
+  std::uint64_t immediate = 0;
+  Location where;
+};
+
+struct BufferParameter {
+  Type type;
+  bool writable = false;
+  unsigned alignment = 0;    ///< Of the first element, in bytes.
+  unsigned alias_group = 0;  ///< Shared by buffers that overlap while one of them is writable.
+};
+
+enum class BoundsChecks : std::uint8_t { off, silent, report };
+
+/// What a launch fixes before the kernel is recorded.
+struct Signature {
+  std::string name;
+  Extent units;
+  bool flat_grid = false;  ///< Whether there is only one cube along y and z.
+  int index_bits = 32;
+  BoundsChecks checks = BoundsChecks::silent;
+  std::vector<BufferParameter> buffers;
+  std::vector<Type> scalars;
+};
+
+struct Record {
+  static constexpr BlockId top = 0;
+
+  Signature signature;
+  std::vector<Operation> operations;
+  std::vector<OpId> operand_pool;
+  std::vector<std::vector<OpId>> blocks;
+  std::vector<std::string> blobs;
+
+  [[nodiscard]] const Operation& operator[](OpId id) const { return operations[id]; }
+  [[nodiscard]] std::span<const OpId> operands(const Operation& operation) const {
+    return std::span(operand_pool).subspan(operation.first_operand, operation.operand_count);
+  }
+};
+
+std::string_view name_of(Op op);
+/// The blocks that an operation of this kind holds.
+unsigned block_count(Op op);
+inline bool is_jump(Op op) { return op >= Op::break_out; }
+/// The bits in one lane of a register; 1 for `Bool`.
+unsigned bit_width(Element element, int index_bits);
+
+/// The first operation of `later` that `earlier` lacks; null if the two are the same.
+const Operation* first_difference(const Record& earlier, const Record& later);
+
+/// `blur.cpp:31`.
+std::string to_string(Location where);
+
+}  // namespace cubist::trace

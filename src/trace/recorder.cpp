@@ -1,0 +1,372 @@
+#include "trace/recorder.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <exception>
+#include <utility>
+
+#include "trace/shorten_jumps.hpp"
+
+namespace cubist::trace {
+namespace {
+
+constexpr std::size_t max_operations = 1'000'000;
+/// With the constants and copies, which C++ makes unasked and which the limit does not count.
+constexpr std::size_t max_entries = 4 * max_operations;
+constexpr int max_exits = 2048;
+constexpr int max_nesting = 32;
+/// With scopes and short circuits, which need not nest in the generated code.
+constexpr std::size_t max_open_blocks = 512;
+
+thread_local Recorder* starting = nullptr;
+thread_local Recorder* running = nullptr;
+
+/// The lowest address to which the user's function may grow the stack, with room left to throw.
+const char* find_stack_floor() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return nullptr;
+  void* base = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &base, &size);
+  pthread_attr_destroy(&attributes);
+  return static_cast<const char*>(base) + std::min<std::size_t>(size / 4, 256 << 10);
+}
+
+const char* stack_floor() {
+  thread_local const char* const floor = find_stack_floor();
+  // On a fiber, the thread's stack says nothing.
+  return std::less<const void*>()(__builtin_frame_address(0), floor) ? nullptr : floor;
+}
+
+bool is_library_file(std::string_view path) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"/include/c++/", "cubist/lang/", "cubist/detail/",
+                                              "cubist/runtime/"},
+      [&](std::string_view folder) { return path.find(folder) != std::string_view::npos; });
+}
+
+bool counts_towards_limit(Op op) { return op != Op::constant && op != Op::copy; }
+
+}  // namespace
+
+Recorder::Recorder(Signature signature, const Target& target, Sampling sampling)
+    : target_(target),
+      paths_(sampling),
+      sealed_(1),
+      exceptions_at_start_(std::uncaught_exceptions()),
+      stack_floor_(stack_floor()) {
+  static std::atomic<std::uint32_t> recordings = 0;
+  serial_ = ++recordings;
+  record_.signature = std::move(signature);
+  record_.blocks.resize(1);
+}
+
+Recorder* Recorder::current() { return running; }
+
+int current_index_bits() { return running != nullptr ? running->signature().index_bits : 64; }
+
+Record Recorder::record(const std::function<void()>& function) && {
+  while (paths_.plan_next_run()) run_once(function);
+  shorten_jumps(record_);
+  return std::move(record_);
+}
+
+void Recorder::begin_run() { running = starting; }
+
+void Recorder::run_once(const std::function<void()>& function) {
+  stack_.assign(1, {Record::top, no_op, std::nullopt, 0, false});
+  references_.clear();
+  relaxations_ = detail::relax::fuse;
+  scalars_bound_ = buffers_bound_ = 0;
+  starting = this;
+  try {
+    function();
+    jump(Op::return_from_kernel, 0);
+  } catch (...) {
+    running = nullptr;
+    if (!error_) throw;  // otherwise it is likely a consequence
+  }
+  running = nullptr;
+  if (error_) throw Error(*error_);
+}
+
+void Recorder::fail(ErrorKind kind, Location where, const std::string& message) {
+  if (error_) return;
+  note_line(where);
+  error_.emplace(kind,
+                 (line_.file != nullptr ? to_string(line_) : signature().name) + ": " + message);
+}
+
+void Recorder::note_line(Location where) {
+  if (where.file == line_.file || (where.file != nullptr && !is_library_file(where.file))) {
+    line_ = where;
+  }
+}
+
+void Recorder::stop_if_endless() {
+  const bool stack_is_spent = std::less<const void*>()(__builtin_frame_address(0), stack_floor_);
+  if (stack_is_spent) {
+    fail(ErrorKind::limit_exceeded, {},
+         "the kernel's recursion has used up the stack: recursion runs while recording, so a "
+         "device condition cannot end it");
+  }
+  if (!error_) return;
+  const bool is_unwinding = std::uncaught_exceptions() > exceptions_at_start_;
+  if ((stack_is_spent || ++calls_since_error_ > max_entries) && !is_unwinding) throw Error(*error_);
+}
+
+void Recorder::diverged() {
+  fail(ErrorKind::invalid_kernel, {},
+       "what is recorded here depends on the path taken through the device branch or loop at " +
+           to_string(last_fork_) +
+           "\n  a host variable was changed in it, or a jump from it left a native loop, passed a "
+           "destructor, or returned from a helper\n  use device variables, unroll(n) or forever() "
+           "for the loop, and call([&] { return helper(); })");
+}
+
+Handle Recorder::handle_of(OpId id, Type type) const {
+  return {(std::uint64_t{serial_} << 32U) | id, type.element, static_cast<std::uint8_t>(type.width),
+          detail::Origin::recorded};
+}
+
+bool Recorder::is_visible(Handle value) {
+  if (value.origin != detail::Origin::recorded) {
+    fail(ErrorKind::invalid_kernel, {},
+         "this was made outside the kernel, so it cannot be changed or indexed in it: pass it as a "
+         "parameter");
+    return false;
+  }
+  if (value.bits >> 32U != serial_) {
+    fail(ErrorKind::invalid_kernel, {}, "this value belongs to another kernel");
+    return false;
+  }
+  const Site& site = sites_[id_of(value)];
+  if (site.depth >= stack_.size() || stack_[site.depth].block != site.block ||
+      site.position >= stack_[site.depth].position) {
+    fail(ErrorKind::invalid_kernel, {},
+         "the value made at " + to_string(record_[id_of(value)].where) +
+             " is used outside its device block\n  declare it before the block and assign to it "
+             "inside; run a helper that returns early as call([&] { return helper(); })");
+    return false;
+  }
+  return true;
+}
+
+OpId Recorder::put(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
+                   Location where) {
+  note_line(where);
+  stop_if_endless();
+  if (error_ || !std::ranges::all_of(operands, [&](Handle value) { return is_visible(value); })) {
+    return no_op;
+  }
+  paths_.count_operation();
+  const std::uint8_t relaxations = is_jump(op) ? 0 : relaxations_;
+  OpenBlock& open = stack_.back();
+  const std::vector<OpId>& block = record_.blocks[open.block];
+  if (open.position == block.size()) {
+    if (!sealed_[open.block]) {
+      return append({.op = op,
+                     .relaxations = relaxations,
+                     .type = type,
+                     .immediate = immediate,
+                     .where = line_},
+                    operands, where.line);
+    }
+    diverged();
+    return no_op;
+  }
+  const OpId id = block[open.position++];
+  const Operation& before = record_[id];
+  if (before.op != op || before.type != type || before.immediate != immediate ||
+      before.relaxations != relaxations || sites_[id].given_line != where.line ||
+      !std::ranges::equal(record_.operands(before), operands, {}, {}, id_of)) {
+    if (is_jump(op)) note_line(before.where);
+    diverged();
+    return no_op;
+  }
+  return id;
+}
+
+OpId Recorder::append(const Operation& operation, std::span<const Handle> operands,
+                      unsigned given_line) {
+  OpenBlock& open = stack_.back();
+  if (counts_towards_limit(operation.op)) ++counted_operations_;
+  if (counted_operations_ > max_operations || sites_.size() >= max_entries) {
+    fail(ErrorKind::limit_exceeded, {},
+         "the kernel has more than 1,000,000 operations: native loops and recursion are unrolled "
+         "while recording, so use range or forever for a long loop");
+    return no_op;
+  }
+  if (open.position > 0 && sites_[record_.blocks[open.block].back()].is_left_by_jump &&
+      !is_jump(operation.op) && ++exits_ > max_exits) {
+    fail(ErrorKind::limit_exceeded, {},
+         "the kernel has more than 2,048 device-controlled exits: if a native loop is left "
+         "through if_, use range or forever instead");
+    return no_op;
+  }
+
+  const auto id = static_cast<OpId>(record_.operations.size());
+  Operation& added = record_.operations.emplace_back(operation);
+  added.first_operand = static_cast<std::uint32_t>(record_.operand_pool.size());
+  added.operand_count = static_cast<std::uint32_t>(operands.size());
+  for (const Handle operand : operands) record_.operand_pool.push_back(id_of(operand));
+  added.body = static_cast<BlockId>(record_.blocks.size());
+  record_.blocks.resize(record_.blocks.size() + block_count(operation.op));
+  sealed_.resize(record_.blocks.size());
+  record_.blocks[open.block].push_back(id);
+  sites_.push_back({open.block, static_cast<std::uint32_t>(open.position++), given_line,
+                    static_cast<std::uint16_t>(stack_.size() - 1)});
+  if (operation.op == Op::assign) mark_assigned(id_of(operands[0]));
+  return id;
+}
+
+void Recorder::mark_assigned(OpId target) {
+  if (record_[target].op == Op::lane) target = record_.operands(record_[target])[0];
+  if (record_[target].op != Op::element) record_.operations[target].assigned = true;
+}
+
+Handle Recorder::emit(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
+                      Location where) {
+  note_line(where);
+  settle();
+  return handle_of(put(op, type, operands, immediate, where), type);
+}
+
+Handle Recorder::next_parameter(Op op, Type type) {
+  return emit(op, type, {}, op == Op::buffer ? buffers_bound_++ : scalars_bound_++, {});
+}
+
+std::uint64_t Recorder::intern(std::string_view bytes) {
+  const auto [entry, is_new] = blob_ids_.try_emplace(std::string(bytes), record_.blobs.size());
+  if (is_new) record_.blobs.emplace_back(bytes);
+  return entry->second;
+}
+
+std::uint8_t Recorder::exchange_relaxations(std::uint8_t bits) {
+  return std::exchange(relaxations_, bits);
+}
+
+bool Recorder::is_open(Frame frame) const {
+  return !error_ && frame >= 0 && std::cmp_less(frame, stack_.size());
+}
+
+Frame Recorder::push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice,
+                     bool is_long_run) {
+  const int nesting = stack_.back().nesting + (choice ? 1 : 0);
+  if (nesting > max_nesting || stack_.size() >= max_open_blocks) {
+    fail(ErrorKind::limit_exceeded, {},
+         "device branches and loops nest more than 32 deep (each else if_ is one level deeper, and "
+         "a device condition cannot end a recursion)");
+  }
+  if (error_) return detail::no_frame;
+  stack_.push_back({record_[owner].body + arm, owner, choice, nesting,
+                    is_long_run || stack_.back().in_long_run});
+  return static_cast<Frame>(stack_.size() - 1);
+}
+
+detail::BranchEntry Recorder::enter_branch(Handle condition, Location where) {
+  const OpId id = id_of(emit(Op::branch, {}, {{condition}}, 0, where));
+  if (error_) {
+    // Vary the answer, so that a native loop or a recursion that waits for one comes to an end.
+    return {detail::no_frame, std::popcount(calls_since_error_) % 2 == 0};
+  }
+  const Paths::Choice choice = paths_.choose_arm(id);
+  return {push(id, static_cast<unsigned>(choice.way), choice, false), choice.way == 0};
+}
+
+detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location where) {
+  const Handle counter =
+      emit(Op::loop, bounds.empty() ? Type{} : bounds[0].type(), bounds, 0, where);
+  // An endless loop has no way round it: the function may end there without returning a value.
+  if (error_) return {detail::no_frame, bounds.empty() ? 1 : 0, counter};
+  last_fork_ = line_;
+  const auto [choice, trips] =
+      paths_.choose_trips(id_of(counter), bounds.empty(), stack_.back().in_long_run);
+  if (trips == 0) return {detail::no_frame, 0, counter};
+  return {push(id_of(counter), 0, choice, trips > 2), trips, counter};
+}
+
+Frame Recorder::enter_block(Op op, std::span<const Handle> operands, Location where) {
+  return push(id_of(emit(op, {}, operands, 0, where)), 0, std::nullopt, false);
+}
+
+Handle Recorder::leave_short_circuit(Handle right) {
+  settle();
+  if (error_) return handle_of(no_op, right.type());
+  const OpId owner = stack_.back().owner;
+  if (owner == no_op || (record_[owner].op != Op::and_then && record_[owner].op != Op::or_else)) {
+    fail(ErrorKind::invalid_kernel, {}, "&& and || work only as operators, not as function calls");
+    return handle_of(no_op, right.type());
+  }
+  const Handle result = handle_of(record_.operands(record_[owner])[0], right.type());
+  put(Op::assign, {}, {{result, right}}, 0, {});
+  stack_.back().closed = true;
+  return result;
+}
+
+void Recorder::close(Frame frame) noexcept {
+  if (!is_open(frame)) return;
+  for (OpenBlock& open : std::span(stack_).subspan(static_cast<std::size_t>(frame)))
+    open.closed = true;
+}
+
+// A guard only marks its block closed. If a loop or a scope is among the closed ones, control
+// jumped out of it; otherwise it fell out of each arm.
+void Recorder::settle() {
+  if (error_ || !stack_.back().closed) return;
+  const auto left = std::ranges::find_if(stack_, [&](const OpenBlock& open) {
+    return open.closed &&
+           (record_[open.owner].op == Op::loop || record_[open.owner].op == Op::scope);
+  });
+  if (left != stack_.end()) jump(Op::break_out, static_cast<Frame>(left - stack_.begin()));
+  while (!error_ && stack_.back().closed) {
+    const OpenBlock& open = stack_.back();
+    if (open.choice) last_fork_ = record_[open.owner].where;
+    if (open.position != record_.blocks[open.block].size()) diverged();
+    sealed_[open.block] = true;
+    stack_.pop_back();
+  }
+}
+
+void Recorder::jump(Op op, Frame frame) {
+  if (!is_open(frame)) return;
+  const auto depth = static_cast<std::size_t>(frame);
+  if (put(op, {}, {}, stack_[depth].owner, {}) == no_op) return;
+  const int landing = (2 * frame) + (op == Op::continue_loop ? 1 : 0);
+  for (const OpenBlock& open : std::span(stack_).subspan(depth + 1)) {
+    if (!open.choice) continue;
+    paths_.note_jump(*open.choice, landing);
+    last_fork_ = record_[open.owner].where;
+  }
+  if (depth + 1 < stack_.size()) sites_[stack_.back().owner].is_left_by_jump = true;
+  if (stack_[depth].choice) last_fork_ = record_[stack_[depth].owner].where;
+  stack_.erase(stack_.begin() + frame, stack_.end());
+}
+
+int Recorder::end_trip(Frame frame, int trips_left) {
+  if (!is_open(frame)) return 0;
+  const OpenBlock loop = stack_[static_cast<std::size_t>(frame)];
+  jump(Op::continue_loop, frame);
+  if (error_ || trips_left == 0 || (trips_left > 1 && paths_.should_cut_short(trips_left)))
+    return 0;
+  push(loop.owner, 0, loop.choice, loop.in_long_run);
+  return trips_left;
+}
+
+void Recorder::leave_scope(Frame frame, std::span<Handle* const> results) {
+  if (!is_open(frame)) return;
+  const Handle scope = handle_of(stack_[static_cast<std::size_t>(frame)].owner, {});
+  // No settling first: a result may have been made in an arm whose guard has closed since.
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    put(Op::set_result, results[k]->type(), {{scope, *results[k]}}, k, {});
+  }
+  jump(Op::break_out, frame);
+  for (std::size_t k = 0; k < results.size(); ++k) {
+    *results[k] = emit(Op::result, results[k]->type(), {{scope}}, k, {});
+  }
+}
+
+}  // namespace cubist::trace

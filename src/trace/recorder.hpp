@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "cubist/detail/recording.hpp"
+#include "cubist/error.hpp"
+#include "cubist/target.hpp"
+#include "trace/paths.hpp"
+#include "trace/record.hpp"
+
+namespace cubist::trace {
+
+using detail::Frame;
+using detail::Handle;
+
+/// Builds a record from several runs of one function: an operation is appended the first time its
+/// place is reached, and compared with what stands there every later time.
+///
+/// After the first fault it records nothing and lets the run end, because the user's code may be
+/// inside a destructor. It throws mid-run only to stop a function that does not end.
+class Recorder {
+ public:
+  Recorder(Signature signature, const Target& target, Sampling sampling);
+
+  /// The recorder whose function this thread is running, if any.
+  static Recorder* current();
+
+  /// Runs `function` until all its paths are recorded. It must call `begin_run` first.
+  Record record(const std::function<void()>& function) &&;
+  static void begin_run();
+
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Signature& signature() const { return record_.signature; }
+  void fail(ErrorKind kind, Location where, const std::string& message);
+
+  Handle emit(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
+              Location where);
+  Handle next_parameter(Op op, Type type);
+  std::uint64_t intern(std::string_view bytes);
+  void* reference_storage() { return &references_.emplace_back(); }
+  std::uint8_t exchange_relaxations(std::uint8_t bits);
+
+  detail::BranchEntry enter_branch(Handle condition, Location where);
+  detail::LoopEntry enter_loop(std::span<const Handle> bounds, Location where);
+  /// For a scope or the right side of `&&` or `||`, whose block is always run while recording.
+  Frame enter_block(Op op, std::span<const Handle> operands, Location where);
+  Handle leave_short_circuit(Handle right);
+  void close(Frame frame) noexcept;
+  int end_trip(Frame frame, int trips_left);
+  void leave_scope(Frame frame, std::span<Handle* const> results);
+
+ private:
+  struct OpenBlock {
+    BlockId block;
+    OpId owner;
+    std::optional<Paths::Choice> choice;
+    int nesting;  ///< The branches and loops around here.
+    bool in_long_run;
+    std::size_t position = 0;
+    bool closed = false;
+  };
+  /// Where an operation stands.
+  struct Site {
+    BlockId block;
+    std::uint32_t position;
+    std::uint32_t given_line;  ///< Before it was replaced by the user's nearest.
+    std::uint16_t depth;
+    bool is_left_by_jump = false;
+  };
+
+  static constexpr OpId no_op = ~OpId{0};
+  static OpId id_of(Handle handle) { return static_cast<OpId>(handle.bits); }
+  [[nodiscard]] Handle handle_of(OpId id, Type type) const;
+
+  void run_once(const std::function<void()>& function);
+  OpId put(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
+           Location where);
+  OpId append(const Operation& operation, std::span<const Handle> operands, unsigned given_line);
+  void mark_assigned(OpId target);
+  bool is_visible(Handle value);
+  void note_line(Location where);
+  void stop_if_endless();
+  void diverged();
+
+  Frame push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice, bool is_long_run);
+  void settle();
+  void jump(Op op, Frame frame);
+  [[nodiscard]] bool is_open(Frame frame) const;
+
+  Record record_;
+  const Target& target_;
+  Paths paths_;
+  std::uint32_t serial_;
+  std::vector<Site> sites_;
+  std::vector<bool> sealed_;  ///< By block: whether a run has fallen out of its end.
+  std::unordered_map<std::string, std::uint64_t> blob_ids_;
+  std::size_t counted_operations_ = 0;
+  int exits_ = 0;
+  std::optional<Error> error_;
+  std::size_t calls_since_error_ = 0;
+  int exceptions_at_start_;
+  const char* stack_floor_;
+
+  // The state of the current run.
+  std::vector<OpenBlock> stack_;
+  std::deque<Handle> references_;
+  std::uint8_t relaxations_ = 0;
+  std::uint64_t scalars_bound_ = 0;
+  std::uint64_t buffers_bound_ = 0;
+  Location line_;       ///< The user's latest line.
+  Location last_fork_;  ///< The latest branch or loop that was left or entered.
+};
+
+/// That of the kernel being recorded; 64 outside one.
+int current_index_bits();
+
+}  // namespace cubist::trace

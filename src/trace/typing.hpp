@@ -1,0 +1,24 @@
+#pragma once
+
+// Gives the operands of an operation one type, or reports why they have none.
+
+#include <span>
+
+#include "cubist/detail/recording.hpp"
+#include "trace/recorder.hpp"
+
+namespace cubist::trace {
+
+/// The current recorder. Throws outside a kernel.
+Recorder& recorder_at(Location where);
+
+/// The type in which the operands meet. `fallback` serves if all are host numbers.
+Type common_type(std::span<const detail::Operand> operands, Type fallback);
+
+/// The bits of a host number or of a value made outside the kernel, as `element`.
+std::uint64_t host_bits(const detail::Operand& value, Element element);
+
+/// The operand as a recorded value of `type`. It is the operand itself if that has the type.
+Handle coerce(Recorder& recorder, const detail::Operand& value, Type type);
+
+}  // namespace cubist::trace
