@@ -25,7 +25,7 @@ function(cubist_uses_mlir name)
 endfunction()
 
 cubist_part(cubist_language FOLDERS trace polyfill PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_runtime FOLDERS runtime PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS ir analysis passes PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/* PRECOMPILE precompiled/llvm.hpp)
 cubist_uses_mlir(cubist_compiler)
