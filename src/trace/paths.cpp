@@ -1,6 +1,7 @@
 #include "trace/paths.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cubist::trace {
 namespace {
@@ -43,7 +44,7 @@ bool Paths::plan_covering_run() {
     Fork& fork = forks_[cursor_];
     for (int way = 0; way < fork.ways; ++way) {
       if (fork.taken[way]) continue;
-      fork.taken[way] = true;  // even if a kernel that breaks the rules never gets there again
+      take(fork, way);  // even if a kernel that breaks the rules never gets there again
       route_to(fork, way);
       return true;
     }
@@ -81,7 +82,17 @@ void Paths::route_to(const Fork& fork, int way) {
   last_step_ = fork.route;
 }
 
-Paths::Choice Paths::choose(OpId id, int ways, bool is_loop) {
+void Paths::add_untaken(std::optional<Choice> parent, int count) {
+  for (; parent; parent = forks_[parent->fork].parent) {
+    forks_[parent->fork].untaken_inside[parent->way] += count;
+  }
+}
+
+void Paths::take(Fork& fork, int way) {
+  if (!std::exchange(fork.taken[way], true)) add_untaken(fork.parent, -1);
+}
+
+Paths::Choice Paths::choose(OpId id, std::optional<Choice> parent, int ways, bool is_loop) {
   const auto [entry, is_new] = fork_of_.try_emplace(id, forks_.size());
   if (is_new) {
     for (const int way : unsaved_) {
@@ -89,7 +100,8 @@ Paths::Choice Paths::choose(OpId id, int ways, bool is_loop) {
       last_step_ = steps_.size() - 1;
     }
     unsaved_.clear();
-    forks_.push_back({ways, is_loop, last_step_});
+    forks_.push_back({ways, is_loop, last_step_, parent});
+    add_untaken(parent, ways);
   }
   Fork& fork = forks_[entry->second];
   int way = 0;
@@ -100,7 +112,7 @@ Paths::Choice Paths::choose(OpId id, int ways, bool is_loop) {
     forced_.pop_back();
   }
   if (forced_.empty()) unsaved_.push_back(way);
-  fork.taken[way] = true;
+  take(fork, way);
   return {entry->second, way};
 }
 
@@ -115,6 +127,10 @@ int Paths::free_choice(const Fork& fork) {
   for (int way = 0; way < fork.ways; ++way) {
     if (!fork.taken[way]) return way;
   }
+  // Without this, each of many else-if chains in a row would cost a run of its own.
+  for (int way = 0; way < fork.ways; ++way) {
+    if (fork.untaken_inside[way] > 0) return way;
+  }
   // Go on as far as possible. A long run varies its way among those that do.
   int best = phase_ == Phase::long_loops && !fork.awaits_long_run ? any_way() : 0;
   for (int way = 0; way < fork.ways; ++way) {
@@ -123,8 +139,9 @@ int Paths::free_choice(const Fork& fork) {
   return best;
 }
 
-Paths::Trips Paths::choose_trips(OpId loop, bool endless, bool inside_long_run) {
-  const Choice choice = choose(loop, endless ? 2 : 3, true);  // once, twice, never
+Paths::Trips Paths::choose_trips(OpId loop, std::optional<Choice> parent, bool endless,
+                                 bool inside_long_run) {
+  const Choice choice = choose(loop, parent, endless ? 2 : 3, true);  // once, twice, never
   const int count = (choice.way + 1) % 3;
   Fork& fork = forks_[choice.fork];
   if (phase_ == Phase::long_loops && forced_.empty() && count > 0 && fork.awaits_long_run &&

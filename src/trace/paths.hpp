@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <random>
 #include <unordered_map>
 #include <vector>
@@ -36,14 +37,16 @@ class Paths {
     std::size_t fork;
     int way;
   };
-  /// Way 0 is the first arm.
-  Choice choose_arm(OpId branch) { return choose(branch, 2, false); }
+  /// Way 0 is the first arm. `parent` is the choice that led into the enclosing block.
+  Choice choose_arm(OpId branch, std::optional<Choice> parent) {
+    return choose(branch, parent, 2, false);
+  }
 
   struct Trips {
     Choice choice;
     int count;
   };
-  Trips choose_trips(OpId loop, bool endless, bool inside_long_run);
+  Trips choose_trips(OpId loop, std::optional<Choice> parent, bool endless, bool inside_long_run);
   /// Whether a long run that has `left` trips to go should end now.
   [[nodiscard]] bool should_cut_short(int left) const;
 
@@ -64,11 +67,15 @@ class Paths {
     int ways;
     bool awaits_long_run;
     std::size_t route;  ///< The last step of a run that got here.
+    std::optional<Choice> parent;
     std::array<bool, 3> taken{};
+    std::array<int, 3> untaken_inside{};  ///< By way: the untaken ways of the forks nested in it.
     std::array<int, 3> landing{falls_through, falls_through, falls_through};
   };
 
-  Choice choose(OpId id, int ways, bool is_loop);
+  Choice choose(OpId id, std::optional<Choice> parent, int ways, bool is_loop);
+  void take(Fork& fork, int way);
+  void add_untaken(std::optional<Choice> parent, int count);
   int free_choice(const Fork& fork);
   void route_to(const Fork& fork, int way);
   bool plan_covering_run();

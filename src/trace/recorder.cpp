@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t max_operations = 1'000'000;
 /// With the constants and copies, which C++ makes unasked and which the limit does not count.
 constexpr std::size_t max_entries = 4 * max_operations;
-constexpr int max_exits = 2048;
+constexpr std::size_t max_exits = 2048;
 constexpr int max_nesting = 32;
 /// With scopes and short circuits, which need not nest in the generated code.
 constexpr std::size_t max_open_blocks = 512;
@@ -200,12 +200,13 @@ OpId Recorder::append(const Operation& operation, std::span<const Handle> operan
          "while recording, so use range or forever for a long loop");
     return no_op;
   }
-  if (open.position > 0 && sites_[record_.blocks[open.block].back()].is_left_by_jump &&
-      !is_jump(operation.op) && ++exits_ > max_exits) {
-    fail(ErrorKind::limit_exceeded, {},
-         "the kernel has more than 2,048 device-controlled exits: if a native loop is left "
-         "through if_, use range or forever instead");
-    return no_op;
+  if (open.position > 0 && !is_jump(operation.op)) {
+    const OpId previous = record_.blocks[open.block].back();
+    if (block_count(record_[previous].op) > 0) {
+      if (const auto jumps = jumps_out_of_.extract(previous)) {
+        for (const OpId exit : jumps.mapped()) count_exit(exit);
+      }
+    }
   }
 
   const auto id = static_cast<OpId>(record_.operations.size());
@@ -221,6 +222,34 @@ OpId Recorder::append(const Operation& operation, std::span<const Handle> operan
                     static_cast<std::uint16_t>(stack_.size() - 1)});
   if (operation.op == Op::assign) mark_assigned(id_of(operands[0]));
   return id;
+}
+
+void Recorder::count_exit(OpId jump) {
+  exits_.insert(jump);
+  if (exits_.size() <= max_exits) return;
+  fail(ErrorKind::limit_exceeded, {},
+       "the kernel has more than 2,048 device-controlled exits: if a native loop is left through "
+       "if_, use range or forever instead");
+}
+
+// A jump is an exit if it skips something, which may be recorded before or after it.
+void Recorder::note_possible_exit(OpId jump, std::size_t depth) {
+  for (std::size_t inner = depth + 1; inner < stack_.size(); ++inner) {
+    const OpenBlock& outer = stack_[inner - 1];
+    const std::vector<OpId>& block = record_.blocks[outer.block];
+    if (outer.position == block.size()) {
+      jumps_out_of_[stack_[inner].owner].push_back(jump);
+    } else if (!is_jump(record_[block[outer.position]].op)) {
+      count_exit(jump);
+    }
+  }
+}
+
+std::optional<Paths::Choice> Recorder::enclosing_choice() const {
+  const auto open =
+      std::ranges::find_if(stack_.rbegin(), stack_.rend(),
+                           [](const OpenBlock& block) { return block.choice.has_value(); });
+  return open == stack_.rend() ? std::nullopt : open->choice;
 }
 
 void Recorder::mark_assigned(OpId target) {
@@ -273,7 +302,7 @@ detail::BranchEntry Recorder::enter_branch(Handle condition, Location where) {
     // Vary the answer, so that a native loop or a recursion that waits for one comes to an end.
     return {detail::no_frame, std::popcount(calls_since_error_) % 2 == 0};
   }
-  const Paths::Choice choice = paths_.choose_arm(id);
+  const Paths::Choice choice = paths_.choose_arm(id, enclosing_choice());
   return {push(id, static_cast<unsigned>(choice.way), choice, false), choice.way == 0};
 }
 
@@ -283,8 +312,8 @@ detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location 
   // An endless loop has no way round it: the function may end there without returning a value.
   if (error_) return {detail::no_frame, bounds.empty() ? 1 : 0, counter};
   last_fork_ = line_;
-  const auto [choice, trips] =
-      paths_.choose_trips(id_of(counter), bounds.empty(), stack_.back().in_long_run);
+  const auto [choice, trips] = paths_.choose_trips(id_of(counter), enclosing_choice(),
+                                                   bounds.empty(), stack_.back().in_long_run);
   if (trips == 0) return {detail::no_frame, 0, counter};
   return {push(id_of(counter), 0, choice, trips > 2), trips, counter};
 }
@@ -304,6 +333,7 @@ Handle Recorder::leave_short_circuit(Handle right) {
   const Handle result = handle_of(record_.operands(record_[owner])[0], right.type());
   put(Op::assign, {}, {{result, right}}, 0, {});
   stack_.back().closed = true;
+  settle();  // now, or a jump that follows would be recorded as a part of the right side
   return result;
 }
 
@@ -334,14 +364,16 @@ void Recorder::settle() {
 void Recorder::jump(Op op, Frame frame) {
   if (!is_open(frame)) return;
   const auto depth = static_cast<std::size_t>(frame);
-  if (put(op, {}, {}, stack_[depth].owner, {}) == no_op) return;
+  const std::size_t known = sites_.size();
+  const OpId id = put(op, {}, {}, stack_[depth].owner, {});
+  if (id == no_op) return;
+  if (id >= known) note_possible_exit(id, depth);
   const int landing = (2 * frame) + (op == Op::continue_loop ? 1 : 0);
   for (const OpenBlock& open : std::span(stack_).subspan(depth + 1)) {
     if (!open.choice) continue;
     paths_.note_jump(*open.choice, landing);
     last_fork_ = record_[open.owner].where;
   }
-  if (depth + 1 < stack_.size()) sites_[stack_.back().owner].is_left_by_jump = true;
   if (stack_[depth].choice) last_fork_ = record_[stack_[depth].owner].where;
   stack_.erase(stack_.begin() + frame, stack_.end());
 }

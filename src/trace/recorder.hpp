@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "cubist/detail/recording.hpp"
@@ -74,7 +75,6 @@ class Recorder {
     std::uint32_t position;
     std::uint32_t given_line;  ///< Before it was replaced by the user's nearest.
     std::uint16_t depth;
-    bool is_left_by_jump = false;
   };
 
   static constexpr OpId no_op = ~OpId{0};
@@ -94,7 +94,10 @@ class Recorder {
   Frame push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice, bool is_long_run);
   void settle();
   void jump(Op op, Frame frame);
+  void note_possible_exit(OpId jump, std::size_t depth);
+  void count_exit(OpId jump);
   [[nodiscard]] bool is_open(Frame frame) const;
+  [[nodiscard]] std::optional<Paths::Choice> enclosing_choice() const;
 
   Record record_;
   const Target& target_;
@@ -104,7 +107,9 @@ class Recorder {
   std::vector<bool> sealed_;  ///< By block: whether a run has fallen out of its end.
   std::unordered_map<std::string, std::uint64_t> blob_ids_;
   std::size_t counted_operations_ = 0;
-  int exits_ = 0;
+  std::unordered_set<OpId> exits_;
+  /// By an operation that nothing follows yet, the jumps that leave it.
+  std::unordered_map<OpId, std::vector<OpId>> jumps_out_of_;
   std::optional<Error> error_;
   std::size_t calls_since_error_ = 0;
   int exceptions_at_start_;

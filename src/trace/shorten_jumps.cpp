@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -9,6 +10,21 @@ namespace cubist::trace {
 namespace {
 
 using Jump = std::pair<Op, std::uint64_t>;
+
+/// If both arms of the block's last branch end in the same jump, makes it one jump after the
+/// branch. It then no longer seems to depend on the condition.
+void hoist_common_jump(Record& record, std::vector<OpId>& ids) {
+  if (ids.empty() || record[ids.back()].op != Op::branch) return;
+  std::vector<OpId>& first = record.blocks[record[ids.back()].body];
+  std::vector<OpId>& second = record.blocks[record[ids.back()].body + 1];
+  if (first.empty() || second.empty()) return;
+  const Operation& a = record[first.back()];
+  const Operation& b = record[second.back()];
+  if (!is_jump(a.op) || a.op != b.op || a.immediate != b.immediate) return;
+  ids.push_back(first.back());
+  first.pop_back();
+  second.pop_back();
+}
 
 /// `at_end` holds the jumps that falling out of the block equals; `as_break` those that a break
 /// out of an enclosing loop or scope equals.
@@ -49,6 +65,8 @@ void shorten_in(Record& record, BlockId block, std::set<Jump> at_end,
 }  // namespace
 
 void shorten_jumps(Record& record) {
+  // A block is numbered after the one that holds it.
+  for (std::vector<OpId>& ids : std::views::reverse(record.blocks)) hoist_common_jump(record, ids);
   shorten_in(record, Record::top, {{Op::return_from_kernel, 0}}, {});
 }
 
