@@ -43,12 +43,13 @@ class Scalar : public detail::Value<Scalar<Host>> {
 
   ~Scalar() = default;
 
-  // This must be a true copy assignment, or structs would lose theirs; so it has no line.
-  Scalar& operator=(const Scalar& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
+  // By value: an operator has no default arguments, but making its parameter notes the line.
+  Scalar& operator=(Scalar other) & {
     this->set(detail::operand(other, {}));
     return *this;
   }
   template <detail::AssignableTo<Scalar> T>
+    requires(!FixedType<Scalar>)
   Scalar& operator=(const T& value) & {
     this->set(Base::source(value, {}));
     return *this;

@@ -51,11 +51,13 @@ class Vec : public detail::Value<Vec<T, Width>> {
 
   ~Vec() = default;
 
-  Vec& operator=(const Vec& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
+  // By value: an operator has no default arguments, but making its parameter notes the line.
+  Vec& operator=(Vec other) & {
     this->set(detail::operand(other, {}));
     return *this;
   }
   template <detail::AssignableTo<Vec> U>
+    requires(!FixedType<Vec>)
   Vec& operator=(const U& value) & {
     this->set(Base::source(value, {}));
     return *this;
