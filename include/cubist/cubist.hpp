@@ -10,6 +10,7 @@
 #include "cubist/lang/cast.hpp"
 #include "cubist/lang/comptime.hpp"
 #include "cubist/lang/control.hpp"
+#include "cubist/lang/float_parts.hpp"
 #include "cubist/lang/math.hpp"
 #include "cubist/lang/math_mode.hpp"
 #include "cubist/lang/plane.hpp"

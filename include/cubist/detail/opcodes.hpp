@@ -32,7 +32,8 @@
   X(acos, floating, same) X(atan, floating, same) X(atan2, floating, same)                        \
   X(sinh, floating, same) X(cosh, floating, same) X(tanh, floating, same)                         \
   X(asinh, floating, same) X(acosh, floating, same) X(atanh, floating, same)                      \
-  X(erf, floating, same) X(erfc, floating, same)
+  X(erf, floating, same) X(erfc, floating, same) X(tgamma, floating, same)                        \
+  X(lgamma, floating, same) X(ldexp, floating, same)
 
 // All other operations. src/trace/record.hpp gives their operands and immediates.
 #define CUBIST_STRUCTURAL_OPS(X)                                                                  \

@@ -94,6 +94,8 @@ CUBIST_FLOAT_UNARY(acosh)
 CUBIST_FLOAT_UNARY(atanh)
 CUBIST_FLOAT_UNARY(erf)
 CUBIST_FLOAT_UNARY(erfc)
+CUBIST_FLOAT_UNARY(tgamma)
+CUBIST_FLOAT_UNARY(lgamma)
 
 CUBIST_UNARY(isnan, isnan, floating, Bool)
 CUBIST_UNARY(isinf, isinf, floating, Bool)
