@@ -13,6 +13,7 @@
 #include "cubist/runtime/device.hpp"
 #include "cubist/runtime/grid.hpp"
 #include "trace/dump.hpp"
+#include "trace/log.hpp"
 #include "trace/record.hpp"
 
 namespace cubist::hal {
@@ -30,6 +31,9 @@ class Memory {
 class Kernel {
  public:
   virtual ~Kernel() = default;
+
+  /// From `passes::optimise`. If it has sites, each dispatch ends in the log's hidden arguments.
+  trace::log::Sites log;
 };
 
 struct Binding {

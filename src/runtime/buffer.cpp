@@ -93,6 +93,7 @@ void AnyBuffer::read_bytes(std::span<std::byte> bytes) const {
   } else {
     backend.read(*allocation_->memory(), offset_bytes_, bytes);
   }
+  allocation_->device().log().deliver();
 }
 
 void AnyBuffer::write_bytes(std::span<const std::byte> bytes) const {

@@ -94,7 +94,10 @@ const DeviceProperties& Device::properties() const { return state_->backend().pr
 
 DeviceStatistics Device::statistics() const { return state_->kernels().statistics(); }
 
-void Device::sync() const { state_->backend().sync(); }
+void Device::sync() const {
+  state_->backend().sync();
+  state_->log().deliver();
+}
 
 AnyBuffer Device::empty(Type type, std::size_t count) const {
   return detail::BufferAccess::allocate(*state_, type, count);

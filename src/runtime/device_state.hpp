@@ -5,6 +5,7 @@
 
 #include "cubist/runtime/device.hpp"
 #include "hal/device.hpp"
+#include "runtime/device_log.hpp"
 #include "runtime/kernel_cache.hpp"
 
 namespace cubist::runtime {
@@ -13,16 +14,21 @@ namespace cubist::runtime {
 class DeviceState {
  public:
   DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions options)
-      : backend_(std::move(backend)), options_(std::move(options)), kernels_(*backend_, options_) {}
+      : backend_(std::move(backend)),
+        options_(std::move(options)),
+        kernels_(*backend_, options_),
+        log_(*backend_, options_) {}
 
   [[nodiscard]] hal::Device& backend() const { return *backend_; }
   [[nodiscard]] const DeviceOptions& options() const { return options_; }
   KernelCache& kernels() { return kernels_; }
+  DeviceLog& log() { return log_; }
 
  private:
   std::unique_ptr<hal::Device> backend_;
   DeviceOptions options_;
   KernelCache kernels_;
+  DeviceLog log_;
 };
 
 }  // namespace cubist::runtime

@@ -22,6 +22,19 @@ void require_unchanged(const trace::Record& first, const trace::Record& again) {
                   "running the first recording: pass the value as a parameter");
 }
 
+void require_room_for_arguments(const trace::Record& record, const DeviceProperties& device) {
+  const trace::Signature& signature = record.signature;
+  const bool logs = trace::log::may_be_used_by(record);
+  const std::size_t words = (2 * signature.buffers.size()) + signature.scalars.size() +
+                            (logs ? trace::log::argument_words : 0);
+  if (words <= device.target.max_argument_words) return;
+  throw Error(ErrorKind::limit_exceeded,
+              signature.name + " has " + std::to_string(words) +
+                  " words of arguments (two for a buffer, one for a scalar" +
+                  (logs ? ", three for print and reports" : "") + "), and " + device.name +
+                  " allows " + std::to_string(device.target.max_argument_words));
+}
+
 }  // namespace
 
 const hal::Kernel* KernelCache::find(std::string_view key) {
@@ -55,6 +68,7 @@ const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
     require_unchanged(*entry->record, record);
     return *entry->kernel;
   }
+  require_room_for_arguments(record, backend_.properties());
   {
     const hal::DefaultFloatEnvironment environment;
     entry->kernel =

@@ -97,16 +97,6 @@ void append_words(std::string& key, Words... words) {
   key.append(reinterpret_cast<const char*>(packed.data()), sizeof packed);
 }
 
-void require_room_for(const LaunchArguments& arguments, const std::string& kernel,
-                      const DeviceProperties& device) {
-  const std::size_t words = (2 * arguments.buffers.size()) + arguments.scalars.size();
-  if (words <= device.target.max_argument_words) return;
-  throw Error(ErrorKind::limit_exceeded,
-              kernel + " has " + std::to_string(words) +
-                  " words of arguments (two for a buffer, one for a scalar), and " + device.name +
-                  " allows " + std::to_string(device.target.max_argument_words));
-}
-
 LaunchArguments& this_threads_arguments() {
   if (trace::Recorder::current() != nullptr) {
     throw Error(ErrorKind::invalid_kernel,
@@ -170,7 +160,11 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
                                  buffer.size() / slice.width});
   arguments_.buffers.push_back(
       {slice.type(), writable, runtime::alignment_class(offset, slice.type().bytes()), number});
-  arguments_.largest_index = std::max<std::uint64_t>(arguments_.largest_index, buffer.size_bytes());
+  add_length(buffer.size_bytes());
+}
+
+void Launch::add_length(std::uint64_t length) {
+  arguments_.largest_index = std::max(arguments_.largest_index, length);
 }
 
 void Launch::add_to_key(const void* bytes, std::size_t count) {
@@ -212,10 +206,13 @@ void Launch::submit(const KernelCall& call) {
                                 : trace::BoundsChecks::silent,
         .buffers = arguments_.buffers,
         .scalars = arguments_.scalar_types};
-    runtime::require_room_for(arguments_, signature.name, backend.properties());
     kernel = &device_.kernels().record_and_compile(key, call, std::move(signature));
   }
-  backend.launch(*kernel, {grid.cubes, arguments_.bindings, arguments_.scalars});
+  if (kernel->log.sites.empty()) {
+    backend.launch(*kernel, {grid.cubes, arguments_.bindings, arguments_.scalars});
+  } else {
+    device_.log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
+  }
 }
 
 }  // namespace cubist::detail

@@ -20,7 +20,8 @@
 //   free_shared, size    memory
 //   reinterpret          memory
 //   subslice             memory, offset, count
-//   element              memory, index
+//   element              memory, index,           1 if the index is in range whenever
+//                        (coordinate, extent)...  each coordinate is below its extent
 //   atomic               element, value           AtomicMode
 //   compare_exchange     element, expected, new   AtomicMode
 //   fence                                         AtomicMode

@@ -36,6 +36,8 @@ class CUBIST_API Launch {
 
   void add_scalar(const Handle& value);
   void add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writable);
+  /// Makes `Index` as wide as a buffer of this length would.
+  void add_length(std::uint64_t length);
   /// Adds to what selects the compiled kernel.
   void add_to_key(const void* bytes, std::size_t count);
   /// Compiles the kernel if this key is new, and queues it.
@@ -50,6 +52,11 @@ class CUBIST_API Launch {
 CUBIST_API void begin_run();
 /// The kernel's next scalar or buffer parameter.
 CUBIST_API Handle next_parameter(Op op, Type type);
+
+/// A member of a parameter that indexes further than its buffer, as a broadcast tensor does.
+struct IndexedLength {
+  std::uint64_t length;
+};
 
 struct AddToKey {
   Launch& launch;
@@ -84,6 +91,7 @@ struct CollectArguments {
   void leaf(const Comptime<T>& value) {
     AddToKey{launch}.leaf(value);
   }
+  void leaf(IndexedLength indexed) { launch.add_length(indexed.length); }
   template <class T>
   void leaf(const T& /*value*/) {
     static_assert(never<T>,

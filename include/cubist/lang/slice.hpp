@@ -41,6 +41,17 @@ struct SliceShape {
 /// The element type of a slice over `buffer`. Throws if the buffer does not suit it.
 CUBIST_API Handle bind_slice(SliceShape shape, const AnyBuffer& buffer, int width, Location where);
 
+/// What indexing an array of `T` gives: a reference, or an `Atomic`.
+template <class T>
+decltype(auto) element_at(Handle place, Location where) {
+  if constexpr (DeviceValue<std::remove_const_t<T>>) {
+    return static_cast<T&>(Access::reference<StoredValue<T>>(place, where));
+  } else {
+    static_assert(!std::is_const_v<T>, "use Slice<Atomic<T>> without const");
+    return Access::wrap<T>(place);
+  }
+}
+
 }  // namespace detail
 
 /// A range of elements in a buffer or an array. `Slice<const T>` cannot be written through.
@@ -81,12 +92,7 @@ class Slice {
   decltype(auto) operator[](detail::Subscript index) const {
     const detail::Handle place = detail::record(detail::Op::element, element_type(),
                                                 {{handle_, index.where}, index}, 0, index.where);
-    if constexpr (DeviceValue<std::remove_const_t<T>>) {
-      return static_cast<T&>(detail::Access::reference<V>(place, index.where));
-    } else {
-      static_assert(!std::is_const_v<T>, "use Slice<Atomic<T>> without const");
-      return detail::Access::wrap<T>(place);
-    }
+    return detail::element_at<T>(place, index.where);
   }
 
   /// `count` elements from `offset`, or as many of them as there are.

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+#include "cubist/lang/cast.hpp"
+#include "cubist/lang/comptime.hpp"
+
+namespace cubist {
+namespace detail {
+
+/// Captures the line, since nothing can follow the values of `print`.
+struct Format {
+  template <std::convertible_to<std::string_view> Text>
+  Format(const Text& format, Location location = Location::current())
+      : text(format), where(location) {}
+
+  std::string_view text;
+  Location where;
+};
+
+/// Host text, or else a value.
+struct Printed {
+  std::optional<std::string_view> text;
+  Operand value;
+};
+
+template <class T>
+Printed printed(const T& value, Location where) {
+  if constexpr (is_a<T, Comptime>) {
+    return printed(*value, where);
+  } else if constexpr (std::is_same_v<T, char>) {
+    return {std::string_view(&value, 1), {}};
+  } else if constexpr (Castable<T>) {
+    return {std::nullopt, typed_operand(value, where)};
+  } else {
+    static_assert(std::is_convertible_v<const T&, std::string_view>,
+                  "print takes device scalars and vectors, host numbers and host strings");
+    return {std::string_view(value), {}};
+  }
+}
+
+CUBIST_API void record_print(const Format& format, std::initializer_list<Printed> arguments);
+
+}  // namespace detail
+
+/// Each unit that gets here writes to standard output, at the next read or sync.
+/// The format is that of `std::format`: `print("x[{}] = {:.3f}\n", i, x[i])`.
+template <class... Values>
+void print(detail::Format format, const Values&... values) {
+  detail::record_print(format, {detail::printed(values, format.where)...});
+}
+
+/// Puts `text` at this place in the dumped IR and code.
+inline void comment(std::string_view text, Location where = Location::current()) {
+  detail::record(detail::Op::comment, {}, {}, detail::intern(text, where), where);
+}
+
+}  // namespace cubist

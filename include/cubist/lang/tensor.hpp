@@ -1,0 +1,131 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "cubist/detail/arguments.hpp"
+#include "cubist/lang/view.hpp"
+#include "cubist/runtime/any_tensor.hpp"
+
+namespace cubist {
+namespace detail {
+
+/// The shape and strides of a `Tensor`, in vectors. As handles, copying them records nothing.
+struct CUBIST_API TensorAxes {
+  using lists_members = void;
+
+  TensorAxes(const AnyTensor& tensor, int width);
+
+  [[nodiscard]] Layout layout() const;
+  [[nodiscard]] Index stride(int axis, Location where) const;
+
+  template <class Self, class Visit>
+  static void visit_members(Self& self, const Visit& visit) {
+    const auto pass = [&](auto& handle) {
+      auto number = Access::wrap<Index>(handle);
+      visit(number);
+      if constexpr (!std::is_const_v<Self>) handle = Access::handle(number);
+    };
+    visit(self.kind);
+    visit(self.longest);
+    for (std::size_t axis = 0; axis < self.kind->rank; ++axis) {
+      pass(self.extents[axis]);
+      if (!self.kind->is_constant(axis)) pass(self.strides[axis]);
+    }
+  }
+
+  /// Strides of 0 and 1 are compiled in: they decide between broadcasts, vector loads and gathers.
+  struct Kind {
+    std::uint8_t rank;
+    std::uint8_t zero_strides;  ///< A bit for each axis.
+    std::uint8_t unit_strides;
+
+    [[nodiscard]] bool is_constant(std::size_t axis) const {
+      return ((unsigned{zero_strides} | unit_strides) & (1U << axis)) != 0;
+    }
+  };
+  Comptime<Kind> kind;
+  IndexedLength longest{};
+  std::array<Handle, max_rank> extents;
+  std::array<Handle, max_rank> strides;
+};
+
+/// The buffer of a slice that is a launch argument.
+CUBIST_API const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice);
+
+}  // namespace detail
+
+/// A parameter: a buffer with a shape and strides. `tensor[{i, j}]` is checked on every axis.
+/// The rank, and which strides are 0 or 1, select the compiled kernel; the other numbers do not.
+///
+/// The host counts in scalars and the kernel in elements of `T`, as for a buffer and its slice.
+template <class T>
+class Tensor {
+ public:
+  using lists_members = void;
+
+  /// `{buffer, {rows, columns}}`, for any buffer that a `Slice<T>` takes. See `AnyTensor`.
+  Tensor(const Slice<T>& data, const Dimensions& shape)
+      : data_(data), axes_({buffer_of(data), shape}, element_type().width) {}
+  Tensor(const Slice<T>& data, const Dimensions& shape, const Dimensions& strides)
+      : data_(data), axes_({buffer_of(data), shape, strides}, element_type().width) {}
+
+  /// The element type is checked at run time.
+  Tensor(const AnyTensor& tensor, Location where = Location::current())
+      : data_(whole_vectors(tensor), where), axes_(tensor, element_type().width) {}
+  Tensor(const VectorizedTensor& vectors, Location where = Location::current())
+    requires DeviceVector<detail::StoredValue<T>>
+      : data_(vectors.tensor.buffer().vectorized(vectors.width), where),
+        axes_(vectors.tensor, vectors.width) {}
+
+  template <std::same_as<std::remove_const_t<T>> Mutable>
+    requires std::is_const_v<T>
+  Tensor(const Tensor<Mutable>& other) : data_(other.data_), axes_(other.axes_) {}
+
+  /// The memory, from the element whose coordinates are all 0.
+  [[nodiscard]] const Slice<T>& data() const { return data_; }
+  [[nodiscard]] Layout layout() const { return axes_.layout(); }
+  /// For `permute`, `slice`, `tile` and the rest.
+  [[nodiscard]] View<T> view() const { return *this; }
+
+  [[nodiscard]] Type element_type() const { return data_.element_type(); }
+  [[nodiscard]] int rank() const { return axes_.kind->rank; }
+  [[nodiscard]] Coordinates shape() const { return layout().shape(); }
+  [[nodiscard]] Index shape(int axis, Location where = Location::current()) const {
+    return layout().shape(axis, where);
+  }
+  [[nodiscard]] Index stride(int axis, Location where = Location::current()) const {
+    return axes_.stride(axis, where);
+  }
+  [[nodiscard]] Index size() const { return layout().size(); }
+
+  decltype(auto) operator[](const detail::At& at) const { return view()[at]; }
+  [[nodiscard]] Bool contains(const detail::At& at) const { return layout().contains(at); }
+
+ private:
+  template <class>
+  friend class Tensor;
+  friend detail::Access;
+
+  static const AnyBuffer& buffer_of(const Slice<T>& data) {
+    return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data));
+  }
+  /// Fails in terms of the shape, before the slice would in terms of the buffer.
+  static AnyBuffer whole_vectors(const AnyTensor& tensor) {
+    constexpr int width = detail::Traits<detail::StoredValue<T>>::width;
+    return width > 1 ? tensor.vectorized(width).tensor.buffer() : tensor.buffer();
+  }
+
+  template <class Self, class Visit>
+  static void visit_members(Self& self, const Visit& visit) {
+    visit(self.data_);
+    visit(self.axes_);
+  }
+
+  Slice<T> data_;
+  detail::TensorAxes axes_;
+};
+
+}  // namespace cubist

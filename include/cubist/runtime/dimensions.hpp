@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "cubist/export.hpp"
+#include "cubist/location.hpp"
+#include "cubist/runtime/buffer.hpp"
+
+namespace cubist {
+
+/// The most axes that a tensor has.
+inline constexpr int max_rank = 8;
+
+namespace detail {
+
+// These call `reject`, which inside a kernel returns.
+CUBIST_API void reject_negative(std::int64_t value, const char* what);
+[[nodiscard]] CUBIST_API bool require_axis(int axis, int rank, Location where);
+[[nodiscard]] CUBIST_API bool require_permutation(const std::vector<int>& order, int rank,
+                                                  Location where);
+
+template <std::integral T>
+std::uint64_t non_negative(T value, const char* what) {
+  if constexpr (std::is_signed_v<T>) {
+    if (value < 0) reject_negative(value, what);
+  }
+  return static_cast<std::uint64_t>(value);
+}
+
+}  // namespace detail
+
+/// A host number for each axis of a tensor: `{rows, columns}`, or any range of integers.
+class CUBIST_API Dimensions {
+ public:
+  Dimensions() = default;
+  template <std::integral First, std::integral... Rest>
+  Dimensions(First first, Rest... rest) {
+    push_back(first);
+    (push_back(rest), ...);
+  }
+  template <class Range>
+    requires std::integral<detail::RangeElement<const Range>>
+  Dimensions(const Range& numbers) {
+    for (const auto number : numbers) push_back(number);
+  }
+
+  template <std::integral T>
+  void push_back(T number) {
+    append(detail::non_negative(number, "an extent or a stride"));
+  }
+
+  [[nodiscard]] int rank() const { return static_cast<int>(rank_); }
+  /// Throws if there is no such axis.
+  std::uint64_t operator[](int axis) const;
+  std::uint64_t& operator[](int axis);
+  [[nodiscard]] const std::uint64_t* begin() const { return numbers_.data(); }
+  [[nodiscard]] const std::uint64_t* end() const { return numbers_.data() + rank_; }
+  /// `{4, 8}`.
+  [[nodiscard]] std::string to_string() const;
+
+  friend bool operator==(const Dimensions&, const Dimensions&) = default;
+
+ private:
+  void append(std::uint64_t number);
+  [[nodiscard]] std::size_t checked(int axis) const;
+
+  std::array<std::uint64_t, max_rank> numbers_{};
+  std::size_t rank_ = 0;
+};
+
+}  // namespace cubist
