@@ -26,7 +26,7 @@ endfunction()
 
 cubist_part(cubist_language FOLDERS trace polyfill PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_compiler FOLDERS ir analysis passes PRECOMPILE precompiled/mlir.hpp)
+cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/* PRECOMPILE precompiled/llvm.hpp)
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)

@@ -36,6 +36,7 @@ Bits identity_of(Combiner kind, mlir::Type type);
 
 /// The lanes of an integer, float or dense constant.
 llvm::SmallVector<Bits> bits_of(mlir::Attribute constant);
+/// One lane stands for all.
 mlir::TypedAttr constant_of(mlir::Type type, llvm::ArrayRef<Bits> lanes);
 
 /// The lanes of `to` that hold the same bits as these lanes of `from`; see `cubist.repack`.

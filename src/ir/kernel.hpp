@@ -15,7 +15,7 @@ using Kernel = mlir::func::FuncOp;
 inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
 inline constexpr llvm::StringLiteral plane_size_attribute = "cubist.plane_size";
 inline constexpr llvm::StringLiteral index_bits_attribute = "cubist.index_bits";
-/// Set by `pack-shared`.
+/// Set by `place-arrays`.
 inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_bytes";
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
 inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";

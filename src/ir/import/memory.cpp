@@ -1,0 +1,233 @@
+// The part of Operations that imports slices, places and atomics.
+// A slice is a root memory with an offset and a length, both counted in its element type.
+
+#include <atomic>
+#include <bit>
+
+#include <mlir/IR/Matchers.h>
+
+#include "cubist/error.hpp"
+#include "cubist/lang/atomic.hpp"
+#include "ir/import/arithmetic.hpp"
+#include "ir/import/operations.hpp"
+#include "ir/import/units.hpp"
+
+namespace cubist::ir {
+namespace {
+
+namespace arith = mlir::arith;
+using cubist::detail::AtomicMode;
+using cubist::detail::Combine;
+using mlir::Value;
+using trace::Op;
+using trace::OpId;
+
+/// `Bool` takes a byte in memory.
+Type stored(Type type) { return type.is_bool() ? type.with_element(Element::u8) : type; }
+
+/// Drops the half of an order that means nothing to a load or a store.
+Order order_of(AtomicMode mode) {
+  const auto order = static_cast<std::memory_order>(mode.order);
+  if (order == std::memory_order_seq_cst) return Order::seq_cst;
+  if (order == std::memory_order_relaxed) return Order::relaxed;
+  const bool acquires = order != std::memory_order_release && mode.combine != Combine::store;
+  const bool releases = (order == std::memory_order_release || order == std::memory_order_acq_rel) && mode.combine != Combine::load;
+  if (acquires) return releases ? Order::acq_rel : Order::acquire;
+  return releases ? Order::release : Order::relaxed;
+}
+
+SyncScope scope_of(AtomicMode mode) { return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device; }
+
+[[noreturn]] void fail(Location where, const std::string& message) {
+  throw Error(ErrorKind::invalid_kernel, trace::to_string(where) + ": " + message);
+}
+
+}  // namespace
+
+bool Operations::import_memory(OpId id) {
+  switch (record_[id].op) {
+    case Op::buffer: {
+      const Value buffer = b_.kernel().getArgument(record_[id].immediate);
+      meanings_[id] = {.value = {}, .length = {b_.make<LengthOp>(index_type(), buffer)}, .memory = buffer};
+      return true;
+    }
+    case Op::shared:
+    case Op::local:
+    case Op::constants: import_array(id); return true;
+    case Op::free_shared:
+      if (record_[operand(id, 0)].op != Op::shared) {
+        fail(record_[id].where, "free_shared needs the whole array that shared() gave");
+      }
+      freed_[meanings_[operand(id, 0)].memory] = record_[id].where;
+      return true;
+    case Op::subslice: import_subslice(id); return true;
+    case Op::reinterpret: import_reinterpret(id); return true;
+    case Op::element:
+    case Op::lane: meanings_[id].value = keep(read_subscript(operand(id, 1))); return true;
+    case Op::fence: import_fence(id); return true;
+    default: return false;
+  }
+}
+
+void Operations::import_array(OpId id) {
+  const trace::Operation& operation = record_[id];
+  const mlir::Type element = type_of(stored(operation.type));
+  const auto memory_in = [&](Space space) { return MemoryType::get(b_.getContext(), space); };
+  std::uint64_t length = operation.immediate;
+  Value& memory = meanings_[id].memory;
+  if (operation.op == Op::shared) {
+    const std::uint64_t alignment = 16;  // for the widest access, whatever `as` makes of the array
+    memory = b_.make_at_entry<SharedOp>(memory_in(Space::shared), length * bytes_of(element), alignment, nullptr);
+  } else if (operation.op == Op::local) {
+    const Builder::InsertionGuard position(b_);
+    if (guard_ != nullptr) b_.setInsertionPoint(guard_);
+    memory = b_.make<LocalOp>(memory_in(Space::local), length, element);
+  } else {
+    const std::string& bytes = record_.blobs[operation.immediate];
+    length = bytes.size() / bytes_of(element);
+    memory = b_.make_at_entry<TableOp>(memory_in(Space::constant),
+                                       llvm::ArrayRef(reinterpret_cast<const std::int8_t*>(bytes.data()), bytes.size()));
+  }
+  meanings_[id].length = {b_.constant(index_type(), length)};
+}
+
+/// At least as wide as `Index`. A negative one, read as unsigned, is past any length.
+Value Operations::read_subscript(OpId id) {
+  const Value value = read(id);
+  const unsigned bits = std::max<unsigned>(value.getType().getIntOrFloatBitWidth(), record_.signature.index_bits);
+  return b_.resize(value, bits, record_[id].type.is_signed_integer());
+}
+
+void Operations::import_subslice(OpId id) {
+  const Meaning whole = meanings_[operand(id, 0)];
+  const unsigned index_bits = record_.signature.index_bits;
+  const auto at_most = [&](Value value, Value limit) {
+    return b_.resize(b_.make<arith::MinUIOp>(value, b_.resize(limit, value.getType().getIntOrFloatBitWidth())), index_bits);
+  };
+  const Value start = read_subscript(operand(id, 1));
+  const Value length = get(whole.length);
+  const Value rest = b_.make<arith::SubIOp>(length, at_most(start, length));
+  // The offset is not clamped, so that it keeps its stride: past the end the length is 0 anyway.
+  Value offset = b_.resize(start, index_bits);
+  if (whole.value.value) offset = b_.make<arith::AddIOp>(get(whole.value), offset);
+  meanings_[id] = {keep(offset), keep(at_most(read_subscript(operand(id, 2)), rest)), whole.memory};
+}
+
+void Operations::import_reinterpret(OpId id) {
+  const Meaning whole = meanings_[operand(id, 0)];
+  if (space_of(whole.memory) == Space::local) {
+    fail(record_[id].where, "a local array cannot be seen as another type: use bit_cast on its elements");
+  }
+  const std::uint64_t from = bytes_of(type_of(record_[operand(id, 0)].type));
+  const std::uint64_t to = bytes_of(type_of(record_[id].type));
+  const auto scale = [&](Value count, std::uint64_t times, std::uint64_t per) -> Value {
+    if (times >= per) return b_.make<arith::MulIOp>(count, b_.constant_like(count, times / per));
+    return b_.make<arith::DivUIOp>(count, b_.constant_like(count, per / times));
+  };
+  meanings_[id] = {{}, keep(scale(get(whole.length), from, to)), whole.memory};
+  const Value offset = whole.value.value ? get(whole.value) : b_.constant(index_type(), 0);
+  b_.make<ExpectAlignedOp>(whole.memory, scale(offset, from, 1), to);
+  if (whole.value.value) meanings_[id].value = keep(scale(offset, from, to));
+}
+
+Value Operations::check_bounds(OpId place, Value length) {
+  const Value index = get(meanings_[place].value);
+  const Value in_bounds = b_.make<InBoundsOp>(index, length, record_[operand(place, 1)].type.is_signed_integer());
+  return record_.signature.checks == trace::BoundsChecks::off ? b_.boolean(true) : in_bounds;
+}
+
+Value Operations::check_lane(OpId lane) {
+  const int width = record_[operand(lane, 0)].type.width;
+  llvm::APInt index;
+  if (mlir::matchPattern(meanings_[lane].value.value, mlir::m_ConstantInt(&index)) && index.ult(width)) {
+    return b_.boolean(true);
+  }
+  return check_bounds(lane, b_.constant(index_type(), width));
+}
+
+/// Whether the place has an address of its own. A lane of a local array's element has none.
+bool Operations::is_in_memory(OpId id) const {
+  if (record_[id].op != Op::lane) return record_[id].op == Op::element;
+  const OpId vector = operand(id, 0);
+  return record_[vector].op == Op::element && space_of(meanings_[operand(vector, 0)].memory) != Space::local;
+}
+
+Operations::Address Operations::address_of(OpId place) {
+  const OpId parent = operand(place, 0);
+  Value index = b_.resize(get(meanings_[place].value), record_.signature.index_bits);
+  if (record_[place].op == Op::lane) {
+    const Address vector = address_of(parent);
+    const Value first = b_.make<arith::MulIOp>(vector.index, b_.constant_like(index, record_[parent].type.width));
+    return {vector.memory, b_.make<arith::AddIOp>(first, index), b_.make<arith::AndIOp>(vector.guard, check_lane(place))};
+  }
+  const Meaning& slice = meanings_[parent];
+  if (const auto freed = freed_.find(slice.memory); freed != freed_.end()) {
+    fail(record_[place].where, "this shared array is used after free_shared at " + trace::to_string(freed->second));
+  }
+  if (slice.value.value) index = b_.make<arith::AddIOp>(get(slice.value), index);
+  return {slice.memory, index, check_bounds(place, get(slice.length))};
+}
+
+Value Operations::read_place(OpId place) {
+  const Type type = record_[place].type;
+  const mlir::Location user = b_.getLoc();
+  locate(place);
+  Value value;
+  if (is_in_memory(place)) {
+    const Address address = address_of(place);
+    value = b_.make<LoadOp>(type_of(stored(type)), address.memory, address.index, address.guard);
+    value = build_cast(b_, value, stored(type).element, type.element);
+  } else if (record_[operand(place, 0)].type.width == 1) {
+    value = read(operand(place, 0));
+    value = b_.select(check_lane(place), value, b_.constant_like(value, 0));
+  } else {
+    check_lane(place);
+    value = read(operand(place, 0));
+    value = b_.make<ExtractOp>(value, get(meanings_[place].value));
+  }
+  b_.setLoc(user);
+  return value;
+}
+
+void Operations::write(OpId target, Value value) {
+  const Type type = record_[target].type;
+  if (is_in_memory(target)) {
+    locate(target);
+    const Address address = address_of(target);
+    b_.make<StoreOp>(address.memory, address.index, address.guard, build_cast(b_, value, type.element, stored(type).element));
+  } else if (record_[target].op == Op::lane) {
+    locate(target);
+    const OpId vector = operand(target, 0);
+    const Value in_bounds = check_lane(target);
+    const Value before = read(vector);
+    write(vector, record_[vector].type.width == 1 ? b_.select(in_bounds, value, before)
+                                                  : b_.make<InsertOp>(value, before, get(meanings_[target].value)));
+  } else {
+    b_.set(meanings_[target].value.value, value);
+  }
+}
+
+Value Operations::import_atomic(OpId id) {
+  const trace::Operation& operation = record_[id];
+  const AtomicMode mode = AtomicMode::unpack(operation.immediate);
+  Value value = read(operand(id, 1));
+  const Address address = address_of(operand(id, 0));
+  if (operation.op == Op::compare_exchange) {
+    const mlir::Type bits = b_.getIntegerType(value.getType().getIntOrFloatBitWidth());
+    const Value expected = b_.reinterpret(value, bits);
+    const Value desired = b_.reinterpret(read(operand(id, 2)), bits);
+    return b_.reinterpret(b_.make<CompareExchangeOp>(address.memory, address.index, address.guard, expected, desired,
+                                                     order_of(mode), scope_of(mode)),
+                          value.getType());
+  }
+  if (mode.combine == Combine::sub) value = build_lanewise(b_, Op::neg, operation.type.element, 0, value);
+  return b_.make<AtomicOp>(address.memory, address.index, address.guard, value, to_ir(mode.combine, operation.type),
+                           order_of(mode), scope_of(mode));
+}
+
+void Operations::import_fence(OpId id) {
+  const AtomicMode mode = AtomicMode::unpack(record_[id].immediate);
+  if (order_of(mode) != Order::relaxed) b_.make<FenceOp>(order_of(mode), scope_of(mode));
+}
+
+}  // namespace cubist::ir

@@ -1,0 +1,119 @@
+#include "ir/import/operations.hpp"
+
+#include "ir/import/arithmetic.hpp"
+#include "ir/import/units.hpp"
+#include "ir/location.hpp"
+
+namespace cubist::ir {
+
+using mlir::Value;
+using trace::Op;
+using trace::OpId;
+
+Operations::Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments, bool is_routine)
+    : b_(builder), record_(record), arguments_(arguments), is_routine_(is_routine), meanings_(record.operations.size()) {
+  for (const trace::Operation& operation : record.operations) {
+    if (operation.op != Op::set_result) continue;
+    results_[{record.operands(operation)[0], operation.immediate}].first = operation.type;
+  }
+}
+
+mlir::Type Operations::type_of(Type type) { return to_ir(b_.getContext(), type, record_.signature.index_bits); }
+
+void Operations::locate(OpId id, llvm::StringRef name) {
+  if (!is_routine_) b_.setLoc(to_ir(b_.getContext(), record_[id].where, name));
+}
+
+Value Operations::declare(mlir::Type type) {
+  const Builder::InsertionGuard position(b_);
+  if (guard_ != nullptr) b_.setInsertionPoint(guard_);
+  return b_.variable(type);
+}
+
+Operations::Slot Operations::keep(Value value, bool is_assigned) {
+  const bool is_visible_later = guard_ == nullptr || !guard_->isAncestor(value.getParentBlock()->getParentOp());
+  if (!is_assigned && is_visible_later) return {value, false};
+  const Value variable = declare(value.getType());
+  b_.set(variable, value);
+  return {variable, true};
+}
+
+void Operations::define(OpId id, Value value) { meanings_[id].value = keep(value, record_[id].assigned); }
+
+void Operations::declare_results(OpId scope) {
+  for (auto result = results_.lower_bound({scope, 0}); result != results_.end() && result->first.first == scope; ++result) {
+    result->second.second = declare(type_of(result->second.first));
+  }
+}
+
+Value Operations::read(OpId id) {
+  const Op op = record_[id].op;
+  return op == Op::element || op == Op::lane ? read_place(id) : get(meanings_[id].value);
+}
+
+void Operations::import(OpId id) {
+  const trace::Operation& operation = record_[id];
+  locate(id, operation.op == Op::position ? position_name(operation.immediate) : "");
+  if (import_memory(id)) return;
+  switch (operation.op) {
+    case Op::assign: return write(operand(id, 0), read(operand(id, 1)));
+    case Op::set_result: return b_.set(results_[{operand(id, 0), operation.immediate}].second, read(operand(id, 1)));
+    case Op::output: output_ = read(operand(id, 0)); return;
+    case Op::barrier: b_.make<BarrierOp>(static_cast<BarrierKind>(operation.immediate)); return;
+    case Op::print:
+    case Op::comment: return import_text(id);
+    default: return define(id, compute(id));
+  }
+}
+
+Value Operations::compute(OpId id) {
+  const trace::Operation& operation = record_[id];
+  const mlir::Type type = type_of(operation.type);
+  switch (operation.op) {
+    case Op::constant: return b_.constant(type, operation.immediate);
+    case Op::argument: return arguments_[operation.immediate];
+    case Op::position: return build_position(b_, record_.signature, operation.immediate);
+    case Op::result: return b_.get(results_[{operand(id, 0), operation.immediate}].second);
+    case Op::size: return get(meanings_[operand(id, 0)].length);
+    case Op::atomic:
+    case Op::compare_exchange: return import_atomic(id);
+    case Op::plane_shuffle:
+    case Op::plane_broadcast: {
+      const Value value = read(operand(id, 0));
+      return build_plane_exchange(b_, operation.op, value, read_subscript(operand(id, 1)));
+    }
+    default: break;
+  }
+  const auto in = llvm::map_to_vector(record_.operands(operation), [&](OpId from) { return read(from); });
+  const Element element = record_[operand(id, 0)].type.element;
+  switch (operation.op) {
+    case Op::copy: return in[0];
+    case Op::splat: return b_.make<SplatOp>(type, in[0]);
+    case Op::select: return b_.select(in[0], in[1], in[2]);
+    case Op::cast: return build_cast(b_, in[0], element, operation.type.element);
+    case Op::bit_cast: return b_.reinterpret(in[0], type);
+    case Op::assume_uniform: return b_.make<AssumeUniformOp>(in[0], Level::cube);
+    case Op::plane_ballot: return b_.make<BallotOp>(in[0]);
+    case Op::plane_reduce:
+    case Op::plane_scan: return build_plane_combination(b_, operation, in[0]);
+    default: return build_lanewise(b_, operation.op, element, operation.relaxations, in);
+  }
+}
+
+void Operations::import_text(OpId id) {
+  const trace::Operation& operation = record_[id];
+  const std::string& text = record_.blobs[operation.immediate];
+  if (operation.op == Op::comment) {
+    b_.make<CommentOp>(text);
+    return;
+  }
+  llvm::SmallVector<Value> values;
+  llvm::SmallVector<mlir::Attribute> elements;
+  for (const OpId printed : record_.operands(operation)) {
+    values.push_back(read(printed));
+    elements.push_back(b_.getStringAttr(record_[printed].type.lane().name()));
+  }
+  b_.make<PrintOp>(text, values, b_.getArrayAttr(elements));
+}
+
+}  // namespace cubist::ir

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "ir/builder.hpp"
+#include "trace/record.hpp"
+
+namespace cubist::ir {
+
+/// Imports the operations that hold no block, and knows what each id of the record stands for.
+class Operations {
+ public:
+  /// `arguments` are the scalars, or a routine's operands. A routine keeps the builder's location.
+  Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments, bool is_routine);
+
+  void import(trace::OpId id);
+  /// The current value of a variable or a place.
+  mlir::Value read(trace::OpId id);
+  void define(trace::OpId id, mlir::Value value);
+  /// Makes the variables that `set_result` writes inside a scope.
+  void declare_results(trace::OpId scope);
+  void locate(trace::OpId id, llvm::StringRef name = {});
+  [[nodiscard]] mlir::Value output() const { return output_; }
+
+  /// While this is set, what is defined must outlive the operation's regions, and so is declared
+  /// before it. Gives the earlier setting.
+  mlir::Operation* outlive(mlir::Operation* guard) { return std::exchange(guard_, guard); }
+
+ private:
+  /// An SSA value, or the variable that holds it.
+  struct Slot {
+    mlir::Value value;
+    bool is_variable = false;
+  };
+  struct Meaning {
+    Slot value;  ///< Of a place, its index; of a slice, its offset, if it has one.
+    Slot length;
+    mlir::Value memory;
+  };
+  struct Address {
+    mlir::Value memory;
+    mlir::Value index;
+    mlir::Value guard;
+  };
+
+  [[nodiscard]] trace::OpId operand(trace::OpId id, std::size_t k) const { return record_.operands(record_[id])[k]; }
+  mlir::Type type_of(Type type);
+  mlir::Type index_type() { return type_of({Element::index}); }
+  mlir::Value declare(mlir::Type type);
+  Slot keep(mlir::Value value, bool is_assigned = false);
+  mlir::Value get(Slot slot) { return slot.is_variable ? b_.get(slot.value) : slot.value; }
+  mlir::Value compute(trace::OpId id);
+  void import_text(trace::OpId id);
+
+  // In memory.cpp.
+  bool import_memory(trace::OpId id);
+  void import_array(trace::OpId id);
+  void import_subslice(trace::OpId id);
+  void import_reinterpret(trace::OpId id);
+  mlir::Value import_atomic(trace::OpId id);
+  void import_fence(trace::OpId id);
+  mlir::Value read_subscript(trace::OpId id);
+  mlir::Value check_bounds(trace::OpId place, mlir::Value length);
+  mlir::Value check_lane(trace::OpId lane);
+  [[nodiscard]] bool is_in_memory(trace::OpId id) const;
+  Address address_of(trace::OpId place);
+  mlir::Value read_place(trace::OpId place);
+  void write(trace::OpId target, mlir::Value value);
+
+  Builder& b_;
+  const trace::Record& record_;
+  mlir::ValueRange arguments_;
+  bool is_routine_;
+  std::vector<Meaning> meanings_;
+  /// By scope and number: the type of a result, then its variable.
+  std::map<std::pair<trace::OpId, std::uint64_t>, std::pair<Type, mlir::Value>> results_;
+  llvm::DenseMap<mlir::Value, Location> freed_;
+  mlir::Operation* guard_ = nullptr;
+  mlir::Value output_;
+};
+
+}  // namespace cubist::ir

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ir/kernel.hpp"
+#include "trace/dump.hpp"
+
+namespace cubist::passes {
+
+/// A kernel's IR, with the context that owns it.
+class Compilation {
+ public:
+  Compilation();
+  Compilation(Compilation&&) noexcept;
+  Compilation& operator=(Compilation&&) = delete;
+  ~Compilation();
+
+  [[nodiscard]] mlir::MLIRContext& context() const;
+  [[nodiscard]] ir::Kernel kernel() const;
+  void adopt(mlir::OwningOpRef<ir::Kernel> kernel);
+
+  /// Throws the diagnostic that a failed pass has emitted. Passes cannot throw it themselves,
+  /// because MLIR is built without exceptions.
+  void require(mlir::LogicalResult result) const;
+  void dump(const Dump& dump, std::string_view extension) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cubist::passes

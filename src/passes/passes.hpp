@@ -1,0 +1,43 @@
+#pragma once
+
+// The passes, one a file, in the order of pipeline.cpp. One that fails has emitted a diagnostic.
+
+#include "cubist/target.hpp"
+#include "ir/kernel.hpp"
+
+namespace cubist::passes {
+
+/// Replaces each `cubist.routine` that the target has no instruction for with its polyfill.
+mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target);
+
+/// Turns variables, and small local arrays with constant indices, into SSA values.
+/// MLIR's own mem2reg does not cross `scf` regions.
+void promote_locals(ir::Kernel kernel);
+
+/// Rejects a barrier or an `assume_uniform` that part of a cube may miss, and says why.
+mlir::LogicalResult verify_barriers(ir::Kernel kernel);
+
+/// Places the shared arrays, overlapping those that a barrier separates. Rejects a kernel that
+/// needs more shared or local memory than the target has.
+mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);
+
+/// Folds constants, applies identities, turns small branches into selects, and removes dead code
+/// and common subexpressions. From here on a bounds check is a plain comparison.
+void simplify(ir::Kernel kernel);
+
+/// Finds the constants that only following branches and loops optimistically reveals.
+mlir::LogicalResult propagate_constants(ir::Kernel kernel);
+
+/// Replaces the comparisons that ranges or enclosing guards decide.
+void remove_bounds_checks(ir::Kernel kernel);
+
+void hoist_loop_invariants(ir::Kernel kernel);
+
+/// Gives each buffer argument `cubist.access`: "none", "read", "write" or "read_write".
+void mark_buffer_access(ir::Kernel kernel);
+
+/// Gives `cubist.uniform`, the weakest level among its results, to each operation whose results are
+/// all dynamically uniform. With `explain`, also `cubist.strict` and, for regions, `cubist.entered`.
+void mark_uniform(ir::Kernel kernel, bool explain = false);
+
+}  // namespace cubist::passes

@@ -1,0 +1,42 @@
+#include "passes/pipeline.hpp"
+
+#include <mlir/IR/Verifier.h>
+
+#include "ir/import.hpp"
+#include "passes/passes.hpp"
+
+namespace cubist::passes {
+
+Compilation import_and_verify(const trace::Record& record, const Target& target, const Dump& dump) {
+  Compilation compilation;
+  compilation.adopt(ir::import_kernel(compilation.context(), record, target));
+  const ir::Kernel kernel = compilation.kernel();
+
+  compilation.require(expand_routines(kernel, target));
+  promote_locals(kernel);
+  compilation.dump(dump, "imported.mlir");
+  compilation.require(verify_barriers(kernel));
+  compilation.require(place_arrays(kernel, target));
+  return compilation;
+}
+
+Compilation optimise(const trace::Record& record, const Target& target, const Dump& dump) {
+  Compilation compilation = import_and_verify(record, target, dump);
+  const ir::Kernel kernel = compilation.kernel();
+
+  simplify(kernel);
+  compilation.require(propagate_constants(kernel));
+  remove_bounds_checks(kernel);
+  promote_locals(kernel);  // arrays whose indices have turned out constant
+  hoist_loop_invariants(kernel);
+  simplify(kernel);
+
+  mark_buffer_access(kernel);
+  if (dump) mark_uniform(kernel);  // the LLVM backends ask the analysis, which covers arguments too
+  compilation.dump(dump, "optimised.mlir");
+  // LLVM ends the process on what it cannot compile, so a bug of ours must stop here.
+  compilation.require(mlir::verify(kernel));
+  return compilation;
+}
+
+}  // namespace cubist::passes

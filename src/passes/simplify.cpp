@@ -1,0 +1,115 @@
+#include <algorithm>
+
+#include <mlir/IR/Dominance.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/IR/PatternMatch.h>
+#include <mlir/Transforms/CSE.h>
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+
+#include "ir/evaluate.hpp"
+#include "passes/passes.hpp"
+
+namespace cubist::passes {
+namespace {
+
+namespace arith = mlir::arith;
+namespace scf = mlir::scf;
+using mlir::LogicalResult;
+using mlir::PatternRewriter;
+using mlir::Value;
+
+/// Covers what MLIR's folders leave: inexact conversions, fma, rounding, mixed vectors.
+struct EvaluateConstants : mlir::RewritePattern {
+  explicit EvaluateConstants(mlir::MLIRContext* context) : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
+
+  LogicalResult matchAndRewrite(mlir::Operation* op, PatternRewriter& rewriter) const override {
+    const auto is_constant = [](Value operand) { return mlir::matchPattern(operand, mlir::m_Constant()); };
+    if (op->getNumResults() != 1 || !llvm::all_of(op->getOperands(), is_constant)) return mlir::failure();
+    const std::optional<ir::Evaluator> evaluate = ir::evaluator_for(op->getResult(0));
+    if (!evaluate) return mlir::failure();
+    llvm::SmallVector<llvm::SmallVector<ir::Bits>, 3> operands(3, llvm::SmallVector<ir::Bits>{0});
+    for (mlir::OpOperand& operand : op->getOpOperands()) {
+      operands[operand.getOperandNumber()] = ir::bits_of(operand.get().getDefiningOp<arith::ConstantOp>().getValue());
+    }
+    const mlir::Type type = op->getResult(0).getType();
+    llvm::SmallVector<ir::Bits> lanes;
+    for (unsigned lane = 0; lane < ir::lanes_of(type); ++lane) {
+      const auto in = [&](unsigned k) { return operands[k][lane % operands[k].size()]; };
+      lanes.push_back((*evaluate)(in(0), in(1), in(2)));
+    }
+    rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, ir::constant_of(type, lanes));
+    return mlir::success();
+  }
+};
+
+LogicalResult compare_bounds(ir::InBoundsOp op, PatternRewriter& rewriter) {
+  Value length = op.getLength();
+  if (length.getType() != op.getIndex().getType()) {
+    length = arith::ExtUIOp::create(rewriter, op.getLoc(), op.getIndex().getType(), length);
+  }
+  rewriter.replaceOpWithNewOp<arith::CmpIOp>(op, arith::CmpIPredicate::ult, op.getIndex(), length);
+  return mlir::success();
+}
+
+bool is_cheap_to_speculate(mlir::Region& arm) {
+  constexpr int most = 6;
+  return llvm::hasNItemsOrLess(arm.front().without_terminator(), most) &&
+         llvm::all_of(arm.front().without_terminator(), [](mlir::Operation& op) {
+           return op.getNumRegions() == 0 && mlir::isPure(&op) &&
+                  !llvm::isa<arith::DivFOp, mlir::math::SqrtOp, ir::RoutineOp>(op);
+         });
+}
+
+/// A few operations cost less than a branch on every target, and `a && b` becomes plain logic.
+LogicalResult select_instead_of_branch(scf::IfOp op, PatternRewriter& rewriter) {
+  if (op.getNumResults() == 0 || !is_cheap_to_speculate(op.getThenRegion()) || !is_cheap_to_speculate(op.getElseRegion())) {
+    return mlir::failure();
+  }
+  for (mlir::Block* arm : {op.thenBlock(), op.elseBlock()}) {
+    while (!llvm::hasSingleElement(*arm)) rewriter.moveOpBefore(&arm->front(), op);
+  }
+  llvm::SmallVector<Value> results;
+  for (const auto [yes, no] : llvm::zip_equal(op.thenYield().getOperands(), op.elseYield().getOperands())) {
+    results.push_back(arith::SelectOp::create(rewriter, op.getLoc(), op.getCondition(), yes, no));
+  }
+  rewriter.replaceOp(op, results);
+  return mlir::success();
+}
+
+/// `c ? b : false` is `c & b`, and `c ? true : b` is `c | b`. No value here is ever poison.
+LogicalResult logic_instead_of_select(arith::SelectOp op, PatternRewriter& rewriter) {
+  if (op.getType() != op.getCondition().getType()) return mlir::failure();
+  if (op.getFalseValue() == op.getCondition() || mlir::matchPattern(op.getFalseValue(), mlir::m_Zero())) {
+    rewriter.replaceOpWithNewOp<arith::AndIOp>(op, op.getCondition(), op.getTrueValue());
+  } else if (op.getTrueValue() == op.getCondition() || mlir::matchPattern(op.getTrueValue(), mlir::m_One())) {
+    rewriter.replaceOpWithNewOp<arith::OrIOp>(op, op.getCondition(), op.getFalseValue());
+  } else {
+    return mlir::failure();
+  }
+  return mlir::success();
+}
+
+mlir::RewritePatternSet gather_patterns(mlir::MLIRContext* context) {
+  mlir::RewritePatternSet patterns(context);
+  for (const mlir::RegisteredOperationName name : context->getRegisteredOperations()) {
+    // Its patterns merge two roundings into one.
+    if (name.getTypeID() != mlir::TypeID::get<arith::TruncFOp>()) name.getCanonicalizationPatterns(patterns, context);
+  }
+  patterns.add<EvaluateConstants>(context);
+  patterns.add(compare_bounds).add(select_instead_of_branch).add(logic_instead_of_select);
+  return patterns;
+}
+
+}  // namespace
+
+void simplify(ir::Kernel kernel) {
+  mlir::GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setRegionSimplificationLevel(mlir::GreedySimplifyRegionLevel::Disabled);
+  // Stopping short of a fixed point leaves a valid kernel.
+  (void)mlir::applyPatternsGreedily(kernel, gather_patterns(kernel.getContext()), config);
+  mlir::IRRewriter rewriter(kernel.getContext());
+  mlir::DominanceInfo dominance;
+  mlir::eliminateCommonSubExpressions(rewriter, dominance, kernel);
+}
+
+}  // namespace cubist::passes
