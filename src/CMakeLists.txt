@@ -24,10 +24,14 @@ function(cubist_uses_mlir name)
                              ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-cubist_part(cubist_language FOLDERS trace polyfill PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/* PRECOMPILE precompiled/llvm.hpp)
+# src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
+file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
+set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
+                            -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)
 target_link_libraries(cubist_backends PUBLIC TBB::tbb)
