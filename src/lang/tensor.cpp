@@ -12,7 +12,7 @@ TensorAxes::TensorAxes(const AnyTensor& tensor, int width) {
   if (width > 1) static_cast<void>(tensor.vectorized(width));
   const auto lanes = static_cast<std::uint64_t>(width);
   Kind found{static_cast<std::uint8_t>(tensor.rank()), 0, 0};
-  longest.length = tensor.size();
+  std::uint64_t length = tensor.size();
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     const bool is_last = axis + 1 == tensor.rank();
     const std::uint64_t extent = tensor.shape()[axis] / (is_last ? lanes : 1);
@@ -22,9 +22,10 @@ TensorAxes::TensorAxes(const AnyTensor& tensor, int width) {
     strides.at(slot) = {stride, Element::index};
     if (stride == 0) found.zero_strides |= 1U << slot;
     if (stride == 1) found.unit_strides |= 1U << slot;
-    longest.length = std::max(longest.length, extent);
+    length = std::max(length, extent);
   }
   kind = found;
+  longest = IndexedLength{length};
 }
 
 Layout TensorAxes::layout() const {

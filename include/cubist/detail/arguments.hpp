@@ -54,9 +54,7 @@ CUBIST_API void begin_run();
 CUBIST_API Handle next_parameter(Op op, Type type);
 
 /// A member of a parameter that indexes further than its buffer, as a broadcast tensor does.
-struct IndexedLength {
-  std::uint64_t length;
-};
+enum class IndexedLength : std::uint64_t {};
 
 struct AddToKey {
   Launch& launch;
@@ -91,7 +89,7 @@ struct CollectArguments {
   void leaf(const Comptime<T>& value) {
     AddToKey{launch}.leaf(value);
   }
-  void leaf(IndexedLength indexed) { launch.add_length(indexed.length); }
+  void leaf(IndexedLength length) { launch.add_length(static_cast<std::uint64_t>(length)); }
   template <class T>
   void leaf(const T& /*value*/) {
     static_assert(never<T>,
