@@ -5,6 +5,7 @@
 
 #include "ir/kernel.hpp"
 #include "trace/dump.hpp"
+#include "trace/log.hpp"
 
 namespace cubist::passes {
 
@@ -24,6 +25,9 @@ class Compilation {
   /// because MLIR is built without exceptions.
   void require(mlir::LogicalResult result) const;
   void dump(const Dump& dump, std::string_view extension) const;
+
+  /// Set by `optimise`, for the backend to hand on as `hal::Kernel::log`.
+  trace::log::Sites log;
 
  private:
   struct State;

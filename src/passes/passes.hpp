@@ -2,8 +2,11 @@
 
 // The passes, one a file, in the order of pipeline.cpp. One that fails has emitted a diagnostic.
 
+#include <vector>
+
 #include "cubist/target.hpp"
 #include "ir/kernel.hpp"
+#include "trace/log.hpp"
 
 namespace cubist::passes {
 
@@ -20,6 +23,10 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 /// Places the shared arrays, overlapping those that a barrier separates. Rejects a kernel that
 /// needs more shared or local memory than the target has.
 mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);
+
+/// Makes each `cubist.print`, and with `reports_bounds` each failed `cubist.in_bounds`, write to the
+/// log of trace/log.hpp. If there is any such site, the kernel gains the log's hidden arguments.
+std::vector<trace::log::Site> lower_to_log(ir::Kernel kernel, bool reports_bounds);
 
 /// Folds constants, applies identities, turns small branches into selects, and removes dead code
 /// and common subexpressions. From here on a bounds check is a plain comparison.

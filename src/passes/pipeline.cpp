@@ -24,6 +24,9 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   Compilation compilation = import_and_verify(record, target, dump);
   const ir::Kernel kernel = compilation.kernel();
 
+  const bool reports = record.signature.checks == trace::BoundsChecks::report;
+  compilation.log = {record.signature.name, lower_to_log(kernel, reports)};
+  if (reports) promote_locals(kernel);
   simplify(kernel);
   compilation.require(propagate_constants(kernel));
   remove_bounds_checks(kernel);

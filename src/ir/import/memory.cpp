@@ -63,7 +63,7 @@ bool Operations::import_memory(OpId id) {
     case Op::subslice: import_subslice(id); return true;
     case Op::reinterpret: import_reinterpret(id); return true;
     case Op::element:
-    case Op::lane: meanings_[id].value = keep(read_subscript(operand(id, 1))); return true;
+    case Op::lane: import_place(id); return true;
     case Op::fence: import_fence(id); return true;
     default: return false;
   }
@@ -130,10 +130,34 @@ void Operations::import_reinterpret(OpId id) {
   if (whole.value.value) meanings_[id].value = keep(scale(offset, from, to));
 }
 
-Value Operations::check_bounds(OpId place, Value length) {
-  const Value index = get(meanings_[place].value);
-  const Value in_bounds = b_.make<InBoundsOp>(index, length, record_[operand(place, 1)].type.is_signed_integer());
+void Operations::import_place(OpId id) {
+  meanings_[id].value = keep(read_subscript(operand(id, 1)));
+  for (std::size_t k = 2; k < record_[id].operand_count; ++k) {
+    const Slot bound = keep(read_subscript(operand(id, k)));
+    axis_bounds_[id].push_back(bound);
+  }
+}
+
+Value Operations::check_index(Value index, OpId subscript, Value length) {
+  const Value in_bounds =
+      b_.make<InBoundsOp>(index, length, record_[subscript].type.is_signed_integer());
   return record_.signature.checks == trace::BoundsChecks::off ? b_.boolean(true) : in_bounds;
+}
+
+Value Operations::check_bounds(OpId place, Value length) {
+  Value guard;
+  const auto require = [&](Value index, std::size_t subscript, Value limit) {
+    const Value check = check_index(index, operand(place, subscript), limit);
+    guard = guard ? b_.make<arith::AndIOp>(guard, check) : check;
+  };
+  const auto axes = axis_bounds_.lookup(place);
+  for (std::size_t k = 0; k < axes.size(); k += 2) {
+    const Value coordinate = get(axes[k]);
+    require(coordinate, k + 2, get(axes[k + 1]));
+  }
+  const bool axes_suffice = record_[place].immediate == 1;
+  if (!axes_suffice || !guard) require(get(meanings_[place].value), 1, length);
+  return guard;
 }
 
 Value Operations::check_lane(OpId lane) {

@@ -62,6 +62,8 @@ class Operations {
   mlir::Value import_atomic(trace::OpId id);
   void import_fence(trace::OpId id);
   mlir::Value read_subscript(trace::OpId id);
+  void import_place(trace::OpId id);
+  mlir::Value check_index(mlir::Value index, trace::OpId subscript, mlir::Value length);
   mlir::Value check_bounds(trace::OpId place, mlir::Value length);
   mlir::Value check_lane(trace::OpId lane);
   [[nodiscard]] bool is_in_memory(trace::OpId id) const;
@@ -74,6 +76,8 @@ class Operations {
   mlir::ValueRange arguments_;
   bool is_routine_;
   std::vector<Meaning> meanings_;
+  /// By element of a view: its coordinates and their extents, in turn.
+  llvm::DenseMap<trace::OpId, llvm::SmallVector<Slot, 4>> axis_bounds_;
   /// By scope and number: the type of a result, then its variable.
   std::map<std::pair<trace::OpId, std::uint64_t>, std::pair<Type, mlir::Value>> results_;
   llvm::DenseMap<mlir::Value, Location> freed_;

@@ -1,0 +1,187 @@
+// No target needs a printf of its own: prints and failed bounds checks become stores to the log.
+
+#include <map>
+
+#include <mlir/IR/TypeUtilities.h>
+
+#include "ir/builder.hpp"
+#include "ir/location.hpp"
+#include "passes/passes.hpp"
+#include "trace/log.hpp"
+
+namespace cubist::passes {
+namespace {
+
+namespace arith = mlir::arith;
+namespace log = trace::log;
+using ir::Combiner;
+using mlir::Value;
+using Predicate = ir::Builder::Predicate;
+
+/// The integer type of the language that has the bits of `type`.
+Element integer_element(mlir::Type type, bool is_signed) {
+  const unsigned doublings = llvm::Log2_64(ir::bytes_of(mlir::getElementTypeOrSelf(type)));
+  return static_cast<Element>(static_cast<unsigned>(is_signed ? Element::i8 : Element::u8) +
+                              doublings);
+}
+
+class LogWriter {
+ public:
+  explicit LogWriter(ir::Kernel kernel);
+
+  void replace(ir::PrintOp print);
+  void watch(ir::InBoundsOp check);
+  std::vector<log::Site> finish();
+
+ private:
+  Value word(std::uint32_t value) { return b_.constant(b_.getI32Type(), value); }
+  Value atomic(Combiner kind, std::uint32_t position, std::uint32_t value, Value guard);
+  void store(Value position, Value value);
+  void append_words(llvm::SmallVectorImpl<Value>& words, Value lane);
+  void append_entry(llvm::ArrayRef<Value> words);
+
+  ir::Builder b_;
+  Value log_;
+  Value first_site_;
+  /// Variables for this unit's first fault, by their word of the header. Noting it there costs
+  /// selects rather than a branch and an atomic at each access, and they fold with a proved check.
+  std::map<std::uint32_t, Value> fault_;
+  std::vector<log::Site> sites_;
+};
+
+LogWriter::LogWriter(ir::Kernel kernel) : b_(kernel) {
+  const auto buffers = static_cast<unsigned>(
+      llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>));
+  const auto add_argument = [&](unsigned position, mlir::Type type) {
+    // This fails only for a kind of function whose type cannot change.
+    static_cast<void>(kernel.insertArgument(position, type, {}, kernel.getLoc()));
+    return kernel.getArgument(position);
+  };
+  log_ = add_argument(buffers, b_.getType<ir::MemoryType>(ir::Space::global));
+  first_site_ = add_argument(kernel.getNumArguments(), b_.getI32Type());
+}
+
+Value LogWriter::atomic(Combiner kind, std::uint32_t position, std::uint32_t value, Value guard) {
+  const Value index = word(position);
+  return b_.make<ir::AtomicOp>(log_, index, guard, word(value), kind, ir::Order::relaxed,
+                               ir::SyncScope::device);
+}
+
+void LogWriter::store(Value position, Value value) {
+  b_.make<ir::StoreOp>(log_, position, b_.boolean(true), value);
+}
+
+void LogWriter::append_words(llvm::SmallVectorImpl<Value>& words, Value lane) {
+  const unsigned width = lane.getType().getIntOrFloatBitWidth();
+  const Value bits = b_.reinterpret(lane, b_.getIntegerType(width));
+  words.push_back(b_.resize(bits, 32));
+  if (width > 32) {
+    words.push_back(b_.resize(b_.make<arith::ShRUIOp>(bits, b_.constant_like(bits, 32)), 32));
+  }
+}
+
+void LogWriter::append_entry(llvm::ArrayRef<Value> words) {
+  const Value always = b_.boolean(true);
+  const Value capacity = word(log::capacity_words);
+  // Once the log is full nothing more is reserved, or the count of used words would wrap.
+  const Value used = atomic(Combiner::load, log::used_words, 0, always);
+  const Value had_room = b_.compare(Predicate::ult, used, capacity);
+  const Value start = atomic(Combiner::add, log::used_words, words.size(), had_room);
+  const auto write = [&] {
+    for (const auto [k, value] : llvm::enumerate(words)) {
+      store(b_.make<arith::AddIOp>(start, word(log::header_words + k)), value);
+    }
+  };
+  const auto count_as_lost = [&] {
+    const Value lost = atomic(Combiner::add, log::lost_prints, 1, always);
+    atomic(Combiner::add, log::lost_prints + 1, 1, b_.compare(Predicate::eq, lost, word(~0U)));
+  };
+  b_.branch(b_.make<arith::AndIOp>(had_room, b_.compare(Predicate::ult, start, capacity)), write,
+            count_as_lost);
+}
+
+void LogWriter::replace(ir::PrintOp print) {
+  b_.setLoc(print.getLoc());
+  b_.setInsertionPoint(print);
+  llvm::SmallVector<Value> words{b_.make<arith::AddIOp>(first_site_, word(sites_.size()))};
+  log::Site site{ir::line_of(print.getLoc()), print.getFormat().str(), {}};
+  for (const auto [value, name] :
+       llvm::zip(print.getValues(), print.getElements().getAsValueRange<mlir::StringAttr>())) {
+    Element element = ir::element_named(name).value_or(Element::index);
+    if (element == Element::index) element = integer_element(value.getType(), false);
+    const unsigned lanes = ir::lanes_of(value.getType());
+    site.types.push_back({element, static_cast<int>(lanes)});
+    for (unsigned lane = 0; lane < lanes; ++lane) {
+      append_words(words, lanes == 1 ? value : b_.make<ir::ExtractOp>(value, word(lane)));
+    }
+  }
+  append_entry(words);
+  sites_.push_back(std::move(site));
+  print.erase();
+}
+
+void LogWriter::watch(ir::InBoundsOp check) {
+  b_.setLoc(check.getLoc());
+  if (fault_.empty()) {
+    b_.setInsertionPointToStart(&b_.kernel().front());
+    for (std::uint32_t position = log::has_fault; position < log::header_words; ++position) {
+      fault_[position] = b_.variable(b_.getI32Type());
+    }
+  }
+  b_.setInsertionPointAfter(check);
+  const Value has_earlier = b_.get(fault_[log::has_fault]);
+  const Value keeps =
+      b_.make<arith::OrIOp>(check.getResult(), b_.compare(Predicate::ne, has_earlier, word(0)));
+  const auto note = [&](std::uint32_t position, Value value) {
+    llvm::SmallVector<Value, 2> words;
+    append_words(words, value);
+    for (const Value next : words) {
+      const Value variable = fault_[position++];
+      b_.set(variable, b_.select(keeps, b_.get(variable), next));
+    }
+  };
+  note(log::has_fault, word(1));
+  note(log::fault_site, word(sites_.size()));
+  note(log::fault_index, check.getIndex());
+  note(log::fault_length, check.getLength());
+  sites_.push_back({ir::line_of(check.getLoc()),
+                    "index {} is out of range for a length of {}",
+                    {{integer_element(check.getIndex().getType(), check.getIsSigned())},
+                     {integer_element(check.getLength().getType(), false)}}});
+}
+
+std::vector<log::Site> LogWriter::finish() {
+  if (fault_.empty()) return std::move(sites_);
+  b_.setLoc(b_.kernel().getLoc());
+  b_.setInsertionPoint(b_.kernel().front().getTerminator());
+  const Value zero = word(0);
+  const auto write_fault = [&] {
+    for (const auto& [position, variable] : llvm::drop_begin(fault_)) {
+      Value value = b_.get(variable);
+      if (position == log::fault_site) value = b_.make<arith::AddIOp>(first_site_, value);
+      store(word(position), value);
+    }
+  };
+  b_.branch(b_.compare(Predicate::ne, b_.get(fault_[log::has_fault]), zero), [&] {
+    const Value earlier = atomic(Combiner::exchange, log::has_fault, 1, b_.boolean(true));
+    b_.branch(b_.compare(Predicate::eq, earlier, zero), write_fault);
+  });
+  return std::move(sites_);
+}
+
+}  // namespace
+
+std::vector<log::Site> lower_to_log(ir::Kernel kernel, bool reports_bounds) {
+  llvm::SmallVector<ir::PrintOp> prints;
+  llvm::SmallVector<ir::InBoundsOp> checks;
+  kernel.walk([&](ir::PrintOp print) { prints.push_back(print); });
+  if (reports_bounds) kernel.walk([&](ir::InBoundsOp check) { checks.push_back(check); });
+  if (prints.empty() && checks.empty()) return {};
+
+  LogWriter writer(kernel);
+  for (const ir::PrintOp print : prints) writer.replace(print);
+  for (const ir::InBoundsOp check : checks) writer.watch(check);
+  return writer.finish();
+}
+
+}  // namespace cubist::passes
