@@ -1,0 +1,10 @@
+#pragma once
+
+#include "hal/device.hpp"
+
+namespace cubist::check {
+
+/// Interprets kernels as they were imported, and reports their faults.
+extern const hal::Backend backend;
+
+}  // namespace cubist::check

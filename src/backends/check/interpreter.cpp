@@ -1,0 +1,437 @@
+#include "backends/check/interpreter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+#include "backends/check/watched_memory.hpp"
+#include "hal/float_environment.hpp"
+
+namespace cubist::check {
+namespace {
+
+constexpr std::size_t max_plane_size = 64;
+
+/// A register's contents in one plane.
+struct View {
+  Bits* data;
+  std::size_t unit_stride;
+  std::size_t lane_stride;
+
+  Bits& operator()(unsigned unit, std::size_t lane = 0) const {
+    return data[(unit * unit_stride) + (lane * lane_stride)];
+  }
+};
+
+std::size_t lane_bytes(Register value) { return (value.lane_bits + 7) / 8; }
+std::size_t bytes_of(Register value) { return lane_bytes(value) * value.lanes; }
+
+/// Calls `use` with an unsigned integer that has the size of a lane in memory.
+template <class Use>
+void with_lane_type(Register value, const Use& use) {
+  switch (lane_bytes(value)) {
+    case 1: return use(std::uint8_t{});
+    case 2: return use(std::uint16_t{});
+    case 4: return use(std::uint32_t{});
+    default: return use(std::uint64_t{});
+  }
+}
+
+void unpack(const std::byte* memory, Register shape, Bits* lanes) {
+  with_lane_type(shape, [&](auto word) {
+    for (std::size_t lane = 0; lane < shape.lanes; ++lane) {
+      std::memcpy(&word, memory + (lane * sizeof word), sizeof word);
+      lanes[lane] = word;
+    }
+  });
+}
+
+void pack(const Bits* lanes, Register shape, std::byte* memory) {
+  with_lane_type(shape, [&](auto word) {
+    for (std::size_t lane = 0; lane < shape.lanes; ++lane) {
+      word = static_cast<decltype(word)>(lanes[lane]);
+      std::memcpy(memory + (lane * sizeof word), &word, sizeof word);
+    }
+  });
+}
+
+struct Plane {
+  unsigned first_unit = 0;
+  Bits* registers = nullptr;
+  std::uint32_t next = 0;
+  UnitSet active;
+  std::vector<UnitSet> suspended;  ///< For each open branch and loop, those that go on after it.
+  bool is_waiting = false;         ///< For the cube, at the instruction before `next`.
+};
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const hal::Dispatch& dispatch, Findings& findings)
+      : program_(program),
+        units_(program.signature.units.volume()),
+        ordering_(units_, program.plane_size),
+        reporter_(program, dispatch.cubes, ordering_, findings),
+        memory_(program, dispatch.buffers, ordering_, reporter_),
+        uniforms_(program.uniforms),
+        planes_(llvm::divideCeil(units_, program.plane_size)) {
+    const std::size_t per_plane = std::size_t{program.slots} * program.plane_size;
+    registers_.resize(per_plane * (program.planes_meet ? planes_.size() : 1));
+    for (std::size_t k = 0; k < planes_.size(); ++k) {
+      planes_[k].first_unit = k * program.plane_size;
+      planes_[k].registers = registers_.data() + (program.planes_meet ? k * per_plane : 0);
+    }
+    bind_arguments(dispatch);
+  }
+
+  void run_cube(Extent cube) {
+    set_coordinates(ir::Coordinate::cube_x, cube);
+    ordering_.start_next_cube();
+    memory_.start_next_cube();
+    for (Plane& plane : planes_) {
+      plane.next = 0;
+      plane.active = UnitSet::first(std::min(program_.plane_size, units_ - plane.first_unit));
+    }
+    do {
+      for (Plane& plane : planes_) run_until_it_waits(plane);
+    } while (meet());
+  }
+
+ private:
+  void set_coordinates(ir::Coordinate x, Extent extent) {
+    std::ranges::copy(std::array{extent.x, extent.y, extent.z},
+                      uniforms_.begin() + static_cast<std::ptrdiff_t>(x));
+  }
+
+  void bind_arguments(const hal::Dispatch& dispatch) {
+    set_coordinates(ir::Coordinate::count_x, dispatch.cubes);
+    std::size_t slot = Program::first_argument_slot;
+    for (const hal::Binding& buffer : dispatch.buffers) uniforms_[slot++] = buffer.length;
+    const trace::Signature& signature = program_.signature;
+    for (const auto [bits, type] : llvm::zip_equal(dispatch.scalars, signature.scalars)) {
+      uniforms_[slot++] =
+          bits & llvm::maskTrailingOnes<Bits>(trace::bit_width(type.element, signature.index_bits));
+    }
+  }
+
+  void run_until_it_waits(Plane& plane) {
+    plane_ = &plane;
+    plane.is_waiting = false;
+    while (!plane.is_waiting && plane.next < program_.instructions.size()) {
+      std::visit([&](const auto& step) { execute(step); }, program_.instructions[plane.next++]);
+    }
+  }
+
+  /// Carries out what the planes wait at. False once they have all finished.
+  bool meet() {
+    const auto first = std::ranges::find_if(planes_, &Plane::is_waiting);
+    if (first == planes_.end()) return false;
+    const Instruction& meeting = program_.instructions[first->next - 1];
+    const auto* promise = std::get_if<AssumeUniform>(&meeting);
+    unsigned arrived = 0;
+    for (const Plane& plane : planes_) {
+      if (!plane.is_waiting || plane.next != first->next) continue;
+      arrived += plane.active.size();
+      if (promise != nullptr) verify(*promise, *first, plane);
+    }
+    const Line line = promise != nullptr ? promise->line : std::get<Barrier>(meeting).line;
+    if (arrived != units_) {
+      reporter_.not_reached_by_all(stamp(*first, first->active.front(), line), arrived);
+    }
+    if (promise == nullptr) {
+      ordering_.sync_cube(std::get<Barrier>(meeting).kind == ir::BarrierKind::storage);
+    }
+    return true;
+  }
+
+  View view(const Plane& plane, Register value) {
+    const std::size_t lane_stride = value.lanes > 1 ? 1 : 0;
+    if (value.is_uniform) return {&uniforms_[value.slot], 0, lane_stride};
+    return {plane.registers + (std::size_t{value.slot} * program_.plane_size), value.lanes,
+            lane_stride};
+  }
+  View view(Register value) { return view(*plane_, value); }
+
+  [[nodiscard]] Stamp stamp(const Plane& plane, unsigned unit, Line line) const {
+    return ordering_.stamp(plane.first_unit + unit, line);
+  }
+
+  /// The active units in which a condition holds.
+  UnitSet where(Register condition) {
+    const View holds = view(condition);
+    UnitSet units;
+    for (const unsigned unit : plane_->active) units.bits |= holds(unit) << unit;
+    return units;
+  }
+
+  // Values
+
+  void execute(const Compute& step) {
+    const View result = view(step.result);
+    const View a = view(step.operands[0]);
+    const View b = view(step.operands[1]);
+    const View c = view(step.operands[2]);
+    for (std::size_t lane = 0; lane < step.result.lanes; ++lane) {
+      for (const unsigned unit : plane_->active) {
+        result(unit, lane) = step.evaluate(a(unit, lane), b(unit, lane), c(unit, lane));
+      }
+    }
+  }
+
+  void execute(const UnitPosition& step) {
+    const View result = view(step.result);
+    for (const unsigned unit : plane_->active) result(unit) = plane_->first_unit + unit;
+  }
+
+  void execute(const Extract& step) {
+    for (const unsigned unit : plane_->active) {
+      const Bits lane = view(step.index)(unit);
+      view(step.result)(unit) = lane < step.vector.lanes ? view(step.vector)(unit, lane) : 0;
+    }
+  }
+
+  void execute(const Insert& step) {
+    for (const unsigned unit : plane_->active) {
+      std::copy_n(&view(step.vector)(unit), step.vector.lanes, &view(step.result)(unit));
+      const Bits lane = view(step.index)(unit);
+      if (lane < step.vector.lanes) view(step.result)(unit, lane) = view(step.value)(unit);
+    }
+  }
+
+  void execute(const Repack& step) {
+    std::array<std::byte, max_vector_width * sizeof(Bits)> bytes{};
+    for (const unsigned unit : plane_->active) {
+      pack(&view(step.value)(unit), step.value, bytes.data());
+      unpack(bytes.data(), step.result, &view(step.result)(unit));
+    }
+  }
+
+  // Memory
+
+  void execute(const CheckIndex& step) {
+    const View result = view(step.result);
+    const View index = view(step.index);
+    const View length = view(step.length);
+    for (const unsigned unit : plane_->active) {
+      result(unit) = step.evaluate(index(unit), length(unit));
+      if (result(unit) != 0) continue;
+      reporter_.out_of_range(step, index(unit), length(unit), stamp(*plane_, unit, step.line));
+    }
+  }
+
+  void execute(const CheckAlignment& step) {
+    for (const unsigned unit : plane_->active) {
+      const std::uint64_t offset = memory_.offset_of(step.array) + view(step.offset)(unit);
+      if (offset % step.alignment == 0) continue;
+      reporter_.misaligned(step, offset, stamp(*plane_, unit, step.line));
+    }
+  }
+
+  void execute(const ZeroLocal& step) {
+    for (const unsigned unit : plane_->active) {
+      memory_.zero_local(step.array, plane_->first_unit + unit);
+    }
+  }
+
+  /// Calls `access` for each unit that reaches its element, and gives those that do not.
+  template <class Visit>
+  UnitSet for_each_access(const Place& place, std::size_t bytes, const Visit& access) {
+    const View index = view(place.index);
+    UnitSet done;
+    for (const unsigned unit : where(place.guard)) {
+      const ArrayElement element{place.array,
+                                 llvm::SignExtend64(index(unit), place.index.lane_bits)};
+      const Stamp user = stamp(*plane_, unit, place.line);
+      if (std::byte* address = memory_.locate(element, bytes, user)) {
+        access(unit, element, user, address);
+        done.bits |= std::uint64_t{1} << unit;
+      }
+    }
+    return plane_->active.without(done);
+  }
+
+  void zero(Register value, UnitSet units) {
+    for (const unsigned unit : units) std::fill_n(&view(value)(unit), value.lanes, 0);
+  }
+
+  void execute(const Load& step) {
+    const std::size_t bytes = bytes_of(step.result);
+    const View result = view(step.result);
+    const auto load = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
+      memory_.note(element, bytes, {AccessKind::read, user}, true);
+      unpack(address, step.result, &result(unit));
+    };
+    zero(step.result, for_each_access(step.place, bytes, load));
+  }
+
+  void execute(const Store& step) {
+    const std::size_t bytes = bytes_of(step.value);
+    const View value = view(step.value);
+    const auto store = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
+      memory_.note(element, bytes, {AccessKind::write, user}, false);
+      pack(&value(unit), step.value, address);
+    };
+    for_each_access(step.place, bytes, store);
+  }
+
+  void execute(const Atomic& step) {
+    const std::size_t bytes = bytes_of(step.value);
+    const ir::Space space = program_.arrays[step.place.array].space;
+    const bool reads = step.kind != ir::Combiner::store;
+    const auto update = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
+      Bits earlier = 0;
+      if (reads) unpack(address, step.value, &earlier);
+      const bool writes =
+          step.expected ? earlier == view(*step.expected)(unit) : step.kind != ir::Combiner::load;
+      const Bits later = step.combine(earlier, view(step.value)(unit));
+      if (writes) pack(&later, step.value, address);
+      view(step.result)(unit) = earlier;
+
+      // The access itself comes after what it acquires, and is among what it releases.
+      const AtomicEvent event{address, space, step.order, step.scope};
+      if (reads) ordering_.atomic_read(user.unit, event);
+      memory_.note(element, bytes,
+                   {writes ? AccessKind::atomic_write : AccessKind::atomic_read, user},
+                   step.uses_earlier_value);
+      if (writes) ordering_.atomic_write(user.unit, event, reads);
+    };
+    zero(step.result, for_each_access(step.place, bytes, update));
+  }
+
+  void execute(const Fence& step) {
+    for (const unsigned unit : plane_->active) {
+      ordering_.fence(plane_->first_unit + unit, step.order, step.scope);
+    }
+  }
+
+  // Units together
+
+  void execute(const Barrier& step) {
+    if (step.kind == ir::BarrierKind::plane) {
+      ordering_.sync_plane(plane_->first_unit / program_.plane_size, plane_->active);
+    } else {
+      plane_->is_waiting = true;
+    }
+  }
+
+  /// Compares the units of `plane` with the first of `model`.
+  void verify(const AssumeUniform& promise, const Plane& model, const Plane& plane) {
+    const unsigned first = model.active.front();
+    const Bits* expected = &view(model, promise.value)(first);
+    for (const unsigned unit : plane.active) {
+      if (std::equal(expected, expected + promise.value.lanes, &view(plane, promise.value)(unit))) {
+        continue;
+      }
+      reporter_.not_uniform(promise, stamp(model, first, promise.line),
+                            stamp(plane, unit, promise.line));
+    }
+  }
+
+  void execute(const AssumeUniform& step) {
+    if (step.across_cube) {
+      plane_->is_waiting = true;
+    } else {
+      verify(step, *plane_, *plane_);
+    }
+  }
+
+  void execute(const Ballot& step) {
+    const UnitSet votes = where(step.condition);
+    for (const unsigned unit : plane_->active) view(step.result)(unit) = votes.bits;
+  }
+
+  void execute(const Shuffle& step) {
+    for (const unsigned unit : plane_->active) {
+      const Bits source = view(step.source)(unit);
+      view(step.result)(unit) = view(step.value)(plane_->active.has(source) ? source : unit);
+    }
+  }
+
+  void execute(const CombinePlane& step) {
+    const UnitSet active = plane_->active;
+    const View result = view(step.result);
+    std::array<Bits, max_plane_size> totals{};  // each group's is at its first active unit
+    for (const unsigned unit : active) {
+      totals[unit] = view(step.value)(unit);
+      result(unit) = step.exclusive_start.value_or(totals[unit]);
+    }
+    for (unsigned size = 1; size < program_.plane_size; size *= 2) {
+      for (unsigned start = 0; start < program_.plane_size; start += 2 * size) {
+        const UnitSet lower = active.within(start, size);
+        const UnitSet upper = active.within(start + size, size);
+        if (lower.empty() || upper.empty()) continue;
+        Bits& total = totals[lower.front()];
+        if (step.is_scan) {
+          for (const unsigned unit : upper) result(unit) = step.combine(total, result(unit));
+        }
+        total = step.combine(total, totals[upper.front()]);
+      }
+    }
+    if (step.is_scan) return;
+    for (const unsigned unit : active) result(unit) = totals[active.front()];
+  }
+
+  void execute(const Print& step) {
+    std::string text;
+    for (const unsigned unit : plane_->active) {
+      llvm::SmallVector<Bits> lanes;
+      for (const Register value : step.values) {
+        llvm::append_range(lanes, std::span(&view(value)(unit), value.lanes));
+      }
+      step.format.append_to(text, lanes);
+    }
+    std::fwrite(text.data(), 1, text.size(), stdout);
+    std::fflush(stdout);
+  }
+
+  // Control flow
+
+  void activate(UnitSet units, std::uint32_t target_if_none) {
+    plane_->active = units;
+    if (units.empty()) plane_->next = target_if_none;
+  }
+
+  UnitSet resume() {
+    const UnitSet units = plane_->suspended.back();
+    plane_->suspended.pop_back();
+    return units;
+  }
+
+  void execute(const Branch& step) {
+    const UnitSet taken = where(step.condition);
+    plane_->suspended.push_back(plane_->active);
+    plane_->suspended.push_back(plane_->active.without(taken));
+    activate(taken, step.target);
+  }
+
+  void execute(const Otherwise& step) { activate(resume(), step.target); }
+  void execute(const EnterLoop& /*step*/) { plane_->suspended.push_back(plane_->active); }
+  void execute(const While& step) { activate(where(step.condition), step.target); }
+  void execute(const Jump& step) { plane_->next = step.target; }
+  void execute(const Join& /*step*/) { plane_->active = resume(); }
+
+  const Program& program_;
+  unsigned units_;
+  Ordering ordering_;
+  Reporter reporter_;
+  WatchedMemory memory_;
+  std::vector<Bits> uniforms_;
+  std::vector<Bits> registers_;
+  std::vector<Plane> planes_;
+  Plane* plane_ = nullptr;  ///< The one that is running.
+};
+
+}  // namespace
+
+void interpret(const Program& program, const hal::Dispatch& dispatch, Findings& findings) {
+  const hal::DefaultFloatEnvironment environment;
+  Interpreter interpreter(program, dispatch, findings);
+  for (std::uint64_t z = 0; z < dispatch.cubes.z; ++z) {
+    for (std::uint64_t y = 0; y < dispatch.cubes.y; ++y) {
+      for (std::uint64_t x = 0; x < dispatch.cubes.x; ++x) interpreter.run_cube({x, y, z});
+    }
+  }
+}
+
+}  // namespace cubist::check

@@ -1,0 +1,159 @@
+#include "backends/check/reporter.hpp"
+
+#include <array>
+#include <cstdio>
+#include <utility>
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "cubist/error.hpp"
+
+namespace cubist::check {
+namespace {
+
+/// The most faults of one rank in an error's message.
+constexpr std::size_t max_listed = 8;
+
+std::string position_in(Extent extent, std::uint64_t flat) {
+  if (extent.y == 1 && extent.z == 1) return std::to_string(flat);
+  return "{" + std::to_string(flat % extent.x) + ", " + std::to_string(flat / extent.x % extent.y) +
+         (extent.z == 1 ? "" : ", " + std::to_string(flat / extent.x / extent.y)) + "}";
+}
+
+const char* verb_for(AccessKind kind) {
+  static constexpr std::array verbs{"writes", "reads", "atomically writes", "atomically reads"};
+  return verbs[static_cast<std::size_t>(kind)];
+}
+
+std::string cure_for_race(Distance distance, ir::Space space) {
+  if (distance == Distance::grid) {
+    return "no barrier orders two cubes: use atomics, with release and acquire for other data, or "
+           "two launches";
+  }
+  return std::string("put ") + (distance == Distance::plane ? "sync_plane() or " : "") +
+         (space == ir::Space::shared
+              ? "sync_cube() between them"
+              : "sync_storage() between them: sync_cube() orders only shared memory");
+}
+
+}  // namespace
+
+void Findings::warn(const std::string& line, const std::string& message) {
+  if (log_ == LogLevel::off || !warned_lines_.insert(line).second) return;
+  std::fprintf(stderr, "cubist: warning: %s\n", message.c_str());
+}
+
+void Findings::add_fault(std::string message, bool may_be_consequence) {
+  std::vector<std::string>& rank = may_be_consequence ? consequences_ : causes_;
+  if (llvm::is_contained(rank, message)) return;
+  if (rank.size() < max_listed) {
+    rank.push_back(std::move(message));
+  } else {
+    has_more_ = true;
+  }
+}
+
+void Findings::throw_faults() {
+  std::vector<std::string> faults = std::exchange(causes_, {});
+  llvm::append_range(faults, std::exchange(consequences_, {}));
+  if (std::exchange(has_more_, false)) faults.emplace_back("and more");
+  if (!faults.empty()) throw Error(ErrorKind::check_failed, llvm::join(faults, "\n"));
+}
+
+bool Reporter::is_new(Fault fault, Stamp at, Line other) {
+  const Line line = at.line;
+  return reported_.insert({fault, std::min(line, other), std::max(line, other)}).second;
+}
+
+std::string Reporter::heading(Stamp at) const {
+  return program_.lines[at.line] + ": " + program_.signature.name + ": ";
+}
+
+std::string Reporter::unit_of(Stamp stamp) const {
+  return "unit " + position_in(program_.signature.units, stamp.unit) + " of cube " +
+         position_in(cubes_, ordering_.cube_of(stamp));
+}
+
+std::string Reporter::name_of(ArrayId array) const {
+  const Array& declared = program_.arrays[array];
+  if (declared.space == ir::Space::global) return "buffer argument " + std::to_string(array + 1);
+  return "the " + ir::stringifySpace(declared.space).str() + " array of " +
+         program_.lines[declared.line];
+}
+
+std::string Reporter::name_of(ArrayElement element) const {
+  return "element " + std::to_string(element.index) + " of " + name_of(element.array);
+}
+
+void Reporter::race(ArrayElement element, Access earlier, Access later) {
+  if (!is_new(Fault::race, later.stamp, earlier.stamp.line)) return;
+  findings_.add_fault(heading(later.stamp) + "a race: " + unit_of(later.stamp) + " " +
+                          verb_for(later.kind) + " " + name_of(element) + "\n" +
+                          program_.lines[earlier.stamp.line] + ": while " + unit_of(earlier.stamp) +
+                          " " + verb_for(earlier.kind) + " it\n  " +
+                          cure_for_race(ordering_.distance(earlier.stamp, later.stamp.unit),
+                                        program_.arrays[element.array].space),
+                      false);
+}
+
+void Reporter::unwritten_read(ArrayElement element, Stamp reader) {
+  if (!is_new(Fault::unwritten, reader)) return;
+  const bool is_shared = program_.arrays[element.array].space == ir::Space::shared;
+  findings_.add_fault(heading(reader) + unit_of(reader) + " reads " + name_of(element) +
+                          ", which is unwritten\n  " +
+                          (is_shared ? "shared memory starts unwritten in every cube"
+                                     : "a buffer from empty starts unwritten: use zeros or upload"),
+                      true);
+}
+
+void Reporter::out_of_range(const CheckIndex& check, Bits index, Bits length, Stamp user) {
+  if (!is_new(Fault::range, user)) return;
+  const std::string message =
+      heading(user) + "index " +
+      (check.is_signed ? std::to_string(llvm::SignExtend64(index, check.index.lane_bits))
+                       : std::to_string(index)) +
+      " is out of range for a length of " + std::to_string(length) + ", at " + unit_of(user);
+  switch (program_.signature.checks) {
+    case trace::BoundsChecks::silent: findings_.warn(program_.lines[user.line], message); break;
+    case trace::BoundsChecks::report: findings_.add_fault(message, false); break;
+    case trace::BoundsChecks::off:
+      findings_.add_fault(message + "\n  under launch_unchecked that is undefined behaviour",
+                          false);
+      break;
+  }
+}
+
+void Reporter::stray_access(ArrayElement element, Stamp user) {
+  if (!is_new(Fault::stray, user)) return;
+  findings_.add_fault(
+      heading(user) + unit_of(user) + " accesses " + name_of(element) + ", which is outside it",
+      true);
+}
+
+void Reporter::misaligned(const CheckAlignment& check, std::uint64_t offset, Stamp user) {
+  if (!is_new(Fault::alignment, user)) return;
+  findings_.add_fault(
+      heading(user) + unit_of(user) + " reinterprets a slice of " + name_of(check.array) +
+          " that is misaligned: it starts at byte " + std::to_string(offset) +
+          " of its memory, and as<>() needs a multiple of " + std::to_string(check.alignment),
+      false);
+}
+
+void Reporter::not_uniform(const AssumeUniform& promise, Stamp one, Stamp other) {
+  if (!is_new(Fault::uniform, one)) return;
+  findings_.add_fault(heading(one) +
+                          (promise.across_cube ? "assume_uniform is false: the value"
+                                               : "the source of plane_broadcast") +
+                          " differs between " + unit_of(one) + " and " + unit_of(other),
+                      false);
+}
+
+void Reporter::not_reached_by_all(Stamp present, unsigned count) {
+  if (!is_new(Fault::reached, present)) return;
+  findings_.add_fault(heading(present) + unit_of(present) + " waits for its cube, but only " +
+                          std::to_string(count) + " of " +
+                          std::to_string(program_.signature.units.volume()) + " units arrive",
+                      true);
+}
+
+}  // namespace cubist::check

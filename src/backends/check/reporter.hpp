@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <llvm/ADT/DenseSet.h>
+
+#include "backends/check/access_history.hpp"
+#include "backends/check/program.hpp"
+#include "cubist/runtime/device.hpp"
+
+namespace cubist::check {
+
+/// What a device has found, and not yet told the user.
+class Findings {
+ public:
+  explicit Findings(LogLevel log) : log_(log) {}
+
+  /// Writes to standard error, unless this line has had a warning.
+  void warn(const std::string& line, const std::string& message);
+  /// A fault that may follow from another, such as an unwritten read from a race, is listed later.
+  void add_fault(std::string message, bool may_be_consequence);
+  /// Throws the faults as one error, and forgets them.
+  void throw_faults();
+
+ private:
+  LogLevel log_;
+  std::set<std::string> warned_lines_;
+  std::vector<std::string> causes_;
+  std::vector<std::string> consequences_;
+  bool has_more_ = false;
+};
+
+/// An element of an array, counted in the type of an access to it.
+struct ArrayElement {
+  ArrayId array;
+  std::int64_t index;
+};
+
+/// Puts the faults of one launch into words, each once for its lines. A stamp gives the line and
+/// the unit.
+class Reporter {
+ public:
+  Reporter(const Program& program, Extent cubes, const Ordering& ordering, Findings& findings)
+      : program_(program), cubes_(cubes), ordering_(ordering), findings_(findings) {}
+
+  void race(ArrayElement element, Access earlier, Access later);
+  void unwritten_read(ArrayElement element, Stamp reader);
+  void out_of_range(const CheckIndex& check, Bits index, Bits length, Stamp user);
+  /// An access that its guard should have stopped.
+  void stray_access(ArrayElement element, Stamp user);
+  void misaligned(const CheckAlignment& check, std::uint64_t offset, Stamp user);
+  void not_uniform(const AssumeUniform& promise, Stamp one, Stamp other);
+  void not_reached_by_all(Stamp present, unsigned count);
+
+ private:
+  enum class Fault : std::uint8_t { race, unwritten, range, stray, alignment, uniform, reached };
+
+  bool is_new(Fault fault, Stamp at, Line other = 0);
+  [[nodiscard]] std::string heading(Stamp at) const;
+  [[nodiscard]] std::string unit_of(Stamp stamp) const;
+  [[nodiscard]] std::string name_of(ArrayId array) const;
+  [[nodiscard]] std::string name_of(ArrayElement element) const;
+
+  const Program& program_;
+  Extent cubes_;
+  const Ordering& ordering_;
+  Findings& findings_;
+  llvm::DenseSet<std::tuple<Fault, Line, Line>> reported_;
+};
+
+}  // namespace cubist::check
