@@ -23,3 +23,8 @@ endfunction()
 
 cubist_test_program(conformance)
 cubist_test_program(host)
+
+if(TARGET photo)
+  cubist_test_program(photo photo_image)
+  add_dependencies(test-photo photo)
+endif()
