@@ -16,3 +16,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Without a timestamp in it, ccache can reuse a precompiled header.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
+
+# Unlike a RUNPATH, a program's RPATH also finds the libraries of its libraries, so programs still
+# start when they are moved to another machine together with those.
+add_link_options(LINKER:--disable-new-dtags)

@@ -1,0 +1,36 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+
+add_library(cubist_bench_data OBJECT data.cpp)
+target_include_directories(cubist_bench_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
+
+file(GLOB sources CONFIGURE_DEPENDS cpu/*.cpp)
+add_executable(cubist-bench allocations.cpp host.cpp main.cpp report.cpp timing.cpp ${sources})
+target_link_libraries(cubist-bench PRIVATE cubist_bench_data CLI11::CLI11
+                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_definitions(cubist-bench PRIVATE CUBIST_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+set_target_properties(cubist-bench PROPERTIES ENABLE_EXPORTS ON)
+# Nothing in these two is timed, and their libraries are slow to optimise.
+set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(first-kernel probes/first_kernel.cpp)
+target_link_libraries(first-kernel PRIVATE cubist_bench_data)
+set_target_properties(first-kernel PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
+
+# Some benchmarks run a compiler. They find its inputs where an unpacked archive has them.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/share/bench SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+
+add_custom_target(benchmarks)
+add_dependencies(benchmarks cubist-bench first-kernel)
+
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND)
+  add_subdirectory(cuda)
+else()
+  message(STATUS "No CUDA toolkit: the benchmarks of the cuda device are left out")
+endif()

@@ -1,0 +1,47 @@
+#include "report.hpp"
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+namespace cubist::bench {
+namespace {
+
+std::string hardware(const DeviceProperties& device) {
+  return device.description + ", " + std::to_string(device.multiprocessors) +
+         (device.is_gpu ? " multiprocessors" : " threads");
+}
+
+}  // namespace
+
+void print_heading(const DeviceProperties& device) {
+  std::printf("\n%s: %s\n%-24s %-22s %9s %9s %-5s %6s %6s\n", device.name.c_str(),
+              hardware(device).c_str(), "name", "peer", "ours", "theirs", "unit", "ratio",
+              "target");
+}
+
+void print_row(const Row& row) {
+  std::printf("%-24s %-22s %9.2f %9.2f %-5s %6.3f %6.3f  %-6s %s\n", row.name.c_str(),
+              row.peer.c_str(), row.ours, row.theirs, row.unit.c_str(), row.ratio, row.target,
+              row.met() ? "met" : "MISSED", row.note.c_str());
+  std::fflush(stdout);
+}
+
+void print_json(const std::vector<Result>& results) {
+  auto rows = nlohmann::ordered_json::array();
+  for (const auto& [device, row] : results) {
+    rows.push_back({{"name", row.name},
+                    {"device", device.target.backend},
+                    {"peer", row.peer},
+                    {"ratio", row.ratio},
+                    {"target", row.target},
+                    {"met", row.met()},
+                    {"ours", row.ours},
+                    {"theirs", row.theirs},
+                    {"unit", row.unit},
+                    {"hardware", hardware(device)},
+                    {"note", row.note}});
+  }
+  std::puts(rows.dump(2).c_str());
+}
+
+}  // namespace cubist::bench
