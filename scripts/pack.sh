@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# usage: pack.sh BUILD_FOLDER FILE
+# Archives a finished build for a machine that has only the C and C++ runtime libraries.
+set -euo pipefail
+
+build=$1
+archive=$2
+scripts=$(dirname "$0")
+limit_bytes=45000000
+
+stage=$(mktemp --directory)
+trap 'rm -rf "$stage"' EXIT
+pack=$stage/cubist
+mkdir -p "$pack/bin" "$pack/lib"
+
+# cubist-opt holds a second copy of MLIR, and its tests need LLVM's tools.
+find "$build/bin" -type f ! -name cubist-opt -exec cp --target-directory="$pack/bin" {} +
+cp --archive "$build"/lib/libcubist.so* "$build/lib/bench" "$pack/lib"
+cp --recursive --dereference "$build/include" "$build/share" "$pack"
+cp "$scripts/run_packed_tests.sh" "$pack/run-tests"
+ctest --test-dir "$build" --show-only | sed -n 's/.*: example-//p' >"$pack/share/examples.txt"
+find "$pack/bin" "$pack/lib" -type f -exec strip {} +
+
+ldd "$pack"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|cubist)\.so/ { print $3 }' |
+  sort --unique | xargs cp --dereference --target-directory="$pack/lib"
+
+mkdir -p "$(dirname "$archive")"
+tar --create --directory="$stage" cubist | xz -1 --threads=0 >"$archive"
+bytes=$(stat --format=%s "$archive")
+echo "$archive: $((bytes / 1000000)) MB"
+if ((bytes >= limit_bytes)); then
+  echo "pack: the archive must be under $((limit_bytes / 1000000)) MB" >&2
+  exit 1
+fi
