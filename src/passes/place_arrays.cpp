@@ -19,8 +19,8 @@ std::uint64_t end_of(ir::SharedOp placed) { return placed.getOffset().value_or(0
 /// Largest first, each in the lowest gap among the arrays that it cannot share with.
 mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
   const analysis::SharedLifetimes lifetimes(kernel);
-  auto arrays = llvm::to_vector(llvm::reverse(kernel.getOps<ir::SharedOp>()));
-  llvm::stable_sort(arrays, [](ir::SharedOp a, ir::SharedOp b) { return a.getBytes() > b.getBytes(); });
+  auto arrays = llvm::to_vector(kernel.getOps<ir::SharedOp>());
+  llvm::sort(arrays, [](ir::SharedOp a, ir::SharedOp b) { return a.getBytes() != b.getBytes() ? a.getBytes() > b.getBytes() : b->isBeforeInBlock(a); });
   std::vector<ir::SharedOp> by_offset;
   ir::SharedOp highest;
   for (ir::SharedOp array : arrays) {

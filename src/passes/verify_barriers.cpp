@@ -57,7 +57,7 @@ Cause find_cause(mlir::Operation* fork, const analysis::Uniformity& uniformity) 
   };
   follow(analysis::controls_of(fork), fork);
   while (!pending.empty()) {
-    const auto [value, blamed] = pending.back();
+    auto [value, blamed] = pending.back();
     pending.pop_back();
     mlir::Operation* op = value.getDefiningOp();
     if (op == nullptr) {
