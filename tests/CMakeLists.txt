@@ -23,6 +23,8 @@ endfunction()
 
 cubist_test_program(conformance)
 cubist_test_program(host)
+cubist_test_program(check)
+cubist_test_program(fuzz)
 
 if(TARGET photo)
   cubist_test_program(photo photo_image)
