@@ -25,6 +25,9 @@ cubist_test_program(conformance)
 cubist_test_program(host)
 cubist_test_program(check)
 cubist_test_program(fuzz)
+# The check device runs each of the fuzzer's kernel functions for thousands of trips.
+set_source_files_properties(fuzz/run.cpp fuzz/operations.cpp PROPERTIES COMPILE_OPTIONS -O2
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 if(TARGET photo)
   cubist_test_program(photo photo_image)

@@ -1,0 +1,160 @@
+// Random kernels give the same results on every device as on `check`.
+//
+//   CUBIST_FUZZ_SEED      the first seed
+//   CUBIST_FUZZ_KERNELS   how many seeds
+//   CUBIST_FUZZ_THREADS   how many kernels are compiled at once
+//   CUBIST_FUZZ_SHRINK    how many failures are shrunk and printed
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "fuzz/compare.hpp"
+#include "support/every_device.hpp"
+#include "support/run.hpp"
+
+namespace cubist::fuzz {
+namespace {
+
+std::uint64_t setting(const char* variable, std::uint64_t fallback) {
+  const char* given = std::getenv(variable);
+  if (given == nullptr) return fallback;
+  const std::string_view text = given;
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error == std::errc{} && end == text.end()) return value;
+  throw std::invalid_argument(std::string(variable) + " is '" + given + "', but must be a number");
+}
+
+Device open_quietly(const std::string& name, int plane_size) {
+  return Device::open(name,
+                      {.checks = Checks::silent, .log = LogLevel::off, .plane_size = plane_size});
+}
+
+/// A device, and `check` with planes of the same size.
+struct Pair {
+  Device reference;
+  Device device;
+};
+
+/// Where the plane size is a choice, a quarter of the seeds make another.
+Pair devices_for(std::uint64_t seed, const Device& device) {
+  const DeviceProperties& properties = device.properties();
+  const int plane_size =
+      properties.is_gpu || seed % 4 != 3 ? properties.target.plane_size : 4 << (seed / 4 % 5);
+  return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size)};
+}
+
+/// What this thread says if the compiler ends the process.
+thread_local std::string last_words;
+
+void speak_last_words(int signal) {
+  std::ignore = write(STDERR_FILENO, last_words.data(), last_words.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+std::optional<Failure> try_kernel(const Kernel& kernel, const Pair& pair) {
+  last_words = "\nThe process ended in this kernel:\n" + to_source(kernel);
+  return compare(kernel, pair.reference, pair.device);
+}
+
+std::string reproducer(const Kernel& kernel, const Pair& pair) {
+  const std::optional<Failure> first = try_kernel(kernel, pair);
+  if (!first) return "It passed when run again.\n" + to_source(kernel);
+  Failure latest = *first;
+  const auto fails_alike = [&](const Kernel& candidate) {
+    const std::optional<Failure> failure = try_kernel(candidate, pair);
+    if (!failure || !failure->is_like(*first)) return false;
+    latest = *failure;
+    return true;
+  };
+  // Shrinking brings in races of its own, so it would lose a false report of one.
+  const bool shrinks = first->kind != ErrorKind::check_failed;
+  const std::string source = to_source(shrinks ? shrink(kernel, fails_alike) : kernel);
+  return "With planes of " + std::to_string(pair.device.properties().target.plane_size) + ", " +
+         latest.description + "\n" + source;
+}
+
+DEVICE_TEST(RandomKernels, AgreeWithCheck) {
+  if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
+  const std::uint64_t first = setting("CUBIST_FUZZ_SEED", 0);
+  const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 300);
+  const std::uint64_t threads = setting("CUBIST_FUZZ_THREADS", std::thread::hardware_concurrency());
+  std::uint64_t shrinks_left = setting("CUBIST_FUZZ_SHRINK", 2);
+  for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS}) {
+    std::signal(signal, speak_last_words);
+  }
+
+  std::atomic<std::uint64_t> started = 0;
+  std::mutex mutex;
+  std::map<std::uint64_t, std::string> failures;
+  const auto work = [&] {
+    for (std::uint64_t k = started++; k < count; k = started++) {
+      const std::uint64_t seed = first + k;
+      if (const auto failure = try_kernel(generate(seed), devices_for(seed, device))) {
+        const std::scoped_lock lock(mutex);
+        failures[seed] = failure->description;
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> workers(std::max<std::uint64_t>(threads, 1));
+    for (std::jthread& worker : workers) worker = std::jthread(work);
+  }
+  std::printf("%zu of %ju kernels failed\n", failures.size(), std::uintmax_t{count});
+
+  // On one thread, because `check` throws a fault at whoever reads next.
+  for (const auto& [seed, description] : failures) {
+    const bool shrinks = shrinks_left > 0;
+    shrinks_left -= shrinks ? 1 : 0;
+    ADD_FAILURE() << "seed " << seed << ": " << description << "\n"
+                  << (shrinks ? reproducer(generate(seed), devices_for(seed, device)) : "");
+  }
+}
+
+// Planes of the wrong size stand in for a device with a bug.
+TEST(RandomKernels, ExposeAWrongDeviceWithASmallKernel) {
+  const Pair pair{open_quietly("check", 32), open_quietly("check", 4)};
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Kernel kernel = generate(seed);
+    const std::optional<Failure> failure = try_kernel(kernel, pair);
+    if (!failure) continue;
+    ASSERT_EQ(failure->thrower, nullptr) << failure->description;
+    const std::string report = reproducer(kernel, pair);
+    EXPECT_THAT(report, testing::ContainsRegex("StrictMath strict;.*plane"));
+    EXPECT_LE(std::ranges::count(report, '\n'), 16) << report;
+    return;
+  }
+  FAIL() << "no kernel depends on the size of a plane";
+}
+
+TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
+  std::string sources;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) sources += to_source(generate(seed));
+  for (const char* word : {"sync_cube()",  "sync_storage()",
+                           "sync_plane()", "assume_uniform(",
+                           "while_ (",     "unroll(",
+                           "call([&]",     "break;",
+                           "continue;",    "return;",
+                           "local<",       "constants<",
+                           ".subslice(",   ".as<Vec<",
+                           "fetch_add(",   "compare_exchange",
+                           "bit_cast<",    "E4M3",
+                           "Tf32",         ", 64>",
+                           "Index s",      "plane_shuffle_up",
+                           "fma("}) {
+    EXPECT_NE(sources.find(word), std::string::npos) << word;
+  }
+  EXPECT_TRUE(sources.starts_with(to_source(generate(0))));
+}
+
+}  // namespace
+}  // namespace cubist::fuzz

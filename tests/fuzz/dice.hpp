@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <random>
+
+#include <cubist/cubist.hpp>
+
+namespace cubist::fuzz {
+
+/// Random choices, which are the same with every standard library.
+class Dice {
+ public:
+  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+
+  std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
+  std::uint64_t between(std::uint64_t low, std::uint64_t high) {
+    return low + below(high - low + 1);
+  }
+  bool percent(unsigned chance) { return below(100) < chance; }
+
+  template <class Range>
+  auto pick(const Range& choices) {
+    return std::data(choices)[below(std::size(choices))];
+  }
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return pick<std::initializer_list<T>>(choices);
+  }
+
+  /// The bits of a number that has `width` of them: often small, often at an edge of its type.
+  std::uint64_t number(Element element, unsigned width);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+inline std::uint64_t all_ones(unsigned width) { return ~std::uint64_t{0} >> (64 - width); }
+
+}  // namespace cubist::fuzz

@@ -1,0 +1,143 @@
+#pragma once
+
+// A kernel and its launch as plain data, so that it can be generated, recorded, printed and shrunk.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cubist/cubist.hpp>
+
+namespace cubist::fuzz {
+
+using detail::Op;
+
+// clang-format off
+enum class Kind : std::uint8_t {
+  // Values          `number`                  operands
+  constant,       // the bits of each lane
+  argument,       // which scalar
+  position,       // as for `Op::position`
+  variable,       // its name
+  size,           //                           memory
+  element,        //                           memory, index
+  lane,           //                           vector, index
+  lanewise,       // the `Op`                  one to three
+  select,         //                           condition, yes, no
+  cast,           //                           value
+  bit_cast,       //                           value
+  splat,          //                           value
+  short_circuit,  // the `Op`                  left, right
+  plane,          // which plane operation     perhaps a value, perhaps a source
+  atomic,         // the `detail::Combine`     element, value
+  compare_exchange,  //                        element, expected, desired
+  assume_uniform, //                           value
+  // Memory, whose `type` is that of an element
+  buffer,         // which buffer
+  array,          // its name
+  shared,         // the length
+  local,          // the length
+  table,          //                           the constants
+  subslice,       //                           memory, offset, count
+  reinterpret,    //                           memory
+  // Statements
+  declare,        // the name                  value or memory
+  assign,         //                           place, value
+  discard,        //                           value
+  barrier,        // the `detail::Barrier`
+  branch,         //                           condition
+  range,          // the counter's name        span; or span, start, step
+  unroll,         // the counter's name        constant
+  while_loop,     // the trip counter's name   condition
+  call,
+  break_out,
+  continue_loop,
+  leave,          // `return`, from the kernel or the nearest `call`
+};
+// clang-format on
+
+struct Node;
+using Block = std::vector<Node>;
+
+struct Node {
+  Kind kind{};
+  Type type{};
+  std::uint64_t number = 0;
+  std::vector<Node> operands{};
+  Block body{};
+  Block otherwise{};
+
+  [[nodiscard]] bool is_value() const { return kind < Kind::buffer; }
+};
+
+/// Loops end however their operands are shrunk: a span is taken modulo this, and a `while_` counts.
+inline constexpr int max_trips = 6;
+
+struct BufferArgument {
+  Type type;
+  std::size_t length = 0;
+  bool writable = false;
+  std::size_t allocation = 0;  ///< Two arguments may lie in one.
+  std::size_t first_lane = 0;  ///< In the allocation.
+};
+
+struct Allocation {
+  Element element;
+  std::vector<std::uint64_t> lanes;
+};
+
+struct Kernel {
+  std::uint64_t seed = 0;
+  Grid grid;
+  std::vector<Allocation> allocations;
+  std::vector<BufferArgument> buffers;
+  std::vector<Node>
+      scalars;  ///< Constants. A large `Index` among them makes the type 64 bits wide.
+  Block body;
+};
+
+struct LanewiseOperation {
+  Op op;
+  std::string_view name;
+  detail::Family takes;
+  std::optional<Element> gives;  ///< If not the operands' element.
+
+  [[nodiscard]] int arity() const;
+  /// The operator that spells it; empty for a function.
+  [[nodiscard]] std::string_view symbol() const;
+};
+/// In the order of `Op`.
+std::span<const LanewiseOperation> lanewise_operations();
+
+struct PlaneOperation {
+  enum class Form : std::uint8_t { number, vote, ballot, elect, shuffle, broadcast };
+
+  std::string_view name;
+  Form form;
+  detail::Handle (*record)(std::span<const detail::Handle> operands);
+};
+std::span<const PlaneOperation> plane_operations();
+
+// The language leaves the bits of a NaN unspecified, and the sign of a zero from `min` or `max`.
+// These say where a kernel is recorded, and printed, with a step that hides them.
+
+/// Whether this operand of the node has any NaN replaced by 0.
+bool hides_nan(const Node& node, std::size_t operand);
+/// Whether 0 is added to the node's result.
+bool hides_zero_sign(const Node& node);
+
+/// A random kernel that has no race, and whose results the language fixes.
+Kernel generate(std::uint64_t seed);
+
+/// The kernel as a user would write it, with its launch in a comment.
+std::string to_source(const Kernel& kernel);
+/// A number as it would be written in a kernel.
+std::string spell(Element element, std::uint64_t bits);
+
+/// Launches the kernel, and gives the allocations as they are afterwards.
+std::vector<Allocation> run(const Kernel& kernel, const Device& device);
+
+}  // namespace cubist::fuzz

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "fuzz/kernel.hpp"
+
+namespace cubist::fuzz {
+namespace {
+
+using detail::Access;
+using detail::Handle;
+using Handles = std::span<const Handle>;
+
+namespace gives {
+constexpr std::optional<Element> same;
+constexpr Element boolean = Element::boolean;
+constexpr Element count = Element::u32;
+}  // namespace gives
+
+bool is_among(Op op, std::initializer_list<Op> ops) { return std::ranges::count(ops, op) != 0; }
+
+Vec<Number> numbers(Handles operands) { return Access::wrap<Vec<Number>>(operands[0]); }
+Vec<Bool> votes(Handles operands) { return Access::wrap<Vec<Bool>>(operands[0]); }
+Bool vote(Handles operands) { return Access::wrap<Bool>(operands[0]); }
+Int source(Handles operands) { return Access::wrap<Int>(operands[1]); }
+
+}  // namespace
+
+int LanewiseOperation::arity() const {
+  using enum Op;
+  if (op == fma) return 3;
+  if (is_among(op, {neg, abs, bit_not})) return 1;
+  const bool is_binary =
+      op <= sub_sat || (op >= eq && op <= ge) ||
+      is_among(op, {copysign, fmin, fmax, fdim, fmod, remainder, hypot, rhypot, pow, atan2, ldexp});
+  return is_binary ? 2 : 1;
+}
+
+std::string_view LanewiseOperation::symbol() const {
+  using enum Op;
+  static const std::map<Op, std::string_view> symbols{
+      {add, "+"},     {sub, "-"},    {mul, "*"},     {div, "/"},     {rem, "%"},  {neg, "-"},
+      {bit_and, "&"}, {bit_or, "|"}, {bit_xor, "^"}, {bit_not, "~"}, {shl, "<<"}, {shr, ">>"},
+      {eq, "=="},     {ne, "!="},    {lt, "<"},      {le, "<="},     {gt, ">"},   {ge, ">="}};
+  return symbols.contains(op) ? symbols.at(op) : "";
+}
+
+std::span<const LanewiseOperation> lanewise_operations() {
+#define ROW(name, takes, result) \
+  LanewiseOperation{Op::name, #name, detail::Family::takes, gives::result},
+  static constexpr std::array table{CUBIST_LANEWISE_OPS(ROW)};
+#undef ROW
+  return table;
+}
+
+std::span<const PlaneOperation> plane_operations() {
+#define ROW(name, form, ...)                                             \
+  PlaneOperation {                                                       \
+    #name, PlaneOperation::Form::form, []([[maybe_unused]] Handles in) { \
+      const auto result = name(__VA_ARGS__);                             \
+      return Access::handle(result);                                     \
+    }                                                                    \
+  }
+  static const std::array table{ROW(plane_sum, number, numbers(in)),
+                                ROW(plane_product, number, numbers(in)),
+                                ROW(plane_min, number, numbers(in)),
+                                ROW(plane_max, number, numbers(in)),
+                                ROW(plane_inclusive_sum, number, numbers(in)),
+                                ROW(plane_inclusive_product, number, numbers(in)),
+                                ROW(plane_exclusive_sum, number, numbers(in)),
+                                ROW(plane_exclusive_product, number, numbers(in)),
+                                ROW(plane_any, vote, votes(in)),
+                                ROW(plane_all, vote, votes(in)),
+                                ROW(plane_ballot, ballot, vote(in)),
+                                ROW(plane_elect, elect),
+                                ROW(plane_broadcast, broadcast, numbers(in), source(in)),
+                                ROW(plane_shuffle, shuffle, numbers(in), source(in)),
+                                ROW(plane_shuffle_xor, shuffle, numbers(in), source(in)),
+                                ROW(plane_shuffle_up, shuffle, numbers(in), source(in)),
+                                ROW(plane_shuffle_down, shuffle, numbers(in), source(in))};
+#undef ROW
+  return table;
+}
+
+bool hides_nan(const Node& node, std::size_t operand) {
+  if (!node.operands[operand].type.is_float()) return false;
+  if (node.kind != Kind::lanewise) return node.kind == Kind::bit_cast;
+  const auto op = static_cast<Op>(node.number);
+  return op == Op::signbit || (op == Op::copysign && operand == 1);
+}
+
+bool hides_zero_sign(const Node& node) {
+  if (!node.type.is_float()) return false;
+  if (node.kind == Kind::plane) {
+    const std::string_view name = plane_operations()[node.number].name;
+    return name == "plane_min" || name == "plane_max";
+  }
+  return node.kind == Kind::lanewise &&
+         is_among(static_cast<Op>(node.number), {Op::min, Op::max, Op::fmin, Op::fmax});
+}
+
+}  // namespace cubist::fuzz

@@ -1,0 +1,259 @@
+// Records a kernel by walking its tree. Values are the tracer's handles, since their types, Bool
+// among them, are known only at run time.
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <map>
+
+#include "fuzz/kernel.hpp"
+
+namespace cubist::fuzz {
+namespace {
+
+using detail::Access;
+using detail::Handle;
+using Lanes = Vec<Number>;
+using Handles = std::array<Handle, 3>;
+
+constexpr Location here = Location::current();
+
+detail::Operand use(Handle value) { return {value, here, value.width == 1}; }
+
+Handle constant(Type type, std::uint64_t bits) {
+  return detail::make(type, use({bits, type.element}));
+}
+
+Handle combine(Op op, Handle a, Handle b) { return detail::apply(op, {use(a), use(b)}); }
+
+struct Parameters {
+  std::vector<Slice<const Lanes>> inputs;
+  std::vector<Slice<Lanes>> outputs;
+  std::vector<Number> scalars;
+};
+
+/// How a block ended. The walk unwinds as a native jump would, destroying the same guards.
+enum class Flow : std::uint8_t { onward, break_out, continue_loop, leave };
+
+class Walk {
+ public:
+  Walk(const Kernel& kernel, const Parameters& parameters) : scalars_(parameters.scalars) {
+    auto input = parameters.inputs.begin();
+    auto output = parameters.outputs.begin();
+    for (const BufferArgument& buffer : kernel.buffers) {
+      buffers_.push_back(buffer.writable ? Access::handle(*output++) : Access::handle(*input++));
+    }
+  }
+
+  Flow run(const Block& block) {
+    for (const Node& statement : block) {
+      if (const Flow flow = run(statement); flow != Flow::onward) return flow;
+    }
+    return Flow::onward;
+  }
+
+ private:
+  Flow run(const Node& node) {
+    switch (node.kind) {
+      case Kind::declare: {
+        const Node& source = node.operands[0];
+        const Handle made = evaluate(source);
+        names_[node.number] = source.is_value() ? detail::make(made.type(), use(made)) : made;
+        break;
+      }
+      case Kind::assign: {
+        Handles in = operands_of(node);
+        detail::assign(in[0], use(in[1]));
+        break;
+      }
+      case Kind::discard: evaluate(node.operands[0]); break;
+      case Kind::barrier: detail::barrier(static_cast<detail::Barrier>(node.number), here); break;
+      case Kind::branch:
+        if_ (Access::wrap<Bool>(evaluate(node.operands[0]))) {
+          return run(node.body);
+        } else {
+          return run(node.otherwise);
+        }
+      case Kind::range: return run_range(node);
+      case Kind::unroll: return run_unroll(node);
+      case Kind::while_loop: return run_while(node);
+      case Kind::call: call([&] { run(node.body); }); break;
+      case Kind::break_out: return Flow::break_out;
+      case Kind::continue_loop: return Flow::continue_loop;
+      default: return Flow::leave;
+    }
+    return Flow::onward;
+  }
+
+  /// How the loop ends, if this trip ends it.
+  std::optional<Flow> run_trip(const Node& loop) {
+    const Flow flow = run(loop.body);
+    if (flow == Flow::onward || flow == Flow::continue_loop) return std::nullopt;
+    return flow == Flow::leave ? flow : Flow::onward;
+  }
+
+  Flow run_range(const Node& loop) {
+    const Handles in = operands_of(loop);
+    const Type type = in[0].type();
+    const Handle span = combine(Op::rem, in[0], constant(type, max_trips));
+    const auto trips =
+        loop.operands.size() == 1
+            ? range(Access::wrap<Int>(span))
+            : range(Access::wrap<Int>(in[1]), Access::wrap<Int>(combine(Op::add_sat, in[1], span)),
+                    Access::wrap<Int>(in[2]));
+    for (const Int counter : trips) {
+      names_[loop.number] = Access::handle(counter);
+      if (const std::optional<Flow> end = run_trip(loop)) return *end;
+    }
+    return Flow::onward;
+  }
+
+  Flow run_unroll(const Node& loop) {
+    for (const int trip : unroll(static_cast<int>(loop.operands[0].number))) {
+      names_[loop.number] = constant({Element::i32}, trip);
+      if (const std::optional<Flow> end = run_trip(loop)) return *end;
+    }
+    return Flow::onward;
+  }
+
+  Flow run_while(const Node& loop) {
+    U32 trips = 0;
+    names_[loop.number] = Access::handle(trips);
+    while_ (trips++ < max_trips && Access::wrap<Bool>(evaluate(loop.operands[0]))) {
+      if (const std::optional<Flow> end = run_trip(loop)) return *end;
+    }
+    return Flow::onward;
+  }
+
+  Handles operands_of(const Node& node) {
+    Handles operands;
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      Handle value = evaluate(node.operands[k]);
+      if (hides_nan(node, k)) {
+        const Handle is_nan = detail::apply(Op::isnan, {use(value)});
+        value = detail::select(use(is_nan), use(constant(value.type(), 0)), use(value));
+      }
+      operands.at(k) = value;
+    }
+    return operands;
+  }
+
+  Handle evaluate(const Node& node) {
+    if (node.kind == Kind::table) {
+      std::vector<Handle> numbers;
+      for (const Node& entry : node.operands) numbers.push_back({entry.number, node.type.element});
+      return detail::constant_table(node.type, numbers, here);
+    }
+    if (node.kind == Kind::short_circuit) {
+      detail::enter_short_circuit(static_cast<Op>(node.number), use(evaluate(node.operands[0])));
+      return detail::leave_short_circuit(use(evaluate(node.operands[1])));
+    }
+    const Handle result = compute(node, operands_of(node));
+    return hides_zero_sign(node) ? combine(Op::add, result, constant(node.type, 0)) : result;
+  }
+
+  Handle compute(const Node& node, const Handles& in) {
+    const auto record = [&](Op op, std::uint64_t immediate = 0) {
+      const std::array operands{use(in[0]), use(in[1]), use(in[2])};
+      return detail::record(op, node.type, std::span(operands).first(node.operands.size()),
+                            immediate, here);
+    };
+    const auto atomically = [](detail::Combine combine) {
+      return detail::atomic_mode(combine, std::memory_order_relaxed, Scope::device);
+    };
+    switch (node.kind) {
+      case Kind::constant: return constant(node.type, node.number);
+      case Kind::argument: return Access::handle(scalars_[node.number]);
+      case Kind::position: return record(Op::position, node.number);
+      case Kind::size: return record(Op::size);
+      case Kind::element: return record(Op::element);
+      case Kind::lane: return record(Op::lane);
+      case Kind::lanewise: return record(static_cast<Op>(node.number));
+      case Kind::select: return detail::select(use(in[0]), use(in[1]), use(in[2]));
+      case Kind::cast: return detail::convert(Op::cast, node.type, use(in[0]));
+      case Kind::bit_cast: return detail::convert(Op::bit_cast, node.type, use(in[0]));
+      case Kind::splat: return detail::make(node.type, use(in[0]));
+      case Kind::plane: return plane_operations()[node.number].record(in);
+      case Kind::atomic:
+        return record(Op::atomic, atomically(static_cast<detail::Combine>(node.number)));
+      case Kind::compare_exchange:
+        return record(Op::compare_exchange, atomically(detail::Combine::exchange));
+      case Kind::assume_uniform: return record(Op::assume_uniform);
+      case Kind::buffer: return buffers_[node.number];
+      case Kind::shared: return record(Op::shared, node.number);
+      case Kind::local: return record(Op::local, node.number);
+      case Kind::subslice: return record(Op::subslice);
+      case Kind::reinterpret: return record(Op::reinterpret);
+      default: return names_.at(node.number);
+    }
+  }
+
+  const std::vector<Number>& scalars_;
+  std::vector<Handle> buffers_;
+  std::map<std::uint64_t, Handle> names_;
+};
+
+/// The address is not enough of a key, because addresses are reused.
+struct Tree {
+  std::uintptr_t address;
+  int serial;
+};
+
+void walk_tree(Comptime<Tree> tree, const Parameters& parameters) {
+  const Kernel& kernel = *reinterpret_cast<const Kernel*>(tree->address);
+  const StrictMath strict;
+  Walk(kernel, parameters).run(kernel.body);
+}
+
+AnyBuffer upload(const Allocation& allocation, const Device& device) {
+  const Type type{allocation.element};
+  const std::size_t each = type.bytes();
+  std::vector<std::byte> bytes(allocation.lanes.size() * each);
+  for (std::size_t k = 0; k < allocation.lanes.size(); ++k) {
+    std::memcpy(&bytes[k * each], &allocation.lanes[k], each);
+  }
+  AnyBuffer buffer = device.empty(type, allocation.lanes.size());
+  buffer.write_bytes(bytes);
+  return buffer;
+}
+
+Allocation download(const AnyBuffer& buffer) {
+  const std::size_t each = buffer.element_type().bytes();
+  std::vector<std::byte> bytes(buffer.size_bytes());
+  buffer.read_bytes(bytes);
+  std::vector<std::uint64_t> lanes(buffer.size());
+  for (std::size_t k = 0; k < lanes.size(); ++k) std::memcpy(&lanes[k], &bytes[k * each], each);
+  return {buffer.element_type().element, std::move(lanes)};
+}
+
+}  // namespace
+
+std::vector<Allocation> run(const Kernel& kernel, const Device& device) {
+  std::vector<AnyBuffer> memory;
+  for (const Allocation& each : kernel.allocations) memory.push_back(upload(each, device));
+  Parameters parameters;
+  for (const BufferArgument& buffer : kernel.buffers) {
+    const auto vectors = memory[buffer.allocation]
+                             .subbuffer(buffer.first_lane, buffer.length * buffer.type.width)
+                             .vectorized(buffer.type.width);
+    if (buffer.writable) {
+      parameters.outputs.emplace_back(vectors);
+    } else {
+      parameters.inputs.emplace_back(vectors);
+    }
+  }
+  for (const Node& scalar : kernel.scalars) {
+    parameters.scalars.push_back(Access::wrap<Number>({scalar.number, scalar.type.element}));
+  }
+
+  static std::atomic<int> launches = 0;
+  const std::string name = "seed_" + std::to_string(kernel.seed);
+  const Tree tree{reinterpret_cast<std::uintptr_t>(&kernel), ++launches};
+  launch<walk_tree>.named(name)(device, kernel.grid, tree, parameters);
+
+  std::vector<Allocation> after;
+  for (const AnyBuffer& buffer : memory) after.push_back(download(buffer));
+  return after;
+}
+
+}  // namespace cubist::fuzz

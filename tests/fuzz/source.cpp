@@ -1,0 +1,221 @@
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <set>
+
+#include "fuzz/kernel.hpp"
+
+namespace cubist::fuzz {
+namespace {
+
+using std::string;
+using std::to_string;
+using Strings = std::vector<string>;
+
+/// The most lanes of a buffer that are shown.
+constexpr std::size_t most_shown = 24;
+
+string joined(const Strings& parts, const string& separator = ", ") {
+  string text;
+  for (const string& part : parts) text += (text.empty() ? "" : separator) + part;
+  return text;
+}
+
+string applied(std::string_view function, const Strings& arguments) {
+  return string(function) + "(" + joined(arguments) + ")";
+}
+
+string spell(Extent extent) {
+  return "{" + joined({to_string(extent.x), to_string(extent.y), to_string(extent.z)}) + "}";
+}
+
+string position_name(std::uint64_t which) {
+  static constexpr std::array names{"absolute_pos", "unit_pos",    "cube_pos",
+                                    "cube_dim",     "cube_count",  "plane_pos",
+                                    "plane_dim",    "plane_count", "unit_pos_plane"};
+  static constexpr std::array axes{"_x", "_y", "_z", ""};
+  return string(names[which / 4]) + axes[which % 4];
+}
+
+class Printer {
+ public:
+  explicit Printer(const Kernel& kernel) : kernel_(kernel) {}
+
+  string print() {
+    const string body = block(kernel_.body, "");
+    Strings parameters;
+    string text = "// Grid{.cubes = " + spell(kernel_.grid.cubes) +
+                  ", .units = " + spell(kernel_.grid.units) + "}\n";
+    for (const std::size_t k : used_buffers_) {
+      const BufferArgument& buffer = kernel_.buffers[k];
+      parameters.push_back(string("Slice<") + (buffer.writable ? "" : "const ") +
+                           buffer.type.name() + "> b" + to_string(k));
+      text += "// b" + to_string(k) + ": " + describe(buffer) + "\n";
+    }
+    for (std::size_t k = 0; k < kernel_.scalars.size(); ++k) {
+      const Node& scalar = kernel_.scalars[k];
+      if (!used_scalars_.contains(k) && scalar.type.element != Element::index) continue;
+      parameters.push_back(scalar.type.name() + " s" + to_string(k));
+      text += "// s" + to_string(k) + ": " + expression(scalar) + "\n";
+    }
+    if (body.find("without_nan") != string::npos) {
+      text += "auto without_nan(auto x) { return select(isnan(x), 0, x); }\n";
+    }
+    return text + "void " + applied("seed_" + to_string(kernel_.seed), parameters) +
+           " {\n  StrictMath strict;" + body.substr(1) + "\n";
+  }
+
+ private:
+  [[nodiscard]] string describe(const BufferArgument& buffer) const {
+    const Allocation& allocation = kernel_.allocations[buffer.allocation];
+    const std::size_t lanes = buffer.length * buffer.type.width;
+    Strings shown;
+    for (std::size_t k = 0; k < std::min(lanes, most_shown); ++k) {
+      shown.push_back(fuzz::spell(allocation.element, allocation.lanes[buffer.first_lane + k]));
+    }
+    if (lanes > most_shown) shown.emplace_back("...");
+    return to_string(buffer.length) + " elements from lane " + to_string(buffer.first_lane) +
+           " of allocation " + to_string(buffer.allocation) + ": " + joined(shown);
+  }
+
+  string block(const Block& statements, const string& indent) {
+    string text = "{\n";
+    for (const Node& node : statements)
+      text += indent + "  " + statement(node, indent + "  ") + "\n";
+    return text + indent + "}";
+  }
+
+  string statement(const Node& node, const string& indent) {
+    const Strings in = operands_of(node);
+    const string name = "v" + to_string(node.number);
+    const string trips = to_string(max_trips);
+    const string body = block(node.body, indent);
+    switch (node.kind) {
+      case Kind::declare: return "auto " + name + " = " + in[0] + ";";
+      case Kind::assign: return in[0] + " = " + in[1] + ";";
+      case Kind::discard: return in[0] + ";";
+      case Kind::barrier:
+        return std::array{"sync_plane();", "sync_cube();", "sync_storage();"}[node.number];
+      case Kind::branch:
+        return "if_ (" + in[0] + ") " + body +
+               (node.otherwise.empty() ? "" : " else " + block(node.otherwise, indent));
+      case Kind::range: {
+        const string span = in[0] + " % " + trips;
+        const Strings bounds = in.size() == 1
+                                   ? Strings{span}
+                                   : Strings{in[1], applied("add_sat", {in[1], span}), in[2]};
+        return "for (auto " + name + " : " + applied("range", bounds) + ") " + body;
+      }
+      case Kind::unroll:
+        return "for (I32 " + name + " : unroll(" + to_string(node.operands[0].number) + ")) " +
+               body;
+      case Kind::while_loop:
+        return "U32 " + name + " = 0;\n" + indent + "while_ (" + name + "++ < " + trips + " && " +
+               in[0] + ") " + body;
+      case Kind::call: return "call([&] " + body + ");";
+      case Kind::break_out: return "break;";
+      case Kind::continue_loop: return "continue;";
+      default: return "return;";
+    }
+  }
+
+  Strings operands_of(const Node& node) {
+    Strings operands;
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      const string text = expression(node.operands[k]);
+      operands.push_back(hides_nan(node, k) ? applied("without_nan", {text}) : text);
+    }
+    return operands;
+  }
+
+  string expression(const Node& node) {
+    const string text = spell_node(node, operands_of(node));
+    return hides_zero_sign(node) ? "(" + text + " + 0)" : text;
+  }
+
+  static string lanewise(const Node& node, const Strings& in) {
+    const LanewiseOperation& operation = lanewise_operations()[node.number];
+    const string symbol(operation.op == Op::bit_not && node.type.is_bool() ? "!"
+                                                                           : operation.symbol());
+    if (symbol.empty()) return applied(operation.name, in);
+    return "(" + (in.size() == 1 ? symbol + in[0] : joined(in, " " + symbol + " ")) + ")";
+  }
+
+  string atomic_element(const Node& atomic) {
+    const Node& element = atomic.operands[0];
+    return expression(element.operands[0]) + ".as<Atomic<" + atomic.type.name() + ">>()[" +
+           expression(element.operands[1]) + "]";
+  }
+
+  string spell_node(const Node& node, const Strings& in) {
+    static constexpr std::array atomics{"fetch_add", "",          "fetch_min",
+                                        "fetch_max", "fetch_and", "fetch_or",
+                                        "fetch_xor", "fetch_sub", "exchange"};
+    const string type = node.type.name();
+    const string number = to_string(node.number);
+    switch (node.kind) {
+      case Kind::constant: return applied(type, {fuzz::spell(node.type.element, node.number)});
+      case Kind::argument: used_scalars_.insert(node.number); return "s" + number;
+      case Kind::position: return applied(position_name(node.number), {});
+      case Kind::size: return in[0] + ".size()";
+      case Kind::element:
+      case Kind::lane: return in[0] + "[" + in[1] + "]";
+      case Kind::lanewise: return lanewise(node, in);
+      case Kind::select: return applied("select", in);
+      case Kind::cast: return applied("cast<" + node.type.lane().name() + ">", in);
+      case Kind::bit_cast: return applied("bit_cast<" + type + ">", in);
+      case Kind::splat: return applied(type, in);
+      case Kind::short_circuit:
+        return "(" + joined(in, static_cast<Op>(node.number) == Op::and_then ? " && " : " || ") +
+               ")";
+      case Kind::plane: return applied(plane_operations()[node.number].name, in);
+      case Kind::atomic: return atomic_element(node) + "." + applied(atomics[node.number], {in[1]});
+      case Kind::compare_exchange:
+        return "[&] { auto found = " + in[1] + "; " + atomic_element(node) + "." +
+               applied("compare_exchange", {"found", in[2]}) + "; return found; }()";
+      case Kind::assume_uniform: return applied("assume_uniform", in);
+      case Kind::buffer: used_buffers_.insert(node.number); return "b" + number;
+      case Kind::shared: return applied("shared<" + type + ">", {number});
+      case Kind::local: return applied("local<" + type + ">", {number});
+      case Kind::table: return "constants<" + type + ">(std::array{" + table_entries(node) + "})";
+      case Kind::subslice: return in[0] + "." + applied("subslice", {in[1], in[2]});
+      case Kind::reinterpret: return in[0] + ".as<" + type + ">()";
+      default: return "v" + number;
+    }
+  }
+
+  static string table_entries(const Node& table) {
+    Strings entries;
+    for (const Node& entry : table.operands) {
+      entries.push_back(fuzz::spell(table.type.element, entry.number));
+    }
+    return joined(entries);
+  }
+
+  const Kernel& kernel_;
+  std::set<std::size_t> used_buffers_;
+  std::set<std::size_t> used_scalars_;
+};
+
+}  // namespace
+
+string spell(Element element, std::uint64_t bits) {
+  const Type type{element};
+  if (type.is_bool()) return bits != 0 ? "true" : "false";
+  if (type.is_signed_integer()) {
+    const std::size_t unused = 64 - (8 * type.bytes());
+    const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;
+    return value == INT64_MIN ? "INT64_MIN" : to_string(value);
+  }
+  if (type.is_integer()) return to_string(bits) + (bits > INT64_MAX ? "U" : "");
+  const double value = detail::decode_float(element, bits);
+  if (std::isnan(value)) return "NAN";
+  if (std::isinf(value)) return value < 0 ? "-INFINITY" : "INFINITY";
+  std::array<char, 32> digits{};
+  const string text(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+  return text.find_first_of(".e") == string::npos ? text + ".0" : text;
+}
+
+string to_source(const Kernel& kernel) { return Printer(kernel).print(); }
+
+}  // namespace cubist::fuzz
