@@ -40,6 +40,17 @@ Type checked_width(Type type, Location where) {
   return type.lane();
 }
 
+void require_possible_order(AtomicMode mode, Location where) {
+  const auto order = static_cast<std::memory_order>(mode.order);
+  if (order == std::memory_order_relaxed || order == std::memory_order_seq_cst) return;
+  const bool releases = order == std::memory_order_release || order == std::memory_order_acq_rel;
+  if (mode.combine == Combine::load && releases) {
+    reject(where, "an atomic load cannot release: its order is relaxed, acquire or seq_cst");
+  } else if (mode.combine == Combine::store && order != std::memory_order_release) {
+    reject(where, "an atomic store cannot acquire: its order is relaxed, release or seq_cst");
+  }
+}
+
 Handle as_given(Recorder& recorder, const Operand& value) {
   const bool untyped = value.handle.origin == Origin::number;
   return coerce(recorder, value, untyped ? Type{Element::index} : value.handle.type());
@@ -138,6 +149,7 @@ Handle record(Op op, Type type, std::span<const Operand> operands, std::uint64_t
   if ((op == Op::atomic || op == Op::compare_exchange) && type.bytes() < 4) {
     reject(where, "atomics work on 32 and 64 bits, not on " + type.name());
   }
+  if (op == Op::atomic) require_possible_order(AtomicMode::unpack(immediate), where);
   return recorder.emit(op, checked_width(type, where), values, immediate, where);
 }
 
