@@ -23,6 +23,7 @@ endfunction()
 
 cubist_test_program(conformance)
 cubist_test_program(host)
+add_subdirectory(compile_errors)
 cubist_test_program(check)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

@@ -18,7 +18,6 @@ struct Body {
 template <class... Parameters>
 void run_body(Comptime<Body> body, Index /*sets_index_width*/, Parameters... parameters) {
   using Function = std::function<void(const Parameters&...)>;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   (*reinterpret_cast<const Function*>(body->address))(parameters...);
 }
 

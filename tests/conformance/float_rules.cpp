@@ -1,0 +1,159 @@
+// What a compiler may and may not do to float arithmetic.
+
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "support/every_device.hpp"
+#include "support/exact.hpp"
+
+namespace cubist::test {
+namespace {
+
+int bits(float value) { return std::bit_cast<int>(value); }
+F32 real(const I32& bits) { return bit_cast<F32>(bits); }
+I32 bits(const F32& value) { return bit_cast<I32>(value); }
+
+// The square of this is 1 + 2^-11 + 2^-24, whose last term only a fused operation keeps.
+constexpr float just_above_one = 1 + 0x1p-12F;
+constexpr float rounded_square = 1 + 0x1p-11F;
+
+DEVICE_TEST(FloatRules, FmaRoundsOnce) {
+  expect_in_every_form(device, {bits(just_above_one), bits(-rounded_square)},
+                       {bits(0x1p-24F), bits(0x1p-24F), bits(0x1p-60F)}, [](Input in, Output out) {
+                         const F32 x = real(in[0]);
+                         out[0] = bits(fma(x, x, real(in[1])));
+                         const StrictMath strict;
+                         out[1] = bits(fma(x, x, real(in[1])));
+                         const F64 y = cast<F64>(x) + (0x1p-30 - 0x1p-12);
+                         out[2] = bits(cast<F32>(fma(y, y, -(y * y))));
+                       });
+}
+
+DEVICE_TEST(FloatRules, StrictScopesDoNotFuse) {
+  expect_in_every_form(
+      device, {bits(just_above_one), bits(-rounded_square)}, Ints(5, 0), [](Input in, Output out) {
+        const FastMath outer;
+        const StrictMath strict;
+        const F32 x = real(in[0]);
+        const F32 c = real(in[1]);
+        out[0] = bits((x * x) + c);
+        out[1] = bits(-c - (x * x));
+        const Vec<F32, 4> v = x;
+        out[2] = bits(((v * v) + c)[3]);
+        const F64 y = cast<F64>(x) + (0x1p-30 - 0x1p-12);
+        out[3] = bits(cast<F32>((y * y) - (1 + 0x1p-29)));
+        F32 sum = c;
+        for ([[maybe_unused]] const I32 k : range(in[0] - bits(just_above_one) + 1)) sum += x * x;
+        out[4] = bits(sum);
+      });
+}
+
+DEVICE_TEST(FloatRules, NothingIsRewritten) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  expect_in_every_form(
+      device, {bits(infinity), bits(-1.0F), bits(-0.0F), bits(3.3F), bits(5.0F), bits(3e38F)},
+      {1, 1, 1, bits(-0.0F), 0, 0, bits(3.0F), bits(5.0F / 3), bits(infinity)},
+      [](Input in, Output out) {
+        // The rules hold again once a fast scope has ended.
+        {
+          const FastMath ended;
+        }
+        const F32 huge = real(in[0]);
+        const F32& same = huge;
+        out[0] = cast<I32>(isnan(huge * 0));
+        out[1] = cast<I32>(isnan(huge - same));
+        out[2] = cast<I32>(isnan(huge / same));
+        out[3] = bits(real(in[1]) * 0);
+        out[4] = bits(real(in[2]) + 0);
+        out[5] = bits(0 - (real(in[2]) + 0));
+        out[6] = bits((real(in[3]) + 12582912) - 12582912);
+        out[7] = bits(real(in[4]) / 3);
+        out[8] = bits(real(in[5]) * 2 / 2);
+      });
+}
+
+DEVICE_TEST(FloatRules, FastMathKeepsExactResults) {
+  expect_in_every_form(device, {3, 8}, {35, 3}, [](Input in, Output out) {
+    const FastMath fast;
+    const F32 a = cast<F32>(in[0]);
+    const F32 b = cast<F32>(in[1]);
+    out[0] = cast<I32>((a * b) + a + b);
+    out[1] = cast<I32>(rint(sqrt(a * a * b) / sqrt(b)));
+  });
+}
+
+DEVICE_TEST(FloatRules, FastMathRelaxesOnlyTheRulesNamed) {
+  expect_in_every_form(device, {bits(3.3F), bits(std::numeric_limits<float>::infinity())},
+                       {bits(3.0F), 1}, [](Input in, Output out) {
+                         const FastMath fast({.reassociate = false, .assume_finite = false});
+                         out[0] = bits((real(in[0]) + 12582912) - 12582912);
+                         out[1] = cast<I32>(isnan(real(in[1]) * 0));
+                       });
+}
+
+DEVICE_TEST(FloatRules, LiteralsKeepEveryDigit) {
+  const auto pi = std::bit_cast<std::int64_t>(std::numbers::pi);
+  expect_outputs(device, {},
+                 {bits(0.1F), static_cast<int>(pi), static_cast<int>(pi >> 32), 1, 0x3C01,
+                  bits(0x1.000002p62F)},
+                 [](Input /*in*/, Output out) {
+                   out[0] = bits(F32(0.1));
+                   const auto words = bit_cast<Vec<I32, 2>>(F64(std::numbers::pi));
+                   out[1] = words[0];
+                   out[2] = words[1];
+                   out[3] = bits(F32(std::numeric_limits<float>::denorm_min()));
+                   // Just past a tie, which a detour through float or double would land on.
+                   out[4] = cast<I32>(bit_cast<U16>(F16(1 + 0x1p-11 + 0x1p-40)));
+                   out[5] = bits(F32((std::int64_t{1} << 62) + (std::int64_t{1} << 38) + 1));
+                 });
+}
+
+std::vector<Numbers> inexact_functions(const Numbers& a, const Numbers& b) {
+  return {exp(a),  exp2(a),  expm1(a), log(a),      log2(a),      log10(a),  log1p(a),
+          logb(a), sin(a),   cos(a),   tan(a),      asin(a),      acos(a),   atan(a),
+          sinh(a), cosh(a),  tanh(a),  asinh(a),    acosh(a),     atanh(a),  erf(a),
+          erfc(a), rsqrt(a), cbrt(a),  hypot(a, b), rhypot(a, b), pow(a, b), atan2(a, b)};
+}
+constexpr std::size_t inexact_function_count = 28;
+
+/// Each function of each of the values, computed in `type`.
+Exacts apply_inexact_functions(const Device& device, NumberType type, int width,
+                               const Exacts& values) {
+  const AnyBuffer results = prefilled(device, type, inexact_function_count * values.size());
+  run_on(device, {.grid = {.units = values.size() / width}},
+         {upload(device, type, values), upload(device, type, {values.rbegin(), values.rend()}),
+          results},
+         width, [&](const NumberSlices& buffers) {
+           Index place = unit_pos();
+           for (const Numbers& result : inexact_functions(cast(type.element, buffers[0][place]),
+                                                          cast(type.element, buffers[1][place]))) {
+             buffers[2][place] = cast(type.storage, result);
+             place += cube_dim();
+           }
+         });
+  return read(results);
+}
+
+// The math library's own tests measure F32 and F64. These tie every other type and width to them.
+DEVICE_TEST(FloatRules, FunctionsOfOtherTypesAndWidthsFollowTheScalarOnes) {
+  const Exacts values{0, 0.25, -0.75, 1, 1.5, -3, 10, std::numeric_limits<Exact>::quiet_NaN()};
+  const Exacts singles = apply_inexact_functions(device, Element::f32, 1, values);
+  const Exacts doubles = apply_inexact_functions(device, Element::f64, 1, values);
+  for (const NumberType type : float_types()) {
+    const int width = type.element == type.storage && type.bits() >= 32 ? 2 : 1;
+    const Exacts found = apply_inexact_functions(device, type, width, values);
+    Mismatches wrong(type.name());
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      const Exact expected = type.bits() == 64 ? doubles[k] : rounded(type, singles[k]);
+      if (identical(found[k], expected)) continue;
+      wrong.add("function " + std::to_string(k / values.size()) + " of " +
+                    spell(values[k % values.size()]),
+                found[k], expected);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cubist::test

@@ -1,0 +1,251 @@
+// Inputs that other kernel compilers have got wrong.
+
+#include <bit>
+#include <cfenv>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "support/every_device.hpp"
+#include "support/exact.hpp"
+
+namespace cubist::test {
+namespace {
+
+int bits(float value) { return std::bit_cast<int>(value); }
+F32 real(const I32& bits) { return bit_cast<F32>(bits); }
+
+DEVICE_TEST(KnownFaults, BranchWithConstantArms) {
+  expect_in_every_form(device, {0, 1}, {0, 1, 1, 0}, [](Input in, Output out) {
+    for (int k = 0; k < 2; ++k) {
+      I32 y = 0;
+      Bool flag = true;
+      if_ (in[k] != 0) {
+        y = 1;
+        flag = false;
+      }
+      out[k] = y;
+      out[k + 2] = cast<I32>(flag);
+    }
+  });
+}
+
+DEVICE_TEST(KnownFaults, GuardedLoad) {
+  const auto starts_a_run = [](Input in, Output out) {
+    const Index i = unit_pos();
+    out[i] = cast<I32>(i == 0 || in[i - 1] != in[i]);
+  };
+  // A load at -1 would be reported, or would fault.
+  const Device reporting = Device::open(device.properties().name, {.checks = Checks::report});
+  const Grid grid{.units = 4};
+  expect_outputs(reporting, {.in = {0, 0, 5, 5}, .grid = grid}, {1, 0, 1, 0}, starts_a_run);
+  expect_outputs(device, {.in = {0, 0, 5, 5}, .grid = grid, .unchecked = true}, {1, 0, 1, 0},
+                 starts_a_run);
+}
+
+DEVICE_TEST(KnownFaults, ByValueParameter) {
+  expect_in_every_form(device, {5}, {6, 5, 6, 5}, [](Input in, Output out) {
+    const auto increment = [](I32 x) { return ++x; };
+    I32 own = in[0];
+    out[0] = increment(own);
+    out[1] = own;
+    out[3] = in[0];
+    out[2] = increment(out[3]);
+  });
+}
+
+DEVICE_TEST(KnownFaults, ReturnFromAHelper) {
+  expect_in_every_form(device, {1}, {unwritten, 2}, [](Input in, Output out) {
+    call([&] {
+      if_ (in[0] == 1) return;
+      out[0] = 1;
+    });
+    out[1] = 2;
+  });
+}
+
+DEVICE_TEST(KnownFaults, FoldingVectors) {
+  const Ints expected{0, 0, 0, 0, 0, 1, 1, 1, 3, -4, 0, 0, 0, 1, 0, 0, 1, 1};
+  expect_in_every_form(device, {3, -4}, expected, [](Input in, Output out) {
+    using Two = Vec<I32, 2>;
+    const Two v(in[0], in[1]);
+    const Two& same = v;
+    const Vec<Bool, 2> b = v < 0;
+    const Vec<Bool, 2>& same_b = b;
+    int place = 0;
+    for (const Two& result :
+         {v - same, v ^ same, cast<I32>(b && true), cast<I32>(b || true), select(true, v, 0), v * 0,
+          cast<I32>(select(true, b, !b)), cast<I32>(b ^ same_b), cast<I32>(v == same)}) {
+      out[place++] = result[0];
+      out[place++] = result[1];
+    }
+  });
+}
+
+DEVICE_TEST(KnownFaults, VariableDeclaredInALoop) {
+  expect_in_every_form(device, {4}, {4}, [](Input in, Output out) {
+    I32 sum = 0;
+    for ([[maybe_unused]] const I32 k : range(in[0])) {
+      I32 t;
+      t += 1;
+      sum += t;
+    }
+    out[0] = sum;
+  });
+}
+
+DEVICE_TEST(KnownFaults, NestedCounters) {
+  expect_in_every_form(device, {-1, 2}, {9}, [](Input in, Output out) {
+    I32 count = 0;
+    for ([[maybe_unused]] const I32 y : range(in[0], in[1])) {
+      for ([[maybe_unused]] const I32 x : range(in[0], in[1])) ++count;
+    }
+    out[0] = count;
+  });
+}
+
+DEVICE_TEST(KnownFaults, LocalArrayCarriedRoundALoop) {
+  expect_in_every_form(device, {3}, {6, 10, 15, 21}, [](Input in, Output out) {
+    const Slice<F32> sums = local<F32>(4);
+    for (const I32 trip : range(in[0])) {
+      sums[0] += cast<F32>(trip + 1);
+      for (int k = 1; k < 4; ++k) sums[k] += sums[k - 1];
+    }
+    for (int k = 0; k < 4; ++k) out[k] = cast<I32>(sums[k]);
+  });
+}
+
+DEVICE_TEST(KnownFaults, SpecialConstants) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  expect_in_every_form(device, {bits(-infinity)}, {bits(-infinity), 1, 1, 1},
+                       [&](Input in, Output out) {
+                         out.as<F32>()[0] = -infinity;
+                         out[1] = cast<I32>(bit_cast<F32>(0xFF80'0000) == real(in[0]));
+                         out[2] = cast<I32>(cast<F16>(real(in[0])) == -infinity);
+                         out[3] = cast<I32>(isnan(F64(std::numeric_limits<double>::quiet_NaN())));
+                       });
+}
+
+DEVICE_TEST(KnownFaults, BoolToInteger) {
+  expect_in_every_form(device, {1, 0, 3}, {1, 0, 1}, [](Input in, Output out) {
+    for (int k = 0; k < 3; ++k) out[k] = cast<I32>(in[k] > 0);
+  });
+}
+
+DEVICE_TEST(KnownFaults, NarrowTemporaries) {
+  expect_in_every_form(device, {65535, 127}, {1, -64}, [](Input in, Output out) {
+    out[0] = cast<I32>((cast<U16>(in[0]) + 3) / 2);
+    out[1] = cast<I32>((cast<I8>(in[1]) + 1) >> 1);
+  });
+}
+
+DEVICE_TEST(KnownFaults, RoundingToFp8) {
+  expect_in_every_form(device, {bits(1.125F), bits(1.375F)}, {bits(1), bits(1.5F)},
+                       [](Input in, Output out) {
+                         for (int k = 0; k < 2; ++k)
+                           out.as<F32>()[k] = cast<F32>(cast<E5M2>(cast<F16>(real(in[k]))));
+                       });
+}
+
+DEVICE_TEST(KnownFaults, Remainders) {
+  expect_in_every_form(device, {-1, 768, -2, 3, 16777217, 2, bits(0.5034F)}, {-1, 1, 1, 0},
+                       [](Input in, Output out) {
+                         out[0] = in[0] % in[1];
+                         out[1] = floor_mod(in[2], in[3]);
+                         out[2] = floor_mod(in[4], in[5]);
+                         out.as<F32>()[3] = fmod(real(in[6]), real(in[6]));
+                       });
+}
+
+DEVICE_TEST(KnownFaults, OverflowInsideAFunction) {
+  // Each result is how far it lies beyond 4 ULP from the right one.
+  expect_in_every_form(
+      device, {bits(44), bits(1e30F), bits(1e-10F), 1}, Ints(4, 0), [](Input in, Output out) {
+        const auto excess = [](const F32& found, float right) {
+          return max(abs(bit_cast<I32>(found) - bits(right)) - 4, 0);
+        };
+        out[0] = bit_cast<I32>(tanh(real(in[0]))) - bits(1);
+        out[1] = excess(hypot(real(in[1]), real(in[1])), 1.4142135e30F);
+        out[2] = excess(log1p(real(in[2])), 1e-10F);
+        const I64 angle = bit_cast<I64>(atan2(cast<F64>(in[3]), cast<F64>(in[3])));
+        out[3] = cast<I32>(
+            clamp(abs(angle - std::bit_cast<std::int64_t>(std::numbers::pi / 4)) - 4, 0, 1000));
+      });
+}
+
+DEVICE_TEST(KnownFaults, NanThroughClamp) {
+  expect_in_every_form(device, {bits(std::numeric_limits<float>::quiet_NaN()), bits(-1), bits(2)},
+                       {1, 0, 1}, [](Input in, Output out) {
+                         out[0] = cast<I32>(isnan(clamp(real(in[0]), 0, 1)));
+                         out[1] = cast<I32>(clamp(real(in[1]), 0, 1));
+                         out[2] = cast<I32>(clamp(real(in[2]), 0, 1));
+                       });
+}
+
+DEVICE_TEST(KnownFaults, HostRoundingMode) {
+  const auto kernel = [](Input in, Output out) {
+    out[0] = cast<I32>(rint(real(in[0])));
+    out.as<F32>()[1] = real(in[0]) + 1e-10F;
+    out.as<F32>()[2] = cast<F32>(in[1]);
+  };
+  std::fesetround(FE_UPWARD);
+  EXPECT_NO_THROW(expect_in_every_form(device, {bits(2.5F), 16777217},
+                                       {2, bits(2.5F), bits(16777216)}, kernel));
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+}
+
+DEVICE_TEST(KnownFaults, SharedMemoryBetweenCubes) {
+  expect_outputs(device, {.grid = {.cubes = 64, .units = 2}},
+                 tabulate(128, [](int k) { return k / 2; }), [](Input /*in*/, Output out) {
+                   const Slice<I32> pair = shared<I32>(2);
+                   pair[unit_pos()] = cast<I32>(cube_pos());
+                   sync_cube();
+                   out[absolute_pos()] = pair[1 - unit_pos()];
+                 });
+}
+
+DEVICE_TEST(KnownFaults, LoadHoistedOverItsGuard) {
+  // The guarded indices lie gigabytes past the end, where a load would fault.
+  constexpr int far = 2'000'000'000;
+  expect_outputs(device, {.in = {0, far, 1, far}, .grid = {.units = 4}, .unchecked = true},
+                 {0, -1, far, -1}, [](Input in, Output out) {
+                   const Index own = cast<Index>(in[unit_pos()]);
+                   const Index common = cast<Index>(in[1]);
+                   I32 x = -1;
+                   for ([[maybe_unused]] const Index k : range(in.size())) {
+                     if_ (own < in.size()) x = in[own];
+                     if_ (common < in.size()) x = in[common];
+                     if_ (unit_pos() > in.size()) x = in[common];
+                   }
+                   out[unit_pos()] = x;
+                 });
+}
+
+DEVICE_TEST(KnownFaults, FailedCompile) {
+  expect_refused(device, ErrorKind::invalid_kernel, {}, [](Input /*in*/, Output out) {
+    out[0] = 1;
+    blame_next_line();
+    if_ (unit_pos() == 0) sync_cube();
+  });
+  expect_outputs(device, {}, {1}, [](Input /*in*/, Output out) { out[0] = 1; });
+}
+
+DEVICE_TEST(KnownFaults, EmptyWork) {
+  const auto sum = [](Input in, Output out) {
+    I32 total = 0;
+    for (const Index k : range(in.size())) total += in[k];
+    out[0] = total;
+  };
+  expect_outputs(device, {.in = {1}, .grid = {.cubes = 0}}, {unwritten}, sum);
+  expect_outputs(device, {.in = {1}}, {}, sum);
+  expect_outputs(device, {}, {0}, sum);
+}
+
+DEVICE_TEST(KnownFaults, ShortBuffer) {
+  expect_error(ErrorKind::invalid_argument, {"1 elements", "by 4"},
+               [&] { std::ignore = device.zeros<float>(1).vectorized(4); });
+}
+
+}  // namespace
+}  // namespace cubist::test
