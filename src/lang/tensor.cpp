@@ -46,11 +46,11 @@ Index TensorAxes::stride(int axis, Location where) const {
   return {Access::wrap<Index>(strides.at(static_cast<std::size_t>(axis))), where};
 }
 
-const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice) {
+const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice, Location where) {
   if (slice.origin != Origin::recorded) return buffer;
   const std::string message =
       "a Tensor is made on the host: inside a kernel, give a slice a shape with View";
-  reject({}, message);
+  reject(where, message);
   // There is no tensor to go on with. The launch throws the error above, which has the line.
   throw Error(ErrorKind::invalid_kernel, message);
 }

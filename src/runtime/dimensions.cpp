@@ -22,8 +22,8 @@ std::string no_such_axis(int axis, int rank) {
 
 }  // namespace
 
-void detail::reject_negative(std::int64_t value, const char* what) {
-  reject({}, std::string(what) + " cannot be negative, but is " + std::to_string(value));
+void detail::reject_negative(std::int64_t value, const char* what, Location where) {
+  reject(where, std::string(what) + " cannot be negative, but is " + std::to_string(value));
 }
 
 bool detail::require_axis(int axis, int rank, Location where) {

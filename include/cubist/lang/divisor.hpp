@@ -18,7 +18,8 @@ class CUBIST_API Divisor {
   using lists_members = void;
 
   template <std::integral Number>
-  Divisor(Number value) : Divisor(prepare(detail::non_negative(value, "a Divisor"))) {}
+  Divisor(Number value, Location where = Location::current())
+      : Divisor(prepare(detail::non_negative(value, "a Divisor", where))) {}
 
   [[nodiscard]] Index value(Location where = Location::current()) const { return {value_, where}; }
 

@@ -53,7 +53,14 @@ struct CUBIST_API TensorAxes {
 };
 
 /// The buffer of a slice that is a launch argument.
-CUBIST_API const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice);
+CUBIST_API const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice,
+                                              Location where);
+
+/// A `Location` that strides in braces, such as `{0, 1}`, cannot be taken for.
+struct Caller {
+  Caller(Location location) : where(location) {}
+  Location where;
+};
 
 }  // namespace detail
 
@@ -67,10 +74,11 @@ class Tensor {
   using lists_members = void;
 
   /// `{buffer, {rows, columns}}`, for any buffer that a `Slice<T>` takes. See `AnyTensor`.
-  Tensor(const Slice<T>& data, const Dimensions& shape)
-      : data_(data), axes_({buffer_of(data), shape}, element_type().width) {}
-  Tensor(const Slice<T>& data, const Dimensions& shape, const Dimensions& strides)
-      : data_(data), axes_({buffer_of(data), shape, strides}, element_type().width) {}
+  Tensor(const Slice<T>& data, const Dimensions& shape, detail::Caller caller = Location::current())
+      : data_(data), axes_({buffer_of(data, caller.where), shape}, element_type().width) {}
+  Tensor(const Slice<T>& data, const Dimensions& shape, const Dimensions& strides,
+         detail::Caller caller = Location::current())
+      : data_(data), axes_({buffer_of(data, caller.where), shape, strides}, element_type().width) {}
 
   /// The element type is checked at run time.
   Tensor(const AnyTensor& tensor, Location where = Location::current())
@@ -109,8 +117,9 @@ class Tensor {
   friend class Tensor;
   friend detail::Access;
 
-  static const AnyBuffer& buffer_of(const Slice<T>& data) {
-    return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data));
+  static const AnyBuffer& buffer_of(const Slice<T>& data, Location where) {
+    return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data),
+                                     where);
   }
   /// Fails in terms of the shape, before the slice would in terms of the buffer.
   static AnyBuffer whole_vectors(const AnyTensor& tensor) {

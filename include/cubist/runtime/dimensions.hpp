@@ -20,15 +20,15 @@ inline constexpr int max_rank = 8;
 namespace detail {
 
 // These call `reject`, which inside a kernel returns.
-CUBIST_API void reject_negative(std::int64_t value, const char* what);
+CUBIST_API void reject_negative(std::int64_t value, const char* what, Location where);
 [[nodiscard]] CUBIST_API bool require_axis(int axis, int rank, Location where);
 [[nodiscard]] CUBIST_API bool require_permutation(const std::vector<int>& order, int rank,
                                                   Location where);
 
 template <std::integral T>
-std::uint64_t non_negative(T value, const char* what) {
+std::uint64_t non_negative(T value, const char* what, Location where = {}) {
   if constexpr (std::is_signed_v<T>) {
-    if (value < 0) reject_negative(value, what);
+    if (value < 0) reject_negative(value, what, where);
   }
   return static_cast<std::uint64_t>(value);
 }
