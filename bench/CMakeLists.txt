@@ -8,6 +8,9 @@ target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
 
 file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp)
 add_executable(cubist-bench allocations.cpp host.cpp main.cpp report.cpp timing.cpp ${sources})
+target_sources(cubist-bench PRIVATE fusion.cpp ../examples/fusion/expression.cpp
+               ../examples/fusion/fuse.cpp)
+target_include_directories(cubist-bench PRIVATE ../examples)
 target_link_libraries(cubist-bench PRIVATE cubist_bench_data CLI11::CLI11
                       nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(cubist-bench PRIVATE CUBIST_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")

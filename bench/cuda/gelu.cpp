@@ -17,15 +17,8 @@ struct Shape {
 std::vector<Row> time_shapes(const Device& device, const std::vector<Shape>& shapes) {
   const std::vector<float> input = random_floats(count, gelu_input_limit);
   const PeerStream stream(device);
-  const PeerBuffer source(stream, input);
-  const PeerBuffer copy(stream, count);
-  const auto theirs = [&] {
-    require(cuMemcpyDtoDAsync(copy.address(), source.address(), copy.bytes(), stream.get()));
-  };
+  const PeerCopy theirs(stream, input);
   std::vector<float> result(count);
-  theirs();
-  copy.read(result);
-  require_close("the copy", result, 0, [&](std::size_t i) { return input[i]; });
 
   const Buffer<float> in = device.upload(input);
   std::vector<Row> rows;
@@ -37,7 +30,7 @@ std::vector<Row> time_shapes(const Device& device, const std::vector<Shape>& sha
     ours();
     out.read(result);
     require_gelu(shape.name, input, result);
-    rows.push_back(bandwidth_row(shape.name, "device-to-device copy", 2.0 * count * sizeof(float),
+    rows.push_back(bandwidth_row(shape.name, PeerCopy::name, 2.0 * count * sizeof(float),
                                  time_on_gpu(device, ours, stream, theirs), 0.95));
   }
   return rows;

@@ -12,6 +12,7 @@
 
 #include <cubist/runtime/device.hpp>
 
+#include "data.hpp"
 #include "timing.hpp"
 
 namespace cubist::bench {
@@ -95,6 +96,27 @@ class PeerBuffer {
   const PeerStream& stream_;
   std::size_t count_;
   CUdeviceptr address_ = 0;
+};
+
+/// The speed of the device's memory. Making one checks it; calling it queues one more copy.
+class PeerCopy {
+ public:
+  static constexpr const char* name = "device-to-device copy";
+
+  PeerCopy(const PeerStream& stream, const std::vector<float>& values)
+      : stream_(stream), source_(stream, values), copy_(stream, values.size()) {
+    (*this)();
+    require_close("the copy", copy_.read(), 0, [&](std::size_t i) { return values[i]; });
+  }
+
+  void operator()() const {
+    require(cuMemcpyDtoDAsync(copy_.address(), source_.address(), copy_.bytes(), stream_.get()));
+  }
+
+ private:
+  const PeerStream& stream_;
+  PeerBuffer source_;
+  PeerBuffer copy_;
 };
 
 /// Times work that keeps the GPU busy for much longer than it takes to launch.
