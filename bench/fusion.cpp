@@ -17,7 +17,7 @@ std::function<void()> checked_fusion(const Device& device, std::size_t copied_fl
   const std::vector<float> c = random_floats(count, 1);
   const std::vector inputs{device.upload(a), device.upload(b), device.upload(c)};
   const Buffer<float> out = device.zeros<float>(count);
-  const auto run = [=] { fusion::fuse(device, chain, inputs, out); };
+  auto run = [=] { fusion::fuse(device, chain, inputs, out); };
   run();
   require_close("Cubist", out.read(), 1e-6, [&](std::size_t i) {
     return (std::tanh((std::max((double{a[i]} * b[i]) + c[i], 0.0) * 0.5) - a[i]) * b[i]) + 1;

@@ -39,7 +39,7 @@ char take(std::string_view& rest, std::string_view set) {
 
 std::optional<std::size_t> take_number(std::string_view& rest) {
   std::size_t number = 0;
-  const auto [end, error] = std::from_chars(rest.data(), std::to_address(rest.end()), number);
+  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
   if (error != std::errc{}) return std::nullopt;
   rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
   return number;

@@ -47,6 +47,7 @@ Index TensorAxes::stride(int axis, Location where) const {
 }
 
 const AnyBuffer& buffer_for_tensor(const AnyBuffer& buffer, const Handle& slice, Location where) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it lives in the caller's slice
   if (slice.origin != Origin::recorded) return buffer;
   const std::string message =
       "a Tensor is made on the host: inside a kernel, give a slice a shape with View";
