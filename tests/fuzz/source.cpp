@@ -177,7 +177,7 @@ class Printer {
       case Kind::buffer: used_buffers_.insert(node.number); return "b" + number;
       case Kind::shared: return applied("shared<" + type + ">", {number});
       case Kind::local: return applied("local<" + type + ">", {number});
-      case Kind::table: return "constants<" + type + ">(std::array{" + table_entries(node) + "})";
+      case Kind::table: return "constants<" + type + ">(" + table_entries(node) + ")";
       case Kind::subslice: return in[0] + "." + applied("subslice", {in[1], in[2]});
       case Kind::reinterpret: return in[0] + ".as<" + type + ">()";
       default: return "v" + number;
@@ -189,7 +189,11 @@ class Printer {
     for (const Node& entry : table.operands) {
       entries.push_back(fuzz::spell(table.type.element, entry.number));
     }
-    return joined(entries);
+    const Type type = table.type;
+    const string host = type.is_float()            ? "double"
+                        : type.is_signed_integer() ? "int64_t"
+                                                   : "uint64_t";
+    return "std::vector<" + host + ">{" + joined(entries) + "}";
   }
 
   const Kernel& kernel_;
