@@ -22,7 +22,7 @@ constexpr rlim_t most_bytes = rlim_t{3} << 30U;
 constexpr rlim_t most_seconds = 60;
 #endif
 
-[[noreturn]] void run_capped(const std::function<void(const Device&)>& body) {
+[[noreturn]] void run_capped(const std::function<void()>& body) {
   for (const auto& [resource, most] :
        {std::pair{RLIMIT_DATA, most_bytes}, {RLIMIT_CPU, most_seconds}}) {
     rlimit limit{};
@@ -33,14 +33,14 @@ constexpr rlim_t most_seconds = 60;
   testing::TestPartResultArray failures;
   {
     const testing::ScopedFakeTestPartResultReporter collector(&failures);
-    body(Device::open("cpu"));
+    body();
   }
   for (int k = 0; k < failures.size(); ++k)
     std::fputs(failures.GetTestPartResult(k).message(), stderr);
   std::_Exit(failures.size() == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-void under_caps(const std::function<void(const Device&)>& body) {
+void under_caps(const std::function<void()>& body) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(run_capped(body), testing::ExitedWithCode(EXIT_SUCCESS), "");
 }
@@ -61,8 +61,8 @@ IntKernel counting_to(int steps) {
   };
 }
 
-TEST(Limits, Operations) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, Operations) {
+  under_caps([&] {
     expect_outputs(device, {}, {499'990}, counting_to(499'990));
     expect_past_limit(device, {"1,000,000 operations", "range"}, counting_to(500'000));
   });
@@ -88,15 +88,15 @@ IntKernel with_exits(int count, Exit exit) {
   };
 }
 
-TEST(Limits, Exits) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, Exits) {
+  under_caps([&] {
     expect_outputs(device, {.in = {2040}}, {2039}, with_exits(2048, Exit::in_first_arm));
     expect_past_limit(device, {"2,048"}, with_exits(2049, Exit::in_first_arm));
   });
 }
 
-TEST(Limits, ExitsCountInAnyArm) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, ExitsCountInAnyArm) {
+  under_caps([&] {
     expect_past_limit(device, {"2,048"}, with_exits(2049, Exit::in_second_arm));
     expect_past_limit(device, {"2,048"}, with_exits(2049, Exit::nested));
   });
@@ -112,15 +112,15 @@ void nest(int depth, Input in, Output out) {
   }
 }
 
-TEST(Limits, Nesting) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, Nesting) {
+  under_caps([&] {
     expect_outputs(device, {.in = {1}}, {1}, [](Input in, Output out) { nest(32, in, out); });
     expect_past_limit(device, {"32 deep"}, [](Input in, Output out) { nest(33, in, out); });
   });
 }
 
-TEST(Limits, LoopsNestedToTheLimit) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, LoopsNestedToTheLimit) {
+  under_caps([&] {
     const std::function<void(int, Input, Output)> loops = [&](int depth, Input in, Output out) {
       for ([[maybe_unused]] const I32 k : range(in[0])) {
         if (depth > 1) loops(depth - 1, in, out);
@@ -138,8 +138,8 @@ bool always() {
   return truth;
 }
 
-TEST(Limits, EndlessNativeLoop) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, EndlessNativeLoop) {
+  under_caps([&] {
     expect_past_limit(device, {"1,000,000 operations"}, [](Input /*in*/, Output out) {
       while (always()) out[0] += 1;
     });
@@ -149,8 +149,8 @@ TEST(Limits, EndlessNativeLoop) {
   });
 }
 
-TEST(Limits, EndlessNativeLoopLeftByADeviceBranch) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, EndlessNativeLoopLeftByADeviceBranch) {
+  under_caps([&] {
     expect_past_limit(device, {"2,048", "forever"}, [](Input /*in*/, Output out) {
       while (always()) {
         if_ (out[0] > 9) break;
@@ -172,8 +172,8 @@ void endless_calls() {
   if (always()) call(endless_calls);
 }
 
-TEST(Limits, EndlessRecursion) {
-  under_caps([](const Device& device) {
+DEVICE_TEST(Limits, EndlessRecursion) {
+  under_caps([&] {
     expect_past_limit(device, {"recursion"},
                       [](Input in, Output out) { out[0] = endless_sum(in[0]); });
     expect_past_limit(device, {"recursion"},
@@ -182,10 +182,10 @@ TEST(Limits, EndlessRecursion) {
   });
 }
 
-TEST(Limits, BranchesInARowCostNoMoreRuns) {
-  const auto runs_for = [](int chains) {
+DEVICE_TEST(Limits, BranchesInARowCostNoMoreRuns) {
+  const auto runs_for = [&](int chains) {
     int runs = 0;
-    run(Device::open("cpu"), {}, 1, [&](Input /*in*/, Output out) {
+    run(device, {}, 1, [&](Input /*in*/, Output out) {
       ++runs;
       I32 x = 0;
       for (int k = 0; k < chains; ++k) {
