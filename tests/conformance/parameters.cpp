@@ -152,6 +152,44 @@ DEVICE_TEST(Parameters, FunctorsAndLambdas) {
   EXPECT_EQ(result_of<with_epilogue<std::decay_t<decltype(square)>>>(device, square), 25);
 }
 
+struct Wrapper {
+  std::array<I32, 1> only;
+};
+struct Mixed {
+  std::optional<I32> optional;
+  Negate empty;
+  Source variant;
+  Wrapper wrapper;
+  std::vector<Inner> vector;
+  Float no_default;
+  std::optional<Slice<const I32>> slice;
+};
+void take_mixed(Slice<I32> out, Mixed m) {
+  out[0] = m.empty(*m.optional) + std::get<I32>(m.variant) + m.wrapper.only[0] +
+           (m.vector[0].factor << m.vector[0].power) + cast<I32>(m.no_default) + (*m.slice)[0];
+}
+
+DEVICE_TEST(Parameters, StructOfEveryKindOfMember) {
+  const Mixed mixed{1, {}, I32(20), {{300}}, {{2000, 1}}, 50000.0, device.upload({600000})};
+  EXPECT_EQ(result_of<take_mixed>(device, mixed), 654319);
+}
+
+struct Largest {
+  I32 a0, a1, a2, a3, a4, a5, a6, a7, b0, b1, b2, b3, b4, b5, b6, b7;
+  I32 c0, c1, c2, c3, c4, c5, c6, c7, d0, d1, d2, d3, d4, d5, d6, d7;
+};
+
+DEVICE_TEST(Parameters, StructOfThirtyTwoMembers) {
+  constexpr auto kernel = [](Slice<I32> out, Largest p) { out[0] = p.a0 + p.c1 + p.d7; };
+  for (const int scale : {1, 2}) {
+    Largest largest;
+    largest.a0 = scale;
+    largest.c1 = 10 * scale;
+    largest.d7 = 100 * scale;
+    EXPECT_EQ(result_of<kernel>(device, largest), 111 * scale);
+  }
+}
+
 DEVICE_TEST(Parameters, KernelIsALambdaOrHasNone) {
   EXPECT_EQ(result_of<[](Slice<I32> out) { out[0] = 1; }>(device), 1);
   EXPECT_EQ(result_of<[](Slice<I32> out) { out[0] = 2; }>(device), 2);
