@@ -10,6 +10,8 @@
 #include <llvm/IR/Instructions.h>
 #include <mlir/IR/Matchers.h>
 
+#include "ir/predicate.hpp"
+
 namespace cubist::analysis {
 namespace {
 
@@ -25,23 +27,18 @@ constexpr int lookback = 3;
 /// How far a condition is taken apart.
 constexpr int max_condition_depth = 16;
 
-Predicate to_llvm(arith::CmpIPredicate predicate) {
-  static constexpr std::array table{CmpInst::ICMP_EQ,  CmpInst::ICMP_NE,  CmpInst::ICMP_SLT, CmpInst::ICMP_SLE,
-                                    CmpInst::ICMP_SGT, CmpInst::ICMP_SGE, CmpInst::ICMP_ULT, CmpInst::ICMP_ULE,
-                                    CmpInst::ICMP_UGT, CmpInst::ICMP_UGE};
-  return table[static_cast<std::size_t>(predicate)];
-}
-
 unsigned width_of(Value value) { return value.getType().getIntOrFloatBitWidth(); }
 
 ConstantRange below(Value value, std::uint64_t end) {
-  return ConstantRange::getNonEmpty(llvm::APInt::getZero(width_of(value)), llvm::APInt(width_of(value), end));
+  return ConstantRange::getNonEmpty(llvm::APInt::getZero(width_of(value)),
+                                    llvm::APInt(width_of(value), end));
 }
 
 class Walk {
  public:
   explicit Walk(ir::Kernel kernel)
-      : units_(ir::units_of(kernel)), index_limit_(std::uint64_t{1} << (ir::index_bits_of(kernel) - 1)) {}
+      : units_(ir::units_of(kernel)),
+        index_limit_(std::uint64_t{1} << (ir::index_bits_of(kernel) - 1)) {}
 
   std::vector<std::pair<arith::CmpIOp, bool>> decided;
 
@@ -61,12 +58,15 @@ class Walk {
   void visit(mlir::Operation& op) {
     if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) {
       visit(*branch.thenBlock(), [&] { assume(branch.getCondition(), true); });
-      if (branch.elseBlock() != nullptr) visit(*branch.elseBlock(), [&] { assume(branch.getCondition(), false); });
+      if (branch.elseBlock() != nullptr)
+        visit(*branch.elseBlock(), [&] { assume(branch.getCondition(), false); });
     } else if (auto counted = llvm::dyn_cast<scf::ForOp>(op)) {
       visit(*counted.getBody(), [&] {
         const bool is_unsigned = counted.getUnsignedCmp();
-        assume(is_unsigned ? CmpInst::ICMP_UGE : CmpInst::ICMP_SGE, counted.getInductionVar(), counted.getLowerBound());
-        assume(is_unsigned ? CmpInst::ICMP_ULT : CmpInst::ICMP_SLT, counted.getInductionVar(), counted.getUpperBound());
+        assume(is_unsigned ? CmpInst::ICMP_UGE : CmpInst::ICMP_SGE, counted.getInductionVar(),
+               counted.getLowerBound());
+        assume(is_unsigned ? CmpInst::ICMP_ULT : CmpInst::ICMP_SLT, counted.getInductionVar(),
+               counted.getUpperBound());
       });
     } else if (auto loop = llvm::dyn_cast<scf::WhileOp>(op)) {
       visit(*loop.getBeforeBody(), [] {});
@@ -80,14 +80,16 @@ class Walk {
   /// An argument of a loop's body is the value that the loop's test passed on.
   static Value origin(Value value) {
     const auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
-    auto loop = argument ? llvm::dyn_cast<scf::WhileOp>(argument.getOwner()->getParentOp()) : nullptr;
+    auto loop =
+        argument ? llvm::dyn_cast<scf::WhileOp>(argument.getOwner()->getParentOp()) : nullptr;
     if (!loop || argument.getOwner() != loop.getAfterBody()) return value;
     return origin(loop.getConditionOp().getArgs()[argument.getArgNumber()]);
   }
 
   ConstantRange range(Value value, int depth) {
     value = origin(value);
-    const ConstantRange known = ranges_.lookup(value).value_or(ConstantRange::getFull(width_of(value)));
+    const ConstantRange known =
+        ranges_.lookup(value).value_or(ConstantRange::getFull(width_of(value)));
     return depth > 0 ? known.intersectWith(derive(value, depth - 1)) : known;
   }
 
@@ -98,12 +100,15 @@ class Walk {
   ConstantRange derive(Value value, int depth) {
     const unsigned width = width_of(value);
     mlir::Operation* op = value.getDefiningOp();
-    if (llvm::APInt constant; mlir::matchPattern(value, mlir::m_ConstantInt(&constant))) return constant;
+    if (llvm::APInt constant; mlir::matchPattern(value, mlir::m_ConstantInt(&constant)))
+      return constant;
     if (op == nullptr) return ConstantRange::getFull(width);
     const auto in = [&](unsigned k) { return range(op->getOperand(k), depth); };
     return llvm::TypeSwitch<mlir::Operation*, ConstantRange>(op)
         .Case([&](ir::PositionOp position) {
-          return below(value, position.getWhich() == ir::Coordinate::unit ? units_ : (index_limit_ / units_) + 1);
+          return below(value, position.getWhich() == ir::Coordinate::unit
+                                  ? units_
+                                  : (index_limit_ / units_) + 1);
         })
         .Case([&](ir::LengthOp) { return below(value, index_limit_); })
         .Case([&](arith::AddIOp) { return in(0).add(in(1)); })
@@ -130,17 +135,21 @@ class Walk {
 
   void assume(Predicate predicate, Value a, Value b) {
     narrow(a, ConstantRange::makeAllowedICmpRegion(predicate, range(b, lookback)));
-    narrow(b, ConstantRange::makeAllowedICmpRegion(CmpInst::getSwappedPredicate(predicate), range(a, lookback)));
+    narrow(b, ConstantRange::makeAllowedICmpRegion(CmpInst::getSwappedPredicate(predicate),
+                                                   range(a, lookback)));
     if (llvm::ICmpInst::isGT(predicate)) std::swap(a, b);
-    if (CmpInst::isStrictPredicate(predicate)) note_less(origin(a), origin(b), CmpInst::isSigned(predicate));
+    if (CmpInst::isStrictPredicate(predicate))
+      note_less(origin(a), origin(b), CmpInst::isSigned(predicate));
   }
 
   void note_less(Value a, Value b, bool is_signed, int depth = lookback) {
     orders_.insert({a, b, is_signed}, true);
     mlir::Operation* bound = b.getDefiningOp();
-    const bool is_minimum = is_signed ? llvm::isa_and_present<arith::MinSIOp>(bound) : llvm::isa_and_present<arith::MinUIOp>(bound);
+    const bool is_minimum = is_signed ? llvm::isa_and_present<arith::MinSIOp>(bound)
+                                      : llvm::isa_and_present<arith::MinUIOp>(bound);
     if (!is_minimum || depth == 0) return;
-    for (const Value limit : bound->getOperands()) note_less(a, origin(limit), is_signed, depth - 1);
+    for (const Value limit : bound->getOperands())
+      note_less(a, origin(limit), is_signed, depth - 1);
   }
 
   void assume(Value condition, bool truth, int depth = max_condition_depth) {
@@ -148,7 +157,8 @@ class Walk {
     if (op == nullptr || depth == 0 || range(condition, 0).isSingleElement()) return;
     narrow(condition, llvm::APInt(1, truth ? 1 : 0));
     const auto is = [](Value value, bool constant) {
-      return constant ? mlir::matchPattern(value, mlir::m_One()) : mlir::matchPattern(value, mlir::m_Zero());
+      return constant ? mlir::matchPattern(value, mlir::m_One())
+                      : mlir::matchPattern(value, mlir::m_Zero());
     };
     // If one side of a choice gives the opposite, the other side was chosen.
     const auto choice = [&](Value chooser, Value yes, Value no) {
@@ -158,8 +168,9 @@ class Walk {
       assume(is_yes ? yes : no, truth, depth - 1);
     };
     if (auto compare = llvm::dyn_cast<arith::CmpIOp>(op)) {
-      const Predicate predicate = to_llvm(compare.getPredicate());
-      assume(truth ? predicate : CmpInst::getInversePredicate(predicate), compare.getLhs(), compare.getRhs());
+      const Predicate predicate = ir::to_llvm(compare.getPredicate());
+      assume(truth ? predicate : CmpInst::getInversePredicate(predicate), compare.getLhs(),
+             compare.getRhs());
     } else if (truth ? llvm::isa<arith::AndIOp>(op) : llvm::isa<arith::OrIOp>(op)) {
       for (const Value part : op->getOperands()) assume(part, truth, depth - 1);
     } else if (llvm::isa<arith::XOrIOp>(op) && is(op->getOperand(1), true)) {
@@ -168,21 +179,26 @@ class Walk {
       choice(select.getCondition(), select.getTrueValue(), select.getFalseValue());
     } else if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) {
       const unsigned k = llvm::cast<mlir::OpResult>(condition).getResultNumber();
-      choice(branch.getCondition(), branch.thenYield().getOperand(k), branch.elseYield().getOperand(k));
+      choice(branch.getCondition(), branch.thenYield().getOperand(k),
+             branch.elseYield().getOperand(k));
     }
   }
 
   bool holds(Predicate predicate, Value a, Value b) {
     const ConstantRange of_a = range(a, lookback);
     if (of_a.icmp(predicate, range(b, lookback))) return true;
-    if (llvm::ICmpInst::isGT(predicate)) return holds(CmpInst::getSwappedPredicate(predicate), b, a);
+    if (llvm::ICmpInst::isGT(predicate))
+      return holds(CmpInst::getSwappedPredicate(predicate), b, a);
     if (!llvm::ICmpInst::isLT(predicate)) return false;
-    const auto less = [&](bool is_signed) { return orders_.lookup({origin(a), origin(b), is_signed}); };
-    return CmpInst::isSigned(predicate) ? less(true) : less(false) || (less(true) && of_a.isAllNonNegative());
+    const auto less = [&](bool is_signed) {
+      return orders_.lookup({origin(a), origin(b), is_signed});
+    };
+    return CmpInst::isSigned(predicate) ? less(true)
+                                        : less(false) || (less(true) && of_a.isAllNonNegative());
   }
 
   void decide(arith::CmpIOp compare) {
-    const Predicate predicate = to_llvm(compare.getPredicate());
+    const Predicate predicate = ir::to_llvm(compare.getPredicate());
     if (holds(predicate, compare.getLhs(), compare.getRhs())) {
       decided.emplace_back(compare, true);
     } else if (holds(CmpInst::getInversePredicate(predicate), compare.getLhs(), compare.getRhs())) {

@@ -1,12 +1,16 @@
+// The only place that names the backends.
+
 #include <array>
 
 #include "backends/check/backend.hpp"
+#include "backends/cpu/backend.hpp"
+#include "backends/cuda/backend.hpp"
 #include "hal/device.hpp"
 
 namespace cubist::hal {
 
 std::span<const Backend> backends() {
-  static const std::array all{check::backend};
+  static const std::array all{cuda::backend, cpu::backend, check::backend};
   return all;
 }
 

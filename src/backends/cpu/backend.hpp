@@ -1,0 +1,9 @@
+#pragma once
+
+#include "hal/device.hpp"
+
+namespace cubist::cpu {
+
+extern const hal::Backend backend;
+
+}  // namespace cubist::cpu

@@ -1,0 +1,203 @@
+#include "backends/cpu/codegen.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <llvm/Support/SaveAndRestore.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "analysis/uniformity.hpp"
+#include "backends/cpu/collectives.hpp"
+#include "backends/cpu/control.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/values.hpp"
+#include "hal/argument_words.hpp"
+#include "lowering/lanewise.hpp"
+
+namespace cubist::cpu {
+namespace {
+
+using llvm::Value;
+using lowering::Values;
+using Words = hal::ArgumentWords;
+
+llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
+  lowering::Builder b(module.getContext());
+  auto* type = llvm::FunctionType::get(
+      b.getVoidTy(), {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getPtrTy()}, false);
+  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
+  function->setDoesNotThrow();
+  function->addFnAttr("prefer-vector-width", "512");
+  function->addFnAttr("probe-stack", "inline-asm");
+  return function;
+}
+
+class Generator {
+ public:
+  Generator(ir::Kernel kernel, const Processor& processor, llvm::Function* function)
+      : kernel_(kernel),
+        function_(function),
+        units_(ir::units_of(kernel)),
+        b_(llvm::BasicBlock::Create(function->getContext(), "", function)),
+        plane_(b_, std::min(ir::plane_size_of(kernel), std::bit_ceil(units_))),
+        uniformity_(kernel),
+        memory_(plane_, kernel, function->getArg(3), processor.masks_are_free),
+        control_(plane_, uniformity_, [this](mlir::Block& block) { emit(block); }) {}
+
+  /// Gives the bytes of scratch memory that the function needs.
+  std::uint64_t emit_function() {
+    bind_arguments();
+    for (const std::size_t axis : {0, 1, 2}) counts_[axis] = word(Words::cube_count + axis);
+    Value* first = function_->getArg(1);
+    Value* row = b_.CreateUDiv(first, counts_[0]);
+    const Values start{first, b_.CreateURem(first, counts_[0]), b_.CreateURem(row, counts_[1]),
+                       b_.CreateUDiv(row, counts_[1])};
+    lowering::repeat(
+        b_, start,
+        [&](const Values& state) {
+          std::ranges::copy(llvm::drop_begin(state), cube_.begin());
+          emit(kernel_.front());
+          const Values next = next_cube(state[0]);
+          return lowering::Test{b_.CreateICmpNE(next[0], function_->getArg(2)), next};
+        },
+        nullptr, lowering::Unrolling::forbidden);
+    b_.CreateRetVoid();
+    return memory_.scratch_bytes();
+  }
+
+ private:
+  Value* word(std::size_t number) {
+    return b_.CreateLoad(b_.getInt64Ty(),
+                         b_.CreateConstGEP1_64(b_.getInt64Ty(), function_->getArg(0), number));
+  }
+  Lanes uniform_as(mlir::Value like, Value* word) {
+    return Lanes::uniform(
+        lowering::from_word(b_, word, lowering::to_llvm(b_.getContext(), like.getType())));
+  }
+
+  void bind_arguments() {
+    std::size_t next = Words::first_argument;
+    for (const mlir::BlockArgument argument : kernel_.getArguments()) {
+      if (llvm::isa<ir::MemoryType>(argument.getType())) {
+        plane_.bind(argument, Lanes::uniform(b_.CreateIntToPtr(word(next++), b_.getPtrTy())));
+        lengths_[argument] = word(next++);
+      } else {
+        plane_.bind(argument, uniform_as(argument, word(next++)));
+      }
+    }
+  }
+
+  /// The flat position and the three coordinates, counted up without a division.
+  Values next_cube(Value* flat) {
+    Values next{b_.CreateAdd(flat, b_.getInt64(1))};
+    Value* carry = b_.getTrue();
+    for (const auto [position, count] : llvm::zip_equal(cube_, counts_)) {
+      Value* raised = b_.CreateAdd(position, b_.CreateZExt(carry, b_.getInt64Ty()));
+      carry = b_.CreateICmpEQ(raised, count);
+      next.push_back(b_.CreateSelect(carry, b_.getInt64(0), raised));
+    }
+    return next;
+  }
+
+  void emit(mlir::Block& block) {
+    for (mlir::Operation& op : block.without_terminator()) emit(&op);
+  }
+
+  void emit(mlir::Operation* op) {
+    if (memory_.emit(op) || control_.emit(op) || emit_collective(plane_, op)) return;
+    if (auto stretch = llvm::dyn_cast<ir::EachPlaneOp>(op)) {
+      emit_each_plane(stretch);
+    } else if (auto position = llvm::dyn_cast<ir::PositionOp>(op)) {
+      plane_.bind(position, position_of(position));
+    } else if (auto length = llvm::dyn_cast<ir::LengthOp>(op)) {
+      plane_.bind(length, uniform_as(length, lengths_.at(length.getMemory())));
+    } else if (auto promise = llvm::dyn_cast<ir::AssumeUniformOp>(op)) {
+      plane_.bind(promise, Lanes::uniform(plane_.first(plane_[promise.getValue()])));
+    } else if (auto comment = llvm::dyn_cast<ir::CommentOp>(op)) {
+      llvm::MDNode* text = llvm::MDNode::get(
+          b_.getContext(), llvm::MDString::get(b_.getContext(), comment.getText()));
+      b_.CreateIntrinsic(llvm::Intrinsic::sideeffect, {})->setMetadata("comment", text);
+    } else if (!llvm::isa<ir::BarrierOp>(
+                   op)) {  // only a plane's are left, and its lanes are in step
+      emit_computation(plane_, op);
+    }
+  }
+
+  Lanes position_of(ir::PositionOp position) {
+    const auto which = static_cast<std::size_t>(position.getWhich());
+    if (position.getWhich() >= ir::Coordinate::count_x) {
+      return uniform_as(position,
+                        counts_[which - static_cast<std::size_t>(ir::Coordinate::count_x)]);
+    }
+    if (position.getWhich() != ir::Coordinate::unit) {
+      return uniform_as(position, cube_[which - static_cast<std::size_t>(ir::Coordinate::cube_x)]);
+    }
+    const Lanes first = uniform_as(position, first_unit_);
+    return plane_.size == 1
+               ? first
+               : Lanes{Lanes::Form::strided, first.value, 1, llvm::Log2_32(plane_.size)};
+  }
+
+  /// The results are the last plane's, which dominate what follows since there is always one.
+  void emit_each_plane(ir::EachPlaneOp stretch) {
+    const auto one_plane = [&](Value* number) {
+      first_unit_ = b_.CreateMul(number, b_.getInt64(plane_.size));
+      memory_.enter_plane(number);
+      const llvm::SaveAndRestore<Mask> active(plane_.mask, nullptr);
+      if (units_ % plane_.size != 0) {
+        Value* units =
+            plane_.spread({Lanes::Form::strided, b_.CreateTrunc(first_unit_, b_.getInt32Ty()), 1});
+        plane_.mask = b_.CreateICmpULT(units, llvm::ConstantInt::get(units->getType(), units_));
+      }
+      emit(*stretch.getBody());
+      for (const auto [result, value] : llvm::zip_equal(
+               stretch.getResults(), stretch.getBody()->getTerminator()->getOperands())) {
+        plane_.bind(result, plane_[value].is_uniform()
+                                ? plane_[value]
+                                : Lanes::uniform(plane_.first(plane_[value])));
+      }
+    };
+    const unsigned planes = llvm::divideCeil(units_, plane_.size);
+    if (planes == 1) return one_plane(b_.getInt64(0));
+    lowering::repeat(
+        b_, {b_.getInt64(0)},
+        [&](const Values& number) {
+          one_plane(number[0]);
+          Value* next = b_.CreateAdd(number[0], b_.getInt64(1));
+          return lowering::Test{b_.CreateICmpNE(next, b_.getInt64(planes)), {next}};
+        },
+        nullptr, lowering::Unrolling::forbidden);
+  }
+
+  ir::Kernel kernel_;
+  llvm::Function* function_;
+  unsigned units_;
+  lowering::Builder b_;
+  Plane plane_;
+  const analysis::Uniformity uniformity_;
+  Memory memory_;
+  Control control_;
+  llvm::DenseMap<mlir::Value, Value*> lengths_;
+  std::array<Value*, 3> counts_{};
+  std::array<Value*, 3> cube_{};
+  Value* first_unit_ = nullptr;
+};
+
+}  // namespace
+
+Code generate(ir::Kernel kernel, const Processor& processor, const std::string& symbol,
+              const Dump& dump) {
+  llvm::TargetMachine& machine = lowering::machine_for(processor.machine);
+  llvm::LLVMContext context;
+  const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
+  const std::uint64_t scratch_bytes =
+      Generator(kernel, processor, declare_entry(*module, symbol)).emit_function();
+  lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
+  if (dump)
+    dump("s", lowering::emit_code(*llvm::CloneModule(*module), machine,
+                                  llvm::CodeGenFileType::AssemblyFile));
+  return {lowering::emit_code(*module, machine, llvm::CodeGenFileType::ObjectFile), scratch_bytes};
+}
+
+}  // namespace cubist::cpu

@@ -1,0 +1,119 @@
+#include "lowering/machine.hpp"
+
+#include <map>
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/DeadStoreElimination.h>
+#include <llvm/Transforms/Scalar/EarlyCSE.h>
+#include <llvm/Transforms/Scalar/IndVarSimplify.h>
+#include <llvm/Transforms/Scalar/JumpThreading.h>
+#include <llvm/Transforms/Scalar/LICM.h>
+#include <llvm/Transforms/Scalar/LoopDeletion.h>
+#include <llvm/Transforms/Scalar/LoopPassManager.h>
+#include <llvm/Transforms/Scalar/LoopRotation.h>
+#include <llvm/Transforms/Scalar/LoopUnrollPass.h>
+#include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+#include "cubist/error.hpp"
+
+namespace cubist::lowering {
+namespace {
+
+void add_cleanup(llvm::FunctionPassManager& passes) {
+  passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
+  passes.addPass(llvm::EarlyCSEPass(true));
+  passes.addPass(llvm::InstCombinePass(llvm::InstCombineOptions().setVerifyFixpoint(false)));
+  passes.addPass(llvm::SimplifyCFGPass());
+}
+
+void add_loop_passes(llvm::FunctionPassManager& passes, RuntimeUnrolling unrolling) {
+  constexpr int level = 3;
+  passes.addPass(llvm::JumpThreadingPass());  // turns the flags of breaks back into jumps
+  llvm::LoopPassManager hoisting;
+  hoisting.addPass(llvm::LoopRotatePass());
+  hoisting.addPass(llvm::LICMPass(llvm::LICMOptions()));
+  passes.addPass(llvm::createFunctionToLoopPassAdaptor(std::move(hoisting), true));
+  llvm::LoopPassManager counting;
+  counting.addPass(llvm::IndVarSimplifyPass());
+  counting.addPass(llvm::LoopDeletionPass());
+  counting.addPass(llvm::LoopFullUnrollPass(level));
+  passes.addPass(llvm::createFunctionToLoopPassAdaptor(std::move(counting)));
+  if (unrolling == RuntimeUnrolling::on)
+    passes.addPass(llvm::LoopUnrollPass(llvm::LoopUnrollOptions(level)));
+}
+
+}  // namespace
+
+llvm::TargetMachine& machine_for(const MachineDescription& description) {
+  thread_local std::map<MachineDescription, std::unique_ptr<llvm::TargetMachine>> machines;
+  std::unique_ptr<llvm::TargetMachine>& machine = machines[description];
+  if (machine == nullptr) {
+    const llvm::Triple triple(description.triple);
+    std::string problem;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
+    if (target == nullptr) throw Error(ErrorKind::unavailable, problem);
+    llvm::TargetOptions options;
+    options.AllowFPOpFusion =
+        llvm::FPOpFusion::Standard;  // only where an instruction's flags allow
+    machine.reset(target->createTargetMachine(triple, description.processor, description.features,
+                                              options, llvm::Reloc::PIC_));
+  }
+  return *machine;
+}
+
+std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context,
+                                          const llvm::TargetMachine& machine) {
+  auto module = std::make_unique<llvm::Module>("cubist", context);
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+  return module;
+}
+
+void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolling unrolling,
+              const Dump& dump) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (llvm::verifyModule(module, &stream)) {
+    throw Error(ErrorKind::internal,
+                "the generated LLVM IR is invalid: " + text + "  this is a bug in Cubist");
+  }
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+
+  llvm::FunctionPassManager passes;
+  add_cleanup(passes);
+  add_loop_passes(passes, unrolling);
+  add_cleanup(passes);
+  passes.addPass(llvm::DSEPass());
+  llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, modules);
+  if (!dump) return;
+  module.print(stream, nullptr);
+  dump("ll", text);
+}
+
+std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
+                      llvm::CodeGenFileType kind) {
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) {
+    throw Error(ErrorKind::internal,
+                "LLVM cannot emit code for " + machine.getTargetTriple().str());
+  }
+  passes.run(module);
+  return code.str().str();
+}
+
+}  // namespace cubist::lowering
