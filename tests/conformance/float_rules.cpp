@@ -11,10 +11,6 @@
 namespace cubist::test {
 namespace {
 
-int bits(float value) { return std::bit_cast<int>(value); }
-F32 real(const I32& bits) { return bit_cast<F32>(bits); }
-I32 bits(const F32& value) { return bit_cast<I32>(value); }
-
 // The square of this is 1 + 2^-11 + 2^-24, whose last term only a fused operation keeps.
 constexpr float just_above_one = 1 + 0x1p-12F;
 constexpr float rounded_square = 1 + 0x1p-11F;

@@ -12,9 +12,6 @@
 namespace cubist::test {
 namespace {
 
-int bits(float value) { return std::bit_cast<int>(value); }
-F32 real(const I32& bits) { return bit_cast<F32>(bits); }
-
 DEVICE_TEST(KnownFaults, BranchWithConstantArms) {
   expect_in_every_form(device, {0, 1}, {0, 1, 1, 0}, [](Input in, Output out) {
     for (int k = 0; k < 2; ++k) {

@@ -2,6 +2,7 @@
 
 // Numbers of every device type as host values, for references that owe nothing to the library.
 
+#include <bit>
 #include <limits>
 #include <string>
 #include <vector>
@@ -51,6 +52,11 @@ AnyBuffer prefilled(const Device& device, NumberType type, std::size_t count);
 Exacts read(const AnyBuffer& buffer);
 /// In a kernel: the value as a literal, in each lane.
 Numbers literal(Type type, Exact value);
+
+/// These carry floats through `Input` and `Output`.
+inline int bits(float value) { return std::bit_cast<int>(value); }
+inline I32 bits(const F32& value) { return bit_cast<I32>(value); }
+inline F32 real(const I32& pattern) { return bit_cast<F32>(pattern); }
 
 /// Equal with the same sign, or both NaN.
 bool identical(Exact a, Exact b);
