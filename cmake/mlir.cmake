@@ -10,7 +10,7 @@ find_library(CUBIST_ZSTD_LIBRARY zstd REQUIRED)
 
 execute_process(
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libfiles
-          orcjit passes nativecodegen nvptxcodegen
+          orcjit passes native nvptxcodegen
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
 

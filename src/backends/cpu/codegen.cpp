@@ -13,6 +13,7 @@
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/values.hpp"
 #include "hal/argument_words.hpp"
+#include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
 
 namespace cubist::cpu {
@@ -115,9 +116,7 @@ class Generator {
     } else if (auto promise = llvm::dyn_cast<ir::AssumeUniformOp>(op)) {
       plane_.bind(promise, Lanes::uniform(plane_.first(plane_[promise.getValue()])));
     } else if (auto comment = llvm::dyn_cast<ir::CommentOp>(op)) {
-      llvm::MDNode* text = llvm::MDNode::get(
-          b_.getContext(), llvm::MDString::get(b_.getContext(), comment.getText()));
-      b_.CreateIntrinsic(llvm::Intrinsic::sideeffect, {})->setMetadata("comment", text);
+      lowering::emit_comment(b_, comment.getText());
     } else if (!llvm::isa<ir::BarrierOp>(
                    op)) {  // only a plane's are left, and its lanes are in step
       emit_computation(plane_, op);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 #include <mlir/IR/TypeUtilities.h>
 
@@ -35,7 +36,8 @@ class Splitter {
 
  private:
   [[nodiscard]] bool is_cube_uniform(Value value) const {
-    return !homes_.contains(value) && uniformity_.dynamic(value) >= ir::Level::cube;
+    return !homes_.contains(value) && !recomputed_.contains(value) &&
+           uniformity_.dynamic(value) >= ir::Level::cube;
   }
 
   Value make_home(mlir::Type type) {
@@ -165,6 +167,7 @@ class Splitter {
       Operation* again = b_.clone(*op);
       again->setOperands(operands);
       copy = again->getResult(0);
+      recomputed_.insert(copy);
     } else {
       if (!homes_.contains(value)) {
         const ir::Builder::InsertionGuard position(b_);
@@ -213,6 +216,7 @@ class Splitter {
   llvm::SetVector<Operation*> holders_;  ///< The branches and loops that hold a barrier.
   std::vector<ir::EachPlaneOp> stretches_;
   llvm::DenseMap<Value, Value> homes_;  ///< The local array from which a value can be restored.
+  llvm::DenseSet<Value> recomputed_;    ///< Newer than the analysis, and never uniform.
   llvm::DenseMap<std::pair<Value, Operation*>, Value> brought_;
 };
 

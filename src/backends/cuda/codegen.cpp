@@ -16,6 +16,7 @@
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
 #include "hal/argument_words.hpp"
+#include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
 #include "lowering/memory.hpp"
 
@@ -187,7 +188,7 @@ class Generator {
         .Case([&](ir::ReduceOp reduce) { return Values{warp_.reduce(reduce, in[0])}; })
         .Case([&](ir::ScanOp scan) { return Values{warp_.scan(scan, in[0])}; })
         .Case([&](ir::CommentOp comment) {
-          emit_comment(b_, comment.getText());
+          lowering::emit_comment(b_, comment.getText());
           return Values{};
         })
         .Case([&](ir::RoutineOp routine) {

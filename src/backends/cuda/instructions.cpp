@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
 
 #include "trace/record.hpp"
@@ -111,16 +110,6 @@ Value* emit_routine(Builder& builder, ir::RoutineOp routine, Value* operand) {
     return pure_instruction(builder, builder.getFloatTy(), name.str() + ".f32 $0, $1;", "=f,f",
                             lane);
   });
-}
-
-void emit_comment(Builder& builder, llvm::StringRef text) {
-  std::string line = "// ";
-  for (const char c : text) {
-    if (c == '$') line += c;  // doubled, it stands for itself
-    line += llvm::isPrint(c) && c != '\\' ? c : ' ';
-  }
-  builder.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), line, "", true));
 }
 
 }  // namespace cubist::cuda

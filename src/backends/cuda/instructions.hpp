@@ -10,6 +10,4 @@ namespace cubist::cuda {
 /// The result of a routine that PTX has an instruction for; null if LLVM's own lowering serves.
 llvm::Value* emit_routine(lowering::Builder& builder, ir::RoutineOp routine, llvm::Value* operand);
 
-void emit_comment(lowering::Builder& builder, llvm::StringRef text);
-
 }  // namespace cubist::cuda

@@ -28,7 +28,20 @@ void merge(Jumps& into, const Jumps& more) {
 
 std::optional<llvm::APInt> constant_value(Value value) {
   llvm::APInt constant;
-  return mlir::matchPattern(value, mlir::m_ConstantInt(&constant)) ? std::optional(constant) : std::nullopt;
+  return mlir::matchPattern(value, mlir::m_ConstantInt(&constant)) ? std::optional(constant)
+                                                                   : std::nullopt;
+}
+
+/// MLIR takes a step with its top bit set as negative, even in an unsigned loop, and folds a signed
+/// loop away if `end - start` overflows.
+bool suits_scf_for(Value start, Value end, const llvm::APInt& step, Type type) {
+  if (!step.isStrictlyPositive()) return false;
+  if (!type.is_signed_integer()) return true;
+  const std::optional<llvm::APInt> first = constant_value(start);
+  const std::optional<llvm::APInt> last = constant_value(end);
+  bool overflows = !first || first->isNegative();
+  if (first && last) (void)last->ssub_ov(*first, overflows);
+  return !overflows;
 }
 
 }  // namespace
@@ -47,7 +60,8 @@ Control::Jumps Control::find_jumps(BlockId block) {
       out.emplace_back(operation.op, operation.immediate);
       flags_.try_emplace(out[0]);
     }
-    for (unsigned arm = 0; arm < trace::block_count(operation.op); ++arm) merge(out, find_jumps(operation.body + arm));
+    for (unsigned arm = 0; arm < trace::block_count(operation.op); ++arm)
+      merge(out, find_jumps(operation.body + arm));
     llvm::erase_if(out, [&](const Jump& jump) { return jump.second == id; });
     merge(all, out);
     if (!out.empty()) jumps_out_[id] = std::move(out);
@@ -64,16 +78,19 @@ const Control::Jumps& Control::jumps_out_of(OpId id) const {
 bool Control::always_jumps(BlockId block) const {
   if (record_.blocks[block].empty()) return false;
   const trace::Operation& last = record_[record_.blocks[block].back()];
-  return trace::is_jump(last.op) || (last.op == Op::branch && always_jumps(last.body) && always_jumps(last.body + 1));
+  return trace::is_jump(last.op) ||
+         (last.op == Op::branch && always_jumps(last.body) && always_jumps(last.body + 1));
 }
 
 void Control::declare_flag(Jump jump) {
-  if (const auto flag = flags_.find(jump); flag != flags_.end()) flag->second = b_.variable(b_.getI1Type());
+  if (const auto flag = flags_.find(jump); flag != flags_.end())
+    flag->second = b_.variable(b_.getI1Type());
 }
 
 Value Control::none_taken(const Jumps& jumps) {
   Value none = b_.boolean(true);
-  for (const Jump& jump : jumps) none = b_.createOrFold<arith::AndIOp>(b_.invert(b_.get(flags_[jump])), none);
+  for (const Jump& jump : jumps)
+    none = b_.createOrFold<arith::AndIOp>(b_.invert(b_.get(flags_[jump])), none);
   return none;
 }
 
@@ -85,9 +102,10 @@ void Control::locate(OpId id) {
     name = "loop";
   } else if (!jumps.empty()) {
     const auto [kind, target] = jumps[0];
-    name = kind == Op::return_from_kernel ? "return"
-           : kind == Op::continue_loop    ? "continue"
-           : record_[target].op == Op::loop ? "break" : "jump";
+    name = kind == Op::return_from_kernel   ? "return"
+           : kind == Op::continue_loop      ? "continue"
+           : record_[target].op == Op::loop ? "break"
+                                            : "jump";
   }
   operations_.locate(id, name);
 }
@@ -121,15 +139,17 @@ void Control::import_sequence(Ids ids) {
 /// If one arm of a branch always jumps, the rest of the block belongs to the other.
 bool Control::nest_in_other_arm(OpId id, Ids rest) {
   const trace::Operation& branch = record_[id];
-  if (branch.op != Op::branch || always_jumps(branch.body) == always_jumps(branch.body + 1)) return false;
+  if (branch.op != Op::branch || always_jumps(branch.body) == always_jumps(branch.body + 1))
+    return false;
   const auto import_arm = [&](BlockId arm) {
     std::vector<OpId> ids = record_.blocks[arm];
     if (!always_jumps(arm)) ids.insert(ids.end(), rest.begin(), rest.end());
     import_sequence(ids);
   };
   locate(id);
-  b_.branch(operations_.read(record_.operands(branch)[0]), [&] { import_arm(branch.body); },
-            [&] { import_arm(branch.body + 1); });
+  b_.branch(
+      operations_.read(record_.operands(branch)[0]), [&] { import_arm(branch.body); },
+      [&] { import_arm(branch.body + 1); });
   return true;
 }
 
@@ -152,7 +172,8 @@ void Control::import_stretches(OpId exit, Ids rest) {
 
 void Control::import(OpId id) {
   const trace::Operation& operation = record_[id];
-  if (trace::is_jump(operation.op)) return b_.set(flags_[{operation.op, operation.immediate}], b_.boolean(true));
+  if (trace::is_jump(operation.op))
+    return b_.set(flags_[{operation.op, operation.immediate}], b_.boolean(true));
   if (trace::block_count(operation.op) == 0) return operations_.import(id);
 
   locate(id);
@@ -173,14 +194,21 @@ void Control::import(OpId id) {
 void Control::import_loop(OpId id) {
   Jumps exits = jumps_out_of(id);
   if (flags_.contains({Op::break_out, id})) exits.emplace_back(Op::break_out, id);
-  const auto bounds = llvm::map_to_vector(record_.operands(record_[id]), [&](OpId bound) { return operations_.read(bound); });
+  const auto bounds = llvm::map_to_vector(record_.operands(record_[id]),
+                                          [&](OpId bound) { return operations_.read(bound); });
   if (bounds.empty()) {
-    return build_while([&] { import_loop_body(id, exits); return none_taken(exits); }, [] {});
+    return build_while(
+        [&] {
+          import_loop_body(id, exits);
+          return none_taken(exits);
+        },
+        [] {});
   }
   const std::optional<llvm::APInt> step = constant_value(bounds[2]);
   if (step && step->isZero()) return;
-  // MLIR takes a step with its top bit set as negative, even in an unsigned loop.
-  if (exits.empty() && step && step->isStrictlyPositive()) return import_for(id, bounds[0], bounds[1], bounds[2]);
+  if (exits.empty() && step && suits_scf_for(bounds[0], bounds[1], *step, record_[id].type)) {
+    return import_for(id, bounds[0], bounds[1], bounds[2]);
+  }
   import_while(id, exits, bounds[0], bounds[1], bounds[2]);
 }
 
@@ -208,8 +236,11 @@ void Control::import_while(OpId id, const Jumps& exits, Value start, Value end, 
   const std::optional<llvm::APInt> known_step = constant_value(step);
   const bool can_wrap = !known_step || !known_step->isOne();
   const Value zero = b_.constant_like(step, 0);
-  const Value descends = is_signed ? b_.createOrFold<arith::CmpIOp>(Predicate::slt, step, zero) : b_.boolean(false);
-  const auto by_direction = [&](Value up, Value down) { return b_.createOrFold<arith::SelectOp>(descends, down, up); };
+  const Value descends =
+      is_signed ? b_.createOrFold<arith::CmpIOp>(Predicate::slt, step, zero) : b_.boolean(false);
+  const auto by_direction = [&](Value up, Value down) {
+    return b_.createOrFold<arith::SelectOp>(descends, down, up);
+  };
   const Value stride = by_direction(step, b_.make<arith::SubIOp>(zero, step));
 
   const Value counter = b_.variable(start.getType());
@@ -219,8 +250,9 @@ void Control::import_while(OpId id, const Jumps& exits, Value start, Value end, 
   build_while(
       [&]() -> Value {
         const Value current = b_.get(counter);
-        Value goes_on = by_direction(b_.compare(is_signed ? Predicate::slt : Predicate::ult, current, end),
-                                     b_.compare(Predicate::sgt, current, end));
+        Value goes_on =
+            by_direction(b_.compare(is_signed ? Predicate::slt : Predicate::ult, current, end),
+                         b_.compare(Predicate::sgt, current, end));
         if (can_wrap) goes_on = b_.make<arith::AndIOp>(goes_on, b_.get(has_not_wrapped));
         return b_.createOrFold<arith::AndIOp>(goes_on, none_taken(exits));
       },
@@ -232,7 +264,8 @@ void Control::import_while(OpId id, const Jumps& exits, Value start, Value end, 
         operations_.outlive(guard);
         b_.set(counter, b_.make<arith::AddIOp>(current, step));
         if (!can_wrap) return;
-        const Value distance = by_direction(b_.make<arith::SubIOp>(end, current), b_.make<arith::SubIOp>(current, end));
+        const Value distance = by_direction(b_.make<arith::SubIOp>(end, current),
+                                            b_.make<arith::SubIOp>(current, end));
         b_.set(has_not_wrapped, b_.compare(Predicate::ugt, distance, stride));
       });
 }
