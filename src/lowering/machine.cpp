@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -62,7 +60,6 @@ llvm::TargetMachine& machine_for(const MachineDescription& description) {
     llvm::TargetOptions options;
     options.AllowFPOpFusion =
         llvm::FPOpFusion::Standard;  // only where an instruction's flags allow
-    options.DisableIntegratedAS = description.only_lists;
     machine.reset(target->createTargetMachine(triple, description.processor, description.features,
                                               options, llvm::Reloc::PIC_));
   }
@@ -104,16 +101,6 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
   if (!dump) return;
   module.print(stream, nullptr);
   dump("ll", text);
-}
-
-void emit_comment(llvm::IRBuilderBase& builder, llvm::StringRef marker, llvm::StringRef text) {
-  std::string line = marker.str() + " ";
-  for (const char c : text) {
-    if (c == '$') line += c;  // doubled, it stands for itself
-    line += llvm::isPrint(c) && c != '\\' ? c : ' ';
-  }
-  builder.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false), line, "", true));
 }
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,

@@ -6,7 +6,6 @@
 #include <memory>
 #include <string>
 
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -18,8 +17,6 @@ struct MachineDescription {
   std::string triple;
   std::string processor;
   std::string features;
-  /// Inline assembly is copied to the listing as it stands, which needs no assembler.
-  bool only_lists = false;
 
   friend auto operator<=>(const MachineDescription&, const MachineDescription&) = default;
 };
@@ -38,9 +35,6 @@ enum class RuntimeUnrolling : std::uint8_t { off, on };
 /// short list of passes, which takes a fraction of the time of `-O3`.
 void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolling unrolling,
               const Dump& dump);
-
-/// Inline assembly that is one line of comment, whatever `text` holds.
-void emit_comment(llvm::IRBuilderBase& builder, llvm::StringRef marker, llvm::StringRef text);
 
 /// Leaves the module unusable.
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,

@@ -4,8 +4,6 @@
 #include <array>
 #include <bit>
 
-#include <llvm/IR/InstIterator.h>
-#include <llvm/MC/MCAsmInfo.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -185,23 +183,6 @@ class Generator {
   Value* first_unit_ = nullptr;
 };
 
-/// Comments become inline assembly only here: in an object file they would need an assembler.
-std::string listing_of(const llvm::Module& module, lowering::MachineDescription description) {
-  description.only_lists = true;
-  llvm::TargetMachine& machine = lowering::machine_for(description);
-  const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module);
-  for (llvm::Function& function : *copy) {
-    for (llvm::Instruction& instruction : llvm::instructions(function)) {
-      const llvm::MDNode* comment = instruction.getMetadata("comment");
-      if (comment == nullptr) continue;
-      llvm::IRBuilder<> builder(&instruction);
-      lowering::emit_comment(builder, machine.getMCAsmInfo()->getCommentString(),
-                             llvm::cast<llvm::MDString>(comment->getOperand(0))->getString());
-    }
-  }
-  return lowering::emit_code(*copy, machine, llvm::CodeGenFileType::AssemblyFile);
-}
-
 }  // namespace
 
 Code generate(ir::Kernel kernel, const Processor& processor, const std::string& symbol,
@@ -212,7 +193,9 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   const std::uint64_t scratch_bytes =
       Generator(kernel, processor, declare_entry(*module, symbol)).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
-  if (dump) dump("s", listing_of(*module, processor.machine));
+  if (dump)
+    dump("s", lowering::emit_code(*llvm::CloneModule(*module), machine,
+                                  llvm::CodeGenFileType::AssemblyFile));
   return {lowering::emit_code(*module, machine, llvm::CodeGenFileType::ObjectFile), scratch_bytes};
 }
 
