@@ -31,8 +31,11 @@ std::vector<Bounds> bounds_for(NumberType type) {
 Exacts summary(const Bounds& bounds) {
   const auto [start, end, step] = bounds;
   Exacts result{0, 0};
-  for (Exact k = start; step != 0 && (step > 0 ? k < end : k > end); k += step)
-    result = {result[0] + 1, k};
+  Exact counter = start;
+  while (step != 0 && (step > 0 ? counter < end : counter > end)) {
+    result = {result[0] + 1, counter};
+    counter += step;
+  }
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "support/every_device.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,8 +31,9 @@ bool register_on_every_device(const char* suite, const char* name, const char* f
   for (const DeviceInfo& info : known) {
     std::string prefix = info.name;
     std::erase(prefix, ':');  // it separates patterns in --gtest_filter
-    testing::RegisterTest((prefix + "/" + suite).c_str(), name, nullptr, nullptr, file, line,
-                          [=]() -> testing::Test* { return new OnDevice(info, body); });
+    testing::RegisterTest(
+        (prefix + "/" + suite).c_str(), name, nullptr, nullptr, file, line,
+        [=]() -> testing::Test* { return std::make_unique<OnDevice>(info, body).release(); });
   }
   return true;
 }
