@@ -38,7 +38,9 @@ class Fit:
     name: str
     comment: str
     function: Function
-    weight: Function  # turns the polynomial's error into the relative error of the routine
+    weight: (
+        Function  # turns the polynomial's error into the relative error of the routine
+    )
     start: Real
     ends: tuple[Real, Real]
     terms: tuple[int, int]
@@ -63,7 +65,8 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
     """
     terms, end = fit.terms[form.index], fit.ends[form.index]
     xs = [
-        fit.start + (end - fit.start) * (1 - mp.cospi(mp.mpf(2 * k + 1) / (2 * NODES))) / 2
+        fit.start
+        + (end - fit.start) * (1 - mp.cospi(mp.mpf(2 * k + 1) / (2 * NODES))) / 2
         for k in range(NODES)
     ]
     ys = [fit.function(x) for x in xs]
@@ -73,11 +76,15 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
 
     def least_squares(fixed: list[Real]) -> list[Real]:
         mass = [e * w**2 for e, w in zip(emphasis, weights, strict=True)]
-        rest = [m * (y - evaluate(fixed, x)) for m, x, y in zip(mass, xs, ys, strict=True)]
+        rest = [
+            m * (y - evaluate(fixed, x)) for m, x, y in zip(mass, xs, ys, strict=True)
+        ]
         moments = [mp.fdot(mass, row) for row in powers]
         free = range(len(fixed), terms)
         matrix = [[moments[i + j] for j in free] for i in free]
-        return fixed + list(mp.lu_solve(matrix, [mp.fdot(rest, powers[i]) for i in free]))
+        return fixed + list(
+            mp.lu_solve(matrix, [mp.fdot(rest, powers[i]) for i in free])
+        )
 
     def errors(coefficients: list[Real]) -> list[Real]:
         samples = zip(weights, xs, ys, strict=True)
@@ -86,7 +93,9 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
     for _ in range(REWEIGHTINGS):
         misses = errors(least_squares([]))
         largest = max(misses)
-        emphasis = [e * (miss / largest + 0.1) for e, miss in zip(emphasis, misses, strict=True)]
+        emphasis = [
+            e * (miss / largest + 0.1) for e, miss in zip(emphasis, misses, strict=True)
+        ]
     result: list[Real] = []
     for k in range(terms):
         result.append(rounded(least_squares(result)[k], form.digits))
@@ -108,7 +117,9 @@ def series_tail(
     )
 
 
-def even_tail(name: str, comment: str, function: Function, end: Real, terms: tuple[int, int]) -> Fit:
+def even_tail(
+    name: str, comment: str, function: Function, end: Real, terms: tuple[int, int]
+) -> Fit:
     """P for an even function, as 1 + x^2 P(x^2) up to `end`."""
     return Fit(
         name,
@@ -178,17 +189,25 @@ FITS = (
         (ATANH_END**2, ATANH_END**2),
         (3, 7),
     ),
-    series_tail("sin_tail", "sin(r) = r + r^3 P(r^2), for |r| <= pi/4", mp.sin, TRIG_END, (3, 6)),
-    even_tail("cos_tail", "cos(r) = 1 + r^2 P(r^2), for |r| <= pi/4", mp.cos, TRIG_END, (4, 7)),
+    series_tail(
+        "sin_tail", "sin(r) = r + r^3 P(r^2), for |r| <= pi/4", mp.sin, TRIG_END, (3, 6)
+    ),
+    even_tail(
+        "cos_tail", "cos(r) = 1 + r^2 P(r^2), for |r| <= pi/4", mp.cos, TRIG_END, (4, 7)
+    ),
     series_tail(
         "sinpi_tail",
         "sin(pi d) / pi = d + d^3 P(d^2), for |d| <= 1/2",
         lambda d: mp.sinpi(d) / mp.pi,
         0.5,
-        (5, 9),
+        (4, 8),
     ),
-    series_tail("asin_tail", "asin(s) = s + s^3 P(s^2), for |s| <= 1/2", mp.asin, 0.5, (5, 12)),
-    series_tail("atan_tail", "atan(q) = q + q^3 P(q^2), for |q| <= 1", mp.atan, 1, (8, 20)),
+    series_tail(
+        "asin_tail", "asin(s) = s + s^3 P(s^2), for |s| <= 1/2", mp.asin, 0.5, (5, 12)
+    ),
+    series_tail(
+        "atan_tail", "atan(q) = q + q^3 P(q^2), for |q| <= 1", mp.atan, 1, (8, 20)
+    ),
     Fit(
         "inverse_cbrt",
         "m^(-1/3) = P(m) to 15 bits, for m within a factor of sqrt(2) of 1",
@@ -239,10 +258,22 @@ FITS = (
 # A name, a comment, the value, how many parts, and how many low bits of the first stay zero.
 SPLITS = (
     ("half_pi", "pi / 2", mp.pi / 2, 3, (0, 0)),
-    ("ln2", "log(2); the first part times any exponent is exact", mp.log(2), 2, (9, 12)),
+    (
+        "ln2",
+        "log(2); the first part times any exponent is exact",
+        mp.log(2),
+        2,
+        (9, 12),
+    ),
     ("log10_of_2", "log10(2)", mp.log10(2), 2, (0, 0)),
     ("one_third", "1 / 3", mp.one / 3, 2, (0, 0)),
-    ("stirling_constant", "(log(2 pi) - 1) / 2", (mp.log(2 * mp.pi) - 1) / 2, 2, (0, 0)),
+    (
+        "stirling_constant",
+        "(log(2 pi) - 1) / 2",
+        (mp.log(2 * mp.pi) - 1) / 2,
+        2,
+        (0, 0),
+    ),
 )
 
 
@@ -265,7 +296,9 @@ def two_over_pi(form: Format) -> list[str]:
 def literals(numbers: list[Real]) -> list[str]:
     """Hexadecimal C++ literals, which are exact."""
     halves = [float(number).hex().split("p") for number in numbers]
-    return [f"{digits.rstrip('0').rstrip('.')}p{exponent}" for digits, exponent in halves]
+    return [
+        f"{digits.rstrip('0').rstrip('.')}p{exponent}" for digits, exponent in halves
+    ]
 
 
 def print_table(name: str, element: str, rows: list[list[str]]) -> None:
@@ -278,7 +311,7 @@ def main() -> None:
     """Prints the header."""
     print("#pragma once\n\n// Written by tools/derive_coefficients.py.\n")
     print('#include <cstdint>\n\n#include "polyfill/lanes.hpp"\n')
-    print("// NOLINTBEGIN(modernize-use-std-numbers)\nnamespace cubist::polyfill::tables {\n")
+    print("namespace cubist::polyfill::tables {\n")
     for fit in FITS:
         results = [minimax(fit, form) for form in FORMATS]
         misses = " and ".join(f"{float(error):.2g}" for _, error in results)
@@ -286,11 +319,13 @@ def main() -> None:
         print_table(fit.name, "double", [literals(numbers) for numbers, _ in results])
     for name, comment, value, count, spare in SPLITS:
         print(f"/// The parts of {comment}.")
-        parts = [split(value, count, form.digits, spare[form.index]) for form in FORMATS]
+        parts = [
+            split(value, count, form.digits, spare[form.index]) for form in FORMATS
+        ]
         print_table(name, "double", [literals(numbers) for numbers in parts])
     print("/// The bits of 2 / pi, from the word before the point.")
     print_table("two_over_pi", "std::uint64_t", [two_over_pi(form) for form in FORMATS])
-    print("}  // namespace cubist::polyfill::tables\n// NOLINTEND(modernize-use-std-numbers)")
+    print("}  // namespace cubist::polyfill::tables")
 
 
 if __name__ == "__main__":

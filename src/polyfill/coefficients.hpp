@@ -6,7 +6,6 @@
 
 #include "polyfill/lanes.hpp"
 
-// NOLINTBEGIN(modernize-use-std-numbers)
 namespace cubist::polyfill::tables {
 
 /// exp(r) = 1 + r + r^2 P(r), for |r| <= log(2) / 2.
@@ -72,12 +71,11 @@ inline constexpr Table<double> cos_tail{
      -0x1.27e4f7aa54c4fp-22, 0x1.1ee9abf87a688p-29, -0x1.8f8df1ebc23a7p-37}};
 
 /// sin(pi d) / pi = d + d^3 P(d^2), for |d| <= 1/2.
-/// Off by 0.0012 and 0.0009 ULP.
+/// Off by 0.11 and 0.0031 ULP.
 inline constexpr Table<double> sinpi_tail{
-    {-0x1.a51a66p+0, 0x1.9f9ca8p-1, -0x1.86a61cp-3, 0x1.abcf44p-6, -0x1.240644p-9},
-    {-0x1.a51a6625307d3p+0, 0x1.9f9cb402bc451p-1, -0x1.86a8e4720cb9dp-3, 0x1.ac6805cea0ed3p-6,
-     -0x1.33816a72c246ap-9, 0x1.3747061efb1e3p-13, -0x1.d41b293b6daf5p-18, 0x1.0e8b5c4af744ep-22,
-     -0x1.aa6340e3e7c73p-28}};
+    {-0x1.a51a5ap+0, 0x1.9f993cp-1, -0x1.8607dp-3, 0x1.95019ap-6},
+    {-0x1.a51a6625307d3p+0, 0x1.9f9cb402bc429p-1, -0x1.86a8e4720a1ddp-3, 0x1.ac6805cc89ba8p-6,
+     -0x1.33816997c68e1p-9, 0x1.3746a18906697p-13, -0x1.d3e6a54463b82p-18, 0x1.07438fbd6bd07p-22}};
 
 /// asin(s) = s + s^3 P(s^2), for |s| <= 1/2.
 /// Off by 0.081 and 0.13 ULP.
@@ -184,4 +182,3 @@ inline constexpr Table<std::uint64_t> two_over_pi{
      0x7527BAC7EBE5F17B, 0x3D0739F78A5292EA, 0x6BFB5FB11F8D5D08, 0x56033046FC7B6BAB}};
 
 }  // namespace cubist::polyfill::tables
-// NOLINTEND(modernize-use-std-numbers)
