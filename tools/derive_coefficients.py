@@ -210,12 +210,12 @@ FITS = (
     ),
     Fit(
         "inverse_cbrt",
-        "m^(-1/3) = P(m) to 15 bits, for m within a factor of sqrt(2) of 1",
+        "m^(-1/3) = P(m) roughly, for m within a factor of sqrt(2) of 1",
         lambda m: 1 / mp.cbrt(m),
         mp.cbrt,
         1 / ROOT_2,
         (ROOT_2, ROOT_2),
-        (5, 5),
+        (5, 6),
     ),
     Fit(
         "erfc_root",

@@ -96,12 +96,12 @@ inline constexpr Table<double> atan_tail{
      -0x1.e9fa0dfc902eep-6, 0x1.683cc3d94c077p-6,  -0x1.c78fb8258f47dp-7,  0x1.d7b8fc0b97bc4p-8,
      -0x1.7a3960d26408fp-9, 0x1.b3fa68cb444aap-11, -0x1.3f35e9c25191ap-13, 0x1.bbeceb6edb917p-17}};
 
-/// m^(-1/3) = P(m) to 15 bits, for m within a factor of sqrt(2) of 1.
-/// Off by 6.3e+02 and 3.4e+11 ULP.
+/// m^(-1/3) = P(m) roughly, for m within a factor of sqrt(2) of 1.
+/// Off by 6.3e+02 and 5.2e+10 ULP.
 inline constexpr Table<double> inverse_cbrt{
     {0x1.dfdfbap+0, -0x1.dc9decp+0, 0x1.8fad3ep+0, -0x1.67997p-1, 0x1.06e118p-3},
-    {0x1.dfdfb938095f2p+0, -0x1.dc9de8a3086e4p+0, 0x1.8fad3875bcdcbp+0, -0x1.679967e1034cep-1,
-     0x1.06e10e5931286p-3}};
+    {0x1.ffc8e3964b68fp+0, -0x1.3e30be86b32ep+1, 0x1.656382d7b909p+1, -0x1.e5e505452933fp+0,
+     0x1.66c0aa5117f2fp-1, -0x1.ba97b9b977777p-4}};
 
 /// erfc(x) = (1 - w / 8)^8, for w = x + x P(x), until erf(x) rounds to 1.
 /// Off by 0.13 and 0.15 ULP.

@@ -14,7 +14,7 @@ using std::numbers::log2e;
 
 /// Powers of two beyond these are zero and infinity.
 double lowest_exponent(Format format) { return -format.bias - format.fraction_bits - 2; }
-double highest_exponent(Format format) { return format.bias + 2; }
+double highest_exponent(Format format) { return format.bias + 2.25; }
 
 /// An argument as `k log(2) + r`.
 struct Reduced {
@@ -117,7 +117,8 @@ Reals exp2(const Reals& x, Rules rules) {
 
 Reals expm1(const Reals& x, Rules /*rules*/) {
   const Format format(x);
-  const Reals bounded = clamp(x, -(format.fraction_bits + 4) * ln2, (format.bias + 1.25) * ln2);
+  const Reals bounded =
+      clamp(x, -(format.fraction_bits + 4) * ln2, (highest_exponent(format) - 1) * ln2);
   const auto [k, unused, r] = reduce(bounded, format.bias - 1);
   const Reals half_power = power_of_two(k.low_bits);
   const Reals result = 2 * fma(half_power, small_expm1(r), half_power - 0.5);
