@@ -4,18 +4,10 @@
 #include <nlohmann/json.hpp>
 
 namespace cubist::bench {
-namespace {
-
-std::string hardware(const DeviceProperties& device) {
-  return device.description + ", " + std::to_string(device.multiprocessors) +
-         (device.is_gpu ? " multiprocessors" : " threads");
-}
-
-}  // namespace
 
 void print_heading(const DeviceProperties& device) {
   std::printf("\n%s: %s\n%-24s %-22s %9s %9s %-5s %6s %6s\n", device.name.c_str(),
-              hardware(device).c_str(), "name", "peer", "ours", "theirs", "unit", "ratio",
+              device.description.c_str(), "name", "peer", "ours", "theirs", "unit", "ratio",
               "target");
 }
 
@@ -38,7 +30,7 @@ void print_json(const std::vector<Result>& results) {
                     {"ours", row.ours},
                     {"theirs", row.theirs},
                     {"unit", row.unit},
-                    {"hardware", hardware(device)},
+                    {"hardware", device.description},
                     {"note", row.note}});
   }
   std::puts(rows.dump(2).c_str());

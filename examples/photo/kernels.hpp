@@ -55,9 +55,9 @@ inline void fractal(Size size, Slice<U32> out) {
 
   // The further an orbit overshot, the earlier it really left. That smooths the bands away.
   F32 overshoot = sqrt(sqrt(sqrt(x * x + y * y))) / 2 - 1;
-  F32 glow = sqrt((steps - overshoot) / most_steps);
+  F32 glow = (steps - overshoot) / (steps - overshoot + 8);
   out[absolute_pos_y() * size.width + absolute_pos_x()] =
-      pack(Colour(330 * glow * glow, 200 * glow, 110 - 70 * glow, 255));
+      pack(Colour(300 * glow * glow, 220 * glow, 90 + 60 * glow, 255));
 }
 
 // ---- Blur: a binomial filter of 5 by 5, first down the columns and then along the rows ----
@@ -129,9 +129,11 @@ inline void count_levels(Slice<const U32> pixels, Slice<Atomic<U32>> histogram) 
   auto counts = shared<Atomic<U32>>(levels);
   counts[unit_pos()].store(0);
   sync_cube();
-  for (Index offset : range(0, pixels_per_histogram, levels)) {
-    U32 pixel = pixels[cube_pos() * pixels_per_histogram + offset + unit_pos()];
-    if_ ((pixel >> 24) != 0) counts[luma(pixel)].fetch_add(1);  // past the end, alpha reads as 0
+  Index first = cube_pos() * pixels_per_histogram;
+  for (Index start : range(first, first + pixels_per_histogram, levels)) {
+    if_ (start + unit_pos() >= pixels.size()) continue;
+    U32 pixel = pixels[start + unit_pos()];
+    if_ ((pixel >> 24) != 0) counts[luma(pixel)].fetch_add(1);
   }
   sync_cube();
   U32 count = counts[unit_pos()].load();
@@ -163,6 +165,7 @@ inline void rank_levels(Slice<U32> histogram, Slice<F32> shifts) {
 
 /// Moves red, green and blue by the same amount, which keeps the hue.
 inline void shift_levels(Slice<const F32> shifts, Slice<U32> pixels) {
+  if_ (absolute_pos() >= pixels.size()) return;
   U32 pixel = pixels[absolute_pos()];
   F32 shift = shifts[luma(pixel)];
   pixels[absolute_pos()] = pack(unpack(pixel) + Colour(shift, shift, shift, 0));

@@ -81,8 +81,8 @@ std::uint32_t fractal_at(int column, int row, int width, int height) {
     y = (2 * std::exchange(x, (x * x) - (y * y) - 0.8F) * y) + 0.156F;
   }
   const float overshoot = (std::sqrt(std::sqrt(std::sqrt((x * x) + (y * y)))) / 2) - 1;
-  const float glow = std::sqrt((steps - overshoot) / 400);
-  return pixel_of({330 * glow * glow, 200 * glow, 110 - (70 * glow), 255});
+  const float glow = (steps - overshoot) / (steps - overshoot + 8);
+  return pixel_of({300 * glow * glow, 220 * glow, 90 + (60 * glow), 255});
 }
 
 /// Runs of opaque, of invisible and of translucent pixels.
