@@ -10,6 +10,7 @@ option(CUBIST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/mlir.cmake)
+include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)

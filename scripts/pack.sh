@@ -24,6 +24,12 @@ find "$pack/bin" "$pack/lib" -type f -exec strip {} +
 ldd "$pack"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|cubist)\.so/ { print $3 }' |
   sort --unique | xargs cp --dereference --target-directory="$pack/lib"
 
+# These are opened at run time, so ldd does not show them.
+dependencies=$(sed -n 's/^CUBIST_DEPENDENCIES:PATH=//p' "$build/CMakeCache.txt")
+for library in "$dependencies/lib/libwgpu_native.so" /usr/lib/*/libvulkan.so.1; do
+  if [[ -e $library ]]; then cp --dereference "$library" "$pack/lib"; fi
+done
+
 mkdir -p "$(dirname "$archive")"
 tar --create --directory="$stage" cubist | xz -1 --threads=0 >"$archive"
 bytes=$(stat --format=%s "$archive")

@@ -1,4 +1,4 @@
-# What Cubist needs from Debian 12 and PyPI, and how it gets there. Sourced by ./dev.
+# What Cubist needs from Debian 12, conda-forge and PyPI, and how it gets there. Sourced by ./dev.
 # shellcheck shell=bash disable=SC2034
 
 build_packages=(
@@ -6,6 +6,7 @@ build_packages=(
   libmlir-22-dev llvm-22-dev mlir-22-tools libtbb-dev libzstd-dev zlib1g-dev # the library
   libcli11-dev libexif-dev libjpeg-dev libpng-dev nlohmann-json3-dev         # examples, benchmarks
   libclang-rt-22-dev libgmock-dev libgtest-dev libmpfr-dev llvm-22-tools     # tests
+  libvulkan1 mesa-vulkan-drivers                                             # Vulkan in software
 )
 lint_packages=(clang-format-22 clang-tidy-22 clang-tools-22 python3-venv shellcheck)
 
@@ -24,6 +25,26 @@ install_packages() {
   "${as_root[@]}" apt-get update --quiet >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install --yes --quiet --no-install-recommends "${missing[@]}" >&2
+}
+
+# CMake's CUBIST_DEPENDENCIES has the same default.
+dependencies=${XDG_CACHE_HOME:-$HOME/.cache}/cubist/conda
+
+install_conda_packages() {
+  local pins=$1
+  if cmp --silent "$pins" "$dependencies/installed.txt"; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "dev: without micromamba, the vulkan and webgpu devices are left out" >&2
+    return
+  fi
+  echo "dev: installing $pins into $dependencies" >&2
+  micromamba create --yes --quiet --no-rc --prefix "$dependencies" \
+    --override-channels --channel conda-forge --file "$pins" >&2
+  # For LD_LIBRARY_PATH: the validation layer and the newer C++ runtime that it needs, and no more.
+  mkdir -p "$dependencies/validation"
+  ln --symbolic --force "$dependencies"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} \
+    "$dependencies/validation"
+  cp "$pins" "$dependencies/installed.txt"
 }
 
 install_python_tools() {

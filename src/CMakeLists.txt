@@ -27,7 +27,8 @@ endfunction()
 cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes PRECOMPILE precompiled/mlir.hpp)
-cubist_part(cubist_backends FOLDERS lowering backends backends/* PRECOMPILE precompiled/llvm.hpp)
+cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cpu backends/cuda
+            PRECOMPILE precompiled/llvm.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
@@ -46,3 +47,24 @@ target_compile_features(cubist PUBLIC cxx_std_20)
 target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The backend in the current folder. Without one of the headers that it NEEDS, it is left out, and
+# its device is listed as unavailable with the reason.
+function(cubist_optional_backend name)
+  cmake_parse_arguments(backend "" "" "NEEDS" ${ARGN})
+  cubist_find_headers(folders missing ${backend_NEEDS})
+  if(missing)
+    list(JOIN missing ", " missing)
+    message(WARNING "The ${name} device is left out for lack of ${missing}")
+    configure_file(../absent.cpp.in absent.cpp @ONLY)
+    add_library(cubist_${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/absent.cpp)
+    target_include_directories(cubist_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
+                               ${PROJECT_SOURCE_DIR}/src)
+  else()
+    cubist_part(cubist_${name} FOLDERS . PRECOMPILE REUSE_FROM cubist_compiler)
+    cubist_uses_mlir(cubist_${name})
+    target_include_directories(cubist_${name} SYSTEM PRIVATE ${folders})
+  endif()
+  set(CUBIST_${name}_LACKS "${missing}" CACHE INTERNAL "")
+  target_link_libraries(cubist PRIVATE cubist_${name})
+endfunction()
