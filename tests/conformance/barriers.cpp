@@ -266,14 +266,16 @@ DEVICE_TEST(SharedMemory, AnArrayThatALoopCarriesKeepsItsSpace) {
 
 DEVICE_TEST(SharedMemory, TooMuchAtOnceIsAnErrorWithBothNumbers) {
   const std::size_t most = device.properties().target.max_shared_bytes;
-  expect_error(ErrorKind::limit_exceeded, {std::to_string(most / 2 * 3), std::to_string(most)},
-               [&] {
-                 run(device, {.grid = {.units = units}}, units, [](Input in, Output out) {
-                   const Slice<I32> first = huge_array(in[0]);
-                   const Slice<I32> second = huge_array(in[1]);
-                   out[unit_pos()] = first[in[0]] + second[in[0]];
+  expect_refused(device, ErrorKind::limit_exceeded,
+                 {std::to_string(most / 2 * 3), "shared", std::to_string(most)},
+                 [&](Input in, Output out) {
+                   const Slice<U8> first = shared<U8>(most);
+                   blame_next_line();
+                   const Slice<U8> second = shared<U8>(most / 2);
+                   first[unit_pos()] = second[unit_pos()] = 1;
+                   sync_cube();
+                   out[unit_pos()] = cast<I32>(first[in[0]] + second[in[0]]);
                  });
-               });
 }
 
 void expect_divergent(const Device& device, const IntKernel& kernel,
@@ -354,6 +356,28 @@ DEVICE_TEST(DivergentBarriers, PromisesNeedTheWholeCubeToo) {
   expect_divergent(device, [](Input /*in*/, Output out) {
     blame_next_line();
     if_ (unit_pos() == 0) out[0] = uniform_load(out[1]);
+  });
+}
+
+DEVICE_TEST(DivergentBarriers, SayWhereTheConditionStartsToDiffer) {
+  const auto expect_cause = [&](const Phrases& phrases, const std::function<Index(Output)>& value) {
+    expect_refused(device, ErrorKind::invalid_kernel, phrases, [&](Input /*in*/, Output out) {
+      blame_next_line();
+      if_ (value(out) % 2 == 0) sync_cube();
+    });
+  };
+  expect_cause({"this branch depends on unit_pos_x()", "guard the loads and stores"},
+               [](Output /*out*/) { return unit_pos_x(); });
+  expect_cause({"the atomic at barriers.cpp:", "uniform_load or assume_uniform"},
+               [](Output out) { return out.as<Atomic<U32>>()[0].fetch_add(1); });
+  expect_cause({"the plane operation at barriers.cpp:"},
+               [](Output /*out*/) { return plane_sum(cube_dim()); });
+  expect_cause({"the read of writable memory at barriers.cpp:"},
+               [](Output out) { return cast<Index>(++out[0]); });
+  expect_cause({"the read of a local array at barriers.cpp:"}, [](Output /*out*/) {
+    const Slice<Index> own = local<Index>(100);
+    own[unit_pos()] = 1;
+    return own[cube_pos()];
   });
 }
 

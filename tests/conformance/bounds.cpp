@@ -209,5 +209,16 @@ DEVICE_TEST(WideIndex, BufferPastFourGibibytes) {
   EXPECT_EQ(sizes.read()[0], std::uint64_t{count} * 4);
 }
 
+DEVICE_TEST(WideIndex, GridPastFourBillionUnits) {
+  if (is_interpreter(device)) GTEST_SKIP() << "it would take minutes";
+  constexpr std::uint64_t first_wide = std::uint64_t{1} << 32U;
+  expect_outputs(device, {.grid = cover(first_wide + 256)},
+                 tabulate(256, [](int k) { return 1000 + k; }), [&](Input /*in*/, Output out) {
+                   const Index i = absolute_pos();
+                   if_ (cube_pos() == cube_count() - 1)
+                     out[i - first_wide] = cast<I32>((1000 * (i >> 32)) + unit_pos());
+                 });
+}
+
 }  // namespace
 }  // namespace cubist::test

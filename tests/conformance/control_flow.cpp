@@ -80,6 +80,16 @@ DEVICE_TEST(Branches, ReturnEndsOnlyItsUnit) {
                  });
 }
 
+DEVICE_TEST(Branches, ArmThatNoUnitTakesHasNoEffect) {
+  expect_outputs(device, {.in = Ints(40, 1), .grid = {.units = 40}}, Ints(2, unwritten),
+                 [](Input in, Output out) {
+                   if_ (in[unit_pos()] == 0) {
+                     out[0] = 1;
+                     while_ (in[0] == 1) out.as<Atomic<I32>>()[1].fetch_add(1);
+                   }
+                 });
+}
+
 DEVICE_TEST(Branches, ManyExitsInARow) {
   expect_for_each_unit(
       device, [](int x) { return x < 24 ? x * (x + 1) / 2 : -1; },

@@ -18,6 +18,7 @@ namespace {
 enum class Kind : std::uint8_t {
   update,
   update_by_logic,
+  barrier,
   branch,
   counted_loop,
   while_loop,
@@ -32,9 +33,9 @@ enum class Kind : std::uint8_t {
   continue_loop,
   return_early,
 };
-constexpr std::array kind_names{"update",   "logic",    "if",    "range",      "while",
-                                "forever",  "unroll",   "call",  "native for", "helper",
-                                "set host", "use host", "break", "continue",   "return"};
+constexpr std::array kind_names{
+    "update", "logic",      "barrier", "if",       "range",    "while", "forever",  "unroll",
+    "call",   "native for", "helper",  "set host", "use host", "break", "continue", "return"};
 
 /// The first three differ between units. The last is the same in all, until a program changes that.
 constexpr int variable_count = 4;
@@ -49,22 +50,22 @@ struct Statement {
 };
 using Program = std::vector<Statement>;
 
-enum class Liberty : std::uint8_t { none, illegal_jumps, host_mutation };
+enum class Flavour : std::uint8_t { plain, barriers, illegal_jumps, host_mutation };
+
+/// Where a block stands.
+struct Context {
+  int depth = 0;
+  bool may_leave_loop = false;
+  bool may_return = true;
+  bool is_arm = false;
+  bool cube_is_together = false;  ///< Kept only in programs with barriers.
+};
 
 class Generator {
  public:
-  Generator(unsigned seed, Liberty liberty) : random_(seed), liberty_(liberty) {}
+  Generator(unsigned seed, Flavour flavour) : random_(seed), flavour_(flavour) {}
 
-  Program block(int depth, bool in_loop, bool is_arm) {
-    Program program;
-    for (int count = (depth == 0 ? 3 : 0) + below(3) + below(2); count > 0; --count) {
-      program.push_back(statement(depth, in_loop));
-    }
-    if (below(is_arm ? 3 : 12) == 0) {
-      program.push_back({in_loop ? one_from(Kind::break_out, 3) : Kind::return_early, 0, 0, 0});
-    }
-    return program;
-  }
+  Program program() { return block({.cube_is_together = flavour_ == Flavour::barriers}); }
 
  private:
   int below(int bound) { return static_cast<int>(random_() % bound); }
@@ -72,30 +73,59 @@ class Generator {
     return static_cast<Kind>(static_cast<int>(first) + below(count));
   }
 
-  Statement statement(int depth, bool in_loop) {
-    Statement made{Kind::update, below(variable_count), below(variable_count), below(97)};
+  Program block(Context context) {
+    Program program;
+    for (int count = (context.depth == 0 ? 3 : 0) + below(3) + below(2); count > 0; --count) {
+      program.push_back(statement(context));
+    }
+    const int jumps = (context.may_leave_loop ? 2 : 0) + (context.may_return ? 1 : 0);
+    if (jumps > 0 && below(context.is_arm ? 3 : 12) == 0) {
+      program.push_back(
+          {context.may_leave_loop ? one_from(Kind::break_out, jumps) : Kind::return_early, 0, 0,
+           0});
+    }
+    return program;
+  }
+
+  Statement statement(Context context) {
+    constexpr int uniform = variable_count - 1;
+    const int choices = flavour_ == Flavour::barriers ? uniform : variable_count;
+    Statement made{Kind::update, below(choices), below(choices), below(97)};
+    if (context.cube_is_together) {
+      if (below(5) == 0) return {Kind::barrier, 0, 0, 0};
+      if (below(2) == 0) {
+        made.a = made.b = uniform;
+      } else {
+        context = {.depth = context.depth, .may_return = false};  // no unit may jump out alone
+      }
+    }
+    const bool may_nest = context.depth++ < 4;
     const int roll = below(12);
-    if (depth < 4 && roll < 3) {
+    context.is_arm = roll < 3;
+    if (may_nest && roll < 3) {
       made.kind = Kind::branch;
-      made.body = block(depth + 1, in_loop, true);
-      if (below(2) == 0) made.otherwise = block(depth + 1, in_loop, true);
-    } else if (depth < 4 && roll < 6) {
-      made.kind = liberty_ == Liberty::illegal_jumps && below(3) == 0
+      made.body = block(context);
+      if (below(2) == 0) made.otherwise = block(context);
+    } else if (may_nest && roll < 6) {
+      made.kind = flavour_ == Flavour::illegal_jumps && below(3) == 0
                       ? one_from(Kind::native_loop, 2)
                       : one_from(Kind::counted_loop, 5);
-      made.body =
-          block(depth + 1, made.kind != Kind::helper && made.kind != Kind::bare_helper, false);
+      context.may_leave_loop = made.kind != Kind::helper && made.kind != Kind::bare_helper;
+      context.may_return = context.may_return || !context.may_leave_loop;
+      made.body = block(context);
     } else if (roll == 6) {
       made.kind = Kind::update_by_logic;
-    } else if (roll == 7 && liberty_ == Liberty::host_mutation) {
+    } else if (roll == 7 && flavour_ == Flavour::host_mutation) {
       made.kind = one_from(Kind::set_host, 2);
     }
     return made;
   }
 
   std::mt19937 random_;
-  Liberty liberty_;
+  Flavour flavour_;
 };
+
+bool obeys_the_rules(Flavour flavour) { return flavour <= Flavour::barriers; }
 
 std::string spell(const Program& program, const std::string& indent = "") {
   std::string text;
@@ -119,6 +149,7 @@ struct Plain {
   }
   /// The loops that use this end within eight trips.
   static Ints endless() { return Ints(8); }
+  static void barrier() {}
   static Ints unrolled(int count) { return counted(0, count, 1); }
   static auto helper(const auto& body) { return body(); }
 };
@@ -130,6 +161,7 @@ struct Traced {
     return range(start, end, step);
   }
   static auto endless() { return forever(); }
+  static void barrier() { sync_cube(); }
   static auto unrolled(int count) { return unroll(count); }
   static auto helper(const auto& body) { return call(body); }
 };
@@ -154,7 +186,7 @@ struct Machine {
   Truth condition(const Statement& s) {
     switch (s.number % 4) {
       case 0: return v[s.a] % 2 == 0;
-      case 1: return v[s.a] > s.number / 2 && (v[s.b] % 2 == 0 || v[0] > 70);
+      case 1: return v[s.a] > s.number / 2 && (v[s.b] % 2 == 0 || v[s.b] > 70);
       case 2: return v[s.a] < 30 || (++v[s.b] % 3 == 0 && v[s.a] != v[s.b]);
       default: return !(v[s.a] < v[s.b]);
     }
@@ -164,6 +196,7 @@ struct Machine {
     switch (s.kind) {
       case Kind::update: v[s.a] = ((v[s.a] * 3) + v[s.b] + s.number) % 101; break;
       case Kind::update_by_logic: condition(s); break;
+      case Kind::barrier: Mode::barrier(); break;
       case Kind::branch: {
         Kind jump = Kind::update;
         if_ (condition(s)) {
@@ -236,9 +269,9 @@ unsigned setting(const char* variable, unsigned otherwise) {
 }
 
 /// Whether the program was accepted; if so, it must be right.
-bool try_program(const Device& device, unsigned seed, Liberty liberty) {
+bool try_program(const Device& device, unsigned seed, Flavour flavour) {
   constexpr int units = 45;
-  const Program program = Generator(seed, liberty).block(0, false, false);
+  const Program program = Generator(seed, flavour).program();
   SCOPED_TRACE("CUBIST_FUZZ_SEED=" + std::to_string(seed) + "\n" + spell(program));
   std::mt19937 random(seed);
   Ints in;
@@ -267,33 +300,37 @@ bool try_program(const Device& device, unsigned seed, Liberty liberty) {
     expect_outputs(device, {.in = in, .grid = {.units = units}}, expected, kernel);
     return true;
   } catch (const Error& error) {
-    EXPECT_NE(liberty, Liberty::none) << error.what();
+    EXPECT_FALSE(obeys_the_rules(flavour)) << error.what();
     EXPECT_EQ(error.kind(), ErrorKind::invalid_kernel) << error.what();
     EXPECT_THAT(error.what(), testing::StartsWith("control_flow_fuzz.cpp:"));
     return false;
   }
 }
 
-void fuzz(const Device& device, Liberty liberty, unsigned usual_count) {
+void fuzz(const Device& device, Flavour flavour, unsigned usual_count) {
   const unsigned first = setting("CUBIST_FUZZ_SEED", 0);
   const unsigned count = setting("CUBIST_FUZZ_PROGRAMS", usual_count);
   unsigned accepted = 0;
   for (unsigned seed = first; seed < first + count && !testing::Test::HasFailure(); ++seed) {
-    accepted += try_program(device, seed, liberty) ? 1 : 0;
+    accepted += try_program(device, seed, flavour) ? 1 : 0;
   }
-  if (liberty == Liberty::none || count < usual_count) return;
+  if (obeys_the_rules(flavour) || count < usual_count) return;
   EXPECT_GT(accepted, 0) << "every program was refused, so nothing was compared";
   EXPECT_LT(accepted, count) << "no program broke a rule";
 }
 
-DEVICE_TEST(ControlFlowFuzz, AgreesWithPlainCpp) { fuzz(device, Liberty::none, 200); }
+DEVICE_TEST(ControlFlowFuzz, AgreesWithPlainCpp) { fuzz(device, Flavour::plain, 200); }
+
+DEVICE_TEST(ControlFlowFuzz, BarriersThatAllUnitsReachAreAccepted) {
+  fuzz(device, Flavour::barriers, 100);
+}
 
 DEVICE_TEST(ControlFlowFuzz, IllegalJumpsAreRightOrAnError) {
-  fuzz(device, Liberty::illegal_jumps, 50);
+  fuzz(device, Flavour::illegal_jumps, 50);
 }
 
 DEVICE_TEST(ControlFlowFuzz, HostMutationIsRightOrAnError) {
-  fuzz(device, Liberty::host_mutation, 50);
+  fuzz(device, Flavour::host_mutation, 50);
 }
 
 }  // namespace

@@ -105,6 +105,29 @@ DEVICE_TEST(LocalArrays, HoldVectorsBoolsAndTypesChosenAtLaunch) {
   });
 }
 
+DEVICE_TEST(LocalArrays, OfTheLargestSize) {
+  const Target& limits = device.properties().target;
+  const int units = is_interpreter(device) ? 4 : limits.max_units;
+  for (const bool has_barrier : {false, true}) {
+    expect_outputs(device, {.in = {1}, .grid = {.cubes = 2, .units = units}},
+                   tabulate(2 * units, std::identity()), [&](Input in, Output out) {
+                     const Slice<I32> own = local<I32>(limits.max_local_bytes / 4);
+                     own[own.size() - cast<Index>(in[0])] = cast<I32>(absolute_pos());
+                     if (has_barrier) sync_cube();
+                     out[absolute_pos()] = own[own.size() - in.size()] + own[unit_pos()];
+                   });
+  }
+}
+
+DEVICE_TEST(ConstantTables, LargerThanAConstantBank) {
+  const Ints table = tabulate(40000, [](int k) { return k ^ 12345; });
+  expect_outputs(device, {.grid = {.units = 40}},
+                 tabulate(40, [&](int unit) { return table[(unit * 1000) + 999]; }),
+                 [&](Input /*in*/, Output out) {
+                   out[unit_pos()] = constants<I32>(table)[(unit_pos() * 1000) + 999];
+                 });
+}
+
 DEVICE_TEST(ConstantTables, OfEveryWidthAndShape) {
   expect_in_every_form(device, {1, 2}, {-2, 5, 1, 30, 3, 1, 998}, [](Input in, Output out) {
     out[0] = cast<I32>(constants<I8>({1, -2, 3})[in[0]]);
