@@ -53,6 +53,7 @@ Expressions::Expressions(Dice& dice, const Names& names)
     : dice_(dice),
       names_(names),
       index_bits_(dice.percent(20) ? 64 : 32),
+      index_share_(dice.pick({5, 5, 30, 85})),
       palette_{{dice.pick({i32, u32, Element::index})}},
       large_routines_left_(dice.percent(25) ? 1 : 0) {
   const int width = dice.percent(8) ? dice.pick({16, 16, 32, 64}) : dice.pick({1, 2, 4, 4, 8});
@@ -67,6 +68,8 @@ unsigned Expressions::bits_of(Element element) const {
 }
 
 Type Expressions::any_type() {
+  if (dice_.percent(index_share_ / 2))
+    return {dice_.pick({palette_[0].element, palette_[0].element, i32, u8, i16, i64})};
   const Type type = dice_.pick(palette_);
   return dice_.percent(88) ? type : type.with_element(dice_.pick(all_elements));
 }
@@ -110,6 +113,57 @@ Node Expressions::any_position(bool uniform) {
   return position(which, has_axes ? dice_.pick({Axis::x, Axis::y, Axis::z}) : Axis::flat);
 }
 
+std::optional<Node> Expressions::recent_integer(bool uniform) {
+  for (std::size_t k = names_.variables.size(); k-- > 0;) {
+    const Variable& variable = names_.variables[k];
+    const Type type = variable.value.type;
+    if (type.is_integer() && type.width == 1 && (variable.is_uniform || !uniform) &&
+        dice_.percent(50)) {
+      return variable.value;
+    }
+  }
+  return std::nullopt;
+}
+
+Node Expressions::index_arithmetic(Wanted wanted) {
+  const Type type = wanted.type;
+  if (wanted.depth <= 0 || dice_.percent(15)) {
+    const std::optional<Node> known =
+        dice_.percent(55) ? recent_integer(wanted.uniform) : std::nullopt;
+    return converted(known ? *known : any_position(wanted.uniform), type);
+  }
+  if (dice_.percent(12)) return converted(index_arithmetic(wanted.operand(any_integer())), type);
+  using enum Op;
+  const Op op = dice_.pick(
+      {add, add, add, sub, sub, mul, mul, div, rem, shl, shr, bit_and, bit_or, bit_xor, min, max});
+  Node first = index_arithmetic(wanted.operand(type));
+  if (dice_.percent(25))
+    return lanewise(op, {std::move(first), index_arithmetic(wanted.operand(type))});
+  const std::int64_t number = op == shl || op == shr ? dice_.pick({1, 2, 3, 4, 5, 6, 7, 30})
+                              : op == bit_and ? dice_.pick({1, 3, 7, 15, 31, 63, 127, -16})
+                                              : dice_.pick({1, 1, 2, 2, 3, 4, 8, 16, 16, 32, 48, 64,
+                                                            100, 128, -1, -8, -32, INT32_MAX - 7});
+  std::vector<Node> operands{std::move(first), this->constant(type, number)};
+  if (dice_.percent(12)) std::swap(operands[0], operands[1]);
+  return lanewise(op, std::move(operands));
+}
+
+Node Expressions::guard(bool uniform) {
+  const Type type = any_integer();
+  const Array& array = names_.arrays[dice_.below(names_.arrays.size())];
+  const bool has_uniform_size =
+      array.sharing == Sharing::read_only || array.memory.kind == Kind::buffer;
+  const Node limit =
+      (has_uniform_size || !uniform) && dice_.percent(50)
+          ? converted({Kind::size, index_type, 0, {array.memory}}, type)
+          : constant(type, dice_.percent(25) ? 0 : array.length + dice_.below(3) - 1);
+  std::vector<Node> operands{index_arithmetic({type, uniform, static_cast<int>(dice_.below(3))}),
+                             limit};
+  if (dice_.percent(20)) std::swap(operands[0], operands[1]);
+  return lanewise(dice_.pick({Op::lt, Op::lt, Op::le, Op::ge, Op::gt, Op::ne}),
+                  std::move(operands));
+}
+
 Node Expressions::leaf(Wanted wanted) {
   std::vector<const Node*> exact;
   std::vector<const Node*> others;
@@ -130,6 +184,11 @@ Node Expressions::leaf(Wanted wanted) {
 Node Expressions::index(std::uint64_t length, Wanted parent) {
   const Wanted wanted = parent.operand(any_integer());
   const auto inside = static_cast<std::int64_t>(dice_.below(length + 1));
+  if (dice_.percent(20 + (index_share_ / 2))) {
+    const std::optional<Node> known =
+        dice_.percent(50) ? recent_integer(wanted.uniform) : std::nullopt;
+    return known ? *known : index_arithmetic(wanted);
+  }
   switch (dice_.below(8)) {
     case 0:
     case 1: return constant(index_type, inside);
@@ -302,6 +361,9 @@ std::optional<Node> Expressions::composite(Wanted wanted) {
 
 Node Expressions::value(Wanted wanted) {
   wanted.uniform |= dice_.percent(5);
+  if (wanted.type.is_integer() && wanted.type.width == 1 && dice_.percent(index_share_)) {
+    return index_arithmetic(wanted);
+  }
   if (wanted.depth > 0 && dice_.percent(85)) {
     if (std::optional<Node> node = composite(wanted)) return *node;
   }

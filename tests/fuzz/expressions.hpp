@@ -66,6 +66,7 @@ class Expressions {
   Expressions(Dice& dice, const Names& names);
 
   [[nodiscard]] bool has_wide_index() const { return index_bits_ == 64; }
+  [[nodiscard]] unsigned bits_of(Element element) const;
 
   /// One of a few, so that the values in a kernel often fit together.
   Type any_type();
@@ -78,6 +79,8 @@ class Expressions {
   std::uint64_t any_bits(Element element);
 
   Node value(Wanted wanted);
+  /// Compares an index with about the length of an array.
+  Node guard(bool uniform);
   /// Mostly, but not always, below `length`.
   Node index(std::uint64_t length, Wanted parent);
   /// An element that this unit may access now.
@@ -86,8 +89,9 @@ class Expressions {
   Node updated(Node first, Wanted wanted);
 
  private:
-  [[nodiscard]] unsigned bits_of(Element element) const;
   Element any_number();
+  std::optional<Node> recent_integer(bool uniform);
+  Node index_arithmetic(Wanted wanted);
   Node leaf(Wanted wanted);
   Node any_position(bool uniform);
   std::optional<Node> load(Wanted wanted);
@@ -103,6 +107,9 @@ class Expressions {
   Dice& dice_;
   const Names& names_;
   unsigned index_bits_;
+  /// How often, in percent, an integer is arithmetic on positions, whose range and stride the
+  /// compiler tracks.
+  unsigned index_share_;
   std::vector<Type> palette_;
   int large_routines_left_;  ///< Each takes as long to compile as the rest of a kernel.
 };

@@ -1,11 +1,10 @@
-// The arguments and the statements of a random kernel.
+// The statements of a random kernel.
 
 #include <algorithm>
-#include <bit>
-#include <cstdlib>
+#include <array>
 #include <utility>
 
-#include "fuzz/expressions.hpp"
+#include "fuzz/draft.hpp"
 
 namespace cubist::fuzz {
 namespace {
@@ -16,8 +15,33 @@ using detail::Position;
 using enum Element;
 
 constexpr int max_nesting = 4;
-constexpr std::size_t max_buffers = 28;
 constexpr std::uint64_t max_shared_bytes = 32 << 10;
+
+enum class Statement : std::uint8_t {
+  declaration,
+  assignment,
+  store,
+  lone_store,
+  private_array,
+  view,
+  atomic,
+  cooperation,
+  branch,
+  loop,
+  call,
+};
+constexpr auto usual_weights =
+    std::to_array<std::pair<Statement, std::size_t>>({{Statement::declaration, 5},
+                                                      {Statement::assignment, 6},
+                                                      {Statement::store, 4},
+                                                      {Statement::lone_store, 1},
+                                                      {Statement::private_array, 2},
+                                                      {Statement::view, 1},
+                                                      {Statement::atomic, 2},
+                                                      {Statement::cooperation, 4},
+                                                      {Statement::branch, 7},
+                                                      {Statement::loop, 5},
+                                                      {Statement::call, 1}});
 
 /// Where a block stands. A loop or a `call` that is uniform may be left only by a whole cube.
 struct Context {
@@ -30,24 +54,18 @@ struct Context {
 };
 
 Node barrier(Barrier kind) { return {Kind::barrier, {}, static_cast<std::uint64_t>(kind)}; }
-Node assignment(Node place, Node value) {
-  return {Kind::assign, {}, 0, {std::move(place), std::move(value)}};
-}
-Node subslice(const Node& memory, Node offset, Node count) {
-  return {Kind::subslice, memory.type, 0, {memory, std::move(offset), std::move(count)}};
-}
 
-class Generator {
+class Generator : Draft {
  public:
-  explicit Generator(std::uint64_t seed) : dice_(seed), make_(dice_, names_) {
-    kernel_.seed = seed;
-  }
+  using Draft::Draft;
 
   Kernel generate() && {
-    choose_grid();
-    add_scalars();
-    for (auto k = dice_.between(1, 3); k > 0; --k) add_input();
-    for (auto k = dice_.between(1, 3); k > 0; --k) add_writable_buffer(kernel_.body);
+    // A kernel that has much of a few things finds more bugs than one that has a little of all.
+    for (const auto& [statement, weight] : usual_weights) {
+      menu_.insert(menu_.end(), weight * dice_.pick({0, 1, 1, 1, 2, 4}), statement);
+    }
+    menu_.insert(menu_.end(), 2, Statement::declaration);
+    for (auto k = dice_.below(3); k > 0; --k) add_variable(kernel_.body, dice_.percent(25));
     statements_left_ = static_cast<int>(dice_.between(4, 22));
     while (statements_left_ > 0) add_statement(kernel_.body, {});
     observe_from(0, kernel_.body);
@@ -55,171 +73,7 @@ class Generator {
   }
 
  private:
-  // The launch
-
-  void choose_grid() {
-    kernel_.grid.units = dice_.pick<Extent>({1,
-                                             3,
-                                             8,
-                                             16,
-                                             31,
-                                             32,
-                                             33,
-                                             64,
-                                             64,
-                                             100,
-                                             128,
-                                             256,
-                                             {5, 3},
-                                             {8, 8},
-                                             {32, 2},
-                                             {3, 4, 5},
-                                             {1, 7, 2}});
-    if (dice_.percent(15)) kernel_.grid.units = dice_.between(1, 200);
-    kernel_.grid.cubes = dice_.pick<Extent>({1, 2, 2, 3, 5, {2, 2}, {1, 3}, {2, 1, 2}});
-    units_ = kernel_.grid.units.volume();
-    all_units_ = units_ * kernel_.grid.cubes.volume();
-  }
-
-  void add_scalars() {
-    for (auto k = dice_.between(1, 3); k > 0; --k) {
-      kernel_.scalars.push_back(make_.any_constant(make_.any_stored_type().lane()));
-    }
-    if (make_.has_wide_index()) {
-      kernel_.scalars.push_back(
-          make_.constant(index_type, (std::int64_t{1} << 32) + dice_.below(4)));
-    }
-    for (std::size_t k = 0; k < kernel_.scalars.size(); ++k) {
-      names_.variables.push_back({{Kind::argument, kernel_.scalars[k].type, k}, true, false});
-    }
-  }
-
-  Array add_argument(const BufferArgument& buffer, Sharing sharing) {
-    kernel_.buffers.push_back(buffer);
-    const std::size_t offset = buffer.first_lane * buffer.type.lane().bytes();
-    return {.memory = {Kind::buffer, buffer.type, kernel_.buffers.size() - 1},
-            .length = buffer.length,
-            .sharing = sharing,
-            .writable = buffer.writable,
-            .alignment = std::size_t{1} << std::countr_zero(offset | 16U)};
-  }
-
-  /// Lanes before and after it show a write that strays.
-  Array add_buffer(Type type, std::size_t length, Sharing sharing) {
-    const std::size_t first_lane = dice_.percent(70) ? 0 : dice_.between(1, 5);
-    Allocation allocation{type.element, {}};
-    allocation.lanes.resize(first_lane + ((length + 1) * type.width));
-    for (std::uint64_t& lane : allocation.lanes) lane = make_.any_bits(type.element);
-    kernel_.allocations.push_back(std::move(allocation));
-    return add_argument(
-        {type, length, sharing != Sharing::read_only, kernel_.allocations.size() - 1, first_lane},
-        sharing);
-  }
-
-  /// The latest buffer again, less its first `skipped` elements.
-  Array add_overlapping(const Array& buffer, std::size_t skipped) {
-    BufferArgument again = kernel_.buffers.back();
-    again.writable = dice_.percent(50);
-    again.first_lane += skipped * again.type.width;
-    again.length -= skipped;
-    return add_argument(again, buffer.sharing);
-  }
-
-  /// Mostly `full`; sometimes less, so that the last units are out of range.
-  std::size_t about(std::size_t full) {
-    return dice_.percent(65) ? full : full - dice_.below(std::min<std::size_t>(full, 40) + 1);
-  }
-
-  void add_input() {
-    const Type type = make_.any_stored_type();
-    const std::size_t length = about(dice_.pick<std::size_t>({all_units_, all_units_, 16}));
-    names_.arrays.push_back(add_buffer(type, length, Sharing::read_only));
-  }
-
-  void add_striped_buffer() {
-    const Type type = make_.any_stored_type();
-    const std::int64_t stride = dice_.pick({1, 1, 1, 1, 2, 3, -1});
-    const std::size_t length = about(all_units_ * std::abs(stride));
-    const std::int64_t offset =
-        stride < 0 ? static_cast<std::int64_t>(all_units_) - 1 : dice_.pick({0, 0, 0, 1, -2});
-    Array buffer = add_buffer(type, length, Sharing::striped);
-    buffer.stride = stride;
-    buffer.offset = offset;
-    names_.arrays.push_back(buffer);
-    if (!dice_.percent(40)) return;
-    const std::size_t skipped = std::min<std::size_t>(dice_.below(3), length);
-    Array again = add_overlapping(buffer, skipped);
-    again.stride = stride;
-    again.offset = offset - static_cast<std::int64_t>(skipped);
-    names_.arrays.push_back(again);
-  }
-
-  /// Names the `count` elements that belong to one unit, or one cube.
-  void declare_part(Array whole, Position owner, std::uint64_t count, Block& block) {
-    const Node length = make_.constant(index_type, count);
-    whole.memory = subslice(whole.memory, lanewise(Op::mul, {position(owner), length}), length);
-    whole.length = count;
-    whole.alignment = std::min(whole.alignment, whole.memory.type.bytes());
-    declare_array(std::move(whole), block);
-  }
-
-  void add_writable_buffer(Block& block) {
-    const std::uint64_t way = dice_.below(8);
-    if (way < 4) return add_striped_buffer();
-    const Type type = make_.any_stored_type();
-    if (way < 6) {
-      const std::uint64_t each = dice_.between(1, 4);
-      const Array buffer = add_buffer(type, about(all_units_ * each), Sharing::exclusive);
-      declare_part(buffer, Position::absolute_pos, each, block);
-      if (dice_.percent(40)) {
-        declare_part(add_overlapping(buffer, 0), Position::absolute_pos, each, block);
-      }
-    } else if (way == 6) {
-      Array buffer = add_buffer(type, about(all_units_), Sharing::phased);
-      buffer.barrier = Barrier::storage;
-      declare_part(buffer, Position::cube_pos, units_, block);
-    } else {
-      const Type counter{dice_.pick({i32, u32, i64, u64})};
-      Array buffer = add_buffer(counter, dice_.between(1, 9), Sharing::contended);
-      buffer.update = any_commutative_update();
-      names_.arrays.push_back(buffer);
-    }
-  }
-
-  Combine any_commutative_update() {
-    using enum Combine;
-    return dice_.pick({add, add, sub, min, max, bit_and, bit_or, bit_xor});
-  }
-
-  // Declarations
-
-  Node declare(Node value, bool is_uniform, Block& block) {
-    Node variable{Kind::variable, value.type, names_made_++};
-    block.push_back({Kind::declare, {}, variable.number, {std::move(value)}});
-    names_.variables.push_back({variable, is_uniform, true});
-    return variable;
-  }
-
-  Array declare_array(Array array, Block& block) {
-    const Node named{Kind::array, array.memory.type, names_made_++};
-    block.push_back({Kind::declare, {}, named.number, {std::exchange(array.memory, named)}});
-    return names_.arrays.emplace_back(std::move(array));
-  }
-
-  /// Stores some of the variables from `first` on, so that they are not dead.
-  void observe_from(std::size_t first, Block& block) {
-    for (std::size_t k = names_.variables.size(); k-- > first;) {
-      const Variable& variable = names_.variables[k];
-      if (!variable.is_assignable || kernel_.buffers.size() >= max_buffers) continue;
-      Type type = variable.value.type;
-      if (type.is_bool()) type.element = u8;
-      if (type.element == Element::index) type.element = u64;
-      if (type.element == tf32) type.element = f32;
-      const Array output = add_buffer(type, all_units_, Sharing::striped);
-      block.push_back(assignment(element_of(output, position(Position::absolute_pos)),
-                                 converted(variable.value, type)));
-    }
-  }
+  // Arrays
 
   void add_private_array(Block& block) {
     const std::uint64_t length = dice_.between(1, 6);
@@ -278,6 +132,11 @@ class Generator {
     block.push_back(assignment(std::move(place), std::move(value)));
   }
 
+  void add_variable(Block& block, bool uniform) {
+    declare(make_.value({make_.any_type(), uniform, static_cast<int>(dice_.between(1, 3))}),
+            uniform, block);
+  }
+
   void assign_variable(Block& block, bool uniform) {
     std::vector<Variable> choices;
     for (const Variable& variable : names_.variables) {
@@ -291,6 +150,18 @@ class Generator {
   void add_store(Block& block) {
     if (const Array* array = any_array(is_own))
       add_assignment(make_.element(*array, {}), false, block);
+  }
+
+  /// One unit updates its cube's element, whose index is uniform.
+  void add_lone_store(Block& block) {
+    if (kernel_.buffers.size() >= max_buffers) return;
+    const Array buffer =
+        add_buffer(make_.any_stored_type(), kernel_.grid.cubes.volume(), Sharing::exclusive);
+    const Node chosen =
+        make_.constant(index_type, dice_.pick<std::uint64_t>({0, dice_.below(units_)}));
+    Node branch{Kind::branch, {}, 0, {lanewise(Op::eq, {position(Position::unit_pos), chosen})}};
+    add_assignment(element_of(buffer, position(Position::cube_pos)), false, branch.body);
+    block.push_back(std::move(branch));
   }
 
   /// What an atomic finds depends on timing, unless the element is the unit's own.
@@ -366,7 +237,6 @@ class Generator {
       block.push_back(barrier(Barrier::cube));
     } else if (array->barrier != Barrier::plane && dice_.percent(25)) {
       const Node element = make_.element(*array, {{}, true});
-      // A NaN may differ between devices, but not between the units that read one element.
       declare({Kind::assume_uniform, element.type, 0, {element}}, true, block);
     } else {
       const Wanted wanted{array->memory.type};
@@ -403,7 +273,16 @@ class Generator {
   void add_branch(Block& block, Context context) {
     const bool uniform = dice_.percent(30);
     context.uniform &= uniform;
-    Node branch{Kind::branch, {}, 0, {make_.value({bool_type, uniform})}};
+    Node branch{Kind::branch,
+                {},
+                0,
+                {dice_.percent(25) ? make_.guard(uniform) : make_.value({bool_type, uniform})}};
+    // What a guard compares comes up again, so that the compiler has something to conclude.
+    for (const Node& compared : branch.operands[0].operands) {
+      if (compared.type.is_integer() && compared.type.width == 1 && compared.is_value()) {
+        names_.variables.push_back({compared, uniform, false});
+      }
+    }
     const unsigned exit_chance = context.loops > 0 || context.in_call ? 55 : 25;
     if (dice_.percent(80)) branch.body = nested_block(context);
     if (branch.body.empty() || dice_.percent(exit_chance)) add_exit(branch.body, context);
@@ -414,13 +293,33 @@ class Generator {
     block.push_back(std::move(branch));
   }
 
+  /// Strides over an array, or across the whole of a type.
+  std::vector<Node> long_bounds(bool uniform) {
+    if (dice_.percent(50)) {
+      const Wanted bound{make_.any_integer(), uniform, 1};
+      const auto eighth = std::int64_t{1} << (make_.bits_of(bound.type.element) - 3);
+      return {make_.value(bound), make_.value(bound),
+              make_.constant(bound.type, dice_.pick({eighth, (3 * eighth) + 1, -eighth}))};
+    }
+    const Array array = dice_.pick(names_.arrays);
+    const Node end = array.memory.kind == Kind::buffer
+                         ? Node{Kind::size, index_type, 0, {array.memory}}
+                         : make_.constant(index_type, array.length);
+    const Node start = uniform || dice_.percent(30) ? make_.value({index_type, uniform, 1})
+                                                    : position(Position::unit_pos);
+    return {start, end,
+            make_.constant(index_type,
+                           std::max(dice_.pick<std::uint64_t>({1, 16, units_}), array.length / 4))};
+  }
+
   void add_loop(Block& block, Context context) {
     context.uniform &= dice_.percent(45);
     context.break_is_uniform = context.uniform;
     context.return_is_uniform |= context.uniform;
     ++context.loops;
     const bool uniform = context.uniform || dice_.percent(30);
-    Node loop{dice_.pick({Kind::range, Kind::range, Kind::range, Kind::while_loop, Kind::unroll}),
+    Node loop{dice_.pick({Kind::short_range, Kind::short_range, Kind::long_range, Kind::while_loop,
+                          Kind::unroll}),
               {},
               names_made_++};
     Type counter{u32};
@@ -429,6 +328,9 @@ class Generator {
     } else if (loop.kind == Kind::unroll) {
       counter = {i32};
       loop.operands = {make_.constant(counter, dice_.between(1, 2))};
+    } else if (loop.kind == Kind::long_range) {
+      loop.operands = long_bounds(uniform);
+      counter = loop.operands[0].type;
     } else {
       counter = make_.any_integer();
       const Wanted bound{counter, uniform, 1};
@@ -459,38 +361,28 @@ class Generator {
   void add_statement(Block& block, Context context) {
     context.uniform &= !some_have_returned_;
     const bool may_nest = --statements_left_ > 0 && context.nesting < max_nesting;
-    const std::uint64_t way = dice_.below(may_nest ? 100 : 68);
-    if (way < 16) {
-      const bool uniform = context.uniform && dice_.percent(25);
-      declare(make_.value({make_.any_type(), uniform, 3}), uniform, block);
-    } else if (way < 32) {
-      assign_variable(block, context.uniform);
-    } else if (way < 44) {
-      add_store(block);
-    } else if (way < 49) {
-      add_private_array(block);
-    } else if (way < 52) {
-      add_view(block);
-    } else if (way < 58) {
-      add_atomic(block);
-    } else if (way < 68) {
-      context.uniform ? add_cooperation(block) : assign_variable(block, false);
-    } else if (way < 85 || (way < 97 && context.loops >= 2)) {
-      add_branch(block, context);
-    } else if (way < 97) {
-      add_loop(block, context);
-    } else {
-      add_call(block, context);
+    Statement statement = dice_.pick(menu_);
+    if (statement == Statement::loop && context.loops >= 2) statement = Statement::branch;
+    if ((statement >= Statement::branch && !may_nest) ||
+        (statement == Statement::cooperation && !context.uniform)) {
+      statement = dice_.pick({Statement::assignment, Statement::declaration});
+    }
+    switch (statement) {
+      case Statement::declaration: return add_variable(block, context.uniform && dice_.percent(25));
+      case Statement::assignment: return assign_variable(block, context.uniform);
+      case Statement::store: return add_store(block);
+      case Statement::lone_store: return add_lone_store(block);
+      case Statement::private_array: return add_private_array(block);
+      case Statement::view: return add_view(block);
+      case Statement::atomic: return add_atomic(block);
+      case Statement::cooperation: return add_cooperation(block);
+      case Statement::branch: return add_branch(block, context);
+      case Statement::loop: return add_loop(block, context);
+      case Statement::call: return add_call(block, context);
     }
   }
 
-  Kernel kernel_;
-  Dice dice_;
-  Names names_;
-  Expressions make_;
-  std::uint64_t units_ = 0;
-  std::uint64_t all_units_ = 0;
-  std::uint64_t names_made_ = 0;
+  std::vector<Statement> menu_;
   std::uint64_t shared_bytes_ = 0;
   int statements_left_ = 0;
   bool some_have_returned_ = false;

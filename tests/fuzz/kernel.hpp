@@ -49,7 +49,8 @@ enum class Kind : std::uint8_t {
   discard,        //                           value
   barrier,        // the `detail::Barrier`
   branch,         //                           condition
-  range,          // the counter's name        span; or span, start, step
+  short_range,    // the counter's name        span; or span, start, step
+  long_range,     // the counter's name        start, end, a constant step
   unroll,         // the counter's name        constant
   while_loop,     // the trip counter's name   condition
   call,
@@ -73,7 +74,8 @@ struct Node {
   [[nodiscard]] bool is_value() const { return kind < Kind::buffer; }
 };
 
-/// Loops end however their operands are shrunk: a span is taken modulo this, and a `while_` counts.
+/// Loops end however their operands are shrunk: a span is taken modulo this, a `while_` counts,
+/// and the step of a long range is a good part of any distance that its bounds can have.
 inline constexpr int max_trips = 6;
 
 struct BufferArgument {

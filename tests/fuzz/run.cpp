@@ -74,7 +74,8 @@ class Walk {
         } else {
           return run(node.otherwise);
         }
-      case Kind::range: return run_range(node);
+      case Kind::short_range:
+      case Kind::long_range: return run_range(node);
       case Kind::unroll: return run_unroll(node);
       case Kind::while_loop: return run_while(node);
       case Kind::call: call([&] { run(node.body); }); break;
@@ -92,16 +93,17 @@ class Walk {
     return flow == Flow::leave ? flow : Flow::onward;
   }
 
-  Flow run_range(const Node& loop) {
+  auto range_of(const Node& loop) {
     const Handles in = operands_of(loop);
-    const Type type = in[0].type();
-    const Handle span = combine(Op::rem, in[0], constant(type, max_trips));
-    const auto trips =
-        loop.operands.size() == 1
-            ? range(Access::wrap<Int>(span))
-            : range(Access::wrap<Int>(in[1]), Access::wrap<Int>(combine(Op::add_sat, in[1], span)),
-                    Access::wrap<Int>(in[2]));
-    for (const Int counter : trips) {
+    const auto bound = Access::wrap<Int>;
+    if (loop.kind == Kind::long_range) return range(bound(in[0]), bound(in[1]), bound(in[2]));
+    const Handle span = combine(Op::rem, in[0], constant(in[0].type(), max_trips));
+    if (loop.operands.size() == 1) return range(bound(span));
+    return range(bound(in[1]), bound(combine(Op::add_sat, in[1], span)), bound(in[2]));
+  }
+
+  Flow run_range(const Node& loop) {
+    for (const Int counter : range_of(loop)) {
       names_[loop.number] = Access::handle(counter);
       if (const std::optional<Flow> end = run_trip(loop)) return *end;
     }

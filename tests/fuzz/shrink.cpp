@@ -9,7 +9,9 @@ namespace {
 
 using Declared = std::set<std::uint64_t>;
 
-bool is_loop(const Node& node) { return node.kind >= Kind::range && node.kind <= Kind::while_loop; }
+bool is_loop(const Node& node) {
+  return node.kind >= Kind::short_range && node.kind <= Kind::while_loop;
+}
 
 bool uses_only(const Node& node, const Declared& names) {
   if (node.kind == Kind::variable || node.kind == Kind::array) return names.contains(node.number);

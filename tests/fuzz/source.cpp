@@ -99,7 +99,9 @@ class Printer {
       case Kind::branch:
         return "if_ (" + in[0] + ") " + body +
                (node.otherwise.empty() ? "" : " else " + block(node.otherwise, indent));
-      case Kind::range: {
+      case Kind::long_range:
+        return "for (auto " + name + " : " + applied("range", in) + ") " + body;
+      case Kind::short_range: {
         const string span = in[0] + " % " + trips;
         const Strings bounds = in.size() == 1
                                    ? Strings{span}

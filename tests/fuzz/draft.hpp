@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "fuzz/expressions.hpp"
+
+namespace cubist::fuzz {
+
+Node assignment(Node place, Node value);
+Node subslice(const Node& memory, Node offset, Node count);
+
+/// A random kernel in the making: its grid, its arguments and what it has declared.
+class Draft {
+ public:
+  explicit Draft(std::uint64_t seed);
+
+ protected:
+  static constexpr std::size_t max_buffers = 28;
+
+  /// Lanes before and after it show a write that strays.
+  Array add_buffer(Type type, std::size_t length, Sharing sharing);
+  /// Mostly `full`; sometimes less, so that the last units are out of range.
+  std::size_t about(std::size_t full);
+  detail::Combine any_commutative_update();
+
+  Node declare(Node value, bool is_uniform, Block& block);
+  Array declare_array(Array array, Block& block);
+  /// Stores the variables from `first` on, so that they are not dead.
+  void observe_from(std::size_t first, Block& block);
+
+  Kernel kernel_;
+  Dice dice_;
+  Names names_;
+  Expressions make_;
+  std::uint64_t units_ = 0;
+  std::uint64_t names_made_ = 0;
+
+ private:
+  void choose_grid();
+  void add_scalars();
+  Array add_argument(const BufferArgument& buffer, Sharing sharing);
+  /// The latest buffer again, less its first `skipped` elements.
+  Array add_overlapping(const Array& buffer, std::size_t skipped);
+  void add_input();
+  void add_striped_buffer();
+  void add_writable_buffer(Block& block);
+  /// Names the `count` elements that belong to one unit, or one cube.
+  void declare_part(Array whole, detail::Position owner, std::uint64_t count, Block& block);
+
+  std::uint64_t all_units_ = 0;
+};
+
+}  // namespace cubist::fuzz
