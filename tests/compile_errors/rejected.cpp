@@ -24,6 +24,12 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #ifdef NATIVE_SWITCH  // switch_needs_a_host_value_use_if_
   switch (n) {}
 #endif
+#ifdef OPTIONAL_AS_CONDITION  // write if_ .x.has_value
+  if_ (Optional<F32>(in[i])) return;
+#endif
+#ifdef PRINT_POINTER  // print takes device scalars and vectors, host numbers and host strings
+  print("{}", &host);
+#endif
 #ifdef HOST_AND_DEVICE  // write Bool.host. &&
   if_ (host && i < n) return;
 #endif
