@@ -69,15 +69,7 @@ double largest_error(const Device& device, std::size_t position, Element element
 }
 
 DEVICE_TEST(Accuracy, EveryFunctionMeetsItsBound) {
-  const std::size_t asked = setting("CUBIST_MATH_SAMPLES", 0);
-  const std::size_t count = asked != 0 ? asked : 8000;
-  for (const std::size_t position : every_function()) {
-    const double in_f32 = largest_error(device, position, Element::f32, count);
-    const double in_f64 = largest_error(device, position, Element::f64, count);
-    if (asked == 0) continue;
-    std::cout << std::fixed << std::setprecision(2) << "| `" << functions()[position].name << "` | "
-              << in_f32 << " | " << in_f64 << " |\n";
-  }
+  measure_every_function(device, 8000, largest_error);
 }
 
 /// Each unit walks its share of the F32 values, and keeps the one that is furthest from F64's

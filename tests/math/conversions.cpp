@@ -5,6 +5,7 @@
 #include <iomanip>
 
 #include "math/numbers.hpp"
+#include "support/exact.hpp"
 
 namespace cubist::test {
 namespace {
@@ -60,7 +61,7 @@ void expect_rounding(const Device& device, Element from, Element to,
       read_floats(converted(device, upload_floats(device, from, values), to, width));
   for (std::size_t k = 0; k < values.size(); ++k) {
     const double value = rounded(from, values[k]);
-    if (same_float(results[k], rounded(to, value))) continue;
+    if (identical(results[k], rounded(to, value))) continue;
     FAIL() << std::setprecision(17) << Type{from}.name() << ' ' << value << " to "
            << Type{to}.name() << " gave " << results[k];
   }

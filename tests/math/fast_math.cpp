@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iomanip>
-#include <iostream>
 #include <string_view>
 
 #include "math/numbers.hpp"
@@ -49,15 +47,7 @@ double largest_error(const Device& device, std::size_t position, Element element
 }
 
 DEVICE_TEST(FastMath, FunctionsKeepTheirLooserBounds) {
-  const std::size_t asked = setting("CUBIST_MATH_SAMPLES", 0);
-  const std::size_t count = asked != 0 ? asked : 2000;
-  for (const std::size_t position : every_function()) {
-    const double in_f32 = largest_error(device, position, Element::f32, count);
-    const double in_f64 = largest_error(device, position, Element::f64, count);
-    if (asked == 0) continue;
-    std::cout << std::fixed << std::setprecision(2) << "| `" << functions()[position].name << "` | "
-              << in_f32 << " | " << in_f64 << " |\n";
-  }
+  measure_every_function(device, 2000, largest_error);
 }
 
 double result_of(const Device& device, const char* name, Rules rules, double x, double y = 0) {

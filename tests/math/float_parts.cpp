@@ -6,6 +6,7 @@
 
 #include "math/numbers.hpp"
 #include "math/reference.hpp"
+#include "support/exact.hpp"
 
 namespace cubist::test {
 namespace {
@@ -87,7 +88,7 @@ void expect_parts(const Device& device, Element element, int width) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto expected = expected_results(element, arguments.x[i], arguments.y[i], scales[i]);
     for (std::size_t k = 0; k < names.size(); ++k) {
-      ASSERT_PRED2(same_float, results[(k * count) + i], expected.at(k))
+      ASSERT_PRED2(identical, results[(k * count) + i], expected.at(k))
           << std::setprecision(17) << Type{element}.name() << ' ' << names.at(k) << " of "
           << arguments.x[i] << ", " << arguments.y[i] << ", " << scales[i];
     }

@@ -19,10 +19,6 @@ double stepped(Element element, double value, int steps) {
       element, (encode_float(element, value) + static_cast<std::uint64_t>(steps)) & all_ones);
 }
 
-bool same_float(double a, double b) {
-  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
-}
-
 AnyBuffer upload_bits(const Device& device, Element element, std::span<const std::uint64_t> bits) {
   const std::size_t size = Type{element}.bytes();
   std::vector<std::byte> bytes(bits.size() * size);

@@ -19,8 +19,6 @@ inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 double rounded(Element element, double value);
 /// The float that lies `steps` places further from zero.
 double stepped(Element element, double value, int steps);
-/// Whether the two are both NaN, or equal and of one sign.
-bool same_float(double a, double b);
 
 AnyBuffer upload_bits(const Device& device, Element element, std::span<const std::uint64_t> bits);
 /// Each element's bits, zero-extended.

@@ -1,6 +1,8 @@
 #include "math/reference.hpp"
 
 #include <algorithm>
+#include <iomanip>
+#include <iostream>
 #include <numbers>
 #include <random>
 
@@ -151,6 +153,18 @@ double ulp_error(Element element, double result, long double exact, long double 
   const int exponent = std::clamp(std::ilogb(std::max(std::abs(exact), floor)),
                                   1 - limits.max_exponent, limits.max_exponent);
   return static_cast<double>(std::ldexp(distance, limits.digits - 1 - exponent));
+}
+
+void measure_every_function(const Device& device, std::size_t usual_count, Measure measure) {
+  const std::size_t asked = setting("CUBIST_MATH_SAMPLES", 0);
+  const std::size_t count = asked != 0 ? asked : usual_count;
+  for (const std::size_t position : every_function()) {
+    const double in_f32 = measure(device, position, Element::f32, count);
+    const double in_f64 = measure(device, position, Element::f64, count);
+    if (asked == 0) continue;
+    std::cout << std::fixed << std::setprecision(2) << "| `" << functions()[position].name << "` | "
+              << in_f32 << " | " << in_f64 << " |\n";
+  }
 }
 
 }  // namespace cubist::test

@@ -23,4 +23,10 @@ std::vector<long double> reference_results(const Function& function, const Argum
 /// power of two after the largest float.
 double ulp_error(Element element, double result, long double exact, long double floor = 0);
 
+/// The largest error of one function on `count` random arguments.
+using Measure = double (*)(const Device& device, std::size_t position, Element element,
+                           std::size_t count);
+/// Measures in F32 and F64. If `CUBIST_MATH_SAMPLES` replaces the count, prints a table.
+void measure_every_function(const Device& device, std::size_t usual_count, Measure measure);
+
 }  // namespace cubist::test
