@@ -38,9 +38,7 @@ class Fit:
     name: str
     comment: str
     function: Function
-    weight: (
-        Function  # turns the polynomial's error into the relative error of the routine
-    )
+    weight: Function  # turns the polynomial's error into the relative error of the routine
     start: Real
     ends: tuple[Real, Real]
     terms: tuple[int, int]
@@ -65,8 +63,7 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
     """
     terms, end = fit.terms[form.index], fit.ends[form.index]
     xs = [
-        fit.start
-        + (end - fit.start) * (1 - mp.cospi(mp.mpf(2 * k + 1) / (2 * NODES))) / 2
+        fit.start + (end - fit.start) * (1 - mp.cospi(mp.mpf(2 * k + 1) / (2 * NODES))) / 2
         for k in range(NODES)
     ]
     ys = [fit.function(x) for x in xs]
@@ -76,15 +73,11 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
 
     def least_squares(fixed: list[Real]) -> list[Real]:
         mass = [e * w**2 for e, w in zip(emphasis, weights, strict=True)]
-        rest = [
-            m * (y - evaluate(fixed, x)) for m, x, y in zip(mass, xs, ys, strict=True)
-        ]
+        rest = [m * (y - evaluate(fixed, x)) for m, x, y in zip(mass, xs, ys, strict=True)]
         moments = [mp.fdot(mass, row) for row in powers]
         free = range(len(fixed), terms)
         matrix = [[moments[i + j] for j in free] for i in free]
-        return fixed + list(
-            mp.lu_solve(matrix, [mp.fdot(rest, powers[i]) for i in free])
-        )
+        return fixed + list(mp.lu_solve(matrix, [mp.fdot(rest, powers[i]) for i in free]))
 
     def errors(coefficients: list[Real]) -> list[Real]:
         samples = zip(weights, xs, ys, strict=True)
@@ -93,9 +86,7 @@ def minimax(fit: Fit, form: Format) -> tuple[list[Real], Real]:
     for _ in range(REWEIGHTINGS):
         misses = errors(least_squares([]))
         largest = max(misses)
-        emphasis = [
-            e * (miss / largest + 0.1) for e, miss in zip(emphasis, misses, strict=True)
-        ]
+        emphasis = [e * (miss / largest + 0.1) for e, miss in zip(emphasis, misses, strict=True)]
     result: list[Real] = []
     for k in range(terms):
         result.append(rounded(least_squares(result)[k], form.digits))
@@ -189,12 +180,8 @@ FITS = (
         (ATANH_END**2, ATANH_END**2),
         (3, 7),
     ),
-    series_tail(
-        "sin_tail", "sin(r) = r + r^3 P(r^2), for |r| <= pi/4", mp.sin, TRIG_END, (3, 6)
-    ),
-    even_tail(
-        "cos_tail", "cos(r) = 1 + r^2 P(r^2), for |r| <= pi/4", mp.cos, TRIG_END, (4, 7)
-    ),
+    series_tail("sin_tail", "sin(r) = r + r^3 P(r^2), for |r| <= pi/4", mp.sin, TRIG_END, (3, 6)),
+    even_tail("cos_tail", "cos(r) = 1 + r^2 P(r^2), for |r| <= pi/4", mp.cos, TRIG_END, (4, 7)),
     series_tail(
         "sinpi_tail",
         "sin(pi d) / pi = d + d^3 P(d^2), for |d| <= 1/2",
@@ -202,12 +189,8 @@ FITS = (
         0.5,
         (4, 8),
     ),
-    series_tail(
-        "asin_tail", "asin(s) = s + s^3 P(s^2), for |s| <= 1/2", mp.asin, 0.5, (5, 12)
-    ),
-    series_tail(
-        "atan_tail", "atan(q) = q + q^3 P(q^2), for |q| <= 1", mp.atan, 1, (8, 20)
-    ),
+    series_tail("asin_tail", "asin(s) = s + s^3 P(s^2), for |s| <= 1/2", mp.asin, 0.5, (5, 12)),
+    series_tail("atan_tail", "atan(q) = q + q^3 P(q^2), for |q| <= 1", mp.atan, 1, (8, 20)),
     Fit(
         "inverse_cbrt",
         "m^(-1/3) = P(m) roughly, for m within a factor of sqrt(2) of 1",
@@ -296,9 +279,7 @@ def two_over_pi(form: Format) -> list[str]:
 def literals(numbers: list[Real]) -> list[str]:
     """Hexadecimal C++ literals, which are exact."""
     halves = [float(number).hex().split("p") for number in numbers]
-    return [
-        f"{digits.rstrip('0').rstrip('.')}p{exponent}" for digits, exponent in halves
-    ]
+    return [f"{digits.rstrip('0').rstrip('.')}p{exponent}" for digits, exponent in halves]
 
 
 def print_table(name: str, element: str, rows: list[list[str]]) -> None:
@@ -319,9 +300,7 @@ def main() -> None:
         print_table(fit.name, "double", [literals(numbers) for numbers, _ in results])
     for name, comment, value, count, spare in SPLITS:
         print(f"/// The parts of {comment}.")
-        parts = [
-            split(value, count, form.digits, spare[form.index]) for form in FORMATS
-        ]
+        parts = [split(value, count, form.digits, spare[form.index]) for form in FORMATS]
         print_table(name, "double", [literals(numbers) for numbers in parts])
     print("/// The bits of 2 / pi, from the word before the point.")
     print_table("two_over_pi", "std::uint64_t", [two_over_pi(form) for form in FORMATS])
