@@ -16,6 +16,7 @@ bool Paths::plan_next_run() {
   forced_.clear();
   unsaved_.clear();
   last_step_ = no_step;
+  long_loop_landing_ = falls_through;
   if (phase_ == Phase::first_run) {
     start(Phase::cover);
     return true;
@@ -131,8 +132,9 @@ int Paths::free_choice(const Fork& fork) {
   for (int way = 0; way < fork.ways; ++way) {
     if (fork.untaken_inside[way] > 0) return way;
   }
-  // Go on as far as possible. A long run varies its way among those that do.
+  // Go on as far as possible. A long run varies its way among those that stay in its loop.
   int best = phase_ == Phase::long_loops && !fork.awaits_long_run ? any_way() : 0;
+  if (fork.landing[best] >= long_loop_landing_) return best;
   for (int way = 0; way < fork.ways; ++way) {
     if (fork.landing[way] > fork.landing[best]) best = way;
   }
@@ -140,13 +142,14 @@ int Paths::free_choice(const Fork& fork) {
 }
 
 Paths::Trips Paths::choose_trips(OpId loop, std::optional<Choice> parent, bool endless,
-                                 bool inside_long_run) {
+                                 bool inside_long_run, int trip_landing) {
   const Choice choice = choose(loop, parent, endless ? 2 : 3, true);  // once, twice, never
   const int count = (choice.way + 1) % 3;
   Fork& fork = forks_[choice.fork];
   if (phase_ == Phase::long_loops && forced_.empty() && count > 0 && fork.awaits_long_run &&
       !inside_long_run) {
     fork.awaits_long_run = false;
+    long_loop_landing_ = trip_landing;
     return {choice, sampling_.trips};
   }
   return {choice, count};
@@ -156,9 +159,10 @@ bool Paths::should_cut_short(int left) const {
   return sampling_.trips - left >= fewest_long_trips && operations_ > sampling_.operations;
 }
 
-void Paths::note_jump(Choice choice, int landing) {
-  int& furthest = forks_[choice.fork].landing[choice.way];
-  furthest = std::min(furthest, landing);
+void Paths::note_leaving(Choice choice, int landing) {
+  Fork& fork = forks_[choice.fork];
+  int& nearest = fork.landing[choice.way];
+  nearest = std::exchange(fork.was_left[choice.way], true) ? std::max(nearest, landing) : landing;
 }
 
 }  // namespace cubist::trace

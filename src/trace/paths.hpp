@@ -46,17 +46,19 @@ class Paths {
     Choice choice;
     int count;
   };
-  Trips choose_trips(OpId loop, std::optional<Choice> parent, bool endless, bool inside_long_run);
+  /// `trip_landing` is where a `continue` of this loop lands.
+  Trips choose_trips(OpId loop, std::optional<Choice> parent, bool endless, bool inside_long_run,
+                     int trip_landing);
   /// Whether a long run that has `left` trips to go should end now.
   [[nodiscard]] bool should_cut_short(int left) const;
 
-  /// Notes that control left this way by a jump. The lower the `landing`, the further it went.
-  void note_jump(Choice choice, int landing);
+  static constexpr int falls_through = std::numeric_limits<int>::max();
+  /// Notes how control left this way. The lower the `landing` of a jump, the further it went.
+  void note_leaving(Choice choice, int landing);
 
  private:
   enum class Phase : std::uint8_t { first_run, cover, long_loops, random };
   static constexpr std::size_t no_step = std::numeric_limits<std::size_t>::max();
-  static constexpr int falls_through = std::numeric_limits<int>::max();
 
   /// Routes share their beginnings, so they are kept as a tree.
   struct Step {
@@ -70,6 +72,8 @@ class Paths {
     std::optional<Choice> parent;
     std::array<bool, 3> taken{};
     std::array<int, 3> untaken_inside{};  ///< By way: the untaken ways of the forks nested in it.
+    std::array<bool, 3> was_left{};
+    /// By way: the nearest that has been seen, to which the choices inside it can steer.
     std::array<int, 3> landing{falls_through, falls_through, falls_through};
   };
 
@@ -95,6 +99,7 @@ class Paths {
   std::vector<int> forced_;   ///< The ways this run must still take, last first.
   std::vector<int> unsaved_;  ///< The ways it has taken since `last_step_`.
   std::size_t last_step_ = no_step;
+  int long_loop_landing_ = falls_through;
   std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): recordings must repeat
 };
 

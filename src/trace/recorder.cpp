@@ -48,6 +48,11 @@ bool is_library_file(std::string_view path) {
       [&](std::string_view folder) { return path.find(folder) != std::string_view::npos; });
 }
 
+/// Orders the places that jumps go to, from the outermost.
+int landing_of(Op jump, std::size_t depth) {
+  return (2 * static_cast<int>(depth)) + (jump == Op::continue_loop ? 1 : 0);
+}
+
 bool counts_towards_limit(Op op) { return op != Op::constant && op != Op::copy; }
 
 }  // namespace
@@ -312,8 +317,9 @@ detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location 
   // An endless loop has no way round it: the function may end there without returning a value.
   if (error_) return {detail::no_frame, bounds.empty() ? 1 : 0, counter};
   last_fork_ = line_;
-  const auto [choice, trips] = paths_.choose_trips(id_of(counter), enclosing_choice(),
-                                                   bounds.empty(), stack_.back().in_long_run);
+  const auto [choice, trips] =
+      paths_.choose_trips(id_of(counter), enclosing_choice(), bounds.empty(),
+                          stack_.back().in_long_run, landing_of(Op::continue_loop, stack_.size()));
   if (trips == 0) return {detail::no_frame, 0, counter};
   return {push(id_of(counter), 0, choice, trips > 2), trips, counter};
 }
@@ -343,6 +349,12 @@ void Recorder::close(Frame frame) noexcept {
     open.closed = true;
 }
 
+void Recorder::note_leaving(const OpenBlock& open, int landing) {
+  if (!open.choice) return;
+  paths_.note_leaving(*open.choice, landing);
+  last_fork_ = record_[open.owner].where;
+}
+
 // A guard only marks its block closed. If a loop or a scope is among the closed ones, control
 // jumped out of it; otherwise it fell out of each arm.
 void Recorder::settle() {
@@ -354,7 +366,7 @@ void Recorder::settle() {
   if (left != stack_.end()) jump(Op::break_out, static_cast<Frame>(left - stack_.begin()));
   while (!error_ && stack_.back().closed) {
     const OpenBlock& open = stack_.back();
-    if (open.choice) last_fork_ = record_[open.owner].where;
+    note_leaving(open, Paths::falls_through);
     if (open.position != record_.blocks[open.block].size()) diverged();
     sealed_[open.block] = true;
     stack_.pop_back();
@@ -368,13 +380,10 @@ void Recorder::jump(Op op, Frame frame) {
   const OpId id = put(op, {}, {}, stack_[depth].owner, {});
   if (id == no_op) return;
   if (id >= known) note_possible_exit(id, depth);
-  const int landing = (2 * frame) + (op == Op::continue_loop ? 1 : 0);
   for (const OpenBlock& open : std::span(stack_).subspan(depth + 1)) {
-    if (!open.choice) continue;
-    paths_.note_jump(*open.choice, landing);
-    last_fork_ = record_[open.owner].where;
+    note_leaving(open, landing_of(op, depth));
   }
-  if (stack_[depth].choice) last_fork_ = record_[stack_[depth].owner].where;
+  note_leaving(stack_[depth], Paths::falls_through);
   stack_.erase(stack_.begin() + frame, stack_.end());
 }
 

@@ -92,6 +92,7 @@ class Recorder {
   void diverged();
 
   Frame push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice, bool is_long_run);
+  void note_leaving(const OpenBlock& open, int landing);
   void settle();
   void jump(Op op, Frame frame);
   void note_possible_exit(OpId jump, std::size_t depth);

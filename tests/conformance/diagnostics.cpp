@@ -61,6 +61,22 @@ DEVICE_TEST(HostState, CounterThatActsOnlyAfterSomeTrips) {
   });
 }
 
+DEVICE_TEST(HostState, CounterInAnArmThatMayJump) {
+  expect_path_dependence(device, [](Input in, Output out) {
+    int stage = 0;
+    for (const Index i : range(in.size())) {
+      if_ (in[i] > 0) {
+        blame_next_line();
+        if (++stage == 40) out[i] = 1;
+        if_ (in[i] > 9) return;
+        continue;
+      }
+      out[i] = 0;
+    }
+    out[0] = 2;
+  });
+}
+
 DEVICE_TEST(HostState, FlagSetInABranch) {
   expect_path_dependence(device, [](Input in, Output out) {
     bool flag = false;
