@@ -179,6 +179,18 @@ DEVICE_TEST(Barriers, TreeReductionInTheLargestCube) {
                  });
 }
 
+DEVICE_TEST(Barriers, MayDependOnAMutableSliceThatIsNeverWritten) {
+  const AnyBuffer out = upload(device, Element::i32, {0, 0});
+  run_on(device, {.grid = {.units = 2}}, {upload(device, Element::i32, {3}), out}, 1,
+         [](const NumberSlices& slices) {
+           for ([[maybe_unused]] const Number k : range(slices[0][0][0])) {
+             sync_storage();
+             slices[1][unit_pos() ^ cast<Index>(k % 2)] += cast(k.type(), unit_pos() + 1);
+           }
+         });
+  EXPECT_EQ(read(out), (Exacts{4, 5}));
+}
+
 DEVICE_TEST(Barriers, UniformLoadAndAssumeUniformSupplyTheProof) {
   expect_rotation(
       device, {}, [](int cube) { return (2 * cube) + 2; },
