@@ -7,6 +7,7 @@
 
 #include "cubist/export.hpp"
 #include "cubist/location.hpp"
+#include "cubist/type.hpp"
 
 namespace cubist {
 
@@ -17,7 +18,14 @@ enum class Feature : std::uint8_t {
   fp8_conversion,         ///< From `F32` to `E4M3` and `E5M2`, and back.
   saturating_conversion,  ///< From floats to integers.
   saturating_arithmetic,  ///< `add_sat` and `sub_sat`.
-  bit_reversal,           ///< `reverse_bits`.
+  bit_reversal,           ///< `reverse_bits`, at every width.
+  word_bit_reversal,      ///< `reverse_bits` at 32 bits.
+  any_width_popcount,     ///< `popcount` at other widths than 32 bits.
+  any_width_zero_counts,  ///< `countl_zero` and `countr_zero` at other widths than 32 bits.
+  narrow_integers,        ///< Integers of 8 and 16 bits, in registers and in memory.
+  f32_atomic_add,         ///< `fetch_add` and `fetch_sub` on `F32`.
+  f64_atomic_add,         ///< The same on `F64`.
+  fused_fma,              ///< `fma` with one rounding.
   approximate_functions,  ///< `F32` `exp2`, `log2`, `sin`, `cos`, `tanh`, `rsqrt` under fast math.
 };
 
@@ -38,9 +46,34 @@ class Features {
   std::uint64_t bits_ = 0;
 };
 
+/// What has no emulation. A kernel that needs one that is false is refused as `unsupported`.
+struct Support {
+  bool int64 = true;            ///< `I64`, `U64`, and an `Index` of 64 bits.
+  bool float64 = true;          ///< `F64`.
+  bool wide_atomics = true;     ///< Atomics on 64 bits.
+  bool ordered_atomics = true;  ///< Fences, and atomics that are not relaxed.
+  bool planes = true;           ///< Plane operations.
+
+  friend bool operator==(const Support&, const Support&) = default;
+};
+
+/// The rules of the language that Vulkan and WebGPU leave to the driver, and whether they hold.
+struct Guarantees {
+  bool f32_subnormals = true;     ///< `F32` arithmetic keeps subnormals; else they may count as 0.
+  bool f64_subnormals = true;     ///< The same for `F64`.
+  bool special_values = true;     ///< Arithmetic keeps infinities, NaN and the sign of zero.
+  bool strict_arithmetic = true;  ///< Nothing is reassociated, nor fused inside `StrictMath`.
+  bool fused_fma = true;          ///< `fma` rounds once.
+  bool exact_division = true;     ///< `/` and `sqrt` are correctly rounded; else within 3 ULP.
+  bool whole_planes = true;       ///< A plane is `plane_dim()` consecutive units.
+  bool planes_reconverge = true;  ///< Units that part at a branch or in a loop meet again after it.
+
+  friend bool operator==(const Guarantees&, const Guarantees&) = default;
+};
+
 /// What a device can do, as plain data.
 struct Target {
-  std::string backend;       ///< `cpu`, `cuda` or `check`.
+  std::string backend;       ///< `cpu`, `cuda`, `vulkan`, `webgpu` or `check`.
   std::string architecture;  ///< Such as `sm_90` or `icelake-server`.
   Features features;
   int plane_size = 0;                  ///< The units in a plane.
@@ -48,6 +81,9 @@ struct Target {
   std::size_t max_shared_bytes = 0;    ///< The most shared memory in a cube.
   std::size_t max_local_bytes = 0;     ///< The most memory in the `local` arrays of one unit.
   std::size_t max_argument_words = 0;  ///< A launch takes two for a buffer and one for a scalar.
+  int max_lanes = max_vector_width;    ///< Wider vectors are computed in parts.
+  Support supports{};
+  Guarantees guarantees{};
 
   [[nodiscard]] bool has(Feature feature) const { return features.has(feature); }
   friend bool operator==(const Target&, const Target&) = default;

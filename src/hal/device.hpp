@@ -79,7 +79,8 @@ struct Backend {
   /// All options but the plane size are set.
   std::unique_ptr<Device> (*open)(int ordinal, const DeviceOptions& options);
   bool numbers_its_devices;
-  bool may_be_default;
+  /// Whether `Device::open()` may choose that device. Null if it may choose none.
+  bool (*may_be_default)(int ordinal);
 };
 
 /// All backends in this build, best first. Defined in src/backends/registry.cpp.

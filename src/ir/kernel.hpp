@@ -20,6 +20,8 @@ inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_byt
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
 inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";
 inline constexpr llvm::StringLiteral alias_group_attribute = "cubist.alias_group";
+/// Marks arithmetic that the user wrote on `Flex32`. A pass may drop it.
+inline constexpr llvm::StringLiteral relaxed_precision_attribute = "cubist.relaxed_precision";
 
 /// The units in a cube.
 unsigned units_of(Kernel kernel);

@@ -7,8 +7,12 @@
 #include "cubist/target.hpp"
 #include "ir/kernel.hpp"
 #include "trace/log.hpp"
+#include "trace/record.hpp"
 
 namespace cubist::passes {
+
+/// Throws if the record needs something that `target.supports` lacks, naming it and the line.
+void require_support(const trace::Record& record, const Target& target);
 
 /// Replaces each `cubist.routine` that the target has no instruction for with its polyfill.
 mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target);
@@ -24,8 +28,9 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 /// needs more shared or local memory than the target has.
 mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);
 
-/// Makes each `cubist.print`, and with `reports_bounds` each failed `cubist.in_bounds`, write to the
-/// log of trace/log.hpp. If there is any such site, the kernel gains the log's hidden arguments.
+/// Makes each `cubist.print`, and with `reports_bounds` each failed `cubist.in_bounds`, write to
+/// the log of trace/log.hpp. If there is any such site, the kernel gains the log's hidden
+/// arguments.
 std::vector<trace::log::Site> lower_to_log(ir::Kernel kernel, bool reports_bounds);
 
 /// Folds constants, applies identities, turns small branches into selects, and removes dead code
@@ -40,11 +45,18 @@ void remove_bounds_checks(ir::Kernel kernel);
 
 void hoist_loop_invariants(ir::Kernel kernel);
 
+/// Expands the bit counts that the target has only at 32 bits, and an `fma` that it would not fuse.
+mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target);
+
+/// Computes each vector of more than `target.max_lanes` lanes in parts. That must be at least 4.
+void split_vectors(ir::Kernel kernel, const Target& target);
+
 /// Gives each buffer argument `cubist.access`: "none", "read", "write" or "read_write".
 void mark_buffer_access(ir::Kernel kernel);
 
 /// Gives `cubist.uniform`, the weakest level among its results, to each operation whose results are
-/// all dynamically uniform. With `explain`, also `cubist.strict` and, for regions, `cubist.entered`.
+/// all dynamically uniform. With `explain`, also `cubist.strict` and, for regions,
+/// `cubist.entered`.
 void mark_uniform(ir::Kernel kernel, bool explain = false);
 
 }  // namespace cubist::passes

@@ -6,8 +6,21 @@
 #include "passes/passes.hpp"
 
 namespace cubist::passes {
+namespace {
+
+/// Rewrites the kernel until a shading language can say each of its operations.
+void legalise(const Compilation& compilation, const Target& target) {
+  const ir::Kernel kernel = compilation.kernel();
+  compilation.require(replace_missing_instructions(kernel, target));
+  promote_locals(kernel);
+  split_vectors(kernel, target);
+  simplify(kernel);
+}
+
+}  // namespace
 
 Compilation import_and_verify(const trace::Record& record, const Target& target, const Dump& dump) {
+  require_support(record, target);
   Compilation compilation;
   compilation.adopt(ir::import_kernel(compilation.context(), record, target));
   const ir::Kernel kernel = compilation.kernel();
@@ -33,6 +46,8 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   promote_locals(kernel);  // arrays whose indices have turned out constant
   hoist_loop_invariants(kernel);
   simplify(kernel);
+  // LLVM does this for the targets that take vectors of every width.
+  if (target.max_lanes < max_vector_width) legalise(compilation, target);
 
   mark_buffer_access(kernel);
   if (dump) mark_uniform(kernel);  // the LLVM backends ask the analysis, which covers arguments too

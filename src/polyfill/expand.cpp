@@ -22,7 +22,11 @@ Lanes expand_integers(Op op, std::span<const Lanes> operands) {
     case Op::rotr: return rotate_left(x, -y);
     case Op::add_sat: return saturating_add(x, y);
     case Op::sub_sat: return saturating_subtract(x, y);
-    case Op::reverse_bits: return reversed_bits(x);
+    case Op::reverse_bits:
+      return target().has(Feature::word_bit_reversal) ? reversed_words(x) : reversed_bits(x);
+    case Op::popcount: return cast<Number>(count_ones(x));
+    case Op::countl_zero: return cast<Number>(count_leading_zeros(x));
+    case Op::countr_zero: return cast<Number>(count_trailing_zeros(x));
     case Op::find_first_set: return cast<Number>(select(x == 0, 0, countr_zero(x) + 1));
     default: return no_routine();
   }
@@ -40,6 +44,7 @@ Lanes expand_floats(Op op, std::span<const Lanes> operands, Rules rules) {
     case Op::isnan: return zero_or_one(magnitude() > format.exponent_mask);
     case Op::isinf: return zero_or_one(magnitude() == format.exponent_mask);
     case Op::isfinite: return zero_or_one(magnitude() < format.exponent_mask);
+    case Op::fma: return fused_multiply_add(x, operands[1], operands[2]);
     case Op::signbit: return zero_or_one(bits_of(x) < 0);
     CUBIST_UNARY(round) CUBIST_BINARY(fmin) CUBIST_BINARY(fmax) CUBIST_BINARY(fdim)
     CUBIST_UNARY(logb) CUBIST_BINARY(ldexp)

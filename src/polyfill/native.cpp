@@ -23,7 +23,9 @@ bool is_native(const Routine& routine, const Target& target) {
     case Op::cast: return is_native_cast(routine.from, routine.to, target);
     case Op::add_sat:
     case Op::sub_sat: return target.has(Feature::saturating_arithmetic);
-    case Op::reverse_bits: return target.has(Feature::bit_reversal);
+    case Op::reverse_bits:
+      return target.has(Type{routine.from}.bytes() == 4 ? Feature::word_bit_reversal
+                                                        : Feature::bit_reversal);
     case Op::exp2:
     case Op::log2:
     case Op::sin:

@@ -30,6 +30,15 @@ Ints saturating_add(const Ints& x, const Ints& y);
 Ints saturating_subtract(const Ints& x, const Ints& y);
 Ints reversed_bits(const Ints& x);
 
+// bit_counts.cpp
+Vec<U32> count_ones(const Ints& x);
+Vec<U32> count_leading_zeros(const Ints& x);
+Vec<U32> count_trailing_zeros(const Ints& x);
+Ints reversed_words(const Ints& x);
+
+// fused.cpp
+Reals fused_multiply_add(const Reals& a, const Reals& b, const Reals& c);
+
 // conversions.cpp
 Vec<Number> convert(const Vec<Number>& x, Element to);
 

@@ -66,11 +66,14 @@ runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) 
   return *opened.emplace_back(name, std::move(state)).state;
 }
 
+bool may_be_default(const hal::Backend& backend, int ordinal) {
+  return backend.may_be_default != nullptr && backend.may_be_default(ordinal);
+}
+
 runtime::DeviceState& open_best(const DeviceOptions& options) {
   for (const hal::Backend& backend : hal::backends()) {
-    if (!backend.may_be_default) continue;
     try {
-      return open_named({&backend, 0}, options);
+      if (may_be_default(backend, 0)) return open_named({&backend, 0}, options);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unavailable) throw;
     }
@@ -113,19 +116,21 @@ AnyBuffer Device::zeros(Type type, std::size_t count) const {
 
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> found;
+  std::vector<DeviceInfo> only_by_name;
   for (const hal::Backend& backend : hal::backends()) {
     const std::string name(backend.name);
     try {
-      int ordinal = 0;
-      for (const std::string& description : backend.enumerate()) {
-        found.push_back(
-            {backend.numbers_its_devices ? name + ":" + std::to_string(ordinal++) : name,
-             description, true});
+      for (int ordinal = 0; const std::string& description : backend.enumerate()) {
+        (may_be_default(backend, ordinal) ? found : only_by_name)
+            .push_back({backend.numbers_its_devices ? name + ":" + std::to_string(ordinal) : name,
+                        description, true});
+        ++ordinal;
       }
     } catch (const Error& error) {
       found.push_back({name, error.what(), false});
     }
   }
+  found.insert(found.end(), only_by_name.begin(), only_by_name.end());
   return found;
 }
 

@@ -106,6 +106,6 @@ const hal::Backend backend{.name = "check",
                            .enumerate = enumerate,
                            .open = open,
                            .numbers_its_devices = false,
-                           .may_be_default = false};
+                           .may_be_default = nullptr};
 
 }  // namespace cubist::check

@@ -156,6 +156,6 @@ const hal::Backend backend{
       return std::make_unique<CpuDevice>(options);
     },
     .numbers_its_devices = false,
-    .may_be_default = true};
+    .may_be_default = [](int /*ordinal*/) { return true; }};
 
 }  // namespace cubist::cpu

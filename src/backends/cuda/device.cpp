@@ -9,6 +9,7 @@
 #include "backends/cuda/driver.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
+#include "hal/grid_parts.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubist::cuda {
@@ -101,8 +102,8 @@ class CudaDevice : public hal::Device {
                     .multiprocessors = query(handle_, attribute::multiprocessor_count),
                     .cubes_make_progress = true,
                     .target = processor_.target} {
-    for (const int axis : {0, 1, 2})
-      max_cubes_[axis] = query(handle_, attribute::max_grid_x + axis);
+    const auto most_along = [&](int axis) { return query(handle_, attribute::max_grid_x + axis); };
+    max_cubes_ = {most_along(0), most_along(1), most_along(2)};
     api_.check(api_.cuDeviceTotalMem(&properties_.memory_bytes, handle_),
                "measure the GPU's memory");
     api_.check(api_.cuDevicePrimaryCtxRetain(&queue_.context, handle_), "open the GPU");
@@ -167,22 +168,13 @@ class CudaDevice : public hal::Device {
                                as_pointer(launch_buffer_size), &size, nullptr};
     const CurrentContext current = queue_.enter();
 
-    // A grid beyond the driver's limit on an axis goes in parts, each told where it starts.
-    const std::span first = arguments.words().subspan(hal::ArgumentWords::first_cube, 3);
-    const std::array total{dispatch.cubes.x, dispatch.cubes.y, dispatch.cubes.z};
-    const auto part = [&](int axis) {
-      return static_cast<unsigned>(std::min(total[axis] - first[axis], max_cubes_[axis]));
-    };
-    for (first[2] = 0; first[2] < total[2]; first[2] += max_cubes_[2]) {
-      for (first[1] = 0; first[1] < total[1]; first[1] += max_cubes_[1]) {
-        for (first[0] = 0; first[0] < total[0]; first[0] += max_cubes_[0]) {
-          api_.check(
-              api_.cuLaunchKernel(loaded.function, part(0), part(1), part(2), loaded.units, 1, 1,
-                                  loaded.shared_bytes, queue_.stream, nullptr, extra.data()),
-              "launch a kernel");
-        }
-      }
-    }
+    hal::for_each_part(dispatch.cubes, max_cubes_, [&](Extent first, Extent part) {
+      std::ranges::copy(std::array{first.x, first.y, first.z},
+                        &arguments.words()[hal::ArgumentWords::first_cube]);
+      api_.check(api_.cuLaunchKernel(loaded.function, part.x, part.y, part.z, loaded.units, 1, 1,
+                                     loaded.shared_bytes, queue_.stream, nullptr, extra.data()),
+                 "launch a kernel");
+    });
   }
 
   void sync() override {
@@ -207,7 +199,7 @@ class CudaDevice : public hal::Device {
   Processor processor_;
   Queue queue_;
   DeviceProperties properties_;
-  std::array<std::uint64_t, 3> max_cubes_{};
+  Extent max_cubes_;
 };
 
 }  // namespace
@@ -219,6 +211,6 @@ const hal::Backend backend{
       return std::make_unique<CudaDevice>(ordinal);
     },
     .numbers_its_devices = true,
-    .may_be_default = true};
+    .may_be_default = [](int /*ordinal*/) { return true; }};
 
 }  // namespace cubist::cuda

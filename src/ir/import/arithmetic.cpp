@@ -21,7 +21,8 @@ mlir::Type shaped_like(Builder& b, Value like, Element element) {
                static_cast<int>(index_bits_of(b.kernel())));
 }
 
-Value routine(Builder& b, Op op, Element from, Element to, std::uint8_t relaxations, mlir::ValueRange operands) {
+Value routine(Builder& b, Op op, Element from, Element to, std::uint8_t relaxations,
+              mlir::ValueRange operands) {
   return b.make<RoutineOp>(shaped_like(b, operands[0], to), trace::name_of(op), operands,
                            Type{from}.name(), Type{to}.name(), relaxations);
 }
@@ -30,15 +31,19 @@ arith::FastMathFlags flags_for(std::uint8_t relaxations) {
   namespace relax = cubist::detail::relax;
   using enum arith::FastMathFlags;
   arith::FastMathFlags flags = none;
-  for (const auto& [bit, flag] : {std::pair{relax::fuse, contract}, {relax::reassociate, reassoc},
-                                  {relax::assume_finite, nnan | ninf}, {relax::ignore_zero_sign, nsz},
-                                  {relax::reciprocal, arcp}, {relax::approximate, afn}}) {
+  for (const auto& [bit, flag] : {std::pair{relax::fuse, contract},
+                                  {relax::reassociate, reassoc},
+                                  {relax::assume_finite, nnan | ninf},
+                                  {relax::ignore_zero_sign, nsz},
+                                  {relax::reciprocal, arcp},
+                                  {relax::approximate, afn}}) {
     if ((relaxations & bit) != 0) flags = flags | flag;
   }
   return flags;
 }
 
-Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxations, mlir::ValueRange in) {
+Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxations,
+                      mlir::ValueRange in) {
   const arith::FastMathFlags flags = flags_for(relaxations);
   // The sign of a zero from min or max is unspecified, which spares targets a correction.
   const arith::FastMathFlags any_zero = flags | arith::FastMathFlags::nsz;
@@ -79,37 +84,50 @@ Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxatio
 /// 1 in place of a divisor that would trap: `x / 0` is `x`, and `MIN / -1` is `MIN`.
 Value safe_divisor(Builder& b, Value dividend, Value divisor, bool is_signed) {
   llvm::APInt known;
-  if (mlir::matchPattern(divisor, mlir::m_ConstantInt(&known)) && !known.isZero() && !known.isAllOnes()) {
+  if (mlir::matchPattern(divisor, mlir::m_ConstantInt(&known)) && !known.isZero() &&
+      !known.isAllOnes()) {
     return divisor;
   }
   if (!is_signed) return b.make<arith::MaxUIOp>(divisor, b.constant_like(divisor, 1));
-  const auto equals = [&](Value value, Bits bits) { return b.compare(Predicate::eq, value, b.constant_like(value, bits)); };
-  const Value overflows = b.make<arith::AndIOp>(equals(dividend, Bits{1} << (width_of(dividend) - 1)), equals(divisor, ~Bits{0}));
-  return b.select(b.make<arith::OrIOp>(equals(divisor, 0), overflows), b.constant_like(divisor, 1), divisor);
+  const auto equals = [&](Value value, Bits bits) {
+    return b.compare(Predicate::eq, value, b.constant_like(value, bits));
+  };
+  const Value overflows = b.make<arith::AndIOp>(
+      equals(dividend, Bits{1} << (width_of(dividend) - 1)), equals(divisor, ~Bits{0}));
+  return b.select(b.make<arith::OrIOp>(equals(divisor, 0), overflows), b.constant_like(divisor, 1),
+                  divisor);
 }
 
 template <class Signed, class Unsigned>
 Value by_sign(Builder& b, bool is_signed, Value x, Value y) {
-  mlir::Operation* op = is_signed ? b.make<Signed>(x, y).getOperation() : b.make<Unsigned>(x, y).getOperation();
+  mlir::Operation* op =
+      is_signed ? b.make<Signed>(x, y).getOperation() : b.make<Unsigned>(x, y).getOperation();
   return op->getResults().back();
 }
 
 Value integer_operation(Builder& b, Op op, Element element, mlir::ValueRange in) {
   const bool is_signed = Type{element}.is_signed_integer();
   const Value x = in[0];
-  const auto count = [&]() -> Value { return b.make<arith::AndIOp>(in[1], b.constant_like(x, width_of(x) - 1)); };
+  const auto count = [&]() -> Value {
+    return b.make<arith::AndIOp>(in[1], b.constant_like(x, width_of(x) - 1));
+  };
   const auto negated = [&]() -> Value { return b.make<arith::SubIOp>(b.constant_like(x, 0), x); };
   switch (op) {
     case Op::add: return b.make<arith::AddIOp>(x, in[1]);
     case Op::sub: return b.make<arith::SubIOp>(x, in[1]);
     case Op::mul: return b.make<arith::MulIOp>(x, in[1]);
-    case Op::div: return by_sign<arith::DivSIOp, arith::DivUIOp>(b, is_signed, x, safe_divisor(b, x, in[1], is_signed));
-    case Op::rem: return by_sign<arith::RemSIOp, arith::RemUIOp>(b, is_signed, x, safe_divisor(b, x, in[1], is_signed));
+    case Op::div:
+      return by_sign<arith::DivSIOp, arith::DivUIOp>(b, is_signed, x,
+                                                     safe_divisor(b, x, in[1], is_signed));
+    case Op::rem:
+      return by_sign<arith::RemSIOp, arith::RemUIOp>(b, is_signed, x,
+                                                     safe_divisor(b, x, in[1], is_signed));
     case Op::neg: return negated();
     case Op::abs: return is_signed ? b.make<arith::MaxSIOp>(x, negated()) : x;
     case Op::min: return by_sign<arith::MinSIOp, arith::MinUIOp>(b, is_signed, x, in[1]);
     case Op::max: return by_sign<arith::MaxSIOp, arith::MaxUIOp>(b, is_signed, x, in[1]);
-    case Op::mul_hi: return by_sign<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(b, is_signed, x, in[1]);
+    case Op::mul_hi:
+      return by_sign<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(b, is_signed, x, in[1]);
     case Op::bit_and: return b.make<arith::AndIOp>(x, in[1]);
     case Op::bit_or: return b.make<arith::OrIOp>(x, in[1]);
     case Op::bit_xor: return b.make<arith::XOrIOp>(x, in[1]);
@@ -130,10 +148,13 @@ Value integer_operation(Builder& b, Op op, Element element, mlir::ValueRange in)
   }
 }
 
-bool is_narrow_float(Element element) { return element >= Element::e4m3 && element <= Element::tf32; }
+bool is_narrow_float(Element element) {
+  return element >= Element::e4m3 && element <= Element::tf32;
+}
 
 Value integer_to_float(Builder& b, Value value, Element from, Element to) {
-  if (Type{from}.is_signed_integer()) return b.make<arith::SIToFPOp>(shaped_like(b, value, to), value);
+  if (Type{from}.is_signed_integer())
+    return b.make<arith::SIToFPOp>(shaped_like(b, value, to), value);
   return b.make<arith::UIToFPOp>(shaped_like(b, value, to), value);
 }
 
@@ -155,27 +176,38 @@ Element computed_as(Element element, unsigned index_bits) {
 
 Value build_cast(Builder& builder, Value value, Element from, Element to) {
   if (from == to) return value;
-  if (Type{from}.is_float() && width_of(value) < 32) value = routine(builder, Op::cast, from, Element::f32, 0, value);
+  if (Type{from}.is_float() && width_of(value) < 32)
+    value = routine(builder, Op::cast, from, Element::f32, 0, value);
   const unsigned index_bits = index_bits_of(builder.kernel());
   from = computed_as(from, index_bits);
   if (is_narrow_float(to)) return to_narrow_float(builder, value, from, to);
   to = computed_as(to, index_bits);
   if (from == to) return value;
 
-  if (to == Element::boolean) return build_lanewise(builder, Op::ne, from, 0, {value, builder.constant_like(value, 0)});
+  if (to == Element::boolean)
+    return build_lanewise(builder, Op::ne, from, 0, {value, builder.constant_like(value, 0)});
   if (!Type{from}.is_float()) {
     if (Type{to}.is_float()) return integer_to_float(builder, value, from, to);
     return builder.resize(value, trace::bit_width(to, 0), Type{from}.is_signed_integer());
   }
-  if (to == Element::f64) return builder.make<arith::ExtFOp>(shaped_like(builder, value, to), value);
-  if (to == Element::f32) return builder.make<arith::TruncFOp>(shaped_like(builder, value, to), value);
+  if (to == Element::f64)
+    return builder.make<arith::ExtFOp>(shaped_like(builder, value, to), value);
+  if (to == Element::f32)
+    return builder.make<arith::TruncFOp>(shaped_like(builder, value, to), value);
   return routine(builder, Op::cast, from, to, 0, value);
 }
 
-Value build_lanewise(Builder& builder, Op op, Element element, std::uint8_t relaxations, mlir::ValueRange operands) {
+Value build_lanewise(Builder& builder, Op op, Element element, std::uint8_t relaxations,
+                     mlir::ValueRange operands) {
   const Element computed = computed_as(element, index_bits_of(builder.kernel()));
   if (!Type{element}.is_float()) return integer_operation(builder, op, computed, operands);
-  if (!is_narrow_float(element)) return float_operation(builder, op, computed, relaxations, operands);
+  if (!is_narrow_float(element)) {
+    const Value result = float_operation(builder, op, computed, relaxations, operands);
+    if (element == Element::flex32 && width_of(result) == 32) {
+      result.getDefiningOp()->setAttr(relaxed_precision_attribute, builder.getUnitAttr());
+    }
+    return result;
+  }
 
   // On the sign bit alone, since a round trip would saturate an infinite E5M2.
   if (const Value x = operands[0]; width_of(x) < 32 && (op == Op::neg || op == Op::abs)) {
@@ -183,7 +215,8 @@ Value build_lanewise(Builder& builder, Op op, Element element, std::uint8_t rela
     if (op == Op::neg) return builder.make<arith::XOrIOp>(x, builder.constant_like(x, sign));
     return builder.make<arith::AndIOp>(x, builder.constant_like(x, sign - 1));
   }
-  const auto widened = llvm::map_to_vector(operands, [&](Value x) { return build_cast(builder, x, element, computed); });
+  const auto widened = llvm::map_to_vector(
+      operands, [&](Value x) { return build_cast(builder, x, element, computed); });
   const Value result = float_operation(builder, op, computed, relaxations, widened);
   return width_of(result) == 1 ? result : build_cast(builder, result, computed, element);
 }

@@ -1,0 +1,67 @@
+#include <atomic>
+#include <string>
+
+#include "cubist/error.hpp"
+#include "cubist/lang/atomic.hpp"
+#include "passes/passes.hpp"
+
+namespace cubist::passes {
+namespace {
+
+using trace::Op;
+
+/// What the operation needs and the target lacks; empty if there is nothing.
+std::string lacking(const trace::Operation& operation, const Support& supports, int index_bits) {
+  const Type type = operation.type.lane();
+  const bool is_wide = trace::bit_width(type.element, index_bits) == 64;
+  // A ballot has as many bits as a plane has units, until something else computes with it.
+  const bool computes = operation.op != Op::plane_ballot && operation.op != Op::copy;
+  if (is_wide && computes && !(type.is_float() ? supports.float64 : supports.int64)) {
+    return type.name();
+  }
+  switch (operation.op) {
+    case Op::atomic:
+    case Op::compare_exchange:
+      if (is_wide && !supports.wide_atomics) return "atomics on " + type.name();
+      [[fallthrough]];
+    case Op::fence: {
+      const auto order = std::memory_order{detail::AtomicMode::unpack(operation.immediate).order};
+      const bool is_allowed = supports.ordered_atomics || order == std::memory_order_relaxed;
+      return is_allowed ? "" : "atomics and fences with an order";
+    }
+    case Op::plane_reduce:
+    case Op::plane_scan:
+    case Op::plane_ballot:
+    case Op::plane_shuffle:
+    case Op::plane_broadcast: return supports.planes ? "" : "plane operations";
+    default: return "";
+  }
+}
+
+}  // namespace
+
+void require_support(const trace::Record& record, const Target& target) {
+  if (target.supports == Support{}) return;
+  const trace::Signature& signature = record.signature;
+  const auto refusal = [&](const std::string& where, const std::string& what) {
+    return Error(ErrorKind::unsupported,
+                 where + ": this " + target.backend + " device does not support " + what);
+  };
+  if (signature.index_bits == 64 && !target.supports.int64) {
+    throw refusal(signature.name, "an Index of 64 bits, which a launch this large needs");
+  }
+  // A parameter has no line, so its first use is named if there is one.
+  std::string of_a_parameter;
+  for (const trace::Operation& operation : record.operations) {
+    const std::string what = lacking(operation, target.supports, signature.index_bits);
+    if (what.empty()) continue;
+    if (operation.op != Op::argument && operation.op != Op::buffer &&
+        operation.op != Op::constant) {
+      throw refusal(trace::to_string(operation.where), what);
+    }
+    of_a_parameter = what;
+  }
+  if (!of_a_parameter.empty()) throw refusal(signature.name, of_a_parameter);
+}
+
+}  // namespace cubist::passes
