@@ -24,6 +24,7 @@ endfunction()
 cubist_test_program(conformance)
 cubist_test_program(host)
 add_subdirectory(compile_errors)
+add_subdirectory(lit)
 cubist_test_program(check)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

@@ -57,6 +57,21 @@ AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type
   return buffer;
 }
 
+AnyBuffer::AnyBuffer() noexcept = default;
+AnyBuffer::AnyBuffer(const AnyBuffer& other) noexcept = default;
+AnyBuffer::AnyBuffer(AnyBuffer&& other) noexcept { *this = std::move(other); }
+AnyBuffer& AnyBuffer::operator=(const AnyBuffer& other) noexcept = default;
+AnyBuffer::~AnyBuffer() = default;
+
+// What is moved from must not keep a size without memory.
+AnyBuffer& AnyBuffer::operator=(AnyBuffer&& other) noexcept {
+  allocation_ = std::move(other.allocation_);
+  offset_bytes_ = std::exchange(other.offset_bytes_, 0);
+  size_ = std::exchange(other.size_, 0);
+  element_ = other.element_;
+  return *this;
+}
+
 std::size_t AnyBuffer::size_bytes() const { return size_ * element_type().bytes(); }
 
 AnyBuffer AnyBuffer::subbuffer(std::size_t offset, std::size_t count) const {

@@ -215,7 +215,8 @@ Operand operand(const T& value, Location where) {
 template <class V>
 struct In : Operand {
   template <OperandOf<V> T>
-  In(const T& value, Location location = Location::current()) : Operand(operand(value, location)) {
+  CUBIST_RECORDING In(const T& value, Location location = Location::current())
+      : Operand(operand(value, location)) {
     static_assert(
         !HostNumber<T> || std::is_integral_v<HostType<T>> || InFamily<V, Family::floating>,
         "a fraction cannot meet an integer type: cast the device value to a float first");
@@ -229,7 +230,7 @@ concept IntegerOperand = (DeviceScalar<T> && InFamily<T, Family::integer>) ||
 /// A subscript: any integer, of the device or the host.
 struct Subscript : Operand {
   template <IntegerOperand T>
-  Subscript(const T& value, Location location = Location::current())
+  CUBIST_RECORDING Subscript(const T& value, Location location = Location::current())
       : Operand(operand(value, location)) {
     if constexpr (DeviceValue<T>) {
       if constexpr (is_any_number<T>) require(handle.type(), Family::integer, where);
@@ -258,7 +259,7 @@ concept Mixable =
     InFamily<Common<Operands...>, F> && (OperandOf<Operands, Common<Operands...>> && ...);
 
 template <class Result, class... Operands>
-Result lanewise(Op op, Location where, const Operands&... operands) {
+CUBIST_RECORDING Result lanewise(Op op, Location where, const Operands&... operands) {
   return Access::wrap<Result>(apply(op, {In<Common<Operands...>>(operands, where)...}));
 }
 

@@ -59,16 +59,16 @@ class Value : public ShortCircuits<V> {
     return nullptr;
   }
 
-#define CUBIST_BINARY_OPERATOR(symbol, op, family) \
-  friend V operator symbol(In<V> a, In<V> b)       \
-    requires InFamily<V, Family::family>           \
-  {                                                \
-    return Access::wrap<V>(apply(Op::op, {a, b})); \
-  }                                                \
-  V& operator symbol## = (In<V> other) &           \
-    requires InFamily<V, Family::family>           \
-  {                                                \
-    return update(Op::op, other);                  \
+#define CUBIST_BINARY_OPERATOR(symbol, op, family)                          \
+  friend CUBIST_RECORDING V operator symbol(const In<V>& a, const In<V>& b) \
+    requires InFamily<V, Family::family>                                    \
+  {                                                                         \
+    return Access::wrap<V>(apply(Op::op, {a, b}));                          \
+  }                                                                         \
+  V& operator symbol## = (In<V> other) &                                    \
+    requires InFamily<V, Family::family>                                    \
+  {                                                                         \
+    return update(Op::op, other);                                           \
   }
   CUBIST_BINARY_OPERATOR(+, add, number)
   CUBIST_BINARY_OPERATOR(-, sub, number)
@@ -82,11 +82,11 @@ class Value : public ShortCircuits<V> {
   CUBIST_BINARY_OPERATOR(^, bit_xor, bits)
 #undef CUBIST_BINARY_OPERATOR
 
-#define CUBIST_COMPARISON(symbol, op, family)         \
-  friend Mask operator symbol(In<V> a, In<V> b)       \
-    requires InFamily<V, Family::family>              \
-  {                                                   \
-    return Access::wrap<Mask>(apply(Op::op, {a, b})); \
+#define CUBIST_COMPARISON(symbol, op, family)                                  \
+  friend CUBIST_RECORDING Mask operator symbol(const In<V>& a, const In<V>& b) \
+    requires InFamily<V, Family::family>                                       \
+  {                                                                            \
+    return Access::wrap<Mask>(apply(Op::op, {a, b}));                          \
   }
   CUBIST_COMPARISON(==, eq, any)
   CUBIST_COMPARISON(!=, ne, any)
@@ -143,7 +143,7 @@ class Value : public ShortCircuits<V> {
     assign(handle_, value);
     return self();
   }
-  V& update(Op op, const Operand& other) {
+  CUBIST_RECORDING V& update(Op op, const Operand& other) {
     return set({apply(op, {operand(self(), other.where), other}), other.where, false});
   }
   V step(Op op) {

@@ -33,7 +33,7 @@ class FrameGuard {
 class Branch {
  public:
   template <class Condition>
-  explicit Branch(const Condition& condition, Location where = Location::current())
+  CUBIST_RECORDING explicit Branch(const Condition& condition, Location where = Location::current())
       : Branch(enter(condition, where)) {}
   explicit operator bool() const { return taken_; }
 

@@ -7,7 +7,7 @@
 namespace cubist {
 namespace detail {
 
-inline Index position(Position which, Axis axis, Location where) {
+CUBIST_RECORDING inline Index position(Position which, Axis axis, Location where) {
   const auto immediate = (static_cast<std::uint64_t>(which) * 4) + static_cast<std::uint64_t>(axis);
   return Access::wrap<Index>(record(Op::position, {Element::index}, {}, immediate, where));
 }

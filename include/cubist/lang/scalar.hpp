@@ -19,7 +19,7 @@ class Scalar : public detail::Value<Scalar<Host>> {
     requires Traits::fixed
       : Base(detail::make({Traits::element}, {{.element = Traits::element}, {}})) {}
 
-  Scalar(const Scalar& other, Location where = Location::current())
+  CUBIST_RECORDING Scalar(const Scalar& other, Location where = Location::current())
       : Base(detail::make(other.type(), detail::operand(other, where))) {}
 
   /// From a host number, which must fit; or an `Index` from a `U32`.
@@ -44,7 +44,7 @@ class Scalar : public detail::Value<Scalar<Host>> {
   ~Scalar() = default;
 
   // By value: an operator has no default arguments, but making its parameter notes the line.
-  Scalar& operator=(Scalar other) & {
+  CUBIST_RECORDING Scalar& operator=(Scalar other) & {
     this->set(detail::operand(other, {}));
     return *this;
   }

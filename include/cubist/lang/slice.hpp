@@ -89,7 +89,7 @@ class Slice {
   }
 
   /// The element at an index of any integer type. It is read when an operator uses it.
-  decltype(auto) operator[](detail::Subscript index) const {
+  CUBIST_RECORDING decltype(auto) operator[](const detail::Subscript& index) const {
     const detail::Handle place = detail::record(detail::Op::element, element_type(),
                                                 {{handle_, index.where}, index}, 0, index.where);
     return detail::element_at<T>(place, index.where);

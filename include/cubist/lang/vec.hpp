@@ -24,7 +24,7 @@ class Vec : public detail::Value<Vec<T, Width>> {
     requires FixedType<Vec>
       : Base(detail::make(Base::static_type(), {{.element = type_of<T>.element}, {}})) {}
 
-  Vec(const Vec& other, Location where = Location::current())
+  CUBIST_RECORDING Vec(const Vec& other, Location where = Location::current())
       : Base(detail::make(other.type(), detail::operand(other, where))) {}
 
   /// One value in every lane.
@@ -52,7 +52,7 @@ class Vec : public detail::Value<Vec<T, Width>> {
   ~Vec() = default;
 
   // By value: an operator has no default arguments, but making its parameter notes the line.
-  Vec& operator=(Vec other) & {
+  CUBIST_RECORDING Vec& operator=(Vec other) & {
     this->set(detail::operand(other, {}));
     return *this;
   }

@@ -49,7 +49,13 @@ struct Vectorized;
 class CUBIST_API AnyBuffer {
  public:
   /// No elements, on no device.
-  AnyBuffer() = default;
+  AnyBuffer() noexcept;
+  // Out of line: every slice in a kernel holds one, and inlining these slows users' builds.
+  AnyBuffer(const AnyBuffer& other) noexcept;
+  AnyBuffer(AnyBuffer&& other) noexcept;
+  AnyBuffer& operator=(const AnyBuffer& other) noexcept;
+  AnyBuffer& operator=(AnyBuffer&& other) noexcept;
+  ~AnyBuffer();
 
   [[nodiscard]] Type element_type() const { return {element_}; }
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string_view>
-#include <tuple>
 #include <type_traits>
 
 #include "cubist/detail/arguments.hpp"
@@ -27,8 +26,9 @@ class Launcher {
     Launch launch(device, grid);
     [[maybe_unused]] CollectArguments collect{launch};
     (walk(arguments, collect), ...);
-    const References references(arguments...);
-    launch.submit({&identity, kernel_signature<Kernel>(), name_, Checked, run, &references});
+    const auto run = [&] { run_once(arguments...); };
+    launch.submit(
+        {&identity, kernel_signature<Kernel>(), name_, Checked, invoke<decltype(run)>, &run});
   }
 
   /// The same launch under another name in dumps and messages.
@@ -39,14 +39,16 @@ class Launcher {
   }
 
  private:
-  using References = std::tuple<const Parameters&...>;
-
-  static void run(const void* references) {
-    std::tuple<Parameters...> parameters(*static_cast<const References*>(references));
+  /// Each run has its own copies, made on the host, which then become the kernel's parameters.
+  CUBIST_RECORDING static void run_once(Parameters... parameters) {
     begin_run();
-    BindParameters bind;
-    walk(parameters, bind);
-    std::apply(Kernel, parameters);
+    [[maybe_unused]] BindParameters bind;
+    (walk(parameters, bind), ...);
+    Kernel(parameters...);
+  }
+  template <class Function>
+  CUBIST_RECORDING static void invoke(const void* function) {
+    (*static_cast<const Function*>(function))();
   }
 
   static inline char identity;  // writable, so that no linker folds two kernels into one

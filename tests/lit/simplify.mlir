@@ -1,0 +1,90 @@
+// RUN: cubist-opt --simplify %s | FileCheck %s
+
+// CHECK-LABEL: @common_subexpressions
+// CHECK: %[[SUM:.*]] = arith.addi
+// CHECK: %[[LOADED:.*]] = cubist.load
+// CHECK-NEXT: return %[[SUM]], %[[SUM]], %[[LOADED]], %[[LOADED]] :
+func.func @common_subexpressions(%m: !cubist.memory<global>, %a: i32, %g: i1) -> (i32, i32, f32, f32) {
+  %0 = arith.addi %a, %a : i32
+  %1 = arith.addi %a, %a : i32
+  %2 = cubist.load %m[%0 : i32] if %g : <global>, f32
+  %3 = cubist.load %m[%1 : i32] if %g : <global>, f32
+  return %0, %1, %2, %3 : i32, i32, f32, f32
+}
+
+// CHECK-LABEL: @no_load_is_reused_past_a_store_or_a_barrier
+// CHECK-COUNT-3: cubist.load
+func.func @no_load_is_reused_past_a_store_or_a_barrier(%m: !cubist.memory<global>, %n: !cubist.memory<global>, %i: i32, %g: i1) -> (f32, f32) {
+  %0 = cubist.load %m[%i : i32] if %g : <global>, f32
+  cubist.store %0, %n[%i : i32] if %g : <global>, f32
+  %1 = cubist.load %m[%i : i32] if %g : <global>, f32
+  cubist.barrier storage
+  %2 = cubist.load %m[%i : i32] if %g : <global>, f32
+  return %1, %2 : f32, f32
+}
+
+// Other units are active inside the branch.
+// CHECK-LABEL: @no_plane_operation_is_reused_or_speculated
+// CHECK: cubist.reduce
+// CHECK: scf.if
+// CHECK-NEXT: cubist.reduce
+func.func @no_plane_operation_is_reused_or_speculated(%x: i32, %c: i1) -> i32 {
+  %0 = cubist.reduce add %x : i32
+  %1 = scf.if %c -> i32 {
+    %2 = cubist.reduce add %x : i32
+    scf.yield %2 : i32
+  } else {
+    scf.yield %0 : i32
+  }
+  return %1 : i32
+}
+
+// CHECK-LABEL: @dead_code
+// CHECK-NEXT: cubist.atomic
+// CHECK-NEXT: return
+func.func @dead_code(%m: !cubist.memory<global>, %i: i32, %g: i1) {
+  %false = arith.constant false
+  %unused = cubist.local 8 of f32 : <local>
+  %0 = cubist.load %m[%i : i32] if %g : <global>, i32
+  %1 = arith.muli %0, %0 : i32
+  scf.if %false {
+    cubist.store %1, %m[%i : i32] if %g : <global>, i32
+  }
+  %2 = cubist.atomic add %i, %m[%i : i32] if %g relaxed device : <global>, i32
+  return
+}
+
+// CHECK-LABEL: @a_small_branch_becomes_a_select
+// CHECK-NOT: scf.if
+// CHECK: arith.select
+func.func @a_small_branch_becomes_a_select(%x: i32, %c: i1) -> i32 {
+  %0 = scf.if %c -> i32 {
+    %1 = arith.muli %x, %x : i32
+    scf.yield %1 : i32
+  } else {
+    scf.yield %x : i32
+  }
+  return %0 : i32
+}
+
+// CHECK-LABEL: @loads_and_divisions_stay_under_their_guards
+// CHECK: scf.if
+// CHECK-NEXT: cubist.load
+// CHECK: scf.if
+// CHECK-NEXT: arith.divui
+func.func @loads_and_divisions_stay_under_their_guards(%m: !cubist.memory<global>, %x: i32, %c: i1, %d: i1) -> i32 {
+  %true = arith.constant true
+  %0 = scf.if %c -> i32 {
+    %2 = cubist.load %m[%x : i32] if %true : <global>, i32
+    scf.yield %2 : i32
+  } else {
+    scf.yield %x : i32
+  }
+  %1 = scf.if %d -> i32 {
+    %2 = arith.divui %x, %0 : i32
+    scf.yield %2 : i32
+  } else {
+    scf.yield %x : i32
+  }
+  return %1 : i32
+}

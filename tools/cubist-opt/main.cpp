@@ -1,0 +1,81 @@
+// Runs Cubist's passes on IR in text form: `cubist-opt --simplify kernel.mlir`.
+
+#include <array>
+#include <memory>
+
+#include <mlir/Pass/Pass.h>
+#include <mlir/Pass/PassRegistry.h>
+#include <mlir/Tools/mlir-opt/MlirOptMain.h>
+
+#include "backends/cpu/split_at_barriers.hpp"
+#include "backends/cuda/target.hpp"
+#include "passes/passes.hpp"
+
+namespace cubist {
+namespace {
+
+using Run = mlir::LogicalResult (*)(ir::Kernel);
+
+struct Entry {
+  llvm::StringLiteral flag;
+  Run run;
+};
+
+class FunctionPass : public mlir::PassWrapper<FunctionPass, mlir::OperationPass<ir::Kernel>> {
+ public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FunctionPass)
+
+  explicit FunctionPass(Entry entry) : entry_(entry) {}
+  [[nodiscard]] llvm::StringRef getArgument() const override { return entry_.flag; }
+  void getDependentDialects(mlir::DialectRegistry& registry) const override {
+    ir::register_dialects(registry);
+  }
+
+ protected:
+  void runOnOperation() override {
+    if (failed(entry_.run(getOperation()))) signalPassFailure();
+  }
+
+ private:
+  Entry entry_;
+};
+
+template <auto Pass, auto... Options>
+mlir::LogicalResult always(ir::Kernel kernel) {
+  Pass(kernel, Options...);
+  return mlir::success();
+}
+
+/// Passes that need a target get a Hopper GPU with 48 KB of shared memory.
+template <auto Pass>
+mlir::LogicalResult on_gpu(ir::Kernel kernel) {
+  return Pass(kernel, cuda::describe_gpu(90, 48 << 10).target);
+}
+
+constexpr std::array entries{
+    Entry{"expand-routines", on_gpu<passes::expand_routines>},
+    Entry{"promote-locals", always<passes::promote_locals>},
+    Entry{"verify-barriers", passes::verify_barriers},
+    Entry{"place-arrays", on_gpu<passes::place_arrays>},
+    Entry{"lower-to-log", always<passes::lower_to_log, true>},
+    Entry{"simplify", always<passes::simplify>},
+    Entry{"propagate-constants", passes::propagate_constants},
+    Entry{"remove-bounds-checks", always<passes::remove_bounds_checks>},
+    Entry{"hoist-loop-invariants", always<passes::hoist_loop_invariants>},
+    Entry{"mark-buffer-access", always<passes::mark_buffer_access>},
+    Entry{"mark-uniform", always<passes::mark_uniform, false>},
+    Entry{"explain-uniformity", always<passes::mark_uniform, true>},
+    Entry{"split-at-barriers", always<cpu::split_at_barriers>},
+};
+
+}  // namespace
+}  // namespace cubist
+
+int main(int argc, char** argv) {
+  for (const cubist::Entry& entry : cubist::entries) {
+    mlir::registerPass([entry] { return std::make_unique<cubist::FunctionPass>(entry); });
+  }
+  mlir::DialectRegistry registry;
+  cubist::ir::register_dialects(registry);
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Cubist's passes\n", registry));
+}
