@@ -52,6 +52,39 @@ mlir::Value Builder::map_lanes(mlir::Value value, llvm::function_ref<mlir::Value
   return result;
 }
 
+mlir::Value Builder::combine(Combiner kind, mlir::Value a, mlir::Value b) {
+  if (!a.getType().isInteger()) {
+    switch (kind) {
+      case Combiner::add: return make<arith::AddFOp>(a, b);
+      case Combiner::mul: return make<arith::MulFOp>(a, b);
+      case Combiner::minimum: return make<arith::MinimumFOp>(a, b);
+      case Combiner::maximum: return make<arith::MaximumFOp>(a, b);
+      default: break;
+    }
+  }
+  switch (kind) {
+    case Combiner::add: return make<arith::AddIOp>(a, b);
+    case Combiner::mul: return make<arith::MulIOp>(a, b);
+    case Combiner::minimum: return make<arith::MinSIOp>(a, b);
+    case Combiner::maximum: return make<arith::MaxSIOp>(a, b);
+    case Combiner::umin: return make<arith::MinUIOp>(a, b);
+    case Combiner::umax: return make<arith::MaxUIOp>(a, b);
+    case Combiner::bit_and: return make<arith::AndIOp>(a, b);
+    case Combiner::bit_or: return make<arith::OrIOp>(a, b);
+    case Combiner::bit_xor: return make<arith::XOrIOp>(a, b);
+    case Combiner::exchange:
+    case Combiner::store: return b;
+    case Combiner::load: return a;
+  }
+  return {};
+}
+
+mlir::Value Builder::append_argument(mlir::Type type) {
+  // This fails only for a kind of function whose type cannot change.
+  static_cast<void>(kernel_.insertArgument(kernel_.getNumArguments(), type, {}, kernel_.getLoc()));
+  return kernel_.getArguments().back();
+}
+
 mlir::Value Builder::variable(mlir::Type type) {
   return make<LocalOp>(MemoryType::get(getContext(), Space::local), 1, type);
 }

@@ -46,6 +46,12 @@ class Builder : public mlir::ImplicitLocOpBuilder {
   /// Applies `function` to each lane in turn; it gives a lane of the same type.
   mlir::Value map_lanes(mlir::Value value, llvm::function_ref<mlir::Value(mlir::Value)> function);
 
+  /// One step of an atomic update or of a plane's reduction.
+  mlir::Value combine(Combiner kind, mlir::Value a, mlir::Value b);
+
+  /// A new last argument of the kernel.
+  mlir::Value append_argument(mlir::Type type);
+
   /// A variable is a `cubist.local` of one element. `promote-locals` turns it into values.
   mlir::Value variable(mlir::Type type);
   mlir::Value get(mlir::Value variable);
