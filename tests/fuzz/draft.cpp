@@ -70,6 +70,7 @@ Array Draft::add_argument(const BufferArgument& buffer, Sharing sharing) {
           .length = buffer.length,
           .sharing = sharing,
           .writable = buffer.writable,
+          .root = buffer.allocation + 1,
           .alignment = std::size_t{1} << std::countr_zero(offset | 16U)};
 }
 
@@ -98,8 +99,11 @@ std::size_t Draft::about(std::size_t full) {
 
 void Draft::add_input() {
   const Type type = make_.any_stored_type();
-  const std::size_t length = about(dice_.pick<std::size_t>({all_units_, all_units_, 16}));
-  names_.arrays.push_back(add_buffer(type, length, Sharing::read_only));
+  const std::size_t length =
+      about(dice_.pick<std::size_t>({all_units_, all_units_, (all_units_ + 1) / 2, 16}));
+  const Array& input = names_.arrays.emplace_back(add_buffer(type, length, Sharing::read_only));
+  if (dice_.percent(75))
+    declare(element_of(input, position(Position::absolute_pos)), false, kernel_.body);
 }
 
 void Draft::add_striped_buffer() {
@@ -166,10 +170,11 @@ Node Draft::declare(Node value, bool is_uniform, Block& block) {
 Array Draft::declare_array(Array array, Block& block) {
   const Node named{Kind::array, array.memory.type, names_made_++};
   block.push_back({Kind::declare, {}, named.number, {std::exchange(array.memory, named)}});
+  if (array.root == 0) array.root = max_buffers + names_made_;
   return names_.arrays.emplace_back(std::move(array));
 }
 
-void Draft::observe_from(std::size_t first, Block& block) {
+void Draft::observe_from(std::size_t first, bool in_loop, Block& block) {
   for (std::size_t k = names_.variables.size(); k-- > first;) {
     const Variable& variable = names_.variables[k];
     if (!variable.is_assignable || kernel_.buffers.size() >= max_buffers) continue;
@@ -178,8 +183,11 @@ void Draft::observe_from(std::size_t first, Block& block) {
     if (type.element == Element::index) type.element = u64;
     if (type.element == tf32) type.element = f32;
     const Array output = add_buffer(type, all_units_, Sharing::striped);
-    block.push_back(assignment(element_of(output, position(Position::absolute_pos)),
-                               converted(variable.value, type)));
+    const Node place = element_of(output, position(Position::absolute_pos));
+    Node value = converted(variable.value, type);
+    if (in_loop && type.is_integer())
+      value = lanewise(Op::sub, {value, place});  // every trip counts
+    block.push_back(assignment(place, value));
   }
 }
 

@@ -16,7 +16,7 @@ class Draft {
   explicit Draft(std::uint64_t seed);
 
  protected:
-  static constexpr std::size_t max_buffers = 28;
+  static constexpr std::size_t max_buffers = 40;
 
   /// Lanes before and after it show a write that strays.
   Array add_buffer(Type type, std::size_t length, Sharing sharing);
@@ -27,7 +27,7 @@ class Draft {
   Node declare(Node value, bool is_uniform, Block& block);
   Array declare_array(Array array, Block& block);
   /// Stores the variables from `first` on, so that they are not dead.
-  void observe_from(std::size_t first, Block& block);
+  void observe_from(std::size_t first, bool in_loop, Block& block);
 
   Kernel kernel_;
   Dice dice_;

@@ -54,6 +54,7 @@ Expressions::Expressions(Dice& dice, const Names& names)
       names_(names),
       index_bits_(dice.percent(20) ? 64 : 32),
       index_share_(dice.pick({5, 5, 30, 85})),
+      plane_share_(dice.pick({0, 0, 5, 25})),
       palette_{{dice.pick({i32, u32, Element::index})}},
       large_routines_left_(dice.percent(25) ? 1 : 0) {
   const int width = dice.percent(8) ? dice.pick({16, 16, 32, 64}) : dice.pick({1, 2, 4, 4, 8});
@@ -148,20 +149,25 @@ Node Expressions::index_arithmetic(Wanted wanted) {
   return lanewise(op, std::move(operands));
 }
 
-Node Expressions::guard(bool uniform) {
-  const Type type = any_integer();
-  const Array& array = names_.arrays[dice_.below(names_.arrays.size())];
+Node Expressions::guard(const Array& array, const Node& index, bool uniform) {
   const bool has_uniform_size =
       array.sharing == Sharing::read_only || array.memory.kind == Kind::buffer;
   const Node limit =
-      (has_uniform_size || !uniform) && dice_.percent(50)
-          ? converted({Kind::size, index_type, 0, {array.memory}}, type)
-          : constant(type, dice_.percent(25) ? 0 : array.length + dice_.below(3) - 1);
-  std::vector<Node> operands{index_arithmetic({type, uniform, static_cast<int>(dice_.below(3))}),
-                             limit};
-  if (dice_.percent(20)) std::swap(operands[0], operands[1]);
-  return lanewise(dice_.pick({Op::lt, Op::lt, Op::le, Op::ge, Op::gt, Op::ne}),
-                  std::move(operands));
+      (has_uniform_size || !uniform) && dice_.percent(65)
+          ? converted({Kind::size, index_type, 0, {array.memory}}, index.type)
+          : constant(index.type, dice_.percent(20) ? 0 : array.length + dice_.below(3) - 1);
+  if (dice_.percent(20)) return lanewise(dice_.pick({Op::gt, Op::ge, Op::le}), {limit, index});
+  return lanewise(dice_.pick({Op::lt, Op::lt, Op::le, Op::le, Op::ge, Op::gt, Op::ne}),
+                  {index, limit});
+}
+
+Node Expressions::splitting_condition() {
+  const std::optional<Node> known = dice_.percent(50) ? recent_integer(false) : std::nullopt;
+  Node mixed = position(dice_.pick({Position::unit_pos, Position::absolute_pos}));
+  if (known) mixed = lanewise(Op::add, {mixed, converted(*known, index_type)});
+  const int period = dice_.pick({2, 3, 5, 7, 24, 50});
+  return lanewise(Op::lt, {lanewise(Op::rem, {mixed, constant(index_type, period)}),
+                           constant(index_type, dice_.between(1, period - 1))});
 }
 
 Node Expressions::leaf(Wanted wanted) {
@@ -169,12 +175,13 @@ Node Expressions::leaf(Wanted wanted) {
   std::vector<const Node*> others;
   for (const Variable& variable : names_.variables) {
     if (wanted.uniform && !variable.is_uniform) continue;
-    (variable.value.type == wanted.type ? exact : others).push_back(&variable.value);
+    auto& choices = variable.value.type == wanted.type ? exact : others;
+    choices.insert(choices.end(), variable.is_uniform ? 1 : 4, &variable.value);
   }
   if (!exact.empty() && dice_.percent(60)) return *dice_.pick(exact);
   if (dice_.percent(wanted.type.is_bool() ? 8 : 20)) return any_constant(wanted.type);
   if (wanted.type.is_bool()) return comparison(wanted);
-  if (!others.empty() && dice_.percent(35)) return converted(*dice_.pick(others), wanted.type);
+  if (!others.empty() && dice_.percent(50)) return converted(*dice_.pick(others), wanted.type);
   if (wanted.depth > -2 && dice_.percent(55)) {
     if (std::optional<Node> loaded = load(wanted)) return *loaded;
   }
@@ -338,8 +345,7 @@ std::optional<Node> Expressions::composite(Wanted wanted) {
     case 4:
     case 5: return converted(value(wanted.operand(type.with_element(any_type().element))), type);
     case 6: return bit_cast(wanted);
-    case 7:
-    case 8: return across_plane(wanted);
+    case 7: return across_plane(wanted);
     case 9: {
       const Type vector = any_type();
       if (vector.width == 1) return std::nullopt;
@@ -361,6 +367,11 @@ std::optional<Node> Expressions::composite(Wanted wanted) {
 
 Node Expressions::value(Wanted wanted) {
   wanted.uniform |= dice_.percent(5);
+  if (wanted.depth > 0 && dice_.percent(plane_share_)) {
+    if (std::optional<Node> node = across_plane(wanted)) return *node;
+  }
+  if (wanted.type == bool_type && !wanted.uniform && dice_.percent(25))
+    return splitting_condition();
   if (wanted.type.is_integer() && wanted.type.width == 1 && dice_.percent(index_share_)) {
     return index_arithmetic(wanted);
   }

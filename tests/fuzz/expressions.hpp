@@ -31,7 +31,12 @@ struct Array {
   std::int64_t offset = 0;
   detail::Barrier barrier = detail::Barrier::cube;  ///< Of a phased one.
   detail::Combine update{};                         ///< Of a contended one.
+  std::uint64_t root = 0;                           ///< The same for arrays that may overlap.
   std::size_t alignment = 0;  ///< In bytes, of its start; 0 if it cannot be reinterpreted.
+
+  [[nodiscard]] bool is_readable_anywhere() const {
+    return sharing != Sharing::striped && sharing != Sharing::contended;
+  }
 };
 
 struct Variable {
@@ -80,7 +85,10 @@ class Expressions {
 
   Node value(Wanted wanted);
   /// Compares an index with about the length of an array.
-  Node guard(bool uniform);
+  Node guard(const Array& array, const Node& index, bool uniform);
+  /// A condition on which neighbouring units are likely to disagree.
+  Node splitting_condition();
+  Node index_arithmetic(Wanted wanted);
   /// Mostly, but not always, below `length`.
   Node index(std::uint64_t length, Wanted parent);
   /// An element that this unit may access now.
@@ -91,7 +99,6 @@ class Expressions {
  private:
   Element any_number();
   std::optional<Node> recent_integer(bool uniform);
-  Node index_arithmetic(Wanted wanted);
   Node leaf(Wanted wanted);
   Node any_position(bool uniform);
   std::optional<Node> load(Wanted wanted);
@@ -110,6 +117,7 @@ class Expressions {
   /// How often, in percent, an integer is arithmetic on positions, whose range and stride the
   /// compiler tracks.
   unsigned index_share_;
+  unsigned plane_share_;
   std::vector<Type> palette_;
   int large_routines_left_;  ///< Each takes as long to compile as the rest of a kernel.
 };

@@ -68,7 +68,7 @@ class Generator : Draft {
     for (auto k = dice_.below(3); k > 0; --k) add_variable(kernel_.body, dice_.percent(25));
     statements_left_ = static_cast<int>(dice_.between(4, 22));
     while (statements_left_ > 0) add_statement(kernel_.body, {});
-    observe_from(0, kernel_.body);
+    observe_from(0, false, kernel_.body);
     return std::move(kernel_);
   }
 
@@ -147,9 +147,19 @@ class Generator : Draft {
     add_assignment(chosen.value, chosen.is_uniform, block);
   }
 
+  /// Often between two reads of what may be the same element under another name.
   void add_store(Block& block) {
-    if (const Array* array = any_array(is_own))
-      add_assignment(make_.element(*array, {}), false, block);
+    const Array* array = any_array(is_own);
+    if (array == nullptr) return;
+    std::vector<Node> reads;
+    for (const Array& other : names_.arrays) {
+      if (other.root == array->root) reads.push_back(make_.element(other, {{}, false, 1}));
+    }
+    const Node read = dice_.pick(reads);
+    const bool surrounds = dice_.percent(reads.size() > 1 ? 70 : 25);
+    if (surrounds) declare(read, false, block);
+    add_assignment(make_.element(*array, {}), false, block);
+    if (surrounds) declare(read, false, block);
   }
 
   /// One unit updates its cube's element, whose index is uniform.
@@ -221,7 +231,9 @@ class Generator : Draft {
       array.length = 8;
       array.barrier = Barrier::plane;
     }
-    add_phase(declare_array(std::move(array), block), first, block);
+    array = declare_array(std::move(array), block);
+    add_phase(array, first, block);
+    if (!contended) declare(make_.element(array, {}), false, block);
   }
 
   void add_cooperation(Block& block) {
@@ -247,13 +259,14 @@ class Generator : Draft {
 
   // Control flow
 
-  Block nested_block(Context context, std::optional<Variable> counter = std::nullopt) {
+  /// `opening` is a value that the block starts by declaring.
+  Block nested_block(Context context, const std::optional<Node>& opening = std::nullopt) {
     const Names outer = names_;
-    if (counter) names_.variables.push_back(*counter);
     ++context.nesting;
     Block block;
-    for (auto k = dice_.between(1, 4); k > 0; --k) add_statement(block, context);
-    observe_from(outer.variables.size(), block);
+    if (opening) declare(*opening, false, block);
+    for (auto k = dice_.between(1, 3); k > 0; --k) add_statement(block, context);
+    observe_from(outer.variables.size(), context.loops > 0, block);
     names_ = outer;
     return block;
   }
@@ -273,10 +286,15 @@ class Generator : Draft {
   void add_branch(Block& block, Context context) {
     const bool uniform = dice_.percent(30);
     context.uniform &= uniform;
-    Node branch{Kind::branch,
-                {},
-                0,
-                {dice_.percent(25) ? make_.guard(uniform) : make_.value({bool_type, uniform})}};
+    Node branch{Kind::branch, {}, 0, {make_.value({bool_type, uniform})}};
+    std::optional<Node> guarded;
+    if (const Array array = dice_.pick(names_.arrays);
+        array.is_readable_anywhere() && dice_.percent(45)) {
+      const Node index =
+          make_.index_arithmetic({make_.any_integer(), uniform, dice_.pick({0, 1, 1, 2})});
+      branch.operands[0] = make_.guard(array, index, uniform);
+      guarded = element_of(array, index);
+    }
     // What a guard compares comes up again, so that the compiler has something to conclude.
     for (const Node& compared : branch.operands[0].operands) {
       if (compared.type.is_integer() && compared.type.width == 1 && compared.is_value()) {
@@ -284,10 +302,10 @@ class Generator : Draft {
       }
     }
     const unsigned exit_chance = context.loops > 0 || context.in_call ? 55 : 25;
-    if (dice_.percent(80)) branch.body = nested_block(context);
+    if (dice_.percent(80)) branch.body = nested_block(context, guarded);
     if (branch.body.empty() || dice_.percent(exit_chance)) add_exit(branch.body, context);
     if (dice_.percent(40)) {
-      branch.otherwise = nested_block(context);
+      branch.otherwise = nested_block(context, guarded);
       if (dice_.percent(exit_chance / 3)) add_exit(branch.otherwise, context);
     }
     block.push_back(std::move(branch));
@@ -344,8 +362,10 @@ class Generator : Draft {
                                     : make_.value(bound));
       }
     }
-    loop.body = nested_block(
-        context, Variable{{Kind::variable, counter, loop.number}, context.uniform, false});
+    names_.variables.push_back({{Kind::variable, counter, loop.number}, context.uniform, false});
+    loop.body = dice_.percent(50) ? nested_block(context, make_.index_arithmetic({counter}))
+                                  : nested_block(context);
+    names_.variables.pop_back();
     block.push_back(std::move(loop));
   }
 
