@@ -58,6 +58,7 @@ constexpr std::array entries{
     Entry{"verify-barriers", passes::verify_barriers},
     Entry{"place-arrays", on_gpu<passes::place_arrays>},
     Entry{"lower-to-log", always<passes::lower_to_log, true>},
+    Entry{"lower-prints-to-log", always<passes::lower_to_log, false>},
     Entry{"simplify", always<passes::simplify>},
     Entry{"propagate-constants", passes::propagate_constants},
     Entry{"remove-bounds-checks", always<passes::remove_bounds_checks>},
