@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include <llvm/ADT/DenseMap.h>
 #include <mlir/Interfaces/LoopLikeInterface.h>
 
 namespace cubist::analysis {
@@ -16,12 +17,12 @@ struct Span {
 
 struct Numbering {
   llvm::DenseMap<mlir::Operation*, Span> spans;
-  std::vector<std::pair<std::size_t, mlir::Block*>> barriers;
+  llvm::DenseMap<mlir::Block*, std::vector<std::size_t>> barriers;
   std::size_t next = 1;
 
   void number(mlir::Operation* op) {
     const std::size_t first = next++;
-    if (ir::is_cube_barrier(op)) barriers.emplace_back(first, op->getBlock());
+    if (ir::is_cube_barrier(op)) barriers[op->getBlock()].push_back(first);
     for (mlir::Region& region : op->getRegions()) {
       for (mlir::Operation& inner : region.getOps()) number(&inner);
     }
@@ -43,8 +44,9 @@ mlir::Operation* outermost_loop_or_self(mlir::Operation* op) {
 
 }  // namespace
 
-SharedLifetimes::SharedLifetimes(ir::Kernel kernel) {
-  if (llvm::range_size(kernel.getOps<ir::SharedOp>()) < 2) return;
+std::vector<SharedLifetime> find_shared_lifetimes(ir::Kernel kernel) {
+  std::vector<SharedLifetime> lifetimes;
+  if (kernel.getOps<ir::SharedOp>().empty()) return lifetimes;
   Numbering numbering;
   numbering.number(kernel);
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
@@ -54,24 +56,28 @@ SharedLifetimes::SharedLifetimes(ir::Kernel kernel) {
       const Span span = numbering.spans.lookup(outermost_loop_or_self(user));
       used = {std::min(used.first, span.first), std::max(used.last, span.last)};
     }
-    Lifetime lifetime{0, used.first, used.last, numbering.next};
-    for (const auto& [position, block] : numbering.barriers) {
-      // A barrier runs whenever the array is used if its block holds all the uses.
-      const Span around = numbering.span_of(block);
+    SharedLifetime lifetime{array, 0, used.first, used.last, numbering.next};
+    // A barrier runs whenever the array is used if its block holds all the uses.
+    for (mlir::Operation* op = *array->user_begin(); op != kernel; op = op->getParentOp()) {
+      const Span around = numbering.span_of(op->getBlock());
       if (around.first > used.first || around.last < used.last) continue;
-      if (position < used.first) lifetime.barrier_before = position;
-      if (position > used.last) lifetime.barrier_after = std::min(lifetime.barrier_after, position);
+      const std::vector<std::size_t>& barriers = numbering.barriers[op->getBlock()];
+      if (const auto past = llvm::lower_bound(barriers, used.first); past != barriers.begin()) {
+        lifetime.barrier_before = std::max(lifetime.barrier_before, *std::prev(past));
+      }
+      if (const auto next = llvm::upper_bound(barriers, used.last); next != barriers.end()) {
+        lifetime.barrier_after = std::min(lifetime.barrier_after, *next);
+      }
     }
-    lifetimes_[array] = lifetime;
+    lifetimes.push_back(lifetime);
   }
-}
-
-bool SharedLifetimes::can_share_space(ir::SharedOp a, ir::SharedOp b) const {
-  if (!lifetimes_.contains(a) || !lifetimes_.contains(b)) return true;
-  const auto precedes = [](const Lifetime& earlier, const Lifetime& later) {
-    return earlier.barrier_after < later.first || earlier.last < later.barrier_before;
-  };
-  return precedes(lifetimes_.at(a), lifetimes_.at(b)) || precedes(lifetimes_.at(b), lifetimes_.at(a));
+  // Of those that start together, the largest first.
+  llvm::sort(lifetimes, [](SharedLifetime a, SharedLifetime b) {
+    if (a.first != b.first) return a.first < b.first;
+    if (a.array.getBytes() != b.array.getBytes()) return a.array.getBytes() > b.array.getBytes();
+    return b.array->isBeforeInBlock(a.array);
+  });
+  return lifetimes;
 }
 
 }  // namespace cubist::analysis

@@ -24,6 +24,26 @@
 namespace cubist::lowering {
 namespace {
 
+// Several of LLVM's passes take quadratic time in the size of a block or of a function. These keep
+// a long unrolled kernel within reach, at some cost to its speed.
+constexpr unsigned max_block_instructions = 1024;
+constexpr unsigned piece_instructions = 128;
+constexpr unsigned max_blocks_for_loop_passes = 1000;
+constexpr unsigned max_instructions_for_tuned_code = 20'000;
+
+void cut_long_blocks(llvm::Function& function) {
+  for (llvm::BasicBlock* block : llvm::to_vector(llvm::make_pointer_range(function))) {
+    const auto body = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(block->getFirstNonPHIOrDbgOrAlloca(), block->end())));
+    if (body.size() <= max_block_instructions) continue;
+    for (std::size_t end = body.size(); end > 2 * std::size_t{piece_instructions};) {
+      end -= piece_instructions;
+      // A block whose address is taken is not merged back.
+      llvm::BlockAddress::get(block->splitBasicBlock(body[end]));
+    }
+  }
+}
+
 void add_cleanup(llvm::FunctionPassManager& passes) {
   passes.addPass(llvm::SROAPass(llvm::SROAOptions::ModifyCFG));
   passes.addPass(llvm::EarlyCSEPass(true));
@@ -94,9 +114,13 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
 
   llvm::FunctionPassManager passes;
   add_cleanup(passes);
-  add_loop_passes(passes, unrolling);
-  add_cleanup(passes);
-  passes.addPass(llvm::DSEPass());
+  if (llvm::all_of(module, [](const llvm::Function& function) {
+        return function.size() <= max_blocks_for_loop_passes;
+      })) {
+    add_loop_passes(passes, unrolling);
+    add_cleanup(passes);
+    passes.addPass(llvm::DSEPass());
+  }
   llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, modules);
   if (!dump) return;
   module.print(stream, nullptr);
@@ -105,6 +129,11 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
                       llvm::CodeGenFileType kind) {
+  for (llvm::Function& function : module) cut_long_blocks(function);
+  machine.setOptLevel(module.getInstructionCount() <= max_instructions_for_tuned_code
+                          ? llvm::CodeGenOptLevel::Default
+                          : llvm::CodeGenOptLevel::None);
+  machine.setFastISel(false);  // untuned code turns it on, and nothing else turns it off
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
