@@ -25,6 +25,7 @@ mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) array.setOffset(0);
   std::vector<analysis::SharedLifetime> by_offset;
   std::uint64_t total = 0;
+  mlir::Operation* highest = kernel;
   for (analysis::SharedLifetime lifetime : analysis::find_shared_lifetimes(kernel)) {
     ir::SharedOp array = lifetime.array;
     if (array.getBytes() == 0) continue;
@@ -41,15 +42,16 @@ mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
         llvm::partition_point(by_offset,
                               [&](auto placed) { return placed.array.getOffset() <= offset; }),
         lifetime);
+    if (end_of(array) > total) highest = array;
     total = std::max(total, end_of(array));
-    if (failed(require_room(array, "shared", total, target.max_shared_bytes)))
-      return mlir::failure();
+    // The exact need of a kernel that is far too large is not worth quadratic time.
+    if (total > target.max_shared_bytes && by_offset.size() > 1000) break;
   }
   if (total > 0) {
     kernel->setAttr(ir::shared_bytes_attribute,
                     mlir::Builder(kernel).getI64IntegerAttr(static_cast<std::int64_t>(total)));
   }
-  return mlir::success();
+  return require_room(highest, "shared", total, target.max_shared_bytes);
 }
 
 }  // namespace

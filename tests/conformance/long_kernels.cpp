@@ -25,7 +25,7 @@ void scramble_and_exchange(Slice<U32> words, Comptime<std::uint32_t> steps) {
     if (step % steps_between_exchanges != 0) continue;
     passed[unit_pos()] = word;
     sync_cube();
-    if_ (word % 2 == 0) word += passed[word % 64];
+    if_ (word % 2 == 0) word += passed[word % units];
     sync_cube();
   }
   words[unit_pos()] = word;
@@ -42,7 +42,7 @@ void expect_as_on_the_host(const Device& device, std::uint32_t steps) {
     if (step % steps_between_exchanges != 0) continue;
     const std::vector<std::uint32_t> passed = expected;
     for (std::uint32_t& word : expected) {
-      if (word % 2 == 0 && word % 64 < units) word += passed[word % 64];
+      if (word % 2 == 0) word += passed[word % units];
     }
   }
   EXPECT_EQ(words.read(), expected) << steps << " steps";
