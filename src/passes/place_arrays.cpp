@@ -20,12 +20,20 @@ std::uint64_t end_of(ir::SharedOp placed) {
   return placed.getOffset().value_or(0) + placed.getBytes();
 }
 
+/// The importer puts each new array in front.
+ir::SharedOp declared_last(const std::vector<analysis::SharedLifetime>& lifetimes) {
+  return llvm::min_element(
+             lifetimes,
+             [](const auto& a, const auto& b) { return a.array->isBeforeInBlock(b.array); })
+      ->array;
+}
+
 /// In the order of their first uses, each in the lowest gap among the arrays still in use.
 mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) array.setOffset(0);
   std::vector<analysis::SharedLifetime> by_offset;
   std::uint64_t total = 0;
-  mlir::Operation* highest = kernel;
+  mlir::Operation* blamed = kernel;
   for (analysis::SharedLifetime lifetime : analysis::find_shared_lifetimes(kernel)) {
     ir::SharedOp array = lifetime.array;
     if (array.getBytes() == 0) continue;
@@ -42,7 +50,7 @@ mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
         llvm::partition_point(by_offset,
                               [&](auto placed) { return placed.array.getOffset() <= offset; }),
         lifetime);
-    if (end_of(array) > total) highest = array;
+    if (end_of(array) > total) blamed = declared_last(by_offset);
     total = std::max(total, end_of(array));
     // The exact need of a kernel that is far too large is not worth quadratic time.
     if (total > target.max_shared_bytes && by_offset.size() > 1000) break;
@@ -51,7 +59,7 @@ mlir::LogicalResult place_shared(ir::Kernel kernel, const Target& target) {
     kernel->setAttr(ir::shared_bytes_attribute,
                     mlir::Builder(kernel).getI64IntegerAttr(static_cast<std::int64_t>(total)));
   }
-  return require_room(highest, "shared", total, target.max_shared_bytes);
+  return require_room(blamed, "shared", total, target.max_shared_bytes);
 }
 
 }  // namespace
