@@ -33,6 +33,8 @@ cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cp
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
                             -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
+set_source_files_properties(runtime/compiled_json.cpp PROPERTIES COMPILE_OPTIONS
+                            "-isystem;${LLVM_INCLUDE_DIR}")
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)
 target_link_libraries(cubist_backends PUBLIC TBB::tbb)

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(cubist_test_support STATIC ${support_sources})
@@ -36,3 +37,4 @@ if(TARGET photo)
   add_dependencies(test-photo photo)
 endif()
 cubist_test_program(math mpfr)
+cubist_test_program(export nlohmann_json::nlohmann_json)

@@ -58,6 +58,8 @@ class Device {
   [[nodiscard]] virtual const DeviceProperties& properties() const = 0;
   /// Whether kernels are recorded thoroughly, and again at each launch to see if they changed.
   [[nodiscard]] virtual bool audits_recordings() const { return false; }
+  /// Whether buffers in one allocation count as overlapping, even where they are disjoint.
+  [[nodiscard]] virtual bool binds_whole_allocations() const { return false; }
 
   /// `bytes` is never 0.
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
@@ -72,6 +74,8 @@ class Device {
   virtual void sync() = 0;
 };
 
+struct Exporter;
+
 struct Backend {
   std::string_view name;
   /// The descriptions of its devices. Throws `ErrorKind::unavailable` if there is none.
@@ -81,6 +85,8 @@ struct Backend {
   bool numbers_its_devices;
   /// Whether `Device::open()` may choose that device. Null if it may choose none.
   bool (*may_be_default)(int ordinal);
+  /// Null if it has no code for `compile` to give.
+  const Exporter* exporter = nullptr;
 };
 
 /// All backends in this build, best first. Defined in src/backends/registry.cpp.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "cubist/error.hpp"
 #include "cubist/runtime/buffer.hpp"
 #include "hal/device.hpp"
 #include "runtime/device_state.hpp"
@@ -13,14 +14,21 @@ namespace cubist::runtime {
 class Allocation {
  public:
   Allocation(DeviceState& device, std::size_t bytes)
-      : device_(device), memory_(bytes > 0 ? device.backend().allocate(bytes) : nullptr) {}
+      : device_(&device), memory_(bytes > 0 ? device.backend().allocate(bytes) : nullptr) {}
+  /// Of a placeholder, whose memory only tells it from others.
+  Allocation() : memory_(std::make_unique<hal::Memory>()) {}
 
-  [[nodiscard]] DeviceState& device() const { return device_; }
+  /// Throws for a placeholder.
+  [[nodiscard]] DeviceState& device() const {
+    if (device_ != nullptr) return *device_;
+    throw Error(ErrorKind::invalid_argument,
+                "a placeholder has no memory, and serves only as an argument of compile");
+  }
   /// Null if there are no bytes.
   [[nodiscard]] hal::Memory* memory() const { return memory_.get(); }
 
  private:
-  DeviceState& device_;
+  DeviceState* device_ = nullptr;
   std::unique_ptr<hal::Memory> memory_;
 };
 
@@ -31,6 +39,8 @@ namespace cubist::detail {
 struct BufferAccess {
   /// A buffer of unwritten elements.
   static AnyBuffer allocate(runtime::DeviceState& device, Type type, std::size_t count);
+  static AnyBuffer over(std::shared_ptr<runtime::Allocation> allocation, Type type,
+                        std::size_t count);
   /// Null for a buffer on no device.
   static const runtime::Allocation* allocation(const AnyBuffer& buffer) {
     return buffer.allocation_.get();

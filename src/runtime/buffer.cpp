@@ -1,8 +1,10 @@
 #include "cubist/runtime/buffer.hpp"
 
 #include <bit>
+#include <limits>
 #include <string>
 
+#include "cubist/compile.hpp"
 #include "cubist/error.hpp"
 #include "cubist/lang/slice.hpp"
 #include "runtime/allocation.hpp"
@@ -32,10 +34,7 @@ void require_size(const AnyBuffer& buffer, std::size_t bytes) {
           ": use subbuffer to copy a part");
 }
 
-}  // namespace
-
-AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type,
-                                         std::size_t count) {
+void require_storable(Type type) {
   if (type.element == Element::index) {
     throw Error(ErrorKind::invalid_argument,
                 "a buffer cannot hold Index, whose size depends on the launch: use U32 or U64");
@@ -43,6 +42,13 @@ AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type
   if (const std::string fault = vector_fault(0, type.width); !fault.empty()) {
     throw Error(ErrorKind::invalid_argument, fault);
   }
+}
+
+}  // namespace
+
+AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type,
+                                         std::size_t count) {
+  require_storable(type);
   const DeviceProperties& properties = device.backend().properties();
   if (count > properties.memory_bytes / type.bytes()) {
     throw Error(ErrorKind::out_of_memory, "out of memory: " + std::to_string(count) +
@@ -50,8 +56,23 @@ AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type
                                               std::to_string(properties.memory_bytes) +
                                               " bytes of " + properties.name);
   }
+  return over(std::make_shared<runtime::Allocation>(device, count * type.bytes()), type, count);
+}
+
+AnyBuffer placeholder(Type type, std::size_t count) {
+  require_storable(type);
+  if (count > std::numeric_limits<std::int64_t>::max() / type.bytes()) {
+    throw Error(ErrorKind::invalid_argument, "a placeholder of " + std::to_string(count) +
+                                                 " elements of " + type.name() +
+                                                 " has 2^63 bytes or more");
+  }
+  return detail::BufferAccess::over(std::make_shared<runtime::Allocation>(), type, count);
+}
+
+AnyBuffer detail::BufferAccess::over(std::shared_ptr<runtime::Allocation> allocation, Type type,
+                                     std::size_t count) {
   AnyBuffer buffer;
-  buffer.allocation_ = std::make_shared<runtime::Allocation>(device, count * type.bytes());
+  buffer.allocation_ = std::move(allocation);
   buffer.size_ = count * static_cast<std::size_t>(type.width);
   buffer.element_ = buffer_element(type.element);
   return buffer;
@@ -121,11 +142,11 @@ detail::Handle detail::bind_slice(SliceShape shape, const AnyBuffer& buffer, int
                                   Location where) {
   const Type held = buffer.element_type();
   const bool is_fixed = shape.family == Family::any;
-  const bool is_placeholder = BufferAccess::allocation(buffer) == nullptr;
+  const bool is_unset = BufferAccess::allocation(buffer) == nullptr;
   const Element element =
-      is_fixed || (is_placeholder && !belongs(held, shape.family)) ? shape.element : held.element;
+      is_fixed || (is_unset && !belongs(held, shape.family)) ? shape.element : held.element;
   require({element}, shape.family, where);
-  if (!is_placeholder && buffer_element(element) != held.element) {
+  if (!is_unset && buffer_element(element) != held.element) {
     reject(where,
            "the buffer holds " + held.name() + ", but the slice needs " + Type{element}.name());
   }

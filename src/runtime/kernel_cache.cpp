@@ -6,7 +6,9 @@
 
 #include "cubist/error.hpp"
 #include "hal/float_environment.hpp"
+#include "runtime/compile.hpp"
 #include "runtime/dump.hpp"
+#include "runtime/limits.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -20,19 +22,6 @@ void require_unchanged(const trace::Record& first, const trace::Record& again) {
                   " records differently than at its first launch, so it depends on something other "
                   "than its arguments, such as a global variable\n  other devices would go on "
                   "running the first recording: pass the value as a parameter");
-}
-
-void require_room_for_arguments(const trace::Record& record, const DeviceProperties& device) {
-  const trace::Signature& signature = record.signature;
-  const bool logs = trace::log::may_be_used_by(record);
-  const std::size_t words = (2 * signature.buffers.size()) + signature.scalars.size() +
-                            (logs ? trace::log::argument_words : 0);
-  if (words <= device.target.max_argument_words) return;
-  throw Error(ErrorKind::limit_exceeded,
-              signature.name + " has " + std::to_string(words) +
-                  " words of arguments (two for a buffer, one for a scalar" +
-                  (logs ? ", three for print and reports" : "") + "), and " + device.name +
-                  " allows " + std::to_string(device.target.max_argument_words));
 }
 
 }  // namespace
@@ -68,17 +57,20 @@ const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
     require_unchanged(*entry->record, record);
     return *entry->kernel;
   }
-  require_room_for_arguments(record, backend_.properties());
+  require_room_for_arguments(record, backend_.properties().target, backend_.properties().name);
+  const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
   {
     const hal::DefaultFloatEnvironment environment;
-    entry->kernel =
-        backend_.compile(record, dump_to(options_.dump_folder.value_or(""), record.signature.name));
+    entry->kernel = backend_.compile(record, dump);
   }
 
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (options_.log == LogLevel::info) {
     std::fprintf(stderr, "cubist: compiled %s for %s in %.1f ms\n", record.signature.name.c_str(),
                  backend_.properties().name.c_str(), elapsed.count() * 1e3);
+  }
+  if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty()) {
+    dump_for_target(other, call, record.signature, dump);
   }
   if (audits) {
     entry->record = std::make_unique<trace::Record>(std::move(record));

@@ -8,7 +8,9 @@
 #include "cubist/detail/arguments.hpp"
 #include "cubist/error.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/compile.hpp"
 #include "runtime/kernel_name.hpp"
+#include "runtime/limits.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -21,6 +23,9 @@ struct LaunchArguments {
   std::vector<std::uint64_t> scalars;
   std::vector<Type> scalar_types;
   std::uint64_t largest_index = 0;
+  /// These two are for `compile`.
+  const Target* target = nullptr;
+  CompiledKernel* result = nullptr;
 };
 
 namespace {
@@ -31,45 +36,13 @@ constexpr std::uint64_t narrow_index_limit = std::uint64_t{1} << 31U;
 /// The widest access that any target aligns.
 constexpr std::size_t full_alignment = 16;
 
-std::string to_string(Extent extent) {
-  return "{" + std::to_string(extent.x) + ", " + std::to_string(extent.y) + ", " +
-         std::to_string(extent.z) + "}";
-}
-
-std::uint64_t saturating_product(std::initializer_list<std::uint64_t> factors) {
-  std::uint64_t product = 1;
-  for (const std::uint64_t factor : factors) {
-    if (__builtin_mul_overflow(product, factor, &product))
-      product = std::numeric_limits<std::uint64_t>::max();
-  }
-  return product;
-}
-
-/// The units in the whole grid. Throws if the device cannot run it.
-std::uint64_t count_units(const Grid& grid, const DeviceProperties& device) {
-  const std::uint64_t per_cube = saturating_product({grid.units.x, grid.units.y, grid.units.z});
-  if (std::cmp_greater(per_cube, device.target.max_units)) {
-    throw Error(ErrorKind::limit_exceeded, "a cube of " + to_string(grid.units) + " has " +
-                                               std::to_string(per_cube) + " units, and " +
-                                               device.name + " allows " +
-                                               std::to_string(device.target.max_units));
-  }
-  const std::uint64_t total =
-      saturating_product({grid.cubes.x, grid.cubes.y, grid.cubes.z, per_cube});
-  if (total > std::numeric_limits<std::int64_t>::max()) {
-    throw Error(ErrorKind::limit_exceeded,
-                "a grid of " + to_string(grid.cubes) + " cubes has 2^63 units or more");
-  }
-  return total;
-}
-
 /// Few distinct answers, because each compiles its own kernel.
 unsigned alignment_class(std::size_t offset_bytes, std::size_t element_bytes) {
   if (offset_bytes % full_alignment == 0) return full_alignment;
   return static_cast<unsigned>(std::min(offset_bytes & (0 - offset_bytes), element_bytes));
 }
 
-void group_overlapping_buffers(LaunchArguments& arguments) {
+void group_overlapping_buffers(LaunchArguments& arguments, bool by_allocation) {
   auto& buffers = arguments.buffers;
   const auto end_of = [&](std::size_t k) {
     return arguments.bindings[k].offset_bytes +
@@ -80,8 +53,9 @@ void group_overlapping_buffers(LaunchArguments& arguments) {
       const hal::Binding& a = arguments.bindings[earlier];
       const hal::Binding& b = arguments.bindings[later];
       if (a.memory != b.memory || !(buffers[earlier].writable || buffers[later].writable)) continue;
-      if (std::max(a.offset_bytes, b.offset_bytes) >= std::min(end_of(earlier), end_of(later)))
-        continue;
+      const bool overlap =
+          std::max(a.offset_bytes, b.offset_bytes) < std::min(end_of(earlier), end_of(later));
+      if (by_allocation ? a.memory == nullptr : !overlap) continue;
       const auto [kept, merged] =
           std::minmax({buffers[earlier].alias_group, buffers[later].alias_group});
       for (trace::BufferParameter& buffer : buffers) {
@@ -97,13 +71,45 @@ void append_words(std::string& key, Words... words) {
   key.append(reinterpret_cast<const char*>(packed.data()), sizeof packed);
 }
 
-LaunchArguments& this_threads_arguments() {
+LaunchArguments& this_threads_arguments(const Grid& grid) {
   if (trace::Recorder::current() != nullptr) {
     throw Error(ErrorKind::invalid_kernel,
                 "a kernel cannot launch another: call it as a plain function");
   }
   thread_local LaunchArguments arguments;
+  arguments.grid = grid;
+  arguments.key.clear();
+  arguments.bindings.clear();
+  arguments.buffers.clear();
+  arguments.scalars.clear();
+  arguments.scalar_types.clear();
+  arguments.largest_index = 0;
   return arguments;
+}
+
+int index_bits_for(std::uint64_t largest) { return largest < narrow_index_limit ? 32 : 64; }
+bool is_flat(const Grid& grid) { return grid.cubes.y == 1 && grid.cubes.z == 1; }
+
+trace::Signature signature_of(const detail::KernelCall& call, const LaunchArguments& arguments,
+                              int index_bits, Checks checks) {
+  const trace::BoundsChecks wanted =
+      checks == Checks::report ? trace::BoundsChecks::report : trace::BoundsChecks::silent;
+  return {.name = call.name.empty() ? kernel_name(call.signature) : std::string(call.name),
+          .units = arguments.grid.units,
+          .flat_grid = is_flat(arguments.grid),
+          .index_bits = index_bits,
+          .checks = call.checked ? wanted : trace::BoundsChecks::off,
+          .buffers = arguments.buffers,
+          .scalars = arguments.scalar_types};
+}
+
+void compile_without_device(const detail::KernelCall& call, LaunchArguments& arguments) {
+  // The code must serve any lengths, with which parts of one allocation may come to overlap.
+  group_overlapping_buffers(arguments, true);
+  const int index_bits = index_bits_for(arguments.largest_index);
+  *arguments.result =
+      compile_for(*arguments.target, call,
+                  signature_of(call, arguments, index_bits, Checks::silent), arguments.scalars);
 }
 
 }  // namespace
@@ -117,14 +123,15 @@ void reject_negative_extent(std::int64_t extent) {
 }
 
 Launch::Launch(const Device& device, const Grid& grid)
-    : device_(*device.state_), arguments_(runtime::this_threads_arguments()) {
-  arguments_.grid = grid;
-  arguments_.key.clear();
-  arguments_.bindings.clear();
-  arguments_.buffers.clear();
-  arguments_.scalars.clear();
-  arguments_.scalar_types.clear();
-  arguments_.largest_index = 0;
+    : device_(device.state_), arguments_(runtime::this_threads_arguments(grid)) {}
+
+Launch::Launch(const Target& target, const CompileOptions& options, CompiledKernel& result)
+    : device_(nullptr),
+      arguments_(runtime::this_threads_arguments(
+          {.cubes = {1, options.flat_grid ? 1 : 2}, .units = options.units})) {
+  arguments_.target = &target;
+  arguments_.result = &result;
+  if (options.wide_index) add_length(runtime::narrow_index_limit);
 }
 
 void Launch::add_scalar(const Handle& value) {
@@ -147,9 +154,9 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   }
   const auto number = static_cast<unsigned>(arguments_.buffers.size());
   const runtime::Allocation* allocation = BufferAccess::allocation(buffer);
-  if (allocation != nullptr && &allocation->device() != &device_) {
+  if (device_ != nullptr && allocation != nullptr && &allocation->device() != device_) {
     const std::string& owner = allocation->device().backend().properties().name;
-    const std::string& launcher = device_.backend().properties().name;
+    const std::string& launcher = device_->backend().properties().name;
     throw Error(ErrorKind::invalid_argument,
                 "buffer argument " + std::to_string(number + 1) + " belongs to " + owner +
                     ", but the launch is on " + launcher +
@@ -172,14 +179,17 @@ void Launch::add_to_key(const void* bytes, std::size_t count) {
 }
 
 void Launch::submit(const KernelCall& call) {
-  hal::Device& backend = device_.backend();
+  if (device_ == nullptr) {
+    runtime::compile_without_device(call, arguments_);
+    return;
+  }
+  hal::Device& backend = device_->backend();
+  const DeviceProperties& properties = backend.properties();
   const Grid& grid = arguments_.grid;
-  const std::uint64_t units = runtime::count_units(grid, backend.properties());
+  const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
   if (units == 0) return;
-  const int index_bits =
-      std::max(units, arguments_.largest_index) < runtime::narrow_index_limit ? 32 : 64;
-  const bool flat_grid = grid.cubes.y == 1 && grid.cubes.z == 1;
-  runtime::group_overlapping_buffers(arguments_);
+  const int index_bits = runtime::index_bits_for(std::max(units, arguments_.largest_index));
+  runtime::group_overlapping_buffers(arguments_, backend.binds_whole_allocations());
 
   std::string& key = arguments_.key;
   for (const trace::BufferParameter& buffer : arguments_.buffers) {
@@ -190,28 +200,20 @@ void Launch::submit(const KernelCall& call) {
   key += call.name;
   // The identity comes last, where it can always be found, so keys of two kernels never agree.
   runtime::append_words(key, grid.units.x | (grid.units.y << 16U) | (grid.units.z << 32U),
-                        index_bits | (flat_grid ? 1 : 0),
+                        index_bits | (runtime::is_flat(grid) ? 1 : 0),
                         reinterpret_cast<std::uintptr_t>(call.identity));
 
-  const hal::Kernel* kernel = device_.kernels().find(key);
+  const hal::Kernel* kernel = device_->kernels().find(key);
   if (kernel == nullptr) {
-    const bool reports = device_.options().checks == Checks::report;
-    trace::Signature signature{
-        .name = call.name.empty() ? runtime::kernel_name(call.signature) : std::string(call.name),
-        .units = grid.units,
-        .flat_grid = flat_grid,
-        .index_bits = index_bits,
-        .checks = !call.checked ? trace::BoundsChecks::off
-                  : reports     ? trace::BoundsChecks::report
-                                : trace::BoundsChecks::silent,
-        .buffers = arguments_.buffers,
-        .scalars = arguments_.scalar_types};
-    kernel = &device_.kernels().record_and_compile(key, call, std::move(signature));
+    kernel = &device_->kernels().record_and_compile(
+        key, call,
+        runtime::signature_of(call, arguments_, index_bits,
+                              device_->options().checks.value_or(Checks::silent)));
   }
   if (kernel->log.sites.empty()) {
     backend.launch(*kernel, {grid.cubes, arguments_.bindings, arguments_.scalars});
   } else {
-    device_.log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
+    device_->log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "cubist/compile.hpp"
 #include "cubist/error.hpp"
 
 namespace cubist::runtime {
@@ -50,6 +51,8 @@ DeviceOptions complete_options(DeviceOptions options) {
   options.checks = options.checks.value_or(Checks::silent);
   options.log = options.log.value_or(LogLevel::warning);
   if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");
+  if (!options.dump_target) options.dump_target = environment_variable("CUBIST_DUMP_TARGET");
+  if (!options.dump_target->empty()) target_named(*options.dump_target);  // throws if unknown
   return options;
 }
 

@@ -13,9 +13,13 @@
 #include "cubist/runtime/device.hpp"
 #include "cubist/runtime/grid.hpp"
 
-namespace cubist::runtime {
+namespace cubist {
+struct CompiledKernel;
+struct CompileOptions;
+namespace runtime {
 struct LaunchArguments;
 }
+}  // namespace cubist
 
 namespace cubist::detail {
 
@@ -33,6 +37,8 @@ struct KernelCall {
 class CUBIST_API Launch {
  public:
   Launch(const Device& device, const Grid& grid);
+  /// For `compile`: `submit` queues nothing, and puts the code in `result`.
+  Launch(const Target& target, const CompileOptions& options, CompiledKernel& result);
 
   void add_scalar(const Handle& value);
   void add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writable);
@@ -44,7 +50,7 @@ class CUBIST_API Launch {
   void submit(const KernelCall& call);
 
  private:
-  runtime::DeviceState& device_;
+  runtime::DeviceState* device_;  ///< Null for `compile`.
   runtime::LaunchArguments& arguments_;
 };
 

@@ -37,6 +37,8 @@ struct DeviceOptions {
   std::optional<std::string> dump_folder{};  ///< `CUBIST_DUMP`: each kernel's IR and code go here.
   /// `CUBIST_PLANE_SIZE`: 4, 8, 16, 32 or 64, for `check` and `cpu`. A GPU's is fixed.
   std::optional<int> plane_size{};
+  /// `CUBIST_DUMP_TARGET`: one of `target_names()`, for which each kernel is dumped as well.
+  std::optional<std::string> dump_target{};
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };

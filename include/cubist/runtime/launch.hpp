@@ -24,6 +24,10 @@ class Launcher {
 
   void operator()(const Device& device, const Grid& grid, const Parameters&... arguments) const {
     Launch launch(device, grid);
+    submit(launch, arguments...);
+  }
+
+  void submit(Launch& launch, const Parameters&... arguments) const {
     [[maybe_unused]] CollectArguments collect{launch};
     (walk(arguments, collect), ...);
     const auto run = [&] { run_once(arguments...); };

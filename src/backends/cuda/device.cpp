@@ -7,6 +7,7 @@
 #include "backends/cuda/backend.hpp"
 #include "backends/cuda/codegen.hpp"
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/exporter.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
 #include "hal/grid_parts.hpp"
@@ -211,6 +212,7 @@ const hal::Backend backend{
       return std::make_unique<CudaDevice>(ordinal);
     },
     .numbers_its_devices = true,
-    .may_be_default = [](int /*ordinal*/) { return true; }};
+    .may_be_default = [](int /*ordinal*/) { return true; },
+    .exporter = &exporter};
 
 }  // namespace cubist::cuda

@@ -1,0 +1,81 @@
+#include "backends/cuda/exporter.hpp"
+
+#include <array>
+#include <utility>
+
+#include "backends/cuda/codegen.hpp"
+#include "cubist/error.hpp"
+#include "hal/argument_words.hpp"
+#include "passes/pipeline.hpp"
+
+namespace cubist::cuda {
+namespace {
+
+using Kind = CompiledKernel::Field::Kind;
+
+std::vector<hal::NamedTarget> targets() {
+  // Compute capabilities, with the most KB of shared memory that a block may ask for.
+  constexpr std::array<std::pair<int, std::size_t>, 6> gpus{
+      {{70, 96}, {75, 64}, {80, 163}, {86, 99}, {89, 99}, {90, 227}}};
+  std::vector<hal::NamedTarget> named;
+  for (const auto [capability, kilobytes] : gpus) {
+    const Target target = describe_gpu(capability, kilobytes << 10U).target;
+    named.push_back({target.architecture, target});
+  }
+  return named;
+}
+
+Processor processor_for(const Target& target) {
+  llvm::StringRef digits = target.architecture;
+  int capability = 0;
+  if (!digits.consume_front("sm_") || digits.getAsInteger(10, capability)) {
+    throw Error(ErrorKind::invalid_argument, "the architecture of a cuda target is '" +
+                                                 target.architecture + "', but must be like sm_90");
+  }
+  Processor processor = describe_gpu(capability, target.max_shared_bytes);
+  // LLVM would end the process on an instruction that the architecture lacks.
+  Target expected = processor.target;
+  expected.max_units = std::min(target.max_units, expected.max_units);
+  expected.max_local_bytes = target.max_local_bytes;
+  if (target != expected) {
+    throw Error(ErrorKind::invalid_argument,
+                "the target is not that of " + target.architecture +
+                    ": only its limits on memory may be changed, and that on units lowered");
+  }
+  processor.target = target;
+  return processor;
+}
+
+void describe_arguments(CompiledKernel& kernel) {
+  const auto add = [&](Kind kind, unsigned number) {
+    kernel.fields.push_back({kind, number, kernel.argument_bytes, sizeof(std::uint64_t)});
+    kernel.argument_bytes += sizeof(std::uint64_t);
+  };
+  static_assert(hal::ArgumentWords::first_cube == 3 && hal::ArgumentWords::first_argument == 6);
+  for (const Kind kind : {Kind::cube_count, Kind::first_cube}) {
+    for (unsigned axis = 0; axis < 3; ++axis) add(kind, axis);
+  }
+  for (unsigned buffer = 0; buffer < kernel.buffers.size(); ++buffer) {
+    add(Kind::address, buffer);
+    add(Kind::length, buffer);
+  }
+  for (unsigned scalar = 0; scalar < kernel.scalars.size(); ++scalar) add(Kind::scalar, scalar);
+}
+
+void generate_ptx(const trace::Record& record, const Target& target, const Dump& dump,
+                  CompiledKernel& kernel) {
+  const Processor processor = processor_for(target);
+  const passes::Compilation compilation = passes::optimise(record, target, dump);
+  Code code = generate(compilation.kernel(), processor, dump);
+  kernel.format = CodeFormat::ptx;
+  kernel.text = std::move(code.ptx);
+  kernel.entry = std::move(code.entry);
+  kernel.shared_bytes = ir::shared_bytes_of(compilation.kernel());
+  describe_arguments(kernel);
+}
+
+}  // namespace
+
+const hal::Exporter exporter{.targets = targets, .generate = generate_ptx};
+
+}  // namespace cubist::cuda

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "cubist/compile.hpp"
+#include "trace/dump.hpp"
+#include "trace/record.hpp"
+
+namespace cubist::runtime {
+
+/// What `compile` gives for a call with these scalars.
+CompiledKernel compile_for(const Target& target, const detail::KernelCall& call,
+                           trace::Signature signature, std::span<const std::uint64_t> scalars);
+
+/// Dumps a launch's kernel for a ready-made target too: its stages as `NAME.EXTENSION`, or the
+/// reason why it has no code as `NAME.refused.txt`.
+void dump_for_target(const std::string& name, const detail::KernelCall& call,
+                     trace::Signature signature, const Dump& dump);
+
+}  // namespace cubist::runtime
