@@ -102,9 +102,9 @@ func.func @the_next_trip_uses_it_again(%i: i32, %g: i1) {
 // -----
 
 func.func @too_much(%i: i32, %g: i1) {
-  %a = cubist.shared 40000 align 16 : <shared>
   // expected-error @below {{needs 50000 bytes of shared memory, and the device has 49152}}
   %b = cubist.shared 10000 align 16 : <shared>
+  %a = cubist.shared 40000 align 16 : <shared>
   cubist.store %i, %a[%i : i32] if %g : <shared>, i32
   cubist.store %i, %b[%i : i32] if %g : <shared>, i32
   return
