@@ -6,7 +6,8 @@ cubist_tablegen(cubist_dialect ir/dialect.td
   ir/types.h.inc:typedef-decls ir/types.cpp.inc:typedef-defs
   ir/ops.h.inc:op-decls ir/ops.cpp.inc:op-defs)
 
-# A part of the library: all sources in some folders, which share one precompiled header.
+# A part of the library: all sources in some folders, which share one precompiled header:
+# a file, or that of another part.
 function(cubist_part name)
   cmake_parse_arguments(part "" "PRECOMPILE" "FOLDERS" ${ARGN})
   list(TRANSFORM part_FOLDERS APPEND /*.cpp)
@@ -15,7 +16,11 @@ function(cubist_part name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
   set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_precompile_headers(${name} PRIVATE ${part_PRECOMPILE})
+  if(TARGET ${part_PRECOMPILE})
+    target_precompile_headers(${name} REUSE_FROM ${part_PRECOMPILE})
+  else()
+    target_precompile_headers(${name} PRIVATE ${part_PRECOMPILE})
+  endif()
 endfunction()
 
 function(cubist_uses_mlir name)
@@ -26,7 +31,8 @@ endfunction()
 
 cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes PRECOMPILE precompiled/mlir.hpp)
+cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes backends/webgpu/wgsl
+            PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cpu backends/cuda
             PRECOMPILE precompiled/llvm.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
@@ -63,10 +69,12 @@ function(cubist_optional_backend name)
     target_include_directories(cubist_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                ${PROJECT_SOURCE_DIR}/src)
   else()
-    cubist_part(cubist_${name} FOLDERS . PRECOMPILE REUSE_FROM cubist_compiler)
+    cubist_part(cubist_${name} FOLDERS . PRECOMPILE cubist_compiler)
     cubist_uses_mlir(cubist_${name})
     target_include_directories(cubist_${name} SYSTEM PRIVATE ${folders})
   endif()
   set(CUBIST_${name}_LACKS "${missing}" CACHE INTERNAL "")
   target_link_libraries(cubist PRIVATE cubist_${name})
 endfunction()
+
+add_subdirectory(backends/webgpu)

@@ -10,6 +10,7 @@
 #include "backends/cpu/split_at_barriers.hpp"
 #include "backends/cuda/target.hpp"
 #include "passes/passes.hpp"
+#include "passes/shader_passes.hpp"
 
 namespace cubist {
 namespace {
@@ -52,6 +53,9 @@ mlir::LogicalResult on_gpu(ir::Kernel kernel) {
   return Pass(kernel, cuda::describe_gpu(90, 48 << 10).target);
 }
 
+bool keeps_nothing(mlir::Operation* /*op*/) { return false; }
+bool is_on_integers(ir::AtomicOp atomic) { return atomic.getType().isInteger(); }
+
 constexpr std::array entries{
     Entry{"expand-routines", on_gpu<passes::expand_routines>},
     Entry{"promote-locals", always<passes::promote_locals>},
@@ -66,6 +70,11 @@ constexpr std::array entries{
     Entry{"mark-buffer-access", always<passes::mark_buffer_access>},
     Entry{"mark-uniform", always<passes::mark_uniform, false>},
     Entry{"explain-uniformity", always<passes::mark_uniform, true>},
+    Entry{"expand-plane-operations", always<passes::expand_plane_operations, keeps_nothing>},
+    Entry{"type-memory", always<passes::type_memory, passes::MemoryTyping{}>},
+    Entry{"emulate-atomics", always<passes::emulate_atomics, is_on_integers>},
+    Entry{"expand-repacks", always<passes::expand_repacks>},
+    Entry{"widen-small-integers", always<passes::widen_small_integers>},
     Entry{"split-at-barriers", always<cpu::split_at_barriers>},
 };
 

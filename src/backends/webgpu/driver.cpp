@@ -1,0 +1,163 @@
+#include "backends/webgpu/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "cubist/error.hpp"
+
+namespace cubist::webgpu {
+namespace {
+
+/// The headers' structs are those of this major version alone.
+constexpr std::uint32_t needed_version = 27;
+
+struct Failure {
+  ErrorKind kind;
+  std::string message;
+};
+
+/// wgpu reports an error on the thread whose call raised it, before the call returns.
+std::optional<Failure>& this_threads_failure() {
+  thread_local std::optional<Failure> failure;
+  return failure;
+}
+
+std::string to_string(WGPUStringView text) {
+  if (text.data == nullptr) return {};
+  return text.length == WGPU_STRLEN ? text.data : std::string(text.data, text.length);
+}
+
+void note_failure(const WGPUDevice* /*device*/, WGPUErrorType type, WGPUStringView message,
+                  void* /*first*/, void* /*second*/) {
+  if (this_threads_failure()) return;
+  this_threads_failure() = {
+      type == WGPUErrorType_OutOfMemory ? ErrorKind::out_of_memory : ErrorKind::driver,
+      to_string(message)};
+}
+
+void* find(void* library, const char* symbol) {
+  void* address = dlsym(library, symbol);
+  if (address != nullptr) return address;
+  throw Error(ErrorKind::unavailable, "wgpu-native lacks " + std::string(symbol));
+}
+
+Driver load() {
+  void* library = dlopen("libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    library = dlopen(CUBIST_LIBRARY_FOLDER "/libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
+  }
+  if (library == nullptr) {
+    throw Error(ErrorKind::unavailable,
+                "libwgpu_native.so is not installed: get conda-forge's wgpu-native " +
+                    std::to_string(needed_version) + ", and put its folder on LD_LIBRARY_PATH");
+  }
+  Driver api;
+#define CUBIST_LOAD(name) \
+  api.name = reinterpret_cast<decltype(api.name)>(find(library, "wgpu" #name));
+  CUBIST_WGPU_FUNCTIONS(CUBIST_LOAD)
+#undef CUBIST_LOAD
+  // A build that was not told its version says 0.
+  if (const std::uint32_t version = api.GetVersion() >> 24U;
+      version != 0 && version != needed_version) {
+    throw Error(ErrorKind::unavailable, "wgpu-native has version " + std::to_string(version) +
+                                            ", and Cubist needs " + std::to_string(needed_version));
+  }
+  return api;
+}
+
+std::vector<Adapter> find_adapters() {
+  const Driver& api = driver();
+  WGPUInstanceExtras extras{};
+  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
+  extras.backends = WGPUInstanceBackend_Primary;
+  extras.flags = WGPUInstanceFlag_DiscardHalLabels;
+  const WGPUInstanceDescriptor descriptor{.nextInChain = &extras.chain, .features = {}};
+  WGPUInstance instance = api.CreateInstance(&descriptor);
+
+  std::vector<WGPUAdapter> handles(api.InstanceEnumerateAdapters(instance, nullptr, nullptr));
+  if (!handles.empty()) api.InstanceEnumerateAdapters(instance, nullptr, handles.data());
+  std::vector<Adapter> found;
+  for (WGPUAdapter handle : handles) {
+    WGPUAdapterInfo info{};
+    api.AdapterGetInfo(handle, &info);
+    found.push_back({handle, to_string(info.device), info.vendorID, info.adapterType});
+    api.AdapterInfoFreeMembers(info);
+  }
+  std::ranges::sort(found, {}, [&](const Adapter& adapter) {
+    return std::tuple(!adapter.is_gpu(), adapter.type, std::ranges::find(handles, adapter.handle));
+  });
+  return found;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = load();
+  return api;
+}
+
+const std::vector<Adapter>& adapters() {
+  // Never destroyed, as devices refer to it until the process ends.
+  static const auto& found = *new std::vector(find_adapters());
+  if (found.empty()) throw Error(ErrorKind::unavailable, "wgpu-native finds no adapter");
+  return found;
+}
+
+Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
+  driver().AdapterGetLimits(adapter.handle, &limits_);
+  std::vector<WGPUFeatureName> features;
+  for (const WGPUNativeFeature feature :
+       {WGPUNativeFeature_ShaderInt64, WGPUNativeFeature_ShaderF64, WGPUNativeFeature_Subgroup,
+        WGPUNativeFeature_SubgroupBarrier}) {
+    if (has(feature)) features.push_back(static_cast<WGPUFeatureName>(feature));
+  }
+  WGPUDeviceDescriptor descriptor{};
+  descriptor.requiredFeatureCount = features.size();
+  descriptor.requiredFeatures = features.data();
+  descriptor.requiredLimits = &limits_;
+  descriptor.uncapturedErrorCallbackInfo.callback = note_failure;
+  descriptor.deviceLostCallbackInfo.userdata1 = is_lost_.get();
+  descriptor.deviceLostCallbackInfo.callback = [](auto, auto, auto, void* is_lost, auto) {
+    *static_cast<std::atomic<bool>*>(is_lost) = true;
+  };
+
+  std::string refusal;
+  WGPURequestDeviceCallbackInfo answer{};
+  answer.userdata1 = this;
+  answer.userdata2 = &refusal;
+  answer.callback = [](auto, WGPUDevice device, WGPUStringView message, void* self, void* text) {
+    static_cast<Connection*>(self)->device_.reset(device);
+    *static_cast<std::string*>(text) = to_string(message);
+  };
+  driver().AdapterRequestDevice(adapter.handle, &descriptor, answer);
+  if (device_ == nullptr) {
+    throw Error(ErrorKind::unavailable, "webgpu cannot open " + adapter.name + ": " + refusal);
+  }
+}
+
+bool Connection::has(WGPUNativeFeature feature) const {
+  return driver().AdapterHasFeature(adapter_.handle, static_cast<WGPUFeatureName>(feature)) != 0;
+}
+
+void Connection::check(std::string_view doing) const {
+  std::optional<Failure> failure = std::exchange(this_threads_failure(), std::nullopt);
+  if (*is_lost_) failure = {ErrorKind::driver, "the device was lost"};
+  if (!failure) return;
+  throw Error(failure->kind, (failure->kind == ErrorKind::out_of_memory ? "out of memory: " : "") +
+                                 ("webgpu cannot " + std::string(doing)) + ": " + failure->message);
+}
+
+BufferHandle Connection::make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
+  WGPUBufferDescriptor descriptor{};
+  descriptor.usage = usage;
+  descriptor.size = bytes;
+  BufferHandle buffer(driver().DeviceCreateBuffer(device(), &descriptor));
+  check("allocate " + std::to_string(bytes) + " bytes");
+  return buffer;
+}
+
+}  // namespace cubist::webgpu

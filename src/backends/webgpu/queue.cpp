@@ -1,0 +1,137 @@
+#include "backends/webgpu/queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <llvm/Support/MathExtras.h>
+
+#include "cubist/error.hpp"
+
+namespace cubist::webgpu {
+namespace {
+
+constexpr std::size_t argument_buffer_bytes = 32 << 10;
+/// Tens of microseconds of a large GPU.
+constexpr std::uint64_t worthwhile_units = 1U << 22U;
+/// Longer transfers go in parts, which bounds the host's memory that they take.
+constexpr std::uint64_t part_bytes = 32 << 20;
+constexpr std::uint64_t word_bytes = 4;
+
+}  // namespace
+
+Queue::Queue(const Connection& connection)
+    : api_(driver()),
+      connection_(connection),
+      queue_(api_.DeviceGetQueue(connection.device())),
+      arguments_(connection.make_buffer(argument_buffer_bytes,
+                                        WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)) {
+  gathered_arguments_.reserve(argument_buffer_bytes);
+}
+
+WGPUCommandEncoder Queue::encoder() {
+  if (!encoder_) encoder_.reset(api_.DeviceCreateCommandEncoder(connection_.device(), nullptr));
+  return encoder_.get();
+}
+
+void Queue::end_pass() {
+  if (pass_) api_.ComputePassEncoderEnd(pass_.get());
+  pass_.reset();
+  pipeline_ = nullptr;
+}
+
+std::span<std::byte> Queue::dispatch(const Pipeline& pipeline, WGPUBindGroup group, Extent cubes) {
+  const std::size_t bytes = llvm::alignTo(pipeline.code.argument_bytes,
+                                          connection_.limits().minUniformBufferOffsetAlignment);
+  if (gathered_arguments_.size() + bytes > argument_buffer_bytes) submit();
+  if (!pass_) pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), nullptr));
+  if (pipeline_ != &pipeline)
+    api_.ComputePassEncoderSetPipeline(pass_.get(), pipeline.handle.get());
+  pipeline_ = &pipeline;
+  const auto offset = static_cast<std::uint32_t>(gathered_arguments_.size());
+  api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, 1, &offset);
+  api_.ComputePassEncoderDispatchWorkgroups(pass_.get(), cubes.x, cubes.y, cubes.z);
+  gathered_units_ += cubes.volume() * pipeline.units;
+  gathered_arguments_.resize(offset + bytes);
+  return std::span(gathered_arguments_).subspan(offset);
+}
+
+void Queue::submit_if_worthwhile() {
+  if (gathered_units_ >= worthwhile_units) submit();
+}
+
+void Queue::submit() {
+  // The queue's writes come before the commands submitted next, and after all earlier ones.
+  if (!gathered_arguments_.empty()) {
+    api_.QueueWriteBuffer(queue_.get(), arguments(), 0, gathered_arguments_.data(),
+                          gathered_arguments_.size());
+  }
+  gathered_arguments_.clear();
+  gathered_units_ = 0;
+  end_pass();
+  const Owned<WGPUCommandBuffer, &Driver::CommandBufferRelease> commands(
+      api_.CommandEncoderFinish(encoder(), nullptr));
+  encoder_.reset();
+  connection_.check("run its queued work");
+  WGPUCommandBuffer handle = commands.get();
+  api_.QueueSubmit(queue_.get(), 1, &handle);
+}
+
+void Queue::wait() {
+  if (encoder_ || written_bytes_ != 0) submit();
+  api_.DevicePoll(connection_.device(), 1, nullptr);
+  written_bytes_ = 0;
+  connection_.check("finish its work");
+}
+
+void Queue::clear(WGPUBuffer buffer, std::uint64_t bytes) {
+  end_pass();
+  api_.CommandEncoderClearBuffer(encoder(), buffer, 0, bytes);
+}
+
+void Queue::write(WGPUBuffer buffer, std::uint64_t offset, std::span<const std::byte> bytes) {
+  if (encoder_) submit();
+  for (std::uint64_t done = 0; done < bytes.size(); done += part_bytes) {
+    if (written_bytes_ >= 2 * part_bytes) wait();
+    const std::uint64_t count = std::min(bytes.size() - done, part_bytes);
+    api_.QueueWriteBuffer(queue_.get(), buffer, offset + done, &bytes[done], count);
+    connection_.check("write a buffer");
+    written_bytes_ += count;
+  }
+}
+
+void Queue::read(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes) {
+  for (std::uint64_t done = 0; done < bytes.size(); done += part_bytes) {
+    read_part(buffer, offset + done,
+              bytes.subspan(done, std::min(bytes.size() - done, part_bytes)));
+  }
+}
+
+void Queue::read_part(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes) {
+  const std::uint64_t skipped = offset % word_bytes;
+  const std::uint64_t count = llvm::alignTo(skipped + bytes.size(), word_bytes);
+  if (count > staging_bytes_) {
+    staging_ = connection_.make_buffer(llvm::PowerOf2Ceil(count),
+                                       WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
+    staging_bytes_ = llvm::PowerOf2Ceil(count);
+  }
+  end_pass();
+  api_.CommandEncoderCopyBufferToBuffer(encoder(), buffer, offset - skipped, staging_.get(), 0,
+                                        count);
+  submit();
+
+  is_mapped_ = false;
+  WGPUBufferMapCallbackInfo answer{};
+  answer.userdata1 = &is_mapped_;
+  answer.callback = [](WGPUMapAsyncStatus status, auto, void* is_mapped, auto) {
+    *static_cast<bool*>(is_mapped) = status == WGPUMapAsyncStatus_Success;
+  };
+  api_.BufferMapAsync(staging_.get(), WGPUMapMode_Read, 0, count, answer);
+  wait();
+  if (!is_mapped_) throw Error(ErrorKind::driver, "webgpu cannot map a buffer to read it");
+  const auto* mapped =
+      static_cast<const std::byte*>(api_.BufferGetConstMappedRange(staging_.get(), 0, count));
+  std::memcpy(bytes.data(), mapped + skipped, bytes.size());
+  api_.BufferUnmap(staging_.get());
+}
+
+}  // namespace cubist::webgpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "backends/webgpu/driver.hpp"
+#include "backends/webgpu/pipeline.hpp"
+
+namespace cubist::webgpu {
+
+/// Gathers dispatches into one pass, since a submission costs as much as dozens of them.
+/// It is not thread-safe. Offsets and sizes are multiples of 4 bytes.
+class Queue {
+ public:
+  explicit Queue(const Connection& connection);
+
+  /// The buffer that every bind group has at binding 0.
+  [[nodiscard]] WGPUBuffer arguments() const { return arguments_.get(); }
+
+  /// Gives the dispatch's struct of arguments, for the caller to fill in.
+  std::span<std::byte> dispatch(const Pipeline& pipeline, WGPUBindGroup group, Extent cubes);
+  void clear(WGPUBuffer buffer, std::uint64_t bytes);
+  void write(WGPUBuffer buffer, std::uint64_t offset, std::span<const std::byte> bytes);
+  /// At any offset and of any size.
+  void read(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
+
+  /// Starts the gathered work if there is enough of it to keep the device busy.
+  void submit_if_worthwhile();
+  void wait();
+
+ private:
+  WGPUCommandEncoder encoder();
+  void end_pass();
+  void submit();
+  void read_part(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
+
+  const Driver& api_;
+  const Connection& connection_;
+  Owned<WGPUQueue, &Driver::QueueRelease> queue_;
+  BufferHandle arguments_;
+  BufferHandle staging_;
+  std::uint64_t staging_bytes_ = 0;
+  bool is_mapped_ = false;
+
+  Owned<WGPUCommandEncoder, &Driver::CommandEncoderRelease> encoder_;
+  Owned<WGPUComputePassEncoder, &Driver::ComputePassEncoderRelease> pass_;
+  const Pipeline* pipeline_ = nullptr;  ///< That the pass has set.
+  std::vector<std::byte> gathered_arguments_;
+  std::uint64_t gathered_units_ = 0;
+  std::uint64_t written_bytes_ = 0;  ///< That wgpu may still hold a copy of.
+};
+
+}  // namespace cubist::webgpu

@@ -1,0 +1,126 @@
+#include "backends/webgpu/target.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "backends/webgpu/bind_groups.hpp"
+
+namespace cubist::webgpu {
+namespace {
+
+/// The words that the probe writes. Each but the first is 1 if the driver does that.
+enum Finding : std::uint8_t {
+  subgroup_size,
+  scatters_subgroups,
+  fuses_fma,
+  keeps_f32_subnormals,
+  keeps_special_values,
+  fuses_f64_fma,
+  keeps_f64_subnormals,
+  findings = 8,
+};
+
+// Operands come from `zero`, so that the driver cannot compute anything beforehand.
+constexpr std::string_view probe_start = R"(
+@group(0) @binding(0) var<uniform> zero: u32;
+@group(0) @binding(1) var<storage, read_write> found: array<atomic<u32>>;
+fn real(bits: u32) -> f32 { return bitcast<f32>(bits ^ zero); }
+fn note(place: u32, holds: bool) { atomicOr(&found[place], u32(holds)); }
+fn probe_singles() {
+  let near_one = real(0x3f800800u);
+  note(2u, fma(near_one, near_one, real(0xbf801000u)) != 0.0);
+  note(3u, bitcast<u32>(real(3u) * real(0x40000000u)) == 6u);
+  let not_a_number = bitcast<u32>(real(0x7f800000u) * real(0u)) & 0x7fffffffu;
+  note(4u, not_a_number > 0x7f800000u && bitcast<u32>(real(0xbf800000u) * real(0u)) != 0u);
+}
+)";
+constexpr std::string_view probe_of_doubles = R"(
+fn long_real(bits: u64) -> f64 { return bitcast<f64>(bits ^ u64(zero)); }
+fn probe_doubles() {
+  let near_one = long_real(0x3ff0000000400000lu);
+  note(5u, fma(near_one, near_one, long_real(0xbff0000000800000lu)) != 0.0lf);
+  note(6u, bitcast<u64>(long_real(3lu) * long_real(0x4000000000000000lu)) == 6lu);
+}
+)";
+constexpr std::string_view main_with_subgroups = R"(
+@compute @workgroup_size(128)
+fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size: u32,
+        @builtin(subgroup_invocation_id) lane: u32) {
+  atomicMax(&found[0], size);
+  note(1u, lane != unit % size || subgroupBroadcastFirst(unit) != unit - lane);
+  probe_singles();
+  probe_doubles();
+}
+)";
+constexpr std::string_view main_alone =
+    "@compute @workgroup_size(1) fn main() { probe_singles(); probe_doubles(); }";
+
+std::array<std::uint32_t, findings> probe(const Connection& connection, Queue& queue,
+                                          const Support& supports) {
+  wgsl::Code code;
+  code.wgsl.append(probe_start)
+      .append(supports.float64 ? probe_of_doubles : "fn probe_doubles() {}")
+      .append(supports.planes ? main_with_subgroups : main_alone);
+  code.bindings = {{.buffers = {0}, .writable = true}};
+  code.argument_bytes = 16;
+  trace::Signature signature;
+  signature.name = "the probe of the driver";
+  const Pipeline pipeline(connection, signature, code);
+
+  std::array<std::uint32_t, findings> found{};
+  const BufferHandle buffer =
+      connection.make_buffer(sizeof found, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc);
+  const BindGroup group =
+      make_bind_group(connection, pipeline, queue.arguments(), {{{buffer.get(), 0, sizeof found}}});
+  queue.dispatch(pipeline, group.get(), {1, 1, 1});
+  queue.read(buffer.get(), 0, std::as_writable_bytes(std::span(found)));
+  return found;
+}
+
+/// WebGPU cannot fix a subgroup's size, and some drivers choose one for each shader. A plane is
+/// the least that the vendor's GPUs have, and a larger subgroup holds several.
+void choose_planes(wgsl::Profile& profile, const Adapter& adapter, int probed_size) {
+  constexpr std::uint32_t nvidia = 0x10DE;
+  static const std::map<std::uint32_t, int> least_sizes{
+      {nvidia, 32}, {0x1002 /* AMD */, 32}, {0x106B /* Apple */, 32}, {0x8086 /* Intel */, 8}};
+  int& size = profile.target.plane_size;
+  const bool is_fixed = !adapter.is_gpu() || adapter.vendor == nvidia;
+  if (least_sizes.contains(adapter.vendor)) size = least_sizes.at(adapter.vendor);
+  size = std::min(is_fixed ? wgsl::max_plane_size : size, probed_size);
+  profile.planes_are_subgroups = is_fixed && size == probed_size;
+}
+
+}  // namespace
+
+wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection, Queue& queue) {
+  wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
+  Target& target = profile.target;
+  const WGPULimits& limits = connection.limits();
+  target.max_units = static_cast<int>(
+      std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));
+  target.max_shared_bytes = limits.maxComputeWorkgroupStorageSize;
+  target.max_local_bytes = 64 << 10;
+  target.supports.int64 = connection.has(WGPUNativeFeature_ShaderInt64);
+  // The routines for F64 work on its bits.
+  target.supports.float64 = target.supports.int64 && connection.has(WGPUNativeFeature_ShaderF64);
+  target.supports.planes = connection.has(WGPUNativeFeature_Subgroup);
+
+  const auto found = probe(connection, queue, target.supports);
+  target.supports.planes = found[subgroup_size] != 0 && found[scatters_subgroups] == 0;
+  if (target.supports.planes) {
+    choose_planes(profile, adapter, static_cast<int>(found[subgroup_size]));
+    profile.has_plane_barrier = connection.has(WGPUNativeFeature_SubgroupBarrier);
+  }
+  if (found[fuses_fma] != 0 && (found[fuses_f64_fma] != 0 || !target.supports.float64)) {
+    target.features.add(Feature::fused_fma);
+  }
+  target.guarantees.f32_subnormals = found[keeps_f32_subnormals] != 0;
+  target.guarantees.f64_subnormals = found[keeps_f64_subnormals] != 0;
+  target.guarantees.special_values = found[keeps_special_values] != 0;
+  target.guarantees.exact_division = !adapter.is_gpu();
+  target.guarantees.whole_planes = target.supports.planes;
+  return profile;
+}
+
+}  // namespace cubist::webgpu

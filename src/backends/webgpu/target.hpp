@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/webgpu/driver.hpp"
+#include "backends/webgpu/queue.hpp"
+#include "backends/webgpu/wgsl/profile.hpp"
+
+namespace cubist::webgpu {
+
+/// From the adapter's limits and features, and a shader that measures what they do not tell.
+wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection, Queue& queue);
+
+}  // namespace cubist::webgpu

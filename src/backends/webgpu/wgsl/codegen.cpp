@@ -1,0 +1,60 @@
+#include "backends/webgpu/wgsl/codegen.hpp"
+
+#include <mlir/IR/Verifier.h>
+
+#include "backends/webgpu/wgsl/rewrites.hpp"
+#include "backends/webgpu/wgsl/statements.hpp"
+#include "cubist/error.hpp"
+#include "passes/passes.hpp"
+#include "passes/pipeline.hpp"
+#include "passes/shader_passes.hpp"
+
+namespace cubist::wgsl {
+namespace {
+
+bool is_native(ir::AtomicOp atomic) {
+  const bool is_unsigned =
+      atomic.getKind() == ir::Combiner::umin || atomic.getKind() == ir::Combiner::umax;
+  return atomic.getType().isInteger() && !(is_unsigned && has_signed_atomics(atomic.getMemory()));
+}
+
+}  // namespace
+
+Code generate(const trace::Record& record, const Profile& profile, const Dump& dump) {
+  const passes::Compilation compilation = passes::optimise(record, profile.target, dump);
+  ir::Kernel kernel = compilation.kernel();
+  const unsigned parameters = kernel.getNumArguments();
+
+  passes::expand_plane_operations(kernel, [&](mlir::Operation* op) {
+    // A subgroup combines floats in an order of its own.
+    return profile.planes_are_subgroups && llvm::isa<ir::ReduceOp>(op) &&
+           op->getResult(0).getType().isInteger(32);
+  });
+  const mlir::FailureOr<bool> has_plane_barriers = widen_plane_barriers(kernel, profile);
+  compilation.require(has_plane_barriers);
+  // wgpu's plane barrier waits for the units, but orders no plain access.
+  passes::type_memory(kernel, {.all_atomic = *has_plane_barriers});
+  passes::emulate_atomics(kernel, is_native);
+  passes::simplify(kernel);  // a repack that undoes another goes before it is expanded
+  passes::expand_repacks(kernel);
+  passes::widen_small_integers(kernel);
+  passes::simplify(kernel);
+  protect_floats(kernel);
+  compilation.dump(dump, "shader.mlir");
+  compilation.require(mlir::verify(kernel));
+
+  Module module(kernel, parameters, profile, record.signature.flat_grid);
+  Code code = module.finish(print_statements(kernel, module));
+  code.log = compilation.log;
+  if (code.shared_bytes > profile.target.max_shared_bytes) {
+    throw Error(ErrorKind::limit_exceeded,
+                record.signature.name + " needs " + std::to_string(code.shared_bytes) +
+                    " bytes of shared memory, with padding and the values of uniform_load and "
+                    "assume_uniform, and the device has " +
+                    std::to_string(profile.target.max_shared_bytes));
+  }
+  if (dump) dump("wgsl", code.wgsl);
+  return code;
+}
+
+}  // namespace cubist::wgsl
