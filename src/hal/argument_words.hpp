@@ -24,6 +24,12 @@ class AddressedMemory : public Memory {
   std::uint64_t address_;
 };
 
+/// Of the first element; 0 for an empty buffer.
+inline std::uint64_t address_of(const Binding& buffer) {
+  if (buffer.memory == nullptr) return 0;
+  return AddressedMemory::address_of(*buffer.memory) + buffer.offset_bytes;
+}
+
 class ArgumentWords {
  public:
   static constexpr std::size_t cube_count = 0;
@@ -38,9 +44,7 @@ class ArgumentWords {
       add(count);
     while (size_ < first_argument) add(0);
     for (const Binding& buffer : dispatch.buffers) {
-      add(buffer.memory != nullptr
-              ? AddressedMemory::address_of(*buffer.memory) + buffer.offset_bytes
-              : 0);
+      add(address_of(buffer));
       add(buffer.length);
     }
     for (const std::uint64_t scalar : dispatch.scalars) add(scalar);

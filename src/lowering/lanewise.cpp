@@ -5,10 +5,9 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/TypeUtilities.h>
 
-#include "cubist/error.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/kernel.hpp"
-#include "ir/location.hpp"
+#include "ir/op_table.hpp"
 #include "ir/predicate.hpp"
 #include "trace/record.hpp"
 
@@ -18,27 +17,10 @@ namespace {
 namespace arith = mlir::arith;
 namespace math = mlir::math;
 namespace Intrinsic = llvm::Intrinsic;
+using ir::OpTable;
 using llvm::Instruction;
 using llvm::Value;
 using Operands = llvm::ArrayRef<Value*>;
-
-/// Looks up what stands beside an operation's class.
-template <class Meaning>
-class OpTable {
- public:
-  template <class Op>
-  OpTable& add(Meaning meaning) {
-    meanings_[mlir::TypeID::get<Op>()] = meaning;
-    return *this;
-  }
-  const Meaning* find(mlir::Operation* op) const {
-    const auto found = meanings_.find(op->getName().getTypeID());
-    return found == meanings_.end() ? nullptr : &found->second;
-  }
-
- private:
-  llvm::DenseMap<mlir::TypeID, Meaning> meanings_;
-};
 
 const Instruction::BinaryOps* binary_instruction(mlir::Operation* op) {
   using enum Instruction::BinaryOps;
@@ -229,12 +211,6 @@ Value* insert_lane(Builder& builder, Value* value, Value* vector, Value* index) 
   return result;
 }
 
-[[noreturn]] void throw_unsupported(mlir::Operation* op) {
-  throw Error(ErrorKind::internal,
-              ir::line_of(op->getLoc()) + ": the code generator has no instruction for " +
-                  op->getName().getStringRef().str() + "\n  this is a bug in Cubist");
-}
-
 }  // namespace
 
 llvm::Type* to_llvm(llvm::LLVMContext& context, mlir::Type type) {
@@ -266,7 +242,7 @@ Values emit_lanewise(Builder& builder, mlir::Operation* op, Operands operands) {
   Value* result = op->getNumResults() == 1 && !operands.empty()
                       ? single_result(builder, op, operands)
                       : nullptr;
-  if (result == nullptr) throw_unsupported(op);
+  if (result == nullptr) ir::throw_no_instruction(op);
   return {result};
 }
 

@@ -7,6 +7,10 @@
 
 namespace cubist::passes {
 
+/// Makes an `fma` of each sum and product that may fuse. A driver that is left to do that takes it
+/// for leave to reassociate too.
+void fuse_products(ir::Kernel kernel);
+
 /// Turns the reductions, scans and shuffles that are not kept into shuffles of one word from an
 /// active lane. It takes a ballot only where part of a plane may be absent.
 void expand_plane_operations(ir::Kernel kernel, llvm::function_ref<bool(mlir::Operation*)> keeps);

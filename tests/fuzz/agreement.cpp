@@ -47,8 +47,9 @@ struct Pair {
 /// Where the plane size is a choice, a quarter of the seeds make another.
 Pair devices_for(std::uint64_t seed, const Device& device) {
   const DeviceProperties& properties = device.properties();
-  const int plane_size =
-      properties.is_gpu || seed % 4 != 3 ? properties.target.plane_size : 4 << (seed / 4 % 5);
+  const int plane_size = !test::chooses_plane_size(device) || seed % 4 != 3
+                             ? properties.target.plane_size
+                             : 4 << (seed / 4 % 5);
   return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size)};
 }
 

@@ -118,11 +118,15 @@ Ints tabulate(int count, const std::function<int(int)>& value) {
   return values;
 }
 
+bool chooses_plane_size(const Device& device) {
+  return device.properties().target.backend == "cpu" || is_interpreter(device);
+}
+
 void for_each_plane_size(const Device& device,
                          const std::function<void(const Device&, int)>& test) {
   const DeviceProperties& properties = device.properties();
   test(device, properties.target.plane_size);
-  if (properties.is_gpu) return;
+  if (!chooses_plane_size(device)) return;
   for (const int size : {4, 64}) {
     SCOPED_TRACE("planes of " + std::to_string(size));
     test(Device::open(properties.name, {.plane_size = size}), size);

@@ -56,6 +56,9 @@ void run_on(const Device& device, const Trial& trial, const std::vector<AnyBuffe
 /// `{value(0), value(1), ...}`.
 Ints tabulate(int count, const std::function<int(int)>& value);
 
+/// Whether `DeviceOptions::plane_size` has an effect.
+bool chooses_plane_size(const Device& device);
+
 /// Calls `test` with the device, and again with other plane sizes if it lets the user choose.
 void for_each_plane_size(const Device& device,
                          const std::function<void(const Device& device, int plane_size)>& test);

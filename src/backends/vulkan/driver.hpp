@@ -1,0 +1,69 @@
+#pragma once
+
+// The part of Vulkan that Cubist uses. The loader is opened at run time.
+
+#include <vulkan/vulkan_core.h>
+
+#include <memory>
+#include <string_view>
+
+// clang-format off
+#define CUBIST_VULKAN_INSTANCE_FUNCTIONS(X)                                                       \
+  X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties)                           \
+  X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2)                              \
+  X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties)                          \
+  X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkCreateDevice) X(vkGetDeviceProcAddr)
+
+#define CUBIST_VULKAN_DEVICE_FUNCTIONS(X)                                                         \
+  X(vkGetDeviceQueue) X(vkQueueSubmit) X(vkGetBufferDeviceAddress)                                \
+  X(vkCreateSemaphore) X(vkWaitSemaphores) X(vkGetSemaphoreCounterValue)                          \
+  X(vkCreateCommandPool) X(vkResetCommandPool) X(vkAllocateCommandBuffers)                        \
+  X(vkBeginCommandBuffer) X(vkEndCommandBuffer)                                                   \
+  X(vkCreateShaderModule) X(vkDestroyShaderModule) X(vkCreatePipelineCache)                       \
+  X(vkCreatePipelineLayout) X(vkCreateComputePipelines) X(vkDestroyPipeline)                      \
+  X(vkCreateQueryPool) X(vkDestroyQueryPool) X(vkGetQueryPoolResults)                             \
+  X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp)                                                   \
+  X(vkCmdBindPipeline) X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier)             \
+  X(vkCmdCopyBuffer) X(vkCmdFillBuffer)
+// clang-format on
+
+namespace cubist::vulkan {
+
+#define CUBIST_DECLARE(name) PFN_##name name = nullptr;
+
+/// The loader and the process's one instance.
+struct Driver {
+  VkInstance instance = nullptr;
+  CUBIST_DECLARE(vkGetInstanceProcAddr)
+  CUBIST_VULKAN_INSTANCE_FUNCTIONS(CUBIST_DECLARE)
+};
+
+/// A logical device. Like the handles that are made once for it, it lasts as long as the process.
+struct Connection {
+  Connection(VkPhysicalDevice adapter, const VkDeviceCreateInfo& request);
+
+  VkDevice device = nullptr;
+  CUBIST_VULKAN_DEVICE_FUNCTIONS(CUBIST_DECLARE)
+};
+
+#undef CUBIST_DECLARE
+
+/// Throws `ErrorKind::unavailable` if there is no loader or no driver.
+const Driver& driver();
+
+[[noreturn]] void fail(VkResult result, std::string_view doing);
+inline void check(VkResult result, std::string_view doing) {
+  if (result != VK_SUCCESS) fail(result, doing);
+}
+
+/// Owns a handle of a device.
+template <class Handle>
+struct Destroy {
+  VkDevice device;
+  void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*);
+  void operator()(Handle handle) const { destroy(device, handle, nullptr); }
+};
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle>>;
+
+}  // namespace cubist::vulkan
