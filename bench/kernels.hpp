@@ -37,6 +37,28 @@ inline void saxpy(F32 a, Slice<const F32> x, Slice<F32> y) {
   y[i] = a * x[i] + y[i];
 }
 
+using Quad = Vec<F32, 4>;
+
+/// One sum for each cube. The cubes take tiles in turn, and a unit starts all its loads of a tile
+/// before it uses any. Reads past the end give 0.
+inline void cube_sums(Slice<const Quad> in, Slice<F32> out, Comptime<int> loads) {
+  Index tile = cube_dim() * loads;
+  Quad total;
+  for (Index start : range(cube_pos() * tile, in.size(), cube_count() * tile)) {
+    std::vector<Quad> loaded;
+    for (int k = 0; k < *loads; ++k) loaded.push_back(in[start + k * cube_dim() + unit_pos()]);
+    for (const Quad& quad : loaded) total += quad;
+  }
+
+  auto plane_totals = shared<F32>(target().max_units / target().plane_size);
+  F32 sum = plane_sum(lane_sum(total));
+  if_ (unit_pos_plane() == 0) plane_totals[plane_pos()] = sum;
+  sync_cube();
+  if_ (plane_pos() != 0) return;
+  sum = plane_sum(plane_totals.subslice(0, plane_count())[unit_pos()]);
+  if_ (unit_pos() == 0) out[cube_pos()] = sum;
+}
+
 /// Ten operations. Each `scale` makes it a kernel that no cache has seen.
 inline void small_kernel(Slice<const F32> in, Slice<F32> out, Comptime<float> scale) {
   Index i = absolute_pos();

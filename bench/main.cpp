@@ -80,7 +80,7 @@ class Run {
 
   void on(const Device& device) {
     const DeviceProperties& properties = device.properties();
-    if (properties.is_gpu) load_plugins(properties);
+    if (properties.target.backend == "cuda") load_plugins(properties);
     std::vector<Benchmark> selected = benchmarks();
     std::erase_if(selected, [&](const Benchmark& benchmark) {
       return benchmark.backend != properties.target.backend || !selects(benchmark);
