@@ -248,5 +248,31 @@ DEVICE_TEST(Overlap, CarriesValuesRoundALoop) {
   EXPECT_EQ(read(buffer), expected);
 }
 
+/// Skips to the first aligned element of a misaligned sub-buffer, and goes on in wider types.
+void peel_and_widen(Slice<U16> numbers, Index skipped) {
+  const Slice<U16> aligned = numbers.subslice(skipped, 32);
+  const auto vectors = aligned.as<Vec<U16, 8>>();
+  vectors[0] += vectors.subslice(1, 1)[0];
+  vectors[1][2] = 7;
+  const auto pairs = vectors.subslice(2, 2).as<Vec<U32, 2>>();
+  pairs[0][1] = pairs[3][0];
+  pairs.subslice(1, 1).as<U16>()[1] = 9;
+}
+
+DEVICE_TEST(Reinterpreting, AnAlignedPartOfAMisalignedSubbuffer) {
+  for (const std::size_t start : {1, 2, 4}) {
+    std::vector<std::uint16_t> expected(48);
+    std::iota(expected.begin(), expected.end(), 100);
+    const Buffer<std::uint16_t> whole = device.upload(expected);
+    launch<peel_and_widen>(device, {}, whole.subbuffer(start, 40), 8 - start);
+    for (std::size_t k = 8; k < 16; ++k) expected[k] += expected[k + 8];
+    expected[18] = 7;
+    expected[26] = expected[36];
+    expected[27] = expected[37];
+    expected[29] = 9;
+    EXPECT_EQ(whole.read(), expected) << "from element " << start;
+  }
+}
+
 }  // namespace
 }  // namespace cubist::test

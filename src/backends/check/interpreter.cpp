@@ -222,7 +222,10 @@ class Interpreter {
 
   void execute(const CheckAlignment& step) {
     for (const unsigned unit : plane_->active) {
-      const std::uint64_t offset = memory_.offset_of(step.array) + view(step.offset)(unit);
+      const std::uint64_t start = memory_.offset_of(step.array);
+      std::uint64_t offset = start + view(step.offset)(unit);
+      // A launch tells alignments apart only up to 16 bytes, so past that both parts must fit.
+      if (offset % step.alignment == 0 && start % 16 == 0) offset -= start;
       if (offset % step.alignment == 0) continue;
       reporter_.misaligned(step, offset, stamp(*plane_, unit, step.line));
     }

@@ -171,7 +171,7 @@ void Control::emit_divergent_for(scf::ForOp loop, Lanes counter) {
   const Forms forms =
       carried_forms(loop.getRegionIterArgs(), loop.getInitArgs(), loop.getYieldedValues());
   const Forms varying(forms.size(), Lanes::varying(nullptr));
-  const Values unchanged = convert(loop.getInitArgs(), varying);
+  Values unchanged = convert(loop.getInitArgs(), varying);
 
   Values start{plane_.where(bounds.enters(b_)), counter.value};
   start.append(convert(loop.getInitArgs(), forms));

@@ -10,8 +10,8 @@
 namespace cubist::ir {
 
 /// Applies a lane-wise `op` to operands of `element`.
-mlir::Value build_lanewise(Builder& builder, trace::Op op, Element element, std::uint8_t relaxations,
-                           mlir::ValueRange operands);
+mlir::Value build_lanewise(Builder& builder, trace::Op op, Element element,
+                           std::uint8_t relaxations, mlir::ValueRange operands);
 
 mlir::Value build_cast(Builder& builder, mlir::Value value, Element from, Element to);
 

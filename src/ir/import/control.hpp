@@ -43,7 +43,8 @@ class Control {
   void import_loop(trace::OpId id);
   void import_loop_body(trace::OpId id, const Jumps& exits);
   void import_for(trace::OpId id, mlir::Value start, mlir::Value end, mlir::Value step);
-  void import_while(trace::OpId id, const Jumps& exits, mlir::Value start, mlir::Value end, mlir::Value step);
+  void import_while(trace::OpId id, const Jumps& exits, mlir::Value start, mlir::Value end,
+                    mlir::Value step);
   void build_while(llvm::function_ref<mlir::Value()> before, llvm::function_ref<void()> after);
 
   Builder& b_;

@@ -11,6 +11,7 @@
 #include "ir/import/arithmetic.hpp"
 #include "ir/import/operations.hpp"
 #include "ir/import/units.hpp"
+#include "ir/regroup.hpp"
 
 namespace cubist::ir {
 namespace {
@@ -25,18 +26,27 @@ using trace::OpId;
 /// `Bool` takes a byte in memory.
 Type stored(Type type) { return type.is_bool() ? type.with_element(Element::u8) : type; }
 
+/// Never a 64-bit integer, which a target may lack.
+mlir::Type piece_type(Builder& b, std::uint64_t bytes) {
+  return bytes <= 4 ? b.getIntegerType(bytes * 8) : with_lanes(b.getI32Type(), bytes / 4);
+}
+
 /// Drops the half of an order that means nothing to a load or a store.
 Order order_of(AtomicMode mode) {
   const auto order = static_cast<std::memory_order>(mode.order);
   if (order == std::memory_order_seq_cst) return Order::seq_cst;
   if (order == std::memory_order_relaxed) return Order::relaxed;
   const bool acquires = order != std::memory_order_release && mode.combine != Combine::store;
-  const bool releases = (order == std::memory_order_release || order == std::memory_order_acq_rel) && mode.combine != Combine::load;
+  const bool releases =
+      (order == std::memory_order_release || order == std::memory_order_acq_rel) &&
+      mode.combine != Combine::load;
   if (acquires) return releases ? Order::acq_rel : Order::acquire;
   return releases ? Order::release : Order::relaxed;
 }
 
-SyncScope scope_of(AtomicMode mode) { return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device; }
+SyncScope scope_of(AtomicMode mode) {
+  return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device;
+}
 
 [[noreturn]] void fail(Location where, const std::string& message) {
   throw Error(ErrorKind::invalid_kernel, trace::to_string(where) + ": " + message);
@@ -48,7 +58,8 @@ bool Operations::import_memory(OpId id) {
   switch (record_[id].op) {
     case Op::buffer: {
       const Value buffer = b_.kernel().getArgument(record_[id].immediate);
-      meanings_[id] = {.value = {}, .length = {b_.make<LengthOp>(index_type(), buffer)}, .memory = buffer};
+      meanings_[id] = {
+          .value = {}, .length = {b_.make<LengthOp>(index_type(), buffer)}, .memory = buffer};
       return true;
     }
     case Op::shared:
@@ -77,7 +88,8 @@ void Operations::import_array(OpId id) {
   Value& memory = meanings_[id].memory;
   if (operation.op == Op::shared) {
     const std::uint64_t alignment = 16;  // for the widest access, whatever `as` makes of the array
-    memory = b_.make_at_entry<SharedOp>(memory_in(Space::shared), length * bytes_of(element), alignment, nullptr);
+    memory = b_.make_at_entry<SharedOp>(memory_in(Space::shared), length * bytes_of(element),
+                                        alignment, nullptr);
   } else if (operation.op == Op::local) {
     const Builder::InsertionGuard position(b_);
     if (guard_ != nullptr) b_.setInsertionPoint(guard_);
@@ -85,8 +97,9 @@ void Operations::import_array(OpId id) {
   } else {
     const std::string& bytes = record_.blobs[operation.immediate];
     length = bytes.size() / bytes_of(element);
-    memory = b_.make_at_entry<TableOp>(memory_in(Space::constant),
-                                       llvm::ArrayRef(reinterpret_cast<const std::int8_t*>(bytes.data()), bytes.size()));
+    memory = b_.make_at_entry<TableOp>(
+        memory_in(Space::constant),
+        llvm::ArrayRef(reinterpret_cast<const std::int8_t*>(bytes.data()), bytes.size()));
   }
   meanings_[id].length = {b_.constant(index_type(), length)};
 }
@@ -94,40 +107,58 @@ void Operations::import_array(OpId id) {
 /// At least as wide as `Index`. A negative one, read as unsigned, is past any length.
 Value Operations::read_subscript(OpId id) {
   const Value value = read(id);
-  const unsigned bits = std::max<unsigned>(value.getType().getIntOrFloatBitWidth(), record_.signature.index_bits);
+  const unsigned bits =
+      std::max<unsigned>(value.getType().getIntOrFloatBitWidth(), record_.signature.index_bits);
   return b_.resize(value, bits, record_[id].type.is_signed_integer());
+}
+
+/// Both factors are powers of two.
+Value Operations::scale(Value count, std::uint64_t times, std::uint64_t per) {
+  if (times == per) return count;
+  if (times > per) return b_.make<arith::MulIOp>(count, b_.constant_like(count, times / per));
+  return b_.make<arith::DivUIOp>(count, b_.constant_like(count, per / times));
+}
+
+Value Operations::to_offset_units(Value index, OpId slice) {
+  const std::uint64_t piece = meanings_[slice].piece_bytes;
+  return piece == 0 ? index : scale(index, bytes_of(type_of(record_[slice].type)), piece);
 }
 
 void Operations::import_subslice(OpId id) {
   const Meaning whole = meanings_[operand(id, 0)];
   const unsigned index_bits = record_.signature.index_bits;
   const auto at_most = [&](Value value, Value limit) {
-    return b_.resize(b_.make<arith::MinUIOp>(value, b_.resize(limit, value.getType().getIntOrFloatBitWidth())), index_bits);
+    return b_.resize(
+        b_.make<arith::MinUIOp>(value, b_.resize(limit, value.getType().getIntOrFloatBitWidth())),
+        index_bits);
   };
   const Value start = read_subscript(operand(id, 1));
   const Value length = get(whole.length);
   const Value rest = b_.make<arith::SubIOp>(length, at_most(start, length));
   // The offset is not clamped, so that it keeps its stride: past the end the length is 0 anyway.
-  Value offset = b_.resize(start, index_bits);
+  Value offset = to_offset_units(b_.resize(start, index_bits), operand(id, 0));
   if (whole.value.value) offset = b_.make<arith::AddIOp>(get(whole.value), offset);
-  meanings_[id] = {keep(offset), keep(at_most(read_subscript(operand(id, 2)), rest)), whole.memory};
+  meanings_[id] = {keep(offset), keep(at_most(read_subscript(operand(id, 2)), rest)), whole.memory,
+                   whole.piece_bytes};
 }
 
 void Operations::import_reinterpret(OpId id) {
   const Meaning whole = meanings_[operand(id, 0)];
   if (space_of(whole.memory) == Space::local) {
-    fail(record_[id].where, "a local array cannot be seen as another type: use bit_cast on its elements");
+    fail(record_[id].where,
+         "a local array cannot be seen as another type: use bit_cast on its elements");
   }
   const std::uint64_t from = bytes_of(type_of(record_[operand(id, 0)].type));
   const std::uint64_t to = bytes_of(type_of(record_[id].type));
-  const auto scale = [&](Value count, std::uint64_t times, std::uint64_t per) -> Value {
-    if (times >= per) return b_.make<arith::MulIOp>(count, b_.constant_like(count, times / per));
-    return b_.make<arith::DivUIOp>(count, b_.constant_like(count, per / times));
-  };
   meanings_[id] = {{}, keep(scale(get(whole.length), from, to)), whole.memory};
   const Value offset = whole.value.value ? get(whole.value) : b_.constant(index_type(), 0);
-  b_.make<ExpectAlignedOp>(whole.memory, scale(offset, from, 1), to);
-  if (whole.value.value) meanings_[id].value = keep(scale(offset, from, to));
+  const std::uint64_t unit = whole.piece_bytes != 0 ? whole.piece_bytes : from;
+  b_.make<ExpectAlignedOp>(whole.memory, scale(offset, unit, 1), to);
+  if (!whole.value.value) return;
+  const std::uint64_t alignment = alignment_of(whole.memory);
+  const bool needs_pieces = alignment < 16 && alignment < to && unit < to;
+  meanings_[id].piece_bytes = needs_pieces ? alignment : 0;
+  meanings_[id].value = keep(scale(offset, unit, needs_pieces ? alignment : to));
 }
 
 void Operations::import_place(OpId id) {
@@ -163,7 +194,8 @@ Value Operations::check_bounds(OpId place, Value length) {
 Value Operations::check_lane(OpId lane) {
   const int width = record_[operand(lane, 0)].type.width;
   llvm::APInt index;
-  if (mlir::matchPattern(meanings_[lane].value.value, mlir::m_ConstantInt(&index)) && index.ult(width)) {
+  if (mlir::matchPattern(meanings_[lane].value.value, mlir::m_ConstantInt(&index)) &&
+      index.ult(width)) {
     return b_.boolean(true);
   }
   return check_bounds(lane, b_.constant(index_type(), width));
@@ -173,7 +205,8 @@ Value Operations::check_lane(OpId lane) {
 bool Operations::is_in_memory(OpId id) const {
   if (record_[id].op != Op::lane) return record_[id].op == Op::element;
   const OpId vector = operand(id, 0);
-  return record_[vector].op == Op::element && space_of(meanings_[operand(vector, 0)].memory) != Space::local;
+  return record_[vector].op == Op::element &&
+         space_of(meanings_[operand(vector, 0)].memory) != Space::local;
 }
 
 Operations::Address Operations::address_of(OpId place) {
@@ -181,15 +214,47 @@ Operations::Address Operations::address_of(OpId place) {
   Value index = b_.resize(get(meanings_[place].value), record_.signature.index_bits);
   if (record_[place].op == Op::lane) {
     const Address vector = address_of(parent);
-    const Value first = b_.make<arith::MulIOp>(vector.index, b_.constant_like(index, record_[parent].type.width));
-    return {vector.memory, b_.make<arith::AddIOp>(first, index), b_.make<arith::AndIOp>(vector.guard, check_lane(place))};
+    const std::uint64_t lane_bytes = bytes_of(type_of(record_[place].type));
+    const std::uint64_t vector_unit =
+        vector.piece_bytes != 0 ? vector.piece_bytes : bytes_of(type_of(record_[parent].type));
+    const std::uint64_t unit = std::min(lane_bytes, vector_unit);
+    const Value first = scale(vector.index, vector_unit, unit);
+    index = b_.make<arith::AddIOp>(first, scale(index, lane_bytes, unit));
+    return {vector.memory, index, b_.make<arith::AndIOp>(vector.guard, check_lane(place)),
+            unit < lane_bytes ? unit : 0};
   }
   const Meaning& slice = meanings_[parent];
   if (const auto freed = freed_.find(slice.memory); freed != freed_.end()) {
-    fail(record_[place].where, "this shared array is used after free_shared at " + trace::to_string(freed->second));
+    fail(record_[place].where,
+         "this shared array is used after free_shared at " + trace::to_string(freed->second));
   }
+  index = to_offset_units(index, parent);
   if (slice.value.value) index = b_.make<arith::AddIOp>(get(slice.value), index);
-  return {slice.memory, index, check_bounds(place, get(slice.length))};
+  return {slice.memory, index, check_bounds(place, get(slice.length)), slice.piece_bytes};
+}
+
+Value Operations::load(const Address& address, mlir::Type type) {
+  if (address.piece_bytes == 0)
+    return b_.make<LoadOp>(type, address.memory, address.index, address.guard);
+  llvm::SmallVector<Value> pieces;
+  for (std::uint64_t k = 0; k < bytes_of(type) / address.piece_bytes; ++k) {
+    const Value index = b_.make<arith::AddIOp>(address.index, b_.constant_like(address.index, k));
+    pieces.push_back(
+        load({address.memory, index, address.guard}, piece_type(b_, address.piece_bytes)));
+  }
+  return regroup(b_, pieces, type)[0];
+}
+
+void Operations::store(const Address& address, Value value) {
+  if (address.piece_bytes == 0) {
+    b_.make<StoreOp>(address.memory, address.index, address.guard, value);
+    return;
+  }
+  for (const auto [k, piece] :
+       llvm::enumerate(regroup(b_, value, piece_type(b_, address.piece_bytes)))) {
+    const Value index = b_.make<arith::AddIOp>(address.index, b_.constant_like(address.index, k));
+    store({address.memory, index, address.guard}, piece);
+  }
 }
 
 Value Operations::read_place(OpId place) {
@@ -198,8 +263,7 @@ Value Operations::read_place(OpId place) {
   locate(place);
   Value value;
   if (is_in_memory(place)) {
-    const Address address = address_of(place);
-    value = b_.make<LoadOp>(type_of(stored(type)), address.memory, address.index, address.guard);
+    value = load(address_of(place), type_of(stored(type)));
     value = build_cast(b_, value, stored(type).element, type.element);
   } else if (record_[operand(place, 0)].type.width == 1) {
     value = read(operand(place, 0));
@@ -218,14 +282,15 @@ void Operations::write(OpId target, Value value) {
   if (is_in_memory(target)) {
     locate(target);
     const Address address = address_of(target);
-    b_.make<StoreOp>(address.memory, address.index, address.guard, build_cast(b_, value, type.element, stored(type).element));
+    store(address, build_cast(b_, value, type.element, stored(type).element));
   } else if (record_[target].op == Op::lane) {
     locate(target);
     const OpId vector = operand(target, 0);
     const Value in_bounds = check_lane(target);
     const Value before = read(vector);
-    write(vector, record_[vector].type.width == 1 ? b_.select(in_bounds, value, before)
-                                                  : b_.make<InsertOp>(value, before, get(meanings_[target].value)));
+    write(vector, record_[vector].type.width == 1
+                      ? b_.select(in_bounds, value, before)
+                      : b_.make<InsertOp>(value, before, get(meanings_[target].value)));
   } else {
     b_.set(meanings_[target].value.value, value);
   }
@@ -236,17 +301,24 @@ Value Operations::import_atomic(OpId id) {
   const AtomicMode mode = AtomicMode::unpack(operation.immediate);
   Value value = read(operand(id, 1));
   const Address address = address_of(operand(id, 0));
+  if (address.piece_bytes != 0) {
+    fail(operation.where, "this atomic is in a sub-buffer that is not aligned for " +
+                              operation.type.name() +
+                              ": start the sub-buffer at a multiple of its size");
+  }
   if (operation.op == Op::compare_exchange) {
     const mlir::Type bits = b_.getIntegerType(value.getType().getIntOrFloatBitWidth());
     const Value expected = b_.reinterpret(value, bits);
     const Value desired = b_.reinterpret(read(operand(id, 2)), bits);
-    return b_.reinterpret(b_.make<CompareExchangeOp>(address.memory, address.index, address.guard, expected, desired,
-                                                     order_of(mode), scope_of(mode)),
-                          value.getType());
+    return b_.reinterpret(
+        b_.make<CompareExchangeOp>(address.memory, address.index, address.guard, expected, desired,
+                                   order_of(mode), scope_of(mode)),
+        value.getType());
   }
-  if (mode.combine == Combine::sub) value = build_lanewise(b_, Op::neg, operation.type.element, 0, value);
-  return b_.make<AtomicOp>(address.memory, address.index, address.guard, value, to_ir(mode.combine, operation.type),
-                           order_of(mode), scope_of(mode));
+  if (mode.combine == Combine::sub)
+    value = build_lanewise(b_, Op::neg, operation.type.element, 0, value);
+  return b_.make<AtomicOp>(address.memory, address.index, address.guard, value,
+                           to_ir(mode.combine, operation.type), order_of(mode), scope_of(mode));
 }
 
 void Operations::import_fence(OpId id) {

@@ -10,15 +10,22 @@ using mlir::Value;
 using trace::Op;
 using trace::OpId;
 
-Operations::Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments, bool is_routine)
-    : b_(builder), record_(record), arguments_(arguments), is_routine_(is_routine), meanings_(record.operations.size()) {
+Operations::Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
+                       bool is_routine)
+    : b_(builder),
+      record_(record),
+      arguments_(arguments),
+      is_routine_(is_routine),
+      meanings_(record.operations.size()) {
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != Op::set_result) continue;
     results_[{record.operands(operation)[0], operation.immediate}].first = operation.type;
   }
 }
 
-mlir::Type Operations::type_of(Type type) { return to_ir(b_.getContext(), type, record_.signature.index_bits); }
+mlir::Type Operations::type_of(Type type) {
+  return to_ir(b_.getContext(), type, record_.signature.index_bits);
+}
 
 void Operations::locate(OpId id, llvm::StringRef name) {
   if (!is_routine_) b_.setLoc(to_ir(b_.getContext(), record_[id].where, name));
@@ -31,17 +38,21 @@ Value Operations::declare(mlir::Type type) {
 }
 
 Operations::Slot Operations::keep(Value value, bool is_assigned) {
-  const bool is_visible_later = guard_ == nullptr || !guard_->isAncestor(value.getParentBlock()->getParentOp());
+  const bool is_visible_later =
+      guard_ == nullptr || !guard_->isAncestor(value.getParentBlock()->getParentOp());
   if (!is_assigned && is_visible_later) return {value, false};
   const Value variable = declare(value.getType());
   b_.set(variable, value);
   return {variable, true};
 }
 
-void Operations::define(OpId id, Value value) { meanings_[id].value = keep(value, record_[id].assigned); }
+void Operations::define(OpId id, Value value) {
+  meanings_[id].value = keep(value, record_[id].assigned);
+}
 
 void Operations::declare_results(OpId scope) {
-  for (auto result = results_.lower_bound({scope, 0}); result != results_.end() && result->first.first == scope; ++result) {
+  for (auto result = results_.lower_bound({scope, 0});
+       result != results_.end() && result->first.first == scope; ++result) {
     result->second.second = declare(type_of(result->second.first));
   }
 }
@@ -57,7 +68,8 @@ void Operations::import(OpId id) {
   if (import_memory(id)) return;
   switch (operation.op) {
     case Op::assign: return write(operand(id, 0), read(operand(id, 1)));
-    case Op::set_result: return b_.set(results_[{operand(id, 0), operation.immediate}].second, read(operand(id, 1)));
+    case Op::set_result:
+      return b_.set(results_[{operand(id, 0), operation.immediate}].second, read(operand(id, 1)));
     case Op::output: output_ = read(operand(id, 0)); return;
     case Op::barrier: b_.make<BarrierOp>(static_cast<BarrierKind>(operation.immediate)); return;
     case Op::print:
@@ -84,7 +96,8 @@ Value Operations::compute(OpId id) {
     }
     default: break;
   }
-  const auto in = llvm::map_to_vector(record_.operands(operation), [&](OpId from) { return read(from); });
+  const auto in =
+      llvm::map_to_vector(record_.operands(operation), [&](OpId from) { return read(from); });
   const Element element = record_[operand(id, 0)].type.element;
   switch (operation.op) {
     case Op::copy: return in[0];

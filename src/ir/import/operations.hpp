@@ -13,7 +13,8 @@ namespace cubist::ir {
 class Operations {
  public:
   /// `arguments` are the scalars, or a routine's operands. A routine keeps the builder's location.
-  Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments, bool is_routine);
+  Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
+             bool is_routine);
 
   void import(trace::OpId id);
   /// The current value of a variable or a place.
@@ -38,14 +39,20 @@ class Operations {
     Slot value;  ///< Of a place, its index; of a slice, its offset, if it has one.
     Slot length;
     mlir::Value memory;
+    /// If not 0, the offset counts pieces of this size, and elements are accessed in such pieces:
+    /// in a misaligned sub-buffer, an aligned slice starts between two whole elements.
+    std::uint64_t piece_bytes = 0;
   };
   struct Address {
     mlir::Value memory;
     mlir::Value index;
     mlir::Value guard;
+    std::uint64_t piece_bytes = 0;
   };
 
-  [[nodiscard]] trace::OpId operand(trace::OpId id, std::size_t k) const { return record_.operands(record_[id])[k]; }
+  [[nodiscard]] trace::OpId operand(trace::OpId id, std::size_t k) const {
+    return record_.operands(record_[id])[k];
+  }
   mlir::Type type_of(Type type);
   mlir::Type index_type() { return type_of({Element::index}); }
   mlir::Value declare(mlir::Type type);
@@ -68,6 +75,10 @@ class Operations {
   mlir::Value check_lane(trace::OpId lane);
   [[nodiscard]] bool is_in_memory(trace::OpId id) const;
   Address address_of(trace::OpId place);
+  mlir::Value scale(mlir::Value count, std::uint64_t times, std::uint64_t per);
+  mlir::Value to_offset_units(mlir::Value index, trace::OpId slice);
+  mlir::Value load(const Address& address, mlir::Type type);
+  void store(const Address& address, mlir::Value value);
   mlir::Value read_place(trace::OpId place);
   void write(trace::OpId target, mlir::Value value);
 
