@@ -14,8 +14,10 @@ namespace {
 using Cell = Atomic<Number>;
 using enum std::memory_order;
 
-std::vector<NumberType> atomic_types() {
+std::vector<NumberType> atomic_types(const Device& device) {
   using enum Element;
+  // `WhatTheDeviceLacksIsRefused` covers the others.
+  if (!device.properties().target.supports.wide_atomics) return {i32, u32, f32};
   return {i32, u32, i64, u64, f32, f64};
 }
 
@@ -92,15 +94,15 @@ void expect_updates(const Device& device, NumberType type, bool in_shared_memory
 }
 
 DEVICE_TEST(Atomics, EveryUpdateOfABuffer) {
-  for (const NumberType type : atomic_types()) expect_updates(device, type, false);
+  for (const NumberType type : atomic_types(device)) expect_updates(device, type, false);
 }
 
 DEVICE_TEST(Atomics, EveryUpdateOfSharedMemory) {
-  for (const NumberType type : atomic_types()) expect_updates(device, type, true);
+  for (const NumberType type : atomic_types(device)) expect_updates(device, type, true);
 }
 
 DEVICE_TEST(Atomics, CompareExchangeGivesWhatItFound) {
-  for (const NumberType type : atomic_types()) {
+  for (const NumberType type : atomic_types(device)) {
     const AnyBuffer cell = upload(device, type, {5, 5});
     const AnyBuffer seen = prefilled(device, type, 4);
     run_on(device, {.grid = {.units = 2}}, {cell, seen}, 1, [&](const NumberSlices& slices) {
@@ -128,7 +130,7 @@ DEVICE_TEST(Atomics, CompareExchangeComparesBits) {
 
 DEVICE_TEST(Atomics, EachUnitGetsItsOwnTicket) {
   constexpr int units = 1500;
-  for (const NumberType type : atomic_types()) {
+  for (const NumberType type : atomic_types(device)) {
     const AnyBuffer totals = upload(device, type, {0, 0, 9999});
     const AnyBuffer tickets = prefilled(device, type, units);
     run_on(device, {.grid = {.cubes = 15, .units = 100}}, {totals, tickets}, 1,
@@ -177,6 +179,9 @@ DEVICE_TEST(Atomics, RetryLoopLosesNoUpdate) {
 }
 
 DEVICE_TEST(Atomics, EveryOrderAndScope) {
+  if (!device.properties().target.supports.ordered_atomics) {
+    GTEST_SKIP() << "the device has only relaxed atomics";
+  }
   expect_outputs(device, {}, {1 + (2 * 6 * 2), 12}, [](Input /*in*/, Output out) {
     const Atomic<I32> cell = out.as<Atomic<I32>>()[0];
     cell.store(1);
@@ -192,6 +197,23 @@ DEVICE_TEST(Atomics, EveryOrderAndScope) {
     }
     out[1] = exchanged;
   });
+}
+
+DEVICE_TEST(Atomics, WhatTheDeviceLacksIsRefused) {
+  const Support& supports = device.properties().target.supports;
+  if (supports.wide_atomics && supports.ordered_atomics) GTEST_SKIP() << "the device has them all";
+  if (!supports.wide_atomics && supports.int64) {
+    expect_refused(device, ErrorKind::unsupported, {"atomics on U64"}, [](Input, Output out) {
+      blame_next_line();
+      out.as<Atomic<U64>>()[0].fetch_add(1);
+    });
+  }
+  if (!supports.ordered_atomics) {
+    expect_refused(device, ErrorKind::unsupported, {"with an order"}, [](Input, Output out) {
+      blame_next_line();
+      out.as<Atomic<I32>>()[0].store(1, release);
+    });
+  }
 }
 
 /// Each cube writes one part and counts itself; the last to do so adds up all the parts.
@@ -210,11 +232,17 @@ void expect_last_cube_sees_all(const Device& device,
 }
 
 DEVICE_TEST(Atomics, ReleaseAndAcquirePublishPlainWrites) {
+  if (!device.properties().target.supports.ordered_atomics) {
+    GTEST_SKIP() << "the device has only relaxed atomics";
+  }
   expect_last_cube_sees_all(device,
                             [](const Atomic<I32>& cell) { return cell.fetch_add(1, acq_rel); });
 }
 
 DEVICE_TEST(Atomics, FencesPublishPlainWrites) {
+  if (!device.properties().target.supports.ordered_atomics) {
+    GTEST_SKIP() << "the device has only relaxed atomics";
+  }
   expect_last_cube_sees_all(device, [](const Atomic<I32>& cell) {
     atomic_fence(release);
     I32 earlier = cell.fetch_add(1);

@@ -118,8 +118,17 @@ class WebGpuDevice : public hal::Device {
   }
 
   std::unique_ptr<hal::Kernel> compile(const trace::Record& record, const Dump& dump) override {
-    return std::make_unique<Pipeline>(connection_, record.signature,
-                                      wgsl::generate(record, profile_, dump));
+    auto pipeline = std::make_unique<Pipeline>(connection_, record.signature,
+                                               wgsl::generate(record, profile_, dump));
+    for (const wgsl::Binding& binding : pipeline->code.bindings) {
+      BufferHandle& table = pipeline->tables.emplace_back();
+      if (binding.contents.empty()) continue;
+      table = connection_.make_buffer(binding.contents.size(),
+                                      WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst);
+      const std::scoped_lock lock(work_.mutex);
+      work_.queue.write(table.get(), 0, std::as_bytes(std::span(binding.contents)));
+    }
+    return pipeline;
   }
 
   void launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
@@ -128,7 +137,9 @@ class WebGpuDevice : public hal::Device {
     ranges_.clear();
     offsets_.assign(dispatch.buffers.size(), 0);
     for (const wgsl::Binding& binding : pipeline.code.bindings) {
-      ranges_.push_back(range_of(binding, pipeline, dispatch));
+      WGPUBuffer table = pipeline.tables[ranges_.size()].get();
+      ranges_.push_back(table != nullptr ? Range{table, 0, binding.contents.size()}
+                                         : range_of(binding, pipeline, dispatch));
       for (const unsigned buffer : binding.buffers) {
         offsets_[buffer] = dispatch.buffers[buffer].offset_bytes - ranges_.back().offset;
       }

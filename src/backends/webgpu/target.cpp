@@ -100,7 +100,6 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.max_units = static_cast<int>(
       std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));
   target.max_shared_bytes = limits.maxComputeWorkgroupStorageSize;
-  target.max_local_bytes = 64 << 10;
   target.supports.int64 = connection.has(WGPUNativeFeature_ShaderInt64);
   // The routines for F64 work on its bits.
   target.supports.float64 = target.supports.int64 && connection.has(WGPUNativeFeature_ShaderF64);

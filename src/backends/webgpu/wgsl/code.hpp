@@ -24,6 +24,8 @@ struct Binding {
   /// The buffer parameters that it serves: one alias group, which lies in one allocation.
   std::vector<unsigned> buffers;
   bool writable = false;
+  /// For a binding that serves no parameter: the constant table that the host must put there.
+  std::vector<std::int8_t> contents{};
 };
 
 /// A member of the struct of arguments. It has only those that the kernel reads, and `zero`.

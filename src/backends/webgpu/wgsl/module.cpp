@@ -19,6 +19,8 @@ using llvm::formatv;
 
 /// WebGPU rounds each workgroup variable, and a uniform struct, up to this.
 constexpr unsigned padding = 16;
+/// In bytes. Each unit has its own copy of a private variable, so a larger table is a buffer.
+constexpr std::size_t largest_private_table = 1024;
 constexpr std::array axes{"x", "y", "z"};
 
 std::string integer_digits(ir::Bits bits) {
@@ -76,7 +78,7 @@ Module::Module(ir::Kernel kernel, unsigned parameters, const Profile& profile, b
       buffers_(llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>)) {
   code_.has_rows = has_rows;
   for (const mlir::BlockArgument buffer : kernel.getArguments().take_front(buffers_)) {
-    if (an_access_to(buffer) != nullptr) bind(buffer);
+    if (an_access_to(buffer) != nullptr) array(buffer);
   }
 }
 
@@ -152,18 +154,40 @@ std::string Module::position(ir::PositionOp position) {
   return member(Kind::first_cube, axis, position.getType()) + " + " + as_result(in_dispatch);
 }
 
-void Module::bind(mlir::BlockArgument buffer) {
-  Binding& binding = code_.bindings.emplace_back();
+void Module::bind(const Array& array, Binding binding) {
+  variables_ += formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n",
+                        code_.bindings.size() + 1, binding.writable ? "read_write" : "read",
+                        array.name, array.type);
+  code_.bindings.push_back(std::move(binding));
+}
+
+void Module::declare_buffer(const Array& array, mlir::BlockArgument buffer) {
+  Binding binding;
   for (const mlir::BlockArgument other : kernel_.getArguments().take_front(buffers_)) {
     if (ir::alias_group_of(other) == ir::alias_group_of(buffer)) {
       binding.buffers.push_back(other.getArgNumber());
     }
   }
   binding.writable = !llvm::all_of(buffer.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
-  const Array& declared = array(buffer);
-  variables_ +=
-      formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n", code_.bindings.size(),
-              binding.writable ? "read_write" : "read", declared.name, declared.type);
+  bind(array, std::move(binding));
+}
+
+void Module::declare_table(const Array& array, ir::TableOp table, mlir::Type element) {
+  std::vector<std::int8_t> contents = table.getBytes().vec();
+  contents.resize(llvm::alignTo(std::max(contents.size(), 1UL), binding_granule));
+  if (table.getBytes().size() > largest_private_table) {
+    bind(array, {.buffers = {}, .contents = std::move(contents)});
+    return;
+  }
+  variables_ += formatv("var<private> {0} = {1}(", array.name, array.type);
+  const std::uint64_t size = ir::bytes_of(element);
+  for (std::uint64_t k = 0; k < array.count; ++k) {
+    const auto bytes = llvm::map_to_vector(llvm::ArrayRef(contents).slice(k * size, size),
+                                           [](std::uint8_t byte) -> ir::Bits { return byte; });
+    const auto lanes = ir::repack(bytes, mlir::IntegerType::get(table.getContext(), 8), element);
+    variables_ += (k % 8 == 0 ? "\n  " : " ") + literal(ir::constant_of(element, lanes)) + ",";
+  }
+  variables_ += "\n);\n";
 }
 
 const Array& Module::array(mlir::Value memory) {
@@ -177,36 +201,25 @@ const Array& Module::array(mlir::Value memory) {
   array.is_signed = has_signed_atomics(memory);
   std::string element_name = type(element, array.is_signed);
   if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) element_name = "atomic<" + element_name + ">";
-  if (const auto buffer = llvm::dyn_cast<mlir::BlockArgument>(memory)) {
-    array.name = "buffer" + std::to_string(buffer.getArgNumber());
-    array.type = "array<" + element_name + ">";
-    return array;
-  }
-
   const auto define = [&](const std::string& stem, std::uint64_t bytes) {
     array.name = stem + std::to_string(name_counts_[stem]++);
     array.count = std::max<std::uint64_t>(llvm::divideCeil(bytes, ir::bytes_of(element)), 1);
     array.type = formatv("array<{0}, {1}>", element_name, array.count);
   };
-  if (auto local = memory.getDefiningOp<ir::LocalOp>()) {
-    define("local", local.getCount() * ir::bytes_of(element));
+  if (const auto buffer = llvm::dyn_cast<mlir::BlockArgument>(memory)) {
+    array.name = "buffer" + std::to_string(buffer.getArgNumber());
+    array.type = "array<" + element_name + ">";
+    declare_buffer(array, buffer);
   } else if (auto shared = memory.getDefiningOp<ir::SharedOp>()) {
     define("shared", shared.getBytes());
     code_.shared_bytes += llvm::alignTo(array.count * ir::bytes_of(element), padding);
     variables_ += formatv("var<workgroup> {0}: {1};\n", array.name, array.type);
+  } else if (auto table = memory.getDefiningOp<ir::TableOp>()) {
+    define("table", table.getBytes().size());
+    if (table.getBytes().size() > largest_private_table) array.type = "array<" + element_name + ">";
+    declare_table(array, table, element);
   } else {
-    const llvm::ArrayRef<std::int8_t> table = memory.getDefiningOp<ir::TableOp>().getBytes();
-    define("table", table.size());
-    llvm::SmallVector<ir::Bits> bytes(array.count * ir::bytes_of(element));
-    std::ranges::transform(table, bytes.begin(), [](std::uint8_t byte) { return byte; });
-    variables_ += formatv("var<private> {0} = {1}(", array.name, array.type);
-    for (std::uint64_t k = 0; k < array.count; ++k) {
-      const auto own =
-          llvm::ArrayRef(bytes).slice(k * ir::bytes_of(element), ir::bytes_of(element));
-      const auto lanes = ir::repack(own, mlir::IntegerType::get(memory.getContext(), 8), element);
-      variables_ += (k % 8 == 0 ? "\n  " : " ") + literal(ir::constant_of(element, lanes)) + ",";
-    }
-    variables_ += "\n);\n";
+    define("local", memory.getDefiningOp<ir::LocalOp>().getCount() * ir::bytes_of(element));
   }
   return array;
 }

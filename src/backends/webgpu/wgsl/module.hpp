@@ -61,7 +61,9 @@ class Module {
     mlir::Type type;
   };
 
-  void bind(mlir::BlockArgument buffer);
+  void bind(const Array& array, Binding binding);
+  void declare_buffer(const Array& array, mlir::BlockArgument buffer);
+  void declare_table(const Array& array, ir::TableOp table, mlir::Type element);
   std::string member(Field::Kind kind, unsigned number, mlir::Type member_type);
   std::string lay_out_arguments();
 
