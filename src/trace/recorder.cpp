@@ -55,6 +55,19 @@ int landing_of(Op jump, std::size_t depth) {
 
 bool counts_towards_limit(Op op) { return op != Op::constant && op != Op::copy; }
 
+std::string describe_escape(const Operation& made) {
+  const std::string fault =
+      " made at " + to_string(made.where) + " is used outside its device block\n  ";
+  if (made.op >= Op::buffer && made.op <= Op::reinterpret) {
+    return "the slice" + fault +
+           "which memory a slice names cannot depend on a device branch or loop: keep an offset in "
+           "an Index, and take the subslice where it is used";
+  }
+  return "the value" + fault +
+         "declare it before the block and assign to it inside; run a helper that returns early as "
+         "call([&] { return helper(); })";
+}
+
 }  // namespace
 
 Recorder::Recorder(Signature signature, const Target& target, Sampling sampling)
@@ -151,10 +164,7 @@ bool Recorder::is_visible(Handle value) {
   const Site& site = sites_[id_of(value)];
   if (site.depth >= stack_.size() || stack_[site.depth].block != site.block ||
       site.position >= stack_[site.depth].position) {
-    fail(ErrorKind::invalid_kernel, {},
-         "the value made at " + to_string(record_[id_of(value)].where) +
-             " is used outside its device block\n  declare it before the block and assign to it "
-             "inside; run a helper that returns early as call([&] { return helper(); })");
+    fail(ErrorKind::invalid_kernel, {}, describe_escape(record_[id_of(value)]));
     return false;
   }
   return true;

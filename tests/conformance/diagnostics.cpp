@@ -126,6 +126,19 @@ DEVICE_TEST(HostState, ValueThatEscapesItsBlock) {
                  });
 }
 
+DEVICE_TEST(HostState, SliceAdvancedInALoop) {
+  expect_invalid(device, {"the slice made at", "keep an offset in an Index"},
+                 [](Input in, Output out) {
+                   Slice<const I32> rest = in;
+                   for (const Index i : range(in.size())) {
+                     blame_next_line();
+                     out[i] = rest[0];
+                     cite_next_line();
+                     rest = rest.subslice(1, in.size());
+                   }
+                 });
+}
+
 DEVICE_TEST(HostState, ValueOfAnotherKernel) {
   std::optional<I32> kept;
   run(device, {.in = {1}}, 1, [&](Input in, Output /*out*/) { kept.emplace(in[0]); });
