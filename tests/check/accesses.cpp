@@ -157,12 +157,13 @@ void sum_first_vector(Slice<I32> numbers, Index start) {
 TEST(Alignment, CountsTheSubsliceAndTheSubbuffer) {
   const Device device = open_check();
   const auto sum_from = [&](std::size_t in_buffer, unsigned in_slice) {
-    const Buffer<int> part = device.upload(Ints(16, 1)).subbuffer(in_buffer, 8);
+    const Ints powers = tabulate(16, [](int k) { return 1 << k; });
+    const Buffer<int> part = device.upload(powers).subbuffer(in_buffer, 8);
     launch<sum_first_vector>(device, {}, part, in_slice);
     return part.read()[0];
   };
-  EXPECT_EQ(sum_from(0, 4), 4);
-  EXPECT_EQ(sum_from(1, 3), 4);
+  EXPECT_EQ(sum_from(0, 4), 0xF0);
+  EXPECT_EQ(sum_from(1, 3), 0xF0);
   expect_error_at_line(ErrorKind::check_failed, {"misaligned", "byte 8", "multiple of 16"},
                        [&] { sum_from(0, 2); });
   expect_error_at_line(ErrorKind::check_failed, {"misaligned", "byte 4"}, [&] { sum_from(1, 0); });
