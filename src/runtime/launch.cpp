@@ -7,6 +7,7 @@
 
 #include "cubist/detail/arguments.hpp"
 #include "cubist/error.hpp"
+#include "hal/per_thread.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
 #include "runtime/kernel_name.hpp"
@@ -76,7 +77,7 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
     throw Error(ErrorKind::invalid_kernel,
                 "a kernel cannot launch another: call it as a plain function");
   }
-  thread_local LaunchArguments arguments;
+  auto& arguments = hal::per_thread<LaunchArguments>();
   arguments.grid = grid;
   arguments.key.clear();
   arguments.bindings.clear();

@@ -4,6 +4,7 @@
 #include <latch>
 #include <limits>
 #include <list>
+#include <memory>
 #include <stdexcept>
 #include <thread>
 
@@ -70,6 +71,26 @@ DEVICE_TEST(Launches, FromManyThreadsAtOnce) {
     }
   }
   for (int t = 0; t < threads; ++t) expect_same(results[t], Ints(700, t * (5 + (t / 2) + rounds)));
+}
+
+void reverse_in_shared(Slice<I32> io) {
+  const Slice<I32> staged = shared<I32>(100);
+  staged[99 - unit_pos()] = io[unit_pos()] + 1;
+  sync_cube();
+  io[unit_pos()] = staged[unit_pos()];
+}
+
+DEVICE_TEST(Launches, FromADestructorAsTheThreadEnds) {
+  const Buffer<int> io = device.upload(tabulate(100, [](int k) { return k; }));
+  const auto reverse = [&](const void* /*unused*/) {
+    launch<reverse_in_shared>(device, {.units = 100}, io);
+  };
+  std::jthread([&] {
+    // Made before this thread's first launch, so destroyed after all that the launch makes.
+    thread_local const std::unique_ptr<const void, decltype(reverse)> last(&io, reverse);
+    reverse(nullptr);
+  }).join();
+  expect_same(io.read(), tabulate(100, [](int k) { return k + 2; }));
 }
 
 DEVICE_TEST(Launches, AKernelsOwnExceptionReachesTheCaller) {

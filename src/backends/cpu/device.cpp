@@ -19,6 +19,7 @@
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
 #include "hal/float_environment.hpp"
+#include "hal/per_thread.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubist::cpu {
@@ -62,9 +63,13 @@ struct LoadedKernel : hal::Kernel {
   std::size_t scratch_bytes = 0;
 };
 
+struct Scratch {
+  Bytes bytes;
+  std::size_t size = 0;
+};
+
 void* this_threads_scratch(std::size_t needed) {
-  thread_local Bytes scratch;
-  thread_local std::size_t size = 0;
+  auto& [scratch, size] = hal::per_thread<Scratch>();
   if (needed > size) {
     Bytes larger = allocate_bytes(needed);
     if (larger == nullptr) throw_out_of_memory(needed);
