@@ -12,8 +12,8 @@ namespace {
 __extension__ using Wide = __int128;
 using Ints = Vec<Int>;
 
-constexpr std::array names{"floor_mod", "rotl",         "rotr",          "add_sat",
-                           "sub_sat",   "reverse_bits", "find_first_set"};
+constexpr std::array names{"floor_mod",    "rotl",           "rotr",      "add_sat", "sub_sat",
+                           "reverse_bits", "find_first_set", "bit_floor", "bit_ceil"};
 
 /// Computes in `type`, which for `Index` is not that of the buffers.
 void apply_routines(Comptime<Type> type, Slice<const Ints> xs, Slice<const Ints> ys,
@@ -28,7 +28,9 @@ void apply_routines(Comptime<Type> type, Slice<const Ints> xs, Slice<const Ints>
                                                add_sat(x, y),
                                                sub_sat(x, y),
                                                reverse_bits(x),
-                                               cast<Int>(find_first_set(x))};
+                                               cast<Int>(find_first_set(x)),
+                                               bit_floor(x),
+                                               bit_ceil(x)};
   for (std::size_t k = 0; k < results.size(); ++k) {
     out[(xs.size() * k) + i] = cast<Int>(out.element_type(), results.at(k));
   }
@@ -56,7 +58,9 @@ std::array<Wide, names.size()> expected_results(Type type, std::uint64_t a, std:
           std::clamp(x + y, least, most),
           std::clamp(x - y, least, most),
           reversed,
-          a == 0 ? 0 : std::countr_zero(a) + 1};
+          a == 0 ? 0 : std::countr_zero(a) + 1,
+          std::bit_floor(a),
+          a > std::uint64_t{1} << 63U ? 0 : std::bit_ceil(a)};
 }
 
 void expect_routines(const Device& device, Element element, int width) {

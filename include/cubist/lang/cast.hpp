@@ -53,6 +53,12 @@ Result bit_cast_to(Element element, const Operand& value) {
   return Access::wrap<Result>(convert(Op::bit_cast, type, value));
 }
 
+/// The lanes of `value` as the type of `model`.
+template <DeviceValue V, DeviceValue From>
+V converted_like(const V& model, Op op, const From& value, Location where) {
+  return Access::wrap<V>(convert(op, model.type(), operand(value, where)));
+}
+
 }  // namespace detail
 
 /// Converts the value, lane by lane: `cast<F32>(v)` of a vector is a vector.

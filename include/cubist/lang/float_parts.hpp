@@ -20,12 +20,6 @@ auto widened(const V& x, Location where) {
   return cast<Float>(Type{is_f64 ? Element::f64 : Element::f32}, x, where);
 }
 
-/// The lanes of `value` as the type of `model`.
-template <DeviceValue V, DeviceValue From>
-V converted_like(const V& model, Op op, const From& value, Location where) {
-  return Access::wrap<V>(convert(op, model.type(), operand(value, where)));
-}
-
 constexpr Element unsigned_element(std::size_t bytes) {
   if (bytes > 2) return bytes == 4 ? Element::u32 : Element::u64;
   return bytes == 2 ? Element::u16 : Element::u8;

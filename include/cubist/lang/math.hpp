@@ -134,6 +134,17 @@ template <detail::InFamily<detail::Family::integer> V>
 auto bit_width(const V& x, Location where = Location::current()) {
   return (x.type().lane().bytes() * 8) - countl_zero(x, where);
 }
+/// The highest set bit; 0 for 0.
+template <detail::InFamily<detail::Family::integer> V>
+V bit_floor(const V& x, Location where = Location::current()) {
+  const V zeros = detail::converted_like(x, detail::Op::cast, countl_zero(x, where), where);
+  return x & (1 << ~zeros);  // the count is taken modulo the width
+}
+/// The least power of two that is not below the bits of `x`; 0 if the type has none.
+template <detail::InFamily<detail::Family::integer> V>
+V bit_ceil(const V& x, Location where = Location::current()) {
+  return select((x >> 1) == 0, 1, cubist::bit_floor(x - 1, where) << 1, where);
+}
 
 // More specialised than their namesakes in std, so that these win under `using namespace std`.
 #define CUBIST_SAME_TYPE_OVERLOADS(...)                                           \
