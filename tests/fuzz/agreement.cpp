@@ -12,6 +12,7 @@
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <iostream>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -103,6 +104,8 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
       if (const auto failure = try_kernel(generate(seed), devices_for(seed, device))) {
         const std::scoped_lock lock(mutex);
         failures[seed] = failure->description;
+        // At once, for a long run that is stopped before its end.
+        std::cerr << "seed " << seed << ": " << failure->description << "\n";
       }
     }
   };
