@@ -107,6 +107,9 @@ DEVICE_TEST(LocalArrays, HoldVectorsBoolsAndTypesChosenAtLaunch) {
 
 DEVICE_TEST(LocalArrays, OfTheLargestSize) {
   const Target& limits = device.properties().target;
+  if (limits.backend == "webgpu" && !device.properties().is_gpu) {
+    GTEST_SKIP() << "a software driver compiles WGSL's zeroing of the array for half a minute";
+  }
   const int units = is_interpreter(device) ? 4 : limits.max_units;
   for (const bool has_barrier : {false, true}) {
     expect_outputs(device, {.in = {1}, .grid = {.cubes = 2, .units = units}},

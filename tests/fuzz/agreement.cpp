@@ -87,6 +87,7 @@ std::string reproducer(const Kernel& kernel, const Pair& pair) {
 
 DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
+  const Support& supports = device.properties().target.supports;
   const std::uint64_t first = setting("CUBIST_FUZZ_SEED", 0);
   const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 300);
   const std::uint64_t threads = setting("CUBIST_FUZZ_THREADS", std::thread::hardware_concurrency());
@@ -101,7 +102,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   const auto work = [&] {
     for (std::uint64_t k = started++; k < count; k = started++) {
       const std::uint64_t seed = first + k;
-      if (const auto failure = try_kernel(generate(seed), devices_for(seed, device))) {
+      if (const auto failure = try_kernel(generate(seed, supports), devices_for(seed, device))) {
         const std::scoped_lock lock(mutex);
         failures[seed] = failure->description;
         // At once, for a long run that is stopped before its end.
@@ -120,7 +121,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
     const bool shrinks = shrinks_left > 0;
     shrinks_left -= shrinks ? 1 : 0;
     ADD_FAILURE() << "seed " << seed << ": " << description << "\n"
-                  << (shrinks ? reproducer(generate(seed), devices_for(seed, device)) : "");
+                  << (shrinks ? reproducer(generate(seed, supports), devices_for(seed, device)) : "");
   }
 }
 

@@ -19,7 +19,8 @@ Node subslice(const Node& memory, Node offset, Node count) {
   return {Kind::subslice, memory.type, 0, {memory, std::move(offset), std::move(count)}};
 }
 
-Draft::Draft(std::uint64_t seed) : dice_(seed), make_(dice_, names_) {
+Draft::Draft(std::uint64_t seed, const Support& supports)
+    : has_wide_atomics_(supports.wide_atomics), dice_(seed), make_(dice_, names_) {
   kernel_.seed = seed;
   choose_grid();
   add_scalars();
@@ -148,11 +149,15 @@ void Draft::add_writable_buffer(Block& block) {
     buffer.barrier = Barrier::storage;
     declare_part(buffer, Position::cube_pos, units_, block);
   } else {
-    const Type counter{dice_.pick({i32, u32, i64, u64})};
+    const Type counter = any_counter();
     Array buffer = add_buffer(counter, dice_.between(1, 9), Sharing::contended);
     buffer.update = any_commutative_update();
     names_.arrays.push_back(buffer);
   }
+}
+
+Type Draft::any_counter() {
+  return {has_wide_atomics_ ? dice_.pick({i32, u32, i64, u64}) : dice_.pick({i32, u32})};
 }
 
 Combine Draft::any_commutative_update() {

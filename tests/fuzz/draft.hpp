@@ -13,7 +13,7 @@ Node subslice(const Node& memory, Node offset, Node count);
 /// A random kernel in the making: its grid, its arguments and what it has declared.
 class Draft {
  public:
-  explicit Draft(std::uint64_t seed);
+  Draft(std::uint64_t seed, const Support& supports);
 
  protected:
   static constexpr std::size_t max_buffers = 40;
@@ -23,12 +23,14 @@ class Draft {
   /// Mostly `full`; sometimes less, so that the last units are out of range.
   std::size_t about(std::size_t full);
   detail::Combine any_commutative_update();
+  Type any_counter();
 
   Node declare(Node value, bool is_uniform, Block& block);
   Array declare_array(Array array, Block& block);
   /// Stores the variables from `first` on, so that they are not dead.
   void observe_from(std::size_t first, bool in_loop, Block& block);
 
+  bool has_wide_atomics_;
   Kernel kernel_;
   Dice dice_;
   Names names_;

@@ -176,10 +176,11 @@ class Generator : Draft {
 
   /// What an atomic finds depends on timing, unless the element is the unit's own.
   void add_atomic(Block& block) {
-    const Array* array = any_array([](const Array& each) {
+    const Array* array = any_array([&](const Array& each) {
       const Type type = each.memory.type;
+      const bool fits = type.bytes() == 4 || (type.bytes() == 8 && has_wide_atomics_);
       return each.sharing == Sharing::contended ||
-             (each.sharing == Sharing::striped && type.width == 1 && type.bytes() >= 4);
+             (each.sharing == Sharing::striped && type.width == 1 && fits);
     });
     if (array == nullptr) return;
     const Type type = array->memory.type;
@@ -216,7 +217,7 @@ class Generator : Draft {
 
   void add_shared_array(Block& block) {
     const bool contended = dice_.percent(25);
-    const Type type = contended ? Type{dice_.pick({i32, u32, i64, u64})} : make_.any_type();
+    const Type type = contended ? any_counter() : make_.any_type();
     const std::uint64_t length = contended ? std::min<std::uint64_t>(units_, 5) : about(units_);
     shared_bytes_ += length * type.bytes();
     if (length == 0 || shared_bytes_ > max_shared_bytes) return;
@@ -410,6 +411,8 @@ class Generator : Draft {
 
 }  // namespace
 
-Kernel generate(std::uint64_t seed) { return Generator(seed).generate(); }
+Kernel generate(std::uint64_t seed, const Support& supports) {
+  return Generator(seed, supports).generate();
+}
 
 }  // namespace cubist::fuzz

@@ -132,7 +132,7 @@ bool hides_nan(const Node& node, std::size_t operand);
 bool hides_zero_sign(const Node& node);
 
 /// A random kernel that has no race, and whose results the language fixes.
-Kernel generate(std::uint64_t seed);
+Kernel generate(std::uint64_t seed, const Support& supports = {});
 
 /// The kernel as a user would write it, with its launch in a comment.
 std::string to_source(const Kernel& kernel);

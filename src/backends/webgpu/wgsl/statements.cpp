@@ -314,7 +314,8 @@ class Printer {
   void print_assumption(ir::AssumeUniformOp assumption) {
     if (module_.profile().dialect != Dialect::chromium || !has_barriers_ ||
         assumption.getLevel() < ir::Level::cube) {
-      share_texts(assumption.getResult(), assumption.getValue());
+      // A name keeps WGSL from evaluating what follows a constant.
+      define(assumption, text(assumption.getValue()));
       return;
     }
     const std::string slot = module_.shared_slot(assumption.getType());
