@@ -66,6 +66,7 @@ struct CUBIST_API CompiledKernel {
       offset,      ///< The bytes from the start of its binding to the buffer `number`.
       length,      ///< Of the buffer `number`, in elements of its `type`.
       scalar,      ///< The bits of the scalar `number`.
+      tables,      ///< The address of a copy of `tables`.
     };
 
     Kind kind = Kind::zero;
@@ -81,7 +82,7 @@ struct CUBIST_API CompiledKernel {
   std::string text{};                  ///< PTX or WGSL.
   std::vector<std::uint32_t> words{};  ///< SPIR-V.
   std::string entry{};
-  /// What the code needs of the API: features of WebGPU, or capabilities of SPIR-V.
+  /// What the code needs of the API: features of WebGPU, or capabilities and extensions of SPIR-V.
   std::vector<std::string> features{};
 
   Extent units{};  ///< The block or workgroup has as many units as this, all along x.
@@ -95,6 +96,9 @@ struct CUBIST_API CompiledKernel {
   /// at binding 0.
   std::vector<Field> fields{};
   std::size_t argument_bytes = 0;
+  /// For SPIR-V: the block is too large, so the push constants hold only the address of a copy.
+  bool arguments_by_address = false;
+  std::vector<std::uint8_t> tables{};  ///< For SPIR-V: the kernel's constant arrays.
 
   /// All of the above as a JSON object, under the same names.
   [[nodiscard]] std::string json() const;

@@ -7,12 +7,23 @@
 #include "backends/cuda/backend.hpp"
 #include "backends/vulkan/backend.hpp"
 #include "backends/webgpu/backend.hpp"
+#include "backends/webgpu/wgsl/exporter.hpp"
 #include "hal/device.hpp"
 
 namespace cubist::hal {
+namespace {
+
+/// WGSL needs no package, so it is exported even by a build that lacks the device.
+Backend webgpu_with_exporter() {
+  Backend backend = webgpu::backend;
+  backend.exporter = &wgsl::exporter;
+  return backend;
+}
+
+}  // namespace
 
 std::span<const Backend> backends() {
-  static const std::array all{cuda::backend, vulkan::backend, webgpu::backend, cpu::backend,
+  static const std::array all{cuda::backend, vulkan::backend, webgpu_with_exporter(), cpu::backend,
                               check::backend};
   return all;
 }

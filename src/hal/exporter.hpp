@@ -24,4 +24,12 @@ struct Exporter {
                    CompiledKernel& kernel);
 };
 
+// A target comes from the user, and a generator may end the process on one that it does not expect.
+// These check it, and throw `ErrorKind::invalid_argument`.
+
+/// `base` with the limits on units and memory of `given`.
+Target with_limits_of(const Target& given, Target base);
+void require_same(const Target& given, const Target& expected, const std::string& changeable);
+void require_plane_size(const Target& target, int most);
+
 }  // namespace cubist::hal

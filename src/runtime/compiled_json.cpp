@@ -31,7 +31,7 @@ Value to_json(const CompiledKernel::ScalarParameter& scalar) {
 
 Value to_json(const CompiledKernel::Field& field) {
   static constexpr std::array kinds{"zero",   "cube_count", "first_cube", "address",
-                                    "offset", "length",     "scalar"};
+                                    "offset", "length",     "scalar",     "tables"};
   return Object{{"kind", kinds.at(static_cast<std::size_t>(field.kind))},
                 {"number", field.number},
                 {"offset", field.offset},
@@ -62,7 +62,9 @@ std::string CompiledKernel::json() const {
                              {"buffers", to_json(buffers)},
                              {"scalars", to_json(scalars)},
                              {"fields", to_json(fields)},
-                             {"argument_bytes", argument_bytes}};
+                             {"argument_bytes", argument_bytes},
+                             {"arguments_by_address", arguments_by_address},
+                             {"tables", tables}};
   std::string result;
   llvm::raw_string_ostream(result) << value;
   return result;

@@ -1,9 +1,11 @@
 // What `compile` says about a kernel, and what it refuses.
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <cubist/compile.hpp>
@@ -78,6 +80,83 @@ TEST(Compile, PtxTakesAWordForEachField) {
   EXPECT_EQ(kernel.argument_bytes, 96);
   EXPECT_THAT(kernel.text, HasSubstr(".ptr .global .align 1 " + kernel.entry + "_param_8,"));
   EXPECT_THAT(kernel.text, HasSubstr("_param_11\n)"));
+}
+
+void sum_planes(Slice<const U32> /*unused*/, Slice<U32> in, Slice<U32> out, U32 bias) {
+  out[unit_pos()] = plane_sum(in[unit_pos()]) + bias;
+}
+
+CompiledKernel compile_sums(const Target& target) {
+  const auto words = [] { return placeholder<std::uint32_t>(); };
+  return compile<sum_planes>(target, {.units = 64}, words(), words(), words(), 0U);
+}
+
+TEST(Compile, WgslBindsWhatIsAccessed) {
+  const CompiledKernel kernel = compile_sums(target_named("browser"));
+  EXPECT_EQ(kernel.format, CodeFormat::wgsl);
+  EXPECT_THAT(kernel.text, HasSubstr("@workgroup_size(64)\nfn " + kernel.entry + "("));
+  EXPECT_EQ(kernel.buffers[0].binding, std::nullopt);
+  EXPECT_EQ(kernel.buffers[1].binding, 1U);
+  EXPECT_FALSE(kernel.buffers[1].writable);
+  EXPECT_THAT(kernel.text, HasSubstr("@binding(1) var<storage, read> buffer1"));
+  EXPECT_EQ(kernel.buffers[2].binding, 2U);
+  EXPECT_TRUE(kernel.buffers[2].writable);
+  EXPECT_THAT(kernel.text, HasSubstr("@binding(2) var<storage, read_write> buffer2"));
+}
+
+TEST(Compile, WgslFieldsAreTheMembersOfItsStruct) {
+  const CompiledKernel kernel = compile_sums(target_named("browser"));
+  const std::array names{"zero",   "cube_count", "first_cube", "address",
+                         "offset", "length",     "scalar"};
+  std::string members;
+  for (std::size_t offset = 0; const Field& field : kernel.fields) {
+    members += std::string("  ") + names.at(static_cast<std::size_t>(field.kind)) +
+               (field.kind == Kind::zero ? "" : std::to_string(field.number)) + ": u32,\n";
+    EXPECT_EQ(field.offset, std::exchange(offset, offset + 4));
+  }
+  EXPECT_THAT(members, HasSubstr("length2"));
+  EXPECT_THAT(kernel.text, HasSubstr("struct Arguments {\n" + members + "}"));
+  EXPECT_EQ(kernel.argument_bytes % 16, 0);
+}
+
+TEST(Compile, WgslComesInTwoDialects) {
+  const CompiledKernel for_browser = compile_sums(target_named("browser"));
+  const CompiledKernel for_wgpu = compile_sums(target_named("wgpu"));
+  EXPECT_THAT(for_browser.text, HasSubstr("enable subgroups;"));
+  EXPECT_THAT(for_wgpu.text, Not(HasSubstr("enable subgroups;")));
+  EXPECT_THAT(for_browser.features, ElementsAre("subgroups"));
+  EXPECT_THAT(for_wgpu.features, ElementsAre("subgroups"));
+  EXPECT_THAT(compile_copy(target_named("browser")).features, ElementsAre());
+}
+
+TEST(Compile, OverlappingBuffersShareAWgslBinding) {
+  const Buffer<std::uint32_t> whole = placeholder<std::uint32_t>();
+  const CompiledKernel kernel = compile<copy>(target_named("browser"), {.units = 64}, whole, whole);
+  EXPECT_EQ(kernel.buffers[0].binding, 1U);
+  EXPECT_EQ(kernel.buffers[1].binding, 1U);
+  EXPECT_TRUE(kernel.buffers[0].writable);
+}
+
+void double_it(Slice<F64> data) {
+  blame_next_line();
+  data[0] *= 2;
+}
+
+TEST(Compile, OnlyWgpuMayBeGiven64BitTypes) {
+  const auto compile_for = [](const Target& target) {
+    return compile<double_it>(target, {}, placeholder<double>());
+  };
+  const auto widened = [](Target target) {
+    target.supports.int64 = target.supports.float64 = true;
+    return target;
+  };
+  const Target browser = target_named("browser");
+  expect_error_at_line(ErrorKind::unsupported, {"F64"}, [&] { compile_for(browser); });
+  expect_error(ErrorKind::unsupported, {"Index of 64 bits"},
+               [&] { compile_copy(browser, {.units = 64, .wide_index = true}); });
+  expect_error(ErrorKind::invalid_argument, {"not that of chromium"},
+               [&] { compile_for(widened(browser)); });
+  EXPECT_THAT(compile_for(widened(target_named("wgpu"))).text, HasSubstr("f64"));
 }
 
 TEST(Compile, OptionsChooseTheGridAndTheIndex) {
@@ -163,6 +242,9 @@ TEST(Compile, RefusesBadTargets) {
   Target target = target_named("sm_90");
   target.architecture = "sm_70";
   expect_error(ErrorKind::invalid_argument, {"not that of sm_70"}, [&] { compile_copy(target); });
+  Target browser = target_named("browser");
+  browser.plane_size = 0;
+  expect_error(ErrorKind::invalid_argument, {"plane size is 0"}, [&] { compile_copy(browser); });
   target.architecture = "ninety";
   expect_error(ErrorKind::invalid_argument, {"'ninety'", "sm_90"}, [&] { compile_copy(target); });
   expect_error(ErrorKind::invalid_argument, {"'hopper'"},

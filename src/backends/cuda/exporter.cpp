@@ -33,15 +33,9 @@ Processor processor_for(const Target& target) {
                                                  target.architecture + "', but must be like sm_90");
   }
   Processor processor = describe_gpu(capability, target.max_shared_bytes);
-  // LLVM would end the process on an instruction that the architecture lacks.
-  Target expected = processor.target;
-  expected.max_units = std::min(target.max_units, expected.max_units);
-  expected.max_local_bytes = target.max_local_bytes;
-  if (target != expected) {
-    throw Error(ErrorKind::invalid_argument,
-                "the target is not that of " + target.architecture +
-                    ": only its limits on memory may be changed, and that on units lowered");
-  }
+  Target expected = hal::with_limits_of(target, processor.target);
+  expected.max_units = std::min(expected.max_units, processor.target.max_units);
+  hal::require_same(target, expected, "its limits on memory, and downwards that on units");
   processor.target = target;
   return processor;
 }
