@@ -8,6 +8,7 @@ build_packages=(
   libclang-rt-22-dev libgmock-dev libgtest-dev libmpfr-dev llvm-22-tools     # tests
   libvulkan1 mesa-vulkan-drivers                                             # Vulkan in software
 )
+test_packages=(chromium)
 lint_packages=(clang-format-22 clang-tidy-22 clang-tools-22 python3-venv shellcheck)
 
 install_packages() {
