@@ -56,6 +56,12 @@ struct CUBIST_API CompiledKernel {
     std::uint64_t bits = 0;  ///< Of the value that `compile` was given. Any other will do.
   };
 
+  /// Constant arrays that are not in the code, for the engine to upload.
+  struct Table {
+    std::vector<std::uint8_t> bytes{};
+    std::optional<unsigned> binding{};  ///< For WGSL; it is read-only. SPIR-V takes an address.
+  };
+
   /// An unsigned little-endian number in the block of arguments.
   struct Field {
     enum class Kind : std::uint8_t {
@@ -66,7 +72,7 @@ struct CUBIST_API CompiledKernel {
       offset,      ///< The bytes from the start of its binding to the buffer `number`.
       length,      ///< Of the buffer `number`, in elements of its `type`.
       scalar,      ///< The bits of the scalar `number`.
-      tables,      ///< The address of a copy of `tables`.
+      table,       ///< The address of a copy of the table `number`.
     };
 
     Kind kind = Kind::zero;
@@ -92,13 +98,13 @@ struct CUBIST_API CompiledKernel {
 
   std::vector<BufferParameter> buffers{};
   std::vector<ScalarParameter> scalars{};
+  std::vector<Table> tables{};
   /// The block of arguments is PTX's parameters, SPIR-V's push constants, or WGSL's uniform buffer
   /// at binding 0.
   std::vector<Field> fields{};
   std::size_t argument_bytes = 0;
   /// For SPIR-V: the block is too large, so the push constants hold only the address of a copy.
   bool arguments_by_address = false;
-  std::vector<std::uint8_t> tables{};  ///< For SPIR-V: the kernel's constant arrays.
 
   /// All of the above as a JSON object, under the same names.
   [[nodiscard]] std::string json() const;

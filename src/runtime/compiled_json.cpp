@@ -29,9 +29,13 @@ Value to_json(const CompiledKernel::ScalarParameter& scalar) {
   return Object{{"element", scalar.type.name()}, {"bits", std::to_string(scalar.bits)}};
 }
 
+Value to_json(const CompiledKernel::Table& table) {
+  return Object{{"bytes", table.bytes}, {"binding", table.binding}};
+}
+
 Value to_json(const CompiledKernel::Field& field) {
   static constexpr std::array kinds{"zero",   "cube_count", "first_cube", "address",
-                                    "offset", "length",     "scalar",     "tables"};
+                                    "offset", "length",     "scalar",     "table"};
   return Object{{"kind", kinds.at(static_cast<std::size_t>(field.kind))},
                 {"number", field.number},
                 {"offset", field.offset},
@@ -64,7 +68,7 @@ std::string CompiledKernel::json() const {
                              {"fields", to_json(fields)},
                              {"argument_bytes", argument_bytes},
                              {"arguments_by_address", arguments_by_address},
-                             {"tables", tables}};
+                             {"tables", to_json(tables)}};
   std::string result;
   llvm::raw_string_ostream(result) << value;
   return result;

@@ -1,9 +1,11 @@
 // What `compile` says about a kernel, and what it refuses.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -159,6 +161,81 @@ TEST(Compile, OnlyWgpuMayBeGiven64BitTypes) {
   EXPECT_THAT(compile_for(widened(target_named("wgpu"))).text, HasSubstr("f64"));
 }
 
+void look_up(Slice<U32> out) {
+  std::vector<std::uint32_t> numbers(1000);
+  std::iota(numbers.begin(), numbers.end(), 0x04030201U);
+  out[unit_pos()] = constants<U32>(numbers)[out[unit_pos()]];
+}
+
+CompiledKernel expect_table(const Target& target) {
+  CompiledKernel kernel = compile<look_up>(target, {.units = 8}, placeholder<std::uint32_t>());
+  const std::vector<std::uint8_t>& bytes = kernel.tables.at(0).bytes;
+  EXPECT_GE(bytes.size(), 4000);
+  EXPECT_THAT(std::vector(bytes.begin(), bytes.begin() + 5), ElementsAre(1, 2, 3, 4, 2));
+  return kernel;
+}
+
+TEST(Compile, WgslBindsALargeTable) {
+  const CompiledKernel kernel = expect_table(target_named("browser"));
+  EXPECT_EQ(kernel.tables[0].binding, 2U);
+  EXPECT_THAT(kernel.text, HasSubstr("@binding(2) var<storage, read> table"));
+  EXPECT_EQ(nlohmann::json::parse(kernel.json())["tables"][0]["bytes"], kernel.tables[0].bytes);
+}
+
+class Spirv : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(target_names(), "vulkan-1.2") == 0) {
+      GTEST_SKIP() << "this build has no target vulkan-1.2";
+    }
+    target_ = target_named("vulkan-1.2");
+  }
+
+  Target target_;
+};
+
+TEST_F(Spirv, FieldsAreWhereTheModuleHasThem) {
+  const CompiledKernel kernel = compile_example(target_, {.units = 64});
+  EXPECT_EQ(kernel.format, CodeFormat::spirv);
+  EXPECT_EQ(kernel.words.at(0), 0x07230203);
+  EXPECT_EQ(kernel.entry, "main");
+  EXPECT_FALSE(kernel.arguments_by_address);
+  EXPECT_THAT(kernel.fields, testing::IsSupersetOf(
+                                 {Field{Kind::address, 0, 0, 8}, Field{Kind::address, 1, 8, 8}}));
+  for (std::uint32_t member = 0; const Field& field : kernel.fields) {
+    constexpr std::uint32_t offset_decoration = 35;
+    const std::array operands{member++, offset_decoration,
+                              static_cast<std::uint32_t>(field.offset)};
+    EXPECT_FALSE(std::ranges::search(kernel.words, operands).empty()) << field.offset;
+  }
+}
+
+TEST_F(Spirv, ListsOnlyTheCapabilitiesInUse) {
+  EXPECT_THAT(compile_copy(target_).features,
+              testing::UnorderedElementsAre("Shader", "VulkanMemoryModel",
+                                            "PhysicalStorageBufferAddresses"));
+  target_.guarantees.whole_planes = target_.guarantees.planes_reconverge = true;
+  EXPECT_THAT(compile_sums(target_).features,
+              testing::IsSupersetOf({"GroupNonUniformArithmetic", "SPV_KHR_maximal_reconvergence",
+                                     "computeFullSubgroups"}));
+}
+
+TEST_F(Spirv, TakesATableByAddress) {
+  EXPECT_THAT(expect_table(target_).fields,
+              testing::Contains(testing::Field(&Field::kind, Kind::table)));
+}
+
+void store_all(Slice<U32> out, std::vector<U32> numbers) {
+  for (int k = 0; const U32& number : numbers) out[k++] = number;
+}
+
+TEST_F(Spirv, ManyArgumentsGoByAddress) {
+  const CompiledKernel kernel =
+      compile<store_all>(target_, {}, placeholder<std::uint32_t>(), std::vector<U32>(40, 0U));
+  EXPECT_TRUE(kernel.arguments_by_address);
+  EXPECT_EQ(kernel.argument_bytes, 8 + 4 + (40 * 4));
+}
+
 TEST(Compile, OptionsChooseTheGridAndTheIndex) {
   const Target target = target_named("sm_90");
   EXPECT_THAT(compile_copy(target).text, HasSubstr("%ctaid.y"));
@@ -212,8 +289,10 @@ TEST(Compile, JsonHoldsTheDescriptionAndKeepsNamesAsText) {
     EXPECT_EQ(json["buffers"][1]["element"], "F32");
     EXPECT_EQ(json["buffers"][1]["width"], 2);
     EXPECT_EQ(json["scalars"][1]["bits"], "7");
-    EXPECT_EQ(json["fields"].back()["kind"], "scalar");
-    EXPECT_EQ(json["fields"].back()["offset"], kernel.fields.back().offset);
+    const auto scalar = std::ranges::find(kernel.fields, Kind::scalar, &Field::kind);
+    const nlohmann::json& field = json["fields"].at(scalar - kernel.fields.begin());
+    EXPECT_EQ(field["kind"], "scalar");
+    EXPECT_EQ(field["offset"], scalar->offset);
   }
 }
 

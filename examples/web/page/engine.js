@@ -13,9 +13,9 @@ export function makeBuffer(device, length) {
 export class Kernel {
   /** Rejects if the browser refuses the code. */
   static async load(device, description) {
-    const { name: label, text: code, entry: entryPoint, buffers } = description;
+    const { name: label, text: code, entry: entryPoint, buffers, tables } = description;
     const types = new Map([[0, "uniform"]]);
-    for (const { binding, writable } of buffers) {
+    for (const { binding, writable } of [...buffers, ...tables]) {
       if (binding !== null) types.set(binding, writable ? "storage" : "read-only-storage");
     }
     const layout = device.createBindGroupLayout({
@@ -27,7 +27,12 @@ export class Kernel {
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
       compute: { module: device.createShaderModule({ label, code }), entryPoint },
     });
-    return Object.assign(new Kernel(), { device, description, layout, pipeline });
+    const constants = tables.map(({ binding, bytes }) => {
+      const { handle } = makeBuffer(device, bytes.length / 4);
+      device.queue.writeBuffer(handle, 0, Uint8Array.from(bytes));
+      return [binding, handle];
+    });
+    return Object.assign(new Kernel(), { device, description, layout, pipeline, constants });
   }
 
   /** Queues a grid of `[x, y, z]` cubes. Buffers come from `makeBuffer`; scalars are 32 bits. */
@@ -40,7 +45,8 @@ export class Kernel {
     };
     const most = device.limits.maxComputeWorkgroupsPerDimension;
     for (let first = 0; first < x; first += most) {
-      const bound = new Map([[0, this.#arguments({ ...values, first_cube: [first, 0, 0] })]]);
+      const bound = new Map(this.constants);
+      bound.set(0, this.#arguments({ ...values, first_cube: [first, 0, 0] }));
       description.buffers.forEach(({ binding }, number) => {
         if (binding !== null) bound.set(binding, buffers[number].handle);
       });

@@ -8,6 +8,7 @@
 
 #include "backends/vulkan/backend.hpp"
 #include "backends/vulkan/codegen.hpp"
+#include "backends/vulkan/exporter.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
@@ -261,6 +262,7 @@ const hal::Backend backend{
       return std::make_unique<VulkanDevice>(ordinal);
     },
     .numbers_its_devices = true,
-    .may_be_default = [](int ordinal) { return adapters()[ordinal].properties.is_gpu; }};
+    .may_be_default = [](int ordinal) { return adapters()[ordinal].properties.is_gpu; },
+    .exporter = &exporter};
 
 }  // namespace cubist::vulkan

@@ -62,6 +62,9 @@ void generate_wgsl(const trace::Record& record, const Target& target, const Dump
       kernel.buffers[buffer].binding = number;
       kernel.buffers[buffer].writable = binding.writable;
     }
+    if (binding.buffers.empty()) {
+      kernel.tables.push_back({{binding.contents.begin(), binding.contents.end()}, number});
+    }
     ++number;
   }
 }

@@ -1,0 +1,107 @@
+#include "backends/vulkan/exporter.hpp"
+
+#include <span>
+#include <utility>
+
+#define SPV_ENABLE_UTILITY_CODE  // for the names of capabilities
+#include <spirv/unified1/spirv.hpp11>
+
+#include "backends/vulkan/codegen.hpp"
+#include "hal/argument_words.hpp"
+
+namespace cubist::vulkan {
+namespace {
+
+/// The least that Vulkan 1.2 promises. Planes and other widths of integer cost a capability only in
+/// a kernel that uses them; `F64` is off because `fma` on `F32` would use it too.
+Target baseline() {
+  return {.backend = "vulkan",
+          .architecture = "vulkan-1.2",
+          .features = {Feature::saturating_conversion, Feature::word_bit_reversal,
+                       Feature::narrow_integers, Feature::approximate_functions},
+          .plane_size = 32,
+          .max_units = 128,
+          .max_shared_bytes = 16 << 10,
+          .max_local_bytes = 64 << 10,
+          .max_argument_words = hal::ArgumentWords::max_argument_words,
+          .max_lanes = 4,
+          .supports = {.float64 = false},
+          .guarantees = {.f32_subnormals = false,
+                         .f64_subnormals = false,
+                         .special_values = false,
+                         .exact_division = false,
+                         .whole_planes = false,
+                         .planes_reconverge = false}};
+}
+
+std::vector<hal::NamedTarget> targets() { return {{baseline().architecture, baseline()}}; }
+
+/// What a target does not tell is taken to be absent.
+Processor processor_for(const Target& target) {
+  hal::require_plane_size(target, 64);
+  Target expected = target;
+  expected.max_lanes = baseline().max_lanes;
+  hal::require_same(target, expected, "all but max_lanes");
+  const Guarantees& guarantees = target.guarantees;
+  const bool has_f16 = target.has(Feature::f16_conversion);
+  return {.target = target,
+          .f16 = {has_f16, has_f16, has_f16},
+          .f32 = {guarantees.f32_subnormals, guarantees.special_values},
+          .f64 = {guarantees.f64_subnormals, guarantees.special_values}};
+}
+
+/// The capabilities and extensions with which a module starts.
+std::vector<std::string> requirements_of(std::span<const std::uint32_t> words) {
+  constexpr std::size_t header_words = 5;
+  std::vector<std::string> names;
+  for (words = words.subspan(header_words);;
+       words = words.subspan(words[0] >> spv::WordCountShift)) {
+    const auto op = static_cast<spv::Op>(words[0] & spv::OpCodeMask);
+    if (op == spv::Op::OpCapability) {
+      names.emplace_back(spv::CapabilityToString(static_cast<spv::Capability>(words[1])));
+    } else if (op == spv::Op::OpExtension) {
+      names.emplace_back(reinterpret_cast<const char*>(&words[1]));
+    } else {
+      return names;
+    }
+  }
+}
+
+CompiledKernel::Field::Kind public_kind(Field::Kind kind) {
+  using Public = CompiledKernel::Field::Kind;
+  switch (kind) {
+    case Field::Kind::address: return Public::address;
+    case Field::Kind::length: return Public::length;
+    case Field::Kind::scalar: return Public::scalar;
+    case Field::Kind::cube_count: return Public::cube_count;
+    case Field::Kind::first_cube: return Public::first_cube;
+    case Field::Kind::tables: break;
+  }
+  return Public::table;
+}
+
+void generate_spirv(const trace::Record& record, const Target& target, const Dump& dump,
+                    CompiledKernel& kernel) {
+  Code code = generate(record, processor_for(target), dump);
+  kernel.format = CodeFormat::spirv;
+  kernel.words = std::move(code.words);
+  kernel.entry = "main";
+  kernel.features = requirements_of(kernel.words);
+  if (code.needs_full_planes) kernel.features.emplace_back("computeFullSubgroups");
+  kernel.shared_bytes = code.shared_bytes;
+  kernel.argument_bytes = code.layout.bytes;
+  kernel.arguments_by_address = code.layout.is_spilled;
+  if (const std::vector<std::byte>& tables = code.layout.tables; !tables.empty()) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(tables.data());
+    kernel.tables.push_back({{bytes, bytes + tables.size()}});
+  }
+  for (const Field& field : code.layout.fields) {
+    kernel.fields.push_back({public_kind(field.kind), field.number, field.offset, field.bytes});
+  }
+}
+
+}  // namespace
+
+const hal::Exporter exporter{.targets = targets, .generate = generate_spirv};
+
+}  // namespace cubist::vulkan
