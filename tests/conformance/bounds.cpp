@@ -199,6 +199,7 @@ DEVICE_TEST(WideIndex, BufferPastFourGibibytes) {
   if (is_interpreter(device)) GTEST_SKIP() << "it keeps a history of every byte";
   if (device.properties().memory_bytes / 6 < count)
     GTEST_SKIP() << "the device has too little memory";
+  if (device.properties().target.backend == "webgpu") GTEST_SKIP() << "WGSL binds less than 4 GB";
   const Buffer<std::uint32_t> words = device.empty<std::uint32_t>(count);
   const Buffer<std::uint64_t> sizes = device.zeros<std::uint64_t>(1);
   words.subbuffer(0, 64).write(std::vector<std::uint32_t>(64, 7));

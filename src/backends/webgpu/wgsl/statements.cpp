@@ -154,6 +154,14 @@ class Printer {
 
   void print_if(scf::IfOp branch) {
     declare_results(branch);
+    // What an early exit becomes.
+    if (branch.getNumResults() == 0 && branch.elseBlock() != nullptr &&
+        llvm::hasSingleElement(*branch.thenBlock())) {
+      open("if !" + text(branch.getCondition()));
+      print_block(*branch.elseBlock());
+      close();
+      return;
+    }
     open("if " + text(branch.getCondition()));
     assign(branch.getResults(), print_block(*branch.thenBlock()));
     if (branch.elseBlock() != nullptr) {
