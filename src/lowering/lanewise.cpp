@@ -16,7 +16,7 @@ namespace {
 
 namespace arith = mlir::arith;
 namespace math = mlir::math;
-namespace Intrinsic = llvm::Intrinsic;
+namespace Intrinsic = llvm::Intrinsic;  // NOLINT(readability-identifier-naming)
 using ir::OpTable;
 using llvm::Instruction;
 using llvm::Value;

@@ -60,9 +60,10 @@ LogicalResult compare_bounds(ir::InBoundsOp op, PatternRewriter& rewriter) {
 bool is_cheap_to_speculate(mlir::Region& arm) {
   int budget = 6;
   return llvm::all_of(arm.front().without_terminator(), [&](mlir::Operation& op) {
-    return llvm::isa<arith::ConstantOp>(op) ||
-           (--budget >= 0 && op.getNumRegions() == 0 && mlir::isPure(&op) &&
-            !llvm::isa<arith::DivFOp, mlir::math::SqrtOp, ir::RoutineOp>(op));
+    if (llvm::isa<arith::ConstantOp>(op)) return true;
+    --budget;
+    return budget >= 0 && op.getNumRegions() == 0 && mlir::isPure(&op) &&
+           !llvm::isa<arith::DivFOp, mlir::math::SqrtOp, ir::RoutineOp>(op);
   });
 }
 

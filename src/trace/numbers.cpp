@@ -106,7 +106,12 @@ std::optional<std::uint64_t> trace::encode_number(const detail::Handle& number, 
   const bool negative =
       number.element == Element::i64 && static_cast<std::int64_t>(number.bits) < 0;
   const std::uint64_t magnitude = negative ? 0 - number.bits : number.bits;
-  if (type.is_float()) return round_to(format_of(element), negative, magnitude, 0);
+  if (type.is_float()) {
+    const FloatFormat format = format_of(element);
+    const double largest = detail::decode_float(element, format.pack(false, format.largest));
+    if (static_cast<double>(magnitude) > largest) return std::nullopt;
+    return round_to(format, negative, magnitude, 0);
+  }
 
   const std::uint64_t all_ones = ~std::uint64_t{0} >> (64 - bit_width(element, index_bits));
   const bool fits = type.is_signed_integer() ? magnitude <= (all_ones / 2) + (negative ? 1 : 0)

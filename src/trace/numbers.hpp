@@ -8,7 +8,7 @@
 
 namespace cubist::trace {
 
-/// The bits of a host number as `element`; nothing if an integer type cannot hold it.
+/// The bits of a host number as `element`; nothing for an integer beyond its range.
 /// Floats round once, whatever the host's rounding mode.
 std::optional<std::uint64_t> encode_number(const detail::Handle& number, Element element,
                                            int index_bits);

@@ -256,6 +256,10 @@ DEVICE_TEST(Types, NumberThatDoesNotFit) {
     blame_next_line();
     out[0] = cast<I32>(cast<U8>(in[0]) + 256);
   });
+  expect_invalid(device, {"70000 does not fit F16"}, [](Input in, Output out) {
+    blame_next_line();
+    out[0] = cast<I32>(cast<F16>(in[0]) * 70000);
+  });
   expect_invalid(device, {"-129 does not fit I8"}, [](Input /*in*/, Output /*out*/) {
     I8 x;
     blame_next_line();

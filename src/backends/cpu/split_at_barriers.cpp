@@ -144,7 +144,8 @@ class Splitter {
   bool is_cheap_to_recompute(Value value, int& budget) const {
     if (is_outside_stretches(value) || is_cube_uniform(value)) return true;
     Operation* op = value.getDefiningOp();
-    return --budget >= 0 && op->getNumRegions() == 0 && op->getNumResults() == 1 &&
+    --budget;
+    return budget >= 0 && op->getNumRegions() == 0 && op->getNumResults() == 1 &&
            mlir::isPure(op) && value.getType().isInteger() && !homes_.contains(value) &&
            llvm::all_of(op->getOperands(),
                         [&](Value operand) { return is_cheap_to_recompute(operand, budget); });

@@ -23,7 +23,7 @@
 namespace cubist::cuda {
 namespace {
 
-namespace Intrinsic = llvm::Intrinsic;
+namespace Intrinsic = llvm::Intrinsic;  // NOLINT(readability-identifier-naming)
 namespace scf = mlir::scf;
 using llvm::Value;
 using lowering::Values;

@@ -9,7 +9,7 @@
 namespace cubist::cuda {
 namespace {
 
-namespace Intrinsic = llvm::Intrinsic;
+namespace Intrinsic = llvm::Intrinsic;  // NOLINT(readability-identifier-naming)
 using llvm::Value;
 using lowering::Builder;
 

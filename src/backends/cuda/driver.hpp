@@ -66,9 +66,8 @@ inline constexpr std::uintptr_t launch_buffer_size = 2;
 // clang-format on
 
 struct Driver {
-  // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
 #define CUBIST_MEMBER(name, suffix, parameters) Status(*name) parameters = nullptr;
-  CUBIST_CUDA_FUNCTIONS(CUBIST_MEMBER)
+  CUBIST_CUDA_FUNCTIONS(CUBIST_MEMBER)  // NOLINT(readability-identifier-naming): NVIDIA's names
 #undef CUBIST_MEMBER
 
   /// Throws unless the call succeeded. `doing` completes "cannot ...".
