@@ -181,7 +181,7 @@ class Printer {
 
   void print_for(scf::ForOp loop) {
     declare_carried(loop.getRegionIterArgs(), loop.getInitArgs());
-    const std::string counter = "i" + std::to_string(names_++);
+    const std::string counter = "trip" + std::to_string(names_++);
     texts_[loop.getInductionVar()] = counter;
     const std::string end = text(loop.getUpperBound());
     const auto ordered = [&](const std::string& value) {
