@@ -28,8 +28,10 @@ Outcome run_photo(const Folder& folder, const std::string& arguments,
                   const std::string& device = "cpu") {
   const Folder streams;
   const auto word = [](const std::filesystem::path& path) { return "'" + path.string() + "'"; };
+  // Without a runtime folder, which a desktop session has, Mesa's drivers complain on stderr.
   const std::string command =
-      "cd " + word(folder.path()) + " && CUBIST_LOG=warning CUBIST_DEVICE=" + device + " " +
+      "export XDG_RUNTIME_DIR=" + word(streams.path()) + " && " + "cd " + word(folder.path()) +
+      " && CUBIST_LOG=warning CUBIST_DEVICE=" + device + " " +
       word(std::filesystem::read_symlink("/proc/self/exe").replace_filename("photo")) + " " +
       arguments + " >" + word(streams.path() / "out") + " 2>" + word(streams.path() / "err");
   const int status = std::system(command.c_str());
