@@ -144,6 +144,13 @@ void double_it(Slice<F64> data) {
   data[0] *= 2;
 }
 
+void to_halves(Slice<const I32> in, Slice<F16> out) { out[0] = cast<F16>(in[0]); }
+
+TEST(Compile, IntegersBecomeSmallFloatsWithout64BitTypes) {
+  EXPECT_NO_THROW((void)compile<to_halves>(target_named("browser"), {}, placeholder<int>(),
+                                           placeholder({Element::f16})));
+}
+
 TEST(Compile, OnlyWgpuMayBeGiven64BitTypes) {
   const auto compile_for = [](const Target& target) {
     return compile<double_it>(target, {}, placeholder<double>());

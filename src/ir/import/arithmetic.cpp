@@ -158,11 +158,26 @@ Value integer_to_float(Builder& b, Value value, Element from, Element to) {
   return b.make<arith::UIToFPOp>(shaped_like(b, value, to), value);
 }
 
-/// Rounds only once: on the way the value passes through a type that holds it exactly.
+/// A 32-bit integer that F32 holds exactly, and that rounds to a narrow float as `x` does: a large
+/// one loses its low byte, and has the next bit set if that was not 0.
+Value rounded_to_odd(Builder& b, Value x, bool is_signed) {
+  const auto number = [&](Bits bits) { return b.constant_like(x, bits); };
+  constexpr Bits exact = Bits{1} << 24U;
+  const Value is_exact =
+      is_signed
+          ? b.compare(Predicate::ult, b.make<arith::AddIOp>(x, number(exact)), number(2 * exact))
+          : b.compare(Predicate::ult, x, number(exact));
+  const Value carry = b.make<arith::AddIOp>(b.make<arith::AndIOp>(x, number(0xFF)), number(0xFF));
+  return b.select(is_exact, x,
+                  b.make<arith::AndIOp>(b.make<arith::OrIOp>(x, carry), number(0xFFFF'FF00)));
+}
+
+/// Rounds only once, and needs no type that is wider than the value.
 Value to_narrow_float(Builder& b, Value value, Element from, Element to) {
   if (!Type{from}.is_float() && width_of(value) < 64) {
-    const Element exact = width_of(value) <= 16 ? Element::f32 : Element::f64;
-    return routine(b, Op::cast, exact, to, 0, integer_to_float(b, value, from, exact));
+    if (width_of(value) == 32) value = rounded_to_odd(b, value, Type{from}.is_signed_integer());
+    return routine(b, Op::cast, Element::f32, to, 0,
+                   integer_to_float(b, value, from, Element::f32));
   }
   return routine(b, Op::cast, from, to, 0, value);
 }
