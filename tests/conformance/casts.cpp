@@ -39,12 +39,12 @@ Exacts hard_values(NumberType type) {
   return values;
 }
 
-void expect_casts_from(const Device& device, NumberType from, int width, bool constant) {
+void expect_casts_from(const Device& device, NumberType from, int width, bool constant,
+                       std::vector<NumberType> targets = number_types()) {
   const Exacts values = hard_values(from);
   // One launch has one width of Index. The other sources alternate between the two.
   const bool wide_index = from.element.element == Element::index ? from.needs_wide_index()
                                                                  : (from.bits() == 64) != constant;
-  std::vector<NumberType> targets = number_types();
   std::erase_if(targets, [&](NumberType to) {
     return to.element.element == Element::index && to.needs_wide_index() != wide_index;
   });
@@ -93,6 +93,13 @@ DEVICE_TEST(Casts, OfVectors) {
   for (const NumberType from : number_types()) {
     expect_casts_from(device, from, from.element.is_float() ? 2 : 4, false);
   }
+}
+
+// A target without 64-bit types, as a browser is, refuses every kernel of the tests above.
+DEVICE_TEST(Casts, AmongTypesOfUpTo32Bits) {
+  std::vector<NumberType> types = number_types();
+  std::erase_if(types, [](NumberType type) { return type.bits() == 64; });
+  for (const NumberType from : types) expect_casts_from(device, from, 2, false, types);
 }
 
 DEVICE_TEST(Casts, OfConstants) {

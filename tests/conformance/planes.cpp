@@ -17,14 +17,15 @@ int value_of(int unit) { return (unit * 37 % 41 * 2) - 39; }
 
 void write_row(const Slice<I32>& row, const I32& x) {
   const U64 ballot = plane_ballot(x > 0);
+  const I32 high_lanes = target().supports.int64 ? cast<I32>(ballot >> 32) : I32(0);
   int column = 0;
   for (const I32& result :
        {plane_sum(x), plane_product(x), plane_min(x), plane_max(x), plane_inclusive_sum(x),
         plane_exclusive_sum(x), plane_inclusive_product(x), plane_exclusive_product(x),
-        cast<I32>(ballot), cast<I32>(ballot >> 32), cast<I32>(plane_any(x > 35)),
-        cast<I32>(plane_all(x > -35)), cast<I32>(plane_elect()), plane_broadcast(x, 2),
-        plane_shuffle(x, x), plane_shuffle_xor(x, 3), plane_shuffle_up(x, 1),
-        plane_shuffle_down(x, 2), plane_sum(I32(1))}) {
+        cast<I32>(ballot), high_lanes, cast<I32>(plane_any(x > 35)), cast<I32>(plane_all(x > -35)),
+        cast<I32>(plane_elect()), plane_broadcast(x, 2), plane_shuffle(x, x),
+        plane_shuffle_xor(x, 3), plane_shuffle_up(x, 1), plane_shuffle_down(x, 2),
+        plane_sum(I32(1))}) {
     row[column++] = result;
   }
 }

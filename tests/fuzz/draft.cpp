@@ -19,8 +19,19 @@ Node subslice(const Node& memory, Node offset, Node count) {
   return {Kind::subslice, memory.type, 0, {memory, std::move(offset), std::move(count)}};
 }
 
+namespace {
+
+/// Seeds from 2^32 on give kernels that a browser takes.
+bool has_64_bits(std::uint64_t seed, const Support& supports) {
+  return seed >> 32U == 0 && supports.int64 && supports.float64;
+}
+
+}  // namespace
+
 Draft::Draft(std::uint64_t seed, const Support& supports)
-    : has_wide_atomics_(supports.wide_atomics), dice_(seed), make_(dice_, names_) {
+    : has_wide_atomics_(supports.wide_atomics && has_64_bits(seed, supports)),
+      dice_(seed),
+      make_(dice_, names_, has_64_bits(seed, supports)) {
   kernel_.seed = seed;
   choose_grid();
   add_scalars();
@@ -185,7 +196,7 @@ void Draft::observe_from(std::size_t first, bool in_loop, Block& block) {
     if (!variable.is_assignable || kernel_.buffers.size() >= max_buffers) continue;
     Type type = variable.value.type;
     if (type.is_bool()) type.element = u8;
-    if (type.element == Element::index) type.element = u64;
+    if (type.element == Element::index) type.element = make_.allowed(u64);
     if (type.element == tf32) type.element = f32;
     const Array output = add_buffer(type, all_units_, Sharing::striped);
     const Node place = element_of(output, position(Position::absolute_pos));

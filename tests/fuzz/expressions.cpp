@@ -49,17 +49,19 @@ Node element_of(const Array& array, Node index) {
   return {Kind::element, array.memory.type, 0, {array.memory, std::move(index)}};
 }
 
-Expressions::Expressions(Dice& dice, const Names& names)
+Expressions::Expressions(Dice& dice, const Names& names, bool has_64_bits)
     : dice_(dice),
       names_(names),
-      index_bits_(dice.percent(20) ? 64 : 32),
+      has_64_bits_(has_64_bits),
+      index_bits_(dice.percent(20) && has_64_bits ? 64 : 32),
       index_share_(dice.pick({5, 5, 30, 85})),
       plane_share_(dice.pick({0, 0, 5, 25})),
       palette_{{dice.pick({i32, u32, Element::index})}},
       large_routines_left_(dice.percent(25) ? 1 : 0) {
   const int width = dice.percent(8) ? dice.pick({16, 16, 32, 64}) : dice.pick({1, 2, 4, 4, 8});
   for (int k = 0; k < 3; ++k) {
-    palette_.push_back({dice.pick(all_elements), dice.percent(width > 8 ? 25 : 45) ? width : 1});
+    palette_.push_back(
+        {allowed(dice.pick(all_elements)), dice.percent(width > 8 ? 25 : 45) ? width : 1});
   }
 }
 
@@ -68,11 +70,21 @@ unsigned Expressions::bits_of(Element element) const {
   return element == Element::index ? index_bits_ : 8 * Type{element}.bytes();
 }
 
+Element Expressions::allowed(Element element) const {
+  if (has_64_bits_) return element;
+  switch (element) {
+    case i64: return i32;
+    case u64: return u32;
+    case f64: return f32;
+    default: return element;
+  }
+}
+
 Type Expressions::any_type() {
   if (dice_.percent(index_share_ / 2))
-    return {dice_.pick({palette_[0].element, palette_[0].element, i32, u8, i16, i64})};
+    return {dice_.pick({palette_[0].element, palette_[0].element, i32, u8, i16, allowed(i64)})};
   const Type type = dice_.pick(palette_);
-  return dice_.percent(88) ? type : type.with_element(dice_.pick(all_elements));
+  return dice_.percent(88) ? type : type.with_element(allowed(dice_.pick(all_elements)));
 }
 
 Element Expressions::any_number() {
@@ -214,8 +226,8 @@ Node Expressions::index(std::uint64_t length, Wanted parent) {
 Node Expressions::element(const Array& array, Wanted parent) {
   if (array.sharing != Sharing::striped) return element_of(array, index(array.length, parent));
   const bool needs_sign = array.stride < 0 || array.offset < 0;
-  const Type type{needs_sign ? dice_.pick({i32, i64})
-                             : dice_.pick({Element::index, u32, i32, u64})};
+  const Type type{needs_sign ? dice_.pick({i32, allowed(i64)})
+                             : dice_.pick({Element::index, u32, i32, allowed(u64)})};
   Node own = converted(position(Position::absolute_pos), type);
   if (array.stride != 1) own = lanewise(Op::mul, {own, constant(type, array.stride)});
   const auto offset = array.offset + static_cast<std::int64_t>(dice_.below(std::abs(array.stride)));
@@ -314,6 +326,7 @@ std::optional<Node> Expressions::across_plane(Wanted wanted) {
   using enum PlaneOperation::Form;
   const PlaneOperation::Form form = plane_operations()[which].form;
   if (form == number && wanted.type.is_bool()) return std::nullopt;
+  if (form == ballot && !has_64_bits_) return std::nullopt;
   if (form == vote) node.type.element = boolean;
   if (form == ballot) node.type = {u64};
   if (form == elect) node.type = bool_type;

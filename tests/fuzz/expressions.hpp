@@ -68,10 +68,12 @@ Node element_of(const Array& array, Node index);
 /// Makes random expressions, which have no effects.
 class Expressions {
  public:
-  Expressions(Dice& dice, const Names& names);
+  Expressions(Dice& dice, const Names& names, bool has_64_bits);
 
   [[nodiscard]] bool has_wide_index() const { return index_bits_ == 64; }
   [[nodiscard]] unsigned bits_of(Element element) const;
+  /// The element itself; or its kin of 32 bits, in a kernel without 64.
+  [[nodiscard]] Element allowed(Element element) const;
 
   /// One of a few, so that the values in a kernel often fit together.
   Type any_type();
@@ -113,6 +115,7 @@ class Expressions {
 
   Dice& dice_;
   const Names& names_;
+  bool has_64_bits_;
   unsigned index_bits_;
   /// How often, in percent, an integer is arithmetic on positions, whose range and stride the
   /// compiler tracks.
