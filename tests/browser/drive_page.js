@@ -1,6 +1,6 @@
 // Uses the page of examples/web as a visitor would, and tells what it showed.
 
-async function open(preamble = "") {
+async function open(preamble) {
   const frame = document.body.appendChild(document.createElement("iframe"));
   const html = await (await fetch("index.html")).text();
   frame.srcdoc = html.replace("<head>", `<head>${preamble}`);
@@ -49,7 +49,9 @@ async function difference(page, url) {
 }
 
 export default async function () {
-  const page = await open();
+  // A low limit splits a grid into several dispatches, as 17 million pixels would.
+  const page = await open(`<script>Object.defineProperty(GPUSupportedLimits.prototype,
+      "maxComputeWorkgroupsPerDimension", { value: 100 })</script>`);
   const seen = { start: await settled(page), pictures: {} };
   if (seen.start.state !== "done") throw new Error(seen.start.text);
   seen.fractalLevels = new Set(await levelsOf(page.getElementById("before"))).size;
