@@ -156,6 +156,8 @@ BufferHandle Connection::make_buffer(std::uint64_t bytes, WGPUBufferUsage usage)
   descriptor.usage = usage;
   descriptor.size = bytes;
   BufferHandle buffer(driver().DeviceCreateBuffer(device(), &descriptor));
+  // A size that the driver refuses comes as an error of validation.
+  if (auto& failure = this_threads_failure()) failure->kind = ErrorKind::out_of_memory;
   check("allocate " + std::to_string(bytes) + " bytes");
   return buffer;
 }

@@ -13,7 +13,7 @@ struct Pipeline : hal::Kernel {
   wgsl::Code code;
   std::uint64_t units;
   std::vector<std::size_t> element_bytes;  ///< Of each buffer, the log included.
-  std::vector<BufferHandle> tables;  ///< By binding; null where it serves parameters.
+  std::vector<BufferHandle> tables;        ///< By binding; null where it serves parameters.
   Owned<WGPUBindGroupLayout, &Driver::BindGroupLayoutRelease> layout;
   Owned<WGPUComputePipeline, &Driver::ComputePipelineRelease> handle;
 };

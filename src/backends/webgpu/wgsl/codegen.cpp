@@ -39,7 +39,7 @@ Code generate(const trace::Record& record, const Profile& profile, const Dump& d
   passes::expand_repacks(kernel);
   passes::widen_small_integers(kernel);
   passes::simplify(kernel);
-  protect_floats(kernel);
+  protect_arithmetic(kernel);
   compilation.dump(dump, "shader.mlir");
   compilation.require(mlir::verify(kernel));
 

@@ -210,8 +210,10 @@ class Speller {
         })
         .Case<arith::MulUIExtendedOp, arith::MulSIExtendedOp>([&](auto) { return product(); })
         .Case([&](math::CopySignOp) {
-          return formatv("bitcast<#T>(bitcast<#U>(abs($0)) | (bitcast<#U>($1) & {0}))",
-                         constant(integers_like(result_), ir::Bits{1} << (width_of(result_) - 1)));
+          const ir::Bits sign = ir::Bits{1} << (width_of(result_) - 1);
+          return formatv("bitcast<#T>((bitcast<#U>($0) & {0}) | (bitcast<#U>($1) & {1}))",
+                         constant(integers_like(result_), sign - 1),
+                         constant(integers_like(result_), sign));
         })
         .Case([&](ir::RoutineOp routine) {
           return routine.opcode() == trace::Op::cast ? conversion(Type{routine.to_element()})

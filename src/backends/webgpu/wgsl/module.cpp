@@ -155,9 +155,9 @@ std::string Module::position(ir::PositionOp position) {
 }
 
 void Module::bind(const Array& array, Binding binding) {
-  variables_ += formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n",
-                        code_.bindings.size() + 1, binding.writable ? "read_write" : "read",
-                        array.name, array.type);
+  variables_ +=
+      formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n", code_.bindings.size() + 1,
+              binding.writable ? "read_write" : "read", array.name, array.type);
   code_.bindings.push_back(std::move(binding));
 }
 
@@ -168,7 +168,7 @@ void Module::declare_buffer(const Array& array, mlir::BlockArgument buffer) {
       binding.buffers.push_back(other.getArgNumber());
     }
   }
-  binding.writable = !llvm::all_of(buffer.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
+  binding.writable = !array.is_read_only;
   bind(array, std::move(binding));
 }
 
@@ -199,6 +199,7 @@ const Array& Module::array(mlir::Value memory) {
   const mlir::Type element =
       (llvm::isa<ir::StoreOp>(access) ? access->getOperand(3) : access->getResult(0)).getType();
   array.is_signed = has_signed_atomics(memory);
+  array.is_read_only = llvm::all_of(memory.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
   std::string element_name = type(element, array.is_signed);
   if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) element_name = "atomic<" + element_name + ">";
   const auto define = [&](const std::string& stem, std::uint64_t bytes) {

@@ -24,6 +24,7 @@ struct Array {
   std::string type;
   std::uint64_t count = 0;  ///< 0 for a buffer.
   bool is_signed = false;
+  bool is_read_only = false;
 };
 
 /// Everything outside the entry point's body. It declares what the body asks for.

@@ -13,6 +13,6 @@ mlir::FailureOr<bool> widen_plane_barriers(ir::Kernel kernel, const Profile& pro
 
 /// WGSL lets a driver rewrite float arithmetic, and has no literal for an infinity or a NaN. This
 /// hides values from the driver, by an XOR with a new last argument that is 0 at run time.
-void protect_floats(ir::Kernel kernel);
+void protect_arithmetic(ir::Kernel kernel);
 
 }  // namespace cubist::wgsl

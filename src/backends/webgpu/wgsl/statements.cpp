@@ -287,6 +287,11 @@ class Printer {
       texts_[atomic] = zero_of(atomic);
     } else if (op->use_empty()) {
       statement.insert(0, "_ = ");
+    } else if (is_guarded && array.is_read_only) {
+      // Any index is safe in WGSL, and without branches several loads are in flight at once.
+      const Value result = op->getResult(0);
+      define(result, formatv("select({0}, {1}, {2})", zero_of(result), place, guard));
+      return;
     } else if (is_guarded) {
       declare_results(op);
       statement = text(op->getResult(0)) + " = " + from_signed(array.is_signed, statement);

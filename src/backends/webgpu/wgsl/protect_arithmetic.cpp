@@ -11,6 +11,7 @@ namespace cubist::wgsl {
 namespace {
 
 namespace arith = mlir::arith;
+namespace math = mlir::math;
 using mlir::Operation;
 using mlir::Value;
 using enum arith::FastMathFlags;
@@ -18,7 +19,7 @@ using enum arith::FastMathFlags;
 bool is_sum(Operation* op) { return llvm::isa<arith::AddFOp, arith::SubFOp>(op); }
 
 bool is_arithmetic(Operation* op) {
-  return is_sum(op) || llvm::isa<arith::MulFOp, arith::DivFOp, mlir::math::FmaOp>(op);
+  return is_sum(op) || llvm::isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
 }
 
 bool allows(Operation* op, arith::FastMathFlags flags) {
@@ -29,8 +30,8 @@ bool allows(Operation* op, arith::FastMathFlags flags) {
 /// Whether a driver that sees both `op` and this use of it can do only what is allowed.
 bool may_see(Operation* op, mlir::OpOperand& use) {
   Operation* user = use.getOwner();
-  if (llvm::isa<ir::StoreOp, arith::BitcastOp>(user)) return true;
-  if (llvm::isa<mlir::math::FmaOp>(user)) return use.getOperandNumber() < 2;
+  if (llvm::isa<ir::StoreOp, arith::BitcastOp, math::AbsFOp, math::CopySignOp>(user)) return true;
+  if (llvm::isa<math::FmaOp>(user)) return use.getOperandNumber() < 2 || llvm::isa<math::FmaOp>(op);
   if (!is_arithmetic(user)) return allows(op, reassoc);
   if (allows(op, reassoc) && allows(user, reassoc)) return true;
   // No rule of algebra gains from a sum inside a product.
@@ -39,13 +40,21 @@ bool may_see(Operation* op, mlir::OpOperand& use) {
          allows(user, contract);
 }
 
-bool has_lane(arith::ConstantOp constant, llvm::FPClassTest classes) {
-  const auto type = llvm::cast<mlir::FloatType>(mlir::getElementTypeOrSelf(constant.getType()));
-  return llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
-    const llvm::APFloat lane(mlir::FloatType(type).getFloatSemantics(),
-                             llvm::APInt(type.getIntOrFloatBitWidth(), bits));
-    return (lane.classify() & classes) != 0;
-  });
+/// Whether the use is a term of a sum, whose sign a driver could move outside: `-a - b` is 0
+/// where `-(a + b)` is -0.
+bool is_term(mlir::OpOperand& use) {
+  return is_sum(use.getOwner()) ||
+         (llvm::isa<math::FmaOp>(use.getOwner()) && use.getOperandNumber() == 2);
+}
+
+bool must_hide_lane(const llvm::APFloat& lane, mlir::OpOperand& use, bool is_exact) {
+  // It has no literal.
+  if (!lane.isNormal() && !lane.isPosZero()) return true;
+  if (!is_exact) return false;
+  // `x * 0`, `x + 0`, `x * -1 + x` and `-2 - x`.
+  const bool is_minuend = llvm::isa<arith::SubFOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  return lane.isZero() || (llvm::abs(lane).isExactlyValue(1) && !is_term(use)) ||
+         (lane.isNegative() && is_minuend);
 }
 
 bool must_hide(Operation* op, mlir::OpOperand& use) {
@@ -56,13 +65,33 @@ bool must_hide(Operation* op, mlir::OpOperand& use) {
       user->getOperand(0) == use.get()) {
     return true;
   }
-  if (auto constant = llvm::dyn_cast_if_present<arith::ConstantOp>(op)) {
+  if (op == nullptr) return false;
+  if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op)) {
     // WGSL would evaluate a routine of a constant, and reject an overflow in it.
-    return has_lane(constant, ~(llvm::fcNormal | llvm::fcPosZero)) ||
-           llvm::isa<ir::RoutineOp>(user) || (is_exact && has_lane(constant, llvm::fcPosZero));
+    if (llvm::isa<ir::RoutineOp>(user)) return true;
+    auto type = llvm::cast<mlir::FloatType>(mlir::getElementTypeOrSelf(constant.getType()));
+    return llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
+      const llvm::APFloat lane(type.getFloatSemantics(), llvm::APInt(type.getWidth(), bits));
+      return must_hide_lane(lane, use, is_exact);
+    });
   }
-  if (llvm::isa_and_present<arith::TruncFOp>(op)) return llvm::isa<arith::ExtFOp>(user);
-  return op != nullptr && is_arithmetic(op) && !may_see(op, use);
+  if (llvm::isa<arith::NegFOp>(op)) return is_exact && is_term(use);
+  if (llvm::isa<arith::TruncFOp>(op)) return llvm::isa<arith::ExtFOp>(user);
+  return is_arithmetic(op) && !may_see(op, use);
+}
+
+/// NVIDIA's driver drops the unsigned test of `int(i) < int(n) && i < n`, which is a bounds check.
+bool is_compared_both_ways(mlir::OpOperand& use) {
+  using enum arith::CmpIPredicate;
+  const auto compares = [](Operation* op, std::initializer_list<arith::CmpIPredicate> predicates) {
+    auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
+    return compare && llvm::is_contained(predicates, compare.getPredicate());
+  };
+  return compares(use.getOwner(), {slt, sle, sgt, sge}) &&
+         !mlir::getElementTypeOrSelf(use.get()).isInteger(1) &&
+         !use.get().getDefiningOp<arith::ConstantOp>() &&
+         llvm::any_of(use.get().getUsers(),
+                      [&](Operation* user) { return compares(user, {ult, ule, ugt, uge}); });
 }
 
 Value hidden(ir::Builder& b, Value value, Value zero) {
@@ -80,12 +109,12 @@ Value hidden(ir::Builder& b, Value value, Value zero) {
 
 }  // namespace
 
-void protect_floats(ir::Kernel kernel) {
+void protect_arithmetic(ir::Kernel kernel) {
   llvm::MapVector<Value, llvm::SmallVector<mlir::OpOperand*>> exposed;
   kernel.walk([&](Operation* user) {
     for (mlir::OpOperand& use : user->getOpOperands()) {
-      if (mlir::getElementTypeOrSelf(use.get()).isFloat() &&
-          must_hide(use.get().getDefiningOp(), use)) {
+      const bool is_float = mlir::getElementTypeOrSelf(use.get()).isFloat();
+      if (is_float ? must_hide(use.get().getDefiningOp(), use) : is_compared_both_ways(use)) {
         exposed[use.get()].push_back(&use);
       }
     }
