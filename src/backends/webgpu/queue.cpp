@@ -11,8 +11,8 @@ namespace cubist::webgpu {
 namespace {
 
 constexpr std::size_t argument_buffer_bytes = 32 << 10;
-/// Tens of microseconds of a large GPU.
-constexpr std::uint64_t worthwhile_units = 1U << 22U;
+/// Several times what a large GPU holds at once.
+constexpr std::uint64_t worthwhile_units = 1U << 20U;
 /// Longer transfers go in parts, which bounds the host's memory that they take.
 constexpr std::uint64_t part_bytes = 32 << 20;
 constexpr std::uint64_t word_bytes = 4;
@@ -56,7 +56,10 @@ std::span<std::byte> Queue::dispatch(const Pipeline& pipeline, WGPUBindGroup gro
 }
 
 void Queue::submit_if_worthwhile() {
-  if (gathered_units_ >= worthwhile_units) submit();
+  if (gathered_units_ < worthwhile_units) return;
+  gathered_units_ = 0;
+  // A GPU pauses between submissions, so work that would only wait there goes on gathering.
+  if (is_idle(false)) submit();
 }
 
 void Queue::submit() {
@@ -76,9 +79,14 @@ void Queue::submit() {
   api_.QueueSubmit(queue_.get(), 1, &handle);
 }
 
+bool Queue::is_idle(bool waits) {
+  connection_.check("finish its work");  // polling a lost device would end the process
+  return api_.DevicePoll(connection_.device(), waits ? 1 : 0, nullptr) != 0;
+}
+
 void Queue::wait() {
   if (encoder_ || written_bytes_ != 0) submit();
-  api_.DevicePoll(connection_.device(), 1, nullptr);
+  is_idle(true);
   written_bytes_ = 0;
   connection_.check("finish its work");
 }

@@ -25,7 +25,7 @@ class Queue {
   /// At any offset and of any size.
   void read(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
 
-  /// Starts the gathered work if there is enough of it to keep the device busy.
+  /// Starts the gathered work if there is enough of it, and the device has no other.
   void submit_if_worthwhile();
   void wait();
 
@@ -33,6 +33,7 @@ class Queue {
   WGPUCommandEncoder encoder();
   void end_pass();
   void submit();
+  bool is_idle(bool waits);
   void read_part(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
 
   const Driver& api_;
