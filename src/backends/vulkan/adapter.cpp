@@ -100,6 +100,10 @@ bool all(Flags... flags) {
   return ((flags != 0) && ...);
 }
 
+bool is_lavapipe(const Report& report) {
+  return report.of_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
+
 void describe_floats(const Report& report, Processor& processor) {
   const VkPhysicalDeviceVulkan12Properties& p = report.of_1_2;
   // Unless widths are independent, a mode that one of them lacks is left unset for all.
@@ -125,13 +129,12 @@ void describe_floats(const Report& report, Processor& processor) {
   guarantees.f32_subnormals = processor.f32.keeps_subnormals;
   guarantees.f64_subnormals = processor.f64.keeps_subnormals;
   guarantees.special_values = processor.f32.keeps_special_values;
-  guarantees.exact_division = p.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+  guarantees.exact_division = is_lavapipe(report);
 }
 
 Features features_of(const Report& report, const Processor& processor) {
   const VkPhysicalDeviceFeatures& core = report.features.features;
   const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT& atomics = report.float_atomics;
-  const bool is_software = report.of_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   const bool has_narrow = all(report.has_1_2.shaderInt8, report.has_1_2.storageBuffer8BitAccess,
                               core.shaderInt16, report.has_1_1.storageBuffer16BitAccess);
   const FloatControls& f16 = processor.f16;
@@ -151,7 +154,7 @@ Features features_of(const Report& report, const Processor& processor) {
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
          atomics.shaderSharedFloat64AtomicAdd);
   // Without the extension nothing promises it. GPUs fuse in hardware; lavapipe splits it.
-  add_if(Feature::fused_fma, processor.has_fma_instruction || !is_software);
+  add_if(Feature::fused_fma, processor.has_fma_instruction || !is_lavapipe(report));
   return features;
 }
 
@@ -201,6 +204,7 @@ Processor processor_of(const Report& report) {
                                    layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
                                    layout.workgroupMemoryExplicitLayout8BitAccess,
                                    layout.workgroupMemoryExplicitLayout16BitAccess)};
+  processor.loads_in_skipped_branches = is_lavapipe(report);
   describe_floats(report, processor);
   processor.target.features = features_of(report, processor);
   return processor;

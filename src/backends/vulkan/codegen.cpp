@@ -144,23 +144,13 @@ class Generator {
         .Default([&](mlir::Operation*) { return emit_computation(w_, op, in); });
   }
 
-  Value builtin(spv::BuiltIn which, unsigned lanes = 1) {
-    const mlir::Type type = ir::with_lanes(w_.integers(32), lanes);
-    Id& variable = builtins_[which];
-    if (variable == 0) {
-      variable = w_.variable(spv::StorageClass::Input, w_.type_of(type));
-      w_.decorate(variable, spv::Decoration::BuiltIn, {which});
-    }
-    return w_.make(OpLoad, type, {variable});
-  }
-
   /// Vulkan does not say which invocations form a subgroup, so full ones number the units.
   Value unit() {
-    if (!code_.needs_full_planes) return builtin(spv::BuiltIn::LocalInvocationIndex);
+    if (!code_.needs_full_planes) return w_.builtin(spv::BuiltIn::LocalInvocationIndex);
     w_.require(spv::Capability::GroupNonUniform);
-    const Value first =
-        w_.binary(OpIMul, builtin(spv::BuiltIn::SubgroupId), w_.word(ir::plane_size_of(kernel_)));
-    return w_.binary(OpIAdd, first, builtin(spv::BuiltIn::SubgroupLocalInvocationId));
+    const Value first = w_.binary(OpIMul, w_.builtin(spv::BuiltIn::SubgroupId),
+                                  w_.word(ir::plane_size_of(kernel_)));
+    return w_.binary(OpIAdd, first, w_.builtin(spv::BuiltIn::SubgroupLocalInvocationId));
   }
 
   Value position_of(ir::Coordinate which, mlir::Type type) {
@@ -169,7 +159,7 @@ class Generator {
       return arguments_.get(Kind::cube_count, axis_of(which), type);
     const Value first = arguments_.get(Kind::first_cube, axis_of(which), type);
     const Value in_part = w_.make(OpCompositeExtract, w_.integers(32),
-                                  {builtin(spv::BuiltIn::WorkgroupId, 3), axis_of(which)});
+                                  {w_.builtin(spv::BuiltIn::WorkgroupId, 3), axis_of(which)});
     return w_.binary(OpIAdd, first, w_.resize(in_part, width_of(type)));
   }
 
@@ -236,7 +226,6 @@ class Generator {
   Memories memories_;
   analysis::Uniformity uniformity_;
   llvm::DenseMap<mlir::Value, Value> values_;
-  std::map<spv::BuiltIn, Id> builtins_;
   Code code_;
 };
 

@@ -67,7 +67,11 @@ Memories::Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments
       arguments_(arguments),
       access_(kernel),
       aliases_shared_(writer.processor().aliases_shared_memory &&
-                      !plain_shared_variables_serve(kernel, ir::shared_bytes_of(kernel))) {}
+                      !plain_shared_variables_serve(kernel, ir::shared_bytes_of(kernel))) {
+  if (!writer.processor().loads_in_skipped_branches) return;
+  const Value unit = w_.builtin(spv::BuiltIn::LocalInvocationIndex);
+  hidden_zero_ = w_.binary(OpBitwiseAnd, w_.make(OpBitReverse, unit.type, {unit}), w_.word(1));
+}
 
 void Memories::declare(ir::LocalOp array) {
   const Value count = w_.word(std::max<std::uint64_t>(array.getCount(), 1));
@@ -114,6 +118,8 @@ Memories::Place Memories::in_buffer(mlir::Value memory, Value index, mlir::Type 
 
   Value address = buffer ? arguments_.words(Field::Kind::address, buffer.getArgNumber())
                          : arguments_.words(Field::Kind::tables, 0);
+  if (hidden_zero_.id != 0)
+    index = w_.binary(OpIAdd, index, w_.resize(hidden_zero_, width_of(index.type)));
   if (width_of(index.type) == 64) {  // a driver may compute an access chain in 32 bits
     const Value offset = w_.binary(OpIMul, index, w_.constant(index.type, bytes));
     address = w_.reinterpret(w_.binary(OpIAdd, w_.reinterpret(address, index.type), offset),

@@ -40,6 +40,8 @@ class Memories {
   const Arguments& arguments_;
   analysis::BufferAccess access_;
   bool aliases_shared_;
+  /// Added to each index of a buffer where the driver must not know that units agree on it.
+  Value hidden_zero_;
   llvm::DenseMap<mlir::Value, Id> locals_;
   /// For each memory and type: a shared variable, or a buffer's block type.
   llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, Id> views_;

@@ -113,6 +113,16 @@ Value Writer::resize(Value x, unsigned bits, bool is_signed) {
   return make(is_signed ? OpSConvert : OpUConvert, type, {x});
 }
 
+Value Writer::builtin(spv::BuiltIn which, unsigned lanes) {
+  const mlir::Type type = ir::with_lanes(integers(32), lanes);
+  Id& variable = builtins_[which];
+  if (variable == 0) {
+    variable = this->variable(spv::StorageClass::Input, type_of(type));
+    decorate(variable, spv::Decoration::BuiltIn, {which});
+  }
+  return make(OpLoad, type, {variable});
+}
+
 Values Writer::choose(Value condition, llvm::function_ref<Values()> yes,
                       llvm::function_ref<Values()> no) {
   const Id first = new_id();

@@ -62,6 +62,9 @@ class Writer : public Module {
   /// Extends or truncates each lane. One bit is a boolean.
   Value resize(Value x, unsigned bits, bool is_signed = false);
 
+  /// Loads one that is made of 32-bit integers.
+  Value builtin(spv::BuiltIn which, unsigned lanes = 1);
+
   /// Runs one of two arms and joins their results. A null `no` gives zeros.
   Values choose(Value condition, llvm::function_ref<Values()> yes, llvm::function_ref<Values()> no);
 
@@ -80,6 +83,7 @@ class Writer : public Module {
   const Processor& processor_;
   mlir::Location where_;
   llvm::DenseMap<mlir::Type, Id> types_;
+  std::map<spv::BuiltIn, Id> builtins_;
 };
 
 /// The bits in one lane.
