@@ -42,3 +42,4 @@ cubist_test_program(export nlohmann_json::nlohmann_json)
 set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_SPIRV_VAL="${CUBIST_DEPENDENCIES}/bin/spirv-val")
 add_subdirectory(browser)
+include(drivers.cmake)

@@ -26,6 +26,7 @@ enum class Feature : std::uint8_t {
   f32_atomic_add,         ///< `fetch_add` and `fetch_sub` on `F32`.
   f64_atomic_add,         ///< The same on `F64`.
   fused_fma,              ///< `fma` with one rounding.
+  exact_division,         ///< Correctly rounded `/` and `sqrt`.
   approximate_functions,  ///< `F32` `exp2`, `log2`, `sin`, `cos`, `tanh`, `rsqrt` under fast math.
 };
 
@@ -67,6 +68,7 @@ struct Guarantees {
   bool exact_division = true;     ///< `/` and `sqrt` are correctly rounded; else within 3 ULP.
   bool whole_planes = true;       ///< A plane is `plane_dim()` consecutive units.
   bool planes_reconverge = true;  ///< Units that part at a branch or in a loop meet again after it.
+  bool exact_flex32 = true;       ///< `Flex32` is computed as `F32`; else at least as `F16`.
 
   friend bool operator==(const Guarantees&, const Guarantees&) = default;
 };

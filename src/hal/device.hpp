@@ -2,8 +2,10 @@
 
 // What a backend implements. The runtime above it validates arguments and caches kernels.
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -72,6 +74,14 @@ class Device {
   /// Allocates nothing on the heap in the usual case.
   virtual void launch(const Kernel& kernel, const Dispatch& dispatch) = 0;
   virtual void sync() = 0;
+  /// As `cubist::Device::time`.
+  virtual double time(const std::function<void()>& queue_work) {
+    sync();
+    const auto start = std::chrono::steady_clock::now();
+    queue_work();
+    sync();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 };
 
 struct Exporter;

@@ -45,7 +45,8 @@ void remove_bounds_checks(ir::Kernel kernel);
 
 void hoist_loop_invariants(ir::Kernel kernel);
 
-/// Expands the bit counts that the target has only at 32 bits, and an `fma` that it would not fuse.
+/// Expands the bit counts that the target has only at 32 bits. Where it guarantees a fused `fma` or
+/// exact division without having the feature, expands those too; the latter needs the former.
 mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target);
 
 /// Computes each vector of more than `target.max_lanes` lanes in parts. That must be at least 4.

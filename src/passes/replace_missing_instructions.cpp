@@ -1,5 +1,6 @@
 #include <optional>
 
+#include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "cubist/lang/float_parts.hpp"
@@ -20,6 +21,22 @@ bool may_be_approximate(mlir::Operation* op) {
          (flags && mlir::arith::bitEnumContainsAny(flags.getValue(), afn | arcp));
 }
 
+/// A division by a power of two is a product, which every target rounds correctly.
+void multiply_instead(ir::Builder& b, mlir::arith::DivFOp division) {
+  llvm::APFloat divisor(0.0);
+  llvm::APFloat inverse(0.0);
+  if (!mlir::matchPattern(division.getRhs(), mlir::m_ConstantFloat(&divisor)) ||
+      !divisor.getExactInverse(&inverse))
+    return;
+  b.setInsertionPoint(division);
+  b.setLoc(division.getLoc());
+  const mlir::Value factor =
+      b.constant(division.getType(), inverse.bitcastToAPInt().getZExtValue());
+  division.replaceAllUsesWith(
+      b.make<mlir::arith::MulFOp>(division.getLhs(), factor, division.getFastmath()).getResult());
+  division.erase();
+}
+
 std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& target) {
   if (op->getNumResults() != 1) return std::nullopt;
   const mlir::Type lane = mlir::getElementTypeOrSelf(op->getResult(0));
@@ -34,11 +51,18 @@ std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& 
   if (llvm::isa<math::CountTrailingZerosOp>(op)) {
     return count(Op::countr_zero, Feature::any_width_zero_counts);
   }
-  const bool emulates_fma = target.guarantees.fused_fma && !target.has(Feature::fused_fma);
-  if (llvm::isa<math::FmaOp>(op) && emulates_fma && !may_be_approximate(op)) {
+  const auto exact = [&](Op name, bool is_promised,
+                         Feature in_hardware) -> std::optional<polyfill::Routine> {
+    if (!is_promised || target.has(in_hardware) || may_be_approximate(op)) return std::nullopt;
     const Element element = lane.isF64() ? Element::f64 : Element::f32;
-    return {{Op::fma, element, element, 0}};
-  }
+    return {{name, element, element, 0}};
+  };
+  const Guarantees& promises = target.guarantees;
+  if (llvm::isa<math::FmaOp>(op)) return exact(Op::fma, promises.fused_fma, Feature::fused_fma);
+  if (llvm::isa<math::SqrtOp>(op))
+    return exact(Op::sqrt, promises.exact_division, Feature::exact_division);
+  if (llvm::isa<mlir::arith::DivFOp>(op))
+    return exact(Op::div, promises.exact_division, Feature::exact_division);
   return std::nullopt;
 }
 
@@ -46,6 +70,7 @@ std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& 
 
 mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target) {
   ir::Builder b(kernel);
+  kernel.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
   kernel.walk([&](mlir::Operation* op) {
     const std::optional<polyfill::Routine> routine = routine_for(op, target);
     if (!routine) return;

@@ -44,6 +44,8 @@ Lanes expand_floats(Op op, std::span<const Lanes> operands, Rules rules) {
     case Op::isnan: return zero_or_one(magnitude() > format.exponent_mask);
     case Op::isinf: return zero_or_one(magnitude() == format.exponent_mask);
     case Op::isfinite: return zero_or_one(magnitude() < format.exponent_mask);
+    case Op::div: return rounded_quotient(x, operands.back());
+    case Op::sqrt: return rounded_root(x);
     case Op::fma: return fused_multiply_add(x, operands[1], operands[2]);
     case Op::signbit: return zero_or_one(bits_of(x) < 0);
     CUBIST_UNARY(round) CUBIST_BINARY(fmin) CUBIST_BINARY(fmax) CUBIST_BINARY(fdim)

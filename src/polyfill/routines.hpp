@@ -36,6 +36,10 @@ Vec<U32> count_leading_zeros(const Ints& x);
 Vec<U32> count_trailing_zeros(const Ints& x);
 Ints reversed_words(const Ints& x);
 
+// division.cpp
+Reals rounded_quotient(const Reals& a, const Reals& b);
+Reals rounded_root(const Reals& x);
+
 // fused.cpp
 Reals fused_multiply_add(const Reals& a, const Reals& b, const Reals& c);
 

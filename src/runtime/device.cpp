@@ -102,6 +102,12 @@ void Device::sync() const {
   state_->log().deliver();
 }
 
+double Device::time(void (*call)(const void*), const void* function) const {
+  const double seconds = state_->backend().time([&] { call(function); });
+  state_->log().deliver();
+  return seconds;
+}
+
 AnyBuffer Device::empty(Type type, std::size_t count) const {
   return detail::BufferAccess::allocate(*state_, type, count);
 }

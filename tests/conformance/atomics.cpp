@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "support/every_device.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -89,6 +89,8 @@ void expect_updates(const Device& device, NumberType type, bool in_shared_memory
     const std::string what = std::string(update.name) + " of " + spell(b) + " on " + spell(a);
     if (!identical(given[k], a)) wrong.add("the result of " + what, given[k], a);
     const Exact expected = update.on_host(type, a, b);
+    const bool computes = &update != &updates.front();
+    if (computes && may_flush(device, type.element.element, {a, b, expected})) continue;
     if (!identical(left[k], expected) && left[k] != expected) wrong.add(what, left[k], expected);
   }
 }

@@ -200,6 +200,8 @@ DEVICE_TEST(WideIndex, BufferPastFourGibibytes) {
   if (device.properties().memory_bytes / 6 < count)
     GTEST_SKIP() << "the device has too little memory";
   if (device.properties().target.backend == "webgpu") GTEST_SKIP() << "WGSL binds less than 4 GB";
+  if (device.properties().max_buffer_bytes / 4 < count)
+    GTEST_SKIP() << "the driver allows no buffer so large";
   const Buffer<std::uint32_t> words = device.empty<std::uint32_t>(count);
   const Buffer<std::uint64_t> sizes = device.zeros<std::uint64_t>(1);
   words.subbuffer(0, 64).write(std::vector<std::uint32_t>(64, 7));
@@ -211,7 +213,7 @@ DEVICE_TEST(WideIndex, BufferPastFourGibibytes) {
 }
 
 DEVICE_TEST(WideIndex, GridPastFourBillionUnits) {
-  if (is_interpreter(device)) GTEST_SKIP() << "it would take minutes";
+  if (is_interpreter(device) || is_software_driver(device)) GTEST_SKIP() << "it would take minutes";
   constexpr std::uint64_t first_wide = std::uint64_t{1} << 32U;
   expect_outputs(device, {.grid = cover(first_wide + 256)},
                  tabulate(256, [](int k) { return 1000 + k; }), [&](Input /*in*/, Output out) {

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "support/every_device.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -72,6 +72,7 @@ void expect_casts_from(const Device& device, NumberType from, int width, bool co
   Mismatches wrong("from " + from.name() + " by " + std::to_string(width));
   const Exacts truths = read(buffers[1]);
   for (std::size_t k = 0; k < values.size(); ++k) {
+    if (may_flush(device, from.element.element, {values[k]})) continue;
     if (truths[k] != (values[k] != 0))
       wrong.add(spell(values[k]) + " as Bool", truths[k], values[k] != 0);
   }
@@ -80,6 +81,9 @@ void expect_casts_from(const Device& device, NumberType from, int width, bool co
     for (std::size_t k = 0; k < values.size(); ++k) {
       const Exact expected = converted(from, targets[target], values[k]);
       if (identical(found[k], expected)) continue;
+      if (may_flush(device, from.element.element, {values[k]}) ||
+          may_flush(device, targets[target].element.element, {values[k]}))
+        continue;
       wrong.add(spell(values[k]) + " as " + targets[target].name(), found[k], expected);
     }
   }

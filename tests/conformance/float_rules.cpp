@@ -1,12 +1,14 @@
 // What a compiler may and may not do to float arithmetic.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <random>
 
 #include "support/every_device.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -25,6 +27,59 @@ DEVICE_TEST(FloatRules, FmaRoundsOnce) {
                          const F64 y = cast<F64>(x) + (0x1p-30 - 0x1p-12);
                          out[2] = bits(cast<F32>(fma(y, y, -(y * y))));
                        });
+}
+
+DEVICE_TEST(FloatRules, SubnormalsAreKept) {
+  const Guarantees& guarantees = device.properties().target.guarantees;
+  if (!guarantees.f32_subnormals || !guarantees.f64_subnormals)
+    GTEST_SKIP() << "the device may flush subnormals, so other tests leave them out too";
+  expect_in_every_form(device, {3, 2}, {6, 6}, [](Input in, Output out) {
+    out[0] = bits(real(in[0]) * cast<F32>(in[1]));
+    out[1] = cast<I32>(bit_cast<I64>(bit_cast<F64>(cast<I64>(in[0])) * cast<F64>(in[1])));
+  });
+}
+
+/// Over random bits, and divisors just below a power of two.
+template <class Real, class Bits>
+void expect_exact_division(const Device& device) {
+  constexpr std::size_t count = 1 << 14;
+  std::mt19937_64 random(sizeof(Real));
+  std::vector<Real> a(count);
+  std::vector<Real> b(count);
+  for (std::size_t k = 0; k < count; ++k) {
+    a[k] = k % 8 == 0 ? 1 : std::bit_cast<Real>(static_cast<Bits>(random()));
+    b[k] = std::bit_cast<Real>(static_cast<Bits>(random()));
+    if (k % 16 == 0) b[k] = std::nextafter(std::exp2(std::logb(b[k])), Real{0});
+    // A quotient that is barely subnormal is the easiest to round twice.
+    if (k % 16 == 1)
+      a[k] = std::ldexp(a[k], std::numeric_limits<Real>::min_exponent - 3 +
+                                  std::clamp(std::ilogb(b[k]), -2000, 2000) -
+                                  std::clamp(std::ilogb(a[k]), -2000, 2000));
+  }
+  const Buffer<Real> results = device.empty<Real>(2 * count);
+  run_on(device, {.grid = cover(count)}, {device.upload(a), device.upload(b), results}, 1,
+         [](const NumberSlices& slices) {
+           const Index k = absolute_pos();
+           slices[2][2 * k] = slices[0][k] / slices[1][k];
+           slices[2][(2 * k) + 1] = sqrt(abs(cast<Float>(slices[1].element_type(), slices[1][k])));
+         });
+  const std::vector<Real> found = results.read();
+  Mismatches wrong(type_of<Real>.name());
+  for (std::size_t k = 0; k < 2 * count; ++k) {
+    const Real expected = k % 2 == 0 ? a[k / 2] / b[k / 2] : std::sqrt(std::abs(b[k / 2]));
+    if (identical(found[k], expected) ||
+        may_flush(device, type_of<Real>.element, {a[k / 2], b[k / 2], expected}))
+      continue;
+    wrong.add((k % 2 == 0 ? spell(a[k / 2]) + " / " : "the root of ") + spell(b[k / 2]), found[k],
+              expected);
+  }
+}
+
+DEVICE_TEST(FloatRules, DivisionIsExact) {
+  if (!device.properties().target.guarantees.exact_division)
+    GTEST_SKIP() << "the device divides within 3 ULP, which other tests allow";
+  expect_exact_division<float, std::uint32_t>(device);
+  expect_exact_division<double, std::uint64_t>(device);
 }
 
 DEVICE_TEST(FloatRules, StrictScopesDoNotFuse) {

@@ -1,6 +1,7 @@
 // Launches and buffers: order, lifetime, threads and failure.
 
 #include <algorithm>
+#include <chrono>
 #include <latch>
 #include <limits>
 #include <list>
@@ -30,6 +31,20 @@ DEVICE_TEST(Launches, HappenInOrderWithCopies) {
 }
 
 void copy(Slice<const I32> from, Slice<I32> to) { to[absolute_pos()] = from[absolute_pos()]; }
+
+DEVICE_TEST(Launches, AreTimed) {
+  const Buffer<int> io = device.zeros<int>(4096);
+  const auto add_one = [&] { launch<multiply_add>(device, cover(4096), io, 1, 1); };
+  add_one();
+  const auto start = std::chrono::steady_clock::now();
+  const double seconds = device.time(add_one);
+  EXPECT_GT(seconds, 0);
+  EXPECT_LE(seconds,
+            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  EXPECT_THROW(std::ignore = device.time([] { throw std::runtime_error("no work"); }),
+               std::runtime_error);
+  expect_same(io.read(), Ints(4096, 2));
+}
 
 DEVICE_TEST(Launches, KeepTheirBuffersAlive) {
   constexpr int count = 20000;

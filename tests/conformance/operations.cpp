@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "support/every_device.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -188,6 +188,14 @@ struct Use {
   bool twice_the_left = false;
 };
 
+/// `Flex32` may be computed as `F16`, so only operands and results which that holds must be exact.
+bool may_be_relaxed(const Device& device, NumberType type, std::initializer_list<Exact> values) {
+  if (type.element.element != Element::flex32 || device.properties().target.guarantees.exact_flex32)
+    return false;
+  return !std::ranges::all_of(
+      values, [](Exact value) { return identical(rounded(Element::f16, value), value); });
+}
+
 /// Runs all the uses in one kernel, on each pair of `left` and `right`.
 void expect_right(const Device& device, NumberType type, int width, const std::vector<Use>& uses,
                   const Exacts& left, const Exacts& right) {
@@ -218,6 +226,13 @@ void expect_right(const Device& device, NumberType type, int width, const std::v
     const Exact expected = use.operation.on_host(type, a, b);
     if (identical(found[k], expected)) continue;
     if (use.operation.sort >= Sort::any_zero && found[k] == expected) continue;
+    if (may_be_relaxed(device, type, {a, b, expected})) continue;
+    const std::string_view name = use.operation.name;
+    const bool reads_bits = name.starts_with("is") || name == "signbit(a)";
+    const Exact read_too = use.operation.sort == Sort::unary ? 0 : b;
+    if (!reads_bits && may_flush(device, type.element.element, {a, read_too, expected})) continue;
+    if ((name == "a / b" || name == "sqrt(a)") && is_near_enough(device, type, found[k], expected))
+      continue;
     wrong.add(std::string(use.operation.name) + " of " + (use.left ? "constant " : "") + spell(a) +
                   " and " + (use.right ? "constant " : "") + spell(b),
               found[k], expected);

@@ -54,6 +54,11 @@ Pair devices_for(std::uint64_t seed, const Device& device) {
   return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size)};
 }
 
+Kernel kernel_for(std::uint64_t seed, const Device& device) {
+  const Target& target = device.properties().target;
+  return within(target.guarantees, generate(seed, target.supports));
+}
+
 /// What this thread says if the compiler ends the process.
 thread_local std::string last_words;
 
@@ -82,12 +87,12 @@ std::string reproducer(const Kernel& kernel, const Pair& pair) {
   const bool shrinks = first->kind != ErrorKind::check_failed;
   const std::string source = to_source(shrinks ? shrink(kernel, fails_alike) : kernel);
   return "With planes of " + std::to_string(pair.device.properties().target.plane_size) + ", " +
-         latest.description + "\n" + source;
+         (kernel.avoids_subnormals ? "and tiny floats taken for 0, " : "") + latest.description +
+         "\n" + source;
 }
 
 DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
-  const Support& supports = device.properties().target.supports;
   const std::uint64_t first = setting("CUBIST_FUZZ_SEED", 0);
   const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 300);
   const std::uint64_t threads = setting("CUBIST_FUZZ_THREADS", std::thread::hardware_concurrency());
@@ -102,7 +107,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   const auto work = [&] {
     for (std::uint64_t k = started++; k < count; k = started++) {
       const std::uint64_t seed = first + k;
-      if (const auto failure = try_kernel(generate(seed, supports), devices_for(seed, device))) {
+      if (const auto failure = try_kernel(kernel_for(seed, device), devices_for(seed, device))) {
         const std::scoped_lock lock(mutex);
         failures[seed] = failure->description;
         // At once, for a long run that is stopped before its end.
@@ -121,7 +126,8 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
     const bool shrinks = shrinks_left > 0;
     shrinks_left -= shrinks ? 1 : 0;
     ADD_FAILURE() << "seed " << seed << ": " << description << "\n"
-                  << (shrinks ? reproducer(generate(seed, supports), devices_for(seed, device)) : "");
+                  << (shrinks ? reproducer(kernel_for(seed, device), devices_for(seed, device))
+                              : "");
   }
 }
 

@@ -99,7 +99,13 @@ struct Kernel {
   std::vector<Node>
       scalars;  ///< Constants. A large `Index` among them makes the type 64 bits wide.
   Block body;
+  /// For a device that may flush subnormals: floats below the root of the least normal one are
+  /// taken for 0, before and after each operation.
+  bool avoids_subnormals = false;
 };
+
+/// The same without what the device may compute otherwise than `check`.
+Kernel within(const Guarantees& guarantees, Kernel kernel);
 
 struct LanewiseOperation {
   Op op;

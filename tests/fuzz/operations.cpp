@@ -24,6 +24,17 @@ Vec<Bool> votes(Handles operands) { return Access::wrap<Vec<Bool>>(operands[0]);
 Bool vote(Handles operands) { return Access::wrap<Bool>(operands[0]); }
 Int source(Handles operands) { return Access::wrap<Int>(operands[1]); }
 
+/// The functions from `fmod` on may divide inside.
+void remove_divisions(Block& nodes) {
+  for (Node& node : nodes) {
+    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) remove_divisions(*inner);
+    if (node.kind != Kind::lanewise || !node.type.is_float()) continue;
+    const auto op = static_cast<Op>(node.number);
+    if (op != Op::div && op != Op::sqrt && op < Op::fmod) continue;
+    node.number = static_cast<std::uint64_t>(node.operands.size() == 1 ? Op::neg : Op::sub);
+  }
+}
+
 }  // namespace
 
 int LanewiseOperation::arity() const {
@@ -80,6 +91,12 @@ std::span<const PlaneOperation> plane_operations() {
                                 ROW(plane_shuffle_down, shuffle, numbers(in), source(in))};
 #undef ROW
   return table;
+}
+
+Kernel within(const Guarantees& guarantees, Kernel kernel) {
+  kernel.avoids_subnormals = !guarantees.f32_subnormals || !guarantees.f64_subnormals;
+  if (!guarantees.exact_division) remove_divisions(kernel.body);
+  return kernel;
 }
 
 bool hides_nan(const Node& node, std::size_t operand) {

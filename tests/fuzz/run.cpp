@@ -37,7 +37,8 @@ enum class Flow : std::uint8_t { onward, break_out, continue_loop, leave };
 
 class Walk {
  public:
-  Walk(const Kernel& kernel, const Parameters& parameters) : scalars_(parameters.scalars) {
+  Walk(const Kernel& kernel, const Parameters& parameters)
+      : scalars_(parameters.scalars), avoids_subnormals_(kernel.avoids_subnormals) {
     auto input = parameters.inputs.begin();
     auto output = parameters.outputs.begin();
     for (const BufferArgument& buffer : kernel.buffers) {
@@ -127,6 +128,18 @@ class Walk {
     return Flow::onward;
   }
 
+  [[nodiscard]] Handle without_tiny_values(const Node& user, Handle value) const {
+    const bool computes =
+        user.kind == Kind::lanewise || user.kind == Kind::cast || user.kind == Kind::plane;
+    // Those before BF16 are computed in F32, where none of their values is tiny.
+    if (!avoids_subnormals_ || !computes || value.element < Element::bf16) return value;
+    const double least = value.element == Element::f64 ? 0x1p-500 : 0x1p-60;
+    const Handle is_tiny =
+        combine(Op::lt, detail::apply(Op::abs, {use(value)}),
+                constant(value.type(), detail::encode_float(value.element, least)));
+    return detail::select(use(is_tiny), use(constant(value.type(), 0)), use(value));
+  }
+
   Handles operands_of(const Node& node) {
     Handles operands;
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
@@ -135,7 +148,7 @@ class Walk {
         const Handle is_nan = detail::apply(Op::isnan, {use(value)});
         value = detail::select(use(is_nan), use(constant(value.type(), 0)), use(value));
       }
-      operands.at(k) = value;
+      operands.at(k) = without_tiny_values(node, value);
     }
     return operands;
   }
@@ -150,7 +163,7 @@ class Walk {
       detail::enter_short_circuit(static_cast<Op>(node.number), use(evaluate(node.operands[0])));
       return detail::leave_short_circuit(use(evaluate(node.operands[1])));
     }
-    const Handle result = compute(node, operands_of(node));
+    const Handle result = without_tiny_values(node, compute(node, operands_of(node)));
     return hides_zero_sign(node) ? combine(Op::add, result, constant(node.type, 0)) : result;
   }
 
@@ -191,6 +204,7 @@ class Walk {
   }
 
   const std::vector<Number>& scalars_;
+  bool avoids_subnormals_;
   std::vector<Handle> buffers_;
   std::map<std::uint64_t, Handle> names_;
 };

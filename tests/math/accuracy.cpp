@@ -8,7 +8,7 @@
 
 #include "math/numbers.hpp"
 #include "math/reference.hpp"
-#include "support/run.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -51,6 +51,12 @@ double error_of(const Function& function, const Cases& cases, std::size_t k, dou
   return ulp_error(element, result, exact, function.name == "lgamma" && x < -2 ? 1 : 0);
 }
 
+double bound_on(const Device& device, const Function& function) {
+  return function.name == "sqrt" && !device.properties().target.guarantees.exact_division
+             ? 3
+             : function.bound;
+}
+
 double largest_error(const Device& device, std::size_t position, Element element,
                      std::size_t count) {
   const Function& function = functions()[position];
@@ -58,10 +64,12 @@ double largest_error(const Device& device, std::size_t position, Element element
   const std::vector<double> results = evaluate(device, {position}, cases.arguments).front();
   std::vector<double> errors;
   for (std::size_t k = 0; k < results.size(); ++k) {
-    errors.push_back(error_of(function, cases, k, results[k]));
+    const double y = function.binary ? cases.arguments.y[k] : 0;
+    const bool is_left_out = may_flush(device, element, {cases.arguments.x[k], y, cases.exact[k]});
+    errors.push_back(is_left_out ? 0 : error_of(function, cases, k, results[k]));
   }
   const auto worst = static_cast<std::size_t>(std::ranges::max_element(errors) - errors.begin());
-  EXPECT_LE(errors[worst], function.bound)
+  EXPECT_LE(errors[worst], bound_on(device, function))
       << std::setprecision(17) << Type{element}.name() << ' ' << function.name << '('
       << cases.arguments.x[worst] << ", " << cases.arguments.y[worst] << ") gave " << results[worst]
       << " for " << cases.exact[worst];
@@ -91,8 +99,12 @@ void sweep(Comptime<std::size_t> position, U32 stride, U32 trips, Slice<F64> err
     const F64 exact = in(Element::f64);
     const F64 floor = select(x < -2, function.name == "lgamma" ? 1 : 0x1p-126, 0x1p-126);
     const F64 binade = bit_cast<F64>(bit_cast<U64>(exact) & 0x7FF0'0000'0000'0000U);
-    const F64 error = select(isnan(result) != isnan(exact), infinity,
-                             abs(result - exact) * 0x1p23 / clamp(binade, floor, 0x1p127));
+    F64 error = select(isnan(result) != isnan(exact), infinity,
+                       abs(result - exact) * 0x1p23 / clamp(binade, floor, 0x1p127));
+    if (!target().guarantees.f32_subnormals) {
+      const auto is_tiny = [](const F64& value) { return abs(value) < 0x1p-126; };
+      error = select(is_tiny(cast<F64>(x)) | is_tiny(exact), 0, error);
+    }
     place = select(error > largest, x, place);
     largest = fmax(largest, error);
   }
@@ -115,7 +127,7 @@ DEVICE_TEST(Accuracy, SweepOfF32) {
                   places);
     const std::vector<double> found = errors.read();
     const auto worst = std::ranges::max_element(found);
-    EXPECT_LE(*worst, function.bound)
+    EXPECT_LE(*worst, bound_on(device, function))
         << function.name << " at " << std::setprecision(9)
         << places.read()[static_cast<std::size_t>(worst - found.begin())];
     if (asked == 0) continue;
@@ -141,7 +153,8 @@ DEVICE_TEST(Accuracy, WholeResultsAreExact) {
       }
       expect(name, arguments, expected);
     };
-    inverts("log2", -149, 127, [](double k) { return std::exp2(k); });
+    const int least = may_flush(device, element, {0x1p-149}) ? -126 : -149;
+    inverts("log2", least, 127, [](double k) { return std::exp2(k); });
     inverts("log10", 0, element == Element::f64 ? 22 : 10,
             [](double k) { return std::pow(10, k); });
     inverts("cbrt", -255, 255, [](double k) { return k * k * k; });
@@ -157,7 +170,8 @@ DEVICE_TEST(Accuracy, WholeResultsAreExact) {
     }
     expect("pow", powers, expected);
     expect("hypot", {element, {3, 5, 20}, {4, 12, 21}}, {5, 13, 29});
-    expect("exp2", {element, {-149, -1, 10, 127}, {0, 0, 0, 0}}, {0x1p-149, 0.5, 1024, 0x1p127});
+    expect("exp2", {element, {1.0 * least, -1, 10, 127}, {0, 0, 0, 0}},
+           {std::exp2(least), 0.5, 1024, 0x1p127});
     expect("tgamma", {element, {1, 2, 3, 4, 5, 6, 7}, {0, 0, 0, 0, 0, 0, 0}},
            {1, 1, 2, 6, 24, 120, 720});
   }

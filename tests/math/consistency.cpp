@@ -5,18 +5,20 @@
 
 #include "math/numbers.hpp"
 #include "math/reference.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
 
 using Results = std::vector<std::vector<double>>;
 
-void expect_same_bits(const Arguments& arguments, const Results& given, const Results& expected) {
+void expect_same_bits(const Device& device, const Arguments& arguments, const Results& given,
+                      const Results& expected) {
   for (const std::size_t position : every_function()) {
     for (std::size_t k = 0; k < arguments.x.size(); ++k) {
       const double wanted = rounded(arguments.element, expected[position][k]);
       if (identical(given[position][k], wanted)) continue;
+      if (may_flush(device, arguments.element, {arguments.x[k], arguments.y[k], wanted})) continue;
       ADD_FAILURE() << std::setprecision(17) << Type{arguments.element}.name() << ' '
                     << functions()[position].name << '(' << arguments.x[k] << ", " << arguments.y[k]
                     << ") gave " << given[position][k] << " for " << wanted;
@@ -35,9 +37,12 @@ Arguments mixed_arguments(Element element) {
 }
 
 DEVICE_TEST(Consistency, VectorsAndOtherDevicesAgreeWithScalarsOnCheck) {
+  if (!device.properties().target.guarantees.exact_division)
+    GTEST_SKIP() << "the device's division is not exact";
   for (const auto [element, width] : {std::pair(Element::f32, 4), std::pair(Element::f64, 2)}) {
     const Arguments arguments = mixed_arguments(element);
-    expect_same_bits(arguments, evaluate(device, every_function(), arguments, {.width = width}),
+    expect_same_bits(device, arguments,
+                     evaluate(device, every_function(), arguments, {.width = width}),
                      evaluate(Device::open("check"), every_function(), arguments));
   }
 }
@@ -49,7 +54,7 @@ DEVICE_TEST(Consistency, SixteenBitTypesComputeInF32AndRoundOnce) {
     for (int bits = 0; bits < 0x10000; bits += stride) {
       narrow.add(stepped(element, 0, bits), stepped(element, 0, bits * 7919));
     }
-    expect_same_bits(narrow, evaluate(device, every_function(), narrow),
+    expect_same_bits(device, narrow, evaluate(device, every_function(), narrow),
                      evaluate(device, every_function(), {Element::f32, narrow.x, narrow.y}));
   }
 }
@@ -67,6 +72,8 @@ void apply_to_constants(Slice<Reals> out) {
 }
 
 DEVICE_TEST(Consistency, ConstantsAgreeWithLoadedValues) {
+  if (!device.properties().target.guarantees.exact_division)
+    GTEST_SKIP() << "the device's division is not exact";
   for (const Element element : {Element::f32, Element::f64}) {
     Arguments arguments{element};
     for (const auto [x, y] : constant_pairs) arguments.add(x, y);
@@ -77,7 +84,7 @@ DEVICE_TEST(Consistency, ConstantsAgreeWithLoadedValues) {
       folded.push_back(
           read_floats(out.subbuffer(k * constant_pairs.size(), constant_pairs.size())));
     }
-    expect_same_bits(arguments, folded, evaluate(device, every_function(), arguments));
+    expect_same_bits(device, arguments, folded, evaluate(device, every_function(), arguments));
   }
 }
 

@@ -5,7 +5,7 @@
 #include <iomanip>
 
 #include "math/numbers.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -62,6 +62,7 @@ void expect_rounding(const Device& device, Element from, Element to,
   for (std::size_t k = 0; k < values.size(); ++k) {
     const double value = rounded(from, values[k]);
     if (identical(results[k], rounded(to, value))) continue;
+    if (may_flush(device, from, {value}) || may_flush(device, to, {value})) continue;
     FAIL() << std::setprecision(17) << Type{from}.name() << ' ' << value << " to "
            << Type{to}.name() << " gave " << results[k];
   }

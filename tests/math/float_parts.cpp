@@ -6,7 +6,7 @@
 
 #include "math/numbers.hpp"
 #include "math/reference.hpp"
-#include "support/exact.hpp"
+#include "support/guarantees.hpp"
 
 namespace cubist::test {
 namespace {
@@ -88,6 +88,10 @@ void expect_parts(const Device& device, Element element, int width) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto expected = expected_results(element, arguments.x[i], arguments.y[i], scales[i]);
     for (std::size_t k = 0; k < names.size(); ++k) {
+      const bool reads_bits = k < 4;
+      if (!reads_bits &&
+          may_flush(device, element, {arguments.x[i], arguments.y[i], expected.at(k)}))
+        continue;
       ASSERT_PRED2(identical, results[(k * count) + i], expected.at(k))
           << std::setprecision(17) << Type{element}.name() << ' ' << names.at(k) << " of "
           << arguments.x[i] << ", " << arguments.y[i] << ", " << scales[i];

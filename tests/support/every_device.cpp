@@ -1,6 +1,9 @@
 #include "support/every_device.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -9,13 +12,33 @@
 namespace cubist::test {
 namespace {
 
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Vulkan's loader and Mesa go on without a word when they cannot do as the environment says.
+void expect_the_driver_that_was_asked_for(const Device& device) {
+  if (const std::string plane_size = variable("CUBIST_TEST_PLANE_SIZE"); !plane_size.empty()) {
+    EXPECT_EQ(std::to_string(device.properties().target.plane_size), plane_size);
+  }
+  if (variable("VK_INSTANCE_LAYERS") == "VK_LAYER_KHRONOS_validation") {
+    EXPECT_NE(dlopen("libVkLayer_khronos_validation.so", RTLD_NOW | RTLD_NOLOAD), nullptr);
+  }
+}
+
 class OnDevice : public testing::Test {
  public:
   OnDevice(DeviceInfo info, DeviceTestBody body) : info_(std::move(info)), body_(body) {}
 
   void TestBody() override {
+    const std::string backend = info_.name.substr(0, info_.name.find(':'));
+    const bool is_required = variable("CUBIST_TEST_REQUIRE").find(backend) != std::string::npos;
+    ASSERT_TRUE(info_.available || !is_required) << info_.description;
     if (!info_.available) GTEST_SKIP() << info_.description;
-    body_(Device::open(info_.name));
+    const Device device = Device::open(info_.name);
+    if (backend == "vulkan") expect_the_driver_that_was_asked_for(device);
+    body_(device);
   }
 
  private:

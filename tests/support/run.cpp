@@ -133,6 +133,10 @@ void for_each_plane_size(const Device& device,
   }
 }
 
+bool is_software_driver(const Device& device) {
+  return !device.properties().is_gpu && !chooses_plane_size(device);
+}
+
 bool is_interpreter(const Device& device) { return device.properties().target.backend == "check"; }
 
 }  // namespace cubist::test

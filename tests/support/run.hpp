@@ -65,5 +65,7 @@ void for_each_plane_size(const Device& device,
 
 /// Whether the device interprets kernels, and so is too slow for large data.
 bool is_interpreter(const Device& device);
+/// Whether it is a vulkan or a webgpu device that is no GPU.
+bool is_software_driver(const Device& device);
 
 }  // namespace cubist::test

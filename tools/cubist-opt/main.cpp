@@ -53,6 +53,12 @@ mlir::LogicalResult on_gpu(ir::Kernel kernel) {
   return Pass(kernel, cuda::describe_gpu(90, 48 << 10).target);
 }
 
+/// Has no optional feature but a fused `fma`.
+Target shader_target() {
+  return {
+      .backend = "vulkan", .architecture = {}, .features = {Feature::fused_fma}, .max_lanes = 4};
+}
+
 bool keeps_nothing(mlir::Operation* /*op*/) { return false; }
 bool is_on_integers(ir::AtomicOp atomic) { return atomic.getType().isInteger(); }
 
@@ -70,6 +76,16 @@ constexpr std::array entries{
     Entry{"mark-buffer-access", always<passes::mark_buffer_access>},
     Entry{"mark-uniform", always<passes::mark_uniform, false>},
     Entry{"explain-uniformity", always<passes::mark_uniform, true>},
+    Entry{"replace-missing-instructions",
+          [](ir::Kernel kernel) {
+            return passes::replace_missing_instructions(kernel, shader_target());
+          }},
+    Entry{"split-vectors",
+          [](ir::Kernel kernel) {
+            passes::split_vectors(kernel, shader_target());
+            return mlir::success();
+          }},
+    Entry{"fuse-products", always<passes::fuse_products>},
     Entry{"expand-plane-operations", always<passes::expand_plane_operations, keeps_nothing>},
     Entry{"type-memory", always<passes::type_memory, passes::MemoryTyping{}>},
     Entry{"emulate-atomics", always<passes::emulate_atomics, is_on_integers>},

@@ -52,6 +52,7 @@ struct DeviceProperties {
   /// Whether a cube that has started goes on running, so that another may wait for it.
   bool cubes_make_progress = false;
   Target target;
+  std::size_t max_buffer_bytes = SIZE_MAX;  ///< A driver may allow less than its memory.
 };
 
 /// Totals since the device was opened.
@@ -75,6 +76,13 @@ class CUBIST_API Device {
   [[nodiscard]] DeviceStatistics statistics() const;
   /// Waits for all earlier work.
   void sync() const;
+  /// Calls `queue_work` and waits. Gives the seconds from the end of all earlier work to the end of
+  /// that, by the device's own clock where Cubist can read one, and else by the host's.
+  template <class Function>
+  [[nodiscard]] double time(const Function& queue_work) const {
+    return time([](const void* function) { (*static_cast<const Function*>(function))(); },
+                &queue_work);
+  }
 
   /// A buffer whose elements are unwritten.
   [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
@@ -108,6 +116,8 @@ class CUBIST_API Device {
  private:
   friend detail::Launch;
   explicit Device(runtime::DeviceState& state) : state_(&state) {}
+
+  double time(void (*call)(const void*), const void* function) const;
 
   runtime::DeviceState* state_;
 };

@@ -128,8 +128,8 @@ void describe_floats(const Report& report, Processor& processor) {
   Guarantees& guarantees = processor.target.guarantees;
   guarantees.f32_subnormals = processor.f32.keeps_subnormals;
   guarantees.f64_subnormals = processor.f64.keeps_subnormals;
+  guarantees.exact_flex32 = is_lavapipe(report);
   guarantees.special_values = processor.f32.keeps_special_values;
-  guarantees.exact_division = is_lavapipe(report);
 }
 
 Features features_of(const Report& report, const Processor& processor) {
@@ -153,8 +153,11 @@ Features features_of(const Report& report, const Processor& processor) {
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
          atomics.shaderSharedFloat64AtomicAdd);
-  // Without the extension nothing promises it. GPUs fuse in hardware; lavapipe splits it.
-  add_if(Feature::fused_fma, processor.has_fma_instruction || !is_lavapipe(report));
+  // Without the extension nothing promises it. GPUs fuse in hardware; an older lavapipe does not.
+  const bool splits_fma = is_lavapipe(report) && report.properties.properties.driverVersion <
+                                                     VK_MAKE_API_VERSION(0, 26, 2, 0);
+  add_if(Feature::fused_fma, processor.has_fma_instruction || !splits_fma);
+  add_if(Feature::exact_division, is_lavapipe(report));
   return features;
 }
 
@@ -185,7 +188,7 @@ Processor processor_of(const Report& report) {
                  .plane_size = static_cast<int>(plane),
                  .max_units = static_cast<int>(units),
                  .max_shared_bytes = limits.maxComputeSharedMemorySize,
-                 .max_local_bytes = 64 << 10,
+                 .max_local_bytes = 16 << 10,  // NVIDIA's driver refuses 64 KB
                  .max_argument_words = hal::ArgumentWords::max_argument_words,
                  .max_lanes = 4,
                  .supports = {.int64 = all(core.shaderInt64),
@@ -234,10 +237,13 @@ Adapter describe(VkPhysicalDevice handle) {
   need(all(report.has_1_2.vulkanMemoryModel), "vulkanMemoryModel");
   const auto families =
       list<VkQueueFamilyProperties>(driver().vkGetPhysicalDeviceQueueFamilyProperties, handle);
-  const auto family = std::ranges::find_if(families, [](const VkQueueFamilyProperties& one) {
-    return all(one.queueFlags & VK_QUEUE_COMPUTE_BIT);
-  });
-  need(family != families.end(), "a compute queue");
+  // One that does not draw runs beside the desktop's work rather than behind it.
+  const auto family =
+      std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& one) {
+        return std::pair(all(one.queueFlags & VK_QUEUE_COMPUTE_BIT),
+                         !all(one.queueFlags & VK_QUEUE_GRAPHICS_BIT));
+      });
+  need(all(family->queueFlags & VK_QUEUE_COMPUTE_BIT), "a compute queue");
 
   const Processor processor = processor_of(report);
   const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
@@ -252,11 +258,11 @@ Adapter describe(VkPhysicalDevice handle) {
                          .is_gpu = is_gpu,
                          .multiprocessors = static_cast<int>(multiprocessors),
                          .memory_bytes = memory_bytes_of(handle),
-                         .target = processor.target},
+                         .target = processor.target,
+                         .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize},
           .processor = processor,
           .queue_family = static_cast<std::uint32_t>(family - families.begin()),
           .max_cubes = {most[0], most[1], most[2]},
-          .max_allocation_bytes = report.of_1_1.maxMemoryAllocationSize,
           .chooses_plane_size = chooses_plane_size(report),
           .timestamp_bits = family->timestampValidBits,
           .timestamp_seconds = basics.limits.timestampPeriod * 1e-9};

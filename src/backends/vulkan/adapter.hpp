@@ -19,7 +19,6 @@ struct Adapter {
   Processor processor;
   std::uint32_t queue_family;
   Extent max_cubes;
-  std::uint64_t max_allocation_bytes;
   /// Whether subgroups vary in size, so that a pipeline must ask for the plane's.
   bool chooses_plane_size;
   std::uint32_t timestamp_bits;

@@ -16,7 +16,7 @@ void Buffer::Free::operator()(VmaAllocation allocation) const {
 }
 
 Allocator::Allocator(const Adapter& adapter, const Connection& api)
-    : api_(api), max_bytes_(adapter.max_allocation_bytes) {
+    : api_(api), max_bytes_(adapter.properties.max_buffer_bytes) {
   const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = driver().vkGetInstanceProcAddr,
                                      .vkGetDeviceProcAddr = driver().vkGetDeviceProcAddr};
   const VmaAllocatorCreateInfo request{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,

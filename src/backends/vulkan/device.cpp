@@ -12,6 +12,8 @@
 #include "backends/vulkan/queue.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
+#include "hal/float_environment.hpp"
+#include "hal/gpu_drivers.hpp"
 #include "hal/grid_parts.hpp"
 
 namespace cubist::vulkan {
@@ -197,6 +199,39 @@ class VulkanDevice : public hal::Device {
     queue_.finish();
   }
 
+  double time(const std::function<void()>& queue_work) override {
+    if (adapter_.timestamp_bits == 0) return Device::time(queue_work);
+    const VkQueryPoolCreateInfo two{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                    .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                    .queryCount = 2};
+    VkQueryPool pool = nullptr;
+    check(api_.vkCreateQueryPool(api_.device, &two, nullptr, &pool), "make timestamps");
+    const Owned<VkQueryPool> owner(pool, {api_.device, api_.vkDestroyQueryPool});
+    const auto stamp = [&](std::uint32_t number) {
+      const std::scoped_lock lock(queue_.mutex);
+      api_.vkCmdResetQueryPool(queue_.commands(), pool, number, 1);
+      api_.vkCmdWriteTimestamp(queue_.commands(), VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool,
+                               number);
+    };
+    sync();
+    stamp(0);
+    try {
+      queue_work();
+    } catch (...) {
+      sync();  // the pool must outlive its commands
+      throw;
+    }
+    stamp(1);
+    sync();
+    std::array<std::uint64_t, 2> ticks{};
+    check(api_.vkGetQueryPoolResults(api_.device, pool, 0, 2, sizeof ticks, ticks.data(),
+                                     sizeof ticks[0],
+                                     VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+          "read timestamps");
+    return static_cast<double>((ticks[1] - ticks[0]) & llvm::maxUIntN(adapter_.timestamp_bits)) *
+           adapter_.timestamp_seconds;
+  }
+
  private:
   void push(std::span<const std::byte> fields, bool is_spilled) {
     VkDeviceAddress address = 0;
@@ -259,10 +294,12 @@ const hal::Backend backend{
     .name = "vulkan",
     .enumerate = enumerate,
     .open = [](int ordinal, const DeviceOptions& /*options*/) -> std::unique_ptr<hal::Device> {
+      const hal::DefaultFloatEnvironment for_a_software_drivers_threads;
       return std::make_unique<VulkanDevice>(ordinal);
     },
     .numbers_its_devices = true,
-    .may_be_default = [](int ordinal) { return adapters()[ordinal].properties.is_gpu; },
+    .may_be_default =
+        [](int ordinal) { return hal::may_have_a_gpu() && adapters()[ordinal].properties.is_gpu; },
     .exporter = &exporter};
 
 }  // namespace cubist::vulkan

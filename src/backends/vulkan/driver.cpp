@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cubist/error.hpp"
+#include "hal/gpu_drivers.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -21,6 +22,7 @@ std::string describe(VkResult result) {
 }
 
 Driver load() {
+  hal::quieten_gpu_drivers();
   void* library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr)
     throw Error(ErrorKind::unavailable,

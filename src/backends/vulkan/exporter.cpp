@@ -22,7 +22,7 @@ Target baseline() {
           .plane_size = 32,
           .max_units = 128,
           .max_shared_bytes = 16 << 10,
-          .max_local_bytes = 64 << 10,
+          .max_local_bytes = 16 << 10,
           .max_argument_words = hal::ArgumentWords::max_argument_words,
           .max_lanes = 4,
           .supports = {.float64 = false},
@@ -31,7 +31,8 @@ Target baseline() {
                          .special_values = false,
                          .exact_division = false,
                          .whole_planes = false,
-                         .planes_reconverge = false}};
+                         .planes_reconverge = false,
+                         .exact_flex32 = false}};
 }
 
 std::vector<hal::NamedTarget> targets() { return {{baseline().architecture, baseline()}}; }

@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
+#include <mlir/IR/Matchers.h>
 
 #include "ir/evaluate.hpp"
 #include "ir/op_table.hpp"
@@ -23,9 +24,6 @@ const spv::Op* core_instruction(mlir::Operation* op) {
                                 .add<arith::AddIOp>(OpIAdd)
                                 .add<arith::SubIOp>(OpISub)
                                 .add<arith::MulIOp>(OpIMul)
-                                .add<arith::DivSIOp>(OpSDiv)
-                                .add<arith::DivUIOp>(OpUDiv)
-                                .add<arith::RemUIOp>(OpUMod)
                                 .add<arith::AndIOp>(OpBitwiseAnd)
                                 .add<arith::OrIOp>(OpBitwiseOr)
                                 .add<arith::XOrIOp>(OpBitwiseXor)
@@ -126,6 +124,11 @@ Value compare_floats(Writer& w, arith::CmpFPredicate predicate, Value a, Value b
 
 /// `FMin` and `FMax` are undefined for NaN.
 Value extreme(Writer& w, mlir::Operation* op, GLSLstd450 ignoring_nan, Value a, Value b) {
+  llvm::APFloat limit(0.0);
+  if (mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) && !limit.isNaN()) {
+    const spv::Op is_past = ignoring_nan == GLSLstd450NMin ? OpFOrdGreaterThan : OpFOrdLessThan;
+    return w.select(w.compare(is_past, a, b), b, a);
+  }
   const Value number = w.make(ignoring_nan, a.type, {a, b});
   if (allows(op, arith::FastMathFlags::nnan)) return number;
   return w.select(either_is_nan(w, a, b), w.real(a.type, std::nan("")), number);
@@ -165,6 +168,24 @@ Values extended_product(Writer& w, Value a, Value b, bool is_signed) {
           w.make(OpCompositeExtract, a.type, {pair, 1})};
 }
 
+/// In 32 bits at least: NVIDIA's driver gets a 16-bit 1 / x wrong.
+Value divide(Writer& w, spv::Op opcode, Value a, Value b, bool is_signed) {
+  const unsigned bits = std::max(width_of(a.type), 32U);
+  const Value dividend = w.resize(a, bits, is_signed);
+  return w.resize(w.binary(opcode, dividend, w.resize(b, bits, is_signed)), width_of(a.type));
+}
+
+/// Vulkan leaves `OpSRem` undefined for a negative operand.
+Value signed_remainder(Writer& w, Value a, Value b) {
+  const Value zero = w.constant(a.type, 0);
+  const auto with_sign_of = [&](Value sign, Value x) {
+    const Value is_negative = w.compare(OpSLessThan, sign, zero);
+    return w.select(is_negative, w.binary(OpISub, zero, x), x);
+  };
+  const Value dividend = with_sign_of(a, a);
+  return with_sign_of(a, divide(w, OpUMod, dividend, with_sign_of(b, b), false));
+}
+
 Value to_float(Writer& w, Value x, mlir::Type type, bool is_signed) {
   if (width_of(x.type) < 32) x = w.resize(x, 32, is_signed);
   return w.make(is_signed ? OpConvertSToF : OpConvertUToF, type, {x});
@@ -187,14 +208,31 @@ Value to_integer(Writer& w, Value x, mlir::Type type, bool is_signed) {
                   w.constant(type, llvm::maxUIntN(digits)), whole);
 }
 
+Value splat(Writer& w, Value lane, mlir::Type like) {
+  return w.make(OpCompositeConstruct, Writer::shaped(lane.type, like),
+                Words(ir::lanes_of(like), lane));
+}
+
+/// A zero that no driver knows to be one.
+Value hidden_zero(Writer& w, unsigned bits) {
+  const auto along_x = [&](spv::BuiltIn which) {
+    return w.make(OpCompositeExtract, w.integers(32), {w.builtin(which, 3), 0});
+  };
+  const Value position = along_x(spv::BuiltIn::WorkgroupId);
+  return w.resize(w.compare(OpIEqual, position, along_x(spv::BuiltIn::NumWorkgroups)), bits);
+}
+
 Value convert(Writer& w, ir::RoutineOp op, Value x) {
   const Type to{op.to_element()};
   if (to.is_integer()) return to_integer(w, x, op.getType(), to.is_signed_integer());
   const mlir::Type half = Writer::shaped(mlir::Float16Type::get(op.getContext()), x.type);
   if (to.element == Element::f32) return w.make(OpFConvert, op.getType(), {w.reinterpret(x, half)});
-  const Value narrow = w.make(OpFConvert, half, {x});
-  w.decorate(narrow.id, spv::Decoration::NoContraction);  // or widening it again may undo this
-  return w.reinterpret(narrow, op.getType());
+  const Value bits = w.reinterpret(w.make(OpFConvert, half, {x}), op.getType());
+  if (llvm::all_of(op->getUsers(), llvm::IsaPred<ir::StoreOp>)) return bits;
+  // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
+  const Value zero = hidden_zero(w, 16);
+  return w.binary(OpBitwiseXor, bits,
+                  ir::lanes_of(bits.type) > 1 ? splat(w, zero, bits.type) : zero);
 }
 
 Value native_routine(Writer& w, ir::RoutineOp op, Value x) {
@@ -232,11 +270,6 @@ Value extract_lane(Writer& w, ir::ExtractOp op, Value vector, Value index) {
     result = w.select(is_it, lane(k), result);
   }
   return result;
-}
-
-Value splat(Writer& w, Value lane, mlir::Type like) {
-  return w.make(OpCompositeConstruct, Writer::shaped(lane.type, like),
-                Words(ir::lanes_of(like), lane));
 }
 
 Value insert_lane(Writer& w, ir::InsertOp op, Value lane, Value vector, Value index) {
@@ -286,9 +319,10 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::CmpFOp compare) {
         return compare_floats(w, compare.getPredicate(), in[0], in[1]);
       })
-      .Case([&](arith::RemSIOp) {  // Vulkan leaves OpSRem undefined for a negative operand
-        return w.binary(OpISub, in[0], w.binary(OpIMul, w.binary(OpSDiv, in[0], in[1]), in[1]));
-      })
+      .Case([&](arith::DivSIOp) { return divide(w, OpSDiv, in[0], in[1], true); })
+      .Case([&](arith::DivUIOp) { return divide(w, OpUDiv, in[0], in[1], false); })
+      .Case([&](arith::RemUIOp) { return divide(w, OpUMod, in[0], in[1], false); })
+      .Case([&](arith::RemSIOp) { return signed_remainder(w, in[0], in[1]); })
       .Case([&](math::CountLeadingZerosOp) {  // this and the next instruction give -1 for 0
         return w.binary(OpISub, w.constant(type, 31), w.make(GLSLstd450FindUMsb, type, {in[0]}));
       })

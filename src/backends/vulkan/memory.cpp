@@ -118,8 +118,6 @@ Memories::Place Memories::in_buffer(mlir::Value memory, Value index, mlir::Type 
 
   Value address = buffer ? arguments_.words(Field::Kind::address, buffer.getArgNumber())
                          : arguments_.words(Field::Kind::tables, 0);
-  if (hidden_zero_.id != 0)
-    index = w_.binary(OpIAdd, index, w_.resize(hidden_zero_, width_of(index.type)));
   if (width_of(index.type) == 64) {  // a driver may compute an access chain in 32 bits
     const Value offset = w_.binary(OpIMul, index, w_.constant(index.type, bytes));
     address = w_.reinterpret(w_.binary(OpIAdd, w_.reinterpret(address, index.type), offset),
@@ -177,7 +175,15 @@ Values Memories::access(mlir::Operation* op, const Values& operands) {
 
 Values Memories::unguarded(mlir::Operation* op, const Values& in) {
   const mlir::Type type = accessed_type(op);
-  Place place = locate(op->getOperand(0), in[1], type);
+  Value index = in[1];
+  const bool may_be_skipped = !llvm::isa<ir::Kernel>(op->getParentOp()) ||
+                              !mlir::matchPattern(op->getOperand(2), mlir::m_One());
+  const ir::Space space = ir::space_of(op->getOperand(0));
+  if (hidden_zero_.id != 0 && may_be_skipped && !llvm::isa<ir::StoreOp>(op) &&
+      (space == ir::Space::global || space == ir::Space::constant)) {
+    index = w_.binary(OpIAdd, index, w_.resize(hidden_zero_, width_of(index.type)));
+  }
+  Place place = locate(op->getOperand(0), index, type);
   if (llvm::isa<ir::LoadOp>(op)) {
     place.operands.insert(place.operands.begin(), place.pointer);
     return {w_.reinterpret(w_.make(OpLoad, place.type, place.operands), type)};

@@ -14,6 +14,7 @@
 #include "backends/webgpu/target.hpp"
 #include "backends/webgpu/wgsl/codegen.hpp"
 #include "cubist/error.hpp"
+#include "hal/gpu_drivers.hpp"
 #include "hal/grid_parts.hpp"
 
 namespace cubist::webgpu {
@@ -255,6 +256,7 @@ const hal::Backend backend{
       return std::make_unique<WebGpuDevice>(ordinal);
     },
     .numbers_its_devices = true,
-    .may_be_default = [](int ordinal) { return adapters()[ordinal].is_gpu(); }};
+    .may_be_default =
+        [](int ordinal) { return hal::may_have_a_gpu() && adapters()[ordinal].is_gpu(); }};
 
 }  // namespace cubist::webgpu

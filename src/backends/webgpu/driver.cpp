@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "cubist/error.hpp"
+#include "hal/gpu_drivers.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -71,6 +72,7 @@ Driver load() {
 
 std::vector<Adapter> find_adapters() {
   const Driver& api = driver();
+  hal::quieten_gpu_drivers();
   WGPUInstanceExtras extras{};
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   extras.backends = WGPUInstanceBackend_Primary;

@@ -20,7 +20,9 @@ Profile profile_for(const Target& target) {
   expected.plane_size = target.plane_size;
   expected.guarantees = target.guarantees;
   expected.supports.planes = target.supports.planes;
-  if (target.has(Feature::fused_fma)) expected.features.add(Feature::fused_fma);
+  for (const Feature probed : {Feature::fused_fma, Feature::exact_division}) {
+    if (target.has(probed)) expected.features.add(probed);
+  }
   if (is_wgpu) {
     expected.supports.int64 = target.supports.int64;
     expected.supports.float64 = target.supports.float64 && target.supports.int64;

@@ -1,0 +1,46 @@
+# Which software Vulkan driver each test program runs on, for both the vulkan and webgpu devices.
+
+if(NOT EXISTS ${CUBIST_DEPENDENCIES}/validation)
+  return()
+endif()
+set(manifests ${CUBIST_DEPENDENCIES}/share/vulkan)
+set(mesa-26 ${manifests}/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
+set(mesa-22 /usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
+
+function(cubist_use_driver test driver plane_size)
+  math(EXPR vector_bits "32 * ${plane_size}")
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT VK_ICD_FILENAMES=${${driver}}
+               LP_NATIVE_VECTOR_WIDTH=${vector_bits} CUBIST_TEST_PLANE_SIZE=${plane_size})
+endfunction()
+
+# Some of a program's tests, under the validation layers and with each module given to spirv-val.
+function(cubist_validated_test program driver plane_size)
+  set(name ${program}-${driver}-planes-${plane_size})
+  list(JOIN ARGN ":" filter)
+  string(REPLACE ":-" "-" filter ${filter})
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/validate_spirv.sh
+           ${CUBIST_DEPENDENCIES}/bin/spirv-val $<TARGET_FILE:test-${program}>
+           --gtest_filter=${filter} --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  cubist_use_driver(${name} ${driver} ${plane_size})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT VK_LAYER_PATH=${manifests}/explicit_layer.d
+               VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation CUBIST_FUZZ_KERNELS=60)
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)"
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUBIST_DEPENDENCIES}/validation)
+endfunction()
+
+foreach(program conformance fuzz math)
+  cubist_use_driver(${program} mesa-26 8)
+  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
+  cubist_validated_test(${program} mesa-26 8 vulkan*)
+endforeach()
+if(TARGET photo)
+  cubist_use_driver(photo mesa-26 8)
+endif()
+
+foreach(plane_size 4 16)
+  cubist_validated_test(conformance mesa-26 ${plane_size} vulkan*/Planes.* vulkan*/Barriers.*
+                        vulkan*/Examples.* webgpu*/Planes.*)
+endforeach()
+# It has no maintenance9, no aliased shared memory and no maximal reconvergence.
+cubist_validated_test(conformance mesa-22 8 vulkan* webgpu*/Examples.* webgpu*/FloatRules.*
+                      -*/ControlFlowFuzz.* */Operations.*Constant* */Casts.OfConstants)

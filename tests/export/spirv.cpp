@@ -1,0 +1,119 @@
+// The instructions and decorations that a SPIR-V module has, and those that it must not have.
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <cubist/compile.hpp>
+
+#include "support/every_device.hpp"
+
+namespace cubist::test {
+namespace {
+
+// Numbers from the SPIR-V specification.
+constexpr std::uint32_t op_type_int = 21;
+constexpr std::uint32_t op_decorate = 71;
+constexpr std::uint32_t op_member_decorate = 72;
+constexpr std::uint32_t op_s_rem = 138;
+constexpr std::uint32_t op_bit_reverse = 204;
+constexpr std::uint32_t op_bit_count = 205;
+constexpr std::uint32_t op_decorate_id = 332;
+constexpr std::uint32_t relaxed_precision = 0;
+constexpr std::uint32_t non_writable = 24;
+constexpr std::uint32_t uniform_id = 27;
+constexpr std::uint32_t no_contraction = 42;
+
+using Operands = std::span<const std::uint32_t>;
+
+std::vector<Operands> instructions(const CompiledKernel& kernel, std::uint32_t opcode) {
+  std::vector<Operands> found;
+  for (Operands rest = Operands(kernel.words).subspan(5); !rest.empty();
+       rest = rest.subspan(rest[0] >> 16U)) {
+    if ((rest[0] & 0xFFFFU) == opcode) found.push_back(rest.subspan(1, (rest[0] >> 16U) - 1));
+  }
+  return found;
+}
+
+std::ptrdiff_t decorated(const CompiledKernel& kernel, std::uint32_t opcode,
+                         std::uint32_t decoration) {
+  const std::size_t place = opcode == op_member_decorate ? 2 : 1;
+  return std::ranges::count(instructions(kernel, opcode), decoration,
+                            [&](Operands operands) { return operands[place]; });
+}
+
+/// The bits in the result of each such instruction.
+std::vector<std::uint32_t> widths(const CompiledKernel& kernel, std::uint32_t opcode) {
+  std::vector<std::uint32_t> found;
+  for (const Operands operands : instructions(kernel, opcode)) {
+    for (const Operands type : instructions(kernel, op_type_int)) {
+      if (type[0] == operands[0]) found.push_back(type[1]);
+    }
+  }
+  return found;
+}
+
+class SpirvModule : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(target_names(), "vulkan-1.2") == 0)
+      GTEST_SKIP() << "this build has no target vulkan-1.2";
+    target_ = target_named("vulkan-1.2");
+  }
+
+  template <auto Kernel, class Element>
+  [[nodiscard]] CompiledKernel compile_on() const {
+    return compile<Kernel>(target_, {.units = 64}, placeholder<Element>(), placeholder<Element>());
+  }
+
+  Target target_;
+};
+
+void count_and_reverse(Slice<const U64> in, Slice<U64> out) {
+  out[0] = cast<U64>(popcount(in[0]));
+  out[1] = cast<U64>(reverse_bits(cast<U8>(in[1])));
+}
+
+TEST_F(SpirvModule, CountsOtherWidthsOnlyWithMaintenance9) {
+  const CompiledKernel without = compile_on<count_and_reverse, std::uint64_t>();
+  EXPECT_THAT(widths(without, op_bit_count), testing::ElementsAre(32, 32));
+  EXPECT_THAT(widths(without, op_bit_reverse), testing::ElementsAre(32));
+  target_.features.add(Feature::any_width_popcount);
+  target_.features.add(Feature::bit_reversal);
+  const CompiledKernel with = compile_on<count_and_reverse, std::uint64_t>();
+  EXPECT_THAT(widths(with, op_bit_count), testing::ElementsAre(64));
+  EXPECT_THAT(widths(with, op_bit_reverse), testing::ElementsAre(8));
+}
+
+void remainders(Slice<const I32> in, Slice<I32> out) { out[unit_pos()] = in[unit_pos()] % in[0]; }
+
+TEST_F(SpirvModule, MarksWhatIsReadOnlyAndUniformAndHasNoSignedRemainder) {
+  const CompiledKernel kernel = compile_on<remainders, int>();
+  EXPECT_EQ(decorated(kernel, op_member_decorate, non_writable), 1);
+  EXPECT_GT(decorated(kernel, op_decorate_id, uniform_id), 0);
+  EXPECT_TRUE(instructions(kernel, op_s_rem).empty());
+}
+
+void two_precisions(Slice<const F32> in, Slice<F32> out) {
+  out[0] = in[0] + in[1];
+  out[1] = cast<F32>(cast<Flex32>(in[2]) * cast<Flex32>(in[3]));
+  const FastMath fast;
+  out[2] = in[4] + in[5];
+}
+
+TEST_F(SpirvModule, RelaxesOnlyFlex32AndFastMath) {
+  const CompiledKernel kernel = compile_on<two_precisions, float>();
+  EXPECT_EQ(decorated(kernel, op_decorate, relaxed_precision), 1);
+  EXPECT_EQ(decorated(kernel, op_decorate, no_contraction), 2);
+}
+
+TEST_F(SpirvModule, NamesATypeThatTheTargetLacksAndItsLine) {
+  target_.supports.int64 = false;
+  EXPECT_THAT(
+      ([&] { std::ignore = compile_on<count_and_reverse, std::uint64_t>(); }),
+      testing::ThrowsMessage<Error>(testing::ContainsRegex("spirv.cpp:[0-9]+: .* support U64")));
+}
+
+}  // namespace
+}  // namespace cubist::test
