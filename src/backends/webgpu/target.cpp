@@ -118,7 +118,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.guarantees.f64_subnormals = found[keeps_f64_subnormals] != 0;
   target.guarantees.special_values = found[keeps_special_values] != 0;
   if (!adapter.is_gpu()) target.features.add(Feature::exact_division);
-  target.guarantees.exact_division = !adapter.is_gpu();
+  target.guarantees.exact_division = !adapter.is_gpu() || target.has(Feature::fused_fma);
   target.guarantees.whole_planes = target.supports.planes;
   return profile;
 }
