@@ -268,6 +268,10 @@ class Generator {
     }
     if (auto atomic = llvm::dyn_cast<ir::AtomicOp>(op)) {
       return {in_order(atomic.getOrder(), atomic.getScope(), [&](lowering::Ordering relaxed) {
+        if (atomic.getKind() == ir::Combiner::add && element.isF32() &&
+            ir::space_of(atomic.getMemory()) == ir::Space::global) {
+          return emit_exact_atomic_add(b_, address, in[3], relaxed);
+        }
         return lowering::emit_atomic(b_, atomic.getKind(), address, in[3], relaxed);
       })};
     }

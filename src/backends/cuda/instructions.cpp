@@ -112,4 +112,32 @@ Value* emit_routine(Builder& builder, ir::RoutineOp routine, Value* operand) {
   });
 }
 
+Value* emit_exact_atomic_add(Builder& builder, Value* address, Value* value,
+                             lowering::Ordering ordering) {
+  using lowering::Values;
+  Builder& b = builder;
+  const auto by_exchange = [&]() -> Values {
+    Value* first = lowering::emit_atomic(b, ir::Combiner::load, address, b.getInt32(0), ordering);
+    const Values before = lowering::repeat(b, {first}, [&](const Values& guess) {
+      Value* sum = b.CreateBitCast(b.CreateFAdd(b.CreateBitCast(guess[0], value->getType()), value),
+                                   b.getInt32Ty());
+      // Adding 0 is common, and need not compete with other units' updates.
+      const Values found = lowering::choose(
+          b, b.CreateICmpEQ(sum, guess[0]), [&] { return guess; },
+          [&] {
+            return Values{lowering::emit_compare_exchange(b, address, guess[0], sum, ordering)};
+          });
+      return lowering::Test{b.CreateICmpNE(found[0], guess[0]), found};
+    });
+    return {b.CreateBitCast(before[0], value->getType())};
+  };
+  // Beside a value this large a subnormal is rounded away, and no sum is subnormal.
+  Value* is_large = b.CreateFCmpUGE(b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value),
+                                    llvm::ConstantFP::get(value->getType(), 0x1p-100));
+  return lowering::choose(
+      b, is_large,
+      [&] { return Values{lowering::emit_atomic(b, ir::Combiner::add, address, value, ordering)}; },
+      by_exchange, lowering::Odds::likely)[0];
+}
+
 }  // namespace cubist::cuda

@@ -4,10 +4,15 @@
 
 #include "ir/dialect.hpp"
 #include "lowering/flow.hpp"
+#include "lowering/memory.hpp"
 
 namespace cubist::cuda {
 
 /// The result of a routine that PTX has an instruction for; null if LLVM's own lowering serves.
 llvm::Value* emit_routine(lowering::Builder& builder, ir::RoutineOp routine, llvm::Value* operand);
+
+/// Adds to an f32 in global memory, keeping the subnormals that the instruction for it flushes.
+llvm::Value* emit_exact_atomic_add(lowering::Builder& builder, llvm::Value* address,
+                                   llvm::Value* value, lowering::Ordering ordering);
 
 }  // namespace cubist::cuda

@@ -45,8 +45,6 @@ arith::FastMathFlags flags_for(std::uint8_t relaxations) {
 Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxations,
                       mlir::ValueRange in) {
   const arith::FastMathFlags flags = flags_for(relaxations);
-  // The sign of a zero from min or max is unspecified, which spares targets a correction.
-  const arith::FastMathFlags any_zero = flags | arith::FastMathFlags::nsz;
   // Fusing is for sums of products alone: LLVM would also take it as leave to estimate a root.
   const arith::FastMathFlags unfused =
       relaxations == cubist::detail::relax::fuse ? arith::FastMathFlags::none : flags;
@@ -58,8 +56,8 @@ Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxatio
     case Op::div: return b.make<arith::DivFOp>(in[0], in[1], unfused);
     case Op::neg: return b.make<arith::NegFOp>(in[0]);
     case Op::abs: return b.make<math::AbsFOp>(in[0]);
-    case Op::min: return b.make<arith::MinimumFOp>(in[0], in[1], any_zero);
-    case Op::max: return b.make<arith::MaximumFOp>(in[0], in[1], any_zero);
+    case Op::min: return b.make<arith::MinimumFOp>(in[0], in[1], unfused);
+    case Op::max: return b.make<arith::MaximumFOp>(in[0], in[1], unfused);
     case Op::eq: return b.make<arith::CmpFOp>(OEQ, in[0], in[1]);
     case Op::ne: return b.make<arith::CmpFOp>(UNE, in[0], in[1]);
     case Op::lt: return b.make<arith::CmpFOp>(OLT, in[0], in[1]);
