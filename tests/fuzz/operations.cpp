@@ -103,7 +103,8 @@ bool hides_nan(const Node& node, std::size_t operand) {
   if (!node.operands[operand].type.is_float()) return false;
   if (node.kind != Kind::lanewise) return node.kind == Kind::bit_cast;
   const auto op = static_cast<Op>(node.number);
-  return op == Op::signbit || (op == Op::copysign && operand == 1);
+  // The language gives `ldexp` only integers as exponents.
+  return op == Op::signbit || ((op == Op::copysign || op == Op::ldexp) && operand == 1);
 }
 
 bool hides_zero_sign(const Node& node) {

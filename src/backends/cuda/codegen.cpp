@@ -13,6 +13,7 @@
 #include <llvm/Support/TargetSelect.h>
 
 #include "analysis/uniformity.hpp"
+#include "backends/cuda/assembler_faults.hpp"
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
 #include "hal/argument_words.hpp"
@@ -48,21 +49,6 @@ std::string entry_name(ir::Kernel kernel) {
   std::string name = "cubist_";
   for (const char c : kernel.getName().take_front(200)) name += llvm::isAlnum(c) ? c : '_';
   return name;
-}
-
-/// NVIDIA's assembler miscounts a loop that steps by the most negative integer. Flipping the sign
-/// bit is the same sum; it is done on the text because LLVM's last passes make such steps too.
-std::string without_sign_bit_steps(const std::string& ptx) {
-  std::string result;
-  for (llvm::StringRef line : llvm::split(ptx, '\n')) {
-    const bool flips_sign =
-        (line.starts_with("\tadd.s16") && line.ends_with(" -32768;")) ||
-        (line.starts_with("\tadd.s32") && line.ends_with(" -2147483648;")) ||
-        (line.starts_with("\tadd.s64") && line.ends_with(" -9223372036854775808;"));
-    if (flips_sign && line.consume_front("\tadd.s")) result += "\txor.b";
-    result.append(line).push_back('\n');
-  }
-  return result;
 }
 
 llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel) {
@@ -366,7 +352,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
   Generator(kernel, processor, declare_entry(*module, kernel)).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
-  Code code{without_sign_bit_steps(
+  Code code{avoid_assembler_faults(
                 lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile)),
             entry_name(kernel)};
   if (dump) dump("ptx", code.ptx);

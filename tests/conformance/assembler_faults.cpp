@@ -1,0 +1,53 @@
+// Kernels that NVIDIA's assembler miscompiled, each with its near relations.
+
+#include <bit>
+#include <cstdint>
+#include <vector>
+
+#include "support/every_device.hpp"
+#include "support/run.hpp"
+
+namespace cubist::test {
+namespace {
+
+DEVICE_TEST(AssemblerFaults, ANarrowMinimumThatIsCompared) {
+  expect_in_every_form(device, {-67, 0x10001, 9}, {0, 1, 0, 0, 1, 1, 1, 0, 0},
+                       [](Input in, Output out) {
+                         for (int k = 0; k < 3; ++k) {
+                           const I16 doubled = cast<I16>(in[k]) * 2;
+                           out[3 * k] = cast<I32>(min(doubled, 3) == 3);
+                           out[(3 * k) + 1] = cast<I32>(max(doubled, 3) == 3);
+                           out[(3 * k) + 2] = cast<I32>(max(cast<U16>(doubled), 3) == 3);
+                         }
+                       });
+}
+
+void add_to_pairs(Slice<Vec<I8, 2>> bytes, Slice<Vec<I16, 2>> shorts, I32 number) {
+  bytes[0] = Vec<I8, 2>(4) + Vec<I8, 2>(cast<I8>(number));
+  shorts[0] = min(shorts[0] + Vec<I16, 2>(4, 0), Vec<I16, 2>(7, 0));
+  shorts[1] = max(shorts[1] + cast<I16>(number), Vec<I16, 2>(-1, 3));
+}
+
+DEVICE_TEST(AssemblerFaults, PairsOfNarrowIntegersWithConstants) {
+  const auto bytes = device.zeros<std::int8_t>(2);
+  const auto shorts = device.upload<std::int16_t>({-1, -300, -32768, 2});
+  launch<add_to_pairs>(device, {}, bytes, shorts, -5);
+  EXPECT_EQ(bytes.read(), (std::vector<std::int8_t>{-1, -1}));
+  EXPECT_EQ(shorts.read(), (std::vector<std::int16_t>{3, -300, 32763, 3}));
+}
+
+void store_in_parts(Slice<Vec<U16, 2>> halves, Slice<Vec<U8, 4>> bytes, F32 x) {
+  halves[0] = bit_cast<Vec<U16, 2>>(select(isnan(x), 0, x));
+  bytes[0] = bit_cast<Vec<U8, 4>>(x * 2);
+}
+
+DEVICE_TEST(AssemblerFaults, AFloatStoredInParts) {
+  const auto halves = device.zeros<std::uint16_t>(3).subbuffer(1, 2);
+  const auto bytes = device.zeros<std::uint8_t>(5).subbuffer(1, 4);
+  launch<store_in_parts>(device, {}, halves, bytes, std::bit_cast<float>(0x4312'3456));
+  EXPECT_EQ(halves.read(), (std::vector<std::uint16_t>{0x3456, 0x4312}));
+  EXPECT_EQ(bytes.read(), (std::vector<std::uint8_t>{0x56, 0x34, 0x92, 0x43}));
+}
+
+}  // namespace
+}  // namespace cubist::test
