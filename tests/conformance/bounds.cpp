@@ -199,7 +199,6 @@ DEVICE_TEST(WideIndex, BufferPastFourGibibytes) {
   if (is_interpreter(device)) GTEST_SKIP() << "it keeps a history of every byte";
   if (device.properties().memory_bytes / 6 < count)
     GTEST_SKIP() << "the device has too little memory";
-  if (device.properties().target.backend == "webgpu") GTEST_SKIP() << "WGSL binds less than 4 GB";
   if (device.properties().max_buffer_bytes / 4 < count)
     GTEST_SKIP() << "the driver allows no buffer so large";
   const Buffer<std::uint32_t> words = device.empty<std::uint32_t>(count);

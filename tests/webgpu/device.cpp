@@ -54,19 +54,17 @@ TEST_F(WebGpu, ANewBufferGetsItsOwnBindGroup) {
 }
 
 TEST_F(WebGpu, BindsPartsOfABufferThatIsTooLargeToBindWhole) {
-  // Software drivers bind 128 MB. Where a GPU binds 2 GB, the second size is past that.
-  const std::size_t count = device().properties().is_gpu ? (1U << 29U) + 100 : (1U << 25U) + 100;
+  const std::size_t count = (device().properties().max_buffer_bytes / sizeof(int)) + 100;
+  if (count > device().properties().memory_bytes / sizeof(int)) {
+    GTEST_SKIP() << "the device binds its largest buffer whole";
+  }
   const Buffer<int> whole = device().empty<int>(count);
   const Buffer<int> end = whole.subbuffer(count - 3, 3);
   end.write({1, 2, 3});
-  try {
-    launch<add>(device(), {}, whole, 0);
-    GTEST_SKIP() << "the device binds " << whole.size_bytes() << " bytes";
-  } catch (const Error& error) {
-    EXPECT_EQ(error.kind(), ErrorKind::limit_exceeded);
-    EXPECT_THAT(error.what(), testing::ContainsRegex("spans " + std::to_string(whole.size_bytes()) +
-                                                     " bytes, .* at most [0-9]{9}"));
-  }
+  expect_error(
+      ErrorKind::limit_exceeded,
+      {std::to_string(whole.size_bytes()), std::to_string(device().properties().max_buffer_bytes)},
+      [&] { launch<add>(device(), {}, whole, 0); });
   launch<add>(device(), {.units = 4}, end, 10);
   launch<add>(device(), {}, whole.subbuffer(count, 0), 100);
   EXPECT_EQ(end.read(), (Ints{11, 12, 13}));

@@ -1,5 +1,7 @@
 // What the WGSL of a kernel says. It needs no device.
 
+#include <optional>
+
 #include <cubist/compile.hpp>
 
 #include "support/every_device.hpp"
@@ -136,6 +138,17 @@ TEST(Wgsl, RefusesWhatABrowserLacksAtItsLine) {
   expect_error_at_line(ErrorKind::unsupported, {"sync_plane()"},
                        [] { wgsl_of<wait_in_part>(placeholder<int>()); });
   expect_error_at_line(ErrorKind::unsupported, {"F64"}, [] { wgsl_of<widen>(placeholder<int>()); });
+}
+
+void round_by_adding(Slice<F32> out, Comptime<bool> is_fast) {
+  std::optional<FastMath> fast;
+  if (*is_fast) fast.emplace();
+  out[0] = (out[1] + 12582912) - 12582912;
+}
+
+TEST(Wgsl, HidesASumFromTheDriverUnlessItMayReassociate) {
+  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), false), HasSubstr("^ arguments.zero"));
+  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), true), Not(HasSubstr("^")));
 }
 
 void remark(Slice<I32> out) {

@@ -79,7 +79,9 @@ class WebGpuDevice : public hal::Device {
             .is_gpu = adapter_.is_gpu(),
             .multiprocessors = 1,
             .memory_bytes = llvm::alignDown(connection_.limits().maxBufferSize, binding_granule),
-            .target = profile_.target} {
+            .target = profile_.target,
+            .max_buffer_bytes = llvm::alignDown(connection_.limits().maxStorageBufferBindingSize,
+                                                binding_granule)} {
     for (BufferHandle& empty : empties_) {
       empty = connection_.make_buffer(binding_granule, WGPUBufferUsage_Storage);
     }
@@ -181,7 +183,7 @@ class WebGpuDevice : public hal::Device {
     const hal::Memory* any = dispatch.buffers[binding.buffers.front()].memory;
     if (any == nullptr) return {empties_[binding.writable ? 1 : 0].get(), 0, binding_granule};
     const DeviceMemory& memory = DeviceMemory::of(*any);
-    const std::uint64_t limit = connection_.limits().maxStorageBufferBindingSize;
+    const std::uint64_t limit = properties_.max_buffer_bytes;
     if (memory.whole_bytes() <= limit) return {memory.buffer(), 0, memory.whole_bytes()};
 
     std::uint64_t start = memory.bytes() - 1;

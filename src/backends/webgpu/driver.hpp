@@ -37,19 +37,19 @@ namespace cubist::webgpu {
 
 struct Driver {
 #define CUBIST_DECLARE(name) decltype(&wgpu##name) name = nullptr;
-  CUBIST_WGPU_FUNCTIONS(CUBIST_DECLARE)
+  CUBIST_WGPU_FUNCTIONS(CUBIST_DECLARE)  // NOLINT(readability-identifier-naming): WebGPU's names
 #undef CUBIST_DECLARE
 };
 
 /// Throws `ErrorKind::unavailable` if the library is absent.
 const Driver& driver();
 
-template <auto release>
+template <auto Function>
 struct Release {
-  void operator()(auto* handle) const { (driver().*release)(handle); }
+  void operator()(auto* handle) const { (driver().*Function)(handle); }
 };
-template <class Handle, auto release>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release<release>>;
+template <class Handle, auto Function>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release<Function>>;
 
 using BufferHandle = Owned<WGPUBuffer, &Driver::BufferRelease>;
 using BindGroup = Owned<WGPUBindGroup, &Driver::BindGroupRelease>;

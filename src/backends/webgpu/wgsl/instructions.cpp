@@ -128,7 +128,7 @@ constexpr std::array float_comparisons{"#T(false)",
                                        "?0 | ?1",
                                        "#T(true)"};
 
-constexpr llvm::StringLiteral high_product = R"(fn {0}(a: {1}, b: {1}) -> {1} {{
+constexpr const char* high_product = R"(fn {0}(a: {1}, b: {1}) -> {1} {{
   let low = (a & {2}) * (b & {2});
   let first = (a >> {3}) * (b & {2}) + (low >> {3});
   let second = (a & {2}) * (b >> {3}) + (first & {2});
@@ -189,7 +189,7 @@ class Speller {
     const mlir::Value value = op_->getOperand(number);
     if (kind == '@') return as_words(value, operands_[number]);
     const mlir::Type bits = integers_like(value);
-    const std::string cast =
+    std::string cast =
         formatv("bitcast<{0}>({1})", module_.type(bits, kind == '%'), operands_[number]);
     if (kind == '%') return cast;
     // From the bits, which a driver that assumes finite values cannot reason about.
@@ -267,7 +267,7 @@ class Speller {
     if (result_.getResultNumber() == 0) return "$0 * $1";
     const unsigned half = width_of(result_) / 2;
     const std::string name = formatv("mul_hi_{0}x{1}", 2 * half, ir::lanes_of(result_.getType()));
-    module_.add_function(formatv(high_product.data(), name, type_named('T'),
+    module_.add_function(formatv(high_product, name, type_named('T'),
                                  constant(result_.getType(), llvm::maxUIntN(half)),
                                  constant(integers_like(result_, 32), half)));
     if (llvm::isa<arith::MulUIExtendedOp>(op_)) return name + "($0, $1)";
