@@ -35,6 +35,15 @@ void remove_divisions(Block& nodes) {
   }
 }
 
+/// What an atomic finds in memory may be tiny, and nothing can take it for 0 first.
+void remove_atomic_sums(Block& nodes) {
+  for (Node& node : nodes) {
+    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) remove_atomic_sums(*inner);
+    if (node.kind != Kind::atomic || !node.type.is_float()) continue;
+    node.number = static_cast<std::uint64_t>(detail::Combine::exchange);
+  }
+}
+
 }  // namespace
 
 int LanewiseOperation::arity() const {
@@ -95,6 +104,7 @@ std::span<const PlaneOperation> plane_operations() {
 
 Kernel within(const Guarantees& guarantees, Kernel kernel) {
   kernel.avoids_subnormals = !guarantees.f32_subnormals || !guarantees.f64_subnormals;
+  if (kernel.avoids_subnormals) remove_atomic_sums(kernel.body);
   if (!guarantees.exact_division) remove_divisions(kernel.body);
   return kernel;
 }

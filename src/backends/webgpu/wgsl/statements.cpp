@@ -299,7 +299,22 @@ class Printer {
       define(op->getResult(0), from_signed(array.is_signed, statement));
       return;
     }
-    line(is_guarded ? "if " + guard + " { " + statement + "; }" : statement + ";");
+    if (is_guarded) {
+      guarded_line(guard, statement + ";");
+    } else {
+      line(statement + ";");
+    }
+  }
+
+  /// It joins the line before if that has the same guard: drivers compile branches slowly.
+  void guarded_line(const std::string& guard, const std::string& statement) {
+    constexpr std::string_view ending = " }\n";
+    if (last_guarded_ == std::pair(guard, body_.size())) {
+      body_.insert(body_.size() - ending.size(), " " + statement);
+    } else {
+      line("if " + guard + " { " + statement + " }");
+    }
+    last_guarded_ = {guard, body_.size()};
   }
 
   /// WGSL's may fail although it found what was expected.
@@ -365,6 +380,7 @@ class Printer {
   llvm::DenseMap<Value, std::string> texts_;
   llvm::DenseMap<Value, Texts> unbuilt_;  ///< The lanes of vectors that only other inserts use.
   std::string body_;
+  std::pair<std::string, std::size_t> last_guarded_;  ///< Its guard, and where its line ends.
   std::size_t depth_ = 1;
   unsigned names_ = 0;
 };
