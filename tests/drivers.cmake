@@ -43,4 +43,5 @@ foreach(plane_size 4 16)
 endforeach()
 # It has no maintenance9, no aliased shared memory and no maximal reconvergence.
 cubist_validated_test(conformance mesa-22 8 vulkan* webgpu*/Examples.* webgpu*/FloatRules.*
-                      -*/ControlFlowFuzz.* */Operations.*Constant* */Casts.OfConstants)
+                      -*/ControlFlowFuzz.* */Operations.*Constant* */Casts.OfConstants
+                      webgpu*/FloatRules.FunctionsOfOtherTypes*)

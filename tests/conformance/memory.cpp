@@ -107,7 +107,7 @@ DEVICE_TEST(LocalArrays, HoldVectorsBoolsAndTypesChosenAtLaunch) {
 
 DEVICE_TEST(LocalArrays, OfTheLargestSize) {
   const Target& limits = device.properties().target;
-  if (limits.backend == "webgpu" && !device.properties().is_gpu) {
+  if (limits.backend == "webgpu" && is_software_driver(device)) {
     GTEST_SKIP() << "a software driver compiles WGSL's zeroing of the array for half a minute";
   }
   const int units = is_interpreter(device) ? 4 : limits.max_units;

@@ -315,11 +315,22 @@ DEVICE_TEST(Operations, OnWideVectors) {
   }
 }
 
+/// In WGSL each store of less than a word is two atomics, and these kernels have thousands.
+bool compiles_stores_slowly(const Device& device) {
+  return is_software_driver(device) && device.properties().target.backend == "webgpu";
+}
+
 DEVICE_TEST(Operations, WithOneConstant) {
+  if (compiles_stores_slowly(device)) {
+    for (const Element wide : {Element::i64, Element::f64})
+      expect_with_one_constant(device, wide, 1);
+    GTEST_SKIP() << "only I64 and F64 ran: the other types would take minutes";
+  }
   for (const NumberType type : number_types()) expect_with_one_constant(device, type, 1);
 }
 
 DEVICE_TEST(Operations, OnConstants) {
+  if (compiles_stores_slowly(device)) GTEST_SKIP() << "it would take minutes";
   for (const NumberType type : number_types()) expect_with_constants(device, type, 1);
 }
 
