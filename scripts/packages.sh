@@ -31,16 +31,18 @@ install_packages() {
 # CMake's CUBIST_DEPENDENCIES has the same default.
 dependencies=${XDG_CACHE_HOME:-$HOME/.cache}/cubist/conda
 
+# Fails, having said why, if the packages are not there afterwards.
 install_conda_packages() {
-  local pins=$1
+  local pins=$1 client
   if cmp --silent "$pins" "$dependencies/installed.txt"; then return; fi
-  if ! command -v micromamba >/dev/null; then
-    echo "dev: without micromamba, the vulkan and webgpu devices are left out" >&2
-    return
+  if ! client=$(type -P micromamba || type -P mamba || type -P conda); then
+    echo "dev: the vulkan and webgpu devices need packages from conda-forge:" \
+      "install micromamba, mamba or conda, and run this again" >&2
+    return 1
   fi
   echo "dev: installing $pins into $dependencies" >&2
-  micromamba create --yes --quiet --no-rc --prefix "$dependencies" \
-    --override-channels --channel conda-forge --file "$pins" >&2
+  "$client" create --yes --quiet --prefix "$dependencies" \
+    --override-channels --channel conda-forge --file "$pins" >&2 || return 1
   # For LD_LIBRARY_PATH: the validation layer and the newer C++ runtime that it needs, and no more.
   mkdir -p "$dependencies/validation"
   ln --symbolic --force "$dependencies"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} \

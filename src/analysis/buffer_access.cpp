@@ -12,18 +12,22 @@ BufferAccess::BufferAccess(ir::Kernel kernel) {
       auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
       const bool is_atomic = atomic || llvm::isa<ir::CompareExchangeOp>(user);
       use.is_atomic |= is_atomic;
-      use.reads |= llvm::isa<ir::LoadOp>(user) || (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::store));
-      use.writes |= llvm::isa<ir::StoreOp>(user) || (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::load));
+      use.reads |= llvm::isa<ir::LoadOp>(user) ||
+                   (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::store));
+      use.writes |= llvm::isa<ir::StoreOp>(user) ||
+                    (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::load));
     }
     Group& group = groups_[ir::alias_group_of(buffer)];
     ++group.members;
     group.is_written |= use.writes;
   }
   kernel.walk([&](mlir::Operation* op) {
-    orders_buffers_ |= llvm::TypeSwitch<mlir::Operation*, bool>(op)
-        .Case([](ir::BarrierOp barrier) { return barrier.getKind() != ir::BarrierKind::cube; })
-        .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::FenceOp>([](auto ordered) { return ordered.getOrder() != ir::Order::relaxed; })
-        .Default(false);
+    orders_buffers_ |=
+        llvm::TypeSwitch<mlir::Operation*, bool>(op)
+            .Case([](ir::BarrierOp barrier) { return barrier.getKind() != ir::BarrierKind::cube; })
+            .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::FenceOp>(
+                [](auto ordered) { return ordered.getOrder() != ir::Order::relaxed; })
+            .Default(false);
   });
 }
 
@@ -35,7 +39,8 @@ bool BufferAccess::is_invariant(mlir::Value memory) const {
 
 bool BufferAccess::is_exclusive(mlir::BlockArgument buffer) const {
   if (is_invariant(buffer)) return true;
-  return groups_.lookup(ir::alias_group_of(buffer)).members == 1 && !orders_buffers_ && !of(buffer).is_atomic;
+  return groups_.lookup(ir::alias_group_of(buffer)).members == 1 && !orders_buffers_ &&
+         !of(buffer).is_atomic;
 }
 
 }  // namespace cubist::analysis

@@ -24,7 +24,9 @@ struct Agreement {
     return a.level && b.level ? Agreement{std::min(a.level, b.level)} : a.level ? a : b;
   }
   friend bool operator==(Agreement, Agreement) = default;
-  void print(llvm::raw_ostream& out) const { out << (level ? ir::stringifyLevel(*level) : "unreached"); }
+  void print(llvm::raw_ostream& out) const {
+    out << (level ? ir::stringifyLevel(*level) : "unreached");
+  }
 };
 
 struct Lattice : mlir::dataflow::Lattice<Agreement> {
@@ -35,12 +37,14 @@ struct Lattice : mlir::dataflow::Lattice<Agreement> {
 /// Whether `op` divides the unit's position by a whole number of planes.
 bool numbers_planes(mlir::Operation* op, unsigned plane_size) {
   llvm::APInt operand;
-  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp>(op) || !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantInt(&operand))) {
+  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp>(op) ||
+      !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantInt(&operand))) {
     return false;
   }
   auto position = op->getOperand(0).getDefiningOp<ir::PositionOp>();
   if (!position || position.getWhich() != ir::Coordinate::unit) return false;
-  return llvm::isa<arith::DivUIOp>(op) ? operand.urem(plane_size) == 0 : operand.uge(llvm::Log2_32(plane_size));
+  return llvm::isa<arith::DivUIOp>(op) ? operand.urem(plane_size) == 0
+                                       : operand.uge(llvm::Log2_32(plane_size));
 }
 
 class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice> {
@@ -78,24 +82,31 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
                                     llvm::ArrayRef<Lattice*> arguments, unsigned first) override {
     auto loop = llvm::dyn_cast<scf::ForOp>(op);
     if (!loop || successor.isParent()) {
-      return SparseForwardDataFlowAnalysis::visitNonControlFlowArguments(op, successor, arguments, first);
+      return SparseForwardDataFlowAnalysis::visitNonControlFlowArguments(op, successor, arguments,
+                                                                         first);
     }
-    for (const mlir::Value bound : {mlir::Value(loop.getLowerBound()), mlir::Value(loop.getStep())}) {
-      weaken(arguments[0], getLatticeElementFor(getProgramPointBefore(loop.getBody()), bound)->getValue());
+    for (const mlir::Value bound :
+         {mlir::Value(loop.getLowerBound()), mlir::Value(loop.getStep())}) {
+      weaken(arguments[0],
+             getLatticeElementFor(getProgramPointBefore(loop.getBody()), bound)->getValue());
     }
   }
 
   void setToEntryState(Lattice* argument) override { weaken(argument, {Level::device}); }
 
  private:
-  void weaken(Lattice* lattice, Agreement agreement) { propagateIfChanged(lattice, lattice->join(agreement)); }
+  void weaken(Lattice* lattice, Agreement agreement) {
+    propagateIfChanged(lattice, lattice->join(agreement));
+  }
 
   /// Units that went different ways through a branch or a loop disagree on what comes out of it.
   void join_controls(mlir::Operation* op) {
     if (op->getNumResults() == 0) return;
     for (const mlir::Value control : controls_of(op)) {
-      const Agreement agreement = getLatticeElementFor(getProgramPointAfter(op), control)->getValue();
-      for (const mlir::Value result : op->getResults()) weaken(getLatticeElement(result), agreement);
+      const Agreement agreement =
+          getLatticeElementFor(getProgramPointAfter(op), control)->getValue();
+      for (const mlir::Value result : op->getResults())
+        weaken(getLatticeElement(result), agreement);
     }
   }
 
@@ -128,16 +139,19 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
 llvm::SmallVector<mlir::Value, 3> controls_of(mlir::Operation* op) {
   if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) return {branch.getCondition()};
   if (auto loop = llvm::dyn_cast<scf::WhileOp>(op)) return {loop.getConditionOp().getCondition()};
-  if (auto loop = llvm::dyn_cast<scf::ForOp>(op)) return {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()};
+  if (auto loop = llvm::dyn_cast<scf::ForOp>(op))
+    return {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()};
   return {};
 }
 
-Uniformity::Uniformity(ir::Kernel kernel) : access_(kernel), solver_(mlir::DataFlowConfig().setInterprocedural(false)) {
+Uniformity::Uniformity(ir::Kernel kernel)
+    : access_(kernel), solver_(mlir::DataFlowConfig().setInterprocedural(false)) {
   mlir::dataflow::loadBaselineAnalyses(solver_);
   solver_.load<Propagation>(access_, ir::plane_size_of(kernel));
   (void)solver_.initializeAndRun(kernel);  // none of the three analyses can fail on a kernel
   kernel.walk<mlir::WalkOrder::PreOrder>([&](mlir::Block* block) {
-    const auto* executable = solver_.lookupState<mlir::dataflow::Executable>(solver_.getProgramPointBefore(block));
+    const auto* executable =
+        solver_.lookupState<mlir::dataflow::Executable>(solver_.getProgramPointBefore(block));
     mlir::Operation* owner = block->getParentOp();
     if (owner == kernel || executable == nullptr || !executable->isLive()) return;
     const Level level = std::min(of(owner->getBlock()), of_control(owner));
@@ -150,7 +164,9 @@ Level Uniformity::dynamic(mlir::Value value) const {
   return lattice != nullptr ? lattice->getValue().level.value_or(Level::device) : Level::device;
 }
 
-Level Uniformity::strict(mlir::Value value) const { return std::min(dynamic(value), of(value.getParentBlock())); }
+Level Uniformity::strict(mlir::Value value) const {
+  return std::min(dynamic(value), of(value.getParentBlock()));
+}
 
 Level Uniformity::of_control(mlir::Operation* op) const {
   Level level = Level::device;

@@ -20,7 +20,9 @@ class Uniformity {
   /// The level at which all units compute the value and agree on it.
   [[nodiscard]] ir::Level strict(mlir::Value value) const;
   /// The level at which units enter the block together.
-  [[nodiscard]] ir::Level of(mlir::Block* block) const { return blocks_.lookup_or(block, ir::Level::device); }
+  [[nodiscard]] ir::Level of(mlir::Block* block) const {
+    return blocks_.lookup_or(block, ir::Level::device);
+  }
   /// The level at which units that reach a branch or a loop take the same way through it.
   [[nodiscard]] ir::Level of_control(mlir::Operation* op) const;
 

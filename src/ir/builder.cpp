@@ -41,7 +41,8 @@ mlir::Value Builder::reinterpret(mlir::Value value, mlir::Type type) {
   return make<RepackOp>(type, value);
 }
 
-mlir::Value Builder::map_lanes(mlir::Value value, llvm::function_ref<mlir::Value(mlir::Value)> function) {
+mlir::Value Builder::map_lanes(mlir::Value value,
+                               llvm::function_ref<mlir::Value(mlir::Value)> function) {
   const unsigned lanes = lanes_of(value.getType());
   if (lanes == 1) return function(value);
   mlir::Value result = constant_like(value, 0);
@@ -90,14 +91,16 @@ mlir::Value Builder::variable(mlir::Type type) {
 }
 
 mlir::Value Builder::get(mlir::Value variable) {
-  return make<LoadOp>(variable.getDefiningOp<LocalOp>().getElement(), variable, constant(getI32Type(), 0), boolean(true));
+  return make<LoadOp>(variable.getDefiningOp<LocalOp>().getElement(), variable,
+                      constant(getI32Type(), 0), boolean(true));
 }
 
 void Builder::set(mlir::Value variable, mlir::Value value) {
   make<StoreOp>(variable, constant(getI32Type(), 0), boolean(true), value);
 }
 
-void Builder::branch(mlir::Value condition, llvm::function_ref<void()> yes, llvm::function_ref<void()> no) {
+void Builder::branch(mlir::Value condition, llvm::function_ref<void()> yes,
+                     llvm::function_ref<void()> no) {
   auto op = make<mlir::scf::IfOp>(condition, static_cast<bool>(no));
   const InsertionGuard guard(*this);
   setInsertionPoint(op.thenYield());

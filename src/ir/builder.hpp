@@ -15,7 +15,8 @@ class Builder : public mlir::ImplicitLocOpBuilder {
   using Predicate = mlir::arith::CmpIPredicate;
 
   /// Has no insertion point yet.
-  explicit Builder(Kernel kernel) : ImplicitLocOpBuilder(kernel.getLoc(), kernel.getContext()), kernel_(kernel) {}
+  explicit Builder(Kernel kernel)
+      : ImplicitLocOpBuilder(kernel.getLoc(), kernel.getContext()), kernel_(kernel) {}
 
   [[nodiscard]] Kernel kernel() const { return kernel_; }
 
@@ -33,7 +34,9 @@ class Builder : public mlir::ImplicitLocOpBuilder {
 
   /// These bits in every lane.
   mlir::Value constant(mlir::Type type, std::uint64_t bits);
-  mlir::Value constant_like(mlir::Value like, std::uint64_t bits) { return constant(like.getType(), bits); }
+  mlir::Value constant_like(mlir::Value like, std::uint64_t bits) {
+    return constant(like.getType(), bits);
+  }
   mlir::Value boolean(bool value) { return constant(getI1Type(), value ? 1 : 0); }
 
   mlir::Value compare(Predicate predicate, mlir::Value a, mlir::Value b);
@@ -58,7 +61,8 @@ class Builder : public mlir::ImplicitLocOpBuilder {
   void set(mlir::Value variable, mlir::Value value);
 
   /// An `scf.if` without results. A null arm is left out.
-  void branch(mlir::Value condition, llvm::function_ref<void()> yes, llvm::function_ref<void()> no = nullptr);
+  void branch(mlir::Value condition, llvm::function_ref<void()> yes,
+              llvm::function_ref<void()> no = nullptr);
 
  private:
   Kernel kernel_;

@@ -17,7 +17,9 @@ namespace arith = mlir::arith;
 namespace math = mlir::math;
 using Function = decltype(Evaluator::function);
 
-unsigned width_of(mlir::Type type) { return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth(); }
+unsigned width_of(mlir::Type type) {
+  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+}
 Bits ones(unsigned width) { return ~Bits{0} >> (64 - width); }
 
 /// An integer lane, readable either way.
@@ -26,7 +28,8 @@ struct Int {
   std::int64_t s;
   unsigned width;
 
-  Int(Bits bits, unsigned bit_width) : u(bits), s(llvm::SignExtend64(bits, bit_width)), width(bit_width) {}
+  Int(Bits bits, unsigned bit_width)
+      : u(bits), s(llvm::SignExtend64(bits, bit_width)), width(bit_width) {}
 };
 
 template <class T>
@@ -42,7 +45,9 @@ T decode(Bits bits, unsigned width) {
 
 Bits encode(float value, unsigned /*width*/) { return std::bit_cast<std::uint32_t>(value); }
 Bits encode(double value, unsigned /*width*/) { return std::bit_cast<Bits>(value); }
-Bits encode(std::integral auto value, unsigned width) { return static_cast<Bits>(value) & ones(width); }
+Bits encode(std::integral auto value, unsigned width) {
+  return static_cast<Bits>(value) & ones(width);
+}
 
 /// Wraps a lambda of one to three operands of type `T`.
 template <class T, class Lambda>
@@ -115,37 +120,59 @@ Function integer_function(mlir::OpResult result) {
       .Case([](arith::SubIOp) { return on<Int>([](Int a, Int b) { return a.u - b.u; }); })
       .Case([&](arith::MulIOp) { return multiply; })
       .Case([&](arith::MulSIExtendedOp) {
-        return is_first ? multiply : on<Int>([](Int a, Int b) { return static_cast<Bits>((Wide{a.s} * b.s) >> a.width); });
+        return is_first ? multiply : on<Int>([](Int a, Int b) {
+          return static_cast<Bits>((Wide{a.s} * b.s) >> a.width);
+        });
       })
       .Case([&](arith::MulUIExtendedOp) {
-        return is_first ? multiply : on<Int>([](Int a, Int b) { return static_cast<Bits>((UnsignedWide{a.u} * b.u) >> a.width); });
+        return is_first ? multiply : on<Int>([](Int a, Int b) {
+          return static_cast<Bits>((UnsignedWide{a.u} * b.u) >> a.width);
+        });
       })
-      .Case([](arith::DivUIOp) { return on<Int>([](Int a, Int b) { return b.u == 0 ? a.u : a.u / b.u; }); })
-      .Case([](arith::RemUIOp) { return on<Int>([](Int a, Int b) { return b.u == 0 ? 0 : a.u % b.u; }); })
+      .Case([](arith::DivUIOp) {
+        return on<Int>([](Int a, Int b) { return b.u == 0 ? a.u : a.u / b.u; });
+      })
+      .Case([](arith::RemUIOp) {
+        return on<Int>([](Int a, Int b) { return b.u == 0 ? 0 : a.u % b.u; });
+      })
       .Case([](arith::DivSIOp) {
-        return on<Int>([](Int a, Int b) { return b.s == 0 ? a.u : static_cast<Bits>(Wide{a.s} / b.s); });
+        return on<Int>(
+            [](Int a, Int b) { return b.s == 0 ? a.u : static_cast<Bits>(Wide{a.s} / b.s); });
       })
-      .Case([](arith::RemSIOp) { return on<Int>([](Int a, Int b) { return b.s == 0 || b.s == -1 ? 0 : a.s % b.s; }); })
+      .Case([](arith::RemSIOp) {
+        return on<Int>([](Int a, Int b) { return b.s == 0 || b.s == -1 ? 0 : a.s % b.s; });
+      })
       .Case([](arith::AndIOp) { return on<Int>([](Int a, Int b) { return a.u & b.u; }); })
       .Case([](arith::OrIOp) { return on<Int>([](Int a, Int b) { return a.u | b.u; }); })
       .Case([](arith::XOrIOp) { return on<Int>([](Int a, Int b) { return a.u ^ b.u; }); })
-      .Case([](arith::ShLIOp) { return on<Int>([](Int a, Int b) { return a.u << (b.u % a.width); }); })
-      .Case([](arith::ShRUIOp) { return on<Int>([](Int a, Int b) { return a.u >> (b.u % a.width); }); })
-      .Case([](arith::ShRSIOp) { return on<Int>([](Int a, Int b) { return a.s >> (b.u % a.width); }); })
+      .Case([](arith::ShLIOp) {
+        return on<Int>([](Int a, Int b) { return a.u << (b.u % a.width); });
+      })
+      .Case([](arith::ShRUIOp) {
+        return on<Int>([](Int a, Int b) { return a.u >> (b.u % a.width); });
+      })
+      .Case([](arith::ShRSIOp) {
+        return on<Int>([](Int a, Int b) { return a.s >> (b.u % a.width); });
+      })
       .Case([](arith::MinSIOp) { return on<Int>([](Int a, Int b) { return std::min(a.s, b.s); }); })
       .Case([](arith::MaxSIOp) { return on<Int>([](Int a, Int b) { return std::max(a.s, b.s); }); })
       .Case([](arith::MinUIOp) { return on<Int>([](Int a, Int b) { return std::min(a.u, b.u); }); })
       .Case([](arith::MaxUIOp) { return on<Int>([](Int a, Int b) { return std::max(a.u, b.u); }); })
       .Case([](math::CtPopOp) { return on<Int>([](Int a) { return std::popcount(a.u); }); })
-      .Case([](math::CountLeadingZerosOp) { return on<Int>([](Int a) { return a.width - std::bit_width(a.u); }); })
+      .Case([](math::CountLeadingZerosOp) {
+        return on<Int>([](Int a) { return a.width - std::bit_width(a.u); });
+      })
       .Case([](math::CountTrailingZerosOp) {
         return on<Int>([](Int a) { return std::min<unsigned>(std::countr_zero(a.u), a.width); });
       })
       .Case([](arith::CmpIOp op) { return integer_comparison(op.getPredicate()); })
       .Case([](InBoundsOp) { return integer_comparison(arith::CmpIPredicate::ult); })
       .Case([](arith::ExtSIOp) { return on<Int>([](Int a) { return a.s; }); })
-      .Case<arith::ExtUIOp, arith::TruncIOp, arith::BitcastOp>([](auto) { return on<Int>([](Int a) { return a.u; }); })
-      .Case([](arith::SelectOp) { return on<Int>([](Int c, Int a, Int b) { return c.u != 0 ? a.u : b.u; }); })
+      .Case<arith::ExtUIOp, arith::TruncIOp, arith::BitcastOp>(
+          [](auto) { return on<Int>([](Int a) { return a.u; }); })
+      .Case([](arith::SelectOp) {
+        return on<Int>([](Int c, Int a, Int b) { return c.u != 0 ? a.u : b.u; });
+      })
       .Default(Function{});
 }
 
@@ -160,16 +187,23 @@ Function float_function(mlir::Operation* op, unsigned width, unsigned result_wid
       .Case([&](arith::MinimumFOp) { return on_floats(width, minimum); })
       .Case([&](arith::MaximumFOp) { return on_floats(width, maximum); })
       .Case([&](arith::CmpFOp compare) { return float_comparison(compare.getPredicate(), width); })
-      .Case([&](math::FmaOp) { return on_floats(width, [](auto a, auto b, auto c) { return std::fma(a, b, c); }); })
+      .Case([&](math::FmaOp) {
+        return on_floats(width, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
+      })
       .Case([&](math::SqrtOp) { return on_floats(width, [](auto a) { return std::sqrt(a); }); })
       .Case([&](math::AbsFOp) { return on_floats(width, [](auto a) { return std::fabs(a); }); })
-      .Case([&](math::CopySignOp) { return on_floats(width, [](auto a, auto b) { return std::copysign(a, b); }); })
+      .Case([&](math::CopySignOp) {
+        return on_floats(width, [](auto a, auto b) { return std::copysign(a, b); });
+      })
       .Case([&](math::FloorOp) { return on_floats(width, [](auto a) { return std::floor(a); }); })
       .Case([&](math::CeilOp) { return on_floats(width, [](auto a) { return std::ceil(a); }); })
       .Case([&](math::TruncOp) { return on_floats(width, [](auto a) { return std::trunc(a); }); })
-      .Case([&](math::RoundEvenOp) { return on_floats(width, [](auto a) { return std::rint(a); }); })
+      .Case(
+          [&](math::RoundEvenOp) { return on_floats(width, [](auto a) { return std::rint(a); }); })
       .Case([](arith::ExtFOp) { return on<float>([](float a) { return static_cast<double>(a); }); })
-      .Case([](arith::TruncFOp) { return on<double>([](double a) { return static_cast<float>(a); }); })
+      .Case([](arith::TruncFOp) {
+        return on<double>([](double a) { return static_cast<float>(a); });
+      })
       .Case([&](arith::SIToFPOp) {
         return gives_f32 ? on<Int>([](Int a) { return static_cast<float>(a.s); })
                          : on<Int>([](Int a) { return static_cast<double>(a.s); });
@@ -184,13 +218,17 @@ Function float_function(mlir::Operation* op, unsigned width, unsigned result_wid
 Function combining_function(Combiner kind, bool is_float, unsigned width) {
   switch (kind) {
     case Combiner::add:
-      return is_float ? on_floats(width, [](auto a, auto b) { return a + b; }) : on<Int>([](Int a, Int b) { return a.u + b.u; });
+      return is_float ? on_floats(width, [](auto a, auto b) { return a + b; })
+                      : on<Int>([](Int a, Int b) { return a.u + b.u; });
     case Combiner::mul:
-      return is_float ? on_floats(width, [](auto a, auto b) { return a * b; }) : on<Int>([](Int a, Int b) { return a.u * b.u; });
+      return is_float ? on_floats(width, [](auto a, auto b) { return a * b; })
+                      : on<Int>([](Int a, Int b) { return a.u * b.u; });
     case Combiner::minimum:
-      return is_float ? on_floats(width, minimum) : on<Int>([](Int a, Int b) { return std::min(a.s, b.s); });
+      return is_float ? on_floats(width, minimum)
+                      : on<Int>([](Int a, Int b) { return std::min(a.s, b.s); });
     case Combiner::maximum:
-      return is_float ? on_floats(width, maximum) : on<Int>([](Int a, Int b) { return std::max(a.s, b.s); });
+      return is_float ? on_floats(width, maximum)
+                      : on<Int>([](Int a, Int b) { return std::max(a.s, b.s); });
     case Combiner::umin: return on<Int>([](Int a, Int b) { return std::min(a.u, b.u); });
     case Combiner::umax: return on<Int>([](Int a, Int b) { return std::max(a.u, b.u); });
     case Combiner::bit_and: return on<Int>([](Int a, Int b) { return a.u & b.u; });
@@ -207,8 +245,11 @@ Function combining_function(Combiner kind, bool is_float, unsigned width) {
 
 std::optional<Evaluator> evaluator_for(mlir::OpResult result) {
   mlir::Operation* op = result.getOwner();
-  const auto is_number = [](mlir::Type type) { return mlir::getElementTypeOrSelf(type).isIntOrFloat(); };
-  if (op->getNumOperands() == 0 || !is_number(op->getOperands().back().getType()) || !is_number(result.getType())) {
+  const auto is_number = [](mlir::Type type) {
+    return mlir::getElementTypeOrSelf(type).isIntOrFloat();
+  };
+  if (op->getNumOperands() == 0 || !is_number(op->getOperands().back().getType()) ||
+      !is_number(result.getType())) {
     return std::nullopt;
   }
   const unsigned operand_bits = width_of(op->getOperands().back().getType());
@@ -221,7 +262,8 @@ std::optional<Evaluator> evaluator_for(mlir::OpResult result) {
 
 Evaluator evaluator_for(Combiner kind, mlir::Type type) {
   const unsigned width = width_of(type);
-  return {combining_function(kind, mlir::getElementTypeOrSelf(type).isFloat(), width), width, width};
+  return {combining_function(kind, mlir::getElementTypeOrSelf(type).isFloat(), width), width,
+          width};
 }
 
 Bits identity_of(Combiner kind, mlir::Type type) {
@@ -243,10 +285,13 @@ Bits identity_of(Combiner kind, mlir::Type type) {
 }
 
 llvm::SmallVector<Bits> bits_of(mlir::Attribute constant) {
-  if (const auto integer = llvm::dyn_cast<mlir::IntegerAttr>(constant)) return {integer.getValue().getZExtValue()};
-  if (const auto real = llvm::dyn_cast<mlir::FloatAttr>(constant)) return {real.getValue().bitcastToAPInt().getZExtValue()};
+  if (const auto integer = llvm::dyn_cast<mlir::IntegerAttr>(constant))
+    return {integer.getValue().getZExtValue()};
+  if (const auto real = llvm::dyn_cast<mlir::FloatAttr>(constant))
+    return {real.getValue().bitcastToAPInt().getZExtValue()};
   llvm::SmallVector<Bits> lanes;
-  for (const mlir::Attribute lane : llvm::cast<mlir::DenseElementsAttr>(constant).getValues<mlir::Attribute>()) {
+  for (const mlir::Attribute lane :
+       llvm::cast<mlir::DenseElementsAttr>(constant).getValues<mlir::Attribute>()) {
     lanes.push_back(bits_of(lane)[0]);
   }
   return lanes;
@@ -267,9 +312,11 @@ mlir::TypedAttr constant_of(mlir::Type type, llvm::ArrayRef<Bits> lanes) {
 
 llvm::SmallVector<Bits> repack(llvm::ArrayRef<Bits> lanes, mlir::Type from, mlir::Type to) {
   llvm::APInt whole(lanes.size() * width_of(from), 0);
-  for (const auto [k, lane] : llvm::enumerate(lanes)) whole.insertBits(lane, k * width_of(from), width_of(from));
+  for (const auto [k, lane] : llvm::enumerate(lanes))
+    whole.insertBits(lane, k * width_of(from), width_of(from));
   llvm::SmallVector<Bits> result(lanes_of(to));
-  for (const auto [k, lane] : llvm::enumerate(result)) lane = whole.extractBitsAsZExtValue(width_of(to), k * width_of(to));
+  for (const auto [k, lane] : llvm::enumerate(result))
+    lane = whole.extractBitsAsZExtValue(width_of(to), k * width_of(to));
   return result;
 }
 

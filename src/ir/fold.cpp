@@ -42,7 +42,8 @@ mlir::OpFoldResult ExtractOp::fold(FoldAdaptor adaptor) {
 
 mlir::OpFoldResult InsertOp::fold(FoldAdaptor adaptor) {
   auto extract = getValue().getDefiningOp<ExtractOp>();
-  if (extract && extract.getVector() == getVector() && extract.getIndex() == getIndex()) return getVector();
+  if (extract && extract.getVector() == getVector() && extract.getIndex() == getIndex())
+    return getVector();
   if (!adaptor.getIndex()) return {};
   const Bits lane = bits_of(adaptor.getIndex())[0];
   if (lane >= lanes_of(getType())) return getVector();
@@ -55,7 +56,8 @@ mlir::OpFoldResult InsertOp::fold(FoldAdaptor adaptor) {
 mlir::OpFoldResult RepackOp::fold(FoldAdaptor adaptor) {
   if (getValue().getType() == getType()) return getValue();
   if (adaptor.getValue()) {
-    return constant_of(getType(), repack(bits_of(adaptor.getValue()), getValue().getType(), getType()));
+    return constant_of(getType(),
+                       repack(bits_of(adaptor.getValue()), getValue().getType(), getType()));
   }
   auto inner = getValue().getDefiningOp<RepackOp>();
   if (!inner) return {};
@@ -72,8 +74,9 @@ mlir::OpFoldResult LoadOp::fold(FoldAdaptor adaptor) {
   const Bits index = bits_of(adaptor.getIndex())[0];
   const std::uint64_t size = bytes_of(getType());
   if (index >= table.getBytes().size() / size) return {};
-  const auto bytes = llvm::map_to_vector(table.getBytes().slice(index * size, size),
-                                         [](std::int8_t byte) -> Bits { return static_cast<std::uint8_t>(byte); });
+  const auto bytes =
+      llvm::map_to_vector(table.getBytes().slice(index * size, size),
+                          [](std::int8_t byte) -> Bits { return static_cast<std::uint8_t>(byte); });
   return constant_of(getType(), repack(bytes, mlir::IntegerType::get(getContext(), 8), getType()));
 }
 

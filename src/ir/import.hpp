@@ -13,6 +13,7 @@ mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace:
                                         const Target& target);
 
 /// Builds a routine's body at the builder's position and location, and gives its output.
-mlir::Value import_routine(Builder& builder, const trace::Record& record, mlir::ValueRange arguments);
+mlir::Value import_routine(Builder& builder, const trace::Record& record,
+                           mlir::ValueRange arguments);
 
 }  // namespace cubist::ir

@@ -33,7 +33,8 @@ Error to_error(mlir::Diagnostic& diagnostic) {
   for (const mlir::Diagnostic& note : diagnostic.getNotes()) {
     message += "\n" + line_of(note.getLocation()) + ": " + note.str();
   }
-  if (diagnostic.getMetadata().empty()) return {ErrorKind::internal, message + "\n  this is a bug in Cubist"};
+  if (diagnostic.getMetadata().empty())
+    return {ErrorKind::internal, message + "\n  this is a bug in Cubist"};
   return {static_cast<ErrorKind>(diagnostic.getMetadata()[0].getAsInteger()), message};
 }
 

@@ -32,11 +32,14 @@ Compilation::~Compilation() = default;
 
 mlir::MLIRContext& Compilation::context() const { return state_->context; }
 ir::Kernel Compilation::kernel() const { return *state_->kernel; }
-void Compilation::adopt(mlir::OwningOpRef<ir::Kernel> kernel) { state_->kernel = std::move(kernel); }
+void Compilation::adopt(mlir::OwningOpRef<ir::Kernel> kernel) {
+  state_->kernel = std::move(kernel);
+}
 
 void Compilation::require(mlir::LogicalResult result) const {
   if (succeeded(result)) return;
-  throw state_->first_error.value_or(Error(ErrorKind::internal, "a pass failed without saying why"));
+  throw state_->first_error.value_or(
+      Error(ErrorKind::internal, "a pass failed without saying why"));
 }
 
 void Compilation::dump(const Dump& dump, std::string_view extension) const {

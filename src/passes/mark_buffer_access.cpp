@@ -12,7 +12,8 @@ void mark_buffer_access(ir::Kernel kernel) {
     if (!llvm::isa<ir::MemoryType>(buffer.getType())) continue;
     const analysis::BufferAccess::Use use = access.of(buffer);
     kernel.setArgAttr(buffer.getArgNumber(), "cubist.access",
-                      mlir::StringAttr::get(kernel.getContext(), names[(use.reads ? 1 : 0) + (use.writes ? 2 : 0)]));
+                      mlir::StringAttr::get(kernel.getContext(),
+                                            names[(use.reads ? 1 : 0) + (use.writes ? 2 : 0)]));
   }
 }
 

@@ -11,7 +11,8 @@ void mark_uniform(ir::Kernel kernel, bool explain) {
     const auto mark = [&](llvm::StringRef name, ir::Level level) {
       op->setAttr(name, mlir::StringAttr::get(op->getContext(), ir::stringifyLevel(level)));
     };
-    if (explain && op->getNumRegions() > 0) mark("cubist.entered", uniformity.of(&op->getRegion(0).front()));
+    if (explain && op->getNumRegions() > 0)
+      mark("cubist.entered", uniformity.of(&op->getRegion(0).front()));
     if (op->getNumResults() == 0 || op->hasTrait<mlir::OpTrait::ConstantLike>()) return;
     ir::Level dynamic = ir::Level::device;
     ir::Level strict = ir::Level::device;

@@ -20,7 +20,8 @@ constexpr std::uint64_t max_elements = 256;
 /// The element that a load or a store is sure to access.
 std::optional<std::uint64_t> fixed_element(mlir::Operation* access, std::uint64_t count) {
   llvm::APInt index;
-  if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access) || !mlir::matchPattern(access->getOperand(1), mlir::m_ConstantInt(&index)) ||
+  if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access) ||
+      !mlir::matchPattern(access->getOperand(1), mlir::m_ConstantInt(&index)) ||
       !mlir::matchPattern(access->getOperand(2), mlir::m_One()) || index.uge(count)) {
     return std::nullopt;
   }
@@ -43,8 +44,9 @@ class Promotion {
 
   void consider(ir::LocalOp local) {
     const std::uint64_t count = local.getCount();
-    if (count > max_elements ||
-        !llvm::all_of(local->getUsers(), [&](mlir::Operation* user) { return fixed_element(user, count).has_value(); })) {
+    if (count > max_elements || !llvm::all_of(local->getUsers(), [&](mlir::Operation* user) {
+          return fixed_element(user, count).has_value();
+        })) {
       return;
     }
     first_slots_[local] = values_.size();
@@ -102,14 +104,17 @@ class Promotion {
       mlir::Block& block = region.front();
       update(slots, before);
       if (is_loop) {
-        for (const Slot slot : slots) values_[slot] = block.addArgument(values_[slot].getType(), op->getLoc());
+        for (const Slot slot : slots)
+          values_[slot] = block.addArgument(values_[slot].getType(), op->getLoc());
       }
       rewrite(block);
-      block.getTerminator()->insertOperands(block.getTerminator()->getNumOperands(), current(slots));
+      block.getTerminator()->insertOperands(block.getTerminator()->getNumOperands(),
+                                            current(slots));
     }
     if (slots.empty()) return;
 
-    mlir::OperationState state(op->getLoc(), op->getName(), op->getOperands(), op->getResultTypes(), op->getAttrs());
+    mlir::OperationState state(op->getLoc(), op->getName(), op->getOperands(), op->getResultTypes(),
+                               op->getAttrs());
     if (is_loop) state.addOperands(before);
     state.addTypes(mlir::ValueRange(before).getTypes());
     for (mlir::Region& region : op->getRegions()) state.addRegion()->takeBody(region);
@@ -123,7 +128,8 @@ class Promotion {
   ir::Builder b_;
   llvm::DenseMap<mlir::Operation*, Slot> first_slots_;  ///< By promoted array.
   llvm::DenseMap<mlir::Operation*, Slot> slots_;        ///< By access.
-  llvm::DenseMap<mlir::Operation*, Slots> written_in_;  ///< Of arrays declared outside the operation.
+  llvm::DenseMap<mlir::Operation*, Slots>
+      written_in_;  ///< Of arrays declared outside the operation.
   std::vector<Value> values_;
 };
 

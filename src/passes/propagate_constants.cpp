@@ -8,7 +8,9 @@ namespace cubist::passes {
 
 mlir::LogicalResult propagate_constants(ir::Kernel kernel) {
   // Without a loop, folding has found them all.
-  const bool has_loop = kernel.walk([](mlir::LoopLikeOpInterface) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+  const bool has_loop =
+      kernel.walk([](mlir::LoopLikeOpInterface) { return mlir::WalkResult::interrupt(); })
+          .wasInterrupted();
   if (!has_loop) return mlir::success();
   auto manager = mlir::PassManager::on<ir::Kernel>(kernel.getContext());
   manager.enableVerifier(false);

@@ -26,19 +26,23 @@ llvm::StringRef spelling(mlir::Operation* op) {
 /// The values that flow into a result or an argument of a branch or a loop.
 llvm::SmallVector<Value> incoming(mlir::Operation* op, Value value) {
   const auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
-  unsigned k = argument ? argument.getArgNumber() : llvm::cast<mlir::OpResult>(value).getResultNumber();
-  if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) return {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)};
+  unsigned k =
+      argument ? argument.getArgNumber() : llvm::cast<mlir::OpResult>(value).getResultNumber();
+  if (auto branch = llvm::dyn_cast<scf::IfOp>(op))
+    return {branch.thenYield().getOperand(k), branch.elseYield().getOperand(k)};
   if (auto loop = llvm::dyn_cast<scf::ForOp>(op)) {
     if (argument && k-- == 0) return {loop.getLowerBound(), loop.getStep()};
     return {loop.getInitArgs()[k], loop.getYieldedValues()[k]};
   }
   auto loop = llvm::cast<scf::WhileOp>(op);
-  if (argument && argument.getOwner() == loop.getBeforeBody()) return {loop.getInits()[k], loop.getYieldOp().getOperand(k)};
+  if (argument && argument.getOwner() == loop.getBeforeBody())
+    return {loop.getInits()[k], loop.getYieldOp().getOperand(k)};
   return {loop.getConditionOp().getArgs()[k]};
 }
 
 bool is_jump(mlir::Operation* op) {
-  return !llvm::is_contained<std::initializer_list<llvm::StringRef>>({"branch", "loop"}, ir::name_at(op->getLoc(), "branch"));
+  return !llvm::is_contained<std::initializer_list<llvm::StringRef>>(
+      {"branch", "loop"}, ir::name_at(op->getLoc(), "branch"));
 }
 
 struct Cause {
@@ -76,18 +80,22 @@ Cause find_cause(mlir::Operation* fork, const analysis::Uniformity& uniformity) 
 
 std::string describe(mlir::Operation* source) {
   const std::string line = ir::line_of(source->getLoc());
-  if (llvm::isa<ir::PositionOp>(source)) return ir::name_at(source->getLoc(), "the unit's position").str();
+  if (llvm::isa<ir::PositionOp>(source))
+    return ir::name_at(source->getLoc(), "the unit's position").str();
   if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(source)) return "the atomic at " + line;
   auto load = llvm::dyn_cast<ir::LoadOp>(source);
   if (!load) return "the plane operation at " + line;
-  return (ir::space_of(load.getMemory()) == ir::Space::local ? "the read of a local array at " : "the read of writable memory at ") + line;
+  return (ir::space_of(load.getMemory()) == ir::Space::local ? "the read of a local array at "
+                                                             : "the read of writable memory at ") +
+         line;
 }
 
 llvm::StringRef advice(Cause cause) {
   if (!llvm::isa<ir::PositionOp>(cause.source)) {
     return "if it is the same in the whole cube, say so with uniform_load or assume_uniform";
   }
-  if (ir::name_at(cause.fork->getLoc(), "") == "return") return "guard the loads and stores instead of returning early";
+  if (ir::name_at(cause.fork->getLoc(), "") == "return")
+    return "guard the loads and stores instead of returning early";
   return "let every unit take the same way, and guard the loads and stores instead";
 }
 
@@ -108,8 +116,9 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel) {
     const Cause cause = find_cause(fork, uniformity);
     mlir::InFlightDiagnostic error = ir::reject(barrier->getLoc(), ErrorKind::invalid_kernel);
     error << spelling(barrier) << " is not reached by every unit of the cube";
-    error.attachNote(cause.fork->getLoc()) << "because this " << ir::name_at(cause.fork->getLoc(), "branch")
-                                           << " depends on " << describe(cause.source) << "\n  " << advice(cause);
+    error.attachNote(cause.fork->getLoc())
+        << "because this " << ir::name_at(cause.fork->getLoc(), "branch") << " depends on "
+        << describe(cause.source) << "\n  " << advice(cause);
     return error;
   }
   return mlir::success();

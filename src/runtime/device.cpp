@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdio>
 #include <list>
 #include <mutex>
 
@@ -75,7 +76,9 @@ runtime::DeviceState& open_best(const DeviceOptions& options) {
     try {
       if (may_be_default(backend, 0)) return open_named({&backend, 0}, options);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable) throw;
+      if (error.kind() != ErrorKind::unavailable && options.log != LogLevel::off) {
+        std::fprintf(stderr, "cubist: warning: trying the next device, as %s\n", error.what());
+      }
     }
   }
   throw Error(ErrorKind::unavailable, "no device is available");
