@@ -1,6 +1,7 @@
 // The webgpu device at the edges of what WebGPU can bind, copy and queue.
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "support/every_device.hpp"
 #include "support/run.hpp"
@@ -12,7 +13,11 @@ class WebGpu : public testing::Test {
  protected:
   void SetUp() override {
     for (const DeviceInfo& info : devices()) {
-      if (info.name == "webgpu" && !info.available) GTEST_SKIP() << info.description;
+      if (info.name != "webgpu" || info.available) continue;
+      const char* required = std::getenv("CUBIST_TEST_REQUIRE");
+      ASSERT_THAT(required != nullptr ? required : "", testing::Not(testing::HasSubstr("webgpu")))
+          << info.description;
+      GTEST_SKIP() << info.description;
     }
   }
   static Device device() { return Device::open("webgpu"); }

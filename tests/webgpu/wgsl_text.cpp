@@ -151,6 +151,15 @@ TEST(Wgsl, HidesASumFromTheDriverUnlessItMayReassociate) {
   EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), true), Not(HasSubstr("^")));
 }
 
+void residual(Slice<F32> out) { out[0] = fma(out[1] * 0.3F, -3.0F, out[1]); }
+
+TEST(Wgsl, KeepsTheDriverFromMergingConstantFactors) {
+  Target fusing = target_named("browser");
+  fusing.features.add(Feature::fused_fma);
+  EXPECT_THAT(compile<residual>(fusing, {}, placeholder<float>()).text,
+              ContainsRegex("\\^ arguments.zero;\n[^\n]* fma\\(bitcast<f32>"));
+}
+
 void remark(Slice<I32> out) {
   comment("one\ntwo\rbreak;\xE2\x80\xA8\xFF");
   out[0] = 1;

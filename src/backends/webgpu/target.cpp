@@ -119,6 +119,8 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.guarantees.special_values = found[keeps_special_values] != 0;
   if (!adapter.is_gpu()) target.features.add(Feature::exact_division);
   target.guarantees.exact_division = !adapter.is_gpu() || target.has(Feature::fused_fma);
+  // Its quotients are not corrected.
+  target.guarantees.exact_flex32 = target.has(Feature::exact_division);
   target.guarantees.whole_planes = target.supports.planes;
   return profile;
 }

@@ -24,7 +24,8 @@ Profile standard_profile(Dialect dialect) {
                                      .special_values = false,
                                      .exact_division = false,
                                      .whole_planes = false,
-                                     .planes_reconverge = false}};
+                                     .planes_reconverge = false,
+                                     .exact_flex32 = false}};
   return {.target = target, .dialect = dialect};
 }
 

@@ -27,11 +27,23 @@ bool allows(Operation* op, arith::FastMathFlags flags) {
   return given && arith::bitEnumContainsAll(given.getValue(), flags);
 }
 
+bool scales_exactly(Operation* product) {
+  llvm::APFloat factor(0.0);
+  return mlir::matchPattern(product->getOperand(1), mlir::m_ConstantFloat(&factor)) &&
+         factor.getExactInverse(nullptr);
+}
+
 /// Whether a driver that sees both `op` and this use of it can do only what is allowed.
 bool may_see(Operation* op, mlir::OpOperand& use) {
   Operation* user = use.getOwner();
   if (llvm::isa<ir::StoreOp, arith::BitcastOp, math::AbsFOp, math::CopySignOp>(user)) return true;
-  if (llvm::isa<math::FmaOp>(user)) return use.getOperandNumber() < 2 || llvm::isa<math::FmaOp>(op);
+  if (llvm::isa<math::FmaOp>(user)) {
+    const unsigned place = use.getOperandNumber();
+    if (place == 2) return llvm::isa<math::FmaOp>(op);
+    // A driver merges a constant factor with those inside the other one.
+    const bool is_scaled = mlir::matchPattern(user->getOperand(1 - place), mlir::m_Constant());
+    return !is_scaled && (!llvm::isa<arith::MulFOp, arith::DivFOp>(op) || scales_exactly(op));
+  }
   if (!is_arithmetic(user)) return allows(op, reassoc);
   if (allows(op, reassoc) && allows(user, reassoc)) return true;
   // No rule of algebra gains from a sum inside a product.
