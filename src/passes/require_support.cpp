@@ -38,6 +38,10 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
   }
 }
 
+bool has_no_line(const trace::Operation& operation) {
+  return operation.op == Op::argument || operation.op == Op::buffer || operation.op == Op::constant;
+}
+
 }  // namespace
 
 void require_support(const trace::Record& record, const Target& target) {
@@ -53,10 +57,13 @@ void require_support(const trace::Record& record, const Target& target) {
   // A parameter has no line, so its first use is named if there is one.
   std::string of_a_parameter;
   for (const trace::Operation& operation : record.operations) {
-    const std::string what = lacking(operation, target.supports, signature.index_bits);
+    std::string what = lacking(operation, target.supports, signature.index_bits);
+    for (const trace::OpId id : record.operands(operation)) {
+      if (what.empty() && has_no_line(record[id]))
+        what = lacking(record[id], target.supports, signature.index_bits);
+    }
     if (what.empty()) continue;
-    if (operation.op != Op::argument && operation.op != Op::buffer &&
-        operation.op != Op::constant) {
+    if (!has_no_line(operation)) {
       throw refusal(trace::to_string(operation.where), what);
     }
     of_a_parameter = what;

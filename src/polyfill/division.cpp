@@ -1,6 +1,5 @@
 // Correctly rounded quotients and roots, from a driver's approximate ones and a fused `fma`.
 
-#include "cubist/target.hpp"
 #include "polyfill/routines.hpp"
 
 namespace cubist::polyfill {
@@ -34,8 +33,7 @@ Reals divide_any(const Reals& a, const Reals& b) {
   const Parts bottom = split(abs(b), 1);
   const Reals exponent = top.exponent - bottom.exponent;
   Reals digits = divide_in_range(top.significand, bottom.significand);
-  const Guarantees& guarantees = target().guarantees;
-  if (format.is_f64 ? guarantees.f64_subnormals : guarantees.f32_subnormals) {
+  if (keeps_subnormals(a)) {
     // A subnormal result is rounded again, so its digits are rounded to odd. Where it loses just
     // one of them, that would make a tie, so they are moved off the tie instead.
     const Reals rest = fma(-bottom.significand, digits, top.significand);

@@ -24,6 +24,32 @@ Reals shorten_quotient(const Reals& x, const Reals& b) {
   return rest;
 }
 
+Reals truncated_remainder(const Reals& x, const Reals& y) {
+  const Reals b = abs(y);
+  const Reals rest = less_nearest_multiple(shorten_quotient(x, b), b);
+  return select(abs(x) < b, x, copysign(select(rest < 0, rest + b, rest), x));
+}
+
+Reals floored_remainder(const Reals& x, const Reals& y) {
+  const Reals rest = truncated_remainder(x, y);
+  return copysign(select(flip_sign(rest, bits_of(y)) < 0, rest + y, rest), y);
+}
+
+/// A normal remainder may come of a subnormal one of the other sign. Where that would be flushed,
+/// both operands are scaled up, the dividend first reduced so that it cannot overflow.
+Reals without_subnormals(Reals (*remainder_of)(const Reals&, const Reals&), const Reals& x,
+                         const Reals& y) {
+  if (keeps_subnormals(x)) return remainder_of(x, y);
+  const Format format(x);
+  const double scale = two_to(format.fraction_bits);
+  const Mask is_tiny = abs(y) < two_to(1 - format.bias) * scale;
+  const Reals divisor = select(is_tiny, y * scale, y);
+  Reals dividend = x;
+  if_ (any(is_tiny)) dividend = select(is_tiny, truncated_remainder(x, divisor) * scale, x);
+  const Reals rest = remainder_of(dividend, divisor);
+  return select(is_tiny, rest * (1 / scale), rest);
+}
+
 }  // namespace
 
 Reals round(const Reals& x, Rules /*rules*/) {
@@ -58,9 +84,7 @@ Reals ldexp(const Reals& x, const Reals& exponent, Rules /*rules*/) {
 }
 
 Reals fmod(const Reals& x, const Reals& y, Rules /*rules*/) {
-  const Reals b = abs(y);
-  const Reals rest = less_nearest_multiple(shorten_quotient(x, b), b);
-  return select(abs(x) < b, x, copysign(select(rest < 0, rest + b, rest), x));
+  return without_subnormals(truncated_remainder, x, y);
 }
 
 Reals remainder(const Reals& x, const Reals& y, Rules /*rules*/) {
@@ -75,9 +99,8 @@ Reals remainder(const Reals& x, const Reals& y, Rules /*rules*/) {
   return select((b == infinity) & (abs(x) < b), x, flip_sign(result, bits_of(x)));
 }
 
-Reals floor_mod(const Reals& x, const Reals& y, Rules rules) {
-  const Reals rest = fmod(x, y, rules);
-  return copysign(select(flip_sign(rest, bits_of(y)) < 0, rest + y, rest), y);
+Reals floor_mod(const Reals& x, const Reals& y, Rules /*rules*/) {
+  return without_subnormals(floored_remainder, x, y);
 }
 
 }  // namespace cubist::polyfill

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "cubist/lang/math_mode.hpp"
+#include "cubist/target.hpp"
 #include "polyfill/lanes.hpp"
 
 namespace cubist::polyfill {
@@ -22,6 +23,11 @@ struct Rules {
                              (detail::relax::approximate | detail::relax::reciprocal));
   }
 };
+
+/// Whether the target's arithmetic does, in the format of `x`.
+inline bool keeps_subnormals(const Reals& x) {
+  return Format(x).is_f64 ? target().guarantees.f64_subnormals : target().guarantees.f32_subnormals;
+}
 
 // integers.cpp
 Ints floor_mod_integers(const Ints& x, const Ints& y);

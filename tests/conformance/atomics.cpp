@@ -58,12 +58,7 @@ std::vector<Update> updates_of(NumberType type) {
 }
 
 void expect_updates(const Device& device, NumberType type, bool in_shared_memory) {
-  Exacts values = edge_values(type);
-  // Their drivers may flush subnormals in an atomic F32 addition, and the language allows it.
-  const std::string& backend = device.properties().target.backend;
-  if (type.element == type_of<F32> && (backend == "vulkan" || backend == "webgpu")) {
-    std::erase(values, std::numeric_limits<float>::denorm_min());
-  }
+  const Exacts values = edge_values(type);
   const std::size_t units = values.size() * values.size();
   const std::vector<Update> updates = updates_of(type);
   const AnyBuffer earlier = prefilled(device, type, units * updates.size());

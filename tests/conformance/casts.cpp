@@ -107,6 +107,7 @@ DEVICE_TEST(Casts, AmongTypesOfUpTo32Bits) {
 }
 
 DEVICE_TEST(Casts, OfConstants) {
+  if (is_software_driver(device)) GTEST_SKIP() << "it would take minutes";
   for (const NumberType from : number_types()) expect_casts_from(device, from, 1, true);
 }
 

@@ -330,6 +330,7 @@ DEVICE_TEST(Operations, WithOneConstant) {
 }
 
 DEVICE_TEST(Operations, OnConstants) {
+  if (is_software_driver(device)) GTEST_SKIP() << "it would take minutes";
   if (compiles_stores_slowly(device)) GTEST_SKIP() << "it would take minutes";
   for (const NumberType type : number_types()) expect_with_constants(device, type, 1);
 }

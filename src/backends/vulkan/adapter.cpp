@@ -188,7 +188,7 @@ Processor processor_of(const Report& report) {
                  .plane_size = static_cast<int>(plane),
                  .max_units = static_cast<int>(units),
                  .max_shared_bytes = limits.maxComputeSharedMemorySize,
-                 .max_local_bytes = 16 << 10,  // NVIDIA's driver refuses 64 KB
+                 .max_local_bytes = 8 << 10,  // NVIDIA's driver refuses 16 KB
                  .max_argument_words = hal::ArgumentWords::max_argument_words,
                  .max_lanes = 4,
                  .supports = {.int64 = all(core.shaderInt64),
@@ -207,7 +207,7 @@ Processor processor_of(const Report& report) {
                                    layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
                                    layout.workgroupMemoryExplicitLayout8BitAccess,
                                    layout.workgroupMemoryExplicitLayout16BitAccess)};
-  processor.loads_in_skipped_branches = is_lavapipe(report);
+  processor.is_lavapipe = is_lavapipe(report);
   describe_floats(report, processor);
   processor.target.features = features_of(report, processor);
   return processor;

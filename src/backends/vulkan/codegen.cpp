@@ -92,7 +92,11 @@ class Generator {
 
   void decorate_if_uniform(mlir::Value value) {
     if (value.use_empty()) return;  // it may have come out as a constant
-    const ir::Level level = uniformity_.dynamic(value);
+    ir::Level level = uniformity_.dynamic(value);
+    // spirv-val takes the decoration's scope for that of the instruction.
+    if (llvm::isa<ir::ShuffleOp, ir::ReduceOp, ir::ScanOp>(value.getDefiningOp())) {
+      level = std::min(level, ir::Level::plane);
+    }
     if (level >= ir::Level::cube) {
       w_.decorate(values_[value].id, spv::Decoration::UniformId, {cube_scope_});
     } else if (level == ir::Level::plane && code_.needs_full_planes) {

@@ -22,7 +22,7 @@ Target baseline() {
           .plane_size = 32,
           .max_units = 128,
           .max_shared_bytes = 16 << 10,
-          .max_local_bytes = 16 << 10,
+          .max_local_bytes = 8 << 10,
           .max_argument_words = hal::ArgumentWords::max_argument_words,
           .max_lanes = 4,
           .supports = {.float64 = false},

@@ -34,7 +34,9 @@ const spv::Op* core_instruction(mlir::Operation* op) {
                                 .add<arith::AddFOp>(OpFAdd)
                                 .add<arith::SubFOp>(OpFSub)
                                 .add<arith::MulFOp>(OpFMul)
-                                .add<arith::DivFOp>(OpFDiv)
+                                .add<arith::DivSIOp>(OpSDiv)
+                                .add<arith::DivUIOp>(OpUDiv)
+                                .add<arith::RemUIOp>(OpUMod)
                                 .add<arith::NegFOp>(OpFNegate)
                                 .add<arith::ExtFOp>(OpFConvert)
                                 .add<arith::TruncFOp>(OpFConvert)
@@ -168,11 +170,14 @@ Values extended_product(Writer& w, Value a, Value b, bool is_signed) {
           w.make(OpCompositeExtract, a.type, {pair, 1})};
 }
 
-/// In 32 bits at least: NVIDIA's driver gets a 16-bit 1 / x wrong.
-Value divide(Writer& w, spv::Op opcode, Value a, Value b, bool is_signed) {
-  const unsigned bits = std::max(width_of(a.type), 32U);
-  const Value dividend = w.resize(a, bits, is_signed);
-  return w.resize(w.binary(opcode, dividend, w.resize(b, bits, is_signed)), width_of(a.type));
+/// Lavapipe takes 0 / x for 0 and x / 0 for anything, where it sees the 0.
+Value divide_floats(Writer& w, arith::DivFOp op, Value a, Value b) {
+  const auto shown = [&](mlir::Value operand, Value x) {
+    auto constant = operand.getDefiningOp<arith::ConstantOp>();
+    return constant && llvm::is_contained(ir::bits_of(constant.getValue()), 0) ? w.hide(x) : x;
+  };
+  const Value dividend = shown(op.getLhs(), a);
+  return w.binary(OpFDiv, dividend, shown(op.getRhs(), b));
 }
 
 /// Vulkan leaves `OpSRem` undefined for a negative operand.
@@ -183,7 +188,7 @@ Value signed_remainder(Writer& w, Value a, Value b) {
     return w.select(is_negative, w.binary(OpISub, zero, x), x);
   };
   const Value dividend = with_sign_of(a, a);
-  return with_sign_of(a, divide(w, OpUMod, dividend, with_sign_of(b, b), false));
+  return with_sign_of(a, w.binary(OpUMod, dividend, with_sign_of(b, b)));
 }
 
 Value to_float(Writer& w, Value x, mlir::Type type, bool is_signed) {
@@ -213,15 +218,6 @@ Value splat(Writer& w, Value lane, mlir::Type like) {
                 Words(ir::lanes_of(like), lane));
 }
 
-/// A zero that no driver knows to be one.
-Value hidden_zero(Writer& w, unsigned bits) {
-  const auto along_x = [&](spv::BuiltIn which) {
-    return w.make(OpCompositeExtract, w.integers(32), {w.builtin(which, 3), 0});
-  };
-  const Value position = along_x(spv::BuiltIn::WorkgroupId);
-  return w.resize(w.compare(OpIEqual, position, along_x(spv::BuiltIn::NumWorkgroups)), bits);
-}
-
 Value convert(Writer& w, ir::RoutineOp op, Value x) {
   const Type to{op.to_element()};
   if (to.is_integer()) return to_integer(w, x, op.getType(), to.is_signed_integer());
@@ -230,9 +226,7 @@ Value convert(Writer& w, ir::RoutineOp op, Value x) {
   const Value bits = w.reinterpret(w.make(OpFConvert, half, {x}), op.getType());
   if (llvm::all_of(op->getUsers(), llvm::IsaPred<ir::StoreOp>)) return bits;
   // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
-  const Value zero = hidden_zero(w, 16);
-  return w.binary(OpBitwiseXor, bits,
-                  ir::lanes_of(bits.type) > 1 ? splat(w, zero, bits.type) : zero);
+  return w.hide(bits);
 }
 
 Value native_routine(Writer& w, ir::RoutineOp op, Value x) {
@@ -285,7 +279,15 @@ Value insert_lane(Writer& w, ir::InsertOp op, Value lane, Value vector, Value in
 
 /// Null if SPIR-V has no single instruction for the operation.
 Value instruction(Writer& w, mlir::Operation* op, mlir::Type type, const Values& in) {
-  const Words operands(in.begin(), in.end());
+  Words operands(in.begin(), in.end());
+  // NVIDIA's assembler misreads a constant in an instruction on a pair of 16-bit integers.
+  if (width_of(type) == 16 && ir::lanes_of(type) > 1 &&
+      llvm::isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
+                arith::MaxUIOp>(op)) {
+    for (const unsigned k : {0U, 1U}) {
+      if (op->getOperand(k).getDefiningOp<arith::ConstantOp>()) operands[k] = w.hide(in[k]);
+    }
+  }
   const bool is_logic = width_of(type) == 1;
   if (const auto* opcode = is_logic ? logical_instruction(op) : core_instruction(op))
     return w.make(*opcode, type, operands);
@@ -319,9 +321,12 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::CmpFOp compare) {
         return compare_floats(w, compare.getPredicate(), in[0], in[1]);
       })
-      .Case([&](arith::DivSIOp) { return divide(w, OpSDiv, in[0], in[1], true); })
-      .Case([&](arith::DivUIOp) { return divide(w, OpUDiv, in[0], in[1], false); })
-      .Case([&](arith::RemUIOp) { return divide(w, OpUMod, in[0], in[1], false); })
+      .Case([&](arith::DivFOp division) { return divide_floats(w, division, in[0], in[1]); })
+      .Case<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp>([&](auto) {
+        // NVIDIA's assembler gets a comparison wrong that follows one of these on 16 bits.
+        const Value result = instruction(w, op, type, in);
+        return width_of(type) == 8 || width_of(type) == 16 ? w.hide(result) : result;
+      })
       .Case([&](arith::RemSIOp) { return signed_remainder(w, in[0], in[1]); })
       .Case([&](math::CountLeadingZerosOp) {  // this and the next instruction give -1 for 0
         return w.binary(OpISub, w.constant(type, 31), w.make(GLSLstd450FindUMsb, type, {in[0]}));

@@ -68,7 +68,8 @@ Memories::Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments
       access_(kernel),
       aliases_shared_(writer.processor().aliases_shared_memory &&
                       !plain_shared_variables_serve(kernel, ir::shared_bytes_of(kernel))) {
-  if (!writer.processor().loads_in_skipped_branches) return;
+  // Lavapipe loads from an address that a plane agrees on even in a branch that no unit takes.
+  if (!writer.processor().is_lavapipe) return;
   const Value unit = w_.builtin(spv::BuiltIn::LocalInvocationIndex);
   hidden_zero_ = w_.binary(OpBitwiseAnd, w_.make(OpBitReverse, unit.type, {unit}), w_.word(1));
 }
@@ -197,9 +198,12 @@ Values Memories::unguarded(mlir::Operation* op, const Values& in) {
   if (type.isInteger(64)) w_.require(Capability::Int64Atomics);
   if (auto update = llvm::dyn_cast<ir::AtomicOp>(op)) return {atomic(update, place.pointer, in[3])};
   auto exchange = llvm::cast<ir::CompareExchangeOp>(op);
+  // Mesa 22 ends the process if it sees that an operand was a float.
+  const Value expected = w_.processor().is_lavapipe ? w_.hide(in[3]) : in[3];
+  const Value desired = w_.processor().is_lavapipe ? w_.hide(in[4]) : in[4];
   return {in_order(exchange.getScope(), exchange.getOrder(), [&](Value scope, Value relaxed) {
     return w_.make(OpAtomicCompareExchange, type,
-                   {place.pointer, scope, relaxed, relaxed, in[4], in[3]});
+                   {place.pointer, scope, relaxed, relaxed, desired, expected});
   })};
 }
 

@@ -22,8 +22,7 @@ struct Processor {
   FloatControls f64{};
   bool aliases_shared_memory = false;  ///< `VK_KHR_workgroup_memory_explicit_layout`.
   bool has_fma_instruction = false;    ///< `VK_KHR_shader_fma`.
-  /// Lavapipe loads from an address that a plane agrees on even in a branch that no unit takes.
-  bool loads_in_skipped_branches = false;
+  bool is_lavapipe = false;            ///< Whose faults the generator steers round.
 };
 
 }  // namespace cubist::vulkan

@@ -123,6 +123,17 @@ Value Writer::builtin(spv::BuiltIn which, unsigned lanes) {
   return make(OpLoad, type, {variable});
 }
 
+Value Writer::hide(Value x) {
+  const auto along_x = [&](spv::BuiltIn which) {
+    return make(OpCompositeExtract, integers(32), {builtin(which, 3), 0});
+  };
+  const Value position = along_x(spv::BuiltIn::WorkgroupId);
+  const Value never = compare(OpIEqual, position, along_x(spv::BuiltIn::NumWorkgroups));
+  const mlir::Type bits = bits_type(x.type);
+  const Value zero = select(never, constant(bits, ~std::uint64_t{0}), constant(bits, 0));
+  return reinterpret(binary(OpBitwiseXor, reinterpret(x, bits), zero), x.type);
+}
+
 Values Writer::choose(Value condition, llvm::function_ref<Values()> yes,
                       llvm::function_ref<Values()> no) {
   const Id first = new_id();
