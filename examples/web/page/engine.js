@@ -65,12 +65,15 @@ export class Kernel {
 
   /** The uniform buffer. Fields of the kinds that `values` lacks are zero. */
   #arguments(values) {
-    const { argument_bytes: size, fields } = this.description;
+    const { argument_bytes: size, fields, scalars } = this.description;
     const buffer = this.device.createBuffer(
       { size, usage: GPUBufferUsage.UNIFORM, mappedAtCreation: true });
     const block = new DataView(buffer.getMappedRange());
     for (const { kind, number, offset } of fields) {
-      block.setUint32(offset, values[kind]?.[number] ?? 0, true);
+      const value = values[kind]?.[number] ?? 0;
+      const isFloat = kind === "scalar" && scalars[number].element === "F32";
+      if (isFloat) block.setFloat32(offset, value, true);
+      else block.setUint32(offset, value, true);
     }
     buffer.unmap();
     return buffer;
