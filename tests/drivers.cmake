@@ -44,4 +44,5 @@ endforeach()
 # It has no maintenance9, no aliased shared memory and no maximal reconvergence.
 cubist_validated_test(conformance mesa-22 8 vulkan* webgpu*/Examples.* webgpu*/FloatRules.*
                       -*/ControlFlowFuzz.* */Operations.*Constant* */Casts.OfConstants
-                      */Operations.OnWideVectors */LongKernels.* */FloatRules.FunctionsOfOtherTypes*)
+                      */Operations.OnWideVectors */LongKernels.* */Parameters.VectorsOfAnyLength
+                      */FloatRules.FunctionsOfOtherTypes*)

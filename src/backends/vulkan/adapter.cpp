@@ -128,7 +128,6 @@ void describe_floats(const Report& report, Processor& processor) {
   Guarantees& guarantees = processor.target.guarantees;
   guarantees.f32_subnormals = processor.f32.keeps_subnormals;
   guarantees.f64_subnormals = processor.f64.keeps_subnormals;
-  guarantees.exact_flex32 = is_lavapipe(report);
   guarantees.special_values = processor.f32.keeps_special_values;
 }
 
@@ -210,6 +209,8 @@ Processor processor_of(const Report& report) {
   processor.is_lavapipe = is_lavapipe(report);
   describe_floats(report, processor);
   processor.target.features = features_of(report, processor);
+  processor.target.guarantees.exact_flex32 =
+      is_lavapipe(report) && processor.target.has(Feature::fused_fma);
   return processor;
 }
 

@@ -34,6 +34,7 @@ const spv::Op* core_instruction(mlir::Operation* op) {
                                 .add<arith::AddFOp>(OpFAdd)
                                 .add<arith::SubFOp>(OpFSub)
                                 .add<arith::MulFOp>(OpFMul)
+                                .add<arith::DivFOp>(OpFDiv)
                                 .add<arith::DivSIOp>(OpSDiv)
                                 .add<arith::DivUIOp>(OpUDiv)
                                 .add<arith::RemUIOp>(OpUMod)
@@ -74,13 +75,16 @@ bool allows(mlir::Operation* op, arith::FastMathFlags any_of) {
          arith::bitEnumContainsAny(relaxed.getFastMathFlagsAttr().getValue(), any_of);
 }
 
+bool rounds(mlir::Operation* op) {
+  return llvm::isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
+}
+
 /// Leave to fuse is not passed on, as drivers take it for leave to reassociate.
 void decorate_precision(Writer& w, mlir::Operation* op, Value result) {
   using enum arith::FastMathFlags;
   if (op->hasAttr(ir::relaxed_precision_attribute))
     w.decorate(result.id, spv::Decoration::RelaxedPrecision);
-  if (!llvm::isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::FmaOp>(op))
-    return;
+  if (!rounds(op)) return;
   if (!allows(op, llvm::isa<arith::DivFOp>(op) ? arcp : reassoc))
     w.decorate(result.id, spv::Decoration::NoContraction);
 }
@@ -168,16 +172,6 @@ Values extended_product(Writer& w, Value a, Value b, bool is_signed) {
                           w.type(OpTypeStruct, {half, half}), {a, b});
   return {w.make(OpCompositeExtract, a.type, {pair, 0}),
           w.make(OpCompositeExtract, a.type, {pair, 1})};
-}
-
-/// Lavapipe takes 0 / x for 0 and x / 0 for anything, where it sees the 0.
-Value divide_floats(Writer& w, arith::DivFOp op, Value a, Value b) {
-  const auto shown = [&](mlir::Value operand, Value x) {
-    auto constant = operand.getDefiningOp<arith::ConstantOp>();
-    return constant && llvm::is_contained(ir::bits_of(constant.getValue()), 0) ? w.hide(x) : x;
-  };
-  const Value dividend = shown(op.getLhs(), a);
-  return w.binary(OpFDiv, dividend, shown(op.getRhs(), b));
 }
 
 /// Vulkan leaves `OpSRem` undefined for a negative operand.
@@ -279,15 +273,7 @@ Value insert_lane(Writer& w, ir::InsertOp op, Value lane, Value vector, Value in
 
 /// Null if SPIR-V has no single instruction for the operation.
 Value instruction(Writer& w, mlir::Operation* op, mlir::Type type, const Values& in) {
-  Words operands(in.begin(), in.end());
-  // NVIDIA's assembler misreads a constant in an instruction on a pair of 16-bit integers.
-  if (width_of(type) == 16 && ir::lanes_of(type) > 1 &&
-      llvm::isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
-                arith::MaxUIOp>(op)) {
-    for (const unsigned k : {0U, 1U}) {
-      if (op->getOperand(k).getDefiningOp<arith::ConstantOp>()) operands[k] = w.hide(in[k]);
-    }
-  }
+  const Words operands(in.begin(), in.end());
   const bool is_logic = width_of(type) == 1;
   if (const auto* opcode = is_logic ? logical_instruction(op) : core_instruction(op))
     return w.make(*opcode, type, operands);
@@ -321,7 +307,6 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::CmpFOp compare) {
         return compare_floats(w, compare.getPredicate(), in[0], in[1]);
       })
-      .Case([&](arith::DivFOp division) { return divide_floats(w, division, in[0], in[1]); })
       .Case<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp>([&](auto) {
         // NVIDIA's assembler gets a comparison wrong that follows one of these on 16 bits.
         const Value result = instruction(w, op, type, in);
@@ -343,9 +328,30 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Default([&](mlir::Operation*) { return instruction(w, op, type, in); });
 }
 
+/// Whether a driver gets the operation wrong if it sees that this operand is a constant.
+bool trips_a_driver(const Processor& processor, mlir::Operation* op, mlir::Value operand) {
+  auto constant = operand.getDefiningOp<arith::ConstantOp>();
+  if (!constant) return false;
+  const mlir::Type type = operand.getType();
+  // NVIDIA's assembler misreads it in an instruction on a pair of 16-bit integers.
+  if (llvm::isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
+                arith::MaxUIOp>(op)) {
+    return width_of(type) == 16 && ir::lanes_of(type) > 1;
+  }
+  // Lavapipe takes 0 / x for 0, and its older versions x * 0 too.
+  const auto is_zero = [&](ir::Bits bits) {
+    return (bits & llvm::maxUIntN(width_of(type) - 1)) == 0;
+  };
+  return processor.is_lavapipe && rounds(op) &&
+         llvm::any_of(ir::bits_of(constant.getValue()), is_zero);
+}
+
 }  // namespace
 
-Values emit_computation(Writer& writer, mlir::Operation* op, const Values& operands) {
+Values emit_computation(Writer& writer, mlir::Operation* op, Values operands) {
+  for (const auto [operand, value] : llvm::zip_equal(op->getOperands(), operands)) {
+    if (trips_a_driver(writer.processor(), op, operand)) value = writer.hide(value);
+  }
   if (llvm::isa<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(op)) {
     return extended_product(writer, operands[0], operands[1],
                             llvm::isa<arith::MulSIExtendedOp>(op));

@@ -139,8 +139,10 @@ Memories::Place Memories::in_shared(ir::SharedOp array, Value index, mlir::Type 
   if (!aliases_shared_) type = w_.bits_type(type);
   Id& variable = views_[{array, type}];
   if (variable == 0) {
-    const Words shape{w_.type_of(type),
-                      w_.word(std::max<std::uint64_t>(array.getBytes() / ir::bytes_of(type), 1))};
+    // An array that is held as words may end inside one.
+    const std::uint64_t slack = aliases_shared_ ? 0 : ir::bytes_of(type) - 1;
+    const std::uint64_t count = (array.getBytes() + slack) / ir::bytes_of(type);
+    const Words shape{w_.type_of(type), w_.word(std::max<std::uint64_t>(count, 1))};
     if (aliases_shared_) {
       w_.require(Capability::WorkgroupMemoryExplicitLayoutKHR,
                  "SPV_KHR_workgroup_memory_explicit_layout");
