@@ -37,12 +37,21 @@ if(TARGET photo)
   cubist_use_driver(photo mesa-26 8)
 endif()
 
+# Without the validation layers, which find fault with the SPIR-V that wgpu makes.
+function(cubist_webgpu_test driver plane_size filter)
+  set(name webgpu-${driver}-planes-${plane_size})
+  add_test(NAME ${name} COMMAND test-conformance --gtest_filter=${filter}
+           --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  cubist_use_driver(${name} ${driver} ${plane_size})
+endfunction()
+
 foreach(plane_size 4 16)
   cubist_validated_test(conformance mesa-26 ${plane_size} vulkan*/Planes.* vulkan*/Barriers.*
-                        vulkan*/Examples.* webgpu*/Planes.*)
+                        vulkan*/Examples.*)
+  cubist_webgpu_test(mesa-26 ${plane_size} webgpu*/Planes.*)
 endforeach()
 # It has no maintenance9, no aliased shared memory and no maximal reconvergence.
-cubist_validated_test(conformance mesa-22 8 vulkan* webgpu*/Examples.* webgpu*/FloatRules.*
-                      -*/ControlFlowFuzz.* */Operations.*Constant* */Casts.OfConstants
+cubist_validated_test(conformance mesa-22 8 vulkan* -*/ControlFlowFuzz.* */Operations.*Constant*
                       */Operations.OnWideVectors */LongKernels.* */Parameters.VectorsOfAnyLength
                       */FloatRules.FunctionsOfOtherTypes*)
+cubist_webgpu_test(mesa-22 8 webgpu*/Examples.*:webgpu*/FloatRules.*-*.FunctionsOfOtherTypes*)

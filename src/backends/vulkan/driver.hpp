@@ -29,6 +29,7 @@
 
 namespace cubist::vulkan {
 
+// NOLINTBEGIN(readability-identifier-naming): Vulkan's names
 #define CUBIST_DECLARE(name) PFN_##name name = nullptr;
 
 /// The loader and the process's one instance.
@@ -47,6 +48,7 @@ struct Connection {
 };
 
 #undef CUBIST_DECLARE
+// NOLINTEND(readability-identifier-naming)
 
 /// Throws `ErrorKind::unavailable` if there is no loader or no driver.
 const Driver& driver();
