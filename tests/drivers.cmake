@@ -45,11 +45,13 @@ function(cubist_webgpu_test driver plane_size filter)
   cubist_use_driver(${name} ${driver} ${plane_size})
 endfunction()
 
-foreach(plane_size 4 16)
-  cubist_validated_test(conformance mesa-26 ${plane_size} vulkan*/Planes.* vulkan*/Barriers.*
-                        vulkan*/Examples.*)
-  cubist_webgpu_test(mesa-26 ${plane_size} webgpu*/Planes.*)
-endforeach()
+set(plane_tests vulkan*/Planes.* vulkan*/Barriers.* vulkan*/Examples.*)
+cubist_validated_test(conformance mesa-26 4 ${plane_tests})
+cubist_webgpu_test(mesa-26 4 webgpu*/Planes.*)
+# At this width Mesa's compiler overruns its own stack on the two tests that take every type.
+cubist_validated_test(conformance mesa-26 16 ${plane_tests} -*.EveryTypeAndVectors
+                      *.GeluTakesItsTypeFromTheBuffers)
+cubist_webgpu_test(mesa-26 16 webgpu*/Planes.*-*.EveryTypeAndVectors)
 # It has no maintenance9, no aliased shared memory and no maximal reconvergence.
 cubist_validated_test(conformance mesa-22 8 vulkan* -*/ControlFlowFuzz.* */Operations.*Constant*
                       */Operations.OnWideVectors */LongKernels.* */Parameters.VectorsOfAnyLength
