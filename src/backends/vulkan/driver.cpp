@@ -11,7 +11,7 @@ namespace cubist::vulkan {
 namespace {
 
 std::string describe(VkResult result) {
-  const std::string code = "Vulkan error " + std::to_string(result);
+  std::string code = "Vulkan error " + std::to_string(result);
   switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
     case VK_ERROR_OUT_OF_DEVICE_MEMORY: return "out of memory (" + code + ")";
