@@ -43,9 +43,7 @@ std::vector<Row> time_gelu(const Device& device) {
   const auto prepare = [&](const Device& on) -> Work {
     const Buffer<float> in = on.upload(input);
     const Buffer<float> out = on.zeros<float>(count);
-    const auto work = [=] {
-      launch<gelu>(on, cover(count / 4), in.vectorized(4), out.vectorized(4));
-    };
+    auto work = [=] { launch<gelu>(on, cover(count / 4), in.vectorized(4), out.vectorized(4)); };
     work();
     require_gelu(on.properties().name, input, out.read());
     return work;
@@ -64,7 +62,7 @@ std::vector<Row> time_sum(const Device& device) {
     const Buffer<float> in = on.upload(input);
     const Buffer<float> sums = on.zeros<float>(cubes);
     const Buffer<float> out = on.zeros<float>(1);
-    const auto work = [=] {
+    auto work = [=] {
       launch<cube_sums>(on, Grid{.cubes = cubes, .units = 256}, in.vectorized(4), sums, 4);
       launch<cube_sums>(on, Grid{.cubes = 1, .units = 512}, sums.vectorized(4), out, 4);
     };
@@ -88,7 +86,7 @@ std::vector<Row> time_photo(const Device& device) {
     const photo::Studio studio(on, width, height);
     const photo::Pixels in = on.upload(picture);
     const photo::Pixels out = on.empty<std::uint32_t>(picture.size());
-    const auto work = [=] {
+    auto work = [=] {
       studio.blur(in, out);
       studio.equalise(out);
     };
@@ -113,7 +111,7 @@ std::vector<Row> time_launch(const Device& device) {
   const auto prepare = [&](const Device& on) -> Sample {
     const Buffer<float> x = on.upload(input);
     const Buffer<float> y = on.zeros<float>(size);
-    const auto work = [=] { launch<saxpy>(on, cover(size), 0.5F, x, y); };
+    auto work = [=] { launch<saxpy>(on, cover(size), 0.5F, x, y); };
     work();
     require_close(on.properties().name, y.read(), 0, [&](std::size_t i) { return 0.5 * input[i]; });
     return [=] {
