@@ -35,7 +35,7 @@ struct CompileOptions {
   bool wide_index = false;  ///< Whether a buffer may have 2^31 bytes, or a grid as many units.
 };
 
-enum class CodeFormat : std::uint8_t { ptx, spirv, wgsl };
+enum class CodeFormat { ptx, spirv, wgsl };
 
 /// A kernel's code, and what an engine must give it. Buffers and scalars are numbered apart, each
 /// in the order of the parameters and their members.

@@ -8,7 +8,7 @@
 
 namespace cubist {
 
-enum class ErrorKind : std::uint8_t {
+enum class ErrorKind {
   invalid_argument,  ///< A host call was given something it cannot use.
   invalid_kernel,    ///< A kernel breaks a rule of the language.
   unsupported,       ///< A kernel needs a feature that the device lacks.

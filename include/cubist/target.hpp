@@ -12,7 +12,7 @@
 namespace cubist {
 
 /// Something that a target does in hardware. Kernels work without it, through an emulation.
-enum class Feature : std::uint8_t {
+enum class Feature {
   f16_conversion,         ///< Between `F16` and `F32`.
   bf16_conversion,        ///< From `F32` to `BF16`.
   fp8_conversion,         ///< From `F32` to `E4M3` and `E5M2`, and back.

@@ -9,7 +9,7 @@
 namespace cubist {
 
 /// The type of a scalar, or of one lane of a vector.
-enum class Element : std::uint8_t {
+enum class Element {
   boolean,
   i8,
   i16,

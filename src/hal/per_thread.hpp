@@ -1,22 +1,25 @@
 #pragma once
 
-#include <memory>
-#include <utility>
+#include <pthread.h>
 
 namespace cubist::hal {
 
-/// This thread's `T`. Unlike a plain `thread_local`, it also serves the user's destructors that run
-/// after its own: they get a new one, which is never freed.
+/// This thread's `T`. Unlike a plain `thread_local`, it also serves the user's destructors: a
+/// thread frees what its keys hold after those have run.
 template <class T>
 T& per_thread() {
   thread_local T* object = nullptr;
-  thread_local bool had_one = false;
   if (object == nullptr) {
+    static const pthread_key_t owner = [] {
+      pthread_key_t key{};
+      pthread_key_create(&key, [](void* owned) {
+        delete static_cast<T*>(owned);
+        object = nullptr;
+      });
+      return key;
+    }();
     object = new T();
-    if (!std::exchange(had_one, true)) {
-      const auto release = [](T** owned) { delete std::exchange(*owned, nullptr); };
-      thread_local const std::unique_ptr<T*, decltype(release)> owner(&object);
-    }
+    pthread_setspecific(owner, object);
   }
   return *object;
 }

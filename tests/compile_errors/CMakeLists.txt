@@ -35,8 +35,16 @@ function(cubist_test_compiler name compiler precompiled_suffix)
   add_test(NAME ${name}/runs COMMAND ${folder}/accepted)
   set_tests_properties(${name}/builds PROPERTIES FIXTURES_SETUP ${name}_program)
   set_tests_properties(${name}/runs PROPERTIES FIXTURES_REQUIRED ${name}_program)
+  # Code made for size passes arguments in the ways that compilers disagree on.
+  add_test(NAME ${name}/builds-for-size
+           COMMAND ${compile} -Os ${PROJECT_SOURCE_DIR}/bench/inputs/ten_kernels.cpp
+                   $<TARGET_FILE:cubist> -Wl,-rpath,$<TARGET_FILE_DIR:cubist> -o ${folder}/small)
+  add_test(NAME ${name}/runs-for-size COMMAND ${folder}/small)
+  set_tests_properties(${name}/builds-for-size PROPERTIES FIXTURES_SETUP ${name}_small)
+  set_tests_properties(${name}/runs-for-size PROPERTIES FIXTURES_REQUIRED ${name}_small)
   if(CMAKE_CXX_FLAGS MATCHES -fsanitize)  # the library then links only with its own compiler's runtime
-    set_tests_properties(${name}/builds ${name}/runs PROPERTIES DISABLED ON)
+    set_tests_properties(${name}/builds ${name}/runs ${name}/builds-for-size ${name}/runs-for-size
+                         PROPERTIES DISABLED ON)
   endif()
 endfunction()
 

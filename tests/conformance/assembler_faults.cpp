@@ -22,6 +22,15 @@ DEVICE_TEST(AssemblerFaults, ANarrowMinimumThatIsCompared) {
                        });
 }
 
+DEVICE_TEST(AssemblerFaults, ANarrowNegationThatWraps) {
+  expect_in_every_form(device, {-32768}, {1, 1, 32767}, [](Input in, Output out) {
+    const I16 lowest = cast<I16>(in[0]);
+    out[0] = cast<I32>(-lowest < 5);
+    out[1] = cast<I32>(abs(lowest) < 5);
+    out[2] = cast<I32>(sub_sat(0, lowest));
+  });
+}
+
 void add_to_pairs(Slice<Vec<I8, 2>> bytes, Slice<Vec<I16, 2>> shorts, I32 number) {
   bytes[0] = Vec<I8, 2>(4) + Vec<I8, 2>(cast<I8>(number));
   shorts[0] = min(shorts[0] + Vec<I16, 2>(4, 0), Vec<I16, 2>(7, 0));

@@ -89,6 +89,7 @@ IntKernel with_exits(int count, Exit exit) {
 }
 
 DEVICE_TEST(Limits, Exits) {
+  if (is_software_driver(device)) GTEST_SKIP() << "its compiler takes minutes over 2,048 exits";
   under_caps([&] {
     expect_outputs(device, {.in = {2040}}, {2039}, with_exits(2048, Exit::in_first_arm));
     expect_past_limit(device, {"2,048"}, with_exits(2049, Exit::in_first_arm));

@@ -49,14 +49,14 @@
 
 namespace cubist::detail {
 
-enum class Op : std::uint8_t {
+enum class Op {
 #define CUBIST_ENUMERATOR(name, ...) name,
   CUBIST_LANEWISE_OPS(CUBIST_ENUMERATOR) CUBIST_STRUCTURAL_OPS(CUBIST_ENUMERATOR)
 #undef CUBIST_ENUMERATOR
 };
 
 /// The immediate of `Op::position` is one of these, times four, plus an `Axis`.
-enum class Position : std::uint8_t {
+enum class Position {
   absolute_pos,
   unit_pos,
   cube_pos,
@@ -67,10 +67,10 @@ enum class Position : std::uint8_t {
   plane_count,
   unit_pos_plane,
 };
-enum class Axis : std::uint8_t { x, y, z, flat };
+enum class Axis { x, y, z, flat };
 
 /// How an atomic or a plane operation combines two values.
-enum class Combine : std::uint8_t {
+enum class Combine {
   add,
   mul,
   min,
@@ -84,7 +84,7 @@ enum class Combine : std::uint8_t {
   store,
 };
 
-enum class Barrier : std::uint8_t { plane, cube, storage };
+enum class Barrier { plane, cube, storage };
 
 /// The float rules that an operation may relax, as bits.
 namespace relax {

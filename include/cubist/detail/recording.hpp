@@ -43,7 +43,7 @@ struct Operand {
 };
 
 /// The elements that an operation, or a type chosen at launch, accepts.
-enum class Family : std::uint8_t { any, number, integer, floating, bits };
+enum class Family { any, number, integer, floating, bits };
 
 constexpr bool belongs(Type type, Family family) {
   switch (family) {

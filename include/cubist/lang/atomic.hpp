@@ -8,7 +8,7 @@
 namespace cubist {
 
 /// The units among which an atomic or a fence orders memory.
-enum class Scope : std::uint8_t { cube, device };
+enum class Scope { cube, device };
 
 namespace detail {
 

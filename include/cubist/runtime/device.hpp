@@ -22,13 +22,13 @@ class Launch;
 }
 
 /// What happens when an index is out of range.
-enum class Checks : std::uint8_t {
+enum class Checks {
   silent,  ///< A read gives 0 and a write is dropped.
   report,  ///< The same, and the next read or sync throws, naming the line.
 };
 
 /// What Cubist writes to standard error.
-enum class LogLevel : std::uint8_t { off, warning, info };
+enum class LogLevel { off, warning, info };
 
 /// An option that is not set comes from the environment variable named beside it.
 struct DeviceOptions {

@@ -24,6 +24,9 @@ const auto& respellings() {
       // It merges a 16-bit minimum with a later comparison of it, and gets the predicate wrong.
       Respelling{"16 \t", llvm::Regex(R"(^[[:blank:]](min|max)\.([su])16[[:blank:]]+(.*), (.*), (.*);$)"),
                  R"(\t{ .reg .b32 a, b; cvt.\g<2>32.\g<2>16 a, \4; cvt.\g<2>32.\g<2>16 b, \5; \1.\g<2>32 a, a, b; cvt.u16.u32 \3, a; })"},
+      // It lets the 16-bit negation or magnitude of the most negative integer come out positive.
+      Respelling{"16 \t", llvm::Regex(R"(^[[:blank:]](neg|abs)\.s16[[:blank:]]+(.*), (.*);$)"),
+                 R"(\t{ .reg .b32 a; cvt.s32.s16 a, \3; \1.s32 a, a; cvt.u16.u32 \2, a; })"},
       // It misreads a constant operand of an instruction on a pair of 16-bit integers.
       Respelling{"16x2 \t", llvm::Regex(R"(^[[:blank:]](add|min|max)\.([su])16x2[[:blank:]]+(.*), (.*), (.*);$)"),
                  R"(\t{ .reg .b32 a, b, c; bfe.\g<2>32 a, \4, 0, 16; bfe.\g<2>32 b, \5, 0, 16; \1.\g<2>32 c, a, b; )"
