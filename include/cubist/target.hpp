@@ -86,6 +86,9 @@ struct Target {
   int max_lanes = max_vector_width;    ///< Wider vectors are computed in parts.
   Support supports{};
   Guarantees guarantees{};
+  /// The SIMD registers that a cube of one unit has for its `Vec`s on a CPU; none on a GPU.
+  int simd_registers = 0;
+  int simd_bytes = 0;  ///< The size of one of them.
 
   [[nodiscard]] bool has(Feature feature) const { return features.has(feature); }
   friend bool operator==(const Target&, const Target&) = default;

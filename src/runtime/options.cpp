@@ -48,6 +48,9 @@ DeviceOptions complete_options(DeviceOptions options) {
             {{"silent", Checks::silent}, {"report", Checks::report}});
   fill_from("CUBIST_LOG", options.log,
             {{"off", LogLevel::off}, {"warning", LogLevel::warning}, {"info", LogLevel::info}});
+  fill_from("CUBIST_INSTRUCTION_SET", options.instruction_set,
+            {{"native", InstructionSet::native}, {"avx2", InstructionSet::avx2}});
+  options.instruction_set = options.instruction_set.value_or(InstructionSet::native);
   options.checks = options.checks.value_or(Checks::silent);
   options.log = options.log.value_or(LogLevel::warning);
   if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");

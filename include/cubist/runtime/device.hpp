@@ -30,6 +30,12 @@ enum class Checks {
 /// What Cubist writes to standard error.
 enum class LogLevel { off, warning, info };
 
+/// The instructions that the `cpu` device may use.
+enum class InstructionSet {
+  native,  ///< All that the processor has.
+  avx2,    ///< Those of an x86 processor without AVX-512.
+};
+
 /// An option that is not set comes from the environment variable named beside it.
 struct DeviceOptions {
   std::optional<Checks> checks{};            ///< `CUBIST_CHECKS`; `silent` by default.
@@ -39,6 +45,8 @@ struct DeviceOptions {
   std::optional<int> plane_size{};
   /// `CUBIST_DUMP_TARGET`: one of `target_names()`, for which each kernel is dumped as well.
   std::optional<std::string> dump_target{};
+  /// `CUBIST_INSTRUCTION_SET`; `native` by default.
+  std::optional<InstructionSet> instruction_set{};
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };

@@ -87,7 +87,7 @@ std::string describe_hardware() {
 class CpuDevice : public hal::Device {
  public:
   explicit CpuDevice(const DeviceOptions& options)
-      : processor_(describe_host(options.plane_size)),
+      : processor_(describe_host(options)),
         properties_{.name = "cpu",
                     .description = describe_hardware(),
                     .multiprocessors = tbb::info::default_concurrency(),

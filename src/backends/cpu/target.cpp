@@ -1,20 +1,47 @@
 #include "backends/cpu/target.hpp"
 
+#include <string>
+
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 #include <llvm/TargetParser/Triple.h>
+#include <llvm/TargetParser/X86TargetParser.h>
 
+#include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
 
 namespace cubist::cpu {
+namespace {
 
-Processor describe_host(std::optional<int> plane_size) {
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+struct Model {
+  std::string name = llvm::sys::getHostCPUName().str();
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+};
+
+void hold_to_avx2(Model& model) {
+  if (!model.features.lookup("avx2")) {
+    throw Error(ErrorKind::unsupported,
+                "the instruction set is avx2, which this " + model.name + " processor lacks");
+  }
+  model.name = "skylake";
+  llvm::SmallVector<llvm::StringRef> kept{"64bit"};
+  llvm::X86::getFeaturesForCPU(model.name, kept);
+  for (auto& feature : model.features)
+    feature.second = feature.second && llvm::is_contained(kept, feature.first());
+}
+
+}  // namespace
+
+Processor describe_host(const DeviceOptions& options) {
+  Model model;
+  if (options.instruction_set == InstructionSet::avx2) hold_to_avx2(model);
+  const llvm::StringMap<bool>& features = model.features;
   llvm::SubtargetFeatures list;
   for (const auto& [name, is_present] : features) list.AddFeature(name, is_present);
-  const lowering::MachineDescription machine{llvm::sys::getProcessTriple(),
-                                             llvm::sys::getHostCPUName().str(), list.getString()};
+  const lowering::MachineDescription machine{llvm::sys::getProcessTriple(), model.name,
+                                             list.getString()};
 
+  const bool is_arm = llvm::Triple(machine.triple).isAArch64();
   const int register_lanes = features.lookup("avx512f") ? 16 : features.lookup("avx2") ? 8 : 4;
   Target target{.backend = "cpu",
                 .architecture = machine.processor,
@@ -23,13 +50,14 @@ Processor describe_host(std::optional<int> plane_size) {
                              Feature::any_width_popcount, Feature::any_width_zero_counts,
                              Feature::narrow_integers, Feature::f32_atomic_add,
                              Feature::f64_atomic_add, Feature::fused_fma, Feature::exact_division},
-                .plane_size = plane_size.value_or(register_lanes),
+                .plane_size = options.plane_size.value_or(register_lanes),
                 .max_units = 1024,
                 .max_shared_bytes = 1 << 20,
                 .max_local_bytes = 64 << 10,
-                .max_argument_words = hal::ArgumentWords::max_argument_words};
-  if (features.lookup("f16c") || llvm::Triple(machine.triple).isAArch64())
-    target.features.add(Feature::f16_conversion);
+                .max_argument_words = hal::ArgumentWords::max_argument_words,
+                .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
+                .simd_bytes = 4 * register_lanes};
+  if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
   return {target, machine, features.lookup("avx512bw")};
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "cubist/runtime/device.hpp"
 #include "cubist/target.hpp"
 #include "lowering/machine.hpp"
 
@@ -10,10 +9,11 @@ namespace cubist::cpu {
 struct Processor {
   Target target;
   lowering::MachineDescription machine;
-  bool masks_are_free;  ///< Whether any load or store can be masked at no cost.
+  bool masks_are_free;  ///< Whether masks have registers, and any load or store takes one.
 };
 
-/// The processor that this runs on. A plane fills one register with floats unless told otherwise.
-Processor describe_host(std::optional<int> plane_size);
+/// The processor that this runs on, held to `options.instruction_set`. A plane fills one register
+/// with floats unless told otherwise. No other file knows one architecture from another.
+Processor describe_host(const DeviceOptions& options);
 
 }  // namespace cubist::cpu
