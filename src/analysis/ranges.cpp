@@ -27,11 +27,9 @@ constexpr int lookback = 3;
 /// How far a condition is taken apart.
 constexpr int max_condition_depth = 16;
 
-unsigned width_of(Value value) { return value.getType().getIntOrFloatBitWidth(); }
-
 ConstantRange below(Value value, std::uint64_t end) {
-  return ConstantRange::getNonEmpty(llvm::APInt::getZero(width_of(value)),
-                                    llvm::APInt(width_of(value), end));
+  return ConstantRange::getNonEmpty(llvm::APInt::getZero(ir::width_of(value)),
+                                    llvm::APInt(ir::width_of(value), end));
 }
 
 class Walk {
@@ -89,7 +87,7 @@ class Walk {
   ConstantRange range(Value value, int depth) {
     value = origin(value);
     const ConstantRange known =
-        ranges_.lookup(value).value_or(ConstantRange::getFull(width_of(value)));
+        ranges_.lookup(value).value_or(ConstantRange::getFull(ir::width_of(value)));
     return depth > 0 ? known.intersectWith(derive(value, depth - 1)) : known;
   }
 
@@ -98,7 +96,7 @@ class Walk {
   }
 
   ConstantRange derive(Value value, int depth) {
-    const unsigned width = width_of(value);
+    const unsigned width = ir::width_of(value);
     mlir::Operation* op = value.getDefiningOp();
     if (llvm::APInt constant; mlir::matchPattern(value, mlir::m_ConstantInt(&constant)))
       return constant;

@@ -7,7 +7,6 @@
 #include <mlir/Analysis/DataFlow/DeadCodeAnalysis.h>
 #include <mlir/Analysis/DataFlow/SparseAnalysis.h>
 #include <mlir/Analysis/DataFlow/Utils.h>
-#include <mlir/IR/Matchers.h>
 
 namespace cubist::analysis {
 namespace {
@@ -36,15 +35,12 @@ struct Lattice : mlir::dataflow::Lattice<Agreement> {
 
 /// Whether `op` divides the unit's position by a whole number of planes.
 bool numbers_planes(mlir::Operation* op, unsigned plane_size) {
-  llvm::APInt operand;
-  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp>(op) ||
-      !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantInt(&operand))) {
-    return false;
-  }
+  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp>(op)) return false;
+  const std::optional<std::uint64_t> operand = ir::constant_integer(op->getOperand(1));
   auto position = op->getOperand(0).getDefiningOp<ir::PositionOp>();
-  if (!position || position.getWhich() != ir::Coordinate::unit) return false;
-  return llvm::isa<arith::DivUIOp>(op) ? operand.urem(plane_size) == 0
-                                       : operand.uge(llvm::Log2_32(plane_size));
+  if (!operand || !position || position.getWhich() != ir::Coordinate::unit) return false;
+  return llvm::isa<arith::DivUIOp>(op) ? *operand % plane_size == 0
+                                       : *operand >= llvm::Log2_32(plane_size);
 }
 
 class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice> {

@@ -1,7 +1,5 @@
 #include "ir/builder.hpp"
 
-#include <mlir/IR/TypeUtilities.h>
-
 #include "ir/evaluate.hpp"
 
 namespace cubist::ir {
@@ -27,7 +25,7 @@ mlir::Value Builder::invert(mlir::Value bits) {
 }
 
 mlir::Value Builder::resize(mlir::Value value, unsigned bits, bool is_signed) {
-  const unsigned had = mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  const unsigned had = width_of(value);
   if (had == bits) return value;
   const mlir::Type type = with_lanes(getIntegerType(bits), lanes_of(value.getType()));
   if (had > bits) return make<arith::TruncIOp>(type, value);

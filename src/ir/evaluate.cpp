@@ -17,9 +17,6 @@ namespace arith = mlir::arith;
 namespace math = mlir::math;
 using Function = decltype(Evaluator::function);
 
-unsigned width_of(mlir::Type type) {
-  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-}
 Bits ones(unsigned width) { return ~Bits{0} >> (64 - width); }
 
 /// An integer lane, readable either way.

@@ -7,15 +7,6 @@
 #include "ir/kernel.hpp"
 
 namespace cubist::ir {
-namespace {
-
-std::optional<Bits> constant_index(mlir::Value index) {
-  llvm::APInt value;
-  if (!mlir::matchPattern(index, mlir::m_ConstantInt(&value))) return std::nullopt;
-  return value.getZExtValue();
-}
-
-}  // namespace
 
 mlir::OpFoldResult SplatOp::fold(FoldAdaptor adaptor) {
   if (!adaptor.getValue()) return {};
@@ -29,7 +20,7 @@ mlir::OpFoldResult ExtractOp::fold(FoldAdaptor adaptor) {
   if (adaptor.getVector()) return constant_of(getType(), bits_of(adaptor.getVector())[lane]);
   mlir::Value source = getVector();
   while (auto insert = source.getDefiningOp<InsertOp>()) {
-    const std::optional<Bits> written = constant_index(insert.getIndex());
+    const std::optional<Bits> written = constant_integer(insert.getIndex());
     if (!written) break;
     if (*written == lane) return insert.getValue();
     source = insert.getVector();

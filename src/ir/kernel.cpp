@@ -1,5 +1,6 @@
 #include "ir/kernel.hpp"
 
+#include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "trace/record.hpp"
@@ -49,6 +50,10 @@ unsigned alignment_of(mlir::Value memory) {
   return shared ? shared.getAlignment() : of_arrays;
 }
 
+unsigned width_of(mlir::Type type) {
+  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+}
+
 unsigned lanes_of(mlir::Type type) {
   const auto vector = llvm::dyn_cast<mlir::VectorType>(type);
   return vector ? vector.getNumElements() : 1;
@@ -59,8 +64,17 @@ mlir::Type with_lanes(mlir::Type lane, unsigned lanes) {
 }
 
 std::uint64_t bytes_of(mlir::Type type) {
-  return std::uint64_t{lanes_of(type)} *
-         llvm::divideCeil(mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth(), 8U);
+  return std::uint64_t{lanes_of(type)} * llvm::divideCeil(width_of(type), 8U);
+}
+
+std::optional<std::uint64_t> constant_integer(mlir::Value value) {
+  llvm::APInt known;
+  if (!mlir::matchPattern(value, mlir::m_ConstantInt(&known))) return std::nullopt;
+  return known.getZExtValue();
+}
+
+mlir::Type accessed_type(mlir::Operation* access) {
+  return (llvm::isa<StoreOp>(access) ? access->getOperand(3) : access->getResult(0)).getType();
 }
 
 mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits) {

@@ -34,12 +34,20 @@ Space space_of(mlir::Value memory);
 /// In bytes, of the start of a buffer or an array.
 unsigned alignment_of(mlir::Value memory);
 
+/// The bits in one lane.
+unsigned width_of(mlir::Type type);
+inline unsigned width_of(mlir::Value value) { return width_of(value.getType()); }
 /// 1 for a scalar.
 unsigned lanes_of(mlir::Type type);
 /// `lane` itself if `lanes` is 1.
 mlir::Type with_lanes(mlir::Type lane, unsigned lanes);
 /// The size in memory, where an `i1` takes a byte.
 std::uint64_t bytes_of(mlir::Type type);
+
+/// The zero-extended bits of a constant integer, or of a vector with that in every lane.
+std::optional<std::uint64_t> constant_integer(mlir::Value value);
+/// What a load, a store, an atomic or a compare-exchange moves.
+mlir::Type accessed_type(mlir::Operation* access);
 
 /// How the IR holds a type of the language in a register.
 mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits);

@@ -1,17 +1,11 @@
 #include "ir/regroup.hpp"
 
-#include <mlir/IR/TypeUtilities.h>
-
 namespace cubist::ir {
 namespace {
 
 namespace arith = mlir::arith;
 using mlir::Value;
 using Values = llvm::SmallVector<Value>;
-
-unsigned lane_bits(mlir::Type type) {
-  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-}
 
 Values integer_lanes(Builder& b, mlir::ValueRange values) {
   Values lanes;
@@ -20,7 +14,7 @@ Values integer_lanes(Builder& b, mlir::ValueRange values) {
     for (unsigned k = 0; k < count; ++k) {
       const Value lane =
           count == 1 ? value : b.make<ExtractOp>(value, b.constant(b.getI32Type(), k));
-      lanes.push_back(b.reinterpret(lane, b.getIntegerType(lane_bits(value.getType()))));
+      lanes.push_back(b.reinterpret(lane, b.getIntegerType(width_of(value))));
     }
   }
   return lanes;
@@ -29,7 +23,7 @@ Values integer_lanes(Builder& b, mlir::ValueRange values) {
 Values cut(Builder& b, const Values& lanes, unsigned bits) {
   Values parts;
   for (const Value lane : lanes) {
-    for (unsigned low = 0; low < lane_bits(lane.getType()); low += bits) {
+    for (unsigned low = 0; low < width_of(lane); low += bits) {
       parts.push_back(
           b.resize(b.createOrFold<arith::ShRUIOp>(lane, b.constant_like(lane, low)), bits));
     }
@@ -48,7 +42,7 @@ Values join(Builder& b, const Values& parts, unsigned bits) {
       const Value placed = b.make<arith::ShLIOp>(wide, b.constant_like(wide, low));
       lanes.back() = b.make<arith::OrIOp>(lanes.back(), placed);
     }
-    low = (low + lane_bits(part.getType())) % bits;
+    low = (low + width_of(part)) % bits;
   }
   return lanes;
 }
@@ -56,10 +50,9 @@ Values join(Builder& b, const Values& parts, unsigned bits) {
 }  // namespace
 
 Values regroup(Builder& builder, mlir::ValueRange values, mlir::Type type) {
-  const unsigned bits = lane_bits(type);
+  const unsigned bits = width_of(type);
   Values lanes = integer_lanes(builder, values);
-  lanes =
-      lane_bits(lanes[0].getType()) > bits ? cut(builder, lanes, bits) : join(builder, lanes, bits);
+  lanes = width_of(lanes[0]) > bits ? cut(builder, lanes, bits) : join(builder, lanes, bits);
   Values results;
   for (const Value* next = lanes.begin(); next != lanes.end();) {
     results.push_back(builder.map_lanes(builder.constant(type, 0), [&](Value zero) {

@@ -3,7 +3,6 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SetVector.h>
-#include <mlir/IR/Matchers.h>
 
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
@@ -19,13 +18,10 @@ constexpr std::uint64_t max_elements = 256;
 
 /// The element that a load or a store is sure to access.
 std::optional<std::uint64_t> fixed_element(mlir::Operation* access, std::uint64_t count) {
-  llvm::APInt index;
-  if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access) ||
-      !mlir::matchPattern(access->getOperand(1), mlir::m_ConstantInt(&index)) ||
-      !mlir::matchPattern(access->getOperand(2), mlir::m_One()) || index.uge(count)) {
-    return std::nullopt;
-  }
-  return index.getZExtValue();
+  if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) return std::nullopt;
+  const std::optional<std::uint64_t> index = ir::constant_integer(access->getOperand(1));
+  const bool is_sure = index && *index < count && ir::constant_integer(access->getOperand(2)) == 1;
+  return is_sure ? index : std::nullopt;
 }
 
 class Promotion {

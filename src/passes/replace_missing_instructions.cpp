@@ -81,8 +81,7 @@ mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target
     const mlir::Value value = b.make<ir::RoutineOp>(
         ir::to_ir(b.getContext(), result, 0), trace::name_of(routine->op), op->getOperands(),
         Type{routine->from}.name(), result.lane().name(), 0);
-    op->getResult(0).replaceAllUsesWith(
-        b.resize(value, mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth()));
+    op->getResult(0).replaceAllUsesWith(b.resize(value, ir::width_of(type)));
     op->erase();
   });
   return expand_routines(kernel, target);

@@ -38,8 +38,7 @@ struct Root {
   void add(Value part, Value offset) {
     for (mlir::Operation* op : part.getUsers()) {
       if (llvm::isa<ir::LengthOp, ir::ExpectAlignedOp>(op)) continue;
-      const mlir::Type type =
-          (llvm::isa<ir::StoreOp>(op) ? op->getOperand(3) : op->getResult(0)).getType();
+      const mlir::Type type = ir::accessed_type(op);
       Access access{op, offset, type, static_cast<unsigned>(ir::bytes_of(type))};
       if (!access.is_atomic())
         access.alignment = std::min(access.alignment, ir::alignment_of(part));

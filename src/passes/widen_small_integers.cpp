@@ -88,7 +88,7 @@ class Widening {
   void convert(const Use& use) {
     const bool is_signed = llvm::isa<arith::ExtSIOp>(use.op);
     const Value source = use.op->getOperand(0);
-    const unsigned bits = mlir::getElementTypeOrSelf(use.op->getResult(0)).getIntOrFloatBitWidth();
+    const unsigned bits = ir::width_of(use.op->getResult(0));
     Value result = b_.resize(is_signed ? with_sign(source, use.from) : source, bits, is_signed);
     if (use.to != 0 && !llvm::isa<arith::ExtUIOp>(use.op)) {
       result = b_.make<arith::AndIOp>(result, b_.constant_like(result, llvm::maxUIntN(use.to)));

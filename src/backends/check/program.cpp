@@ -4,7 +4,6 @@
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/TypeSwitch.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "cubist/error.hpp"
 #include "ir/location.hpp"
@@ -42,8 +41,7 @@ Evaluator evaluator_for(mlir::OpResult result) {
 
 Register shaped_as(mlir::Type type, std::uint32_t slot, bool is_uniform) {
   return {slot, static_cast<std::uint8_t>(ir::lanes_of(type)),
-          static_cast<std::uint8_t>(mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth()),
-          is_uniform};
+          static_cast<std::uint8_t>(ir::width_of(type)), is_uniform};
 }
 
 /// The operation of the value's own block in which it is last used.

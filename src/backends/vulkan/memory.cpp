@@ -16,10 +16,6 @@ using spv::StorageClass;
 using Access = spv::MemoryAccessMask;
 using Semantics = spv::MemorySemanticsMask;
 
-mlir::Type accessed_type(mlir::Operation* op) {
-  return (llvm::isa<ir::StoreOp>(op) ? op->getOperand(3) : op->getResult(0)).getType();
-}
-
 /// All work is on one queue, so its family stands for the device.
 spv::Scope to_spirv(ir::SyncScope scope) {
   return scope == ir::SyncScope::cube ? spv::Scope::Workgroup : spv::Scope::QueueFamily;
@@ -52,8 +48,8 @@ bool plain_shared_variables_serve(ir::Kernel kernel, std::uint64_t bytes) {
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
     total += array.getBytes();
     for (mlir::Operation* user : array->getUsers()) {
-      const mlir::Type type = accessed_type(user);
-      const mlir::Type first = accessed_type(*array->user_begin());
+      const mlir::Type type = ir::accessed_type(user);
+      const mlir::Type first = ir::accessed_type(*array->user_begin());
       if (width_of(type) != width_of(first) || ir::lanes_of(type) != ir::lanes_of(first))
         return false;
       if (llvm::isa<ir::AtomicOp>(user) && !type.isInteger()) return false;
@@ -177,7 +173,7 @@ Values Memories::access(mlir::Operation* op, const Values& operands) {
 }
 
 Values Memories::unguarded(mlir::Operation* op, const Values& in) {
-  const mlir::Type type = accessed_type(op);
+  const mlir::Type type = ir::accessed_type(op);
   Value index = in[1];
   const bool may_be_skipped = !llvm::isa<ir::Kernel>(op->getParentOp()) ||
                               !mlir::matchPattern(op->getOperand(2), mlir::m_One());

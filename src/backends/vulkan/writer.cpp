@@ -11,10 +11,6 @@ namespace cubist::vulkan {
 
 using enum spv::Op;
 
-unsigned width_of(mlir::Type type) {
-  return mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-}
-
 Writer::Writer(ir::Kernel kernel, const Processor& processor)
     : processor_(processor), where_(kernel.getLoc()) {}
 

@@ -10,6 +10,8 @@
 
 namespace cubist::vulkan {
 
+using ir::width_of;
+
 /// An id with its type in the IR.
 struct Value {
   Id id = 0;
@@ -88,8 +90,5 @@ class Writer : public Module {
   llvm::DenseMap<mlir::Type, Id> types_;
   std::map<spv::BuiltIn, Id> builtins_;
 };
-
-/// The bits in one lane.
-unsigned width_of(mlir::Type type);
 
 }  // namespace cubist::vulkan

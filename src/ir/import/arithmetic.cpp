@@ -1,7 +1,6 @@
 #include "ir/import/arithmetic.hpp"
 
 #include <mlir/IR/Matchers.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "ir/evaluate.hpp"
 
@@ -13,8 +12,6 @@ namespace math = mlir::math;
 using mlir::Value;
 using trace::Op;
 using Predicate = Builder::Predicate;
-
-unsigned width_of(Value value) { return mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth(); }
 
 mlir::Type shaped_like(Builder& b, Value like, Element element) {
   return to_ir(b.getContext(), {element, static_cast<int>(lanes_of(like.getType()))},

@@ -4,8 +4,6 @@
 #include <atomic>
 #include <bit>
 
-#include <mlir/IR/Matchers.h>
-
 #include "cubist/error.hpp"
 #include "cubist/lang/atomic.hpp"
 #include "ir/import/arithmetic.hpp"
@@ -193,9 +191,8 @@ Value Operations::check_bounds(OpId place, Value length) {
 
 Value Operations::check_lane(OpId lane) {
   const int width = record_[operand(lane, 0)].type.width;
-  llvm::APInt index;
-  if (mlir::matchPattern(meanings_[lane].value.value, mlir::m_ConstantInt(&index)) &&
-      index.ult(width)) {
+  if (const auto index = constant_integer(meanings_[lane].value.value);
+      index && std::cmp_less(*index, width)) {
     return b_.boolean(true);
   }
   return check_bounds(lane, b_.constant(index_type(), width));

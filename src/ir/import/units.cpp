@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include <mlir/IR/TypeUtilities.h>
-
 #include "cubist/lang/plane.hpp"
 #include "ir/import/arithmetic.hpp"
 
@@ -90,7 +88,7 @@ class Positions {
 /// Applies `function` to each lane, widened to the 32 bits that plane operations need.
 Value map_words(Builder& b, Value value, bool is_signed,
                 llvm::function_ref<Value(Value)> function) {
-  const unsigned bits = mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  const unsigned bits = width_of(value);
   if (bits >= 32) return b.map_lanes(value, function);
   return b.resize(b.map_lanes(b.resize(value, 32, is_signed), function), bits);
 }

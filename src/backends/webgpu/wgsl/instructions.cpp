@@ -24,6 +24,7 @@ namespace {
 
 namespace arith = mlir::arith;
 namespace math = mlir::math;
+using ir::width_of;
 using llvm::formatv;
 using Patterns = llvm::StringMap<llvm::StringRef>;
 
@@ -137,7 +138,6 @@ constexpr const char* high_product = R"(fn {0}(a: {1}, b: {1}) -> {1} {{
 )";
 
 mlir::Type lane_of(mlir::Value value) { return mlir::getElementTypeOrSelf(value); }
-unsigned width_of(mlir::Value value) { return lane_of(value).getIntOrFloatBitWidth(); }
 
 mlir::Type integers_like(mlir::Value value, unsigned width) {
   return ir::with_lanes(mlir::IntegerType::get(value.getContext(), width),

@@ -196,8 +196,7 @@ const Array& Module::array(mlir::Value memory) {
   if (!is_new) return array;
 
   mlir::Operation* access = an_access_to(memory);
-  const mlir::Type element =
-      (llvm::isa<ir::StoreOp>(access) ? access->getOperand(3) : access->getResult(0)).getType();
+  const mlir::Type element = ir::accessed_type(access);
   array.is_signed = has_signed_atomics(memory);
   array.is_read_only = llvm::all_of(memory.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
   std::string element_name = type(element, array.is_signed);

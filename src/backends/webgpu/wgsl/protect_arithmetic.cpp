@@ -107,7 +107,7 @@ bool is_compared_both_ways(mlir::OpOperand& use) {
 }
 
 Value hidden(ir::Builder& b, Value value, Value zero) {
-  const unsigned width = mlir::getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  const unsigned width = ir::width_of(value);
   const unsigned lanes = ir::lanes_of(value.getType());
   const mlir::Type type = ir::with_lanes(b.getIntegerType(width), lanes);
   Value mask = b.resize(zero, width);

@@ -7,7 +7,6 @@
 #include <llvm/ADT/StringSet.h>
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <mlir/IR/Matchers.h>
 
 #include "backends/webgpu/wgsl/instructions.hpp"
 #include "ir/evaluate.hpp"
@@ -26,12 +25,6 @@ constexpr llvm::StringLiteral lane_names = "xyzw";
 /// By `Combiner`: what follows `atomic` or `subgroup`.
 constexpr std::array combiner_names{"Add", "Mul", "Min", "Max",      "Min",  "Max",
                                     "And", "Or",  "Xor", "Exchange", "Load", "Store"};
-
-std::optional<std::uint64_t> constant_of(Value value) {
-  llvm::APInt known;
-  if (!mlir::matchPattern(value, mlir::m_ConstantInt(&known))) return std::nullopt;
-  return known.getZExtValue();
-}
 
 std::string as_signed(bool is_signed, const std::string& word) {
   return is_signed ? "bitcast<i32>(" + word + ")" : word;
@@ -190,7 +183,8 @@ class Printer {
     };
     std::string step = text(loop.getStep());
     // The last step stops at the end, so that the counter never wraps.
-    if (constant_of(loop.getStep()) != 1) step = formatv("min({0}, {1} - {2})", step, end, counter);
+    if (ir::constant_integer(loop.getStep()) != 1)
+      step = formatv("min({0}, {1} - {2})", step, end, counter);
     open(formatv("for (var {0} = {1}; {2} < {3}; {0} += {4})", counter, text(loop.getLowerBound()),
                  ordered(counter), ordered(end), step));
     assign(loop.getRegionIterArgs(), print_block(*loop.getBody()));
@@ -225,7 +219,7 @@ class Printer {
 
   void print_extract(ir::ExtractOp extract) {
     const unsigned lanes = ir::lanes_of(extract.getVector().getType());
-    if (const auto lane = constant_of(extract.getIndex())) {
+    if (const auto lane = ir::constant_integer(extract.getIndex())) {
       std::string spelled = *lane < lanes ? lane_of(extract.getVector(), *lane) : zero_of(extract);
       texts_[extract] = std::move(spelled);
       return;
@@ -242,7 +236,7 @@ class Printer {
   /// A chain of inserts becomes one constructor.
   void print_insert(ir::InsertOp insert) {
     Texts lanes = unbuilt_.lookup(insert.getVector());
-    const auto place = constant_of(insert.getIndex());
+    const auto place = ir::constant_integer(insert.getIndex());
     for (unsigned lane = 0; lane < ir::lanes_of(insert.getType()); ++lane) {
       if (lane == lanes.size()) lanes.push_back(lane_of(insert.getVector(), lane));
       if (place == lane) lanes[lane] = text(insert.getValue());
@@ -261,10 +255,10 @@ class Printer {
   void print_access(mlir::Operation* op) {
     const Array array = module_.array(op->getOperand(0));
     // WGSL rejects a constant index out of range, even where it is never reached.
-    const auto index = constant_of(op->getOperand(1));
+    const auto index = ir::constant_integer(op->getOperand(1));
     const bool is_outside = index && array.count != 0 && *index >= array.count;
     const std::string place = array.name + "[" + (is_outside ? "0" : text(op->getOperand(1))) + "]";
-    const bool is_guarded = constant_of(op->getOperand(2)) != 1;
+    const bool is_guarded = ir::constant_integer(op->getOperand(2)) != 1;
     const std::string guard = text(op->getOperand(2));
 
     if (auto exchange = llvm::dyn_cast<ir::CompareExchangeOp>(op)) {
