@@ -45,6 +45,8 @@ endfunction()
 # Runs mlir-tblgen on `source`, once for each `output:generator` pair.
 function(cubist_tablegen target source)
   set(outputs)
+  cmake_path(GET source PARENT_PATH source_folder)
+  file(GLOB included CONFIGURE_DEPENDS ${source_folder}/*.td)
   foreach(pair IN LISTS ARGN)
     string(REPLACE ":" ";" pair ${pair})
     list(GET pair 0 output)
@@ -54,9 +56,9 @@ function(cubist_tablegen target source)
     file(MAKE_DIRECTORY ${folder})
     list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(
-      OUTPUT ${output} DEPENDS ${source} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${includes} --gen-${generator} ${source}
-              --write-if-changed -o ${output})
+      OUTPUT ${output} DEPENDS ${included} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${includes} -I${source_folder}
+              --gen-${generator} ${source} --write-if-changed -o ${output})
     list(APPEND outputs ${output})
   endforeach()
   add_custom_target(${target} DEPENDS ${outputs})

@@ -28,6 +28,11 @@ enum class Feature {
   fused_fma,              ///< `fma` with one rounding.
   exact_division,         ///< Correctly rounded `/` and `sqrt`.
   approximate_functions,  ///< `F32` `exp2`, `log2`, `sin`, `cos`, `tanh`, `rsqrt` under fast math.
+  f16_matrices,           ///< Products of `PlaneMatrix<F16>`.
+  bf16_matrices,          ///< The same of `BF16`.
+  tf32_matrices,          ///< The same of `Tf32`.
+  int8_matrices,          ///< The same of `I8` and of `U8`.
+  fp8_matrices,           ///< The same of `E4M3` and `E5M2`.
 };
 
 class Features {
@@ -73,6 +78,18 @@ struct Guarantees {
   friend bool operator==(const Guarantees&, const Guarantees&) = default;
 };
 
+/// The tiles that the target's matrix instructions take, of which a `PlaneMatrix` is made.
+struct MatrixTiles {
+  int size = 16;        ///< The rows and columns of an accumulator, and the depth at 16 bits.
+  int byte_depth = 32;  ///< The depth of a product of 8-bit elements.
+  /// Whether only the driver knows which unit holds which element, so that moving elements between
+  /// matrices of different uses, or along rows, goes through shared memory.
+  bool opaque = false;
+  bool loads_from_shared = false;  ///< Whether one instruction loads a tile from a shared array.
+
+  friend bool operator==(const MatrixTiles&, const MatrixTiles&) = default;
+};
+
 /// What a device can do, as plain data.
 struct Target {
   std::string backend;       ///< `cpu`, `cuda`, `vulkan`, `webgpu` or `check`.
@@ -89,6 +106,7 @@ struct Target {
   /// The SIMD registers that a cube of one unit has for its `Vec`s on a CPU; none on a GPU.
   int simd_registers = 0;
   int simd_bytes = 0;  ///< The size of one of them.
+  MatrixTiles matrix_tiles{};
 
   [[nodiscard]] bool has(Feature feature) const { return features.has(feature); }
   friend bool operator==(const Target&, const Target&) = default;

@@ -283,6 +283,8 @@ def YieldOp : Cubist_Op<"yield", [Pure, Terminator, HasParent<"EachPlaneOp">]> {
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
+include "plane_matrices.td"
+
 //===------------------------------------------------------------------------------------------===//
 // Text
 //===------------------------------------------------------------------------------------------===//

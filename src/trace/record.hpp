@@ -32,6 +32,12 @@
 //   plane_shuffle        value, source            (also plane_broadcast)
 //   print                values...                the blob of its format
 //   comment                                       the blob of its text
+//   whole_plane                                   (no unit of the plane may be missing here)
+//   plane_scratch                                 its bytes (shared memory, the plane's own)
+//   is_aligned           memory                   the bytes of which its address is a multiple
+//   matrix_load          memory, index, stride    TileImmediate
+//   matrix_store         the same, tile           TileImmediate
+//   matrix_multiply      left, right, accumulator TileImmediate
 //   branch               condition                (two blocks)
 //   loop                 none; start, end, step   (one block; its id is the counter)
 //   scope                                         (one block, which break_out leaves)

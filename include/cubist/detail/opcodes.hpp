@@ -43,6 +43,7 @@
   X(element) X(atomic) X(compare_exchange) X(fence)                                               \
   X(barrier) X(assume_uniform) X(plane_reduce) X(plane_scan) X(plane_ballot) X(plane_shuffle)     \
   X(plane_broadcast) X(print) X(comment)                                                          \
+  X(whole_plane) X(plane_scratch) X(is_aligned) X(matrix_load) X(matrix_store) X(matrix_multiply) \
   X(branch) X(loop) X(scope) X(and_then) X(or_else) X(set_result) X(result)                       \
   X(break_out) X(continue_loop) X(return_from_kernel)
 // clang-format on
