@@ -77,5 +77,6 @@ function(cubist_optional_backend name)
   target_link_libraries(cubist PRIVATE cubist_${name})
 endfunction()
 
+add_subdirectory(kernels)
 add_subdirectory(backends/vulkan)
 add_subdirectory(backends/webgpu)

@@ -27,6 +27,7 @@ cubist_test_program(host)
 add_subdirectory(compile_errors)
 add_subdirectory(lit)
 cubist_test_program(check)
+cubist_test_program(kernels)
 cubist_test_program(webgpu)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

@@ -28,7 +28,7 @@ function(cubist_validated_test program driver plane_size)
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUBIST_DEPENDENCIES}/validation)
 endfunction()
 
-foreach(program conformance fuzz math)
+foreach(program conformance fuzz math kernels)
   cubist_use_driver(${program} mesa-26 8)
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
   cubist_validated_test(${program} mesa-26 8 vulkan*)

@@ -1,5 +1,6 @@
 #include "cubist/runtime/buffer.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <string>
@@ -94,6 +95,27 @@ AnyBuffer& AnyBuffer::operator=(AnyBuffer&& other) noexcept {
 }
 
 std::size_t AnyBuffer::size_bytes() const { return size_ * element_type().bytes(); }
+
+bool AnyBuffer::overlaps(const AnyBuffer& other) const {
+  return allocation_ == other.allocation_ &&
+         std::max(offset_bytes_, other.offset_bytes_) <
+             std::min(offset_bytes_ + size_bytes(), other.offset_bytes_ + other.size_bytes());
+}
+
+AnyBuffer AnyBuffer::reinterpreted(Type type) const {
+  require_storable(type);
+  const std::size_t each = type.lane().bytes();
+  if (offset_bytes_ % each != 0 || size_bytes() % each != 0) {
+    throw Error(ErrorKind::invalid_argument,
+                "a buffer of " + std::to_string(size_bytes()) + " bytes at an offset of " +
+                    std::to_string(offset_bytes_) + " cannot be reinterpreted as " + type.name() +
+                    ": both must be multiples of " + std::to_string(each));
+  }
+  AnyBuffer other = *this;
+  other.size_ = size_bytes() / each;
+  other.element_ = detail::buffer_element(type.element);
+  return other;
+}
 
 AnyBuffer AnyBuffer::subbuffer(std::size_t offset, std::size_t count) const {
   if (offset > size_ || count > size_ - offset) {

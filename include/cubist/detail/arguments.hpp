@@ -62,6 +62,16 @@ CUBIST_API Handle next_parameter(Op op, Type type);
 /// A member of a parameter that indexes further than its buffer, as a broadcast tensor does.
 enum class IndexedLength : std::uint64_t {};
 
+struct CollectArguments;
+struct BindParameters;
+
+/// A parameter whose type is hidden from the launch, as in a `Function`.
+struct ErasedParameter {
+  virtual ~ErasedParameter() = default;
+  virtual void collect(CollectArguments& visitor) const = 0;
+  virtual void bind(BindParameters& visitor) = 0;
+};
+
 struct AddToKey {
   Launch& launch;
 
@@ -95,6 +105,7 @@ struct CollectArguments {
   void leaf(const Comptime<T>& value) {
     AddToKey{launch}.leaf(value);
   }
+  void leaf(const ErasedParameter& parameter) { parameter.collect(*this); }
   void leaf(IndexedLength length) { launch.add_length(static_cast<std::uint64_t>(length)); }
   template <class T>
   void leaf(const T& /*value*/) {
@@ -106,6 +117,7 @@ struct CollectArguments {
 
 struct BindParameters {
   void shape(std::size_t /*shape*/) {}
+  void leaf(ErasedParameter& parameter) { parameter.bind(*this); }
   template <class T>
   void leaf(T& parameter) {
     if constexpr (DeviceValue<T> || is_a<T, Slice>) {

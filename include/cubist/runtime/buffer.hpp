@@ -60,7 +60,13 @@ class CUBIST_API AnyBuffer {
   [[nodiscard]] Type element_type() const { return {element_}; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t size_bytes() const;
+  /// From the start of its allocation, which is aligned for the widest access.
+  [[nodiscard]] std::size_t offset_bytes() const { return offset_bytes_; }
+  /// Whether the two have a byte in common.
+  [[nodiscard]] bool overlaps(const AnyBuffer& other) const;
 
+  /// The same bytes as elements of another type. Throws unless they make whole, aligned ones.
+  [[nodiscard]] AnyBuffer reinterpreted(Type type) const;
   /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
   [[nodiscard]] AnyBuffer subbuffer(std::size_t offset, std::size_t count) const;
   /// For a `Slice` of vectors. Throws unless `width` divides the size.

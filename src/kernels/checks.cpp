@@ -1,0 +1,57 @@
+#include "checks.hpp"
+
+#include "cubist/error.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+std::string is(std::string_view name, const AnyTensor& tensor) {
+  return std::string(name) + " is " + describe(tensor);
+}
+
+}  // namespace
+
+std::string describe(const AnyTensor& tensor) {
+  return tensor.element_type().name() + " " + tensor.shape().to_string();
+}
+
+void Checker::refuse(const std::string& message) const {
+  throw Error(ErrorKind::invalid_argument, std::string(function) + ": " + message);
+}
+
+int Checker::axis(const AnyTensor& tensor, int axis) const {
+  if (axis < -tensor.rank() || axis >= tensor.rank()) {
+    refuse("there is no axis " + std::to_string(axis) + " in the shape " +
+           tensor.shape().to_string());
+  }
+  return axis < 0 ? axis + tensor.rank() : axis;
+}
+
+void Checker::shape(std::string_view name, const AnyTensor& tensor, const Dimensions& shape) const {
+  if (tensor.shape() != shape) {
+    refuse(is(name, tensor) + ", but must have the shape " + shape.to_string());
+  }
+}
+
+void Checker::type(std::string_view name, const AnyTensor& tensor, Type type) const {
+  if (tensor.element_type() != type) refuse(is(name, tensor) + ", but must hold " + type.name());
+}
+
+void Checker::floats(std::string_view name, const AnyTensor& tensor) const {
+  if (!tensor.element_type().is_float()) refuse(is(name, tensor) + ", but must hold floats");
+}
+
+void Checker::integers(std::string_view name, const AnyTensor& tensor) const {
+  if (!tensor.element_type().is_integer()) refuse(is(name, tensor) + ", but must hold integers");
+}
+
+void Checker::writable(std::string_view name, const AnyTensor& tensor) const {
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.size() != 0 && tensor.shape()[axis] > 1 && tensor.strides()[axis] == 0) {
+      refuse(is(name, tensor) + " with strides " + tensor.strides().to_string() +
+             ", so it repeats an element along axis " + std::to_string(axis));
+    }
+  }
+}
+
+}  // namespace cubist::kernels

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cubist/runtime/any_tensor.hpp"
+
+namespace cubist::kernels {
+
+/// `F32 {4, 8}`.
+std::string describe(const AnyTensor& tensor);
+
+/// Checks the arguments of one call. Errors are of kind `invalid_argument`, and start with the
+/// function's name. `name` says which argument is meant, as in "the output".
+struct Checker {
+  std::string_view function;
+
+  [[noreturn]] void refuse(const std::string& message) const;
+
+  /// The axis counted from the first, where -1 is the last.
+  [[nodiscard]] int axis(const AnyTensor& tensor, int axis) const;
+  void shape(std::string_view name, const AnyTensor& tensor, const Dimensions& shape) const;
+  void type(std::string_view name, const AnyTensor& tensor, Type type) const;
+  void floats(std::string_view name, const AnyTensor& tensor) const;
+  void integers(std::string_view name, const AnyTensor& tensor) const;
+  /// Refuses an output that repeats an element along an axis, as a broadcast one does.
+  void writable(std::string_view name, const AnyTensor& tensor) const;
+};
+
+}  // namespace cubist::kernels
