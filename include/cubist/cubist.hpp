@@ -30,4 +30,5 @@
 #include "cubist/runtime/device.hpp"
 #include "cubist/runtime/grid.hpp"
 #include "cubist/runtime/launch.hpp"
+#include "cubist/runtime/stream.hpp"
 #include "cubist/target.hpp"

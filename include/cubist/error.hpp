@@ -18,6 +18,8 @@ enum class ErrorKind {
   unavailable,       ///< The device asked for is absent.
   driver,            ///< The device's driver reported a failure.
   internal,          ///< A bug in Cubist.
+  device_lost,       ///< The device has failed for good, and its buffers' contents are gone.
+  capturing,         ///< The call cannot be part of a graph, and one is being captured.
 };
 
 /// The only exception that Cubist throws. For a kernel, the message starts with `file:line`.

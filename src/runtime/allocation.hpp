@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -27,7 +28,13 @@ class Allocation {
   /// Null if there are no bytes.
   [[nodiscard]] hal::Memory* memory() const { return memory_.get(); }
 
+  void retain() { ++handles_; }
+  void release() {
+    if (--handles_ == 0) delete this;
+  }
+
  private:
+  std::atomic<std::size_t> handles_ = 1;
   DeviceState* device_ = nullptr;
   std::unique_ptr<hal::Memory> memory_;
 };
@@ -39,11 +46,10 @@ namespace cubist::detail {
 struct BufferAccess {
   /// A buffer of unwritten elements.
   static AnyBuffer allocate(runtime::DeviceState& device, Type type, std::size_t count);
-  static AnyBuffer over(std::shared_ptr<runtime::Allocation> allocation, Type type,
-                        std::size_t count);
+  static AnyBuffer over(runtime::Allocation* allocation, Type type, std::size_t count);
   /// Null for a buffer on no device.
   static const runtime::Allocation* allocation(const AnyBuffer& buffer) {
-    return buffer.allocation_.get();
+    return buffer.allocation_;
   }
   static std::size_t offset_bytes(const AnyBuffer& buffer) { return buffer.offset_bytes_; }
 };

@@ -8,6 +8,7 @@
 #include "cubist/compile.hpp"
 #include "cubist/error.hpp"
 #include "cubist/lang/slice.hpp"
+#include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
 
 namespace cubist {
@@ -57,7 +58,7 @@ AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type
                                               std::to_string(properties.memory_bytes) +
                                               " bytes of " + properties.name);
   }
-  return over(std::make_shared<runtime::Allocation>(device, count * type.bytes()), type, count);
+  return over(new runtime::Allocation(device, count * type.bytes()), type, count);
 }
 
 AnyBuffer placeholder(Type type, std::size_t count) {
@@ -67,30 +68,41 @@ AnyBuffer placeholder(Type type, std::size_t count) {
                                                  " elements of " + type.name() +
                                                  " has 2^63 bytes or more");
   }
-  return detail::BufferAccess::over(std::make_shared<runtime::Allocation>(), type, count);
+  return detail::BufferAccess::over(new runtime::Allocation(), type, count);
 }
 
-AnyBuffer detail::BufferAccess::over(std::shared_ptr<runtime::Allocation> allocation, Type type,
+AnyBuffer detail::BufferAccess::over(runtime::Allocation* allocation, Type type,
                                      std::size_t count) {
   AnyBuffer buffer;
-  buffer.allocation_ = std::move(allocation);
+  buffer.allocation_ = allocation;
   buffer.size_ = count * static_cast<std::size_t>(type.width);
   buffer.element_ = buffer_element(type.element);
   return buffer;
 }
 
 AnyBuffer::AnyBuffer() noexcept = default;
-AnyBuffer::AnyBuffer(const AnyBuffer& other) noexcept = default;
+AnyBuffer::AnyBuffer(const AnyBuffer& other) noexcept
+    : allocation_(other.allocation_),
+      offset_bytes_(other.offset_bytes_),
+      size_(other.size_),
+      element_(other.element_) {
+  if (allocation_ != nullptr) allocation_->retain();
+}
 AnyBuffer::AnyBuffer(AnyBuffer&& other) noexcept { *this = std::move(other); }
-AnyBuffer& AnyBuffer::operator=(const AnyBuffer& other) noexcept = default;
-AnyBuffer::~AnyBuffer() = default;
+AnyBuffer& AnyBuffer::operator=(const AnyBuffer& other) noexcept {
+  return *this = AnyBuffer(other);
+}
+AnyBuffer::~AnyBuffer() {
+  if (allocation_ != nullptr) allocation_->release();
+}
 
 // What is moved from must not keep a size without memory.
 AnyBuffer& AnyBuffer::operator=(AnyBuffer&& other) noexcept {
-  allocation_ = std::move(other.allocation_);
+  runtime::Allocation* old = std::exchange(allocation_, std::exchange(other.allocation_, nullptr));
   offset_bytes_ = std::exchange(other.offset_bytes_, 0);
   size_ = std::exchange(other.size_, 0);
   element_ = other.element_;
+  if (old != nullptr) old->release();
   return *this;
 }
 
@@ -115,6 +127,12 @@ AnyBuffer AnyBuffer::reinterpreted(Type type) const {
   other.size_ = size_bytes() / each;
   other.element_ = detail::buffer_element(type.element);
   return other;
+}
+
+Device AnyBuffer::device() const {
+  if (allocation_ == nullptr)
+    throw Error(ErrorKind::invalid_argument, "the buffer is on no device");
+  return detail::RuntimeAccess::handle(allocation_->device());
 }
 
 AnyBuffer AnyBuffer::subbuffer(std::size_t offset, std::size_t count) const {

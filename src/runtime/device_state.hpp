@@ -10,6 +10,15 @@
 
 namespace cubist::runtime {
 
+class StreamState {
+ public:
+  explicit StreamState(DeviceState& device) : device_(device) {}
+  [[nodiscard]] DeviceState& device() const { return device_; }
+
+ private:
+  DeviceState& device_;
+};
+
 /// What all `Device` handles to one device share. It is never destroyed.
 class DeviceState {
  public:
@@ -22,6 +31,7 @@ class DeviceState {
   [[nodiscard]] hal::Device& backend() const { return *backend_; }
   [[nodiscard]] const DeviceOptions& options() const { return options_; }
   KernelCache& kernels() { return kernels_; }
+  StreamState& stream() { return stream_; }
   DeviceLog& log() { return log_; }
 
  private:
@@ -29,6 +39,7 @@ class DeviceState {
   DeviceOptions options_;
   KernelCache kernels_;
   DeviceLog log_;
+  StreamState stream_{*this};
 };
 
 }  // namespace cubist::runtime

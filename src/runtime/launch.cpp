@@ -8,6 +8,7 @@
 #include "cubist/detail/arguments.hpp"
 #include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
+#include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
 #include "runtime/kernel_name.hpp"
@@ -123,11 +124,11 @@ void reject_negative_extent(std::int64_t extent) {
               "a grid cannot have a size of " + std::to_string(extent));
 }
 
-Launch::Launch(const Device& device, const Grid& grid)
-    : device_(device.state_), arguments_(runtime::this_threads_arguments(grid)) {}
+Launch::Launch(const Stream& stream, const Grid& grid)
+    : stream_(&RuntimeAccess::state(stream)), arguments_(runtime::this_threads_arguments(grid)) {}
 
 Launch::Launch(const Target& target, const CompileOptions& options, CompiledKernel& result)
-    : device_(nullptr),
+    : stream_(nullptr),
       arguments_(runtime::this_threads_arguments(
           {.cubes = {1, options.flat_grid ? 1 : 2}, .units = options.units})) {
   arguments_.target = &target;
@@ -155,9 +156,9 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   }
   const auto number = static_cast<unsigned>(arguments_.buffers.size());
   const runtime::Allocation* allocation = BufferAccess::allocation(buffer);
-  if (device_ != nullptr && allocation != nullptr && &allocation->device() != device_) {
+  if (stream_ != nullptr && allocation != nullptr && &allocation->device() != &stream_->device()) {
     const std::string& owner = allocation->device().backend().properties().name;
-    const std::string& launcher = device_->backend().properties().name;
+    const std::string& launcher = stream_->device().backend().properties().name;
     throw Error(ErrorKind::invalid_argument,
                 "buffer argument " + std::to_string(number + 1) + " belongs to " + owner +
                     ", but the launch is on " + launcher +
@@ -180,11 +181,11 @@ void Launch::add_to_key(const void* bytes, std::size_t count) {
 }
 
 void Launch::submit(const KernelCall& call) {
-  if (device_ == nullptr) {
+  if (stream_ == nullptr) {
     runtime::compile_without_device(call, arguments_);
     return;
   }
-  hal::Device& backend = device_->backend();
+  hal::Device& backend = stream_->device().backend();
   const DeviceProperties& properties = backend.properties();
   const Grid& grid = arguments_.grid;
   const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
@@ -204,17 +205,17 @@ void Launch::submit(const KernelCall& call) {
                         index_bits | (runtime::is_flat(grid) ? 1 : 0),
                         reinterpret_cast<std::uintptr_t>(call.identity));
 
-  const hal::Kernel* kernel = device_->kernels().find(key);
+  const hal::Kernel* kernel = stream_->device().kernels().find(key);
   if (kernel == nullptr) {
-    kernel = &device_->kernels().record_and_compile(
+    kernel = &stream_->device().kernels().record_and_compile(
         key, call,
         runtime::signature_of(call, arguments_, index_bits,
-                              device_->options().checks.value_or(Checks::silent)));
+                              stream_->device().options().checks.value_or(Checks::silent)));
   }
   if (kernel->log.sites.empty()) {
     backend.launch(*kernel, {grid.cubes, arguments_.bindings, arguments_.scalars});
   } else {
-    device_->log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
+    stream_->device().log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
   }
 }
 

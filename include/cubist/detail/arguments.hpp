@@ -10,12 +10,13 @@
 #include "cubist/detail/aggregate.hpp"
 #include "cubist/lang/comptime.hpp"
 #include "cubist/lang/slice.hpp"
-#include "cubist/runtime/device.hpp"
 #include "cubist/runtime/grid.hpp"
+#include "cubist/runtime/stream.hpp"
 
 namespace cubist {
 struct CompiledKernel;
 struct CompileOptions;
+struct IndirectGrid;
 namespace runtime {
 struct LaunchArguments;
 }
@@ -31,12 +32,14 @@ struct KernelCall {
   bool checked;
   void (*run)(const void* arguments);  ///< Runs the function once, for the tracer.
   const void* arguments;
+  Work work{};
 };
 
 /// Gathers one launch's arguments in storage that the thread reuses, so that it allocates nothing.
 class CUBIST_API Launch {
  public:
-  Launch(const Device& device, const Grid& grid);
+  Launch(const Stream& stream, const Grid& grid);
+  Launch(const Stream& stream, const IndirectGrid& grid);
   /// For `compile`: `submit` queues nothing, and puts the code in `result`.
   Launch(const Target& target, const CompileOptions& options, CompiledKernel& result);
 
@@ -50,7 +53,7 @@ class CUBIST_API Launch {
   void submit(const KernelCall& call);
 
  private:
-  runtime::DeviceState* device_;  ///< Null for `compile`.
+  runtime::StreamState* stream_;  ///< Null for `compile`.
   runtime::LaunchArguments& arguments_;
 };
 

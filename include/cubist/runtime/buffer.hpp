@@ -37,8 +37,21 @@ decltype(auto) with_span(Range& range, const Use& use) {
   }
 }
 
+/// The `count` elements that `fill` puts into a span of bytes.
+template <class T, class Fill>
+std::vector<T> filled_vector(std::size_t count, const Fill& fill) {
+  std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(count);
+  fill(std::as_writable_bytes(std::span(elements)));
+  if constexpr (std::is_same_v<T, bool>) {
+    return {elements.begin(), elements.end()};
+  } else {
+    return elements;
+  }
+}
+
 }  // namespace detail
 
+class Device;
 template <HostElement T>
 class Buffer;
 template <class T>
@@ -60,6 +73,8 @@ class CUBIST_API AnyBuffer {
   [[nodiscard]] Type element_type() const { return {element_}; }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t size_bytes() const;
+  /// Throws for a buffer on no device.
+  [[nodiscard]] Device device() const;
   /// From the start of its allocation, which is aligned for the widest access.
   [[nodiscard]] std::size_t offset_bytes() const { return offset_bytes_; }
   /// Whether the two have a byte in common.
@@ -79,7 +94,7 @@ class CUBIST_API AnyBuffer {
     return Buffer<T>(*this);
   }
 
-  /// Waits for earlier launches, then copies out. `bytes` must have the buffer's size.
+  /// Waits for earlier writes, then copies out. `bytes` must have the buffer's size.
   void read_bytes(std::span<std::byte> bytes) const;
   /// Copies in, after earlier launches. `bytes` must have the buffer's size.
   void write_bytes(std::span<const std::byte> bytes) const;
@@ -88,7 +103,7 @@ class CUBIST_API AnyBuffer {
   friend detail::BufferAccess;
   void require_element(Type type) const;
 
-  std::shared_ptr<runtime::Allocation> allocation_;
+  runtime::Allocation* allocation_ = nullptr;  ///< Counted.
   std::size_t offset_bytes_ = 0;
   std::size_t size_ = 0;
   Element element_ = Element::u8;
@@ -121,15 +136,9 @@ class Buffer {
     return {any_.vectorized(width).buffer, width};
   }
 
-  /// Waits for earlier launches, then gives the elements.
+  /// Waits for earlier writes, on any stream, then gives the elements.
   [[nodiscard]] std::vector<T> read() const {
-    std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(size());
-    any_.read_bytes(std::as_writable_bytes(std::span(elements)));
-    if constexpr (std::is_same_v<T, bool>) {
-      return {elements.begin(), elements.end()};
-    } else {
-      return elements;
-    }
+    return detail::filled_vector<T>(size(), [&](auto bytes) { any_.read_bytes(bytes); });
   }
   /// The same, into memory of the buffer's size.
   void read(std::span<T> elements) const { any_.read_bytes(std::as_writable_bytes(elements)); }

@@ -18,7 +18,7 @@ namespace runtime {
 class DeviceState;
 }
 namespace detail {
-class Launch;
+struct RuntimeAccess;
 }
 
 /// What happens when an index is out of range.
@@ -47,6 +47,14 @@ struct DeviceOptions {
   std::optional<std::string> dump_target{};
   /// `CUBIST_INSTRUCTION_SET`; `native` by default.
   std::optional<InstructionSet> instruction_set{};
+  /// `CUBIST_MEMORY_CAP`: the most bytes that the pool takes from the driver. No cap by default.
+  std::optional<std::size_t> memory_cap{};
+  /// `CUBIST_CACHE`: where compiled kernels and tuning results are kept, or `off`.
+  std::optional<std::string> cache_folder{};
+  std::optional<std::size_t> cache_limit_bytes{};  ///< `CUBIST_CACHE_LIMIT`; 1 GiB by default.
+  /// `CUBIST_TUNE`: whether a `Tuner` measures. By default it does, except on emulated devices.
+  std::optional<bool> tune{};
+  std::optional<std::string> profile_file{};  ///< `CUBIST_PROFILE`: a trace is written here.
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };
@@ -67,10 +75,23 @@ struct DeviceProperties {
 struct DeviceStatistics {
   std::size_t kernels_compiled = 0;
   double compile_seconds = 0;
+  std::size_t kernels_loaded = 0;  ///< From the disk cache; these are not counted as compiled.
+  double load_seconds = 0;
 };
 
-/// A handle to a processor and its memory. Work on one device happens in the order it was given.
-/// All calls are thread-safe.
+/// The state of a device's pool. The peaks are since the device was opened or last trimmed.
+struct MemoryUsage {
+  std::size_t live_bytes = 0;  ///< In buffers that the program holds.
+  std::size_t peak_live_bytes = 0;
+  std::size_t reserved_bytes = 0;  ///< Taken from the driver: the live bytes, and those for reuse.
+  std::size_t peak_reserved_bytes = 0;
+  std::size_t pinned_bytes = 0;  ///< Of the host's memory, reserved for transfers.
+  std::size_t live_buffers = 0;
+  std::size_t driver_allocations = 0;  ///< Since the device was opened.
+};
+
+/// A handle to a processor and its memory. Work given to it goes on the calling thread's default
+/// `Stream`. All calls are thread-safe.
 class CUBIST_API Device {
  public:
   /// The device that `CUBIST_DEVICE` names; else a GPU if there is one; else `cpu`.
@@ -82,10 +103,12 @@ class CUBIST_API Device {
 
   [[nodiscard]] const DeviceProperties& properties() const;
   [[nodiscard]] DeviceStatistics statistics() const;
-  /// Waits for all earlier work.
+  [[nodiscard]] MemoryUsage memory_usage() const;
+  /// Waits for all earlier work, and gives the pool's unused memory back to the driver.
+  void trim() const;
+  /// Waits for all earlier work, on every stream.
   void sync() const;
-  /// Calls `queue_work` and waits. Gives the seconds from the end of all earlier work to the end of
-  /// that, by the device's own clock where Cubist can read one, and else by the host's.
+  /// As `Stream::time`.
   template <class Function>
   [[nodiscard]] double time(const Function& queue_work) const {
     return time([](const void* function) { (*static_cast<const Function*>(function))(); },
@@ -122,7 +145,7 @@ class CUBIST_API Device {
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
-  friend detail::Launch;
+  friend detail::RuntimeAccess;
   explicit Device(runtime::DeviceState& state) : state_(&state) {}
 
   double time(void (*call)(const void*), const void* function) const;

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "cubist/export.hpp"
+#include "cubist/type.hpp"
 
 namespace cubist {
 namespace detail {
@@ -40,6 +41,13 @@ struct Extent {
 struct Grid {
   Extent cubes{};
   Extent units{};
+};
+
+/// What a launch or a scope must do at least, for its share of the roofline in a profile.
+struct Work {
+  double bytes = 0;
+  double operations = 0;
+  Element element = Element::f32;
 };
 
 /// A one-dimensional grid of at least `units` units.

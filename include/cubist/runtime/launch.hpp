@@ -1,13 +1,22 @@
 #pragma once
 
+#include <concepts>
+#include <cstdint>
 #include <string_view>
 #include <type_traits>
 
 #include "cubist/detail/arguments.hpp"
-#include "cubist/runtime/device.hpp"
 #include "cubist/runtime/grid.hpp"
+#include "cubist/runtime/stream.hpp"
 
 namespace cubist {
+
+/// A grid whose size is in the device's memory, where an earlier launch may have computed it.
+struct IndirectGrid {
+  Buffer<std::uint32_t> cubes{};  ///< One to three elements: the cubes along x, y and z.
+  Extent units{};
+};
+
 namespace detail {
 
 template <auto Kernel>
@@ -22,8 +31,14 @@ class Launcher {
  public:
   constexpr Launcher() = default;
 
-  void operator()(const Device& device, const Grid& grid, const Parameters&... arguments) const {
-    Launch launch(device, grid);
+  void operator()(const Stream& stream, const Grid& grid, const Parameters&... arguments) const {
+    Launch launch(stream, grid);
+    submit(launch, arguments...);
+  }
+  /// A template, so that a grid in braces is always a `Grid`.
+  void operator()(const Stream& stream, const std::same_as<IndirectGrid> auto& grid,
+                  const Parameters&... arguments) const {
+    Launch launch(stream, grid);
     submit(launch, arguments...);
   }
 
@@ -31,14 +46,20 @@ class Launcher {
     [[maybe_unused]] CollectArguments collect{launch};
     (walk(arguments, collect), ...);
     const auto run = [&] { run_once(arguments...); };
-    launch.submit(
-        {&identity, kernel_signature<Kernel>(), name_, Checked, invoke<decltype(run)>, &run});
+    launch.submit({&identity, kernel_signature<Kernel>(), name_, Checked, invoke<decltype(run)>,
+                   &run, work_});
   }
 
   /// The same launch under another name in dumps and messages.
   [[nodiscard]] constexpr Launcher named(std::string_view name) const {
-    Launcher launcher;
+    Launcher launcher = *this;
     launcher.name_ = name;
+    return launcher;
+  }
+  /// The same launch, which a profile compares with the roofline.
+  [[nodiscard]] constexpr Launcher doing(Work work) const {
+    Launcher launcher = *this;
+    launcher.work_ = work;
     return launcher;
   }
 
@@ -57,6 +78,7 @@ class Launcher {
 
   static inline char identity;  // writable, so that no linker folds two kernels into one
   std::string_view name_;
+  Work work_;
 };
 
 template <auto Kernel, bool Checked, class Result, class... Parameters>
@@ -67,8 +89,8 @@ constexpr auto launcher(Result (* /*kernel*/)(Parameters...)) {
 
 }  // namespace detail
 
-/// `launch<kernel>(device, grid, arguments...)` queues a function, a template instance or a lambda
-/// without captures, compiling it first if need be. If that throws, nothing has run.
+/// `launch<kernel>(device or stream, grid, arguments...)` queues a function, a template instance or
+/// a lambda without captures, compiling it first if need be. If that throws, nothing has run.
 template <auto Kernel>
 inline constexpr auto launch = detail::launcher<Kernel, true>(+Kernel);
 

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "cubist/export.hpp"
+#include "cubist/runtime/buffer.hpp"
+#include "cubist/runtime/device.hpp"
+
+namespace cubist {
+namespace runtime {
+class StreamState;
+struct EventState;
+}  // namespace runtime
+
+/// A point in a stream's work, from `Stream::record`.
+class CUBIST_API Event {
+ public:
+  /// Whether the work before it has finished. It does not wait.
+  [[nodiscard]] bool is_done() const;
+  void sync() const;
+  /// Waits for both events, which must be of one device, and gives the time between them.
+  [[nodiscard]] double seconds_since(const Event& start) const;
+
+ private:
+  friend detail::RuntimeAccess;
+  Event() = default;
+
+  std::shared_ptr<const runtime::EventState> state_;
+};
+
+/// A handle to a queue of work on one device. Its work takes effect in order, and may overlap with
+/// that of other streams. Where two streams use one buffer and either writes it, the later call
+/// waits for the earlier by itself. All calls are thread-safe.
+class CUBIST_API Stream {
+ public:
+  /// The calling thread's default stream.
+  Stream(const Device& device);
+  /// A stream of its own. Its work goes on after the last handle is gone.
+  static Stream create(const Device& device);
+
+  Stream(const Stream& other) noexcept;
+  Stream& operator=(const Stream& other) noexcept;
+  ~Stream();
+
+  [[nodiscard]] Device device() const;
+  /// Whether its work goes into a `Graph` instead of running.
+  [[nodiscard]] bool is_capturing() const;
+
+  /// Waits for its earlier work.
+  void sync() const;
+  [[nodiscard]] Event record() const;
+  /// Makes its later work wait for an event of any stream or device.
+  void wait(const Event& event) const;
+  /// Calls `queue_work` and waits. Gives the seconds from the end of the stream's earlier work to
+  /// the end of that, by the device's own clock where it has one.
+  template <class Function>
+  [[nodiscard]] double time(const Function& queue_work) const {
+    sync();
+    const Event start = record();
+    queue_work();
+    const Event end = record();
+    sync();
+    return end.seconds_since(start);
+  }
+
+  /// A buffer whose elements are unwritten. It may be dropped as soon as its work is queued: the
+  /// pool reuses its memory in the stream's order, without waiting.
+  [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
+  [[nodiscard]] AnyBuffer zeros(Type type, std::size_t count) const;
+  template <HostElement T>
+  [[nodiscard]] Buffer<T> empty(std::size_t count) const {
+    return empty(type_of<T>, count).template as<T>();
+  }
+  template <HostElement T>
+  [[nodiscard]] Buffer<T> zeros(std::size_t count) const {
+    return zeros(type_of<T>, count).template as<T>();
+  }
+  /// A buffer with a copy of the elements of any range.
+  template <class Range, HostElement T = detail::RangeElement<Range>>
+  [[nodiscard]] Buffer<T> upload(Range&& elements) const {
+    return detail::with_span<T>(elements, [&](auto span) {
+      const Buffer<T> buffer = empty<T>(span.size());
+      write_bytes(buffer, std::as_bytes(span));
+      return buffer;
+    });
+  }
+  template <HostElement T>
+  [[nodiscard]] Buffer<T> upload(std::initializer_list<T> elements) const {
+    return upload(std::span(elements.begin(), elements.size()));
+  }
+
+  /// Sets every byte to 0.
+  void clear(const AnyBuffer& buffer) const;
+  /// Copies between buffers of one type and size, which may overlap. One of them may be on any
+  /// other device; the call then waits for `from` to be written.
+  void copy(const AnyBuffer& from, const AnyBuffer& to) const;
+
+  /// As the buffer's own methods, on this stream.
+  void read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) const;
+  void write_bytes(const AnyBuffer& buffer, std::span<const std::byte> bytes) const;
+  template <HostElement T>
+  [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer) const {
+    return detail::filled_vector<T>(buffer.size(), [&](auto bytes) { read_bytes(buffer, bytes); });
+  }
+  template <HostElement T, class Range = std::initializer_list<T>>
+    requires std::is_same_v<detail::RangeElement<Range>, T>
+  void write(const Buffer<T>& buffer, Range&& elements) const {
+    detail::with_span<T>(elements, [&](auto span) { write_bytes(buffer, std::as_bytes(span)); });
+  }
+
+  friend bool operator==(const Stream& a, const Stream& b) { return a.state_ == b.state_; }
+
+ private:
+  friend detail::RuntimeAccess;
+  Stream(runtime::StreamState& state, bool is_counted) : state_(&state), is_counted_(is_counted) {}
+
+  runtime::StreamState* state_;
+  bool is_counted_;  ///< A default stream's handles are not, since every launch makes one.
+};
+
+}  // namespace cubist
