@@ -33,6 +33,9 @@ enum class Feature {
   tf32_matrices,          ///< The same of `Tf32`.
   int8_matrices,          ///< The same of `I8` and of `U8`.
   fp8_matrices,           ///< The same of `E4M3` and `E5M2`.
+  async_copy,             ///< `copy_async`; else it is a load and a store.
+  store_matrices,         ///< The instruction with which a `SharedTile` takes a warpgroup's sums.
+  register_reallocation,  ///< `set_max_registers`; else it does nothing.
 };
 
 class Features {
@@ -59,6 +62,14 @@ struct Support {
   bool wide_atomics = true;     ///< Atomics on 64 bits.
   bool ordered_atomics = true;  ///< Fences, and atomics that are not relaxed.
   bool planes = true;           ///< Plane operations.
+
+  // Few targets have these.
+  bool named_barriers = false;        ///< `NamedBarrier`.
+  bool transaction_barriers = false;  ///< `TransactionBarriers`.
+  bool box_copies = false;            ///< `load_box` and `store_box`.
+  bool warpgroup_products = false;    ///< `warpgroup_multiply`.
+  bool clusters = false;              ///< `Cluster`.
+  bool inline_ptx = false;            ///< `inline_ptx`.
 
   friend bool operator==(const Support&, const Support&) = default;
 };

@@ -27,7 +27,7 @@ def Space : Cubist_Enum<"Space", ["global", "shared", "local", "constant"]>;
 def Coordinate : Cubist_Enum<"Coordinate",
     ["unit", "cube_x", "cube_y", "cube_z", "count_x", "count_y", "count_z"]>;
 // Ordered from the weakest to the strongest.
-def Level : Cubist_Enum<"Level", ["none", "plane", "cube", "device"]>;
+def Level : Cubist_Enum<"Level", ["none", "plane", "warpgroup", "cube", "device"]>;
 def BarrierKind : Cubist_Enum<"BarrierKind", ["plane", "cube", "storage"]>;
 def Combiner : Cubist_Enum<"Combiner",
     ["add", "mul", "minimum", "maximum", "umin", "umax", "bit_and", "bit_or", "bit_xor", "exchange",
@@ -300,3 +300,5 @@ def CommentOp : Cubist_PlaneOp<"comment"> {
   let arguments = (ins StrAttr:$text);
   let assemblyFormat = "$text attr-dict";
 }
+
+include "async.td"

@@ -31,6 +31,10 @@ unsigned index_bits_of(Kernel kernel) {
   return integer_or(kernel->getAttr(index_bits_attribute), 32);
 }
 
+unsigned cluster_size_of(Kernel kernel) {
+  return integer_or(kernel->getAttr(cluster_size_attribute), 1);
+}
+
 std::uint64_t shared_bytes_of(Kernel kernel) {
   return integer_or(kernel->getAttr(shared_bytes_attribute), 0);
 }

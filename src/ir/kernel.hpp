@@ -15,6 +15,7 @@ using Kernel = mlir::func::FuncOp;
 inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
 inline constexpr llvm::StringLiteral plane_size_attribute = "cubist.plane_size";
 inline constexpr llvm::StringLiteral index_bits_attribute = "cubist.index_bits";
+inline constexpr llvm::StringLiteral cluster_size_attribute = "cubist.cluster_size";
 /// Set by `place-arrays`.
 inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_bytes";
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
@@ -23,10 +24,14 @@ inline constexpr llvm::StringLiteral alias_group_attribute = "cubist.alias_group
 /// Marks arithmetic that the user wrote on `Flex32`. A pass may drop it.
 inline constexpr llvm::StringLiteral relaxed_precision_attribute = "cubist.relaxed_precision";
 
+inline constexpr unsigned warpgroup_size = 128;
+
 /// The units in a cube.
 unsigned units_of(Kernel kernel);
 unsigned plane_size_of(Kernel kernel);
 unsigned index_bits_of(Kernel kernel);
+/// The cubes in a cluster; 1 if the kernel declares none.
+unsigned cluster_size_of(Kernel kernel);
 std::uint64_t shared_bytes_of(Kernel kernel);
 unsigned alias_group_of(mlir::BlockArgument buffer);
 

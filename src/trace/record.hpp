@@ -38,6 +38,23 @@
 //   matrix_load          memory, index, stride    TileImmediate
 //   matrix_store         the same, tile           TileImmediate
 //   matrix_multiply      left, right, accumulator TileImmediate
+//   copy_async           element, element
+//   async_commit, _wait                           Pending
+//   init_barriers        memory                   the arrivals
+//   arrive               element[, bytes]
+//   remote_arrive        element, rank
+//   await_phase          element, parity
+//   named_barrier        id                       twice the units, plus 1 if it waits
+//   store_box            buffer, shared slice,    BoxShape
+//                        extents, strides, coordinates
+//   load_box             those, element[, ranks]  BoxShape
+//   warpgroup_multiply   sums, a, b, accumulates  WarpgroupProduct
+//   store_matrices       element, words
+//   set_registers                                 their number
+//   cluster                                       its size
+//   remote_load          element, rank
+//   remote_store         element, rank, value
+//   inline_ptx           values or slices...      the blob of its text
 //   branch               condition                (two blocks)
 //   loop                 none; start, end, step   (one block; its id is the counter)
 //   scope                                         (one block, which break_out leaves)

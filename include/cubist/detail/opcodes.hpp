@@ -44,6 +44,10 @@
   X(barrier) X(assume_uniform) X(plane_reduce) X(plane_scan) X(plane_ballot) X(plane_shuffle)     \
   X(plane_broadcast) X(print) X(comment)                                                          \
   X(whole_plane) X(plane_scratch) X(is_aligned) X(matrix_load) X(matrix_store) X(matrix_multiply) \
+  X(copy_async) X(async_commit) X(async_wait) X(async_fence) X(init_barriers) X(arrive)           \
+  X(remote_arrive) X(await_phase) X(named_barrier) X(load_box) X(store_box)                       \
+  X(warpgroup_multiply) X(store_matrices) X(set_registers) X(cluster) X(cluster_barrier)          \
+  X(remote_load) X(remote_store) X(inline_ptx)                                                    \
   X(branch) X(loop) X(scope) X(and_then) X(or_else) X(set_result) X(result)                       \
   X(break_out) X(continue_loop) X(return_from_kernel)
 // clang-format on

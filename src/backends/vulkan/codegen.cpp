@@ -99,7 +99,7 @@ class Generator {
     }
     if (level >= ir::Level::cube) {
       w_.decorate(values_[value].id, spv::Decoration::UniformId, {cube_scope_});
-    } else if (level == ir::Level::plane && code_.needs_full_planes) {
+    } else if (level >= ir::Level::plane && code_.needs_full_planes) {
       w_.decorate(values_[value].id, spv::Decoration::Uniform);
     }
   }

@@ -1,0 +1,37 @@
+#pragma once
+
+// The immediates of the asynchronous operations. Each fills the 64 bits that the record has.
+
+#include <array>
+#include <cstdint>
+
+namespace cubist::detail {
+
+/// What `Op::async_commit` groups. The immediate of `Op::async_wait` adds four times its count.
+enum class Pending { copies, box_reads, box_writes, products };
+
+inline constexpr int max_box_rank = 5;
+
+struct BoxShape {
+  std::array<std::uint8_t, max_box_rank> last{};  ///< Each extent, less one.
+  std::uint8_t rank = 0;
+  std::uint8_t swizzle_bytes = 0;  ///< 0 for none.
+  std::uint8_t unused = 0;
+};
+
+/// How an operand of a warpgroup's product lies in shared memory. See `SharedTile`.
+struct PanelShape {
+  std::uint8_t bytes = 0;       ///< Of a row of one panel; 0 for an operand in registers.
+  std::uint8_t row_groups = 0;  ///< The distance between panels, in groups of 8 rows.
+  bool rows_are_depth = false;  ///< Whether the summed axis runs across the rows.
+};
+
+/// 64 rows, times `8 * column_groups` columns, summed over `32 * steps` bytes.
+struct WarpgroupProduct {
+  PanelShape a;
+  PanelShape b;
+  std::uint8_t column_groups = 0;
+  std::uint8_t steps = 0;
+};
+
+}  // namespace cubist::detail
