@@ -30,7 +30,7 @@ function(cubist_uses_mlir name)
 endfunction()
 
 cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_runtime FOLDERS hal runtime PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_runtime FOLDERS hal runtime runtime/tuning PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes backends/webgpu/wgsl
             PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cpu backends/cuda

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "cubist/export.hpp"
+#include "cubist/runtime/any_tensor.hpp"
+#include "cubist/runtime/stream.hpp"
+
+namespace cubist {
+namespace runtime {
+class Winners;
+}
+
+/// Rounds a size up to a power of two, so that sizes which are alike share one tuning.
+constexpr std::uint64_t bucket(std::uint64_t size) {
+  if (size <= 2) return size;
+  return size > (1ULL << 63U) ? UINT64_MAX : 1ULL << (64U - __builtin_clzll(size - 1));
+}
+
+/// What the best candidate depends on, besides the device: `{type, bucket(rows), transposed}`.
+/// It must also hold all that decides which candidates are valid. It owns nothing.
+class TuningKey {
+ public:
+  /// An integer, an enum, a `Type` or text.
+  struct Part {
+    template <class T>
+      requires std::integral<T> || std::is_enum_v<T>
+    Part(T value) : number(static_cast<std::int64_t>(value)) {}
+    Part(Type value) : type(value) {}
+    template <std::convertible_to<std::string_view> T>
+    Part(const T& value) : text(value) {}
+
+    std::int64_t number = 0;
+    std::optional<Type> type;
+    std::optional<std::string_view> text;
+  };
+
+  TuningKey(std::initializer_list<Part> parts) : parts_(parts.begin(), parts.size()) {}
+  TuningKey(const std::vector<Part>& parts) : parts_(parts) {}
+
+  [[nodiscard]] std::span<const Part> parts() const { return parts_; }
+
+ private:
+  std::span<const Part> parts_;
+};
+
+/// A buffer or a tensor on which all candidates must agree.
+struct TuningOutput {
+  TuningOutput(AnyTensor elements) : tensor(std::move(elements)) {}
+  TuningOutput(const AnyBuffer& buffer) : tensor(buffer, {buffer.size()}) {}
+  template <HostElement T>
+  TuningOutput(const Buffer<T>& buffer) : tensor(buffer, {buffer.size()}) {}
+
+  AnyTensor tensor;
+};
+
+/// One way to do the work. `Choice` is whatever tells your code which: tile sizes, a function.
+/// The winner's is kept for later calls, so it must not refer to this call's arguments.
+template <class Choice>
+struct Candidate {
+  std::string name;
+  Choice choice;
+};
+
+template <class Choice>
+struct Tuning {
+  /// The first is the reference: the others must agree with it, and it runs where nothing can be
+  /// measured. If time runs out, the last are left untried.
+  std::vector<Candidate<Choice>> candidates;
+  std::vector<TuningOutput> outputs;
+  /// How far floats may differ, as a share of the largest finite magnitude in the reference's
+  /// output. The default suits the element type. Other types must be equal.
+  std::optional<double> tolerance{};
+  /// After this long, no further candidate or round of samples is started.
+  double budget_seconds = 6;
+};
+
+struct TuningReport {
+  enum class Source {
+    measured,  ///< By this process.
+    stored,    ///< By an earlier one.
+    untuned,   ///< Nothing was measured, so the winner is the first candidate.
+  };
+  enum class Outcome {
+    won,
+    slower,
+    wrong,    ///< Its outputs differ from the reference's.
+    failed,   ///< It threw.
+    untried,  ///< Time ran out.
+  };
+  struct Result {
+    std::string name;
+    Outcome outcome = Outcome::untried;
+    double seconds = 0;  ///< The median of its samples.
+    int samples = 0;
+    std::string reason{};  ///< Why it is wrong or failed.
+  };
+
+  std::string winner;
+  Source source = Source::untuned;
+  std::vector<Result> results{};  ///< For each candidate, if the source is `measured`.
+};
+
+namespace detail {
+
+/// A `Tuning`, and the function that runs its candidates, without their types.
+struct Contest {
+  std::vector<Candidate<std::shared_ptr<const void>>> candidates;
+  std::vector<TuningOutput> outputs;
+  std::optional<double> tolerance;
+  double budget_seconds;
+  void (*run)(const void* function, const void* choice);
+  const void* function;
+};
+
+struct Winner {
+  std::shared_ptr<const void> choice;
+  TuningReport report;
+};
+
+class CUBIST_API AnyTuner {
+ public:
+  explicit AnyTuner(std::string_view name);
+  ~AnyTuner();
+
+  /// Null if there is none yet.
+  [[nodiscard]] const Winner* find(const Stream& stream, TuningKey key) const;
+  [[nodiscard]] const Winner& choose(const Stream& stream, TuningKey key,
+                                     const Contest& contest) const;
+
+ private:
+  std::unique_ptr<runtime::Winners> winners_;
+};
+
+}  // namespace detail
+
+/// Finds and remembers the fastest correct way to do one job, for each device and key.
+/// Make it `static`. All calls are thread-safe.
+///
+///     static const Tuner<int> tuner("scale");
+///     tuner.run(stream, {bucket(x.size())},
+///               [&] { return Tuning<int>{{{"narrow", 64}, {"wide", 256}}, {x}}; },
+///               [&](int units) { launch<scale>(stream, grid_for(x, units), x); });
+template <class Choice>
+class Tuner {
+ public:
+  /// The name is for messages, and tells its stored winners from other tuners'.
+  explicit Tuner(std::string_view name) : tuner_(name) {}
+
+  /// Does the work once, by calling `queue_work(choice)` with the winner for this key.
+  ///
+  /// Only if there is none yet does it call `describe()` for a `Tuning<Choice>`, and try each
+  /// candidate. During those trials, all that this thread writes to existing buffers goes to
+  /// scratch copies. The report lasts as long as the tuner.
+  template <class Describe, class QueueWork>
+  const TuningReport& run(const Stream& stream, TuningKey key, const Describe& describe,
+                          const QueueWork& queue_work) const {
+    const auto run_choice = [&](const void* choice) {
+      queue_work(*static_cast<const Choice*>(choice));
+    };
+    const detail::Winner* winner = tuner_.find(stream, key);
+    if (winner == nullptr) winner = &tuner_.choose(stream, key, erased(describe(), run_choice));
+    run_choice(winner->choice.get());
+    return winner->report;
+  }
+
+ private:
+  template <class Function>
+  static detail::Contest erased(Tuning<Choice> tuning, const Function& function) {
+    detail::Contest contest{
+        .candidates = {},
+        .outputs = std::move(tuning.outputs),
+        .tolerance = tuning.tolerance,
+        .budget_seconds = tuning.budget_seconds,
+        .run = [](const void* run,
+                  const void* choice) { (*static_cast<const Function*>(run))(choice); },
+        .function = &function};
+    for (Candidate<Choice>& candidate : tuning.candidates) {
+      contest.candidates.push_back(
+          {std::move(candidate.name), std::make_shared<Choice>(std::move(candidate.choice))});
+    }
+    return contest;
+  }
+
+  detail::AnyTuner tuner_;
+};
+
+}  // namespace cubist
