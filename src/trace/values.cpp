@@ -7,6 +7,7 @@
 
 #include "cubist/detail/arguments.hpp"
 #include "cubist/detail/recording.hpp"
+#include "cubist/lang/cube_shape.hpp"
 #include "trace/numbers.hpp"
 #include "trace/typing.hpp"
 
@@ -207,3 +208,7 @@ Handle next_parameter(Op op, Type type) { return recorder_at({}).next_parameter(
 }  // namespace cubist::detail
 
 const cubist::Target& cubist::target(Location where) { return trace::recorder_at(where).target(); }
+
+cubist::Extent cubist::cube_shape(Location where) {
+  return trace::recorder_at(where).signature().units;
+}

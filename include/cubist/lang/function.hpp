@@ -97,7 +97,7 @@ class Function<Result(Parameters...)> {
   Function() = default;
 
   template <class Functor>
-    requires(!std::same_as<Functor, Function> &&
+    requires(!std::same_as<Functor, Function> && !std::same_as<Functor, detail::AnyMember> &&
              (std::is_class_v<Functor> || std::is_function_v<std::remove_pointer_t<Functor>>))
   Function(Functor functor) : body_(hold(detail::as_parameter(std::move(functor)))) {}
 
