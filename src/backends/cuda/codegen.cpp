@@ -16,6 +16,7 @@
 #include "backends/cuda/assembler_faults.hpp"
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
+#include "backends/cuda/source_lines.hpp"
 #include "hal/argument_words.hpp"
 #include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
@@ -137,8 +138,10 @@ class Generator {
   /// Emits a block, if there is one, and gives its terminator's operands.
   Values run(mlir::Block* block) {
     if (block == nullptr) return {};
-    for (mlir::Operation& op : block->without_terminator())
+    for (mlir::Operation& op : block->without_terminator()) {
+      b_.SetCurrentDebugLocation(lines_.at(op.getLoc()));
       bind(op.getResults(), emit(&op, lookup(op.getOperands())));
+    }
     return lookup(block->getTerminator()->getOperands());
   }
   Values run(mlir::Block* block, Value* mask) {
@@ -334,6 +337,7 @@ class Generator {
 
   ir::Kernel kernel_;
   llvm::Function* function_;
+  SourceLines lines_{*function_};
   lowering::Builder b_;
   Warp warp_;
   /// The branches and loops that a warp may take two ways, with a warp operation inside.
