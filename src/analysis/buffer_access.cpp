@@ -12,9 +12,9 @@ BufferAccess::BufferAccess(ir::Kernel kernel) {
       auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
       const bool is_atomic = atomic || llvm::isa<ir::CompareExchangeOp>(user);
       use.is_atomic |= is_atomic;
-      use.reads |= llvm::isa<ir::LoadOp>(user) ||
+      use.reads |= llvm::isa<ir::LoadOp, ir::MatrixLoadOp>(user) ||
                    (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::store));
-      use.writes |= llvm::isa<ir::StoreOp>(user) ||
+      use.writes |= llvm::isa<ir::StoreOp, ir::MatrixStoreOp>(user) ||
                     (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::load));
     }
     Group& group = groups_[ir::alias_group_of(buffer)];

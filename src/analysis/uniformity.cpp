@@ -120,6 +120,7 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
           return access_.is_invariant(load.getMemory()) ? common : std::min(common, Level::plane);
         })
         .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::ScanOp>([](auto) { return Level::none; })
+        .Case<ir::MatrixLoadOp, ir::MatrixMultiplyOp>([](auto) { return Level::none; })
         .Case<ir::BallotOp, ir::ReduceOp>([](auto) { return Level::plane; })
         .Case([&](ir::AssumeUniformOp promise) { return std::max(common, promise.getLevel()); })
         .Case([](ir::EachPlaneOp) { return Level::cube; })

@@ -29,6 +29,7 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
       const bool is_allowed = supports.ordered_atomics || order == std::memory_order_relaxed;
       return is_allowed ? "" : "atomics and fences with an order";
     }
+    case Op::whole_plane:
     case Op::plane_reduce:
     case Op::plane_scan:
     case Op::plane_ballot:

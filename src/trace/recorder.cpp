@@ -279,6 +279,14 @@ Handle Recorder::emit(Op op, Type type, std::span<const Handle> operands, std::u
   return handle_of(put(op, type, operands, immediate, where), type);
 }
 
+const Operation* Recorder::root_of(Handle slice) const {
+  if (error_) return nullptr;
+  const Operation* memory = &record_[id_of(slice)];
+  while (memory->op == Op::subslice || memory->op == Op::reinterpret)
+    memory = &record_[record_.operands(*memory)[0]];
+  return memory;
+}
+
 Handle Recorder::next_parameter(Op op, Type type) {
   return emit(op, type, {}, op == Op::buffer ? buffers_bound_++ : scalars_bound_++, {});
 }

@@ -41,6 +41,8 @@ class Recorder {
 
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Signature& signature() const { return record_.signature; }
+  /// What made the whole buffer or array of a slice; null after a fault.
+  [[nodiscard]] const Operation* root_of(Handle slice) const;
   void fail(ErrorKind kind, Location where, const std::string& message);
 
   Handle emit(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,

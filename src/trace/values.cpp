@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cubist/detail/arguments.hpp"
+#include "cubist/detail/matrix_tile.hpp"
 #include "cubist/detail/recording.hpp"
 #include "cubist/lang/cube_shape.hpp"
 #include "trace/numbers.hpp"
@@ -194,6 +195,16 @@ Handle constant_table(Type element, std::span<const Handle> numbers, Location wh
     bytes.append(bits.data(), element.lane().bytes());
   }
   return recorder.emit(Op::constants, element, {}, recorder.intern(bytes), where);
+}
+
+MemoryFacts describe_memory(Handle slice, Location where) {
+  const Recorder& recorder = recorder_at(where);
+  const trace::Signature& signature = recorder.signature();
+  const trace::Operation* root = recorder.root_of(slice);
+  const Op op = root != nullptr ? root->op : Op::local;
+  constexpr unsigned of_arrays = 16;
+  return {op, op == Op::buffer ? signature.buffers[root->immediate].alignment : of_arrays,
+          signature.checks != trace::BoundsChecks::off};
 }
 
 std::uint8_t exchange_relaxations(std::uint8_t bits) noexcept {

@@ -43,7 +43,7 @@ TEST(PlaneBroadcast, NeedsOneSourceInEachPlane) {
   expect_outputs(open_check(4), trial, {0, 0, 0, 0, 5, 5, 5, 5}, [](Input, Output out) {
     out[unit_pos()] = cast<I32>(plane_broadcast(unit_pos(), plane_pos()));
   });
-  expect_fault(trial, {"the source of plane_broadcast differs"}, [](Input, Output out) {
+  expect_fault(trial, {"the source of plane_broadcast", "differs"}, [](Input, Output out) {
     blame_next_line();
     out[unit_pos()] = cast<I32>(plane_broadcast(unit_pos(), unit_pos()));
   });

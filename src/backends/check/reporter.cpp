@@ -143,7 +143,8 @@ void Reporter::not_uniform(const AssumeUniform& promise, Stamp one, Stamp other)
   if (!is_new(Fault::uniform, one)) return;
   findings_.add_fault(heading(one) +
                           (promise.across_cube ? "assume_uniform is false: the value"
-                                               : "the source of plane_broadcast") +
+                                               : "the source of plane_broadcast, or the start or "
+                                                 "the stride of a PlaneMatrix,") +
                           " differs between " + unit_of(one) + " and " + unit_of(other),
                       false);
 }

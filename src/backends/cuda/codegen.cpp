@@ -17,6 +17,7 @@
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
 #include "backends/cuda/source_lines.hpp"
+#include "backends/cuda/plane_matrices.hpp"
 #include "hal/argument_words.hpp"
 #include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
@@ -191,6 +192,10 @@ class Generator {
         .Case([&](ir::ShuffleOp) { return Values{warp_.shuffle(in[0], in[1])}; })
         .Case([&](ir::ReduceOp reduce) { return Values{warp_.reduce(reduce, in[0])}; })
         .Case([&](ir::ScanOp scan) { return Values{warp_.scan(scan, in[0])}; })
+        .Case([&](ir::MatrixLoadOp load) { return emit_matrix_load(b_, load, in, unit()); })
+        .Case([&](ir::MatrixMultiplyOp product) {
+          return emit_matrix_multiply(b_, product, in, warp_.capability);
+        })
         .Case([&](ir::CommentOp comment) {
           lowering::emit_comment(b_, comment.getText());
           return Values{};

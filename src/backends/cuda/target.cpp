@@ -16,7 +16,7 @@ struct Generation {
 };
 
 /// Newest first. The driver compiles one generation's PTX for any later GPU.
-constexpr std::array generations{Generation{90, 80}, Generation{89, 81}, Generation{80, 71},
+constexpr std::array generations{Generation{90, 84}, Generation{89, 84}, Generation{80, 71},
                                  Generation{75, 70}, Generation{70, 70}};
 
 }  // namespace
@@ -45,6 +45,13 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes) {
   if (capability >= 75) target.features.add(Feature::approximate_functions);
   if (capability >= 80) target.features.add(Feature::bf16_conversion);
   if (capability >= 89) target.features.add(Feature::fp8_conversion);
+  target.matrix_tiles.loads_from_shared = capability >= 75;
+  for (const auto& [feature, least] :
+       {std::pair(Feature::f16_matrices, 75), std::pair(Feature::bf16_matrices, 80),
+        std::pair(Feature::tf32_matrices, 80), std::pair(Feature::int8_matrices, 80),
+        std::pair(Feature::fp8_matrices, 89)}) {
+    if (capability >= least) target.features.add(feature);
+  }
   return {target,
           {"nvptx64-nvidia-cuda", "sm_" + std::to_string(generation->capability),
            "+ptx" + std::to_string(generation->ptx_version)},

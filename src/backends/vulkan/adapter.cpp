@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "backends/vulkan/matrix_shapes.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
 
@@ -50,6 +51,11 @@ struct Report {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_9_FEATURES_KHR};
   VkPhysicalDeviceShaderFmaFeaturesKHR fma{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
+  std::vector<VkCooperativeMatrixPropertiesKHR> matrix_shapes;
 
   VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   VkPhysicalDeviceVulkan11Properties of_1_1{
@@ -85,7 +91,16 @@ Report::Report(VkPhysicalDevice adapter) {
   want(VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME, shared_layout);
   want(VK_KHR_MAINTENANCE_9_EXTENSION_NAME, maintenance9);
   want(VK_KHR_SHADER_FMA_EXTENSION_NAME, fma);
+  want(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, matrices);
+  want(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME, bfloat16);
   api.vkGetPhysicalDeviceFeatures2(adapter, &features);
+  matrices.cooperativeMatrixRobustBufferAccess = VK_FALSE;
+  if (matrices.cooperativeMatrix != VK_FALSE) {
+    std::uint32_t count = 0;
+    api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(adapter, &count, nullptr);
+    matrix_shapes.resize(count, {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+    api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(adapter, &count, matrix_shapes.data());
+  }
 
   chain(properties, of_1_1);
   chain(properties, of_1_2);
@@ -211,6 +226,11 @@ Processor processor_of(const Report& report) {
   processor.target.features = features_of(report, processor);
   processor.target.guarantees.exact_flex32 =
       is_lavapipe(report) && processor.target.has(Feature::fused_fma);
+  if (all(processor.aliases_shared_memory, processor.target.guarantees.whole_planes,
+          processor.target.has(Feature::narrow_integers), report.has_1_2.shaderFloat16)) {
+    adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
+                        all(report.bfloat16.shaderBFloat16CooperativeMatrix), processor.target);
+  }
   return processor;
 }
 

@@ -9,6 +9,7 @@
 #include "backends/vulkan/collectives.hpp"
 #include "backends/vulkan/instructions.hpp"
 #include "backends/vulkan/memory.hpp"
+#include "backends/vulkan/plane_matrices.hpp"
 #include "ir/location.hpp"
 #include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
@@ -24,8 +25,10 @@ using Kind = Field::Kind;
 bool uses_planes(ir::Kernel kernel) {
   return kernel
       .walk([](mlir::Operation* op) {
-        const bool is_one = llvm::isa<ir::BallotOp, ir::ShuffleOp, ir::ReduceOp, ir::ScanOp>(op) ||
-                            (llvm::isa<ir::BarrierOp>(op) && !ir::is_cube_barrier(op));
+        const bool is_one =
+            llvm::isa<ir::BallotOp, ir::ShuffleOp, ir::ReduceOp, ir::ScanOp>(op) ||
+            llvm::isa<ir::MatrixLoadOp, ir::MatrixStoreOp, ir::MatrixMultiplyOp>(op) ||
+            (llvm::isa<ir::BarrierOp>(op) && !ir::is_cube_barrier(op));
         return is_one ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
       })
       .wasInterrupted();
@@ -141,6 +144,8 @@ class Generator {
             [&](ir::AssumeUniformOp) { return Values{w_.make(OpCopyObject, in[0].type, {in[0]})}; })
         .Case<ir::BallotOp, ir::ShuffleOp, ir::ReduceOp, ir::ScanOp>(
             [&](auto) { return Values{emit_collective(w_, op, in)}; })
+        .Case<ir::MatrixLoadOp, ir::MatrixStoreOp, ir::MatrixMultiplyOp>(
+            [&](auto) { return matrices_.emit(op, in); })
         .Case([&](ir::CommentOp comment) {
           w_.comment(comment.getText());
           return nothing();
@@ -228,6 +233,7 @@ class Generator {
   Value cube_scope_ = w_.word(spv::Scope::Workgroup);
   Arguments arguments_;
   Memories memories_;
+  PlaneMatrices matrices_{w_, memories_};
   analysis::Uniformity uniformity_;
   llvm::DenseMap<mlir::Value, Value> values_;
   Code code_;

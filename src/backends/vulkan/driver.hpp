@@ -12,6 +12,7 @@
   X(vkEnumeratePhysicalDevices) X(vkEnumerateDeviceExtensionProperties)                           \
   X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2)                              \
   X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties)                          \
+  X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)                                            \
   X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkCreateDevice) X(vkGetDeviceProcAddr)
 
 #define CUBIST_VULKAN_DEVICE_FUNCTIONS(X)                                                         \

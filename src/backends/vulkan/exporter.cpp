@@ -48,7 +48,8 @@ Processor processor_for(const Target& target) {
   return {.target = target,
           .f16 = {has_f16, has_f16, has_f16},
           .f32 = {guarantees.f32_subnormals, guarantees.special_values},
-          .f64 = {guarantees.f64_subnormals, guarantees.special_values}};
+          .f64 = {guarantees.f64_subnormals, guarantees.special_values},
+          .aliases_shared_memory = target.matrix_tiles.opaque};
 }
 
 /// The capabilities and extensions with which a module starts.

@@ -47,6 +47,8 @@ bool plain_shared_variables_serve(ir::Kernel kernel, std::uint64_t bytes) {
   std::uint64_t total = 0;
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
     total += array.getBytes();
+    if (llvm::any_of(array->getUsers(), llvm::IsaPred<ir::MatrixLoadOp, ir::MatrixStoreOp>))
+      return false;
     for (mlir::Operation* user : array->getUsers()) {
       const mlir::Type type = ir::accessed_type(user);
       const mlir::Type first = ir::accessed_type(*array->user_begin());

@@ -18,7 +18,6 @@ class Memories {
   void fence(ir::SyncScope scope, ir::Order order);
   void barrier(ir::BarrierKind kind);
 
- private:
   /// A pointer, with the memory operands for a load or a store through it.
   struct Place {
     Id pointer;
@@ -26,6 +25,8 @@ class Memories {
     Words operands;
   };
   Place locate(mlir::Value memory, Value index, mlir::Type type);
+
+ private:
   Place in_buffer(mlir::Value memory, Value index, mlir::Type type);
   Place in_shared(ir::SharedOp array, Value index, mlir::Type type);
   Id block_of(Id array, mlir::Type element, std::uint64_t offset);

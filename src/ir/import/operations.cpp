@@ -65,6 +65,7 @@ Value Operations::read(OpId id) {
 void Operations::import(OpId id) {
   const trace::Operation& operation = record_[id];
   locate(id, operation.op == Op::position ? position_name(operation.immediate) : "");
+  if (import_plane_matrix(id)) return;
   if (import_memory(id)) return;
   switch (operation.op) {
     case Op::assign: return write(operand(id, 0), read(operand(id, 1)));

@@ -82,6 +82,11 @@ class Operations {
   mlir::Value read_place(trace::OpId place);
   void write(trace::OpId target, mlir::Value value);
 
+  // In plane_matrices.cpp.
+  bool import_plane_matrix(trace::OpId id);
+  void import_tile_access(trace::OpId id);
+  mlir::Value start_of_slice(trace::OpId slice, std::uint64_t per);
+
   Builder& b_;
   const trace::Record& record_;
   mlir::ValueRange arguments_;

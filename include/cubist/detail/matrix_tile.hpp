@@ -1,0 +1,32 @@
+#pragma once
+
+// What plane matrices tell the importer and ask of the tracer.
+
+#include <bit>
+#include <cstdint>
+
+#include "cubist/detail/recording.hpp"
+
+namespace cubist::detail {
+
+/// The immediate of `Op::matrix_load`, `Op::matrix_store` and `Op::matrix_multiply`.
+struct TileImmediate {
+  std::uint8_t use = 0;  ///< A `MatrixUse`.
+  std::uint8_t column_major = 0;
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+  std::uint16_t depth = 0;
+
+  [[nodiscard]] std::uint64_t pack() const { return std::bit_cast<std::uint64_t>(*this); }
+  static TileImmediate unpack(std::uint64_t bits) { return std::bit_cast<TileImmediate>(bits); }
+};
+
+/// What is known, while recording, of the whole buffer or array that a slice is a part of.
+struct MemoryFacts {
+  Op root;  ///< What made it.
+  unsigned alignment;
+  bool is_checked;  ///< Whether the launch checks bounds.
+};
+MemoryFacts describe_memory(Handle slice, Location where);
+
+}  // namespace cubist::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "backends/vulkan/driver.hpp"
+#include "cubist/target.hpp"
+
+namespace cubist::vulkan {
+
+/// Gives the target the tiles and the features that the driver's cooperative matrices allow.
+void adopt_matrix_shapes(std::span<const VkCooperativeMatrixPropertiesKHR> offered,
+                         VkDriverId driver, bool has_bfloat16, Target& target);
+
+}  // namespace cubist::vulkan

@@ -1,0 +1,138 @@
+#include "lang/tiles.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cubist/lang/position.hpp"
+
+namespace cubist::lang {
+namespace {
+
+constexpr int known_tile_size = 16;
+
+/// Products of 8-bit floats are exact in `F16` too.
+Element computed_as(MatrixUse use, Element element) {
+  if (use == MatrixUse::accumulator) {
+    const bool sums_integers = element == Element::i32 && target().has(Feature::int8_matrices);
+    return sums_integers ? Element::i32 : Element::f32;
+  }
+  const bool is_fp8 = element == Element::e4m3 || element == Element::e5m2;
+  const bool widens = !target().has(Feature::fp8_matrices) && target().has(Feature::f16_matrices);
+  return is_fp8 && widens ? Element::f16 : element;
+}
+
+template <class T>
+Point<T> oriented(bool is_transposed, const T& outer, const T& inner) {
+  return is_transposed ? Point<T>{inner, outer} : Point<T>{outer, inner};
+}
+
+}  // namespace
+
+TileLayout TileLayout::known(MatrixUse use, Element element) {
+  const int plane = target().plane_size;
+  // The emulation needs at least twice as many units along the outer axis as along the inner one.
+  const int inner_units = std::clamp(plane / (plane <= 8 ? 4 : 8), 1, 4);
+  element = lang::computed_as(use, element);
+  const bool sums = use == MatrixUse::accumulator;
+  const int run = sums ? 2 : 4 / static_cast<int>(Type{element}.bytes());
+  const auto [rows, columns] = oriented(use == MatrixUse::right, known_tile_size,
+                                        sums ? known_tile_size : 2 * run * inner_units);
+  return {use, element, false, rows, columns, plane / inner_units, inner_units, run};
+}
+
+TileLayout TileLayout::of(MatrixUse use, Element element) {
+  TileLayout layout = known(use, element);
+  const MatrixTiles& tiles = target().matrix_tiles;
+  const Type computed{layout.computed_as};
+  if (!tiles.opaque || (use != MatrixUse::accumulator && !has_matrix_products(target(), computed)))
+    return layout;
+  const auto [rows, columns] = oriented(layout.is_transposed(), tiles.size,
+                                        computed.bytes() == 1 ? tiles.byte_depth : tiles.size);
+  layout.is_opaque = true;
+  layout.rows = rows;
+  layout.columns = columns;
+  return layout;
+}
+
+detail::TileImmediate TileLayout::immediate(MatrixOrder order) const {
+  return {.use = static_cast<std::uint8_t>(use),
+          .column_major = static_cast<std::uint8_t>(order),
+          .rows = static_cast<std::uint16_t>(rows),
+          .columns = static_cast<std::uint16_t>(columns)};
+}
+
+Point<Index> TileLayout::unit_offset() const {
+  const Index unit = unit_pos_plane();
+  return oriented<Index>(is_transposed(), unit / inner_units, unit % inner_units * run);
+}
+
+Point<int> TileLayout::lane_offset(int lane) const {
+  const int repeats = outer_extent() / outer_units;
+  return oriented(is_transposed(), lane / run % repeats * outer_units,
+                  (lane / run / repeats * run * inner_units) + (lane % run));
+}
+
+// Loads a tile in which each element is its own coordinate: with a stride of 0, from 0, 1, 2 ...
+Vec<Index> TileLayout::ask_driver(bool for_rows, Location where) const {
+  std::vector<detail::Handle> numbers;
+  for (int k = 0; k < std::max({rows, columns, known_tile_size}); ++k)
+    numbers.push_back(detail::number(k));
+  const detail::Operand table{detail::constant_table({computed_as}, numbers, where), where};
+  const detail::Operand zero = detail::operand(0, where);
+  const auto order = for_rows ? MatrixOrder::column_major : MatrixOrder::row_major;
+  return cast<Index>(detail::Access::wrap<Vec<Number>>(
+      detail::record(detail::Op::matrix_load, {computed_as, lanes()}, {table, zero, zero},
+                     immediate(order).pack(), where)));
+}
+
+Tiles::Tiles(Type type, const TileLayout& layout, int rows, int columns)
+    : type(type), layout(layout), rows(rows), columns(columns) {
+  const int count = tiles_down() * tiles_across();
+  values.reserve(count);
+  for (int k = 0; k < count; ++k) values.emplace_back(type.with_width(layout.lanes()), 0);
+}
+
+Point<int> Tiles::origin(int element) const {
+  const int tile = element / layout.lanes();
+  return {tile / tiles_across() * layout.rows, tile % tiles_across() * layout.columns};
+}
+
+Point<int> Tiles::fixed_offset(int element) const {
+  const Point<int> start = origin(element);
+  if (layout.is_opaque) return start;
+  const Point<int> within = layout.lane_offset(element % layout.lanes());
+  return {start.row + within.row, start.column + within.column};
+}
+
+int Tiles::element_at(Point<int> position) const {
+  const int tile =
+      (position.row / layout.rows * tiles_across()) + (position.column / layout.columns);
+  const auto [outer, inner] = oriented(layout.is_transposed(), position.row % layout.rows,
+                                       position.column % layout.columns);
+  const int repeats = layout.outer_extent() / layout.outer_units;
+  const int which_run =
+      (inner / (layout.run * layout.inner_units) * repeats) + (outer / layout.outer_units);
+  return (tile * layout.lanes()) + (which_run * layout.run) + (inner % layout.run);
+}
+
+std::vector<Point<Index>> Tiles::unit_offsets(Location where) const {
+  if (!layout.is_opaque) return std::vector(layout.lanes(), layout.unit_offset());
+  const Vec<Index> down = layout.ask_driver(true, where);
+  const Vec<Index> across = layout.ask_driver(false, where);
+  std::vector<Point<Index>> offsets;
+  offsets.reserve(layout.lanes());
+  for (int lane = 0; lane < layout.lanes(); ++lane) offsets.push_back({down[lane], across[lane]});
+  return offsets;
+}
+
+std::string Tiles::describe() const {
+  static constexpr std::array uses{"a left", "a right", "an accumulator"};
+  return std::string(uses[static_cast<std::size_t>(layout.use)]) + " PlaneMatrix<" + type.name() +
+         "> of " + std::to_string(rows) + " x " + std::to_string(columns);
+}
+
+void require_whole_plane(Location where) {
+  detail::record(detail::Op::whole_plane, {}, {}, 0, where);
+}
+
+}  // namespace cubist::lang

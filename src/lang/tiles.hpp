@@ -1,0 +1,106 @@
+#pragma once
+
+// What a plane matrix is made of: a grid of tiles, of each of which a unit holds one vector.
+
+#include <string>
+#include <vector>
+
+#include "cubist/detail/matrix_tile.hpp"
+#include "cubist/lang/plane_matrix.hpp"
+
+namespace cubist::lang {
+
+template <class T>
+struct Point {
+  T row;
+  T column;
+};
+
+/// Which unit holds which element of a tile.
+///
+/// Unless it is opaque, the units form a grid that is laid over the tile again and again, and each
+/// takes a run of neighbours along the *inner* axis: the columns, but for a right factor the rows.
+/// With planes of 32 that is the layout of `mma.sync`, so other devices test the code that uses it.
+struct TileLayout {
+  /// The target's.
+  static TileLayout of(MatrixUse use, Element element);
+  /// The one that the emulation computes in.
+  static TileLayout known(MatrixUse use, Element element);
+
+  /// How many of a tile's elements each unit holds.
+  [[nodiscard]] int lanes() const { return rows * columns / (outer_units * inner_units); }
+  [[nodiscard]] bool is_transposed() const { return use == MatrixUse::right; }
+  [[nodiscard]] int outer_extent() const { return is_transposed() ? columns : rows; }
+  [[nodiscard]] detail::TileImmediate immediate(MatrixOrder order) const;
+
+  // An element's position in a tile that is not opaque is the sum of these two.
+  [[nodiscard]] Point<Index> unit_offset() const;
+  [[nodiscard]] Point<int> lane_offset(int lane) const;
+
+  /// In an opaque tile, the rows or else the columns of this unit's elements.
+  [[nodiscard]] Vec<Index> ask_driver(bool for_rows, Location where) const;
+
+  MatrixUse use;
+  Element computed_as;  ///< What the target's instructions take in place of the matrix's element.
+  bool is_opaque;
+  int rows;
+  int columns;
+  int outer_units;
+  int inner_units;
+  int run;
+};
+
+struct Tiles {
+  /// Zeros.
+  Tiles(Type type, const TileLayout& layout, int rows, int columns);
+
+  [[nodiscard]] int size() const { return static_cast<int>(values.size()) * layout.lanes(); }
+  [[nodiscard]] int tiles_down() const { return rows / layout.rows; }
+  [[nodiscard]] int tiles_across() const { return columns / layout.columns; }
+  [[nodiscard]] Vec<Number>& tile(int down, int across) {
+    return values[(down * tiles_across()) + across];
+  }
+  [[nodiscard]] const Vec<Number>& tile(int down, int across) const {
+    return values[(down * tiles_across()) + across];
+  }
+  [[nodiscard]] Number& operator[](int element) {
+    return values[element / layout.lanes()][element % layout.lanes()];
+  }
+  [[nodiscard]] const Number& operator[](int element) const {
+    return values[element / layout.lanes()][element % layout.lanes()];
+  }
+
+  /// Where the tile that holds an element starts.
+  [[nodiscard]] Point<int> origin(int element) const;
+  /// The part of an element's position that is the same for every unit.
+  [[nodiscard]] Point<int> fixed_offset(int element) const;
+  /// The element that some unit holds at this position, in a layout that is not opaque.
+  [[nodiscard]] int element_at(Point<int> position) const;
+  /// The rest of the position, for each lane of a tile.
+  [[nodiscard]] std::vector<Point<Index>> unit_offsets(Location where) const;
+  /// `a left PlaneMatrix<F16> of 16 x 32`.
+  [[nodiscard]] std::string describe() const;
+
+  Type type;
+  TileLayout layout;
+  int rows;
+  int columns;
+  std::vector<Vec<Number>> values;  ///< Row after row of tiles.
+};
+
+/// Has the compiler prove that the whole plane gets here.
+void require_whole_plane(Location where);
+
+// In tile_memory.cpp.
+void load_tiles(Tiles& tiles, const Slice<Number>& memory, const Index& stride, MatrixOrder order,
+                Location where);
+void store_tiles(const Tiles& tiles, const Slice<Number>& memory, const Index& stride,
+                 MatrixOrder order, Location where);
+
+// In tile_arithmetic.cpp.
+void multiply_tiles(Tiles& sums, const Tiles& left, const Tiles& right, Location where);
+Tiles convert_tiles(const Tiles& tiles, Type type, const TileLayout& layout, Location where);
+int held_row_of(const Tiles& sums, int element);
+std::vector<Number> reduce_tile_rows(const Tiles& sums, detail::Op op, Location where);
+
+}  // namespace cubist::lang
