@@ -1,0 +1,44 @@
+#pragma once
+
+// A call of `attention` as its algorithms see it.
+
+#include <cstdint>
+
+#include "algorithms.hpp"
+#include "cubist/kernels/attention.hpp"
+
+namespace cubist::kernels {
+
+/// The output is not empty. Only the `direct` algorithm is asked when `keys` or `size` is 0.
+struct AttentionProblem {
+  AnyTensor q;    ///< `{batches, heads, queries, size}`
+  AnyTensor k;    ///< `{batches, key_heads, keys, size}`
+  AnyTensor v;    ///< `{batches, key_heads, keys, value_size}`
+  AnyTensor out;  ///< `{batches, heads, queries, value_size}`
+  std::uint64_t batches;
+  std::uint64_t heads;
+  std::uint64_t key_heads;
+  std::uint64_t queries;
+  std::uint64_t keys;
+  std::uint64_t size;
+  std::uint64_t value_size;
+  Type type;
+  bool causal;  ///< Query `i` sees the keys below `i + 1 + keys - queries`, which may be none.
+  float scale;
+
+  /// The heads that share a key head.
+  [[nodiscard]] std::uint64_t group() const { return heads / key_heads; }
+  /// The scale for scores that go into `exp2`.
+  [[nodiscard]] float binary_scale() const;
+  /// For `launch<kernel>.doing`.
+  [[nodiscard]] Work work() const;
+};
+
+using AttentionOffers = Offers<AttentionProblem>;
+
+// Each algorithm adds those of its configurations that can do the problem, its best guess first.
+// That may depend only on the device and on what is in the tuning key, which attention.cpp makes.
+void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                            AttentionOffers& offers);
+
+}  // namespace cubist::kernels

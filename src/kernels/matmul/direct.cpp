@@ -1,0 +1,43 @@
+// A unit for each result, which reads the factors where they are. It suits tiny matrices.
+
+#include "matmul/output.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+void matmul_direct(Tensor<const Number> a, Tensor<const Number> b, MatmulOutput output,
+                   Comptime<Type> sum_type) {
+  if_ (absolute_pos() >= output.out.size()) return;
+  const Index line = absolute_pos() / output.columns();
+  const Index batch = line / output.rows();
+  const Index row = line % output.rows();
+  const Index column = absolute_pos() % output.columns();
+  const int last = a.rank() - 1;
+  const Index a_start = output.start_of(a, batch) + (row * a.stride(last - 1));
+  const Index b_start = output.start_of(b, batch) + (column * b.stride(last));
+
+  Vec<Number> sum(sum_type, 0);
+  for (const Index k : range(a.shape(last))) {
+    sum += cast(sum_type, a.data()[a_start + (k * a.stride(last))]) *
+           cast(sum_type, b.data()[b_start + (k * b.stride(last - 1))]);
+  }
+  output.store(sum, batch, row, column);
+}
+
+void run(const Stream& stream, const MatmulProblem& problem) {
+  const std::uint64_t units = std::min(stream.device().properties().target.max_units, 256);
+  launch_matmul<matmul_direct>(stream, problem,
+                               {.cubes = divide_up(problem.out.size(), units), .units = units},
+                               problem.a, problem.b, MatmulOutput::of(problem), problem.sum);
+}
+
+}  // namespace
+
+void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& /*device*/,
+                         MatmulOffers& offers) {
+  constexpr std::uint64_t largest = 128;
+  const bool is_tiny = std::max({problem.m, problem.n, problem.k}) <= largest;
+  if (is_tiny || offers.empty()) offers.push_back({"direct", run});
+}
+
+}  // namespace cubist::kernels

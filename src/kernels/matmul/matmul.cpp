@@ -1,0 +1,207 @@
+// Checks a call of `matmul`, makes a problem of it, and chooses an algorithm.
+
+#include "dense_axis.hpp"
+#include "matmul/problem.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+constexpr Checker check{"matmul"};
+
+/// The most promising first: the first offer is the one that runs where nothing is measured.
+constexpr std::array algorithms{
+    offer_direct_matmul,
+};
+
+std::uint64_t rows_of(const AnyTensor& matrices) { return matrices.shape()[matrices.rank() - 2]; }
+std::uint64_t columns_of(const AnyTensor& matrices) {
+  return matrices.shape()[matrices.rank() - 1];
+}
+
+/// The leading axes of `stack`, then these two.
+Dimensions stacked(const AnyTensor& stack, std::uint64_t rows, std::uint64_t columns) {
+  Dimensions shape = stack.shape();
+  shape[shape.rank() - 2] = rows;
+  shape[shape.rank() - 1] = columns;
+  return shape;
+}
+
+bool broadcasts(const Dimensions& from, const Dimensions& to) {
+  const int added = to.rank() - from.rank();
+  for (int axis = 0; added >= 0 && axis < from.rank(); ++axis) {
+    if (from[axis] != 1 && from[axis] != to[added + axis]) return false;
+  }
+  return added >= 0;
+}
+
+bool is_fp8(Type type) { return type == type_of<E4M3> || type == type_of<E5M2>; }
+
+const char* fault_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out) {
+  if (std::min({a.rank(), b.rank(), out.rank()}) < 2) return "each needs at least two axes";
+  if (columns_of(a) != rows_of(b)) return "a must have as many columns as b has rows";
+  if (rows_of(out) != rows_of(a) || columns_of(out) != columns_of(b))
+    return "the output must have the rows of a and the columns of b";
+  for (const AnyTensor* factor : {&a, &b}) {
+    if (!broadcasts(factor->shape(), stacked(out, rows_of(*factor), columns_of(*factor))))
+      return "the leading axes of a and b must broadcast to those of the output";
+  }
+  const Type type = a.element_type();
+  const bool is_known =
+      type.is_float() ? type.bytes() <= 4 : type.is_integer() && type.bytes() == 1;
+  if (!is_known || (type != b.element_type() && !(is_fp8(type) && is_fp8(b.element_type()))))
+    return "a and b must both hold F32, F16, BF16, I8 or U8, or hold 8-bit floats";
+  if (out.element_type().is_bool()) return "the output must hold numbers";
+  if (out.buffer().overlaps(a.buffer()) || out.buffer().overlaps(b.buffer()))
+    return "the output must not overlap a or b";
+  return nullptr;
+}
+
+std::optional<AnyTensor> spread(std::string_view name, const std::optional<AnyTensor>& scale,
+                                const Dimensions& shape, const AnyTensor& out) {
+  if (!scale) return std::nullopt;
+  check.type(name, *scale, type_of<F32>);
+  if (!broadcasts(scale->shape(), shape)) {
+    check.refuse(std::string(name) + " is " + describe(*scale) + ", but must broadcast to " +
+                 shape.to_string());
+  }
+  if (out.buffer().overlaps(scale->buffer()))
+    check.refuse("the output must not overlap " + std::string(name));
+  return scale->broadcast(out.shape());
+}
+
+/// Drops leading axes of extent 1, and joins neighbours through which every tensor steps evenly.
+void merge_batch_axes(MatmulProblem& problem) {
+  const std::array all{&problem.a, &problem.b, &problem.out,
+                       problem.a_scale ? &*problem.a_scale : nullptr,
+                       problem.b_scale ? &*problem.b_scale : nullptr};
+  const int last = problem.out.rank() - 1;
+  Dimensions extents;
+  Dimensions innermost;  // for each merged axis, the original whose stride it has
+  for (int axis = 0; axis < last - 1; ++axis) {
+    const std::uint64_t extent = problem.out.shape()[axis];
+    if (extent == 1) continue;
+    const int outer = extents.rank() - 1;
+    const bool joins =
+        outer >= 0 && std::ranges::all_of(all, [&](const AnyTensor* tensor) {
+          return tensor == nullptr || tensor->strides()[static_cast<int>(innermost[outer])] ==
+                                          tensor->strides()[axis] * extent;
+        });
+    if (joins) {
+      extents[outer] *= extent;
+      innermost[outer] = axis;
+    } else {
+      extents.push_back(extent);
+      innermost.push_back(axis);
+    }
+  }
+  if (extents.rank() == 0) extents.push_back(1);
+
+  for (AnyTensor* tensor : all) {
+    if (tensor == nullptr) continue;
+    Dimensions shape = extents;
+    Dimensions strides;
+    for (const std::uint64_t axis : innermost)
+      strides.push_back(tensor->strides()[static_cast<int>(axis)]);
+    if (innermost.rank() == 0) strides.push_back(0);
+    for (const int axis : {last - 1, last}) {
+      shape.push_back(tensor->shape()[axis]);
+      strides.push_back(tensor->strides()[axis]);
+    }
+    *tensor = AnyTensor(tensor->buffer(), shape, strides);
+  }
+}
+
+MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
+                         const MatmulOptions& options) {
+  if (const char* fault = fault_of(a, b, out)) {
+    check.refuse("a is " + describe(a) + ", b is " + describe(b) + " and the output is " +
+                 describe(out) + ", but " + fault);
+  }
+  check.writable("the output", out);
+  const std::uint64_t m = rows_of(a);
+  const std::uint64_t n = columns_of(b);
+  const std::uint64_t k = columns_of(a);
+  const Type type = a.element_type();
+  MatmulProblem problem{.a = a.broadcast(stacked(out, m, k)),
+                        .b = b.broadcast(stacked(out, k, n)),
+                        .out = out,
+                        .batches = out.size() == 0 ? 0 : out.size() / m / n,
+                        .m = m,
+                        .n = n,
+                        .k = k,
+                        .factor = options.tf32 && type == type_of<F32> ? type_of<Tf32> : type,
+                        .sum = type.is_float() ? type_of<F32> : type_of<I32>,
+                        .scale = options.scale,
+                        .a_scale = spread("a_scale", options.a_scale, stacked(out, m, 1), out),
+                        .b_scale = spread("b_scale", options.b_scale, stacked(out, 1, n), out),
+                        .epilogue = options.epilogue};
+  merge_batch_axes(problem);
+  return problem;
+}
+
+MatmulOffers offers_for(const Stream& stream, const MatmulProblem& problem) {
+  const DeviceProperties& device = stream.device().properties();
+  MatmulOffers offers;
+  if (problem.k == 0 || problem.batches == 0) {
+    offer_direct_matmul(problem, device, offers);
+  } else {
+    for (const auto offer : algorithms) offer(problem, device, offers);
+  }
+  return offers;
+}
+
+/// Between algorithms, which round differently. The default serves outputs narrower than `F32`.
+std::optional<double> tolerance_of(const MatmulProblem& problem) {
+  const bool is_coarse = problem.factor == type_of<Tf32> || is_fp8(problem.factor);
+  if (problem.out.element_type().bytes() < 4) return std::nullopt;
+  return is_coarse ? 2e-2 : 2e-3;
+}
+
+}  // namespace
+
+Dimensions MatmulProblem::batch_shape() const {
+  return std::span(out.shape().begin(), out.shape().end() - 2);
+}
+
+Work MatmulProblem::work() const {
+  const auto bytes = [](const AnyTensor& tensor) {
+    return static_cast<double>(std::min<std::uint64_t>(tensor.size(), tensor.buffer().size()) *
+                               tensor.element_type().bytes());
+  };
+  return {.bytes = bytes(a) + bytes(b) + bytes(out),
+          .operations = 2 * static_cast<double>(out.size()) * static_cast<double>(k),
+          .element = factor.element};
+}
+
+void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
+            const MatmulOptions& options) {
+  const MatmulProblem problem = problem_of(a, b, out, options);
+  if (problem.batches == 0) return;
+  if (!options.algorithm.empty())
+    return run_named(check, offers_for(stream, problem), options.algorithm, stream, problem);
+
+  const auto twos = [](std::uint64_t extent, int most) {
+    return std::min(std::countr_zero(extent), most);
+  };
+  static const Tuner<Algorithm<MatmulProblem>> tuner("matmul");
+  tuner.run(
+      stream,
+      {problem.factor, b.element_type(), out.element_type(), bucket(problem.m), bucket(problem.n),
+       bucket(problem.k), bucket(problem.batches), problem.out.rank(), twos(problem.k, 12),
+       layout_class(problem.a), layout_class(problem.b), layout_class(problem.out),
+       static_cast<bool>(problem.epilogue)},
+      [&] {
+        return Tuning<Algorithm<MatmulProblem>>{.candidates = offers_for(stream, problem),
+                                                .outputs = {out},
+                                                .tolerance = tolerance_of(problem)};
+      },
+      [&](const Algorithm<MatmulProblem>& run) { run(stream, problem); });
+}
+
+std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor& a,
+                                           const AnyTensor& b, const AnyTensor& out,
+                                           const MatmulOptions& options) {
+  return names_of(offers_for(stream, problem_of(a, b, out, options)));
+}
+
+}  // namespace cubist::kernels

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "cubist/lang/divisor.hpp"
+#include "cubist/lang/tensor.hpp"
+#include "matmul/problem.hpp"
+
+namespace cubist::kernels {
+
+/// A kernel's parameter that takes sums to the output: through the scales, the epilogue and a cast.
+/// `sums` is a vector of any width for neighbouring columns, from a multiple of that width. Any
+/// part of it may be outside the output.
+struct MatmulOutput {
+  static MatmulOutput of(const MatmulProblem& problem);
+
+  void store(const Vec<Number>& sums, const Index& batch, const Index& row,
+             const Index& column) const;
+  /// What `store` would write, for a kernel that writes it in another way.
+  [[nodiscard]] Vec<Number> finish(const Vec<Number>& sums, const Index& batch, const Index& row,
+                                   const Index& column) const;
+
+  [[nodiscard]] Index rows() const { return out.shape(out.rank() - 2); }
+  [[nodiscard]] Index columns() const { return out.shape(out.rank() - 1); }
+  /// Where a matrix of any of the problem's tensors starts in its data.
+  [[nodiscard]] Index start_of(const Tensor<const Number>& matrices, const Index& batch) const;
+
+  Tensor<Number> out;
+  std::vector<Divisor> batch_shape;
+  std::optional<F32> scale;
+  std::optional<Tensor<const F32>> a_scale;
+  std::optional<Tensor<const F32>> b_scale;
+  MatmulEpilogue epilogue;
+  Comptime<int> width;  ///< The widest vector that the output's shape, strides and address allow.
+};
+
+/// The library's own accesses are in range. The user's are checked, as they are in any kernel.
+template <auto Kernel, class... Arguments>
+void launch_matmul(const Stream& stream, const MatmulProblem& problem, const Grid& grid,
+                   const Arguments&... arguments) {
+  if (problem.epilogue) {
+    launch<Kernel>.doing(problem.work())(stream, grid, arguments...);
+  } else {
+    launch_unchecked<Kernel>.doing(problem.work())(stream, grid, arguments...);
+  }
+}
+
+}  // namespace cubist::kernels

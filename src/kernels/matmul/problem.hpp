@@ -1,0 +1,43 @@
+#pragma once
+
+// A call of `matmul` as its algorithms see it.
+
+#include <cstdint>
+#include <optional>
+
+#include "algorithms.hpp"
+#include "cubist/kernels/matmul.hpp"
+
+namespace cubist::kernels {
+
+/// The tensors have the same leading axes, at least one and as few as their strides allow; where
+/// one is broadcast, or has an extent of 1, its stride is 0. The output is not empty.
+struct MatmulProblem {
+  AnyTensor a;    ///< `{..., m, k}`
+  AnyTensor b;    ///< `{..., k, n}`
+  AnyTensor out;  ///< `{..., m, n}`
+  std::uint64_t batches;
+  std::uint64_t m;
+  std::uint64_t n;
+  std::uint64_t k;  ///< Only the `direct` algorithm is asked for 0.
+  Type factor;      ///< That of `a`, or `Tf32` if the user allows it. `b` may be the other fp8.
+  Type sum;         ///< `F32` or `I32`.
+  float scale = 1;
+  std::optional<AnyTensor> a_scale{};  ///< Broadcast to the output's shape.
+  std::optional<AnyTensor> b_scale{};
+  MatmulEpilogue epilogue{};
+
+  /// The extents of the leading axes.
+  [[nodiscard]] Dimensions batch_shape() const;
+  /// For `launch<kernel>.doing`.
+  [[nodiscard]] Work work() const;
+};
+
+using MatmulOffers = Offers<MatmulProblem>;
+
+// Each algorithm adds those of its configurations that can do the problem, its best guess first.
+// That may depend only on the device and on what is in the tuning key, which matmul.cpp makes.
+void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                         MatmulOffers& offers);
+
+}  // namespace cubist::kernels

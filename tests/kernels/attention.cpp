@@ -1,0 +1,203 @@
+#include "cubist/kernels/attention.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/tensors.hpp"
+#include "support/every_device.hpp"
+#include "support/run.hpp"
+
+namespace cubist::test {
+namespace {
+
+using kernels::attention;
+using kernels::AttentionOptions;
+
+constexpr Type f32 = type_of<F32>;
+constexpr Type f16 = type_of<F16>;
+constexpr Type bf16 = type_of<BF16>;
+
+struct Sizes {
+  int batches = 1;
+  int heads = 1;
+  int key_heads = heads;
+  int queries = 1;
+  int keys = queries;
+  int size = 16;
+  int value_size = size;
+};
+
+struct Call {
+  TestTensor q;
+  TestTensor k;
+  TestTensor v;
+  TestTensor out;
+  AttentionOptions options;
+};
+
+/// The queries are large enough that a few keys stand out.
+Call call_of(const Device& device, Type type, Sizes s, const AttentionOptions& options = {}) {
+  return {TestTensor(device, type, {s.batches, s.heads, s.queries, s.size}, 6),
+          TestTensor(device, type, {s.batches, s.key_heads, s.keys, s.size}),
+          TestTensor(device, type, {s.batches, s.key_heads, s.keys, s.value_size}),
+          TestTensor(device, type, {s.batches, s.heads, s.queries, s.value_size}), options};
+}
+
+/// Tensor cores take weights that are rounded to the inputs' type.
+double error_of_weights(Type type) {
+  if (type == f32) return 0x1p-16;
+  return type == f16 ? 0x1p-10 : 0x1p-7;
+}
+
+struct Expected {
+  Reals results;
+  Reals tolerances;
+};
+
+Expected reference(const Call& c) {
+  const Dimensions& shape = c.q.tensor.shape();
+  const std::size_t queries = shape[2];
+  const std::size_t size = shape[3];
+  const std::size_t keys = c.k.tensor.shape()[2];
+  const std::size_t width = c.v.tensor.shape()[3];
+  const Reals q = c.q.elements(shape);
+  const Reals k = c.k.elements(c.k.tensor.shape());
+  const Reals v = c.v.elements(c.v.tensor.shape());
+  const double scale = c.options.scale.value_or(1 / std::sqrt(std::max<std::size_t>(size, 1)));
+  const double slack = error_of_weights(c.q.tensor.element_type());
+
+  Expected expected{Reals(c.out.tensor.size()), Reals(c.out.tensor.size())};
+  for (std::size_t row = 0; row < shape[0] * shape[1] * queries; ++row) {
+    const std::size_t first = row / queries / (shape[1] / c.k.tensor.shape()[1]) * keys;
+    Reals weights;
+    for (std::size_t key = 0; key < keys; ++key) {
+      if (c.options.causal && key + queries > (row % queries) + keys) break;
+      double score = 0;
+      for (std::size_t d = 0; d < size; ++d)
+        score += q[(row * size) + d] * k[((first + key) * size) + d];
+      weights.push_back(score * scale);
+    }
+    const double maximum = weights.empty() ? 0 : std::ranges::max(weights);
+    double total = 0;
+    for (double& weight : weights) total += weight = std::exp(weight - maximum);
+    for (std::size_t key = 0; key < weights.size(); ++key) {
+      for (std::size_t d = 0; d < width; ++d) {
+        const double term = weights[key] / total * v[((first + key) * width) + d];
+        expected.results[(row * width) + d] += term;
+        expected.tolerances[(row * width) + d] += std::abs(term) * slack;
+      }
+    }
+  }
+  return expected;
+}
+
+/// By default, and by each algorithm.
+void expect_right(const Device& device, Call c, Coverage coverage = Coverage::algorithms) {
+  const Expected expected = reference(c);
+  std::vector<std::string> names = choose(
+      device,
+      attention_algorithms(device, c.q.tensor, c.k.tensor, c.v.tensor, c.out.tensor, c.options),
+      coverage);
+  if (coverage == Coverage::configurations) names.emplace_back();
+  for (const std::string& name : names) {
+    SCOPED_TRACE(c.q.tensor.element_type().name() + " " + name);
+    c.options.algorithm = name;
+    c.out.expect_written(
+        [&] { attention(device, c.q.tensor, c.k.tensor, c.v.tensor, c.out.tensor, c.options); },
+        expected.results, expected.tolerances);
+  }
+}
+
+DEVICE_TEST(Attention, EveryConfigurationTakesOddLengths) {
+  const int length = device.properties().is_gpu ? 333 : 71;
+  expect_right(device, call_of(device, f16, {.heads = 2, .queries = length - 34, .keys = length}),
+               Coverage::configurations);
+}
+
+DEVICE_TEST(Attention, TakesTheUsualHeadSizes) {
+  const bool is_gpu = device.properties().is_gpu;
+  for (const int size : {64, 128}) {
+    if (size == 128 && is_software_driver(device)) continue;
+    for (const bool causal : {true, false}) {
+      if (!causal && !is_gpu) continue;
+      const Sizes sizes{.batches = is_gpu ? 2 : 1, .queries = is_gpu ? 261 : 19, .size = size};
+      expect_right(device, call_of(device, size == 64 ? f16 : bf16, sizes, {.causal = causal}),
+                   is_gpu ? Coverage::configurations : Coverage::algorithms);
+    }
+  }
+}
+
+DEVICE_TEST(Attention, HidesLaterKeysFromGroupedHeads) {
+  // With more queries than keys, the first see nothing.
+  for (const auto [queries, keys] : {std::pair{45, 45}, {23, 70}, {50, 21}}) {
+    const Sizes sizes{.batches = 2, .heads = 6, .key_heads = 2, .queries = queries, .keys = keys};
+    expect_right(device, call_of(device, f16, sizes, {.causal = true}));
+  }
+}
+
+DEVICE_TEST(Attention, DecodesAgainstALongCache) {
+  const bool is_gpu = device.properties().is_gpu;
+  const Sizes sizes{.heads = 4,
+                    .key_heads = 1,
+                    .queries = 1,
+                    .keys = is_gpu ? 5003 : 603,
+                    .size = is_gpu ? 128 : 16};
+  expect_right(device, call_of(device, bf16, sizes), Coverage::configurations);
+  expect_right(device,
+               call_of(device, f32, {.heads = 2, .queries = 3, .keys = 515}, {.causal = true}));
+}
+
+DEVICE_TEST(Attention, TakesOddHeadSizesAndAnyStrides) {
+  const Sizes sizes{
+      .batches = 2, .heads = 2, .queries = 9, .keys = 37, .size = 21, .value_size = 7};
+  expect_right(device, call_of(device, f32, sizes, {.scale = -0.3F}));
+  // Positions before heads, in a cache that is partly full, and an output with gaps.
+  expect_right(device,
+               {TestTensor(device, f16, {1, 9, 2, 16}, 6).permuted({0, 2, 1, 3}),
+                TestTensor(device, f16, {1, 50, 2, 16}).sliced(1, 0, 37).permuted({0, 2, 1, 3}),
+                TestTensor(device, f16, {1, 2, 16, 37}).permuted({0, 1, 3, 2}),
+                TestTensor(device, f16, {1, 9, 2, 19}).sliced(3, 1, 16).permuted({0, 2, 1, 3}),
+                {}});
+}
+
+DEVICE_TEST(Attention, TakesScoresThatWouldOverflow) {
+  expect_right(device, call_of(device, bf16, {.queries = 20, .keys = 40}, {.scale = 30}));
+}
+
+DEVICE_TEST(Attention, TakesEmptyAxesAndHugeHeads) {
+  for (const Sizes sizes : {Sizes{.queries = 3, .keys = 0}, Sizes{.queries = 0, .keys = 3},
+                            Sizes{.batches = 0}, Sizes{.queries = 2, .size = 0, .value_size = 3},
+                            Sizes{.queries = 2, .keys = 40, .size = 1100, .value_size = 3}}) {
+    expect_right(device, call_of(device, f32, sizes));
+  }
+}
+
+TEST(Attention, RefusesWrongArgumentsAndShowsTheirShapes) {
+  const Device device = Device::open("cpu");
+  const auto tensor = [&](const Dimensions& shape, Type type = f32) {
+    return AnyTensor(device.zeros(type, 1024), shape);
+  };
+  const AnyTensor q = tensor({1, 4, 3, 8});
+  const AnyTensor kv = tensor({1, 2, 5, 8});
+  const AnyTensor out = tensor({1, 4, 3, 8});
+  const auto expect = [&](const Phrases& phrases, const AnyTensor& k, const AnyTensor& v,
+                          const AnyTensor& result, const AttentionOptions& options = {}) {
+    expect_error(ErrorKind::invalid_argument, phrases,
+                 [&] { attention(device, q, k, v, result, options); });
+  };
+  expect({"attention: ", "{1, 4, 3, 8}", "{1, 2, 5, 4}", "head size"}, tensor({1, 2, 5, 4}), kv,
+         out);
+  expect({"{1, 3, 5, 8}", "multiple"}, tensor({1, 3, 5, 8}), tensor({1, 3, 5, 8}), out);
+  expect({"{1, 0, 5, 8}", "multiple"}, tensor({1, 0, 5, 8}), tensor({1, 0, 5, 8}), out);
+  expect({"{1, 2, 6, 8}", "positions"}, kv, tensor({1, 2, 6, 8}), out);
+  expect({"{2, 2, 5, 8}", "first axes"}, tensor({2, 2, 5, 8}), kv, out);
+  expect({"{2, 5, 8}", "four axes"}, tensor({2, 5, 8}), kv, out);
+  expect({"F16 {1, 2, 5, 8}", "the same of"}, kv, tensor({1, 2, 5, 8}, f16), out);
+  expect({"{1, 4, 2, 8}", "the output must have"}, kv, kv, tensor({1, 4, 2, 8}));
+  expect({"overlap"}, kv, kv, q);
+  expect({"finite"}, kv, kv, out, {.scale = INFINITY});
+  expect({"\"fastest\"", "direct"}, kv, kv, out, {.algorithm = "fastest"});
+}
+
+}  // namespace
+}  // namespace cubist::test
