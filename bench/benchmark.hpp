@@ -78,6 +78,17 @@ struct Skipped : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The `cuda` device that is the same GPU.
+inline Device cuda_beside(const Device& device) {
+  for (const DeviceInfo& info : devices()) {
+    if (info.available && info.name.starts_with("cuda") &&
+        device.properties().description.starts_with(info.description)) {
+      return Device::open(info.name);
+    }
+  }
+  throw Skipped("no cuda device is the same GPU");
+}
+
 struct Benchmark {
   std::string name;
   std::string backend;

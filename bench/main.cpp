@@ -24,7 +24,7 @@ namespace {
 
 struct Options {
   std::string device;
-  std::string filter;
+  std::vector<std::string> filters{""};
   bool json = false;
 };
 
@@ -64,7 +64,7 @@ class Run {
 
   /// Benchmarks whose peers need a vendor's libraries are plug-ins, so that this starts anywhere.
   void load_plugins(const DeviceProperties& device) {
-    const std::filesystem::path folder = beside_program("lib/bench/" + device.target.backend);
+    const std::filesystem::path folder = beside_program("lib/bench/cuda");
     attempt(device.name, [&] {
       if (!exists(folder)) throw Skipped("its peers were not built, for lack of their toolkit");
       for (const auto& file : std::filesystem::directory_iterator(folder)) {
@@ -74,13 +74,15 @@ class Run {
   }
 
   [[nodiscard]] bool selects(const Benchmark& benchmark) const {
-    return benchmark.on_request ? benchmark.name == options_.filter
-                                : benchmark.name.find(options_.filter) != std::string::npos;
+    return std::ranges::any_of(options_.filters, [&](const std::string& filter) {
+      return benchmark.on_request ? benchmark.name == filter
+                                  : benchmark.name.find(filter) != std::string::npos;
+    });
   }
 
   void on(const Device& device) {
     const DeviceProperties& properties = device.properties();
-    if (properties.target.backend == "cuda") load_plugins(properties);
+    if (properties.is_gpu) load_plugins(properties);
     std::vector<Benchmark> selected = benchmarks();
     std::erase_if(selected, [&](const Benchmark& benchmark) {
       return benchmark.backend != properties.target.backend || !selects(benchmark);
@@ -111,7 +113,7 @@ int main(int argc, char** argv) {
   CLI::App app("Times Cubist and its peers in turn. A ratio is Cubist's speed over the peer's.");
   app.add_option("--device", options.device, "Only this device, not all that are present");
   app.add_flag("--json", options.json, "Print an array of rows instead of a table");
-  app.add_option("filter", options.filter, "Only benchmarks whose names contain this");
+  app.add_option("filter", options.filters, "Only benchmarks whose names contain one of these");
   CLI11_PARSE(app, argc, argv);
   try {
     return cubist::bench::Run(options).all_selected();

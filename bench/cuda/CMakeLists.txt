@@ -6,7 +6,7 @@ add_custom_command(
 add_library(cubist_bench_toolkit STATIC ${CMAKE_CURRENT_BINARY_DIR}/toolkit.o)
 set_target_properties(cubist_bench_toolkit PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(cubist_bench_toolkit INTERFACE CUDA::cudart_static CUDA::cuda_driver
-                      CUDA::nvrtc)
+                      CUDA::nvrtc CUDA::cublasLt)
 
 # Each file is a plug-in with only the libraries that it uses, so a missing one costs few rows.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

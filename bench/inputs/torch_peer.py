@@ -54,7 +54,22 @@ def transpose(rows: int, columns: int) -> Work:
     return compiled(lambda x: x.t().contiguous(), torch.randn(rows, columns, device="cuda"))
 
 
+def attention(batches: int, heads: int, length: int, size: int, causal: int) -> Work:
+    backends = importlib.import_module("torch.nn.attention")
+    q, k, v = (random_bf16(batches, heads, length, size) for _ in range(3))
+    function = torch.nn.functional.scaled_dot_product_attention
+
+    def work() -> Any:
+        with backends.sdpa_kernel(backends.SDPBackend.CUDNN_ATTENTION):
+            return function(q, k, v, is_causal=bool(causal))
+
+    expected = function(*(x[:1, :1].float() for x in (q, k, v)), is_causal=bool(causal))
+    torch.testing.assert_close(work()[:1, :1].float(), expected, rtol=2e-2, atol=1e-2)
+    return work
+
+
 CASES: dict[str, Callable[..., Work]] = {
+    "attention": attention,
     "softmax": softmax,
     "layer_norm": layer_norm,
     "rms_norm": rms_norm,

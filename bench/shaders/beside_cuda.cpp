@@ -15,16 +15,6 @@ constexpr std::size_t count = std::size_t{1} << 28;
 /// Queues one round of work, whose result has been checked.
 using Work = std::function<void()>;
 
-Device cuda_beside(const Device& device) {
-  for (const DeviceInfo& info : devices()) {
-    if (info.available && info.name.starts_with("cuda") &&
-        device.properties().description.starts_with(info.description)) {
-      return Device::open(info.name);
-    }
-  }
-  throw Skipped("no cuda device is the same GPU");
-}
-
 double target_of(const Device& device, double vulkan, double webgpu) {
   return device.properties().target.backend == "vulkan" ? vulkan : webgpu;
 }

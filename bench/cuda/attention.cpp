@@ -1,0 +1,143 @@
+// kernels::attention against cuDNN, and its decoding against the speed of memory.
+
+#include <cubist/kernels/attention.hpp>
+
+#include "cuda/peer.hpp"
+#include "cuda/random_tensor.hpp"
+#include "torch_peer.hpp"
+
+namespace cubist::bench {
+namespace {
+
+constexpr std::uint64_t head_size = 128;
+
+struct Sizes {
+  std::uint64_t batches;
+  std::uint64_t heads;
+  std::uint64_t key_heads;
+  std::uint64_t queries;
+  std::uint64_t keys;
+  bool causal = false;
+};
+
+class Attention {
+ public:
+  Attention(const Device& device, Sizes s)
+      : device_(device),
+        q_(random_tensor(device, type_of<BF16>, {s.batches, s.heads, s.queries, head_size})),
+        k_(random_tensor(device, type_of<BF16>, {s.batches, s.key_heads, s.keys, head_size})),
+        v_(random_tensor(device, type_of<BF16>, k_.shape())),
+        out_(device.zeros(type_of<BF16>, q_.size()), q_.shape()),
+        options_{.causal = s.causal},
+        positions_(sample_positions(out_.shape(), s.queries == 1 ? 4 : 16)) {
+    for (const Dimensions& at : positions_) expected_.push_back(row_at(s, at));
+  }
+
+  [[nodiscard]] std::vector<std::string> algorithms() const {
+    return algorithms_to_time(kernels::attention_algorithms(device_, q_, k_, v_, out_, options_));
+  }
+
+  /// Checks the algorithm's results first.
+  Times time(const std::string& algorithm, const Batch& theirs) {
+    options_.algorithm = algorithm;
+    const auto ours = [&] { kernels::attention(device_, q_, k_, v_, out_, options_); };
+    Stream(device_).clear(out_.buffer());
+    ours();
+    const HostCopy found(out_);
+    for (std::size_t row = 0; row < positions_.size(); ++row) {
+      const double largest =
+          std::max(std::ranges::max(expected_[row]), -std::ranges::min(expected_[row]));
+      Dimensions at = positions_[row];
+      for (at[3] = 0; at[3] < head_size; ++at[3])
+        require_within("Cubist " + algorithm, at, found[at], expected_[row][at[3]], largest / 64);
+    }
+    return time_batches(
+        [&](int count) { return seconds_each(count, ours, [&] { device_.sync(); }); }, theirs,
+        !algorithm.empty());
+  }
+
+ private:
+  [[nodiscard]] std::vector<double> row_at(Sizes s, const Dimensions& at) const {
+    const auto head_of = [&](const AnyTensor& tensor, std::uint64_t head) {
+      return HostCopy(tensor.slice(0, at[0], 1).slice(1, head, 1));
+    };
+    const HostCopy q = head_of(q_, at[1]);
+    const HostCopy k = head_of(k_, at[1] / (s.heads / s.key_heads));
+    const HostCopy v = head_of(v_, at[1] / (s.heads / s.key_heads));
+    std::vector<double> query(head_size);
+    for (std::uint64_t d = 0; d < head_size; ++d) query[d] = q[{0, 0, at[2], d}];
+    std::vector<double> row(head_size);
+    double total = 0;
+    for (std::uint64_t key = 0; key < (s.causal ? at[2] + 1 : s.keys); ++key) {
+      double score = 0;
+      for (std::uint64_t d = 0; d < head_size; ++d) score += query[d] * k[{0, 0, key, d}];
+      const double weight = std::exp(score / std::sqrt(double{head_size}));
+      total += weight;
+      for (std::uint64_t d = 0; d < head_size; ++d) row[d] += weight * v[{0, 0, key, d}];
+    }
+    for (double& sum : row) sum /= total;
+    return row;
+  }
+
+  Device device_;
+  AnyTensor q_;
+  AnyTensor k_;
+  AnyTensor v_;
+  AnyTensor out_;
+  kernels::AttentionOptions options_;
+  std::vector<Dimensions> positions_;
+  std::vector<std::vector<double>> expected_;
+};
+
+template <bool Causal>
+std::vector<Row> time_prefill(const Device& device) {
+  constexpr Sizes sizes{4, 16, 16, 4096, 4096, Causal};
+  TorchPeer torch(device, "attention", {sizes.batches, sizes.heads, sizes.keys, head_size, Causal});
+  Attention ours(device, sizes);
+  torch.wait_until_ready();
+  constexpr double operations =
+      (Causal ? 2 : 4) * sizes.batches * sizes.heads * sizes.queries * sizes.keys * head_size;
+  std::vector<Row> rows;
+  for (const std::string& algorithm : ours.algorithms()) {
+    const Times times = ours.time(algorithm, [&](int count) { return torch.seconds_each(count); });
+    rows.push_back(throughput_row(Causal ? "attention-causal" : "attention-full", "cuDNN",
+                                  operations, times, 0.9));
+    rows.back().note = algorithm;
+  }
+  return rows;
+}
+
+/// The copy is of 256 MB whatever the cache's size, and its time is scaled to the cache's bytes.
+std::vector<Row> time_decoding(const Device& device) {
+  constexpr std::size_t floats = std::size_t{1} << 26;
+  constexpr std::uint64_t keys = 32768;
+  const PeerStream stream(device);
+  const PeerCopy copy(stream, random_floats(floats, 1));
+  std::vector<Row> rows;
+  for (const Sizes sizes :
+       {Sizes{1, 32, 32, 1, keys}, Sizes{8, 32, 8, 1, keys}, Sizes{1, 32, 8, 1, keys}}) {
+    Attention ours(device, sizes);
+    const auto bytes = static_cast<double>(sizes.batches * sizes.key_heads * keys * head_size * 4);
+    const auto theirs = [&](int count) {
+      return seconds_each(std::min(count, 80), copy, [&] { stream.sync(); }) * bytes /
+             (8.0 * floats);
+    };
+    for (const std::string& algorithm : ours.algorithms()) {
+      rows.push_back(bandwidth_row("decode-" + std::to_string(sizes.batches) + "x" +
+                                       std::to_string(sizes.heads) + "/" +
+                                       std::to_string(sizes.key_heads),
+                                   PeerCopy::name, bytes, ours.time(algorithm, theirs), 0.8));
+      rows.back().note = algorithm;
+    }
+  }
+  return rows;
+}
+
+const Registration full({.name = "attention-full", .backend = "cuda", .run = time_prefill<false>});
+const Registration causal({.name = "attention-causal",
+                           .backend = "cuda",
+                           .run = time_prefill<true>});
+const Registration decode({.name = "attention-decode", .backend = "cuda", .run = time_decoding});
+
+}  // namespace
+}  // namespace cubist::bench
