@@ -12,10 +12,13 @@ BufferAccess::BufferAccess(ir::Kernel kernel) {
       auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
       const bool is_atomic = atomic || llvm::isa<ir::CompareExchangeOp>(user);
       use.is_atomic |= is_atomic;
-      use.reads |= llvm::isa<ir::LoadOp, ir::MatrixLoadOp>(user) ||
-                   (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::store));
-      use.writes |= llvm::isa<ir::StoreOp, ir::MatrixStoreOp>(user) ||
-                    (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::load));
+      use.reads |=
+          llvm::isa<ir::LoadOp, ir::MatrixLoadOp, ir::CopyAsyncOp, ir::LoadBoxOp, ir::InlinePtxOp>(
+              user) ||
+          (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::store));
+      use.writes |=
+          llvm::isa<ir::StoreOp, ir::MatrixStoreOp, ir::StoreBoxOp, ir::InlinePtxOp>(user) ||
+          (is_atomic && !(atomic && atomic.getKind() == ir::Combiner::load));
     }
     Group& group = groups_[ir::alias_group_of(buffer)];
     ++group.members;
@@ -27,6 +30,8 @@ BufferAccess::BufferAccess(ir::Kernel kernel) {
             .Case([](ir::BarrierOp barrier) { return barrier.getKind() != ir::BarrierKind::cube; })
             .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::FenceOp>(
                 [](auto ordered) { return ordered.getOrder() != ir::Order::relaxed; })
+            .Case<ir::AwaitPhaseOp, ir::ClusterBarrierOp, ir::StoreBoxOp, ir::InlinePtxOp>(
+                [](auto) { return true; })
             .Default(false);
   });
 }

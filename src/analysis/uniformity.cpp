@@ -15,6 +15,9 @@ namespace arith = mlir::arith;
 namespace scf = mlir::scf;
 using ir::Level;
 
+/// Far past the units of any cube.
+constexpr std::uint64_t max_divisor = 1U << 16U;
+
 /// No level means that no execution has been seen to compute the value.
 struct Agreement {
   std::optional<Level> level;
@@ -33,14 +36,19 @@ struct Lattice : mlir::dataflow::Lattice<Agreement> {
   using mlir::dataflow::Lattice<Agreement>::Lattice;
 };
 
-/// Whether `op` divides the unit's position by a whole number of planes.
-bool numbers_planes(mlir::Operation* op, unsigned plane_size) {
-  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp>(op)) return false;
-  const std::optional<std::uint64_t> operand = ir::constant_integer(op->getOperand(1));
-  auto position = op->getOperand(0).getDefiningOp<ir::PositionOp>();
-  if (!operand || !position || position.getWhich() != ir::Coordinate::unit) return false;
-  return llvm::isa<arith::DivUIOp>(op) ? *operand % plane_size == 0
-                                       : *operand >= llvm::Log2_32(plane_size);
+/// The length of the aligned runs of units that agree on a value computed from the unit's position
+/// by divisions and one comparison with constants; 1 for any other value.
+std::uint64_t run_length(mlir::Operation* op) {
+  if (!llvm::isa<arith::DivUIOp, arith::ShRUIOp, arith::CmpIOp>(op)) return 1;
+  const std::optional<std::uint64_t> constant = ir::constant_integer(op->getOperand(1));
+  const std::uint64_t divisor = unit_divisor(op->getOperand(0));
+  auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
+  if (!compare) return std::max<std::uint64_t>(unit_divisor(op->getResult(0)), 1);
+  if (!constant || divisor == 0 || *constant > max_divisor) return 1;
+  using enum arith::CmpIPredicate;
+  const arith::CmpIPredicate predicate = compare.getPredicate();
+  if (predicate == ule || predicate == ugt) return divisor * (*constant + 1);
+  return (predicate == ult || predicate == uge) && *constant > 0 ? divisor * *constant : 1;
 }
 
 class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice> {
@@ -108,7 +116,9 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
 
   /// `common` is the weakest level among the operands.
   Level level_of(mlir::Operation* op, Level common) const {
-    if (numbers_planes(op, plane_size_)) return Level::plane;
+    if (const std::uint64_t run = run_length(op); run > 1 && run % plane_size_ == 0) {
+      return run % ir::warpgroup_size == 0 ? Level::warpgroup : Level::plane;
+    }
     return llvm::TypeSwitch<mlir::Operation*, Level>(op)
         .Case([](ir::PositionOp position) {
           if (position.getWhich() == ir::Coordinate::unit) return Level::none;
@@ -119,7 +129,9 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
           // Units that read one element together see one value, or else they race.
           return access_.is_invariant(load.getMemory()) ? common : std::min(common, Level::plane);
         })
-        .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::ScanOp>([](auto) { return Level::none; })
+        .Case([&](ir::RemoteLoadOp) { return std::min(common, Level::plane); })
+        .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::ScanOp, ir::InlinePtxOp>(
+            [](auto) { return Level::none; })
         .Case<ir::MatrixLoadOp, ir::MatrixMultiplyOp>([](auto) { return Level::none; })
         .Case<ir::BallotOp, ir::ReduceOp>([](auto) { return Level::plane; })
         .Case([&](ir::AssumeUniformOp promise) { return std::max(common, promise.getLevel()); })
@@ -132,6 +144,20 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
 };
 
 }  // namespace
+
+std::uint64_t unit_divisor(mlir::Value value) {
+  std::uint64_t divisor = 1;
+  mlir::Operation* op = value.getDefiningOp();
+  for (; llvm::isa_and_present<arith::DivUIOp, arith::ShRUIOp>(op);
+       op = op->getOperand(0).getDefiningOp()) {
+    std::uint64_t factor = ir::constant_integer(op->getOperand(1)).value_or(0);
+    if (llvm::isa<arith::ShRUIOp>(op)) factor = factor < 16 ? std::uint64_t{1} << factor : 0;
+    if (factor < 2 || factor > max_divisor / divisor) return 0;
+    divisor *= factor;
+  }
+  auto position = llvm::dyn_cast_if_present<ir::PositionOp>(op);
+  return position && position.getWhich() == ir::Coordinate::unit ? divisor : 0;
+}
 
 llvm::SmallVector<mlir::Value, 3> controls_of(mlir::Operation* op) {
   if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) return {branch.getCondition()};

@@ -32,6 +32,9 @@ class Uniformity {
   llvm::DenseMap<mlir::Block*, ir::Level> blocks_;
 };
 
+/// `d` if the value is `unit_pos() / d`, by divisions and shifts; else 0.
+std::uint64_t unit_divisor(mlir::Value value);
+
 /// The values that decide the way through a branch or a loop; none for other operations.
 llvm::SmallVector<mlir::Value, 3> controls_of(mlir::Operation* op);
 

@@ -21,7 +21,8 @@ mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target);
 /// MLIR's own mem2reg does not cross `scf` regions.
 void promote_locals(ir::Kernel kernel);
 
-/// Rejects a barrier or an `assume_uniform` that part of a cube may miss, and says why.
+/// Rejects an operation that a whole cube, warpgroup or plane must reach, such as a barrier, if
+/// part of it may not; and says why.
 mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 
 /// Rejects an operation on a plane matrix that part of a plane may miss.

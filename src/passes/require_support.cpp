@@ -1,6 +1,7 @@
 #include <atomic>
 #include <string>
 
+#include "cubist/detail/async_shapes.hpp"
 #include "cubist/error.hpp"
 #include "cubist/lang/atomic.hpp"
 #include "passes/passes.hpp"
@@ -35,6 +36,22 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
     case Op::plane_ballot:
     case Op::plane_shuffle:
     case Op::plane_broadcast: return supports.planes ? "" : "plane operations";
+    case Op::named_barrier: return supports.named_barriers ? "" : "named barriers";
+    case Op::init_barriers: return supports.transaction_barriers ? "" : "transaction barriers";
+    case Op::async_fence:
+    case Op::load_box:
+    case Op::store_box: return supports.box_copies ? "" : "box copies";
+    case Op::warpgroup_multiply: return supports.warpgroup_products ? "" : "warpgroup products";
+    case Op::cluster: return supports.clusters ? "" : "clusters";
+    case Op::inline_ptx: return supports.inline_ptx ? "" : "inline PTX";
+    case Op::async_commit:
+    case Op::async_wait:
+      switch (static_cast<detail::Pending>(operation.immediate % 4)) {
+        case detail::Pending::copies: return "";
+        case detail::Pending::products:
+          return supports.warpgroup_products ? "" : "warpgroup products";
+        default: return supports.box_copies ? "" : "box copies";
+      }
     default: return "";
   }
 }
@@ -46,7 +63,6 @@ bool has_no_line(const trace::Operation& operation) {
 }  // namespace
 
 void require_support(const trace::Record& record, const Target& target) {
-  if (target.supports == Support{}) return;
   const trace::Signature& signature = record.signature;
   const auto refusal = [&](const std::string& where, const std::string& what) {
     return Error(ErrorKind::unsupported,

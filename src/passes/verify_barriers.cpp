@@ -1,7 +1,9 @@
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/TypeSwitch.h>
 
 #include "analysis/uniformity.hpp"
 #include "ir/location.hpp"
@@ -14,13 +16,42 @@ namespace scf = mlir::scf;
 using ir::Level;
 using mlir::Value;
 
-/// What the user wrote, if every unit of the cube must reach it.
-llvm::StringRef spelling(mlir::Operation* op) {
-  if (auto barrier = llvm::dyn_cast<ir::BarrierOp>(op); barrier && ir::is_cube_barrier(op)) {
-    return barrier.getKind() == ir::BarrierKind::cube ? "sync_cube()" : "sync_storage()";
-  }
-  auto promise = llvm::dyn_cast<ir::AssumeUniformOp>(op);
-  return promise && promise.getLevel() == Level::cube ? "assume_uniform()" : "";
+/// Who must reach an operation together, and agree on which of its operands.
+struct Meeting {
+  llvm::StringRef spelling;  ///< What the user wrote.
+  Level level = Level::none;
+  llvm::SmallVector<Value, 4> agreed{};
+};
+
+Meeting meeting_at(mlir::Operation* op) {
+  return llvm::TypeSwitch<mlir::Operation*, Meeting>(op)
+      .Case([](ir::BarrierOp barrier) -> Meeting {
+        if (!ir::is_cube_barrier(barrier)) return {};
+        return {barrier.getKind() == ir::BarrierKind::cube ? "sync_cube()" : "sync_storage()",
+                Level::cube};
+      })
+      .Case([](ir::AssumeUniformOp promise) {
+        return promise.getLevel() == Level::cube ? Meeting{"assume_uniform()", Level::cube}
+                                                 : Meeting{};
+      })
+      .Case([](ir::InitBarriersOp) { return Meeting{"TransactionBarriers()", Level::cube}; })
+      .Case([](ir::ClusterBarrierOp) { return Meeting{"Cluster::sync()", Level::cube}; })
+      .Case([](ir::NamedBarrierOp barrier) {
+        return Meeting{"the NamedBarrier", Level::plane, {barrier.getId()}};
+      })
+      .Case([](ir::StoreMatricesOp) { return Meeting{"WarpgroupMatrix::store()", Level::plane}; })
+      .Case([](ir::SetRegistersOp) { return Meeting{"set_max_registers()", Level::warpgroup}; })
+      .Case([](ir::AsyncWaitOp wait) {
+        return wait.getKind() == ir::Pending::products
+                   ? Meeting{"warpgroup_wait()", Level::warpgroup}
+                   : Meeting{};
+      })
+      .Case([](ir::WarpgroupMultiplyOp product) {
+        return Meeting{"warpgroup_multiply()",
+                       Level::warpgroup,
+                       {product.getAOffset(), product.getBOffset(), product.getAccumulates()}};
+      })
+      .Default(Meeting{});
 }
 
 /// The values that flow into a result or an argument of a branch or a loop.
@@ -50,8 +81,9 @@ struct Cause {
   mlir::Operation* source;  ///< Where its condition starts to differ between units.
 };
 
-Cause find_cause(mlir::Operation* fork, const analysis::Uniformity& uniformity) {
-  const auto differs = [&](Value value) { return uniformity.dynamic(value) < Level::cube; };
+Cause find_cause(mlir::Operation* fork, mlir::ValueRange controls, Level level,
+                 const analysis::Uniformity& uniformity) {
+  const auto differs = [&](Value value) { return uniformity.dynamic(value) < level; };
   std::vector<std::pair<Value, mlir::Operation*>> pending;
   llvm::DenseSet<Value> seen;
   const auto follow = [&](mlir::ValueRange values, mlir::Operation* blamed) {
@@ -59,7 +91,7 @@ Cause find_cause(mlir::Operation* fork, const analysis::Uniformity& uniformity) 
       if (differs(value) && seen.insert(value).second) pending.emplace_back(value, blamed);
     }
   };
-  follow(analysis::controls_of(fork), fork);
+  follow(controls, fork);
   while (!pending.empty()) {
     auto [value, blamed] = pending.back();
     pending.pop_back();
@@ -83,6 +115,8 @@ std::string describe(mlir::Operation* source) {
   if (llvm::isa<ir::PositionOp>(source))
     return ir::name_at(source->getLoc(), "the unit's position").str();
   if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(source)) return "the atomic at " + line;
+  if (llvm::isa<ir::InlinePtxOp>(source)) return "the inline PTX at " + line;
+  if (llvm::isa<ir::RemoteLoadOp>(source)) return "the read of another cube's memory at " + line;
   auto load = llvm::dyn_cast<ir::LoadOp>(source);
   if (!load) return "the plane operation at " + line;
   return (ir::space_of(load.getMemory()) == ir::Space::local ? "the read of a local array at "
@@ -90,7 +124,10 @@ std::string describe(mlir::Operation* source) {
          line;
 }
 
-llvm::StringRef advice(Cause cause) {
+llvm::StringRef advice(Cause cause, Level level) {
+  if (level == Level::warpgroup)
+    return "decide by warpgroup_pos(), or by what the whole cube shares";
+  if (level == Level::plane) return "decide by plane_pos(), or by what the whole plane shares";
   if (!llvm::isa<ir::PositionOp>(cause.source)) {
     return "if it is the same in the whole cube, say so with uniform_load or assume_uniform";
   }
@@ -99,29 +136,55 @@ llvm::StringRef advice(Cause cause) {
   return "let every unit take the same way, and guard the loads and stores instead";
 }
 
+mlir::LogicalResult verify_whole_groups(mlir::Operation* op, const Meeting& meeting,
+                                        ir::Kernel kernel) {
+  const unsigned size =
+      meeting.level == Level::warpgroup ? ir::warpgroup_size : ir::plane_size_of(kernel);
+  if (meeting.level == Level::cube || ir::units_of(kernel) % size == 0) return mlir::success();
+  return ir::reject(op->getLoc(), ErrorKind::invalid_kernel)
+         << meeting.spelling << " needs a multiple of " << size << " units in the cube, not "
+         << ir::units_of(kernel);
+}
+
+mlir::LogicalResult verify(mlir::Operation* op, const Meeting& meeting,
+                           const analysis::Uniformity& uniformity) {
+  const Level level = meeting.level;
+  if (uniformity.of(op->getBlock()) < level) {
+    mlir::Operation* fork = op->getParentOp();
+    while (uniformity.of(fork->getBlock()) < level) fork = fork->getParentOp();
+    const Cause cause = find_cause(fork, analysis::controls_of(fork), level, uniformity);
+    mlir::InFlightDiagnostic error = ir::reject(op->getLoc(), ErrorKind::invalid_kernel);
+    error << meeting.spelling << " is not reached by every unit of the "
+          << ir::stringifyLevel(level);
+    error.attachNote(cause.fork->getLoc())
+        << "because this " << ir::name_at(cause.fork->getLoc(), "branch") << " depends on "
+        << describe(cause.source) << "\n  " << advice(cause, level);
+    return error;
+  }
+  if (llvm::all_of(meeting.agreed,
+                   [&](Value value) { return uniformity.dynamic(value) >= level; })) {
+    return mlir::success();
+  }
+  const Cause cause = find_cause(op, meeting.agreed, level, uniformity);
+  return ir::reject(op->getLoc(), ErrorKind::invalid_kernel)
+         << meeting.spelling << " must be the same for every unit of the "
+         << ir::stringifyLevel(level) << ", but depends on " << describe(cause.source) << "\n  "
+         << advice(cause, level);
+}
+
 }  // namespace
 
 mlir::LogicalResult verify_barriers(ir::Kernel kernel) {
-  std::vector<mlir::Operation*> barriers;
-  kernel.walk([&](mlir::Operation* op) {
-    if (!spelling(op).empty() && op->getParentOp() != kernel) barriers.push_back(op);
+  std::optional<analysis::Uniformity> uniformity;
+  const mlir::WalkResult walk = kernel.walk([&](mlir::Operation* op) -> mlir::WalkResult {
+    const Meeting meeting = meeting_at(op);
+    if (meeting.level == Level::none) return mlir::success();
+    if (failed(verify_whole_groups(op, meeting, kernel))) return mlir::failure();
+    if (op->getParentOp() == kernel && meeting.agreed.empty()) return mlir::success();
+    if (!uniformity) uniformity.emplace(kernel);
+    return verify(op, meeting, *uniformity);
   });
-  if (barriers.empty()) return mlir::success();
-
-  const analysis::Uniformity uniformity(kernel);
-  for (mlir::Operation* barrier : barriers) {
-    if (uniformity.of(barrier->getBlock()) >= Level::cube) continue;
-    mlir::Operation* fork = barrier->getParentOp();
-    while (uniformity.of(fork->getBlock()) < Level::cube) fork = fork->getParentOp();
-    const Cause cause = find_cause(fork, uniformity);
-    mlir::InFlightDiagnostic error = ir::reject(barrier->getLoc(), ErrorKind::invalid_kernel);
-    error << spelling(barrier) << " is not reached by every unit of the cube";
-    error.attachNote(cause.fork->getLoc())
-        << "because this " << ir::name_at(cause.fork->getLoc(), "branch") << " depends on "
-        << describe(cause.source) << "\n  " << advice(cause);
-    return error;
-  }
-  return mlir::success();
+  return mlir::failure(walk.wasInterrupted());
 }
 
 }  // namespace cubist::passes

@@ -11,6 +11,8 @@ namespace cubist::detail {
 enum class Pending { copies, box_reads, box_writes, products };
 
 inline constexpr int max_box_rank = 5;
+/// Of a tensor that box copies take. A box that starts there still fits 31 bits.
+inline constexpr std::uint32_t max_box_extent = 0x7fff'0000;
 
 struct BoxShape {
   std::array<std::uint8_t, max_box_rank> last{};  ///< Each extent, less one.

@@ -43,7 +43,7 @@ std::optional<Access> AccessHistory::find_race(const Page& page, std::size_t cel
     const auto kind = static_cast<AccessKind>(k);
     if (page.kinds[k].latest.empty() || !conflict(kind, access.kind)) continue;
     for (const Stamps* stamps : {&page.kinds[k].latest, &page.kinds[k].farthest}) {
-      if (is_unordered(*stamps, cell, access.stamp.unit)) return Access{kind, (*stamps)[cell]};
+      if (is_unordered(*stamps, cell, access.unit)) return Access{kind, (*stamps)[cell]};
     }
   }
   return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<Access> AccessHistory::find_race(const Page& page, std::size_t cel
 
 void AccessHistory::remember(Page& page, std::size_t cell, Access access) const {
   auto& [latest, farthest] = page.kinds[static_cast<std::size_t>(access.kind)];
-  const unsigned unit = access.stamp.unit;
+  const unsigned unit = access.unit;
   if (is_unordered(latest, cell, unit) &&
       (!is_unordered(farthest, cell, unit) ||
        ordering_.distance(latest[cell], unit) > ordering_.distance(farthest[cell], unit))) {
@@ -73,6 +73,22 @@ std::optional<Access> AccessHistory::add(std::size_t offset, std::size_t bytes, 
     at += std::size_t{1} << page->cell_shift;
   }
   return race;
+}
+
+std::optional<Stamp> AccessHistory::find_unfenced(std::size_t offset, std::size_t bytes,
+                                                  unsigned unit) const {
+  for (std::size_t at = offset; at < offset + bytes;) {
+    const Page& page = *pages_[at >> page_shift];
+    const Stamps& stores = page.kinds[static_cast<std::size_t>(AccessKind::write)].latest;
+    if (!stores.empty()) {
+      // A store that does not even come before is reported as a race.
+      const Stamp store = stores[(at % page_bytes) >> page.cell_shift];
+      if (!ordering_.is_fenced(store, unit) && ordering_.precedes(store, unit, space_))
+        return store;
+    }
+    at += std::size_t{1} << page.cell_shift;
+  }
+  return std::nullopt;
 }
 
 }  // namespace cubist::check

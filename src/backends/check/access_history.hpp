@@ -20,6 +20,7 @@ inline bool writes(AccessKind kind) {
 struct Access {
   AccessKind kind;
   Stamp stamp;
+  unsigned unit = stamp.unit;  ///< That makes it, or starts the engine that does.
 };
 
 /// The accesses to each byte of one allocation or shared array that a later one may race with.
@@ -33,6 +34,9 @@ class AccessHistory {
 
   /// Notes an access, and gives an earlier one that it races with.
   std::optional<Access> add(std::size_t offset, std::size_t bytes, Access access);
+  /// A store to these bytes, if there is one, that the engines which `unit` starts may not see.
+  [[nodiscard]] std::optional<Stamp> find_unfenced(std::size_t offset, std::size_t bytes,
+                                                   unsigned unit) const;
 
  private:
   static constexpr unsigned page_shift = 12;

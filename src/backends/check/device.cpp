@@ -15,6 +15,11 @@ namespace {
 constexpr const char* description = "an interpreter that reports races and bad accesses";
 
 DeviceProperties properties_for(const DeviceOptions& options) {
+  const int plane_size = options.plane_size.value_or(32);
+  const bool is_like_hopper = plane_size == 32;
+  Features features{Feature::async_copy};
+  if (is_like_hopper)
+    features = {Feature::async_copy, Feature::store_matrices, Feature::register_reallocation};
   return {.name = "check",
           .description = description,
           .multiprocessors = 1,
@@ -23,12 +28,17 @@ DeviceProperties properties_for(const DeviceOptions& options) {
           // The limits are a Hopper GPU's, so that what runs there can be checked here.
           .target = {.backend = "check",
                      .architecture = "interpreter",
-                     .features = {},
-                     .plane_size = options.plane_size.value_or(32),
-                     .max_units = 1 << Stamp::unit_bits,
+                     .features = features,
+                     .plane_size = plane_size,
+                     .max_units = Actor::max_units,
                      .max_shared_bytes = std::size_t{227} * 1024,
                      .max_local_bytes = std::size_t{64} * 1024,
-                     .max_argument_words = 500}};
+                     .max_argument_words = 500,
+                     .supports = {.named_barriers = true,
+                                  .transaction_barriers = true,
+                                  .box_copies = true,
+                                  .warpgroup_products = is_like_hopper,
+                                  .clusters = true}}};
 }
 
 struct Kernel : hal::Kernel {

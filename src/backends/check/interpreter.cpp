@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstring>
+#include <functional>
+#include <span>
 #include <string>
+#include <utility>
 
+#include "backends/check/engines.hpp"
+#include "backends/check/plane.hpp"
 #include "backends/check/watched_memory.hpp"
 #include "hal/float_environment.hpp"
 
@@ -14,124 +18,98 @@ namespace {
 
 constexpr std::size_t max_plane_size = 64;
 
-/// A register's contents in one plane.
-struct View {
-  Bits* data;
-  std::size_t unit_stride;
-  std::size_t lane_stride;
-
-  Bits& operator()(unsigned unit, std::size_t lane = 0) const {
-    return data[(unit * unit_stride) + (lane * lane_stride)];
-  }
-};
-
-std::size_t lane_bytes(Register value) { return (value.lane_bits + 7) / 8; }
-std::size_t bytes_of(Register value) { return lane_bytes(value) * value.lanes; }
-
-/// Calls `use` with an unsigned integer that has the size of a lane in memory.
-template <class Use>
-void with_lane_type(Register value, const Use& use) {
-  switch (lane_bytes(value)) {
-    case 1: return use(std::uint8_t{});
-    case 2: return use(std::uint16_t{});
-    case 4: return use(std::uint32_t{});
-    default: return use(std::uint64_t{});
-  }
-}
-
-void unpack(const std::byte* memory, Register shape, Bits* lanes) {
-  with_lane_type(shape, [&](auto word) {
-    for (std::size_t lane = 0; lane < shape.lanes; ++lane) {
-      std::memcpy(&word, memory + (lane * sizeof word), sizeof word);
-      lanes[lane] = word;
-    }
-  });
-}
-
-void pack(const Bits* lanes, Register shape, std::byte* memory) {
-  with_lane_type(shape, [&](auto word) {
-    for (std::size_t lane = 0; lane < shape.lanes; ++lane) {
-      word = static_cast<decltype(word)>(lanes[lane]);
-      std::memcpy(memory + (lane * sizeof word), &word, sizeof word);
-    }
-  });
-}
-
-struct Plane {
-  unsigned first_unit = 0;
-  Bits* registers = nullptr;
-  std::uint32_t next = 0;
-  UnitSet active;
-  std::vector<UnitSet> suspended;  ///< For each open branch and loop, those that go on after it.
-  bool is_waiting = false;         ///< For the cube, at the instruction before `next`.
-};
-
 class Interpreter {
  public:
   Interpreter(const Program& program, const hal::Dispatch& dispatch, Findings& findings)
       : program_(program),
         units_(program.signature.units.volume()),
-        ordering_(units_, program.plane_size),
+        ordering_(units_, program.plane_size, program.cluster_size),
         reporter_(program, dispatch.cubes, ordering_, findings),
         memory_(program, dispatch.buffers, ordering_, reporter_),
-        uniforms_(program.uniforms),
-        planes_(llvm::divideCeil(units_, program.plane_size)) {
+        engines_(program, dispatch, ordering_, memory_, reporter_),
+        uniforms_(program.cluster_size, program.uniforms),
+        planes_per_cube_(llvm::divideCeil(units_, program.plane_size)),
+        planes_(planes_per_cube_ * program.cluster_size) {
     const std::size_t per_plane = std::size_t{program.slots} * program.plane_size;
     registers_.resize(per_plane * (program.planes_meet ? planes_.size() : 1));
-    for (std::size_t k = 0; k < planes_.size(); ++k) {
-      planes_[k].first_unit = k * program.plane_size;
-      planes_[k].registers = registers_.data() + (program.planes_meet ? k * per_plane : 0);
+    for (const auto [k, plane] : llvm::enumerate(planes_)) {
+      const std::size_t rank = k / planes_per_cube_;
+      plane.first_unit = Actor::first_unit_of(rank) + (k % planes_per_cube_ * program.plane_size);
+      plane.size = program.plane_size;
+      plane.registers = registers_.data() + (program.planes_meet ? k * per_plane : 0);
+      plane.uniforms = uniforms_[rank].data();
     }
-    bind_arguments(dispatch);
+    for (std::vector<Bits>& uniforms : uniforms_) bind_arguments(dispatch, uniforms);
   }
 
-  void run_cube(Extent cube) {
-    set_coordinates(ir::Coordinate::cube_x, cube);
-    ordering_.start_next_cube();
-    memory_.start_next_cube();
+  /// A kernel that declares no cluster has clusters of one cube.
+  void run_cluster(Extent first_cube) {
+    for (const auto [rank, uniforms] : llvm::enumerate(uniforms_)) {
+      set_coordinates(ir::Coordinate::cube_x, {first_cube.x + rank, first_cube.y, first_cube.z},
+                      uniforms);
+    }
+    ordering_.start_next_cluster();
+    memory_.start_next_cluster();
+    engines_.start_next_cluster();
     for (Plane& plane : planes_) {
       plane.next = 0;
-      plane.active = UnitSet::first(std::min(program_.plane_size, units_ - plane.first_unit));
+      plane.active =
+          UnitSet::first(std::min(plane.size, units_ - Actor::unit_in_cube(plane.first_unit)));
+      plane.suspended.clear();
+      plane.is_waiting = plane.is_blocked = false;
     }
-    do {
-      for (Plane& plane : planes_) run_until_it_waits(plane);
-    } while (meet());
+    for (bool has_moved = true; has_moved;) {
+      has_moved = false;
+      for (Plane& plane : planes_) has_moved |= run_until_it_waits(plane);
+      for (std::size_t first = 0; first < planes_.size(); first += planes_per_cube_) {
+        has_moved |= meet(std::span(planes_).subspan(first, planes_per_cube_));
+      }
+    }
+    if (llvm::none_of(planes_, std::mem_fn(&Plane::is_blocked))) engines_.end_cluster();
+    for (const Plane& plane : llvm::make_filter_range(planes_, std::mem_fn(&Plane::is_blocked))) {
+      const Async waiting = std::get<Async>(program_.instructions[plane.next]);
+      engines_.report_deadlock(program_.async_steps[waiting.step], plane);
+    }
   }
 
  private:
-  void set_coordinates(ir::Coordinate x, Extent extent) {
+  static void set_coordinates(ir::Coordinate x, Extent extent, std::vector<Bits>& uniforms) {
     std::ranges::copy(std::array{extent.x, extent.y, extent.z},
-                      uniforms_.begin() + static_cast<std::ptrdiff_t>(x));
+                      uniforms.begin() + static_cast<std::ptrdiff_t>(x));
   }
 
-  void bind_arguments(const hal::Dispatch& dispatch) {
-    set_coordinates(ir::Coordinate::count_x, dispatch.cubes);
+  void bind_arguments(const hal::Dispatch& dispatch, std::vector<Bits>& uniforms) const {
+    set_coordinates(ir::Coordinate::count_x, dispatch.cubes, uniforms);
     std::size_t slot = Program::first_argument_slot;
-    for (const hal::Binding& buffer : dispatch.buffers) uniforms_[slot++] = buffer.length;
+    for (const hal::Binding& buffer : dispatch.buffers) uniforms[slot++] = buffer.length;
     const trace::Signature& signature = program_.signature;
     for (const auto [bits, type] : llvm::zip_equal(dispatch.scalars, signature.scalars)) {
-      uniforms_[slot++] =
+      uniforms[slot++] =
           bits & llvm::maskTrailingOnes<Bits>(trace::bit_width(type.element, signature.index_bits));
     }
   }
 
-  void run_until_it_waits(Plane& plane) {
+  /// False if it could do nothing.
+  bool run_until_it_waits(Plane& plane) {
     plane_ = &plane;
-    plane.is_waiting = false;
-    while (!plane.is_waiting && plane.next < program_.instructions.size()) {
+    plane.is_blocked = false;
+    std::size_t tried = 0;
+    for (; !plane.is_waiting && !plane.is_blocked && plane.next < program_.instructions.size();
+         ++tried) {
       std::visit([&](const auto& step) { execute(step); }, program_.instructions[plane.next++]);
     }
+    return tried > (plane.is_blocked ? 1 : 0);
   }
 
-  /// Carries out what the planes wait at. False once they have all finished.
-  bool meet() {
-    const auto first = std::ranges::find_if(planes_, &Plane::is_waiting);
-    if (first == planes_.end()) return false;
+  /// Carries out what the planes of a cube wait at, unless some may yet come.
+  bool meet(std::span<Plane> cube) {
+    const auto first = std::ranges::find_if(cube, &Plane::is_waiting);
+    if (first == cube.end() || std::ranges::any_of(cube, &Plane::is_blocked)) return false;
     const Instruction& meeting = program_.instructions[first->next - 1];
     const auto* promise = std::get_if<AssumeUniform>(&meeting);
     unsigned arrived = 0;
-    for (const Plane& plane : planes_) {
-      if (!plane.is_waiting || plane.next != first->next) continue;
+    for (Plane& plane : cube) {
+      if (!std::exchange(plane.is_waiting, false) || plane.next != first->next) continue;
       arrived += plane.active.size();
       if (promise != nullptr) verify(*promise, *first, plane);
     }
@@ -140,29 +118,17 @@ class Interpreter {
       reporter_.not_reached_by_all(stamp(*first, first->active.front(), line), arrived);
     }
     if (promise == nullptr) {
-      ordering_.sync_cube(std::get<Barrier>(meeting).kind == ir::BarrierKind::storage);
+      ordering_.sync_cube(first->rank(),
+                          std::get<Barrier>(meeting).kind == ir::BarrierKind::storage);
     }
     return true;
   }
 
-  View view(const Plane& plane, Register value) {
-    const std::size_t lane_stride = value.lanes > 1 ? 1 : 0;
-    if (value.is_uniform) return {&uniforms_[value.slot], 0, lane_stride};
-    return {plane.registers + (std::size_t{value.slot} * program_.plane_size), value.lanes,
-            lane_stride};
-  }
-  View view(Register value) { return view(*plane_, value); }
+  [[nodiscard]] View view(Register value) const { return plane_->view(value); }
+  [[nodiscard]] UnitSet where(Register condition) const { return plane_->where(condition); }
 
   [[nodiscard]] Stamp stamp(const Plane& plane, unsigned unit, Line line) const {
     return ordering_.stamp(plane.first_unit + unit, line);
-  }
-
-  /// The active units in which a condition holds.
-  UnitSet where(Register condition) {
-    const View holds = view(condition);
-    UnitSet units;
-    for (const unsigned unit : plane_->active) units.bits |= holds(unit) << unit;
-    return units;
   }
 
   // Values
@@ -181,7 +147,8 @@ class Interpreter {
 
   void execute(const UnitPosition& step) {
     const View result = view(step.result);
-    for (const unsigned unit : plane_->active) result(unit) = plane_->first_unit + unit;
+    for (const unsigned unit : plane_->active)
+      result(unit) = Actor::unit_in_cube(plane_->first_unit) + unit;
   }
 
   void execute(const Extract& step) {
@@ -231,7 +198,12 @@ class Interpreter {
     }
   }
 
+  void note_use(ArrayId array, bool writes, Line line) {
+    if (program_.arrays[array].is_multiplied) engines_.note_registers(*plane_, array, writes, line);
+  }
+
   void execute(const ZeroLocal& step) {
+    note_use(step.array, true, program_.arrays[step.array].line);
     for (const unsigned unit : plane_->active) {
       memory_.zero_local(step.array, plane_->first_unit + unit);
     }
@@ -240,11 +212,9 @@ class Interpreter {
   /// Calls `access` for each unit that reaches its element, and gives those that do not.
   template <class Visit>
   UnitSet for_each_access(const Place& place, std::size_t bytes, const Visit& access) {
-    const View index = view(place.index);
     UnitSet done;
     for (const unsigned unit : where(place.guard)) {
-      const ArrayElement element{place.array,
-                                 llvm::SignExtend64(index(unit), place.index.lane_bits)};
+      const ArrayElement element{place.array, plane_->index(place.index, unit), plane_->rank()};
       const Stamp user = stamp(*plane_, unit, place.line);
       if (std::byte* address = memory_.locate(element, bytes, user)) {
         access(unit, element, user, address);
@@ -259,7 +229,8 @@ class Interpreter {
   }
 
   void execute(const Load& step) {
-    const std::size_t bytes = bytes_of(step.result);
+    note_use(step.place.array, false, step.place.line);
+    const std::size_t bytes = step.result.bytes();
     const View result = view(step.result);
     const auto load = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
       memory_.note(element, bytes, {AccessKind::read, user}, true);
@@ -269,7 +240,8 @@ class Interpreter {
   }
 
   void execute(const Store& step) {
-    const std::size_t bytes = bytes_of(step.value);
+    note_use(step.place.array, true, step.place.line);
+    const std::size_t bytes = step.value.bytes();
     const View value = view(step.value);
     const auto store = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
       memory_.note(element, bytes, {AccessKind::write, user}, false);
@@ -279,7 +251,7 @@ class Interpreter {
   }
 
   void execute(const Atomic& step) {
-    const std::size_t bytes = bytes_of(step.value);
+    const std::size_t bytes = step.value.bytes();
     const ir::Space space = program_.arrays[step.place.array].space;
     const bool reads = step.kind != ir::Combiner::store;
     const auto update = [&](unsigned unit, ArrayElement element, Stamp user, std::byte* address) {
@@ -321,9 +293,9 @@ class Interpreter {
   /// Compares the units of `plane` with the first of `model`.
   void verify(const AssumeUniform& promise, const Plane& model, const Plane& plane) {
     const unsigned first = model.active.front();
-    const Bits* expected = &view(model, promise.value)(first);
+    const Bits* expected = &model.view(promise.value)(first);
     for (const unsigned unit : plane.active) {
-      if (std::equal(expected, expected + promise.value.lanes, &view(plane, promise.value)(unit))) {
+      if (std::equal(expected, expected + promise.value.lanes, &plane.view(promise.value)(unit))) {
         continue;
       }
       reporter_.not_uniform(promise, stamp(model, first, promise.line),
@@ -388,6 +360,11 @@ class Interpreter {
     std::fflush(stdout);
   }
 
+  void execute(const Async& step) {
+    plane_->is_blocked = !engines_.run(program_.async_steps[step.step], *plane_);
+    if (plane_->is_blocked) --plane_->next;
+  }
+
   // Control flow
 
   void activate(UnitSet units, std::uint32_t target_if_none) {
@@ -419,8 +396,10 @@ class Interpreter {
   Ordering ordering_;
   Reporter reporter_;
   WatchedMemory memory_;
-  std::vector<Bits> uniforms_;
+  Engines engines_;
+  std::vector<std::vector<Bits>> uniforms_;  ///< By rank.
   std::vector<Bits> registers_;
+  std::size_t planes_per_cube_;
   std::vector<Plane> planes_;
   Plane* plane_ = nullptr;  ///< The one that is running.
 };
@@ -432,7 +411,9 @@ void interpret(const Program& program, const hal::Dispatch& dispatch, Findings& 
   Interpreter interpreter(program, dispatch, findings);
   for (std::uint64_t z = 0; z < dispatch.cubes.z; ++z) {
     for (std::uint64_t y = 0; y < dispatch.cubes.y; ++y) {
-      for (std::uint64_t x = 0; x < dispatch.cubes.x; ++x) interpreter.run_cube({x, y, z});
+      for (std::uint64_t x = 0; x < dispatch.cubes.x; x += program.cluster_size) {
+        interpreter.run_cluster({x, y, z});
+      }
     }
   }
 }

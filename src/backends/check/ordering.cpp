@@ -1,6 +1,7 @@
 #include "backends/check/ordering.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "cubist/error.hpp"
 
@@ -10,12 +11,14 @@ namespace {
 using ir::Order;
 using ir::SyncScope;
 
-// A party is one of a cube's units, one of its planes, or all of it.
-constexpr unsigned first_plane = 1U << Stamp::unit_bits;
-constexpr unsigned whole_cube = (2 * first_plane) - 1;
+// A party is an actor, a plane or a whole cube.
+constexpr unsigned first_plane = 1U << Actor::bits;
+constexpr unsigned first_cube = first_plane + Actor::per_kind;
 
-std::uint64_t party_in(std::uint64_t cube, unsigned party) {
-  return (cube * (whole_cube + 1)) + party;
+unsigned whole_cube_of(unsigned unit) { return first_cube + Actor::rank_of(unit); }
+
+std::uint64_t party_in(std::uint64_t cluster, unsigned party) {
+  return (cluster * 2 * first_plane) + party;
 }
 
 bool acquires(Order order) { return order != Order::relaxed && order != Order::release; }
@@ -23,9 +26,10 @@ bool releases(Order order) { return order != Order::relaxed && order != Order::a
 
 }  // namespace
 
-void Ordering::Knowledge::join(const Knowledge& other) {
+void Knowledge::join(const Knowledge& other) {
   shared.join(other.shared);
   global.join(other.global);
+  fenced.join(other.fenced);
 }
 
 void Ordering::Message::join(const Message& other, SyncScope scope) {
@@ -33,65 +37,69 @@ void Ordering::Message::join(const Message& other, SyncScope scope) {
   if (scope == SyncScope::device) to_device.join(other.to_device);
 }
 
-Ordering::Ordering(unsigned units, unsigned plane_size) : plane_size_(plane_size), units_(units) {}
+Ordering::Ordering(unsigned units, unsigned plane_size, unsigned cluster_size)
+    : cube_size_(units),
+      plane_size_(plane_size),
+      units_(Actor::first_unit_of(cluster_size - 1) + units) {}
 
 void Ordering::tick() {
   if (++now_ >> Stamp::time_bits == 0) return;
   throw Error(ErrorKind::limit_exceeded,
-              "check follows at most 2^34 cubes, barriers and releases in one launch");
+              "check follows at most 2^32 cubes, barriers and releases in one launch");
 }
 
-void Ordering::start_next_cube() {
+void Ordering::start_next_cluster() {
   tick();
-  cube_starts_.push_back(now_);
+  cluster_starts_.push_back(now_);
   if (std::exchange(has_synchronised_, false)) std::ranges::fill(units_, UnitState{});
 }
 
-std::uint64_t Ordering::cube_of(Stamp access) const {
+std::uint64_t Ordering::cluster_of(Stamp access) const {
   const Time time = access.time;
-  if (time >= cube_starts_.back()) return cube_starts_.size() - 1;
-  return std::ranges::upper_bound(cube_starts_, time) - cube_starts_.begin() - 1;
+  if (time >= cluster_starts_.back()) return cluster_starts_.size() - 1;
+  return std::ranges::upper_bound(cluster_starts_, time) - cluster_starts_.begin() - 1;
 }
 
 Distance Ordering::distance(Stamp earlier, unsigned unit) const {
-  if (earlier.time < cube_starts_.back()) return Distance::grid;
+  if (earlier.time < cluster_starts_.back()) return Distance::grid;
   if (earlier.unit == unit) return Distance::unit;
   return (earlier.unit ^ unit) < plane_size_ ? Distance::plane : Distance::cube;
 }
 
-bool Ordering::is_known(Stamp earlier, unsigned unit, ir::Space space) const {
+bool Ordering::is_known(Stamp earlier, unsigned unit, Clock Knowledge::* clock) const {
   if (!has_synchronised_) return false;
-  const Knowledge& known = units_[unit].known;
-  const Clock& clock = space == ir::Space::shared ? known.shared : known.global;
-  const std::uint64_t cube = cube_of(earlier);
+  const Clock& known = units_[unit].known.*clock;
+  const std::uint64_t cluster = cluster_of(earlier);
   const auto covers = [&](unsigned party) {
-    return clock.of(party_in(cube, party)) >= earlier.time;
+    return known.of(party_in(cluster, party)) >= earlier.time;
   };
-  return covers(whole_cube) || covers(first_plane + (earlier.unit / plane_size_)) ||
-         covers(earlier.unit);
+  if (Actor::kind_of(earlier.unit) != Actor::Kind::unit) return covers(earlier.unit);
+  return covers(whole_cube_of(earlier.unit)) ||
+         covers(first_plane + (earlier.unit / plane_size_)) || covers(earlier.unit);
+}
+
+bool Ordering::is_fenced(Stamp store, unsigned unit) const {
+  return store.time < cluster_starts_.back() ||
+         Actor::kind_of(store.unit) == Actor::Kind::box_load ||
+         is_known(store, unit, &Knowledge::fenced);
 }
 
 Clock Ordering::until_now(unsigned party) const {
-  return {party_in(cube_starts_.size() - 1, party), now_};
+  return {party_in(cluster_starts_.size() - 1, party), now_};
 }
 
-void Ordering::sync_cube(bool orders_buffers) {
-  const auto share = [&](Clock Knowledge::* space) {
-    Clock all;
-    for (const UnitState& unit : units_) all.join(unit.known.*space);
-    all.join(until_now(whole_cube));
-    for (UnitState& unit : units_) unit.known.*space = all;
-  };
-  share(&Knowledge::shared);
-  if (orders_buffers) share(&Knowledge::global);
-  has_synchronised_ = true;
+Knowledge Ordering::publish(unsigned actor) {
+  const Clock own = until_now(actor);
+  Knowledge known{own, own};
+  if (Actor::kind_of(actor) == Actor::Kind::unit) known.join(units_[actor].known);
   tick();
+  return known;
 }
 
-void Ordering::sync_plane(unsigned plane, UnitSet present) {
+Knowledge Ordering::publish(unsigned plane, UnitSet present) {
   const unsigned first = plane * plane_size_;
   Clock own;
-  if (present.size() == std::min<std::size_t>(plane_size_, units_.size() - first)) {
+  if (present.size() == std::min(plane_size_, cube_size_ - Actor::unit_in_cube(first))) {
     own = until_now(first_plane + plane);
   } else {
     for (const unsigned unit : present) own.join(until_now(first + unit));
@@ -99,17 +107,43 @@ void Ordering::sync_plane(unsigned plane, UnitSet present) {
   Knowledge all;
   for (const unsigned unit : present) all.join(units_[first + unit].known);
   all.join({own, own});
-  for (const unsigned unit : present) units_[first + unit].known = all;
+  tick();
+  return all;
+}
+
+void Ordering::learn(unsigned unit, const Knowledge& news) {
+  units_[unit].known.join(news);
+  has_synchronised_ = true;
+}
+
+void Ordering::fence_async(unsigned unit) { learn(unit, {.fenced = publish(unit).shared}); }
+
+void Ordering::sync_cube(unsigned rank, bool orders_buffers) {
+  const unsigned first = Actor::first_unit_of(rank);
+  const auto cube = std::span(units_).subspan(first, cube_size_);
+  const auto share = [&](Clock Knowledge::* space, const Clock& own) {
+    Clock all;
+    for (const UnitState& unit : cube) all.join(unit.known.*space);
+    all.join(own);
+    for (UnitState& unit : cube) unit.known.*space = all;
+  };
+  const Clock own = until_now(whole_cube_of(first));
+  share(&Knowledge::shared, own);
+  share(&Knowledge::fenced, {});
+  if (orders_buffers) share(&Knowledge::global, own);
   has_synchronised_ = true;
   tick();
 }
 
+void Ordering::sync_plane(unsigned plane, UnitSet present) {
+  const Knowledge all = publish(plane, present);
+  for (const unsigned unit : present) units_[(plane * plane_size_) + unit].known = all;
+  has_synchronised_ = true;
+}
+
 Ordering::Message Ordering::release(unsigned unit) {
-  Knowledge known = units_[unit].known;
-  const Clock own = until_now(unit);
-  known.join({own, own});
+  const Knowledge known = publish(unit);
   has_released_ = true;
-  tick();
   return {known, known.global};
 }
 
@@ -125,18 +159,17 @@ void Ordering::fence(unsigned unit, Order order, SyncScope scope) {
   if (releases(order)) units_[unit].fenced.join(release(unit), scope);
 }
 
-Ordering::Message& Ordering::message_at(const void* address) {
+Ordering::Message& Ordering::message_at(const void* address, unsigned unit) {
   has_synchronised_ = true;
   Mailbox& mailbox = mailboxes_[address];
-  if (std::exchange(mailbox.cube_start, cube_starts_.back()) != cube_starts_.back()) {
-    mailbox.message.to_cube = {};
-  }
+  const std::uint64_t cube = party_in(cluster_starts_.size() - 1, whole_cube_of(unit));
+  if (std::exchange(mailbox.cube, cube) != cube) mailbox.message.to_cube = {};
   return mailbox.message;
 }
 
 void Ordering::atomic_read(unsigned unit, const AtomicEvent& event) {
   if (!has_released_) return;
-  const Message& message = message_at(event.address);
+  const Message& message = message_at(event.address, unit);
   if (acquires(event.order)) {
     acquire(unit, message, event.scope);
   } else {
@@ -146,7 +179,7 @@ void Ordering::atomic_read(unsigned unit, const AtomicEvent& event) {
 
 void Ordering::atomic_write(unsigned unit, const AtomicEvent& event, bool has_read) {
   if (!has_released_ && !releases(event.order)) return;
-  Message& message = message_at(event.address);
+  Message& message = message_at(event.address, unit);
   if (!has_read) message = {};  // only a read-modify-write continues a release sequence
   message.join(releases(event.order) ? release(unit) : units_[unit].fenced,
                event.space == ir::Space::shared ? SyncScope::cube : event.scope);

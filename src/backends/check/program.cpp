@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/TypeSwitch.h>
 
+#include "backends/check/ordering.hpp"
 #include "cubist/error.hpp"
 #include "ir/location.hpp"
 
@@ -59,6 +60,9 @@ class Translator {
   Translator(ir::Kernel kernel, trace::Signature signature) {
     program_.signature = std::move(signature);
     program_.plane_size = ir::plane_size_of(kernel);
+    program_.cluster_size = ir::cluster_size_of(kernel);
+    program_.initial_registers = ir::initial_registers(kernel);
+    program_.planes_meet = program_.cluster_size > 1;
     program_.uniforms.resize(Program::first_argument_slot + kernel.getNumArguments());
     for (const mlir::BlockArgument argument : kernel.getArguments()) {
       if (llvm::isa<ir::MemoryType>(argument.getType())) {
@@ -119,6 +123,10 @@ class Translator {
   Line line_of(mlir::Operation* op) {
     const auto [entry, is_new] = lines_.try_emplace(ir::line_of(op->getLoc()), lines_.size());
     if (is_new) program_.lines.emplace_back(entry->first());
+    if (entry->second >> Stamp::line_bits != 0) {
+      throw Error(ErrorKind::limit_exceeded,
+                  "check follows accesses on at most 65,536 source lines");
+    }
     return entry->second;
   }
 
@@ -169,7 +177,27 @@ class Translator {
               ir::AssumeUniformOp, ir::BallotOp, ir::ShuffleOp, ir::ReduceOp, ir::ScanOp,
               ir::PrintOp>([&](auto known) { add(known); })
         .Case([](ir::CommentOp) {})
-        .Default([&](mlir::Operation*) { add_lanewise(op); });
+        .Default([&](mlir::Operation*) {
+          if (!add_async(op)) add_lanewise(op);
+        });
+  }
+
+  bool add_async(mlir::Operation* op) {
+    std::optional<AsyncStep> step = translate_async(
+        op, {[&](mlir::Value value) { return use(value); },
+             [&](mlir::Value value) { return define(value); },
+             [&](mlir::Value memory) { return arrays_.at(memory); }, [&] { return line_of(op); }});
+    if (!step) return false;
+    if (const auto* copy = std::get_if<CopyBox>(&*step)) {
+      program_.arrays[copy->tensor.buffer].is_written |= !copy->barrier;
+    } else if (const auto* product = std::get_if<Multiply>(&*step)) {
+      program_.arrays[product->sums].is_multiplied = true;
+      program_.arrays[product->a.array].is_multiplied |= product->shape.a.bytes == 0;
+    }
+    program_.planes_meet = true;
+    emit(Async{static_cast<std::uint32_t>(program_.async_steps.size())});
+    program_.async_steps.push_back(std::move(*step));
+    return true;
   }
 
   void add_lanewise(mlir::Operation* op) {

@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "backends/check/async_steps.hpp"
+#include "backends/check/operands.hpp"
 #include "hal/print_format.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/kernel.hpp"
@@ -17,25 +19,6 @@
 namespace cubist::check {
 
 using ir::Bits;
-/// An index into `Program::lines`.
-using Line = std::uint32_t;
-/// An index into `Program::arrays`.
-using ArrayId = std::uint32_t;
-
-/// Where a value is held.
-struct Register {
-  std::uint32_t slot = 0;
-  std::uint8_t lanes = 1;
-  std::uint8_t lane_bits = 0;
-  bool is_uniform = true;  ///< Held once, in `Program::uniforms`, rather than once for each unit.
-};
-
-struct Place {
-  ArrayId array;
-  Register index;
-  Register guard;
-  Line line;
-};
 
 /// Lane by lane. An operand of one lane serves every lane.
 struct Compute {
@@ -120,6 +103,9 @@ struct Print {
   hal::PrintFormat format;
   std::vector<Register> values;
 };
+struct Async {
+  std::uint32_t step;  ///< In `Program::async_steps`.
+};
 
 // A branch is `Branch, arm, Otherwise, arm, Join`; a loop is `EnterLoop, test, While, body, Jump,
 // Join`. `Branch`, `Otherwise` and `While` go to their target when they leave no unit active.
@@ -143,7 +129,7 @@ struct Join {};
 using Instruction =
     std::variant<Compute, UnitPosition, Extract, Insert, Repack, CheckIndex, CheckAlignment,
                  ZeroLocal, Load, Store, Atomic, Fence, Barrier, AssumeUniform, Ballot, Shuffle,
-                 CombinePlane, Print, Branch, Otherwise, EnterLoop, While, Jump, Join>;
+                 CombinePlane, Print, Async, Branch, Otherwise, EnterLoop, While, Jump, Join>;
 
 /// A buffer argument, or a shared, local or constant array.
 struct Array {
@@ -153,6 +139,7 @@ struct Array {
   /// Of a local array among those of a unit; of a constant one in `Program::tables`.
   std::uint64_t offset = 0;
   bool is_written = false;
+  bool is_multiplied = false;  ///< Whether it is the registers of a product.
 };
 
 struct Program {
@@ -161,7 +148,10 @@ struct Program {
 
   trace::Signature signature;
   unsigned plane_size = 0;
+  unsigned cluster_size = 1;
+  unsigned initial_registers = 0;
   std::vector<Instruction> instructions;
+  std::vector<AsyncStep> async_steps;
   std::vector<Array> arrays;  ///< The buffers come first.
   std::vector<Bits> uniforms;
   std::vector<std::byte> tables;

@@ -25,7 +25,15 @@ const char* verb_for(AccessKind kind) {
   return verbs[static_cast<std::size_t>(kind)];
 }
 
-std::string cure_for_race(Distance distance, ir::Space space) {
+std::string cure_for_race(Stamp earlier, Distance distance, ir::Space space) {
+  static constexpr std::array waits{"", "commit_copies() and wait_copies()",
+                                    "commit_box_stores() and wait_box_reads() or wait_box_writes()",
+                                    "warpgroup_wait()", "wait() on its barrier"};
+  const Actor::Kind kind = Actor::kind_of(earlier.unit);
+  if (kind != Actor::Kind::unit && distance != Distance::grid) {
+    return std::string("a wait is missing: ") + waits[static_cast<std::size_t>(kind)] +
+           " must come between them, and then a barrier if another unit waits";
+  }
   if (distance == Distance::grid) {
     return "no barrier orders two cubes: use atomics, with release and acquire for other data, or "
            "two launches";
@@ -70,8 +78,15 @@ std::string Reporter::heading(Stamp at) const {
 }
 
 std::string Reporter::unit_of(Stamp stamp) const {
-  return "unit " + position_in(program_.signature.units, stamp.unit) + " of cube " +
-         position_in(cubes_, ordering_.cube_of(stamp));
+  static constexpr std::array engines{"", "a copy by ", "a box store by ",
+                                      "a product by the plane of "};
+  const Actor::Kind kind = Actor::kind_of(stamp.unit);
+  if (kind == Actor::Kind::box_load) return "a box load";
+  const std::uint64_t cube =
+      (ordering_.cluster_of(stamp) * program_.cluster_size) + Actor::rank_of(stamp.unit);
+  return std::string(engines[static_cast<std::size_t>(kind)]) + "unit " +
+         position_in(program_.signature.units, Actor::unit_in_cube(stamp.unit)) + " of cube " +
+         position_in(cubes_, cube);
 }
 
 std::string Reporter::name_of(ArrayId array) const {
@@ -87,13 +102,13 @@ std::string Reporter::name_of(ArrayElement element) const {
 
 void Reporter::race(ArrayElement element, Access earlier, Access later) {
   if (!is_new(Fault::race, later.stamp, earlier.stamp.line)) return;
-  findings_.add_fault(heading(later.stamp) + "a race: " + unit_of(later.stamp) + " " +
-                          verb_for(later.kind) + " " + name_of(element) + "\n" +
-                          program_.lines[earlier.stamp.line] + ": while " + unit_of(earlier.stamp) +
-                          " " + verb_for(earlier.kind) + " it\n  " +
-                          cure_for_race(ordering_.distance(earlier.stamp, later.stamp.unit),
-                                        program_.arrays[element.array].space),
-                      false);
+  findings_.add_fault(
+      heading(later.stamp) + "a race: " + unit_of(later.stamp) + " " + verb_for(later.kind) + " " +
+          name_of(element) + "\n" + program_.lines[earlier.stamp.line] + ": while " +
+          unit_of(earlier.stamp) + " " + verb_for(earlier.kind) + " it\n  " +
+          cure_for_race(earlier.stamp, ordering_.distance(earlier.stamp, later.unit),
+                        program_.arrays[element.array].space),
+      false);
 }
 
 void Reporter::unwritten_read(ArrayElement element, Stamp reader) {
@@ -155,6 +170,68 @@ void Reporter::not_reached_by_all(Stamp present, unsigned count) {
                           std::to_string(count) + " of " +
                           std::to_string(program_.signature.units.volume()) + " units arrive",
                       true);
+}
+
+void Reporter::unfenced(ArrayElement element, Stamp store, Stamp read) {
+  if (!is_new(Fault::race, read, store.line)) return;
+  findings_.add_fault(
+      heading(read) + unit_of(read) + " reads " + name_of(element.array) + "\n" +
+          program_.lines[store.line] + ": and may miss what " + unit_of(store) +
+          " stores in it\n  call fence_async() after the stores, before the barrier",
+      false);
+}
+
+void Reporter::registers_in_use(Stamp user, Line product, bool writes) {
+  if (!is_new(Fault::race, user, product)) return;
+  findings_.add_fault(heading(user) + unit_of(user) + (writes ? " writes" : " reads") +
+                          " a WarpgroupMatrix\n" + program_.lines[product] +
+                          ": while this product may still use it\n  a wait is missing: "
+                          "warpgroup_wait() must come between them",
+                      false);
+}
+
+void Reporter::deadlock(Stamp waiter, const std::string& awaited) {
+  if (!is_new(Fault::reached, waiter)) return;
+  findings_.add_fault(heading(waiter) + "a deadlock: " + unit_of(waiter) + " waits for " + awaited,
+                      true);
+}
+
+void Reporter::outlives_cube(Stamp access, unsigned rank) {
+  if (!is_new(Fault::lifetime, access)) return;
+  const bool is_remote = Actor::kind_of(access.unit) == Actor::Kind::unit;
+  findings_.add_fault(
+      heading(access) + unit_of(access) + " may touch the shared memory of " +
+          (program_.cluster_size > 1 ? "the cube of rank " + std::to_string(rank) : "its cube") +
+          " after that has ended\n  a wait is missing: " +
+          (is_remote ? "end with Cluster::sync()" : "wait for it before the end"),
+      true);
+}
+
+void Reporter::cube_may_not_have_started(Stamp user) {
+  if (!is_new(Fault::lifetime, user)) return;
+  findings_.add_fault(
+      heading(user) + unit_of(user) +
+          " reaches into a cube that may not have started\n  call Cluster::sync() first",
+      false);
+}
+
+void Reporter::misaligned_tile(Stamp user, ArrayElement start, unsigned alignment) {
+  if (!is_new(Fault::alignment, user)) return;
+  findings_.add_fault(heading(user) + unit_of(user) +
+                          " names a tile or a box that starts at byte " +
+                          std::to_string(start.index) + " of " + name_of(start.array) +
+                          ", and it needs a multiple of " + std::to_string(alignment),
+                      false);
+}
+
+void Reporter::bad_corner(Stamp user, llvm::ArrayRef<std::int64_t> corner) {
+  if (!is_new(Fault::alignment, user)) return;
+  const auto numbers = llvm::map_range(corner, [](std::int64_t at) { return std::to_string(at); });
+  findings_.add_fault(heading(user) + unit_of(user) + " copies a box at {" +
+                          llvm::join(numbers, ", ") +
+                          "}\n  along the last axis it must start at a multiple of 16 bytes, and a "
+                          "store must not start before the tensor",
+                      false);
 }
 
 }  // namespace cubist::check

@@ -38,6 +38,7 @@ class Findings {
 struct ArrayElement {
   ArrayId array;
   std::int64_t index;
+  unsigned rank = 0;  ///< Of the cube whose array it is, if that is a shared one.
 };
 
 /// Puts the faults of one launch into words, each once for its lines. A stamp gives the line and
@@ -56,8 +57,26 @@ class Reporter {
   void not_uniform(const AssumeUniform& promise, Stamp one, Stamp other);
   void not_reached_by_all(Stamp present, unsigned count);
 
+  void unfenced(ArrayElement element, Stamp store, Stamp read);
+  void registers_in_use(Stamp user, Line product, bool writes);
+  void deadlock(Stamp waiter, const std::string& awaited);
+  void outlives_cube(Stamp access, unsigned rank);
+  void cube_may_not_have_started(Stamp user);
+  /// `start` counts bytes.
+  void misaligned_tile(Stamp user, ArrayElement start, unsigned alignment);
+  void bad_corner(Stamp user, llvm::ArrayRef<std::int64_t> corner);
+
  private:
-  enum class Fault : std::uint8_t { race, unwritten, range, stray, alignment, uniform, reached };
+  enum class Fault : std::uint8_t {
+    race,
+    unwritten,
+    range,
+    stray,
+    alignment,
+    uniform,
+    reached,
+    lifetime
+  };
 
   bool is_new(Fault fault, Stamp at, Line other = 0);
   [[nodiscard]] std::string heading(Stamp at) const;

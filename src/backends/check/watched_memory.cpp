@@ -7,16 +7,22 @@ namespace cubist::check {
 WatchedMemory::WatchedMemory(const Program& program, std::span<const hal::Binding> buffers,
                              const Ordering& ordering, Reporter& reporter)
     : reporter_(reporter),
+      arrays_(program.arrays.size()),
       local_unit_mask_(program.planes_meet ? ~0U : program.plane_size - 1),
-      locals_(program.local_bytes *
-              (program.planes_meet ? program.signature.units.volume() : program.plane_size)) {
+      locals_(program.local_bytes * (program.planes_meet
+                                         ? Actor::first_unit_of(program.cluster_size - 1) +
+                                               program.signature.units.volume()
+                                         : program.plane_size)) {
   bind_buffers(program, buffers, ordering);
+  const auto make_shared = [&](Region& region) {
+    region.storage = &shared_.emplace_back(region.bytes);
+    region.start = region.storage->data();
+    region.history = &histories_.emplace_back(region.bytes, ir::Space::shared, ordering);
+  };
   for (const Array& array : std::span(program.arrays).subspan(buffers.size())) {
     Region& region = regions_.emplace_back(Region{.bytes = array.bytes});
     if (array.space == ir::Space::shared) {
-      region.storage = &shared_.emplace_back(array.bytes);
-      region.start = region.storage->data();
-      region.history = &histories_.emplace_back(array.bytes, array.space, ordering);
+      make_shared(region);
     } else if (array.space == ir::Space::local) {
       region.start = locals_.data() + array.offset;
       region.unit_stride = program.local_bytes;
@@ -24,6 +30,12 @@ WatchedMemory::WatchedMemory(const Program& program, std::span<const hal::Bindin
       // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): the language has no store to one
       region.start = const_cast<std::byte*>(program.tables.data()) + array.offset;
     }
+  }
+  // The other cubes of a cluster differ only in their shared arrays.
+  for (std::size_t k = arrays_; k < arrays_ * program.cluster_size; ++k) {
+    Region region = regions_[k % arrays_];
+    if (program.arrays[k % arrays_].space == ir::Space::shared) make_shared(region);
+    regions_.push_back(region);
   }
 }
 
@@ -49,12 +61,12 @@ void WatchedMemory::bind_buffers(const Program& program, std::span<const hal::Bi
   }
 }
 
-void WatchedMemory::start_next_cube() {
+void WatchedMemory::start_next_cluster() {
   for (Storage& array : shared_) array.reset();
 }
 
 std::byte* WatchedMemory::locate(ArrayElement element, std::size_t bytes, Stamp user) {
-  const Region& region = regions_[element.array];
+  const Region& region = region_of(element);
   const auto index = static_cast<std::size_t>(element.index);
   if (index < region.bytes && (index + 1) * bytes <= region.bytes) {
     return start_of(region, user.unit) + (index * bytes);
@@ -65,7 +77,7 @@ std::byte* WatchedMemory::locate(ArrayElement element, std::size_t bytes, Stamp 
 
 void WatchedMemory::note(ArrayElement element, std::size_t bytes, Access access,
                          bool uses_earlier_value) {
-  const Region& region = regions_[element.array];
+  const Region& region = region_of(element);
   if (region.storage == nullptr) return;
   const std::size_t offset = region.offset + (element.index * bytes);
   if (region.history != nullptr) {
@@ -76,6 +88,12 @@ void WatchedMemory::note(ArrayElement element, std::size_t bytes, Access access,
     reporter_.unwritten_read(element, access.stamp);
   }
   if (writes(access.kind)) region.storage->mark_written(offset, bytes);
+}
+
+void WatchedMemory::require_fenced(ArrayElement element, std::size_t bytes, Access read) {
+  const std::optional<Stamp> store =
+      region_of(element).history->find_unfenced(element.index * bytes, bytes, read.unit);
+  if (store) reporter_.unfenced(element, *store, read.stamp);
 }
 
 void WatchedMemory::zero_local(ArrayId array, unsigned unit) {

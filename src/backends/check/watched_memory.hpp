@@ -19,12 +19,14 @@ class WatchedMemory {
   WatchedMemory(const Program& program, std::span<const hal::Binding> buffers,
                 const Ordering& ordering, Reporter& reporter);
 
-  void start_next_cube();
+  void start_next_cluster();
 
   /// Where an element of `bytes` bytes lies; null, after a report, if it is outside its array.
   std::byte* locate(ArrayElement element, std::size_t bytes, Stamp user);
   /// Notes an access to an element that was located.
   void note(ArrayElement element, std::size_t bytes, Access access, bool uses_earlier_value);
+  /// After noting an engine's read, reports a store to the element that it may not see.
+  void require_fenced(ArrayElement element, std::size_t bytes, Access read);
 
   void zero_local(ArrayId array, unsigned unit);
   /// Where an array starts in its allocation.
@@ -42,12 +44,16 @@ class WatchedMemory {
 
   void bind_buffers(const Program& program, std::span<const hal::Binding> buffers,
                     const Ordering& ordering);
+  [[nodiscard]] const Region& region_of(ArrayElement element) const {
+    return regions_[(element.rank * arrays_) + element.array];
+  }
   [[nodiscard]] std::byte* start_of(const Region& region, unsigned unit) const {
     return region.start + (region.unit_stride * (unit & local_unit_mask_));
   }
 
   Reporter& reporter_;
-  std::vector<Region> regions_;
+  std::size_t arrays_;
+  std::vector<Region> regions_;  ///< By rank, then by array.
   std::deque<Storage> shared_;
   std::deque<AccessHistory> histories_;
   unsigned local_unit_mask_;  ///< Planes that never meet take turns with one set of local arrays.

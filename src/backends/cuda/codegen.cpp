@@ -14,6 +14,7 @@
 
 #include "analysis/uniformity.hpp"
 #include "backends/cuda/assembler_faults.hpp"
+#include "backends/cuda/async.hpp"
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
 #include "backends/cuda/plane_matrices.hpp"
@@ -53,13 +54,14 @@ std::string entry_name(ir::Kernel kernel) {
   return name;
 }
 
-llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel) {
+llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size_t tensor_maps) {
   lowering::Builder b(module.getContext());
   llvm::SmallVector<llvm::Type*> types(Words::first_argument, b.getInt64Ty());
   for (const mlir::Type type : kernel.getArgumentTypes()) {
     if (llvm::isa<ir::MemoryType>(type)) types.push_back(b.getPtrTy(global_space));
     types.push_back(b.getInt64Ty());
   }
+  types.append(tensor_maps, b.getPtrTy());
   auto* function =
       llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), types, false),
                              llvm::Function::ExternalLinkage, entry_name(kernel), module);
@@ -67,6 +69,19 @@ llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel) {
   function->setDoesNotThrow();
   function->setConvergent();
   function->addFnAttr("nvvm.reqntid", std::to_string(ir::units_of(kernel)));
+  if (kernel->hasAttr(ir::cluster_size_attribute)) {
+    function->addFnAttr("nvvm.cluster_dim", std::to_string(ir::cluster_size_of(kernel)) + ",1,1");
+  }
+  // Without a count to start from, the assembler ignores a reallocation of registers.
+  kernel.walk([&](ir::SetRegistersOp) {
+    function->addFnAttr("nvvm.maxnreg", std::to_string(ir::initial_registers(kernel)));
+  });
+  for (llvm::Argument& map : llvm::drop_begin(function->args(), types.size() - tensor_maps)) {
+    llvm::AttrBuilder attributes(module.getContext());
+    attributes.addByValAttr(llvm::ArrayType::get(b.getInt8Ty(), tensor_map_bytes));
+    attributes.addAlignmentAttr(tensor_map_alignment).addAttribute("nvvm.grid_constant");
+    map.addAttrs(attributes);
+  }
   return function;
 }
 
@@ -81,7 +96,8 @@ class Generator {
       : kernel_(kernel),
         function_(function),
         b_(llvm::BasicBlock::Create(function->getContext(), "", function)),
-        warp_{b_, nullptr, processor.capability} {}
+        warp_{b_, nullptr, processor.capability},
+        async_(b_, kernel, values_) {}
 
   void emit_function() {
     find_divergence_round_collectives();
@@ -93,6 +109,11 @@ class Generator {
       warp_.mask = b_.CreateSelect(b_.CreateICmpULT(unit(), b_.getInt32(units / 32 * 32)),
                                    warp_.mask, b_.getInt32((1U << (units % 32)) - 1));
     }
+    // After a shuffle the assembler knows what a warp agrees on, and keeps it in uniform registers,
+    // from which a warpgroup's product takes its descriptors.
+    if (uses_warpgroups(kernel_))
+      warp_number_ = warp_.shuffle(b_.CreateLShr(unit(), 5), b_.getInt32(0));
+    async_.prefetch_tensor_maps();
     run(&kernel_.front());
     b_.CreateRetVoid();
   }
@@ -151,6 +172,14 @@ class Generator {
   }
 
   Values emit(mlir::Operation* op, const Values& in) {
+    if (std::optional<Values> results = async_.emit(op)) return *results;
+    if (warp_number_ != nullptr && op->getNumResults() == 1) {
+      const std::uint64_t divisor = analysis::unit_divisor(op->getResult(0));
+      if (divisor != 0 && divisor % 32 == 0) {
+        return {b_.CreateZExt(b_.CreateUDiv(warp_number_, b_.getInt32(divisor / 32)),
+                              type_of(op->getResult(0)))};
+      }
+    }
     return llvm::TypeSwitch<mlir::Operation*, Values>(op)
         .Case([&](scf::IfOp branch) { return emit_if(branch, in[0]); })
         .Case([&](scf::ForOp loop) { return emit_for(loop, in); })
@@ -162,8 +191,8 @@ class Generator {
           return Values{b_.CreateTrunc(lengths_.at(length.getMemory()), type_of(length))};
         })
         .Case([&](ir::SharedOp array) {
-          return Values{
-              b_.CreatePtrAdd(shared_memory(), b_.getInt32(array.getOffset().value_or(0)))};
+          return Values{b_.CreatePtrAdd(shared_memory(array.getAlignment()),
+                                        b_.getInt32(array.getOffset().value_or(0)))};
         })
         .Case([&](ir::LocalOp array) { return Values{declare_local(array)}; })
         .Case([&](ir::TableOp table) {
@@ -225,14 +254,14 @@ class Generator {
                         b_.CreateZExt(b_.CreateIntrinsic(block_ids[axis], {}), b_.getInt64Ty()));
   }
 
-  Value* shared_memory() {
+  Value* shared_memory(std::uint64_t alignment) {
     if (shared_ == nullptr) {
       shared_ = new llvm::GlobalVariable(
           *function_->getParent(), llvm::ArrayType::get(b_.getInt8Ty(), 0), false,
           llvm::GlobalValue::ExternalLinkage, nullptr, "shared_arrays", nullptr,
           llvm::GlobalValue::NotThreadLocal, shared_space);
-      shared_->setAlignment(llvm::Align(16));
     }
+    shared_->setAlignment(std::max(shared_->getAlign().valueOrOne(), llvm::Align(alignment)));
     return shared_;
   }
 
@@ -347,8 +376,10 @@ class Generator {
   Warp warp_;
   /// The branches and loops that a warp may take two ways, with a warp operation inside.
   llvm::DenseSet<mlir::Operation*> parts_warp_;
-  llvm::DenseMap<mlir::Value, Value*> values_;
-  llvm::DenseMap<mlir::Value, Value*> lengths_;
+  ValueMap values_;
+  ValueMap lengths_;
+  AsyncEmitter async_;
+  Value* warp_number_ = nullptr;
   llvm::GlobalVariable* shared_ = nullptr;
 };
 
@@ -356,14 +387,18 @@ class Generator {
 
 Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   initialise_nvptx();
-  llvm::TargetMachine& machine = lowering::machine_for(processor.machine);
+  lowering::MachineDescription description = processor.machine;
+  // No later GPU takes this PTX, so only the kernels that need it ask for it.
+  if (uses_warpgroups(kernel)) description.processor += 'a';
+  llvm::TargetMachine& machine = lowering::machine_for(description);
+  std::vector<trace::BoxTensor> tensors = box_tensors_of(kernel);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
-  Generator(kernel, processor, declare_entry(*module, kernel)).emit_function();
+  Generator(kernel, processor, declare_entry(*module, kernel, tensors.size())).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
   Code code{avoid_assembler_faults(
                 lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile)),
-            entry_name(kernel)};
+            entry_name(kernel), std::move(tensors)};
   if (dump) dump("ptx", code.ptx);
   return code;
 }

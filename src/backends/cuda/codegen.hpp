@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backends/cuda/target.hpp"
 #include "ir/kernel.hpp"
+#include "trace/box_tensor.hpp"
 #include "trace/dump.hpp"
 
 namespace cubist::cuda {
@@ -11,10 +13,14 @@ namespace cubist::cuda {
 struct Code {
   std::string ptx;
   std::string entry;  ///< The kernel's name as far as PTX can spell it.
+  std::vector<trace::BoxTensor> box_tensors;
 };
 
-/// The kernel's parameters are `hal::ArgumentWords`. Its block is one-dimensional, and all its
-/// shared memory is dynamic.
+inline constexpr std::size_t tensor_map_bytes = 128;
+inline constexpr std::size_t tensor_map_alignment = 64;
+
+/// The kernel's parameters are `hal::ArgumentWords`, then a tensor map for each of `box_tensors`.
+/// Its block is one-dimensional, and all its shared memory is dynamic.
 Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump);
 
 }  // namespace cubist::cuda

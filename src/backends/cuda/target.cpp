@@ -52,6 +52,17 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes) {
         std::pair(Feature::fp8_matrices, 89)}) {
     if (capability >= least) target.features.add(feature);
   }
+  if (capability >= 80) target.features.add(Feature::async_copy);
+  target.supports.named_barriers = target.supports.inline_ptx = true;
+  if (capability >= 90) {
+    target.features.add(Feature::store_matrices);
+    target.supports.transaction_barriers = target.supports.box_copies = true;
+    target.supports.clusters = true;
+  }
+  if (capability == 90) {
+    target.features.add(Feature::register_reallocation);
+    target.supports.warpgroup_products = true;
+  }
   return {target,
           {"nvptx64-nvidia-cuda", "sm_" + std::to_string(generation->capability),
            "+ptx" + std::to_string(generation->ptx_version)},

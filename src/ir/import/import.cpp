@@ -33,7 +33,7 @@ mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace:
   builder.setInsertionPointToStart(kernel.addEntryBlock());
   builder.setInsertionPoint(builder.make<mlir::func::ReturnOp>());
   Operations operations(builder, record, kernel.getArguments().drop_front(signature.buffers.size()),
-                        false);
+                        false, target.features);
   Control(builder, record, operations).import_all();
   return owner;
 }

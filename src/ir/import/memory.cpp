@@ -4,7 +4,6 @@
 #include <atomic>
 #include <bit>
 
-#include "cubist/error.hpp"
 #include "cubist/lang/atomic.hpp"
 #include "ir/import/arithmetic.hpp"
 #include "ir/import/operations.hpp"
@@ -46,10 +45,6 @@ SyncScope scope_of(AtomicMode mode) {
   return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device;
 }
 
-[[noreturn]] void fail(Location where, const std::string& message) {
-  throw Error(ErrorKind::invalid_kernel, trace::to_string(where) + ": " + message);
-}
-
 }  // namespace
 
 bool Operations::import_memory(OpId id) {
@@ -65,7 +60,7 @@ bool Operations::import_memory(OpId id) {
     case Op::constants: import_array(id); return true;
     case Op::free_shared:
       if (record_[operand(id, 0)].op != Op::shared) {
-        fail(record_[id].where, "free_shared needs the whole array that shared() gave");
+        fail(id, "free_shared needs the whole array that shared() gave");
       }
       freed_[meanings_[operand(id, 0)].memory] = record_[id].where;
       return true;
@@ -143,8 +138,7 @@ void Operations::import_subslice(OpId id) {
 void Operations::import_reinterpret(OpId id) {
   const Meaning whole = meanings_[operand(id, 0)];
   if (space_of(whole.memory) == Space::local) {
-    fail(record_[id].where,
-         "a local array cannot be seen as another type: use bit_cast on its elements");
+    fail(id, "a local array cannot be seen as another type: use bit_cast on its elements");
   }
   const std::uint64_t from = bytes_of(type_of(record_[operand(id, 0)].type));
   const std::uint64_t to = bytes_of(type_of(record_[id].type));
@@ -222,7 +216,7 @@ Operations::Address Operations::address_of(OpId place) {
   }
   const Meaning& slice = meanings_[parent];
   if (const auto freed = freed_.find(slice.memory); freed != freed_.end()) {
-    fail(record_[place].where,
+    fail(place,
          "this shared array is used after free_shared at " + trace::to_string(freed->second));
   }
   index = to_offset_units(index, parent);
@@ -299,9 +293,8 @@ Value Operations::import_atomic(OpId id) {
   Value value = read(operand(id, 1));
   const Address address = address_of(operand(id, 0));
   if (address.piece_bytes != 0) {
-    fail(operation.where, "this atomic is in a sub-buffer that is not aligned for " +
-                              operation.type.name() +
-                              ": start the sub-buffer at a multiple of its size");
+    fail(id, "this atomic is in a sub-buffer that is not aligned for " + operation.type.name() +
+                 ": start the sub-buffer at a multiple of its size");
   }
   if (operation.op == Op::compare_exchange) {
     const mlir::Type bits = b_.getIntegerType(value.getType().getIntOrFloatBitWidth());

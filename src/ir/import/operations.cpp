@@ -11,11 +11,12 @@ using trace::Op;
 using trace::OpId;
 
 Operations::Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
-                       bool is_routine)
+                       bool is_routine, Features features)
     : b_(builder),
       record_(record),
       arguments_(arguments),
       is_routine_(is_routine),
+      copies_asynchronously_(features.has(Feature::async_copy)),
       meanings_(record.operations.size()) {
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != Op::set_result) continue;
@@ -29,6 +30,10 @@ mlir::Type Operations::type_of(Type type) {
 
 void Operations::locate(OpId id, llvm::StringRef name) {
   if (!is_routine_) b_.setLoc(to_ir(b_.getContext(), record_[id].where, name));
+}
+
+void Operations::fail(OpId id, const std::string& message) const {
+  throw Error(ErrorKind::invalid_kernel, trace::to_string(record_[id].where) + ": " + message);
 }
 
 Value Operations::declare(mlir::Type type) {
@@ -65,8 +70,7 @@ Value Operations::read(OpId id) {
 void Operations::import(OpId id) {
   const trace::Operation& operation = record_[id];
   locate(id, operation.op == Op::position ? position_name(operation.immediate) : "");
-  if (import_plane_matrix(id)) return;
-  if (import_memory(id)) return;
+  if (import_plane_matrix(id) || import_memory(id) || import_async(id)) return;
   switch (operation.op) {
     case Op::assign: return write(operand(id, 0), read(operand(id, 1)));
     case Op::set_result:

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "cubist/target.hpp"
 #include "ir/builder.hpp"
 #include "trace/record.hpp"
 
@@ -14,7 +15,7 @@ class Operations {
  public:
   /// `arguments` are the scalars, or a routine's operands. A routine keeps the builder's location.
   Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
-             bool is_routine);
+             bool is_routine, Features features = {});
 
   void import(trace::OpId id);
   /// The current value of a variable or a place.
@@ -60,6 +61,7 @@ class Operations {
   mlir::Value get(Slot slot) { return slot.is_variable ? b_.get(slot.value) : slot.value; }
   mlir::Value compute(trace::OpId id);
   void import_text(trace::OpId id);
+  [[noreturn]] void fail(trace::OpId id, const std::string& message) const;
 
   // In memory.cpp.
   bool import_memory(trace::OpId id);
@@ -87,10 +89,28 @@ class Operations {
   void import_tile_access(trace::OpId id);
   mlir::Value start_of_slice(trace::OpId slice, std::uint64_t per);
 
+  // In async.cpp.
+  bool import_async(trace::OpId id);
+  mlir::Value check_extent(mlir::Value index, mlir::Value length);
+  /// Of the first operand, which must be an element of a shared array.
+  Address shared_address_of(trace::OpId user);
+  /// The index counts bytes, and the guard says whether the slice holds `needed_bytes`.
+  Address start_of(trace::OpId slice, std::uint64_t needed_bytes);
+  void import_copy(trace::OpId id);
+  void import_barrier_use(trace::OpId id);
+  void import_named_barrier(trace::OpId id);
+  void import_matrix_rows(trace::OpId id);
+  void import_box(trace::OpId id);
+  void import_product(trace::OpId id);
+  void import_cluster(trace::OpId id);
+  void import_remote(trace::OpId id);
+  void import_ptx(trace::OpId id);
+
   Builder& b_;
   const trace::Record& record_;
   mlir::ValueRange arguments_;
   bool is_routine_;
+  bool copies_asynchronously_;
   std::vector<Meaning> meanings_;
   /// By element of a view: its coordinates and their extents, in turn.
   llvm::DenseMap<trace::OpId, llvm::SmallVector<Slot, 4>> axis_bounds_;

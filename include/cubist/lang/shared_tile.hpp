@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+
+#include "cubist/lang/slice.hpp"
+
+namespace cubist {
+
+struct TileShape {
+  Type element;
+  int rows = 0;     ///< A multiple of 8.
+  int columns = 0;  ///< They fill a multiple of 32 bytes.
+};
+
+/// A matrix in shared memory, laid out so that rows and columns are both free of bank conflicts.
+/// It is the layout that box copies write and warpgroups read, and it works on every device.
+///
+/// The columns are cut into panels of 128 bytes, or of 64 or 32 if they do not fill those. A panel
+/// is row-major, but in each 8 rows its pieces of 16 bytes are permuted. Like a slice, a tile is
+/// host state.
+class CUBIST_API SharedTile {
+ public:
+  /// In a new shared array.
+  explicit SharedTile(const TileShape& shape, Location where = Location::current());
+
+  [[nodiscard]] const TileShape& shape() const { return shape_; }
+  /// The size of its elements together.
+  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] int panel_columns() const { return panel_columns_; }
+  /// The rows from one panel to the next. A part of a tile keeps the whole one's.
+  [[nodiscard]] int panel_rows() const { return panel_rows_; }
+  /// From the first panel to the last.
+  [[nodiscard]] const Slice<Number>& data() const { return data_; }
+
+  /// Some of the rows. Both numbers are multiples of 8.
+  [[nodiscard]] SharedTile rows(const Index& first, int count,
+                                Location where = Location::current()) const;
+  /// Some of the columns. Both numbers are multiples of `panel_columns()`.
+  [[nodiscard]] SharedTile columns(const Index& first, int count,
+                                   Location where = Location::current()) const;
+
+  /// `width` neighbours in a row, of at most 16 bytes, from a column that is a multiple of `width`.
+  [[nodiscard]] Vec<Number>& at(const Index& row, const Index& column, int width = 1,
+                                Location where = Location::current()) const;
+
+ private:
+  friend class SharedTiles;
+  SharedTile(const TileShape& shape, int copies, Location where);
+
+  TileShape shape_;
+  int panel_columns_;
+  int panel_rows_;
+  Slice<Number> data_;
+};
+
+/// Tiles of one shape in one array, such as the stages of a pipeline.
+class CUBIST_API SharedTiles {
+ public:
+  SharedTiles(int count, const TileShape& shape, Location where = Location::current())
+      : first_(shape, count, where) {}
+
+  SharedTile operator[](const Index& index) const;
+
+ private:
+  SharedTile first_;
+};
+
+}  // namespace cubist

@@ -1,0 +1,115 @@
+#include "cubist/lang/box_copy.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "cubist/lang/cast.hpp"
+
+namespace cubist::detail {
+namespace {
+
+/// What is wrong with a box of this shape; empty if nothing is.
+std::string fault_in(const Dimensions& shape, Handle memory, const BoxPlace& place) {
+  const Type element = place.buffer.type();
+  const std::size_t rank = place.extents.size();
+  if (element.width != 1 || element.is_bool()) {
+    return "a box copy needs a tensor of numbers, not of " + element.name();
+  }
+  if (buffer_element(memory.element) != buffer_element(element.element) || memory.width != 1) {
+    return "a box copy does not convert, but the tensor holds " + element.name() +
+           " and the shared memory " + memory.type().name();
+  }
+  if (rank < 1 || rank > max_box_rank || std::cmp_not_equal(shape.rank(), rank) ||
+      place.corner.coordinates.size() != rank) {
+    return "a box copy needs a tensor of 1 to 5 axes, and a box and a corner with as many; they "
+           "have " +
+           std::to_string(rank) + ", " + std::to_string(shape.rank()) + " and " +
+           std::to_string(place.corner.coordinates.size());
+  }
+  if (std::ranges::any_of(shape, [](std::uint64_t extent) { return extent - 1 >= 256; }) ||
+      shape[shape.rank() - 1] * element.bytes() % 16 != 0) {
+    return "a box has extents from 1 to 256, of which the last fills a multiple of 16 bytes; not " +
+           shape.to_string() + " of " + element.name();
+  }
+  return "";
+}
+
+struct BoxCopy {
+  const BoxPlace& place;
+  const TransactionBarrier* barrier;
+  const BoxLoadOptions& options;
+
+  /// The box starts `skipped` elements after the corner along the last axis.
+  void record(Handle memory, const Dimensions& shape, int swizzle_bytes, int skipped) const {
+    const Location where = place.corner.where;
+    if (const std::string fault = fault_in(shape, memory, place); !fault.empty()) {
+      reject(where, fault);
+      return;
+    }
+    BoxShape box{.rank = static_cast<std::uint8_t>(shape.rank()),
+                 .swizzle_bytes = static_cast<std::uint8_t>(swizzle_bytes)};
+    std::ranges::transform(shape, box.last.begin(),
+                           [](std::uint64_t extent) { return extent - 1; });
+
+    std::vector<Operand> operands{{place.buffer, where}, {memory, where}};
+    for (const Index& extent : place.extents) operands.push_back(operand(extent, where));
+    for (const Index& stride : place.strides) operands.push_back(operand(stride, where));
+    for (const Operand& coordinate : place.corner.coordinates) {
+      const int shift = &coordinate == &place.corner.coordinates.back() ? skipped : 0;
+      operands.push_back(operand(cast_to<I32>(Element::i32, coordinate) + shift, where));
+    }
+    if (barrier != nullptr) operands.push_back({Access::handle(*barrier), where});
+    if (options.multicast) operands.push_back(operand(*options.multicast, where));
+    detail::record(barrier != nullptr ? Op::load_box : Op::store_box, {}, operands,
+                   std::bit_cast<std::uint64_t>(box), where);
+  }
+};
+
+}  // namespace
+
+const char* unmet_box_need(std::span<const std::uint64_t> extents,
+                           std::span<const std::uint64_t> strides, std::size_t element_bytes,
+                           std::size_t start_bytes) {
+  if (extents.empty() || extents.size() > max_box_rank) return "1 to 5 axes";
+  if (start_bytes % 16 != 0) return "a start at a multiple of 16 bytes";
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] - 1 >= max_box_extent) return "extents from 1 to 2^31 - 2^16";
+    if (extents[axis] == 1) continue;
+    if (axis + 1 == extents.size()) {
+      if (strides[axis] != 1) return "a last stride of 1";
+    } else if (strides[axis] * element_bytes % 16 != 0 ||
+               strides[axis] * element_bytes >> 40U != 0) {
+      return "strides that are multiples of 16 bytes, below 2^40";
+    }
+  }
+  return nullptr;
+}
+
+void copy_box(const DenseBox& box, const BoxPlace& place, const TransactionBarrier* barrier,
+              const BoxLoadOptions& options) {
+  BoxCopy{place, barrier, options}.record(box.memory, box.shape, 0, 0);
+}
+
+void copy_box(const SharedTile& tile, const BoxPlace& place, const TransactionBarrier* barrier,
+              const BoxLoadOptions& options) {
+  const int width = tile.panel_columns();
+  Dimensions shape;
+  for (std::size_t axis = 2; axis < place.extents.size(); ++axis) shape.push_back(1);
+  shape.push_back(tile.shape().rows);
+  shape.push_back(width);
+  const int panel_bytes = width * static_cast<int>(tile.shape().element.bytes());
+  for (int column = 0; column < tile.shape().columns; column += width) {
+    const SharedTile panel = tile.columns(column, width, place.corner.where);
+    BoxCopy{place, barrier, options}.record(Access::handle(panel.data()), shape, panel_bytes,
+                                            column);
+  }
+}
+
+}  // namespace cubist::detail
+
+bool cubist::takes_box_copies(const AnyTensor& tensor) {
+  return detail::unmet_box_need(tensor.shape(), tensor.strides(), tensor.element_type().bytes(),
+                                tensor.buffer().offset_bytes()) == nullptr;
+}
