@@ -43,6 +43,7 @@ set_source_files_properties(runtime/compiled_json.cpp PROPERTIES COMPILE_OPTIONS
                             "-isystem;${LLVM_INCLUDE_DIR}")
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)
+target_link_libraries(cubist_runtime PUBLIC TBB::tbb)
 target_link_libraries(cubist_backends PUBLIC TBB::tbb)
 
 add_library(cubist SHARED)

@@ -9,26 +9,9 @@
 #include <cstdint>
 #include <span>
 
-#include "hal/device.hpp"
+#include "hal/queue.hpp"
 
 namespace cubist::hal {
-
-class AddressedMemory : public Memory {
- public:
-  explicit AddressedMemory(std::uint64_t address) : address_(address) {}
-  [[nodiscard]] static std::uint64_t address_of(const Memory& memory) {
-    return static_cast<const AddressedMemory&>(memory).address_;
-  }
-
- private:
-  std::uint64_t address_;
-};
-
-/// Of the first element; 0 for an empty buffer.
-inline std::uint64_t address_of(const Binding& buffer) {
-  if (buffer.memory == nullptr) return 0;
-  return AddressedMemory::address_of(*buffer.memory) + buffer.offset_bytes;
-}
 
 class ArgumentWords {
  public:

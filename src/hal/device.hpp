@@ -1,11 +1,10 @@
 #pragma once
 
-// What a backend implements. The runtime above it validates arguments and caches kernels.
+// What a backend implements. The runtime above it validates arguments, pools memory, orders streams
+// and caches kernels.
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,75 +12,96 @@
 #include <vector>
 
 #include "cubist/runtime/device.hpp"
-#include "cubist/runtime/grid.hpp"
+#include "hal/queue.hpp"
 #include "trace/dump.hpp"
-#include "trace/log.hpp"
 #include "trace/record.hpp"
 
 namespace cubist::hal {
 
-/// Every allocation starts at a multiple of this.
-inline constexpr std::size_t allocation_alignment = 64;
+/// Every allocation starts at a multiple of this, and so does every part that the pool cuts from
+/// one.
+inline constexpr std::size_t allocation_alignment = 256;
+/// The widest access that any target aligns. Adopted memory counts from a multiple of it.
+inline constexpr std::size_t full_alignment = 16;
 
-/// One allocation. It may be destroyed while queued work uses it; the backend then waits or defers.
-class Memory {
- public:
-  virtual ~Memory() = default;
+enum class Queues : std::uint8_t {
+  shared,      ///< All streams have the same, which orders their work itself.
+  per_thread,  ///< Work runs on the calling thread, and is done when the call returns.
+  concurrent,  ///< Work on one queue waits for another only when told to.
 };
 
-/// A compiled kernel. It lives as long as its device.
-class Kernel {
- public:
-  virtual ~Kernel() = default;
-
-  /// From `passes::optimise`. If it has sites, each dispatch ends in the log's hidden arguments.
-  trace::log::Sites log;
+struct Traits {
+  Queues queues = Queues::shared;
+  bool is_immediate = false;  ///< Whether its queues are `ImmediateQueue`s.
+  /// Whether the pool may cut several buffers from one allocation.
+  bool splits_allocations = true;
+  /// Whether buffers in one allocation count as overlapping, even where they are disjoint.
+  bool binds_whole_allocations = false;
+  /// Whether transfers are copies to and from `allocate_pinned`, instead of `write` and `read`.
+  bool stages_transfers = false;
+  /// Whether a copy may read the memory of another device of the same backend.
+  bool copies_between_devices = false;
+  std::size_t copy_granule = 1;
+  std::size_t clear_granule = 1;
 };
 
-struct Binding {
-  Memory* memory;  ///< Null for an empty buffer.
-  std::size_t offset_bytes;
-  std::size_t length;  ///< In elements of the parameter's type.
+struct Compiled {
+  std::unique_ptr<Kernel> kernel;  ///< With its name and its log.
+  /// What `load` makes the same kernel from, with the driver's work done as far as it can be kept.
+  /// Empty if the device has nothing to store.
+  std::string bytes;
 };
 
-/// One launch. No axis of `cubes` is 0; the spans follow the record's signature.
-struct Dispatch {
-  Extent cubes;
-  std::span<const Binding> buffers;
-  std::span<const std::uint64_t> scalars;
-};
+inline Compiled compiled(std::unique_ptr<Kernel> kernel, trace::log::Sites log, std::string bytes) {
+  kernel->name = log.kernel;
+  kernel->log = std::move(log);
+  return {std::move(kernel), std::move(bytes)};
+}
 
-/// Any thread may call any method. Work takes effect in the order of the calls.
-/// Failures are thrown as `Error`, and leave the device usable if its driver does.
+/// Any thread may call any method. Failures are thrown as `Error`, and leave the device usable
+/// unless they are `ErrorKind::device_lost`.
 class Device {
  public:
+  explicit Device(Traits traits) : traits_(traits) {}
   virtual ~Device() = default;
 
+  [[nodiscard]] const Traits& traits() const { return traits_; }
   [[nodiscard]] virtual const DeviceProperties& properties() const = 0;
+  /// The hardware, its driver, and all else but the `Target` that decides a kernel's bytes.
+  /// Empty if the device has nothing to store.
+  [[nodiscard]] virtual std::string identity() const = 0;
   /// Whether kernels are recorded thoroughly, and again at each launch to see if they changed.
   [[nodiscard]] virtual bool audits_recordings() const { return false; }
-  /// Whether buffers in one allocation count as overlapping, even where they are disjoint.
-  [[nodiscard]] virtual bool binds_whole_allocations() const { return false; }
 
   /// `bytes` is never 0.
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
-  virtual void fill_with_zeros(Memory& memory, std::size_t bytes) = 0;
-  /// These two have finished with the host's memory when they return.
-  virtual void write(Memory& memory, std::size_t offset, std::span<const std::byte> bytes) = 0;
-  virtual void read(Memory& memory, std::size_t offset, std::span<std::byte> bytes) = 0;
+  /// Memory that both the host and `Queue::copy` can reach; plain memory if there is none such.
+  virtual std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) { return allocate(bytes); }
+  /// Tells memory that is never split that a new buffer, of no more bytes, now starts in it.
+  virtual void reuse(Memory& /*memory*/, std::size_t /*bytes*/) {}
 
-  virtual std::unique_ptr<Kernel> compile(const trace::Record& record, const Dump& dump) = 0;
-  /// Allocates nothing on the heap in the usual case.
-  virtual void launch(const Kernel& kernel, const Dispatch& dispatch) = 0;
-  virtual void sync() = 0;
-  /// As `cubist::Device::time`.
-  virtual double time(const std::function<void()>& queue_work) {
-    sync();
-    const auto start = std::chrono::steady_clock::now();
-    queue_work();
-    sync();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  /// The user's memory, from the multiple of `full_alignment` below the pointer. Null if the device
+  /// takes no pointers. Throws for one that it can tell to be bad.
+  virtual std::unique_ptr<Memory> adopt(void* /*pointer*/, std::size_t /*bytes*/) {
+    return nullptr;
   }
+  /// For the user, who may write through it. Null if the device gives none.
+  virtual void* pointer_to(Place /*place*/) { return nullptr; }
+
+  virtual Compiled compile(const trace::Record& record, const Dump& dump) = 0;
+  /// Starts no compiler of Cubist's. The caller sets the kernel's name and log.
+  virtual std::unique_ptr<Kernel> load(std::string_view bytes) = 0;
+
+  /// For a new stream. It is called by one thread at a time.
+  virtual Queue& make_queue() = 0;
+  virtual std::unique_ptr<Graph> make_graph(std::vector<Command> commands) {
+    auto graph = std::make_unique<Graph>();
+    graph->commands = std::move(commands);
+    return graph;
+  }
+
+ private:
+  Traits traits_;
 };
 
 struct Exporter;
@@ -90,7 +110,7 @@ struct Backend {
   std::string_view name;
   /// The descriptions of its devices. Throws `ErrorKind::unavailable` if there is none.
   std::vector<std::string> (*enumerate)();
-  /// All options but the plane size are set.
+  /// All options but the plane size and the memory cap are set.
   std::unique_ptr<Device> (*open)(int ordinal, const DeviceOptions& options);
   bool numbers_its_devices;
   /// Whether `Device::open()` may choose that device. Null if it may choose none.

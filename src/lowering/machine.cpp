@@ -20,6 +20,7 @@
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 
 #include "cubist/error.hpp"
+#include "hal/per_thread.hpp"
 
 namespace cubist::lowering {
 namespace {
@@ -70,8 +71,8 @@ void add_loop_passes(llvm::FunctionPassManager& passes, RuntimeUnrolling unrolli
 }  // namespace
 
 llvm::TargetMachine& machine_for(const MachineDescription& description) {
-  thread_local std::map<MachineDescription, std::unique_ptr<llvm::TargetMachine>> machines;
-  std::unique_ptr<llvm::TargetMachine>& machine = machines[description];
+  using Machines = std::map<MachineDescription, std::unique_ptr<llvm::TargetMachine>>;
+  std::unique_ptr<llvm::TargetMachine>& machine = hal::per_thread<Machines>()[description];
   if (machine == nullptr) {
     const llvm::Triple triple(description.triple);
     std::string problem;

@@ -11,7 +11,7 @@ namespace cubist::detail {
 struct RuntimeAccess {
   static runtime::DeviceState& state(const Device& device) { return *device.state_; }
   static runtime::StreamState& state(const Stream& stream) { return *stream.state_; }
-  static const runtime::EventState& state(const Event& event) { return *event.state_; }
+  static const auto& state(const Event& event) { return event.state_; }
 
   static Device handle(runtime::DeviceState& device) { return Device(device); }
   /// A counted handle takes over one count.

@@ -1,57 +1,132 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <vector>
 
-#include "cubist/error.hpp"
 #include "cubist/runtime/buffer.hpp"
-#include "hal/device.hpp"
-#include "runtime/device_state.hpp"
+#include "hal/queue.hpp"
 
 namespace cubist::runtime {
 
-/// The memory behind a buffer and its sub-buffers.
+class DeviceState;
+class StreamState;
+
+/// When a stream last read and wrote some memory, as positions in its work; 0 for never.
+struct Use {
+  /// The position of work that Cubist cannot see, and so must take to be the stream's latest.
+  static constexpr std::uint64_t ongoing = UINT64_MAX;
+
+  StreamState* stream = nullptr;
+  std::uint64_t read = 0;
+  std::uint64_t written = 0;
+
+  [[nodiscard]] std::uint64_t last() const { return std::max(read, written); }
+};
+
+/// At most one for each stream.
+using Uses = std::vector<Use>;
+
+inline Use& use_by(StreamState& stream, Uses& uses) {
+  const auto own = std::ranges::find(uses, &stream, &Use::stream);
+  return own != uses.end() ? *own : uses.emplace_back(Use{.stream = &stream});
+}
+
+/// The memory behind a buffer and its sub-buffers, with a count of their handles.
 class Allocation {
  public:
-  Allocation(DeviceState& device, std::size_t bytes)
-      : device_(&device), memory_(bytes > 0 ? device.backend().allocate(bytes) : nullptr) {}
-  /// Of a placeholder, whose memory only tells it from others.
-  Allocation() : memory_(std::make_unique<hal::Memory>()) {}
+  Allocation() = default;
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  virtual ~Allocation() = default;
+
+  void retain() { handles.fetch_add(1, std::memory_order_relaxed); }
+  void release() {
+    // The only holder need not pay for an atomic update.
+    if (is_unshared() || handles.fetch_sub(1, std::memory_order_acq_rel) == 1) reclaim();
+  }
+  [[nodiscard]] bool is_unshared() const { return handles.load(std::memory_order_acquire) == 1; }
 
   /// Throws for a placeholder.
   [[nodiscard]] DeviceState& device() const {
-    if (device_ != nullptr) return *device_;
-    throw Error(ErrorKind::invalid_argument,
-                "a placeholder has no memory, and serves only as an argument of compile");
+    if (owner == nullptr) reject_placeholder();
+    return *owner;
   }
-  /// Null if there are no bytes.
-  [[nodiscard]] hal::Memory* memory() const { return memory_.get(); }
 
-  void retain() { ++handles_; }
-  void release() {
-    if (--handles_ == 0) delete this;
+  std::atomic<std::size_t> handles = 1;
+  DeviceState* owner = nullptr;
+  hal::Place place;  ///< It has no memory if there are no bytes.
+  std::size_t bytes = 0;
+  Uses uses;  ///< Guarded by the device's `Streams`, while it has handles.
+
+ private:
+  virtual void reclaim() noexcept { delete this; }
+  [[noreturn]] static void reject_placeholder();
+};
+
+/// One that is not from a pool.
+class LoneAllocation : public Allocation {
+ public:
+  LoneAllocation(DeviceState* device, std::unique_ptr<hal::Memory> memory, std::size_t size)
+      : memory_(std::move(memory)) {
+    owner = device;
+    place.memory = memory_.get();
+    bytes = size;
   }
 
  private:
-  std::atomic<std::size_t> handles_ = 1;
-  DeviceState* device_ = nullptr;
   std::unique_ptr<hal::Memory> memory_;
 };
+
+/// What a command does to an allocation.
+struct Access {
+  Allocation* allocation;
+  bool writes;
+};
+
+/// Throws unless a buffer can hold this type.
+void require_storable(Type type);
+/// Throws unless the buffer has this size.
+void require_size(const AnyBuffer& buffer, std::size_t bytes);
 
 }  // namespace cubist::runtime
 
 namespace cubist::detail {
 
 struct BufferAccess {
-  /// A buffer of unwritten elements.
-  static AnyBuffer allocate(runtime::DeviceState& device, Type type, std::size_t count);
-  static AnyBuffer over(runtime::Allocation* allocation, Type type, std::size_t count);
+  /// Takes over one of the allocation's handles.
+  static AnyBuffer over(runtime::Allocation* allocation, Type type, std::size_t count,
+                        std::size_t offset_bytes = 0);
   /// Null for a buffer on no device.
-  static const runtime::Allocation* allocation(const AnyBuffer& buffer) {
-    return buffer.allocation_;
+  static runtime::Allocation* allocation(const AnyBuffer& buffer) { return buffer.allocation_; }
+  /// Of the buffer's byte number `skipped`.
+  static hal::Place place(const AnyBuffer& buffer, std::size_t skipped = 0) {
+    if (buffer.allocation_ == nullptr) return {};
+    const hal::Place start = buffer.allocation_->place;
+    return {start.memory, start.offset + buffer.offset_bytes_ + skipped};
   }
-  static std::size_t offset_bytes(const AnyBuffer& buffer) { return buffer.offset_bytes_; }
 };
 
 }  // namespace cubist::detail
+
+namespace cubist::runtime {
+
+inline Access reading(const AnyBuffer& buffer) {
+  return {detail::BufferAccess::allocation(buffer), false};
+}
+inline Access writing(const AnyBuffer& buffer) {
+  return {detail::BufferAccess::allocation(buffer), true};
+}
+
+/// Two adoptions of the user's memory may overlap, so addresses count where there are any.
+inline bool overlap(hal::Place a, std::size_t a_bytes, hal::Place b, std::size_t b_bytes) {
+  if (a.memory == nullptr || b.memory == nullptr) return false;
+  if (a.memory != b.memory && (a.memory->address == 0 || b.memory->address == 0)) return false;
+  return std::max(a.address(), b.address()) <
+         std::min(a.address() + a_bytes, b.address() + b_bytes);
+}
+
+}  // namespace cubist::runtime

@@ -10,6 +10,7 @@
 #include "cubist/lang/slice.hpp"
 #include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
+#include "runtime/capture.hpp"
 
 namespace cubist {
 namespace {
@@ -26,7 +27,9 @@ std::string vector_fault(std::size_t size, int width) {
   return {};
 }
 
-void require_size(const AnyBuffer& buffer, std::size_t bytes) {
+}  // namespace
+
+void runtime::require_size(const AnyBuffer& buffer, std::size_t bytes) {
   if (bytes == buffer.size_bytes()) return;
   const std::size_t each = buffer.element_type().bytes();
   throw Error(
@@ -36,7 +39,7 @@ void require_size(const AnyBuffer& buffer, std::size_t bytes) {
           ": use subbuffer to copy a part");
 }
 
-void require_storable(Type type) {
+void runtime::require_storable(Type type) {
   if (type.element == Element::index) {
     throw Error(ErrorKind::invalid_argument,
                 "a buffer cannot hold Index, whose size depends on the launch: use U32 or U64");
@@ -46,34 +49,27 @@ void require_storable(Type type) {
   }
 }
 
-}  // namespace
-
-AnyBuffer detail::BufferAccess::allocate(runtime::DeviceState& device, Type type,
-                                         std::size_t count) {
-  require_storable(type);
-  const DeviceProperties& properties = device.backend().properties();
-  if (count > properties.memory_bytes / type.bytes()) {
-    throw Error(ErrorKind::out_of_memory, "out of memory: " + std::to_string(count) +
-                                              " elements of " + type.name() + " do not fit the " +
-                                              std::to_string(properties.memory_bytes) +
-                                              " bytes of " + properties.name);
-  }
-  return over(new runtime::Allocation(device, count * type.bytes()), type, count);
+void runtime::Allocation::reject_placeholder() {
+  throw Error(ErrorKind::invalid_argument,
+              "a placeholder has no memory, and serves only as an argument of compile");
 }
 
 AnyBuffer placeholder(Type type, std::size_t count) {
-  require_storable(type);
+  runtime::require_storable(type);
   if (count > std::numeric_limits<std::int64_t>::max() / type.bytes()) {
     throw Error(ErrorKind::invalid_argument, "a placeholder of " + std::to_string(count) +
                                                  " elements of " + type.name() +
                                                  " has 2^63 bytes or more");
   }
-  return detail::BufferAccess::over(new runtime::Allocation(), type, count);
+  // Its memory only tells it from others.
+  return detail::BufferAccess::over(
+      new runtime::LoneAllocation(nullptr, std::make_unique<hal::Memory>(), 0), type, count);
 }
 
-AnyBuffer detail::BufferAccess::over(runtime::Allocation* allocation, Type type,
-                                     std::size_t count) {
+AnyBuffer detail::BufferAccess::over(runtime::Allocation* allocation, Type type, std::size_t count,
+                                     std::size_t offset_bytes) {
   AnyBuffer buffer;
+  buffer.offset_bytes_ = offset_bytes;
   buffer.allocation_ = allocation;
   buffer.size_ = count * static_cast<std::size_t>(type.width);
   buffer.element_ = buffer_element(type.element);
@@ -109,13 +105,12 @@ AnyBuffer& AnyBuffer::operator=(AnyBuffer&& other) noexcept {
 std::size_t AnyBuffer::size_bytes() const { return size_ * element_type().bytes(); }
 
 bool AnyBuffer::overlaps(const AnyBuffer& other) const {
-  return allocation_ == other.allocation_ &&
-         std::max(offset_bytes_, other.offset_bytes_) <
-             std::min(offset_bytes_ + size_bytes(), other.offset_bytes_ + other.size_bytes());
+  return runtime::overlap(detail::BufferAccess::place(*this), size_bytes(),
+                          detail::BufferAccess::place(other), other.size_bytes());
 }
 
 AnyBuffer AnyBuffer::reinterpreted(Type type) const {
-  require_storable(type);
+  runtime::require_storable(type);
   const std::size_t each = type.lane().bytes();
   if (offset_bytes_ % each != 0 || size_bytes() % each != 0) {
     throw Error(ErrorKind::invalid_argument,
@@ -161,21 +156,14 @@ void AnyBuffer::require_element(Type type) const {
 }
 
 void AnyBuffer::read_bytes(std::span<std::byte> bytes) const {
-  require_size(*this, bytes.size());
-  if (allocation_ == nullptr) return;
-  hal::Device& backend = allocation_->device().backend();
-  if (bytes.empty()) {
-    backend.sync();
-  } else {
-    backend.read(*allocation_->memory(), offset_bytes_, bytes);
-  }
-  allocation_->device().log().deliver();
+  if (allocation_ == nullptr) return runtime::require_size(*this, bytes.size());
+  runtime::require_no_capture_by_this_thread(allocation_->device(), "read a buffer");
+  Stream(device()).read_bytes(*this, bytes);
 }
 
 void AnyBuffer::write_bytes(std::span<const std::byte> bytes) const {
-  require_size(*this, bytes.size());
-  if (!bytes.empty())
-    allocation_->device().backend().write(*allocation_->memory(), offset_bytes_, bytes);
+  if (allocation_ == nullptr) return runtime::require_size(*this, bytes.size());
+  Stream(device()).write_bytes(*this, bytes);
 }
 
 detail::Handle detail::bind_slice(SliceShape shape, const AnyBuffer& buffer, int width,

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "cubist/error.hpp"
-#include "runtime/allocation.hpp"
+#include "cubist/runtime/stream.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/options.hpp"
 
@@ -100,27 +100,29 @@ const DeviceProperties& Device::properties() const { return state_->backend().pr
 
 DeviceStatistics Device::statistics() const { return state_->kernels().statistics(); }
 
+MemoryUsage Device::memory_usage() const { return state_->memory_usage(); }
+
+void Device::trim() const {
+  sync();
+  state_->trim();
+}
+
 void Device::sync() const {
-  state_->backend().sync();
-  state_->log().deliver();
+  runtime::require_no_capture_by_this_thread(*state_, "wait for the device");
+  state_->streams().sync();
+  state_->deliver(state_->streams().this_threads());
 }
 
 double Device::time(void (*call)(const void*), const void* function) const {
-  const double seconds = state_->backend().time([&] { call(function); });
-  state_->log().deliver();
-  return seconds;
+  return Stream(*this).time([&] { call(function); });
 }
 
 AnyBuffer Device::empty(Type type, std::size_t count) const {
-  return detail::BufferAccess::allocate(*state_, type, count);
+  return Stream(*this).empty(type, count);
 }
 
 AnyBuffer Device::zeros(Type type, std::size_t count) const {
-  AnyBuffer buffer = empty(type, count);
-  if (hal::Memory* memory = detail::BufferAccess::allocation(buffer)->memory()) {
-    state_->backend().fill_with_zeros(*memory, buffer.size_bytes());
-  }
-  return buffer;
+  return Stream(*this).zeros(type, count);
 }
 
 std::vector<DeviceInfo> devices() {

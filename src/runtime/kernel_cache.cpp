@@ -61,7 +61,7 @@ const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
   const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
   {
     const hal::DefaultFloatEnvironment environment;
-    entry->kernel = backend_.compile(record, dump);
+    entry->kernel = backend_.compile(record, dump).kernel;
   }
 
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

@@ -11,6 +11,7 @@
 #include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
+#include "runtime/device_state.hpp"
 #include "runtime/kernel_name.hpp"
 #include "runtime/limits.hpp"
 #include "trace/recorder.hpp"
@@ -21,6 +22,7 @@ struct LaunchArguments {
   Grid grid;
   std::string key;
   std::vector<hal::Binding> bindings;
+  std::vector<Access> accesses;  ///< Of the buffers that have memory.
   std::vector<trace::BufferParameter> buffers;
   std::vector<std::uint64_t> scalars;
   std::vector<Type> scalar_types;
@@ -35,29 +37,24 @@ namespace {
 /// From here on `Index` has 64 bits. Stopping at half the range lets a backend treat a valid index
 /// as signed, and makes a negative `I32` out of range without a check of its own.
 constexpr std::uint64_t narrow_index_limit = std::uint64_t{1} << 31U;
-/// The widest access that any target aligns.
-constexpr std::size_t full_alignment = 16;
 
 /// Few distinct answers, because each compiles its own kernel.
 unsigned alignment_class(std::size_t offset_bytes, std::size_t element_bytes) {
-  if (offset_bytes % full_alignment == 0) return full_alignment;
+  if (offset_bytes % hal::full_alignment == 0) return hal::full_alignment;
   return static_cast<unsigned>(std::min(offset_bytes & (0 - offset_bytes), element_bytes));
 }
 
 void group_overlapping_buffers(LaunchArguments& arguments, bool by_allocation) {
   auto& buffers = arguments.buffers;
-  const auto end_of = [&](std::size_t k) {
-    return arguments.bindings[k].offset_bytes +
-           (arguments.bindings[k].length * buffers[k].type.bytes());
-  };
   for (std::size_t later = 1; later < buffers.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
       const hal::Binding& a = arguments.bindings[earlier];
       const hal::Binding& b = arguments.bindings[later];
-      if (a.memory != b.memory || !(buffers[earlier].writable || buffers[later].writable)) continue;
-      const bool overlap =
-          std::max(a.offset_bytes, b.offset_bytes) < std::min(end_of(earlier), end_of(later));
-      if (by_allocation ? a.memory == nullptr : !overlap) continue;
+      if (!buffers[earlier].writable && !buffers[later].writable) continue;
+      const bool is_aliased = by_allocation ? a.memory != nullptr && a.memory == b.memory
+                                            : overlap({a.memory, a.offset_bytes}, a.bytes,
+                                                      {b.memory, b.offset_bytes}, b.bytes);
+      if (!is_aliased) continue;
       const auto [kept, merged] =
           std::minmax({buffers[earlier].alias_group, buffers[later].alias_group});
       for (trace::BufferParameter& buffer : buffers) {
@@ -82,6 +79,7 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
   arguments.grid = grid;
   arguments.key.clear();
   arguments.bindings.clear();
+  arguments.accesses.clear();
   arguments.buffers.clear();
   arguments.scalars.clear();
   arguments.scalar_types.clear();
@@ -103,6 +101,27 @@ trace::Signature signature_of(const detail::KernelCall& call, const LaunchArgume
           .checks = call.checked ? wanted : trace::BoundsChecks::off,
           .buffers = arguments.buffers,
           .scalars = arguments.scalar_types};
+}
+
+void bind(LaunchArguments& arguments, const AnyBuffer& buffer, std::size_t width, bool writes) {
+  const hal::Place place = detail::BufferAccess::place(buffer);
+  arguments.bindings.push_back(
+      {place.memory, place.offset, buffer.size() / width, buffer.size_bytes()});
+  if (place.memory != nullptr)
+    arguments.accesses.push_back({detail::BufferAccess::allocation(buffer), writes});
+}
+
+void dispatch(StreamState& stream, const hal::Kernel& kernel, LaunchArguments& arguments) {
+  std::unique_lock<std::mutex> log_lock;
+  if (!kernel.log.sites.empty()) {
+    DeviceLog& log = stream.device().log();
+    log_lock = log.expect_news();
+    bind(arguments, log.buffer(stream), 1, true);
+    arguments.scalars.push_back(log.first_site(kernel));
+  }
+  stream.submit(arguments.accesses, [&](hal::Commands& commands) {
+    commands.launch(kernel, {arguments.grid.cubes, arguments.bindings, arguments.scalars});
+  });
 }
 
 void compile_without_device(const detail::KernelCall& call, LaunchArguments& arguments) {
@@ -156,20 +175,16 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   }
   const auto number = static_cast<unsigned>(arguments_.buffers.size());
   const runtime::Allocation* allocation = BufferAccess::allocation(buffer);
-  if (stream_ != nullptr && allocation != nullptr && &allocation->device() != &stream_->device()) {
-    const std::string& owner = allocation->device().backend().properties().name;
-    const std::string& launcher = stream_->device().backend().properties().name;
-    throw Error(ErrorKind::invalid_argument,
-                "buffer argument " + std::to_string(number + 1) + " belongs to " + owner +
-                    ", but the launch is on " + launcher +
-                    (owner == launcher ? " opened with other options" : ""));
+  if (stream_ != nullptr && allocation != nullptr && allocation->owner != &stream_->device()) {
+    stream_->device().require_own(buffer, "buffer argument " + std::to_string(number + 1),
+                                  "the launch");
   }
-  const std::size_t offset = BufferAccess::offset_bytes(buffer);
-  arguments_.bindings.push_back({allocation != nullptr ? allocation->memory() : nullptr, offset,
-                                 buffer.size() / slice.width});
+  runtime::bind(arguments_, buffer, slice.width, writable);
+  const hal::Binding& binding = arguments_.bindings.back();
   arguments_.buffers.push_back(
-      {slice.type(), writable, runtime::alignment_class(offset, slice.type().bytes()), number});
-  add_length(buffer.size_bytes());
+      {slice.type(), writable, runtime::alignment_class(binding.offset_bytes, slice.type().bytes()),
+       number});
+  add_length(binding.bytes);
 }
 
 void Launch::add_length(std::uint64_t length) {
@@ -191,7 +206,7 @@ void Launch::submit(const KernelCall& call) {
   const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
   if (units == 0) return;
   const int index_bits = runtime::index_bits_for(std::max(units, arguments_.largest_index));
-  runtime::group_overlapping_buffers(arguments_, backend.binds_whole_allocations());
+  runtime::group_overlapping_buffers(arguments_, backend.traits().binds_whole_allocations);
 
   std::string& key = arguments_.key;
   for (const trace::BufferParameter& buffer : arguments_.buffers) {
@@ -212,11 +227,7 @@ void Launch::submit(const KernelCall& call) {
         runtime::signature_of(call, arguments_, index_bits,
                               stream_->device().options().checks.value_or(Checks::silent)));
   }
-  if (kernel->log.sites.empty()) {
-    backend.launch(*kernel, {grid.cubes, arguments_.bindings, arguments_.scalars});
-  } else {
-    stream_->device().log().launch(*kernel, grid.cubes, arguments_.bindings, arguments_.scalars);
-  }
+  runtime::dispatch(*stream_, *kernel, arguments_);
 }
 
 }  // namespace cubist::detail

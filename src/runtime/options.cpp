@@ -1,5 +1,8 @@
 #include "runtime/options.hpp"
 
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstdlib>
 #include <initializer_list>
 #include <optional>
@@ -32,6 +35,18 @@ void fill_from(const char* variable, std::optional<T>& option, Choices<T> choice
   if (!option && !given.empty()) option = choose(variable, given, choices);
 }
 
+/// A whole number, perhaps followed by K, M or G for a power of 1024.
+std::size_t parse_bytes(const char* variable, const std::string& given) {
+  std::size_t number = 0;
+  const auto [rest, problem] = std::from_chars(given.data(), given.data() + given.size(), number);
+  constexpr std::array<std::string_view, 4> units{"", "K", "M", "G"};
+  const auto shift = 10 * static_cast<unsigned>(std::ranges::find(units, rest) - units.begin());
+  if (problem == std::errc{} && shift < 10 * units.size() && number <= SIZE_MAX >> shift)
+    return number << shift;
+  throw Error(ErrorKind::invalid_argument, std::string(variable) + " is '" + given +
+                                               "', but must be a size such as 4096, 512M or 8G");
+}
+
 }  // namespace
 
 std::string environment_variable(const char* name) {
@@ -53,6 +68,9 @@ DeviceOptions complete_options(DeviceOptions options) {
   options.instruction_set = options.instruction_set.value_or(InstructionSet::native);
   options.checks = options.checks.value_or(Checks::silent);
   options.log = options.log.value_or(LogLevel::warning);
+  if (const std::string cap = environment_variable("CUBIST_MEMORY_CAP");
+      !options.memory_cap && !cap.empty())
+    options.memory_cap = parse_bytes("CUBIST_MEMORY_CAP", cap);
   if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");
   if (!options.dump_target) options.dump_target = environment_variable("CUBIST_DUMP_TARGET");
   if (!options.dump_target->empty()) target_named(*options.dump_target);  // throws if unknown

@@ -1,54 +1,130 @@
 #include "cubist/runtime/stream.hpp"
 
-#include <chrono>
+#include <string>
+#include <utility>
 
+#include "cubist/error.hpp"
 #include "runtime/access.hpp"
+#include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
 
 namespace cubist {
+namespace {
 
 using detail::RuntimeAccess;
 
-struct runtime::EventState {
-  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
-};
-
-bool Event::is_done() const { return state_ != nullptr; }
-void Event::sync() const {}
-double Event::seconds_since(const Event& start) const {
-  return std::chrono::duration<double>(state_->time - start.state_->time).count();
+const runtime::EventState& state_of(const std::shared_ptr<const runtime::EventState>& event) {
+  if (event != nullptr) return *event;
+  throw Error(ErrorKind::invalid_argument, "the event has been moved from");
 }
 
-Stream::Stream(const Device& device) : Stream(RuntimeAccess::state(device).stream(), false) {}
-Stream Stream::create(const Device& device) { return device; }
-Stream::Stream(const Stream& other) noexcept : Stream(*other.state_, other.is_counted_) {}
-Stream& Stream::operator=(const Stream& other) noexcept = default;
-Stream::~Stream() = default;
+}  // namespace
+
+bool Event::is_done() const { return state_of(state_).event->is_done(); }
+void Event::sync() const { state_of(state_).event->wait(); }
+
+double Event::seconds_since(const Event& start) const {
+  state_of(state_).device->require_own(*state_of(start.state_).device, "the start", "the end");
+  start.sync();
+  sync();
+  return state_->event->seconds_since(*start.state_->event);
+}
+
+Stream::Stream(const Device& device)
+    : Stream(RuntimeAccess::state(device).streams().this_threads(), false) {}
+
+Stream Stream::create(const Device& device) {
+  return {RuntimeAccess::state(device).streams().acquire(), true};
+}
+
+Stream::Stream(const Stream& other) noexcept : Stream(*other.state_, other.is_counted_) {
+  if (is_counted_) state_->device().streams().retain(*state_);
+}
+
+Stream& Stream::operator=(const Stream& other) noexcept {
+  Stream copy(other);
+  std::swap(state_, copy.state_);
+  std::swap(is_counted_, copy.is_counted_);
+  return *this;
+}
+
+Stream::~Stream() {
+  if (is_counted_) state_->device().streams().release(*state_);
+}
 
 Device Stream::device() const { return RuntimeAccess::handle(state_->device()); }
-bool Stream::is_capturing() const { return false; }
-void Stream::sync() const { device().sync(); }
-Event Stream::record() const {
-  sync();
-  return RuntimeAccess::handle(std::make_shared<runtime::EventState>());
-}
-void Stream::wait(const Event& event) const { event.sync(); }
+bool Stream::is_capturing() const { return state_->is_capturing(); }
 
-AnyBuffer Stream::empty(Type type, std::size_t count) const { return device().empty(type, count); }
-AnyBuffer Stream::zeros(Type type, std::size_t count) const { return device().zeros(type, count); }
+void Stream::sync() const {
+  state_->require_no_capture("wait for the stream");
+  state_->sync();
+  state_->device().deliver(*state_);
+}
+
+Event Stream::record() const {
+  state_->require_no_capture("record an event");
+  return RuntimeAccess::handle(std::make_shared<runtime::EventState>(
+      runtime::EventState{&state_->device(), state_->record(hal::Timing::on)}));
+}
+
+void Stream::wait(const Event& event) const {
+  state_->require_no_capture("wait for an event");
+  const runtime::EventState& awaited = state_of(RuntimeAccess::state(event));
+  if (awaited.device != &state_->device()) return event.sync();
+  state_->run({}, [&](hal::Queue& queue) { queue.wait(*awaited.event); });
+}
+
+AnyBuffer Stream::empty(Type type, std::size_t count) const {
+  return state_->allocate(type, count);
+}
+
+AnyBuffer Stream::zeros(Type type, std::size_t count) const {
+  AnyBuffer buffer = empty(type, count);
+  runtime::clear_new(*state_, buffer);
+  return buffer;
+}
+
 void Stream::clear(const AnyBuffer& buffer) const {
-  buffer.write_bytes(std::vector<std::byte>(buffer.size_bytes()));
+  state_->device().require_own(buffer, "the buffer", "the stream");
+  runtime::clear(*state_, buffer);
 }
+
 void Stream::copy(const AnyBuffer& from, const AnyBuffer& to) const {
-  std::vector<std::byte> bytes(from.size_bytes());
-  from.read_bytes(bytes);
-  to.write_bytes(bytes);
+  if (from.size() != to.size() || (from.size() != 0 && from.element_type() != to.element_type())) {
+    const auto describe = [](const AnyBuffer& buffer) {
+      return std::to_string(buffer.size()) + " elements of " + buffer.element_type().name();
+    };
+    throw Error(ErrorKind::invalid_argument,
+                "cannot copy " + describe(from) + " to " + describe(to) +
+                    ": use subbuffer to copy a part, and reinterpreted to copy bits");
+  }
+  if (from.size() != 0) runtime::copy(*state_, from, to);
 }
+
 void Stream::read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) const {
-  buffer.read_bytes(bytes);
+  runtime::require_size(buffer, bytes.size());
+  runtime::DeviceState& device = state_->device();
+  device.require_own(buffer, "the buffer", "the stream");
+  state_->require_no_capture("read a buffer");
+  if (bytes.empty()) return sync();
+  device.transfers().read(*state_, buffer, bytes);
+  device.deliver(*state_);
 }
+
 void Stream::write_bytes(const AnyBuffer& buffer, std::span<const std::byte> bytes) const {
-  buffer.write_bytes(bytes);
+  runtime::require_size(buffer, bytes.size());
+  runtime::DeviceState& device = state_->device();
+  device.require_own(buffer, "the buffer", "the stream");
+  if (bytes.empty()) return;
+  if (!state_->has_capture()) {
+    state_->require_no_capture("write a buffer from the host");
+    device.transfers().write(*state_, buffer, bytes);
+    return;
+  }
+  // The graph keeps the bytes in a buffer of its own.
+  const AnyBuffer kept = device.allocate(*state_, buffer.element_type(), buffer.size());
+  device.transfers().write(*state_, kept, bytes);
+  copy(kept, buffer);
 }
 
 }  // namespace cubist

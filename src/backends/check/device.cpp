@@ -7,6 +7,7 @@
 #include "backends/check/backend.hpp"
 #include "backends/check/interpreter.hpp"
 #include "backends/check/storage.hpp"
+#include "cubist/error.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubist::check {
@@ -46,62 +47,97 @@ struct Kernel : hal::Kernel {
   Program program;
 };
 
-/// Does all its work before it returns.
-class Device : public hal::Device {
+Storage& storage_of(hal::Place place) { return static_cast<Storage&>(*place.memory); }
+
+class Queue : public hal::ImmediateQueue {
  public:
-  explicit Device(const DeviceOptions& options)
-      : properties_(properties_for(options)), findings_(options.log.value_or(LogLevel::warning)) {}
+  explicit Queue(LogLevel log) : findings_(log) {}
 
-  [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
-  [[nodiscard]] bool audits_recordings() const override { return true; }
-
-  std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
-    return std::make_unique<Storage>(bytes);
-  }
-
-  void fill_with_zeros(hal::Memory& memory, std::size_t bytes) override {
+  void copy(const hal::Copy& copy) override {
     const std::scoped_lock lock(mutex_);
-    auto& storage = static_cast<Storage&>(memory);
-    std::fill_n(storage.data(), bytes, std::byte{0});
-    storage.mark_written(0, bytes);
+    storage_of(copy.to).copy(storage_of(copy.from), copy.from.offset, copy.to.offset, copy.bytes);
   }
-
-  void write(hal::Memory& memory, std::size_t offset, std::span<const std::byte> bytes) override {
+  void clear(const hal::Clear& clear) override {
     const std::scoped_lock lock(mutex_);
-    auto& storage = static_cast<Storage&>(memory);
-    std::ranges::copy(bytes, storage.data() + offset);
-    storage.mark_written(offset, bytes.size());
+    std::fill_n(clear.place.host(), clear.bytes, std::byte{0});
+    storage_of(clear.place).mark_written(clear.place.offset, clear.bytes);
   }
-
-  void read(hal::Memory& memory, std::size_t offset, std::span<std::byte> bytes) override {
+  void write(hal::Place to, std::span<const std::byte> bytes) override {
+    const std::scoped_lock lock(mutex_);
+    ImmediateQueue::write(to, bytes);
+    storage_of(to).mark_written(to.offset, bytes.size());
+  }
+  void read(hal::Place from, std::span<std::byte> bytes) override {
     const std::scoped_lock lock(mutex_);
     findings_.throw_faults();
-    std::copy_n(static_cast<Storage&>(memory).data() + offset, bytes.size(), bytes.data());
+    ImmediateQueue::read(from, bytes);
   }
-
-  std::unique_ptr<hal::Kernel> compile(const trace::Record& record, const Dump& dump) override {
-    // Even an unchecked launch gets its guards, so that a bad access is reported and not made.
-    trace::Record guarded = record;
-    guarded.signature.checks = trace::BoundsChecks::silent;
-    const passes::Compilation imported =
-        passes::import_and_verify(guarded, properties_.target, dump);
-    return std::make_unique<Kernel>(translate(imported.kernel(), record.signature));
-  }
-
-  void launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
-    const std::scoped_lock lock(mutex_);
-    interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings_);
-  }
-
   void sync() override {
     const std::scoped_lock lock(mutex_);
     findings_.throw_faults();
   }
 
+  void mark_all_written(Storage& storage) {
+    const std::scoped_lock lock(mutex_);
+    storage.mark_written(0, storage.size());
+  }
+
  private:
-  DeviceProperties properties_;
+  void run_cubes(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
+    const std::scoped_lock lock(mutex_);
+    interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings_);
+  }
+
   std::mutex mutex_;
   Findings findings_;
+};
+
+class Device : public hal::Device {
+ public:
+  explicit Device(const DeviceOptions& options)
+      : hal::Device({.is_immediate = true, .splits_allocations = false}),
+        properties_(properties_for(options)),
+        queue_(options.log.value_or(LogLevel::warning)) {}
+
+  [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  [[nodiscard]] std::string identity() const override { return {}; }
+  [[nodiscard]] bool audits_recordings() const override { return true; }
+
+  std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
+    return std::make_unique<Storage>(bytes);
+  }
+  /// What an earlier buffer wrote must not count as written.
+  void reuse(hal::Memory& memory, std::size_t bytes) override {
+    static_cast<Storage&>(memory) = Storage(bytes);
+  }
+  std::unique_ptr<hal::Memory> adopt(void* pointer, std::size_t bytes) override {
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(pointer) % hal::full_alignment;
+    return std::make_unique<Storage>(static_cast<std::byte*>(pointer) - before, before + bytes);
+  }
+  void* pointer_to(hal::Place place) override {
+    queue_.mark_all_written(storage_of(place));
+    return place.host();
+  }
+
+  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
+    // Even an unchecked launch gets its guards, so that a bad access is reported and not made.
+    trace::Record guarded = record;
+    guarded.signature.checks = trace::BoundsChecks::silent;
+    const passes::Compilation imported =
+        passes::import_and_verify(guarded, properties_.target, dump);
+    auto kernel = std::make_unique<Kernel>(translate(imported.kernel(), record.signature));
+    kernel->name = record.signature.name;
+    return {std::move(kernel), {}};
+  }
+  std::unique_ptr<hal::Kernel> load(std::string_view /*bytes*/) override {
+    throw Error(ErrorKind::unsupported, "check stores no kernels");
+  }
+
+  hal::Queue& make_queue() override { return queue_; }
+
+ private:
+  DeviceProperties properties_;
+  Queue queue_;
 };
 
 std::vector<std::string> enumerate() { return {description}; }

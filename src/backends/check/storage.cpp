@@ -37,7 +37,13 @@ Storage::Zeroed<T> Storage::zeroed(std::size_t count) {
 Storage::Storage(std::size_t bytes)
     : size_(bytes),
       data_(zeroed<std::byte>(bytes)),
-      written_(zeroed<std::uint64_t>(words_for(bytes))) {}
+      written_(zeroed<std::uint64_t>(words_for(bytes))) {
+  host = data_.get();
+}
+
+Storage::Storage(std::byte* data, std::size_t bytes) : size_(bytes), is_all_written_(true) {
+  host = data;
+}
 
 bool Storage::is_written(std::size_t offset, std::size_t bytes) const {
   if (is_all_written_) return true;
@@ -52,6 +58,14 @@ void Storage::mark_written(std::size_t offset, std::size_t bytes) {
   if (is_all_written_) return;
   for_each_word(offset, bytes,
                 [&](std::size_t word, std::uint64_t mask) { written_[word] |= mask; });
+}
+
+void Storage::copy(const Storage& source, std::size_t from, std::size_t to, std::size_t bytes) {
+  std::copy_n(source.data() + from, bytes, data() + to);
+  if (source.is_written(from, bytes)) return mark_written(to, bytes);
+  for (std::size_t k = 0; k < bytes; ++k) {
+    if (source.is_written(from + k, 1)) mark_written(to + k, 1);
+  }
 }
 
 void Storage::reset() {

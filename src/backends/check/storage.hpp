@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "hal/device.hpp"
+#include "hal/queue.hpp"
 
 namespace cubist::check {
 
@@ -13,12 +13,16 @@ namespace cubist::check {
 class Storage : public hal::Memory {
  public:
   explicit Storage(std::size_t bytes);
+  /// The user's memory, which counts as written.
+  Storage(std::byte* data, std::size_t bytes);
 
-  [[nodiscard]] std::byte* data() const { return data_.get(); }
+  [[nodiscard]] std::byte* data() const { return host; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
   [[nodiscard]] bool is_written(std::size_t offset, std::size_t bytes) const;
   void mark_written(std::size_t offset, std::size_t bytes);
+  /// The bytes are written where those of the source are.
+  void copy(const Storage& source, std::size_t from, std::size_t to, std::size_t bytes);
   /// Makes it as it was when new.
   void reset();
 

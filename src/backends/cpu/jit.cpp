@@ -1,8 +1,11 @@
 #include "backends/cpu/jit.hpp"
 
+#include <atomic>
 #include <mutex>
 
-#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include "cubist/error.hpp"
@@ -22,6 +25,13 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
+/// Only the linker of LLVM's JIT: the rest would make a target machine, which takes longer.
+struct Linker {
+  llvm::orc::ExecutionSession session{checked(llvm::orc::SelfExecutorProcessControl::Create())};
+  llvm::orc::ObjectLinkingLayer layer{session};
+  std::atomic<std::uint64_t> objects = 0;
+};
+
 }  // namespace
 
 void initialise_host_target() {
@@ -35,12 +45,11 @@ void initialise_host_target() {
 
 void* load_object(const std::string& object, const std::string& symbol) {
   // Never destroyed, like the devices whose code it holds.
-  static llvm::orc::LLJIT& jit =
-      *checked(
-           llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create())
-           .release();
-  check(jit.addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
-  return checked(jit.lookup(symbol)).toPtr<void*>();
+  static Linker& linker = *new Linker;
+  llvm::orc::JITDylib& scope = linker.session.createBareJITDylib(std::to_string(++linker.objects));
+  scope.addGenerator(checked(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess(0)));
+  check(linker.layer.add(scope, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  return checked(linker.session.lookup({&scope}, symbol)).toPtr<void*>();
 }
 
 }  // namespace cubist::cpu

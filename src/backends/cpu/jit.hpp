@@ -4,8 +4,8 @@
 
 namespace cubist::cpu {
 
-/// Links an object file into the process for good, and gives the address of `symbol`, which no
-/// earlier object may have defined. Thread-safe.
+/// Links an object file into the process for good, and gives the address of its `symbol`.
+/// Thread-safe.
 void* load_object(const std::string& object, const std::string& symbol);
 
 /// Readies LLVM for the host's processor.

@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <string>
 
 #include "cubist/error.hpp"
@@ -14,6 +17,12 @@ std::string describe(const Driver& api, Status status) {
   api.cuGetErrorString(status, &text);
   return std::string(text != nullptr ? text : "unknown error") + " (CUDA error " +
          std::to_string(static_cast<int>(status)) + ")";
+}
+
+/// A fault in a kernel or in the hardware, after which every call in the context fails.
+bool is_lasting(Status status) {
+  constexpr std::array codes{214, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719};
+  return std::ranges::count(codes, static_cast<int>(status)) != 0;
 }
 
 void* find(void* library, const char* symbol) {
@@ -43,8 +52,21 @@ Driver load() {
 }  // namespace
 
 void Driver::fail(Status status, std::string_view doing) const {
+  const std::string start = "cuda cannot " + std::string(doing) + ": ";
+  if (is_lasting(status)) {
+    throw Error(ErrorKind::device_lost, start + "the device is lost: " + describe(*this, status));
+  }
   throw Error(status == Status::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::driver,
-              "cuda cannot " + std::string(doing) + ": " + describe(*this, status));
+              start + describe(*this, status));
+}
+
+std::string Driver::version() const {
+  int version = 0;
+  check(cuDriverGetVersion(&version), "tell its version");
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(cuInit), &library);
+  return std::to_string(version) + " " +
+         std::filesystem::weakly_canonical(library.dli_fname).filename().string();
 }
 
 const Driver& driver() {

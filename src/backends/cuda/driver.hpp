@@ -5,18 +5,28 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
+#include <type_traits>
+
+#include "cubist/runtime/grid.hpp"
 
 namespace cubist::cuda {
 
 enum class Status : int {  // NOLINT(performance-enum-size): the driver's
   success = 0,
   out_of_memory = 2,
+  not_ready = 600,
 };
 using DeviceHandle = int;
 using Address = std::uint64_t;
 using Context = struct OpaqueContext*;
-using Stream = struct OpaqueStream*;
+using StreamHandle = struct OpaqueStream*;
+using EventHandle = struct OpaqueEvent*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableGraph = struct OpaqueExecutableGraph*;
+using Link = struct OpaqueLink*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
@@ -30,39 +40,74 @@ inline constexpr int max_shared_memory_per_block_optin = 97;
 
 inline constexpr int function_max_dynamic_shared_bytes = 8;
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr int stream_capture_relaxed = 2;
+inline constexpr unsigned event_without_timing = 2;
+inline constexpr unsigned host_memory_portable = 1;
+inline constexpr int pointer_memory_type = 2;
+inline constexpr int pointer_device_ordinal = 9;
+inline constexpr unsigned memory_type_device = 2;
+inline constexpr int jit_input_ptx = 1;
 inline constexpr int jit_error_log_buffer = 5;
 inline constexpr int jit_error_log_buffer_size = 6;
+inline constexpr int jit_generate_line_info = 13;
 inline constexpr std::uintptr_t launch_buffer_pointer = 1;
 inline constexpr std::uintptr_t launch_buffer_size = 2;
 
 // X(name, the symbol's suffix, parameters)
 // clang-format off
-#define CUBIST_CUDA_FUNCTIONS(X)                                                                \
-  X(cuInit, "", (unsigned flags))                                                               \
-  X(cuGetErrorString, "", (Status status, const char** text))                                   \
-  X(cuDeviceGetCount, "", (int* count))                                                         \
-  X(cuDeviceGet, "", (DeviceHandle* device, int ordinal))                                       \
-  X(cuDeviceGetName, "", (char* name, int size, DeviceHandle device))                           \
-  X(cuDeviceGetAttribute, "", (int* value, int attribute, DeviceHandle device))                 \
-  X(cuDeviceTotalMem, "_v2", (std::size_t* bytes, DeviceHandle device))                         \
-  X(cuDevicePrimaryCtxRetain, "", (Context* context, DeviceHandle device))                      \
-  X(cuCtxGetCurrent, "", (Context* context))                                                    \
-  X(cuCtxSetCurrent, "", (Context context))                                                     \
-  X(cuStreamCreate, "", (Stream* stream, unsigned flags))                                       \
-  X(cuStreamSynchronize, "", (Stream stream))                                                   \
-  X(cuMemAlloc, "_v2", (Address* address, std::size_t bytes))                                   \
-  X(cuMemFree, "_v2", (Address address))                                                        \
-  X(cuMemsetD8Async, "", (Address to, unsigned char value, std::size_t bytes, Stream stream))   \
-  X(cuMemcpyHtoDAsync, "_v2", (Address to, const void* from, std::size_t bytes, Stream stream)) \
-  X(cuMemcpyDtoHAsync, "_v2", (void* to, Address from, std::size_t bytes, Stream stream))       \
-  X(cuModuleLoadDataEx, "", (Module* module, const void* image, unsigned option_count,          \
-                             int* options, void** values))                                      \
-  X(cuModuleUnload, "", (Module module))                                                        \
-  X(cuModuleGetFunction, "", (Function* function, Module module, const char* name))             \
-  X(cuFuncSetAttribute, "", (Function function, int attribute, int value))                      \
-  X(cuLaunchKernel, "", (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,  \
-                         unsigned block_x, unsigned block_y, unsigned block_z,                  \
-                         unsigned shared_bytes, Stream stream, void** parameters, void** extra))
+#define CUBIST_CUDA_FUNCTIONS(X)                                                                  \
+  X(cuInit, "", (unsigned flags))                                                                 \
+  X(cuDriverGetVersion, "", (int* version))                                                       \
+  X(cuGetErrorString, "", (Status status, const char** text))                                     \
+  X(cuDeviceGetCount, "", (int* count))                                                           \
+  X(cuDeviceGet, "", (DeviceHandle* device, int ordinal))                                         \
+  X(cuDeviceGetName, "", (char* name, int size, DeviceHandle device))                             \
+  X(cuDeviceGetAttribute, "", (int* value, int attribute, DeviceHandle device))                   \
+  X(cuDeviceTotalMem, "_v2", (std::size_t* bytes, DeviceHandle device))                           \
+  X(cuDevicePrimaryCtxRetain, "", (Context* context, DeviceHandle device))                        \
+  X(cuCtxGetCurrent, "", (Context* context))                                                      \
+  X(cuCtxSetCurrent, "", (Context context))                                                       \
+  X(cuStreamCreate, "", (StreamHandle* stream, unsigned flags))                                   \
+  X(cuStreamDestroy, "_v2", (StreamHandle stream))                                                \
+  X(cuStreamGetCtx, "", (StreamHandle stream, Context* context))                                  \
+  X(cuStreamQuery, "", (StreamHandle stream))                                                     \
+  X(cuStreamSynchronize, "", (StreamHandle stream))                                               \
+  X(cuStreamWaitEvent, "", (StreamHandle stream, EventHandle event, unsigned flags))              \
+  X(cuStreamBeginCapture, "_v2", (StreamHandle stream, int mode))                                 \
+  X(cuStreamEndCapture, "", (StreamHandle stream, GraphHandle* graph))                            \
+  X(cuStreamIsCapturing, "", (StreamHandle stream, int* status))                                  \
+  X(cuEventCreate, "", (EventHandle* event, unsigned flags))                                      \
+  X(cuEventDestroy, "_v2", (EventHandle event))                                                   \
+  X(cuEventRecord, "", (EventHandle event, StreamHandle stream))                                  \
+  X(cuEventQuery, "", (EventHandle event))                                                        \
+  X(cuEventSynchronize, "", (EventHandle event))                                                  \
+  X(cuEventElapsedTime, "", (float* milliseconds, EventHandle start, EventHandle end))            \
+  X(cuGraphInstantiateWithFlags, "", (ExecutableGraph* result, GraphHandle graph,                 \
+                                      std::uint64_t flags))                                       \
+  X(cuGraphDestroy, "", (GraphHandle graph))                                                      \
+  X(cuGraphExecDestroy, "", (ExecutableGraph graph))                                              \
+  X(cuGraphLaunch, "", (ExecutableGraph graph, StreamHandle stream))                              \
+  X(cuMemAlloc, "_v2", (Address* address, std::size_t bytes))                                     \
+  X(cuMemFree, "_v2", (Address address))                                                          \
+  X(cuMemHostAlloc, "", (void** pointer, std::size_t bytes, unsigned flags))                      \
+  X(cuMemFreeHost, "", (void* pointer))                                                           \
+  X(cuPointerGetAttribute, "", (void* value, int attribute, Address address))                     \
+  X(cuMemsetD8Async, "", (Address to, std::uint8_t value, std::size_t size, StreamHandle stream)) \
+  X(cuMemcpyAsync, "", (Address to, Address from, std::size_t bytes, StreamHandle stream))        \
+  X(cuLinkCreate, "_v2", (unsigned option_count, int* options, void** values, Link* link))        \
+  X(cuLinkAddData, "_v2", (Link link, int type, const void* data, std::size_t bytes,              \
+                           const char* name, unsigned option_count, int* options, void** values)) \
+  X(cuLinkComplete, "", (Link link, void** cubin, std::size_t* bytes))                            \
+  X(cuLinkDestroy, "", (Link link))                                                               \
+  X(cuModuleLoadDataEx, "", (Module* module, const void* image, unsigned option_count,            \
+                             int* options, void** values))                                        \
+  X(cuModuleUnload, "", (Module module))                                                          \
+  X(cuModuleGetFunction, "", (Function* function, Module module, const char* name))               \
+  X(cuFuncSetAttribute, "", (Function function, int attribute, int value))                        \
+  X(cuLaunchKernel, "", (Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,    \
+                         unsigned block_x, unsigned block_y, unsigned block_z,                    \
+                         unsigned shared_bytes, StreamHandle stream, void** parameters,           \
+                         void** extra))
 // clang-format on
 
 struct Driver {
@@ -75,10 +120,30 @@ struct Driver {
     if (status != Status::success) fail(status, doing);
   }
   [[noreturn]] void fail(Status status, std::string_view doing) const;
+  /// For a query that does not wait.
+  [[nodiscard]] bool is_ready(Status status) const {
+    if (status != Status::not_ready) check(status, "finish its work");
+    return status == Status::success;
+  }
+
+  /// The version of CUDA, and the library's file, whose name holds the driver's own version.
+  [[nodiscard]] std::string version() const;
 };
 
 /// The driver, loaded and initialised. Throws `ErrorKind::unavailable` with the reason.
 const Driver& driver();
+
+/// A failure to destroy is the device's, and its next call reports it.
+template <auto Function>
+struct Destroy {
+  void operator()(auto* handle) const { (driver().*Function)(handle); }
+};
+template <class Handle, auto Function>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Function>>;
+
+inline void* as_pointer(std::uintptr_t value) {
+  return reinterpret_cast<void*>(value);  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// Makes a context current while it lives. A thread that had none keeps it, which spares every
 /// later call a switch.
@@ -101,6 +166,15 @@ class CurrentContext {
  private:
   const Driver& api_;
   Context previous_ = nullptr;
+};
+
+/// A GPU's primary context, which lasts as long as the process.
+struct Connection {
+  const Driver& api;
+  Context context = nullptr;
+  Extent max_cubes{};
+
+  [[nodiscard]] CurrentContext enter() const { return {api, context}; }
 };
 
 }  // namespace cubist::cuda

@@ -22,6 +22,7 @@ Allocator::Allocator(const Adapter& adapter, const Connection& api)
   const VmaAllocatorCreateInfo request{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
                                        .physicalDevice = adapter.handle,
                                        .device = api.device,
+                                       .preferredLargeHeapBlockSize = 16 << 20,
                                        .pVulkanFunctions = &functions,
                                        .instance = driver().instance,
                                        .vulkanApiVersion = VK_API_VERSION_1_2};
@@ -40,9 +41,13 @@ Buffer Allocator::allocate(std::size_t bytes, Purpose purpose) const {
       .size = (bytes + 3) / 4 * 4,  // it is cleared in words
       .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-  // Required, so that a full GPU is an error and never a buffer in slow memory.
-  VmaAllocationCreateInfo memory{.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE,
-                                 .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  // Device memory is required, so that a full GPU is an error and never a buffer in slow memory.
+  // The runtime's pool asks for large pieces, which must go back to the driver when it frees them.
+  constexpr std::size_t large = 1 << 20;
+  VmaAllocationCreateInfo memory{
+      .flags = bytes >= large ? VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT : 0U,
+      .usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE,
+      .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
   if (purpose != Purpose::device) {
     const VmaAllocationCreateFlags access =
         purpose == Purpose::upload ? VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT
@@ -52,13 +57,11 @@ Buffer Allocator::allocate(std::size_t bytes, Purpose purpose) const {
               .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST,
               .requiredFlags = VK_MEMORY_PROPERTY_HOST_COHERENT_BIT};
   }
-  // Rows of 128 bytes are what a GPU's caches hold.
-  constexpr std::size_t alignment = std::max<std::size_t>(hal::allocation_alignment, 256);
   VkBuffer buffer = nullptr;
   VmaAllocation allocation = nullptr;
   VmaAllocationInfo result{};
-  check(vmaCreateBufferWithAlignment(allocator_, &shape, &memory, alignment, &buffer, &allocation,
-                                     &result),
+  check(vmaCreateBufferWithAlignment(allocator_, &shape, &memory, hal::allocation_alignment,
+                                     &buffer, &allocation, &result),
         doing);
   const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                         .buffer = buffer};

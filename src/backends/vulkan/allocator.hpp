@@ -11,7 +11,11 @@ struct VmaAllocation_T;
 
 namespace cubist::vulkan {
 
-enum class Purpose : std::uint8_t { device, upload, download };
+enum class Purpose : std::uint8_t {
+  device,
+  upload,    ///< The host only writes it.
+  transfer,  ///< The host reads it too.
+};
 
 /// A buffer and its memory. It must not be destroyed while the device uses it.
 struct Buffer {

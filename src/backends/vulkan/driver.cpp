@@ -66,7 +66,9 @@ const Driver& driver() {
 void fail(VkResult result, std::string_view doing) {
   const bool is_memory =
       result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  throw Error(is_memory ? ErrorKind::out_of_memory : ErrorKind::driver,
+  const ErrorKind other =
+      result == VK_ERROR_DEVICE_LOST ? ErrorKind::device_lost : ErrorKind::driver;
+  throw Error(is_memory ? ErrorKind::out_of_memory : other,
               "vulkan cannot " + std::string(doing) + ": " + describe(result));
 }
 

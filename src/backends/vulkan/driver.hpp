@@ -22,10 +22,11 @@
   X(vkBeginCommandBuffer) X(vkEndCommandBuffer)                                                   \
   X(vkCreateShaderModule) X(vkDestroyShaderModule) X(vkCreatePipelineCache)                       \
   X(vkCreatePipelineLayout) X(vkCreateComputePipelines) X(vkDestroyPipeline)                      \
-  X(vkCreateQueryPool) X(vkDestroyQueryPool) X(vkGetQueryPoolResults)                             \
+  X(vkCreateQueryPool) X(vkGetQueryPoolResults)                                                   \
   X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp)                                                   \
   X(vkCmdBindPipeline) X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier)             \
-  X(vkCmdCopyBuffer) X(vkCmdFillBuffer)
+  X(vkCmdCopyBuffer) X(vkCmdFillBuffer) X(vkCmdExecuteCommands)                                   \
+  X(vkDestroyCommandPool) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)
 // clang-format on
 
 namespace cubist::vulkan {

@@ -5,7 +5,7 @@
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringMap.h>
 
-#include "backends/webgpu/pipeline.hpp"
+#include "backends/webgpu/kernel.hpp"
 
 namespace cubist::webgpu {
 

@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <csetjmp>
 #include <optional>
 #include <tuple>
 #include <utility>
 
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
+#include "hal/per_thread.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -22,9 +24,16 @@ struct Failure {
 };
 
 /// wgpu reports an error on the thread whose call raised it, before the call returns.
-std::optional<Failure>& this_threads_failure() {
-  thread_local std::optional<Failure> failure;
-  return failure;
+std::optional<Failure>& this_threads_failure() { return hal::per_thread<std::optional<Failure>>(); }
+
+/// Where this thread goes if the device is lost in the call that it is in.
+thread_local std::jmp_buf* way_out = nullptr;  // NOLINT(*-non-const-global-variables)
+
+void note_loss(const WGPUDevice* /*device*/, WGPUDeviceLostReason /*reason*/,
+               WGPUStringView /*message*/, void* is_lost, void* /*second*/) {
+  *static_cast<std::atomic<bool>*>(is_lost) = true;
+  // An exception cannot pass through wgpu's frames. What they hold is leaked with the device.
+  if (way_out != nullptr) std::longjmp(*way_out, 1);  // NOLINT(*-err52-cpp, *-setjmp-longjmp)
 }
 
 std::string to_string(WGPUStringView text) {
@@ -86,7 +95,9 @@ std::vector<Adapter> find_adapters() {
   for (WGPUAdapter handle : handles) {
     WGPUAdapterInfo info{};
     api.AdapterGetInfo(handle, &info);
-    found.push_back({handle, to_string(info.device), info.vendorID, info.adapterType});
+    found.push_back({handle, to_string(info.device),
+                     to_string(info.vendor) + " " + to_string(info.description), info.vendorID,
+                     info.adapterType});
     api.AdapterInfoFreeMembers(info);
   }
   std::ranges::sort(found, {}, [&](const Adapter& adapter) {
@@ -114,18 +125,17 @@ Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
   std::vector<WGPUFeatureName> features;
   for (const WGPUNativeFeature feature :
        {WGPUNativeFeature_ShaderInt64, WGPUNativeFeature_ShaderF64, WGPUNativeFeature_Subgroup,
-        WGPUNativeFeature_SubgroupBarrier}) {
+        WGPUNativeFeature_SubgroupBarrier, WGPUNativeFeature_TimestampQueryInsideEncoders}) {
     if (has(feature)) features.push_back(static_cast<WGPUFeatureName>(feature));
   }
+  if (has_timestamps()) features.push_back(WGPUFeatureName_TimestampQuery);
   WGPUDeviceDescriptor descriptor{};
   descriptor.requiredFeatureCount = features.size();
   descriptor.requiredFeatures = features.data();
   descriptor.requiredLimits = &limits_;
   descriptor.uncapturedErrorCallbackInfo.callback = note_failure;
   descriptor.deviceLostCallbackInfo.userdata1 = is_lost_.get();
-  descriptor.deviceLostCallbackInfo.callback = [](auto, auto, auto, void* is_lost, auto) {
-    *static_cast<std::atomic<bool>*>(is_lost) = true;
-  };
+  descriptor.deviceLostCallbackInfo.callback = note_loss;
 
   std::string refusal;
   WGPURequestDeviceCallbackInfo answer{};
@@ -147,20 +157,31 @@ bool Connection::has(WGPUNativeFeature feature) const {
 
 void Connection::check(std::string_view doing) const {
   std::optional<Failure> failure = std::exchange(this_threads_failure(), std::nullopt);
-  if (*is_lost_) failure = {ErrorKind::driver, "the device was lost"};
+  if (*is_lost_) failure = {ErrorKind::device_lost, "the device is lost"};
   if (!failure) return;
   throw Error(failure->kind, (failure->kind == ErrorKind::out_of_memory ? "out of memory: " : "") +
                                  ("webgpu cannot " + std::string(doing)) + ": " + failure->message);
 }
 
+void Connection::call_guarded(std::string_view doing, llvm::function_ref<void()> call) const {
+  check(doing);
+  std::jmp_buf here;
+  way_out = &here;
+  if (setjmp(here) == 0) call();  // NOLINT(*-err52-cpp, *-setjmp-longjmp)
+  way_out = nullptr;
+  check(doing);
+}
+
 BufferHandle Connection::make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const {
+  const std::string doing = "allocate " + std::to_string(bytes) + " bytes";
+  check(doing);
   WGPUBufferDescriptor descriptor{};
   descriptor.usage = usage;
   descriptor.size = bytes;
   BufferHandle buffer(driver().DeviceCreateBuffer(device(), &descriptor));
   // A size that the driver refuses comes as an error of validation.
   if (auto& failure = this_threads_failure()) failure->kind = ErrorKind::out_of_memory;
-  check("allocate " + std::to_string(bytes) + " bytes");
+  check(doing);
   return buffer;
 }
 

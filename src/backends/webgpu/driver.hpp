@@ -13,12 +13,16 @@
 #include <type_traits>
 #include <vector>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 // clang-format off
 #define CUBIST_WGPU_FUNCTIONS(X)                                                                   \
   X(CreateInstance) X(InstanceEnumerateAdapters) X(GetVersion)                                     \
   X(AdapterGetInfo) X(AdapterInfoFreeMembers) X(AdapterGetLimits) X(AdapterHasFeature)             \
   X(AdapterRequestDevice) X(DeviceGetQueue) X(DevicePoll) X(DeviceRelease) X(QueueRelease)         \
-  X(QueueSubmit) X(QueueWriteBuffer)                                                               \
+  X(QueueSubmit) X(QueueWriteBuffer) X(QueueOnSubmittedWorkDone) X(QueueGetTimestampPeriod)        \
+  X(DeviceCreateQuerySet) X(QuerySetRelease) X(CommandEncoderWriteTimestamp)                       \
+  X(CommandEncoderResolveQuerySet)                                                                 \
   X(DeviceCreateBuffer) X(BufferMapAsync) X(BufferGetConstMappedRange) X(BufferUnmap)              \
   X(BufferRelease)                                                                                 \
   X(DeviceCreateShaderModule) X(ShaderModuleRelease)                                               \
@@ -57,6 +61,7 @@ using BindGroup = Owned<WGPUBindGroup, &Driver::BindGroupRelease>;
 struct Adapter {
   WGPUAdapter handle;  ///< It lasts as long as the process.
   std::string name;
+  std::string driver;  ///< Its name and version.
   std::uint32_t vendor;
   WGPUAdapterType type;
 
@@ -74,9 +79,18 @@ class Connection {
   [[nodiscard]] WGPUDevice device() const { return device_.get(); }
   [[nodiscard]] const WGPULimits& limits() const { return limits_; }
   [[nodiscard]] bool has(WGPUNativeFeature feature) const;
+  [[nodiscard]] bool has_timestamps() const {
+    return has(WGPUNativeFeature_TimestampQueryInsideEncoders);
+  }
 
   /// Throws the first error that this thread's calls have raised since the last check.
   void check(std::string_view doing) const;
+  /// For submitting and polling, where wgpu ends the process if it finds the device lost. It tells
+  /// of the loss first, and this then leaves the call and throws.
+  void call_guarded(std::string_view doing, llvm::function_ref<void()> call) const;
+  /// wgpu may still hold the locks of a lost device, so its handles must be left alone.
+  [[nodiscard]] bool is_lost() const { return *is_lost_; }
+
   [[nodiscard]] BufferHandle make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const;
 
  private:

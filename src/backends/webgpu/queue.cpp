@@ -2,144 +2,200 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string>
+#include <tuple>
 
 #include <llvm/Support/MathExtras.h>
 
 #include "cubist/error.hpp"
+#include "hal/grid_parts.hpp"
 
 namespace cubist::webgpu {
 namespace {
 
-constexpr std::size_t argument_buffer_bytes = 32 << 10;
-/// Several times what a large GPU holds at once.
-constexpr std::uint64_t worthwhile_units = 1U << 20U;
-/// Longer transfers go in parts, which bounds the host's memory that they take.
-constexpr std::uint64_t part_bytes = 32 << 20;
-constexpr std::uint64_t word_bytes = 4;
+using wgsl::binding_granule;
+
+const DeviceMemory& memory_of(const hal::Memory* memory) {
+  return *static_cast<const DeviceMemory*>(memory);
+}
+WGPUBuffer buffer_of(hal::Place place) { return memory_of(place.memory).buffer.get(); }
+
+std::uint64_t along(Extent extent, unsigned axis) {
+  return std::array{extent.x, extent.y, extent.z}[axis];
+}
+
+/// A long flat grid goes in rows: each further dispatch would wait for the one before it.
+template <class Launch>
+void split_grid(const wgsl::Code& code, Extent cubes, std::uint64_t limit, const Launch& launch) {
+  if (!code.has_rows || cubes.x <= limit) {
+    hal::for_each_part(cubes, {limit, limit, limit}, launch);
+    return;
+  }
+  constexpr std::uint64_t row = wgsl::cubes_in_a_row;
+  hal::for_each_part({row, cubes.x / row}, {row, limit},
+                     [&](Extent first, Extent count) { launch(Extent(first.y * row), count); });
+  if (const std::uint64_t rest = cubes.x % row; rest != 0) {
+    launch(Extent(cubes.x - rest), Extent(rest));
+  }
+}
 
 }  // namespace
 
-Queue::Queue(const Connection& connection)
-    : api_(driver()),
-      connection_(connection),
-      queue_(api_.DeviceGetQueue(connection.device())),
-      arguments_(connection.make_buffer(argument_buffer_bytes,
-                                        WGPUBufferUsage_Uniform | WGPUBufferUsage_CopyDst)) {
-  gathered_arguments_.reserve(argument_buffer_bytes);
-}
+DeviceMemory::DeviceMemory(const Connection& connection, Queue& owner, std::size_t bytes)
+    : queue(owner),
+      used_bytes(bytes),
+      whole_bytes(llvm::alignTo(bytes, binding_granule)),
+      buffer(connection.make_buffer(whole_bytes, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
+                                                     WGPUBufferUsage_CopyDst)) {}
 
-WGPUCommandEncoder Queue::encoder() {
-  if (!encoder_) encoder_.reset(api_.DeviceCreateCommandEncoder(connection_.device(), nullptr));
-  return encoder_.get();
-}
+DeviceMemory::~DeviceMemory() { queue.release(std::move(buffer)); }
 
-void Queue::end_pass() {
-  if (pass_) api_.ComputePassEncoderEnd(pass_.get());
-  pass_.reset();
-  pipeline_ = nullptr;
-}
-
-std::span<std::byte> Queue::dispatch(const Pipeline& pipeline, WGPUBindGroup group, Extent cubes) {
-  const std::size_t bytes = llvm::alignTo(pipeline.code.argument_bytes,
-                                          connection_.limits().minUniformBufferOffsetAlignment);
-  if (gathered_arguments_.size() + bytes > argument_buffer_bytes) submit();
-  if (!pass_) pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), nullptr));
-  if (pipeline_ != &pipeline)
-    api_.ComputePassEncoderSetPipeline(pass_.get(), pipeline.handle.get());
-  pipeline_ = &pipeline;
-  const auto offset = static_cast<std::uint32_t>(gathered_arguments_.size());
-  api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, 1, &offset);
-  api_.ComputePassEncoderDispatchWorkgroups(pass_.get(), cubes.x, cubes.y, cubes.z);
-  gathered_units_ += cubes.volume() * pipeline.units;
-  gathered_arguments_.resize(offset + bytes);
-  return std::span(gathered_arguments_).subspan(offset);
-}
-
-void Queue::submit_if_worthwhile() {
-  if (gathered_units_ < worthwhile_units) return;
-  gathered_units_ = 0;
-  // A GPU pauses between submissions, so work that would only wait there goes on gathering.
-  if (is_idle(false)) submit();
-}
-
-void Queue::submit() {
-  // The queue's writes come before the commands submitted next, and after all earlier ones.
-  if (!gathered_arguments_.empty()) {
-    api_.QueueWriteBuffer(queue_.get(), arguments(), 0, gathered_arguments_.data(),
-                          gathered_arguments_.size());
-  }
-  gathered_arguments_.clear();
-  gathered_units_ = 0;
-  end_pass();
-  const Owned<WGPUCommandBuffer, &Driver::CommandBufferRelease> commands(
-      api_.CommandEncoderFinish(encoder(), nullptr));
-  encoder_.reset();
-  connection_.check("run its queued work");
-  WGPUCommandBuffer handle = commands.get();
-  api_.QueueSubmit(queue_.get(), 1, &handle);
-}
-
-bool Queue::is_idle(bool waits) {
-  connection_.check("finish its work");  // polling a lost device would end the process
-  return api_.DevicePoll(connection_.device(), waits ? 1 : 0, nullptr) != 0;
-}
-
-void Queue::wait() {
-  if (encoder_ || written_bytes_ != 0) submit();
-  is_idle(true);
-  written_bytes_ = 0;
-  connection_.check("finish its work");
-}
-
-void Queue::clear(WGPUBuffer buffer, std::uint64_t bytes) {
-  end_pass();
-  api_.CommandEncoderClearBuffer(encoder(), buffer, 0, bytes);
-}
-
-void Queue::write(WGPUBuffer buffer, std::uint64_t offset, std::span<const std::byte> bytes) {
-  if (encoder_) submit();
-  for (std::uint64_t done = 0; done < bytes.size(); done += part_bytes) {
-    if (written_bytes_ >= 2 * part_bytes) wait();
-    const std::uint64_t count = std::min(bytes.size() - done, part_bytes);
-    api_.QueueWriteBuffer(queue_.get(), buffer, offset + done, &bytes[done], count);
-    connection_.check("write a buffer");
-    written_bytes_ += count;
+Queue::Queue(const Connection& connection, Batches& batches, const DeviceProperties& properties)
+    : connection_(connection),
+      properties_(properties),
+      batches_(batches),
+      groups_(connection, batches.arguments()) {
+  for (BufferHandle& empty : empties_) {
+    empty = connection_.make_buffer(binding_granule, WGPUBufferUsage_Storage);
   }
 }
 
-void Queue::read(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes) {
-  for (std::uint64_t done = 0; done < bytes.size(); done += part_bytes) {
-    read_part(buffer, offset + done,
-              bytes.subspan(done, std::min(bytes.size() - done, part_bytes)));
+std::unique_lock<std::mutex> Queue::enter() {
+  std::unique_lock lock(mutex_);
+  if (connection_.is_lost()) connection_.check("take more work");
+  return lock;
+}
+
+void Queue::release(BufferHandle buffer) {
+  const std::scoped_lock lock(mutex_);
+  if (connection_.is_lost()) {
+    std::ignore = buffer.release();
+    return;
+  }
+  groups_.forget(buffer.get());
+  buffer.reset();
+}
+
+void Queue::upload_tables(Pipeline& pipeline) {
+  for (const wgsl::Binding& binding : pipeline.code.bindings) {
+    BufferHandle& table = pipeline.tables.emplace_back();
+    if (binding.contents.empty()) continue;
+    table = connection_.make_buffer(binding.contents.size(),
+                                    WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst);
+    const auto lock = enter();
+    batches_.write(table.get(), 0, std::as_bytes(std::span(binding.contents)));
   }
 }
 
-void Queue::read_part(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes) {
-  const std::uint64_t skipped = offset % word_bytes;
-  const std::uint64_t count = llvm::alignTo(skipped + bytes.size(), word_bytes);
-  if (count > staging_bytes_) {
-    staging_ = connection_.make_buffer(llvm::PowerOf2Ceil(count),
-                                       WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-    staging_bytes_ = llvm::PowerOf2Ceil(count);
+void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+  const auto& pipeline = static_cast<const Pipeline&>(kernel);
+  const auto lock = enter();
+  ranges_.clear();
+  offsets_.assign(dispatch.buffers.size(), 0);
+  for (const wgsl::Binding& binding : pipeline.code.bindings) {
+    WGPUBuffer table = pipeline.tables[ranges_.size()].get();
+    ranges_.push_back(table != nullptr ? Range{table, 0, binding.contents.size()}
+                                       : range_of(binding, pipeline, dispatch));
+    for (const unsigned buffer : binding.buffers) {
+      offsets_[buffer] = dispatch.buffers[buffer].offset_bytes - ranges_.back().offset;
+    }
   }
-  end_pass();
-  api_.CommandEncoderCopyBufferToBuffer(encoder(), buffer, offset - skipped, staging_.get(), 0,
-                                        count);
-  submit();
+  WGPUBindGroup group = groups_.find(pipeline, ranges_);
+  const std::uint64_t limit = connection_.limits().maxComputeWorkgroupsPerDimension;
+  split_grid(pipeline.code, dispatch.cubes, limit, [&](Extent first, Extent count) {
+    const std::span arguments = batches_.dispatch(pipeline, group, count);
+    for (const wgsl::Field& field : pipeline.code.fields) {
+      const std::uint64_t value = value_of(field, dispatch, first);
+      std::memcpy(&arguments[field.offset], &value, field.bytes);
+    }
+  });
+  batches_.submit_if_worthwhile();
+}
 
-  is_mapped_ = false;
-  WGPUBufferMapCallbackInfo answer{};
-  answer.userdata1 = &is_mapped_;
-  answer.callback = [](WGPUMapAsyncStatus status, auto, void* is_mapped, auto) {
-    *static_cast<bool*>(is_mapped) = status == WGPUMapAsyncStatus_Success;
-  };
-  api_.BufferMapAsync(staging_.get(), WGPUMapMode_Read, 0, count, answer);
-  wait();
-  if (!is_mapped_) throw Error(ErrorKind::driver, "webgpu cannot map a buffer to read it");
-  const auto* mapped =
-      static_cast<const std::byte*>(api_.BufferGetConstMappedRange(staging_.get(), 0, count));
-  std::memcpy(bytes.data(), mapped + skipped, bytes.size());
-  api_.BufferUnmap(staging_.get());
+void Queue::copy(const hal::Copy& copy) {
+  const auto lock = enter();
+  driver().CommandEncoderCopyBufferToBuffer(batches_.encoder_outside_pass(), buffer_of(copy.from),
+                                            copy.from.offset, buffer_of(copy.to), copy.to.offset,
+                                            copy.bytes);
+}
+
+void Queue::clear(const hal::Clear& clear) {
+  const auto lock = enter();
+  driver().CommandEncoderClearBuffer(batches_.encoder_outside_pass(), buffer_of(clear.place),
+                                     clear.place.offset, clear.bytes);
+}
+
+void Queue::write(hal::Place to, std::span<const std::byte> bytes) {
+  const DeviceMemory& target = memory_of(to.memory);
+  const std::size_t offset = to.offset;
+  const std::size_t head = std::min(llvm::alignTo(offset, word_bytes) - offset, bytes.size());
+  const std::size_t body = llvm::alignDown(bytes.size() - head, word_bytes);
+  const auto lock = enter();
+  write_in_word(target, offset, bytes.first(head));
+  write_in_word(target, offset + head + body, bytes.subspan(head + body));
+  batches_.write(target.buffer.get(), offset + head, bytes.subspan(head, body));
+}
+
+void Queue::read(hal::Place from, std::span<std::byte> bytes) {
+  const auto lock = enter();
+  batches_.read(buffer_of(from), from.offset, bytes);
+}
+
+void Queue::sync() {
+  const auto lock = enter();
+  batches_.wait();
+}
+
+/// WebGPU writes only whole words, so the rest of this one is read first, unless it is padding.
+void Queue::write_in_word(const DeviceMemory& memory, std::size_t offset,
+                          std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  const std::size_t start = llvm::alignDown(offset, word_bytes);
+  std::array<std::byte, word_bytes> word{};
+  if (start < offset || offset + bytes.size() < memory.used_bytes) {
+    batches_.read(memory.buffer.get(), start, word);
+  }
+  std::ranges::copy(bytes, &word[offset - start]);
+  batches_.write(memory.buffer.get(), start, word);
+}
+
+/// The whole allocation if it can be bound, so that its sub-buffers share their bind groups.
+Range Queue::range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
+                      const hal::Dispatch& dispatch) const {
+  const hal::Memory* any = dispatch.buffers[binding.buffers.front()].memory;
+  if (any == nullptr) return {empties_[binding.writable ? 1 : 0].get(), 0, binding_granule};
+  const DeviceMemory& memory = memory_of(any);
+  const std::uint64_t limit = properties_.max_buffer_bytes;
+  if (memory.whole_bytes <= limit) return {memory.buffer.get(), 0, memory.whole_bytes};
+
+  std::uint64_t start = memory.used_bytes - 1;
+  std::uint64_t end = 0;
+  for (const unsigned number : binding.buffers) {
+    const hal::Binding& buffer = dispatch.buffers[number];
+    start = std::min(start, buffer.offset_bytes);
+    end = std::max(end, buffer.offset_bytes + buffer.bytes);
+  }
+  start = llvm::alignDown(start, connection_.limits().minStorageBufferOffsetAlignment);
+  const std::uint64_t bytes = llvm::alignTo(std::max(end - start, 1UL), binding_granule);
+  if (bytes <= limit) return {memory.buffer.get(), start, bytes};
+  throw Error(ErrorKind::limit_exceeded,
+              "buffer argument " + std::to_string(binding.buffers.front() + 1) + " of " +
+                  pipeline.name + " spans " + std::to_string(bytes) + " bytes, and " +
+                  properties_.name + " binds at most " + std::to_string(limit));
+}
+
+std::uint64_t Queue::value_of(const wgsl::Field& field, const hal::Dispatch& dispatch,
+                              Extent first) const {
+  using enum wgsl::Field::Kind;
+  switch (field.kind) {
+    case zero: return 0;
+    case cube_count: return along(dispatch.cubes, field.number);
+    case first_cube: return along(first, field.number);
+    case length: return dispatch.buffers[field.number].length;
+    case offset: return offsets_[field.number];
+    case scalar: return dispatch.scalars[field.number];
+  }
+  return 0;
 }
 
 }  // namespace cubist::webgpu

@@ -1,55 +1,69 @@
 #pragma once
 
-#include <cstddef>
-#include <span>
+#include <array>
+#include <mutex>
 #include <vector>
 
-#include "backends/webgpu/driver.hpp"
-#include "backends/webgpu/pipeline.hpp"
+#include "backends/webgpu/batches.hpp"
+#include "backends/webgpu/bind_groups.hpp"
+#include "hal/queue.hpp"
 
 namespace cubist::webgpu {
 
-/// Gathers dispatches into one pass, since a submission costs as much as dozens of them.
-/// It is not thread-safe. Offsets and sizes are multiples of 4 bytes.
-class Queue {
+class Queue;
+
+/// wgpu keeps the buffer for as long as queued work uses it.
+struct DeviceMemory : hal::Memory {
+  DeviceMemory(const Connection& connection, Queue& owner, std::size_t bytes);
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory() override;
+
+  Queue& queue;
+  std::size_t used_bytes;  ///< The rest is padding.
+  std::size_t whole_bytes;
+  BufferHandle buffer;
+};
+
+/// The device's one queue, which all streams share.
+class Queue : public hal::Queue {
  public:
-  explicit Queue(const Connection& connection);
+  Queue(const Connection& connection, Batches& batches, const DeviceProperties& properties);
 
-  /// The buffer that every bind group has at binding 0.
-  [[nodiscard]] WGPUBuffer arguments() const { return arguments_.get(); }
+  void launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override;
+  void copy(const hal::Copy& copy) override;
+  void clear(const hal::Clear& clear) override;
+  void write(hal::Place to, std::span<const std::byte> bytes) override;
+  void read(hal::Place from, std::span<std::byte> bytes) override;
+  std::unique_ptr<hal::Event> record(hal::Timing timing) override;
+  void sync() override;
 
-  /// Gives the dispatch's struct of arguments, for the caller to fill in.
-  std::span<std::byte> dispatch(const Pipeline& pipeline, WGPUBindGroup group, Extent cubes);
-  void clear(WGPUBuffer buffer, std::uint64_t bytes);
-  void write(WGPUBuffer buffer, std::uint64_t offset, std::span<const std::byte> bytes);
-  /// At any offset and of any size.
-  void read(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
-
-  /// Starts the gathered work if there is enough of it, and the device has no other.
-  void submit_if_worthwhile();
-  void wait();
+  void upload_tables(Pipeline& pipeline);
+  void release(BufferHandle buffer);
 
  private:
-  WGPUCommandEncoder encoder();
-  void end_pass();
-  void submit();
-  bool is_idle(bool waits);
-  void read_part(WGPUBuffer buffer, std::uint64_t offset, std::span<std::byte> bytes);
+  class Event;
+  struct Timestamps;
 
-  const Driver& api_;
+  /// Throws if the device is lost.
+  std::unique_lock<std::mutex> enter();
+  void write_in_word(const DeviceMemory& memory, std::size_t offset,
+                     std::span<const std::byte> bytes);
+  [[nodiscard]] Range range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
+                               const hal::Dispatch& dispatch) const;
+  [[nodiscard]] std::uint64_t value_of(const wgsl::Field& field, const hal::Dispatch& dispatch,
+                                       Extent first) const;
+
   const Connection& connection_;
-  Owned<WGPUQueue, &Driver::QueueRelease> queue_;
-  BufferHandle arguments_;
-  BufferHandle staging_;
-  std::uint64_t staging_bytes_ = 0;
-  bool is_mapped_ = false;
-
-  Owned<WGPUCommandEncoder, &Driver::CommandEncoderRelease> encoder_;
-  Owned<WGPUComputePassEncoder, &Driver::ComputePassEncoderRelease> pass_;
-  const Pipeline* pipeline_ = nullptr;  ///< That the pass has set.
-  std::vector<std::byte> gathered_arguments_;
-  std::uint64_t gathered_units_ = 0;
-  std::uint64_t written_bytes_ = 0;  ///< That wgpu may still hold a copy of.
+  const DeviceProperties& properties_;
+  std::mutex mutex_;
+  Batches& batches_;
+  BindGroups groups_;
+  std::array<BufferHandle, 2> empties_;  ///< For empty buffers that are read, and written.
+  std::shared_ptr<Timestamps> timestamps_;
+  // Of the launch in progress. They are members so that it allocates nothing.
+  std::vector<Range> ranges_;
+  std::vector<std::uint64_t> offsets_;
 };
 
 }  // namespace cubist::webgpu

@@ -56,7 +56,7 @@ fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size
 constexpr std::string_view main_alone =
     "@compute @workgroup_size(1) fn main() { probe_singles(); probe_doubles(); }";
 
-std::array<std::uint32_t, findings> probe(const Connection& connection, Queue& queue,
+std::array<std::uint32_t, findings> probe(const Connection& connection, Batches& batches,
                                           const Support& supports) {
   wgsl::Code code;
   code.wgsl.append(probe_start)
@@ -64,17 +64,15 @@ std::array<std::uint32_t, findings> probe(const Connection& connection, Queue& q
       .append(supports.planes ? main_with_subgroups : main_alone);
   code.bindings = {{.buffers = {0}, .writable = true}};
   code.argument_bytes = 16;
-  trace::Signature signature;
-  signature.name = "the probe of the driver";
-  const Pipeline pipeline(connection, signature, code);
+  const Pipeline pipeline(connection, "the probe of the driver", 1, code);
 
   std::array<std::uint32_t, findings> found{};
   const BufferHandle buffer =
       connection.make_buffer(sizeof found, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc);
-  const BindGroup group =
-      make_bind_group(connection, pipeline, queue.arguments(), {{{buffer.get(), 0, sizeof found}}});
-  queue.dispatch(pipeline, group.get(), {1, 1, 1});
-  queue.read(buffer.get(), 0, std::as_writable_bytes(std::span(found)));
+  const BindGroup group = make_bind_group(connection, pipeline, batches.arguments(),
+                                          {{{buffer.get(), 0, sizeof found}}});
+  batches.dispatch(pipeline, group.get(), {1, 1, 1});
+  batches.read(buffer.get(), 0, std::as_writable_bytes(std::span(found)));
   return found;
 }
 
@@ -93,7 +91,8 @@ void choose_planes(wgsl::Profile& profile, const Adapter& adapter, int probed_si
 
 }  // namespace
 
-wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection, Queue& queue) {
+wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
+                               Batches& batches) {
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
   const WGPULimits& limits = connection.limits();
@@ -105,7 +104,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.supports.float64 = target.supports.int64 && connection.has(WGPUNativeFeature_ShaderF64);
   target.supports.planes = connection.has(WGPUNativeFeature_Subgroup);
 
-  const auto found = probe(connection, queue, target.supports);
+  const auto found = probe(connection, batches, target.supports);
   target.supports.planes = found[subgroup_size] != 0 && found[scatters_subgroups] == 0;
   if (target.supports.planes) {
     choose_planes(profile, adapter, static_cast<int>(found[subgroup_size]));

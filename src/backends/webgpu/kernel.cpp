@@ -1,8 +1,23 @@
-#include "backends/webgpu/pipeline.hpp"
+#include "backends/webgpu/kernel.hpp"
 
 #include <utility>
 
 #include "cubist/error.hpp"
+#include "hal/bytes.hpp"
+
+namespace cubist::wgsl {
+
+static void transfer(auto& bytes, Binding& binding) {
+  bytes(binding.buffers, binding.writable, binding.contents);
+}
+static void transfer(auto& bytes, Field& field) {
+  bytes(field.kind, field.number, field.offset, field.bytes);
+}
+static void transfer(auto& bytes, Code& code) {
+  bytes(code.wgsl, code.bindings, code.fields, code.argument_bytes, code.has_rows);
+}
+
+}  // namespace cubist::wgsl
 
 namespace cubist::webgpu {
 namespace {
@@ -31,22 +46,19 @@ WGPUBindGroupLayout make_layout(const Connection& connection, const wgsl::Code& 
 
 }  // namespace
 
-Pipeline::Pipeline(const Connection& connection, const trace::Signature& signature,
+Pipeline::Pipeline(const Connection& connection, std::string title, std::uint64_t cube_units,
                    wgsl::Code compiled)
-    : code(std::move(compiled)), units(signature.units.volume()) {
+    : code(std::move(compiled)), units(cube_units) {
+  name = std::move(title);
   const std::size_t allowed = std::min(connection.limits().maxStorageBuffersPerShaderStage,
                                        connection.limits().maxBindingsPerBindGroup - 1);
   if (code.bindings.size() > allowed) {
-    throw Error(ErrorKind::limit_exceeded,
-                signature.name + " binds " + std::to_string(code.bindings.size()) +
-                    " buffers, and this webgpu device allows " + std::to_string(allowed));
+    throw Error(ErrorKind::limit_exceeded, name + " binds " + std::to_string(code.bindings.size()) +
+                                               " buffers, and this webgpu device allows " +
+                                               std::to_string(allowed));
   }
-  log = code.log;
-  for (const trace::BufferParameter& buffer : signature.buffers) {
-    element_bytes.push_back(buffer.type.bytes());
-  }
-  element_bytes.push_back(sizeof(std::uint32_t));
 
+  connection.check("compile " + name);
   const Driver& api = driver();
   WGPUShaderSourceWGSL source{.chain = {.next = nullptr, .sType = WGPUSType_ShaderSourceWGSL},
                               .code = to_wgpu(code.wgsl)};
@@ -54,7 +66,7 @@ Pipeline::Pipeline(const Connection& connection, const trace::Signature& signatu
   const Owned<WGPUShaderModule, &Driver::ShaderModuleRelease> module(
       api.DeviceCreateShaderModule(connection.device(), &of_module));
   layout.reset(make_layout(connection, code));
-  connection.check("compile " + signature.name);
+  connection.check("compile " + name);
 
   WGPUBindGroupLayout group = layout.get();
   WGPUPipelineLayoutDescriptor of_layout{};
@@ -67,8 +79,21 @@ Pipeline::Pipeline(const Connection& connection, const trace::Signature& signatu
   descriptor.compute.module = module.get();
   descriptor.compute.entryPoint = to_wgpu(wgsl::entry_point);
   handle.reset(api.DeviceCreateComputePipeline(connection.device(), &descriptor));
-  connection.check("make a pipeline of " + signature.name);
-  code.wgsl = std::string();
+  connection.check("make a pipeline of " + name);
+}
+
+std::string store(Pipeline& pipeline) {
+  hal::ByteWriter writer;
+  writer(pipeline.name, pipeline.units, pipeline.code);
+  return std::move(writer).take();
+}
+
+std::unique_ptr<Pipeline> load_pipeline(const Connection& connection, std::string_view bytes) {
+  std::string name;
+  std::uint64_t units = 0;
+  wgsl::Code code;
+  hal::ByteReader{bytes}(name, units, code);
+  return std::make_unique<Pipeline>(connection, std::move(name), units, std::move(code));
 }
 
 }  // namespace cubist::webgpu

@@ -8,14 +8,18 @@ namespace cubist::webgpu {
 
 /// A kernel that wgpu has compiled. Its struct of arguments is bound at a dynamic offset.
 struct Pipeline : hal::Kernel {
-  Pipeline(const Connection& connection, const trace::Signature& signature, wgsl::Code compiled);
+  Pipeline(const Connection& connection, std::string title, std::uint64_t cube_units,
+           wgsl::Code compiled);
 
   wgsl::Code code;
   std::uint64_t units;
-  std::vector<std::size_t> element_bytes;  ///< Of each buffer, the log included.
-  std::vector<BufferHandle> tables;        ///< By binding; null where it serves parameters.
+  std::vector<BufferHandle> tables;  ///< By binding; null where it serves parameters.
   Owned<WGPUBindGroupLayout, &Driver::BindGroupLayoutRelease> layout;
   Owned<WGPUComputePipeline, &Driver::ComputePipelineRelease> handle;
 };
+
+/// wgpu-native has no pipeline cache, so the bytes are the WGSL and what a launch must know of it.
+std::string store(Pipeline& pipeline);
+std::unique_ptr<Pipeline> load_pipeline(const Connection& connection, std::string_view bytes);
 
 }  // namespace cubist::webgpu

@@ -1,0 +1,45 @@
+#include "hal/host_copy.hpp"
+
+#include <cstring>
+#include <functional>
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+namespace cubist::hal {
+namespace {
+
+constexpr std::size_t least_shared_bytes = 2 << 20;
+constexpr std::size_t piece_bytes = 256 << 10;
+
+void in_pieces(std::size_t bytes, const std::function<void(std::size_t, std::size_t)>& work) {
+  using Range = tbb::blocked_range<std::size_t>;
+  // While it waits, this thread must not pick up a task of the user's that needs its locks.
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(Range(0, bytes, piece_bytes),
+                      [&](const Range& piece) { work(piece.begin(), piece.size()); });
+  });
+}
+
+}  // namespace
+
+void copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes) {
+  const std::less<const std::byte*> is_before;
+  if (bytes < least_shared_bytes || (is_before(from, to + bytes) && is_before(to, from + bytes))) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  in_pieces(bytes,
+            [&](std::size_t at, std::size_t size) { std::memcpy(to + at, from + at, size); });
+}
+
+void clear_on_host(std::byte* to, std::size_t bytes) {
+  if (bytes < least_shared_bytes) {
+    std::memset(to, 0, bytes);
+    return;
+  }
+  in_pieces(bytes, [&](std::size_t at, std::size_t size) { std::memset(to + at, 0, size); });
+}
+
+}  // namespace cubist::hal

@@ -1,0 +1,50 @@
+#include "runtime/capture.hpp"
+
+#include <string>
+
+#include "cubist/error.hpp"
+
+namespace cubist::runtime {
+
+Capture::~Capture() {
+  for (const Access& access : accesses_) access.allocation->release();
+}
+
+void Capture::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+  commands_.emplace_back(hal::Launch{.kernel = &kernel,
+                                     .cubes = dispatch.cubes,
+                                     .buffers = {dispatch.buffers.begin(), dispatch.buffers.end()},
+                                     .scalars = {dispatch.scalars.begin(), dispatch.scalars.end()},
+                                     .cubes_at = dispatch.cubes_at});
+}
+
+void Capture::hold(std::span<const Access> accesses) {
+  for (const Access& access : accesses) {
+    const auto [entry, is_new] = numbers_.try_emplace(access.allocation, accesses_.size());
+    if (is_new) accesses_.emplace_back(access).allocation->retain();
+    accesses_[entry->second].writes |= access.writes;
+  }
+}
+
+void Capture::add_scratch(Allocation& allocation) {
+  hold({{{&allocation, false}}});
+  scratch_.push_back(&allocation);
+}
+
+Allocation* Capture::reuse_scratch(std::size_t bytes) {
+  Allocation* best = nullptr;
+  for (Allocation* one : scratch_) {
+    const bool fits = one->bytes >= bytes && one->bytes / 2 <= bytes;
+    if (fits && one->is_unshared() && (best == nullptr || one->bytes < best->bytes)) best = one;
+  }
+  if (best != nullptr) best->retain();
+  return best;
+}
+
+void reject_during_capture(std::string_view doing) {
+  throw Error(ErrorKind::capturing, "cannot " + std::string(doing) +
+                                        " while a graph is being captured: its work does not run "
+                                        "until the graph is replayed");
+}
+
+}  // namespace cubist::runtime

@@ -1,0 +1,79 @@
+#include "cubist/runtime/graph.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "hal/per_thread.hpp"
+#include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
+
+namespace cubist {
+namespace runtime {
+
+struct GraphState {
+  DeviceState* device = nullptr;
+  Capture capture;
+  std::unique_ptr<hal::Graph> prepared;  ///< Null if there are no commands.
+  bool uses_log = false;
+  std::mutex replaying;  ///< A driver's graph is not thread-safe.
+};
+
+namespace {
+
+struct CapturedDevices : std::vector<const DeviceState*> {};
+
+class OpenCapture {
+ public:
+  OpenCapture(StreamState& stream, Capture& capture) : stream_(stream) {
+    stream.begin_capture(capture);
+    hal::per_thread<CapturedDevices>().push_back(&stream.device());
+  }
+  OpenCapture(const OpenCapture&) = delete;
+  OpenCapture& operator=(const OpenCapture&) = delete;
+  ~OpenCapture() {
+    hal::per_thread<CapturedDevices>().pop_back();
+    stream_.end_capture();
+  }
+
+ private:
+  StreamState& stream_;
+};
+
+}  // namespace
+
+void require_no_capture_by_this_thread(const DeviceState& device, std::string_view doing) {
+  if (std::ranges::count(hal::per_thread<CapturedDevices>(), &device) != 0)
+    reject_during_capture(doing);
+}
+
+}  // namespace runtime
+
+Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void* function) {
+  runtime::StreamState& source = detail::RuntimeAccess::state(stream);
+  Graph graph;
+  graph.state_ = std::make_shared<runtime::GraphState>();
+  runtime::GraphState& state = *graph.state_;
+  state.device = &source.device();
+  {
+    const runtime::OpenCapture open(source, state.capture);
+    call(function);
+  }
+  if (!state.capture.commands().empty()) {
+    state.prepared = state.device->backend().make_graph(state.capture.commands());
+  }
+  state.uses_log = state.device->log().is_among(state.capture.accesses());
+  return graph;
+}
+
+void Graph::replay(const Stream& stream) const {
+  runtime::StreamState& target = detail::RuntimeAccess::state(stream);
+  runtime::GraphState& state = *state_;
+  target.device().require_own(*state.device, "the graph", "the stream");
+  if (state.prepared == nullptr) return;
+  const std::scoped_lock lock(state.replaying);
+  const auto log_lock =
+      state.uses_log ? state.device->log().expect_news() : std::unique_lock<std::mutex>();
+  target.replay(state.capture.accesses(), *state.prepared, state.capture.commands());
+}
+
+}  // namespace cubist

@@ -1,0 +1,84 @@
+// Pinned memory, and reads that do not wait.
+
+#include <mutex>
+#include <string>
+
+#include "cubist/error.hpp"
+#include "cubist/runtime/transfer.hpp"
+#include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
+
+namespace cubist {
+namespace runtime {
+
+class ReadingState {
+ public:
+  ReadingState(const Stream& stream, const AnyBuffer& buffer)
+      : device_(detail::RuntimeAccess::state(stream).device()), size_(buffer.size_bytes()) {
+    StreamState& state = detail::RuntimeAccess::state(stream);
+    state.require_no_capture("read a buffer");
+    device_.require_own(buffer, "the buffer", "the stream");
+    const hal::Traits& traits = device_.backend().traits();
+    if (size_ != 0) {
+      bytes_ = device_.transfers().pin(size_);
+      if (traits.stages_transfers) {
+        arrival_ = device_.transfers().start_read(state, buffer, bytes_);
+      } else if (traits.is_immediate) {
+        device_.transfers().read(state, buffer, {bytes_.get(), size_});
+      } else {
+        snapshot_ = stream.empty(buffer.element_type(), buffer.size());
+        stream.copy(buffer, snapshot_);
+      }
+    }
+    if (arrival_ == nullptr) arrival_ = state.record(hal::Timing::off);
+    arrival_->is_done();  // starts it
+  }
+  ReadingState(const ReadingState&) = delete;
+  ReadingState& operator=(const ReadingState&) = delete;
+  ~ReadingState() {
+    if (!has_arrived_ && device_.backend().traits().stages_transfers)
+      device_.transfers().hold(std::move(arrival_), std::move(bytes_), size_);
+  }
+
+  [[nodiscard]] bool is_done() const { return arrival_->is_done(); }
+
+  std::span<const std::byte> wait() {
+    const std::scoped_lock lock(mutex_);
+    arrival_->wait();
+    if (snapshot_.size() != 0) {
+      device_.transfers().read(device_.streams().this_threads(), snapshot_, {bytes_.get(), size_});
+      snapshot_ = {};
+    }
+    if (!std::exchange(has_arrived_, true)) device_.deliver(device_.streams().this_threads());
+    return {bytes_.get(), size_};
+  }
+
+ private:
+  DeviceState& device_;
+  std::size_t size_;
+  std::shared_ptr<std::byte> bytes_;
+  std::shared_ptr<hal::Event> arrival_;
+  std::mutex mutex_;
+  AnyBuffer snapshot_;  ///< On a device that can read only by waiting.
+  bool has_arrived_ = false;
+};
+
+}  // namespace runtime
+
+std::shared_ptr<std::byte> detail::pin(const Device& device, Type type, std::size_t count) {
+  if (count > (std::size_t{1} << 48U) / type.bytes()) {
+    throw Error(ErrorKind::out_of_memory, "out of memory: the host has no room for " +
+                                              std::to_string(count) + " elements of " +
+                                              type.name());
+  }
+  return count == 0 ? nullptr : RuntimeAccess::state(device).transfers().pin(count * type.bytes());
+}
+
+std::shared_ptr<runtime::ReadingState> detail::start_reading(const Stream& stream,
+                                                             const AnyBuffer& buffer) {
+  return std::make_shared<runtime::ReadingState>(stream, buffer);
+}
+bool detail::is_done(runtime::ReadingState& reading) { return reading.is_done(); }
+std::span<const std::byte> detail::wait(runtime::ReadingState& reading) { return reading.wait(); }
+
+}  // namespace cubist
