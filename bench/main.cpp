@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <string>
@@ -109,6 +110,8 @@ class Run {
 }  // namespace cubist::bench
 
 int main(int argc, char** argv) {
+  // Times of compiling must be of compiling, here and in the programs that this starts.
+  setenv("CUBIST_CACHE", "off", 1);
   cubist::bench::Options options;
   CLI::App app("Times Cubist and its peers in turn. A ratio is Cubist's speed over the peer's.");
   app.add_option("--device", options.device, "Only this device, not all that are present");

@@ -16,4 +16,5 @@ add_test(NAME package-use COMMAND ${CMAKE_CTEST_COMMAND}
   --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${trial}/prefix
   --test-command user)
 set_tests_properties(package-install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package-use PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(package-use PROPERTIES FIXTURES_REQUIRED installed
+                     ENVIRONMENT CUBIST_CACHE=off)

@@ -7,6 +7,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 jobs=${JOBS:-4}
 logs=${LOGS:-$here/logs}
+export CUBIST_CACHE=off
 mkdir -p "$logs"
 cd "$logs"
 passed=0 failed=0 skipped=0

@@ -1,3 +1,4 @@
+find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED)
 
 cubist_tablegen(cubist_dialect ir/dialect.td
@@ -30,7 +31,8 @@ function(cubist_uses_mlir name)
 endfunction()
 
 cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_runtime FOLDERS hal runtime runtime/tuning PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/profile runtime/tuning
+            PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes backends/webgpu/wgsl
             PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cpu backends/cuda
@@ -39,18 +41,20 @@ cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cp
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
                             -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
-set_source_files_properties(runtime/compiled_json.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(runtime/compiled_json.cpp runtime/cache/digest.cpp
+                            runtime/profile/report.cpp PROPERTIES COMPILE_OPTIONS
                             "-isystem;${LLVM_INCLUDE_DIR}")
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)
-target_link_libraries(cubist_runtime PUBLIC TBB::tbb)
+target_link_libraries(cubist_runtime PUBLIC SQLite::SQLite3 TBB::tbb)
 target_link_libraries(cubist_backends PUBLIC TBB::tbb)
 
 add_library(cubist SHARED)
 add_library(cubist::cubist ALIAS cubist)
 target_link_libraries(cubist PRIVATE cubist_language cubist_runtime cubist_compiler cubist_backends)
 cubist_link_mlir(cubist)
-target_link_options(cubist PRIVATE LINKER:--no-undefined
+# The build id is in the disk cache's key.
+target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_features(cubist PUBLIC cxx_std_20)
 target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -1,8 +1,14 @@
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX no_disk_cache)
 add_library(cubist_test_support STATIC ${support_sources})
+# Nothing refers to it, so it would not be linked from an archive.
+add_library(cubist_no_disk_cache OBJECT support/no_disk_cache.cpp)
+target_link_libraries(cubist_test_support INTERFACE $<TARGET_OBJECTS:cubist_no_disk_cache>)
+add_dependencies(cubist_test_support cubist_no_disk_cache)
 target_include_directories(cubist_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubist_test_support PUBLIC cubist::cubist GTest::gmock GTest::gtest)
 # Tests spend their time in compiled kernels; optimising the code that records them buys nothing.
@@ -29,6 +35,8 @@ add_subdirectory(lit)
 cubist_test_program(check)
 cubist_test_program(async)
 cubist_test_program(kernels)
+cubist_test_program(services SQLite::SQLite3 nlohmann_json::nlohmann_json)
+add_subdirectory(services)
 cubist_test_program(webgpu)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

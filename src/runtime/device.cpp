@@ -84,16 +84,21 @@ runtime::DeviceState& open_best(const DeviceOptions& options) {
   throw Error(ErrorKind::unavailable, "no device is available");
 }
 
+runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& options) {
+  if (!name.empty()) return open_named(parse_name(name, "the device's name"), options);
+  const std::string chosen = runtime::environment_variable("CUBIST_DEVICE");
+  if (!chosen.empty()) return open_named(parse_name(chosen, "CUBIST_DEVICE"), options);
+  return open_best(options);
+}
+
 }  // namespace
 
 Device Device::open() { return open({}); }
 
 Device Device::open(std::string_view name, const DeviceOptions& options) {
-  const DeviceOptions completed = runtime::complete_options(options);
-  if (!name.empty()) return Device(open_named(parse_name(name, "the device's name"), completed));
-  const std::string chosen = runtime::environment_variable("CUBIST_DEVICE");
-  if (!chosen.empty()) return Device(open_named(parse_name(chosen, "CUBIST_DEVICE"), completed));
-  return Device(open_best(completed));
+  const Device device(open_chosen(name, runtime::complete_options(options)));
+  if (runtime::Profiler* profiler = device.state_->profiler()) profiler->start(device);
+  return device;
 }
 
 const DeviceProperties& Device::properties() const { return state_->backend().properties(); }

@@ -10,7 +10,11 @@ namespace cubist::runtime {
 DeviceState::DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions options)
     : backend_(std::move(backend)),
       options_(std::move(options)),
-      kernels_(*backend_, options_),
+      disk_cache_(options_),
+      profiler_(options_.profile_file->empty()
+                    ? nullptr
+                    : std::make_unique<Profiler>(*options_.profile_file)),
+      kernels_(*backend_, options_, disk_cache_, profiler_.get()),
       streams_(*this),
       pool_({.device = this,
              .name = backend_->properties().name,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string_view>
 
 #include "cubist/runtime/device.hpp"
@@ -9,6 +10,7 @@
 #include "runtime/held.hpp"
 #include "runtime/kernel_cache.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/profile/profiler.hpp"
 #include "runtime/stream_state.hpp"
 #include "runtime/transfers.hpp"
 
@@ -22,6 +24,15 @@ class DeviceState {
   [[nodiscard]] hal::Device& backend() const { return *backend_; }
   [[nodiscard]] const DeviceOptions& options() const { return options_; }
   KernelCache& kernels() { return kernels_; }
+  DiskCache& disk_cache() { return disk_cache_; }
+  /// Null if there is no profile.
+  [[nodiscard]] Profiler* profiler() const { return profiler_.get(); }
+  std::recursive_mutex& tuning_mutex() { return tuning_mutex_; }
+  /// Whether it only imitates a GPU, so that its times say nothing.
+  [[nodiscard]] bool is_emulated() const {
+    const DeviceProperties& properties = backend_->properties();
+    return !properties.is_gpu && properties.target.simd_registers == 0;
+  }
   DeviceLog& log() { return log_; }
   Streams& streams() { return streams_; }
   Transfers& transfers() { return transfers_; }
@@ -44,6 +55,9 @@ class DeviceState {
  private:
   std::unique_ptr<hal::Device> backend_;
   DeviceOptions options_;
+  DiskCache disk_cache_;
+  std::unique_ptr<Profiler> profiler_;
+  std::recursive_mutex tuning_mutex_;
   KernelCache kernels_;
   Streams streams_;
   Pool pool_;

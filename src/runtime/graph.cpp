@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <mutex>
 
+#include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
 namespace runtime {
@@ -69,7 +71,12 @@ void Graph::replay(const Stream& stream) const {
   runtime::StreamState& target = detail::RuntimeAccess::state(stream);
   runtime::GraphState& state = *state_;
   target.device().require_own(*state.device, "the graph", "the stream");
-  if (state.prepared == nullptr) return;
+  if (state.prepared == nullptr || runtime::is_warming_up()) return;
+  if (runtime::Rehearsal::current() != nullptr) {
+    throw Error(ErrorKind::invalid_argument,
+                "a tuner's candidate cannot replay a graph, which would write the real buffers");
+  }
+  const runtime::Span span(stream, Activity::graph, "replay");
   const std::scoped_lock lock(state.replaying);
   const auto log_lock =
       state.uses_log ? state.device->log().expect_news() : std::unique_lock<std::mutex>();

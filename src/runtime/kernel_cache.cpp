@@ -9,6 +9,7 @@
 #include "runtime/compile.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/profile/profiler.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -61,13 +62,9 @@ const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
   const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
   {
     const hal::DefaultFloatEnvironment environment;
-    entry->kernel = backend_.compile(record, dump).kernel;
-  }
-
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  if (options_.log == LogLevel::info) {
-    std::fprintf(stderr, "cubist: compiled %s for %s in %.1f ms\n", record.signature.name.c_str(),
-                 backend_.properties().name.c_str(), elapsed.count() * 1e3);
+    auto [kernel, was_loaded] = stored_.obtain(record, dump);
+    entry->kernel = std::move(kernel);
+    account_for(record.signature.name, was_loaded, start);
   }
   if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty()) {
     dump_for_target(other, call, record.signature, dump);
@@ -77,10 +74,20 @@ const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
   } else {
     entry->ready.store(entry->kernel.get(), std::memory_order_release);
   }
-  const std::unique_lock lock(mutex_);
-  ++statistics_.kernels_compiled;
-  statistics_.compile_seconds += elapsed.count();
   return *entry->kernel;
+}
+
+void KernelCache::account_for(const std::string& name, bool was_loaded,
+                              std::chrono::steady_clock::time_point start) {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (options_.log == LogLevel::info) {
+    std::fprintf(stderr, "cubist: %s %s for %s in %.1f ms\n", was_loaded ? "loaded" : "compiled",
+                 name.c_str(), backend_.properties().name.c_str(), elapsed.count() * 1e3);
+  }
+  if (profiler_ != nullptr) profiler_->add_host_time(Activity::compiling, name, start);
+  const std::unique_lock lock(mutex_);
+  ++(was_loaded ? statistics_.kernels_loaded : statistics_.kernels_compiled);
+  (was_loaded ? statistics_.load_seconds : statistics_.compile_seconds) += elapsed.count();
 }
 
 DeviceStatistics KernelCache::statistics() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "runtime/device_state.hpp"
 #include "runtime/kernel_name.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -175,11 +177,13 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   }
   const auto number = static_cast<unsigned>(arguments_.buffers.size());
   const runtime::Allocation* allocation = BufferAccess::allocation(buffer);
-  if (stream_ != nullptr && allocation != nullptr && allocation->owner != &stream_->device()) {
+  if (stream_ != nullptr && allocation != nullptr && allocation->owner != &stream_->device() &&
+      !(allocation->owner == nullptr && runtime::is_warming_up())) {
     stream_->device().require_own(buffer, "buffer argument " + std::to_string(number + 1),
                                   "the launch");
   }
-  runtime::bind(arguments_, buffer, slice.width, writable);
+  runtime::bind(arguments_, stream_ != nullptr ? runtime::redirect(buffer, writable) : buffer,
+                slice.width, writable);
   const hal::Binding& binding = arguments_.bindings.back();
   arguments_.buffers.push_back(
       {slice.type(), writable, runtime::alignment_class(binding.offset_bytes, slice.type().bytes()),
@@ -226,6 +230,11 @@ void Launch::submit(const KernelCall& call) {
         key, call,
         runtime::signature_of(call, arguments_, index_bits,
                               stream_->device().options().checks.value_or(Checks::silent)));
+  }
+  if (runtime::is_warming_up()) return;
+  std::optional<runtime::Span> span;
+  if (stream_->device().profiler() != nullptr) {
+    span.emplace(RuntimeAccess::handle(*stream_), Activity::kernel, kernel->name, call.work);
   }
   runtime::dispatch(*stream_, *kernel, arguments_);
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstdlib>
+#include <filesystem>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -47,6 +48,34 @@ std::size_t parse_bytes(const char* variable, const std::string& given) {
                                                "', but must be a size such as 4096, 512M or 8G");
 }
 
+std::string usual_cache_folder() {
+  if (std::string chosen = environment_variable("CUBIST_CACHE"); !chosen.empty()) return chosen;
+  const std::string caches = environment_variable("XDG_CACHE_HOME");
+  if (caches.starts_with('/')) return caches + "/cubist";
+  const std::string home = environment_variable("HOME");
+  return home.empty() ? "off" : home + "/.cache/cubist";
+}
+
+/// For a file that is used later, when the program may be in another folder.
+void make_absolute(std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, failure);
+  if (!failure) path = absolute;
+}
+
+void complete_services(DeviceOptions& options) {
+  if (!options.cache_folder) options.cache_folder = usual_cache_folder();
+  if (options.cache_folder->empty()) options.cache_folder = "off";
+  if (options.cache_folder != "off") make_absolute(*options.cache_folder);
+  if (!options.cache_limit_bytes) {
+    const std::string limit = environment_variable("CUBIST_CACHE_LIMIT");
+    options.cache_limit_bytes = parse_bytes("CUBIST_CACHE_LIMIT", limit.empty() ? "1G" : limit);
+  }
+  fill_from("CUBIST_TUNE", options.tune, {{"on", true}, {"off", false}});
+  if (!options.profile_file) options.profile_file = environment_variable("CUBIST_PROFILE");
+  if (!options.profile_file->empty()) make_absolute(*options.profile_file);
+}
+
 }  // namespace
 
 std::string environment_variable(const char* name) {
@@ -74,6 +103,7 @@ DeviceOptions complete_options(DeviceOptions options) {
   if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");
   if (!options.dump_target) options.dump_target = environment_variable("CUBIST_DUMP_TARGET");
   if (!options.dump_target->empty()) target_named(*options.dump_target);  // throws if unknown
+  complete_services(options);
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include "cubist/runtime/transfer.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
 namespace runtime {
@@ -76,7 +77,7 @@ std::shared_ptr<std::byte> detail::pin(const Device& device, Type type, std::siz
 
 std::shared_ptr<runtime::ReadingState> detail::start_reading(const Stream& stream,
                                                              const AnyBuffer& buffer) {
-  return std::make_shared<runtime::ReadingState>(stream, buffer);
+  return std::make_shared<runtime::ReadingState>(stream, runtime::redirect(buffer, false));
 }
 bool detail::is_done(runtime::ReadingState& reading) { return reading.is_done(); }
 std::span<const std::byte> detail::wait(runtime::ReadingState& reading) { return reading.wait(); }

@@ -7,6 +7,7 @@
 #include "runtime/access.hpp"
 #include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
 namespace {
@@ -17,6 +18,15 @@ const runtime::EventState& state_of(const std::shared_ptr<const runtime::EventSt
   if (event != nullptr) return *event;
   throw Error(ErrorKind::invalid_argument, "the event has been moved from");
 }
+
+/// While it lives, the buffers have been redirected for any rehearsal, and the profile is timing.
+struct Transferring {
+  Transferring(const Stream& stream, std::string_view name, std::size_t bytes)
+      : span(stream, Activity::transfer, name, {.bytes = static_cast<double>(bytes)}) {}
+
+  runtime::Span span;
+  runtime::Rehearsal::Pause pause;
+};
 
 }  // namespace
 
@@ -75,7 +85,9 @@ void Stream::wait(const Event& event) const {
 }
 
 AnyBuffer Stream::empty(Type type, std::size_t count) const {
-  return state_->allocate(type, count);
+  AnyBuffer buffer = state_->allocate(type, count);
+  runtime::note_allocation(buffer);
+  return buffer;
 }
 
 AnyBuffer Stream::zeros(Type type, std::size_t count) const {
@@ -85,8 +97,11 @@ AnyBuffer Stream::zeros(Type type, std::size_t count) const {
 }
 
 void Stream::clear(const AnyBuffer& buffer) const {
+  if (runtime::skips_write_to(buffer)) return;
   state_->device().require_own(buffer, "the buffer", "the stream");
-  runtime::clear(*state_, buffer);
+  const AnyBuffer& target = runtime::redirect(buffer, true);
+  const Transferring transferring(*this, "clear", buffer.size_bytes());
+  runtime::clear(*state_, target);
 }
 
 void Stream::copy(const AnyBuffer& from, const AnyBuffer& to) const {
@@ -98,7 +113,11 @@ void Stream::copy(const AnyBuffer& from, const AnyBuffer& to) const {
                 "cannot copy " + describe(from) + " to " + describe(to) +
                     ": use subbuffer to copy a part, and reinterpreted to copy bits");
   }
-  if (from.size() != 0) runtime::copy(*state_, from, to);
+  if (from.size() == 0 || runtime::skips_write_to(to)) return;
+  const AnyBuffer& source = runtime::redirect(from, false);
+  const AnyBuffer& target = runtime::redirect(to, true);
+  const Transferring transferring(*this, "copy", to.size_bytes());
+  runtime::copy(*state_, source, target);
 }
 
 void Stream::read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) const {
@@ -107,24 +126,29 @@ void Stream::read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) con
   device.require_own(buffer, "the buffer", "the stream");
   state_->require_no_capture("read a buffer");
   if (bytes.empty()) return sync();
-  device.transfers().read(*state_, buffer, bytes);
+  const AnyBuffer& source = runtime::redirect(buffer, false);
+  const Transferring transferring(*this, "read", bytes.size());
+  device.transfers().read(*state_, source, bytes);
   device.deliver(*state_);
 }
 
 void Stream::write_bytes(const AnyBuffer& buffer, std::span<const std::byte> bytes) const {
   runtime::require_size(buffer, bytes.size());
+  if (runtime::skips_write_to(buffer)) return;
   runtime::DeviceState& device = state_->device();
   device.require_own(buffer, "the buffer", "the stream");
   if (bytes.empty()) return;
+  const AnyBuffer& target = runtime::redirect(buffer, true);
+  const Transferring transferring(*this, "write", bytes.size());
   if (!state_->has_capture()) {
     state_->require_no_capture("write a buffer from the host");
-    device.transfers().write(*state_, buffer, bytes);
+    device.transfers().write(*state_, target, bytes);
     return;
   }
   // The graph keeps the bytes in a buffer of its own.
   const AnyBuffer kept = device.allocate(*state_, buffer.element_type(), buffer.size());
   device.transfers().write(*state_, kept, bytes);
-  copy(kept, buffer);
+  copy(kept, target);
 }
 
 }  // namespace cubist

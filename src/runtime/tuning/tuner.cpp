@@ -1,6 +1,8 @@
 #include "cubist/runtime/tuner.hpp"
 
-#include <list>
+#include <algorithm>
+#include <bit>
+#include <cstdio>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
@@ -8,6 +10,11 @@
 
 #include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
+#include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/profile/profiler.hpp"
+#include "runtime/tuning/contest.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist::runtime {
 
@@ -69,18 +76,137 @@ std::string_view pack(const Stream& stream, TuningKey key) {
   return packed.bytes;
 }
 
-void require_valid(const std::string& tuner, const detail::Contest& contest) {
-  const auto refuse = [&](const std::string& fault) {
-    throw Error(ErrorKind::invalid_argument, "the tuner " + tuner + " " + fault);
-  };
-  if (contest.candidates.empty()) refuse("needs at least one candidate");
-  std::set<std::string_view> names;
-  for (const auto& candidate : contest.candidates) {
-    if (!names.insert(candidate.name).second) {
-      refuse("has two candidates named '" + candidate.name + "'");
+/// `matmul {BF16, 4096, "nt"}`.
+std::string title_of(const std::string& tuner, TuningKey key) {
+  std::string parts;
+  for (const TuningKey::Part& part : key.parts()) {
+    if (!parts.empty()) parts += ", ";
+    parts += part.text   ? '"' + std::string(*part.text) + '"'
+             : part.type ? part.type->name()
+                         : std::to_string(part.number);
+  }
+  return tuner + " {" + parts + "}";
+}
+
+/// Finding the winner for a key that this process has not met.
+class Search {
+ public:
+  Search(Winners& winners, const Stream& stream, TuningKey key, const detail::Contest& contest)
+      : winners_(winners),
+        stream_(stream),
+        device_(detail::RuntimeAccess::state(stream.device())),
+        contest_(contest),
+        key_(pack(stream, key)),
+        title_(title_of(winners.name(), key)) {}
+
+  const detail::Winner& run() {
+    require_valid();
+    if (contest_.candidates.size() == 1 || !may_tune()) return settle_on(0, Source::untuned);
+    // One at a time on a device, or they would disturb each other's times.
+    const std::scoped_lock alone(device_.tuning_mutex());
+    if (const detail::Winner* winner = winners_.find(key_)) return *winner;
+
+    const Digest stored_as = disk_key();
+    if (const std::optional<std::string> name = device_.disk_cache().find(stored_as)) {
+      for (std::size_t k = 0; k < contest_.candidates.size(); ++k) {
+        if (contest_.candidates[k].name == *name) return settle_on(k, Source::stored);
+      }
+    }
+    if (is_warming_up()) {
+      compile_the_others();
+      return stand_in({});
+    }
+    if (stream_.is_capturing()) return stand_in("it was first called during a capture");
+    return measure(stored_as);
+  }
+
+ private:
+  using Source = TuningReport::Source;
+
+  void require_valid() const {
+    const auto refuse = [&](const std::string& fault) {
+      throw Error(ErrorKind::invalid_argument, "the tuning of " + title_ + " " + fault);
+    };
+    if (contest_.candidates.empty()) refuse("needs at least one candidate");
+    if (contest_.outputs.empty()) refuse("needs at least one output to compare");
+    if (!(contest_.tolerance.value_or(0) >= 0)) refuse("needs a tolerance of at least 0");
+    std::set<std::string_view> names;
+    for (const auto& [name, choice] : contest_.candidates) {
+      if (!names.insert(name).second) refuse("has two candidates named '" + name + "'");
+    }
+    if (is_warming_up()) return;  // its outputs may be placeholders
+    for (const TuningOutput& output : contest_.outputs) {
+      if (output.tensor.size() != 0 && output.tensor.buffer().device() != stream_.device()) {
+        refuse("is on " + stream_.device().properties().name + ", but has an output on " +
+               output.tensor.buffer().device().properties().name);
+      }
     }
   }
-}
+
+  [[nodiscard]] bool may_tune() const {
+    return device_.options().tune.value_or(!device_.is_emulated());
+  }
+
+  /// An edited candidate keeps its name, but not the build of the code that runs it.
+  [[nodiscard]] Digest disk_key() const {
+    KeyWriter key(EntryKind::tuning, device_.kernels().compiler(), winners_.name(),
+                  key_.substr(sizeof(void*)), build_holding(reinterpret_cast<void*>(contest_.run)),
+                  std::bit_cast<std::uint64_t>(contest_.tolerance.value_or(-1)));
+    for (const auto& candidate : contest_.candidates) key.add(candidate.name);
+    return key.digest();
+  }
+
+  void compile_the_others() const {
+    for (std::size_t k = 1; k < contest_.candidates.size(); ++k) {
+      try {
+        contest_.run(contest_.function, contest_.candidates[k].choice.get());
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): tuning will report it
+      }
+    }
+  }
+
+  const detail::Winner& measure(const Digest& stored_as) {
+    std::vector<TuningReport::Result> results;
+    try {
+      const Span span(stream_, Activity::tuning, title_);
+      const Unprofiled trials;
+      results = hold_contest(stream_, contest_, title_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      warn_untuned(std::string("its scratch copies do not fit: ") + error.what());
+      return settle_on(0, Source::untuned);
+    }
+    const auto won =
+        std::ranges::find(results, TuningReport::Outcome::won, &TuningReport::Result::outcome);
+    device_.disk_cache().put(stored_as, EntryKind::tuning, title_, won->name);
+    return settle_on(won - results.begin(), Source::measured, results);
+  }
+
+  const detail::Winner& settle_on(std::size_t k, Source source,
+                                  const std::vector<TuningReport::Result>& results = {}) {
+    const auto& [name, choice] = contest_.candidates[k];
+    return winners_.add(key_, {choice, {name, source, results}});
+  }
+
+  /// The first candidate, under a key that `find` never asks for, so that a later call tunes.
+  const detail::Winner& stand_in(const std::string& why) {
+    key_.insert(0, sizeof(void*), why.empty() ? '\0' : '\1');
+    if (!why.empty() && winners_.find(key_) == nullptr) warn_untuned(why);
+    return settle_on(0, Source::untuned);
+  }
+
+  void warn_untuned(const std::string& why) const {
+    if (device_.options().log == LogLevel::off) return;
+    std::fprintf(stderr, "cubist: warning: %s runs untuned, as %s\n", title_.c_str(), why.c_str());
+  }
+
+  Winners& winners_;
+  const Stream& stream_;
+  DeviceState& device_;
+  const detail::Contest& contest_;
+  std::string key_;  ///< It starts with the device's address.
+  std::string title_;
+};
 
 }  // namespace
 }  // namespace cubist::runtime
@@ -95,9 +221,7 @@ const Winner* AnyTuner::find(const Stream& stream, TuningKey key) const {
 }
 
 const Winner& AnyTuner::choose(const Stream& stream, TuningKey key, const Contest& contest) const {
-  runtime::require_valid(winners_->name(), contest);
-  const auto& first = contest.candidates.front();
-  return winners_->add(runtime::pack(stream, key), {first.choice, {.winner = first.name}});
+  return runtime::Search(*winners_, stream, key, contest).run();
 }
 
 }  // namespace cubist::detail

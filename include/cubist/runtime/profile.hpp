@@ -1,0 +1,82 @@
+#pragma once
+
+// A device with a `profile_file` (`CUBIST_PROFILE`) times all its work. When the process ends, it
+// writes a trace to that file and prints a table. `Stream::time` needs no profile.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cubist/export.hpp"
+#include "cubist/runtime/grid.hpp"
+#include "cubist/runtime/stream.hpp"
+
+namespace cubist {
+namespace runtime {
+class Span;
+}
+
+/// The most that a device was seen to do.
+struct CUBIST_API Roofline {
+  struct Peak {
+    Element element;
+    double operations_per_second;  ///< A multiplication and an addition count as two.
+  };
+
+  double bytes_per_second = 0;  ///< Read and written, past the caches.
+  /// `F32` first; then each other type for which the device has arithmetic or matrix instructions.
+  std::vector<Peak> peaks;
+
+  /// The peak of a type; that of `F32` if it has none of its own.
+  [[nodiscard]] double operations_per_second(Element element) const;
+  /// The time that the work's bytes or its operations need, whichever is longer.
+  [[nodiscard]] double least_seconds(const Work& work) const;
+};
+
+/// Runs a few kernels, for under a second and in up to 1 GiB of memory.
+CUBIST_API Roofline measure_roofline(const Device& device);
+
+/// Puts the work that a stream is given while this lives into the profile, under one name.
+/// It does not wait, and does nothing on a device without a profile.
+class CUBIST_API ProfileScope {
+ public:
+  ProfileScope(const Stream& stream, std::string_view name, const Work& work = {});
+  ~ProfileScope();
+
+ private:
+  std::unique_ptr<runtime::Span> span_;
+};
+
+enum class Activity {
+  kernel,
+  scope,
+  transfer,  ///< A read, a write, a copy or a clearing.
+  graph,     ///< A replay.
+  tuning,
+  compiling,  ///< Or loading from the disk cache. This is the host's time.
+};
+
+/// The totals of one name.
+struct ProfileRow {
+  std::string name;
+  Activity activity = Activity::kernel;
+  std::size_t calls = 0;
+  double seconds = 0;
+  double shortest_seconds = 0;
+  double longest_seconds = 0;
+  /// These three count the calls that were given their `Work`.
+  double bytes_per_second = 0;
+  double operations_per_second = 0;
+  std::optional<double> roofline_share{};  ///< 1 is as fast as the device can be.
+};
+
+/// Waits for the device's work so far, and gives its table, longest first.
+/// This and the next throw for a device without a profile.
+CUBIST_API std::vector<ProfileRow> profile_of(const Device& device);
+/// Waits, and writes the trace so far, for a process that will not end normally.
+CUBIST_API void write_profile(const Device& device);
+
+}  // namespace cubist

@@ -1,0 +1,156 @@
+// Looking after the disk cache, and bundles. A bundle is a cache file under another name.
+
+#include "cubist/runtime/cache.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "cubist/error.hpp"
+#include "runtime/cache/disk_cache.hpp"
+#include "runtime/options.hpp"
+
+namespace cubist {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::CacheEntry;
+using runtime::CacheFile;
+using runtime::Database;
+using runtime::DatabaseError;
+using runtime::EntryKind;
+
+bool is_there(const std::string& path) {
+  std::error_code failure;
+  return fs::exists(path, failure);
+}
+
+std::string required_path(const DeviceOptions& options) {
+  std::string path = runtime::cache_path(runtime::complete_options(options));
+  if (!path.empty()) return path;
+  throw Error(ErrorKind::invalid_argument,
+              "the disk cache is off: name a folder in CUBIST_CACHE or in cache_folder");
+}
+
+/// Gives SQLite's failures the type and the context that the user needs.
+template <class Action>
+auto trying_to(const std::string& do_what, const Action& action) {
+  try {
+    return action();
+  } catch (const DatabaseError& error) {
+    throw Error(error.cause == DatabaseError::Cause::newer ? ErrorKind::unsupported
+                                                           : ErrorKind::invalid_argument,
+                "cannot " + do_what + ": " + error.what());
+  }
+}
+
+CacheFile open_bundle(const std::string& file) {
+  CacheFile bundle = CacheFile::read(file, Database::Mode::read);
+  if (!bundle.has_table()) throw DatabaseError(DatabaseError::Cause::damaged, "it is empty");
+  return bundle;
+}
+
+enum class Stale { left_out, kept };
+
+CacheContents copy_entries(const CacheFile& from, const CacheFile& to, Stale stale) {
+  CacheContents contents;
+  from.for_each([&](const CacheEntry& entry, bool is_intact) {
+    const bool is_stale = entry.build != runtime::this_build();
+    ++(!is_intact                        ? contents.damaged
+       : is_stale                        ? contents.stale
+       : entry.kind == EntryKind::kernel ? contents.kernels
+                                         : contents.tunings);
+    if (is_intact && (!is_stale || stale == Stale::kept)) to.put(entry);
+  });
+  return contents;
+}
+
+/// A file beside `target` that is removed unless it takes its place.
+class Draft {
+ public:
+  explicit Draft(const std::string& target) : target_(target) {
+    static std::atomic<int> drafts = 0;
+    path_ = target + "." + std::to_string(getpid()) + "-" + std::to_string(++drafts) + ".part";
+    unlink(path_.c_str());
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path_.c_str()); }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  void publish() const {
+    std::error_code failure;
+    fs::rename(path_, target_, failure);
+    if (failure) throw DatabaseError(DatabaseError::Cause::other, failure.message());
+  }
+
+ private:
+  std::string target_;
+  std::string path_;
+};
+
+}  // namespace
+
+CacheInfo cache_info(const DeviceOptions& options) {
+  CacheInfo info{.file = required_path(options),
+                 .format = runtime::cache_format,
+                 .limit_bytes = *runtime::complete_options(options).cache_limit_bytes,
+                 .contents = {}};
+  if (!is_there(info.file)) return info;
+  trying_to("read the disk cache " + info.file, [&] {
+    const CacheFile cache = CacheFile::read(info.file, Database::Mode::create);
+    info.bytes = cache.bytes();
+    info.contents.kernels = cache.count(EntryKind::kernel, runtime::this_build());
+    info.contents.tunings = cache.count(EntryKind::tuning, runtime::this_build());
+    info.contents.stale = cache.count() - info.contents.kernels - info.contents.tunings;
+  });
+  return info;
+}
+
+void clear_cache(const DeviceOptions& options) {
+  const std::string path = required_path(options);
+  if (!is_there(path)) return;
+  trying_to("clear the disk cache " + path,
+            [&] { Database(path, Database::Mode::create).reset(); });
+}
+
+CacheContents export_cache(const std::string& file, const DeviceOptions& options) {
+  const std::string path = required_path(options);
+  if (std::error_code absent; is_there(file) && !fs::is_empty(file, absent)) {
+    trying_to("replace " + file + ", which is not a bundle", [&] { open_bundle(file); });
+  }
+  return trying_to("export the disk cache " + path + " to " + file, [&] {
+    const Draft draft(file);
+    CacheContents contents;
+    {
+      const CacheFile bundle = CacheFile::write(draft.path());
+      if (is_there(path)) {
+        contents =
+            copy_entries(CacheFile::read(path, Database::Mode::create), bundle, Stale::left_out);
+      }
+      bundle.commit();
+    }
+    draft.publish();
+    return contents;
+  });
+}
+
+CacheContents import_cache(const std::string& file, const DeviceOptions& options) {
+  const std::string path = required_path(options);
+  if (std::error_code absent; fs::equivalent(file, path, absent)) {
+    throw Error(ErrorKind::invalid_argument, "cannot import " + file + ": it is the cache itself");
+  }
+  const CacheFile bundle = trying_to("read the bundle " + file, [&] { return open_bundle(file); });
+  return trying_to("import " + file + " into the disk cache " + path, [&] {
+    runtime::make_folders_for(path);
+    const CacheFile cache = CacheFile::write(path);
+    // The importer may be another build than the application that will use them.
+    const CacheContents contents = copy_entries(bundle, cache, Stale::kept);
+    cache.shrink_to(*runtime::complete_options(options).cache_limit_bytes);
+    cache.commit();
+    return contents;
+  });
+}
+
+}  // namespace cubist

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cubist/runtime/profile.hpp"
+#include "runtime/profile/report.hpp"
+
+namespace cubist::runtime {
+
+/// What one device has done, and when. It is never destroyed. Thread-safe.
+class Profiler {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Throws if the file cannot be written.
+  explicit Profiler(std::string file);
+
+  /// The first call measures the roofline and arranges the report at exit.
+  void start(const Device& device);
+
+  void add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
+           Event start, Event end);
+  /// What this thread has done since `start`.
+  void add_host_time(Activity activity, std::string_view name, Clock::time_point start);
+
+  [[nodiscard]] const std::string& file() const { return file_; }
+  /// Waits for all that has been added.
+  DeviceProfile profile();
+
+ private:
+  /// The calls of one row that were given their work.
+  struct KnownWork {
+    Work work;
+    double seconds = 0;
+    double least_seconds = 0;
+  };
+  struct Pending {
+    TraceBar bar;
+    Event start;
+    Event end;
+  };
+
+  std::size_t row_of(Activity activity, std::string_view name);
+  std::size_t track_of(const void* owner, const char* kind);
+  void settle_first_pending();
+  void count(const TraceBar& bar);
+
+  std::string file_;
+  std::once_flag started_;
+  std::mutex mutex_;
+  DeviceProfile profile_;
+  std::vector<KnownWork> known_work_;
+  std::map<std::pair<Activity, std::string>, std::size_t> rows_;
+  std::map<const void*, std::size_t> tracks_;
+  std::deque<Pending> pending_;
+  /// A recent event and its time. CUDA gives the time between two events as a `float`.
+  std::optional<Event> anchor_;
+  double anchor_seconds_ = 0;
+};
+
+/// Adds what a stream is given during its life to the device's profile, if there is one.
+class Span {
+ public:
+  Span(const Stream& stream, Activity activity, std::string_view name, const Work& work = {});
+  Span(const Span&) = delete;
+  Span& operator=(const Span&) = delete;
+  ~Span();
+
+ private:
+  struct Started;
+  std::unique_ptr<Started> started_;
+};
+
+/// While it lives, this thread's work is the runtime's own, and stays out of profiles.
+class Unprofiled {
+ public:
+  Unprofiled() { ++depth; }
+  Unprofiled(const Unprofiled&) = delete;
+  Unprofiled& operator=(const Unprofiled&) = delete;
+  ~Unprofiled() { --depth; }
+
+  static bool is_active() { return depth > 0; }
+
+ private:
+  static inline thread_local int depth = 0;
+};
+
+}  // namespace cubist::runtime
