@@ -62,7 +62,24 @@ struct CUBIST_API CompiledKernel {
     std::optional<unsigned> binding{};  ///< For WGSL; it is read-only. SPIR-V takes an address.
   };
 
-  /// An unsigned little-endian number in the block of arguments.
+  /// For PTX: what `cuTensorMapEncodeTiled` needs for one shape of box in one tensor. The axes are
+  /// in the tensor's order, and count elements. A kernel with any must get each field as a
+  /// parameter of its own, since the driver pads them in its own way.
+  struct TensorMap {
+    struct Number {
+      unsigned value = 0;
+      bool is_scalar = false;  ///< Whether `value` is the number of the scalar that holds it.
+    };
+
+    unsigned buffer = 0;
+    unsigned element_bytes = 0;
+    unsigned swizzle_bytes = 0;
+    std::vector<unsigned> box{};
+    std::vector<Number> extents{};
+    std::vector<Number> strides{};
+  };
+
+  /// An unsigned little-endian number in the block of arguments, or a tensor map.
   struct Field {
     enum class Kind : std::uint8_t {
       zero,
@@ -73,6 +90,7 @@ struct CUBIST_API CompiledKernel {
       length,      ///< Of the buffer `number`, in elements of its `type`.
       scalar,      ///< The bits of the scalar `number`.
       table,       ///< The address of a copy of the table `number`.
+      tensor_map,  ///< The `CUtensorMap` for the tensor map `number`.
     };
 
     Kind kind = Kind::zero;
@@ -91,7 +109,8 @@ struct CUBIST_API CompiledKernel {
   /// What the code needs of the API: features of WebGPU, or capabilities and extensions of SPIR-V.
   std::vector<std::string> features{};
 
-  Extent units{};  ///< The block or workgroup has as many units as this, all along x.
+  Extent units{};        ///< The block or workgroup has as many units as this, all along x.
+  int cluster_size = 1;  ///< It must divide the cubes along x. The PTX declares it.
   int plane_size = 0;
   int index_bits = 0;
   std::size_t shared_bytes = 0;  ///< For PTX, it is dynamic shared memory.
@@ -99,6 +118,7 @@ struct CUBIST_API CompiledKernel {
   std::vector<BufferParameter> buffers{};
   std::vector<ScalarParameter> scalars{};
   std::vector<Table> tables{};
+  std::vector<TensorMap> tensor_maps{};
   /// The block of arguments is PTX's parameters, SPIR-V's push constants, or WGSL's uniform buffer
   /// at binding 0.
   std::vector<Field> fields{};

@@ -19,7 +19,8 @@ BoxAxes axes_of(const trace::BoxTensor& tensor, const Dispatch& dispatch, std::s
   const auto extents = std::span(axes.extents).first(tensor.rank);
   const auto strides = std::span(axes.strides).first(tensor.rank);
   const std::size_t start = dispatch.buffers[tensor.buffer].offset_bytes;
-  if (const char* need = detail::unmet_box_need(extents, strides, tensor.element_bytes, start)) {
+  if (const char* need = detail::unmet_box_need(extents, strides, tensor.element_bytes, start,
+                                                tensor.is_stored != 0)) {
     throw Error(ErrorKind::invalid_argument,
                 std::string(kernel) + ": a box copy needs " + need +
                     ", but the tensor in buffer argument " + std::to_string(tensor.buffer + 1) +

@@ -16,6 +16,7 @@ trace::BoxTensor describe(BoxOp op) {
     return {llvm::cast<mlir::BlockArgument>(value).getArgNumber() - first_scalar, 1};
   };
   trace::BoxTensor tensor{.buffer = llvm::cast<mlir::BlockArgument>(op.getBuffer()).getArgNumber(),
+                          .is_stored = std::is_same_v<BoxOp, StoreBoxOp>,
                           .rank = static_cast<std::uint32_t>(op.getBox().size()),
                           .element_bytes = op.getElementBytes(),
                           .swizzle_bytes = op.getSwizzleBytes()};

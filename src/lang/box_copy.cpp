@@ -36,6 +36,11 @@ std::string fault_in(const Dimensions& shape, Handle memory, const BoxPlace& pla
   return "";
 }
 
+bool takes_boxes(const AnyTensor& tensor, bool stores) {
+  return unmet_box_need(tensor.shape(), tensor.strides(), tensor.element_type().bytes(),
+                        tensor.buffer().offset_bytes(), stores) == nullptr;
+}
+
 struct BoxCopy {
   const BoxPlace& place;
   const TransactionBarrier* barrier;
@@ -71,9 +76,12 @@ struct BoxCopy {
 
 const char* unmet_box_need(std::span<const std::uint64_t> extents,
                            std::span<const std::uint64_t> strides, std::size_t element_bytes,
-                           std::size_t start_bytes) {
+                           std::size_t start_bytes, bool stores) {
   if (extents.empty() || extents.size() > max_box_rank) return "1 to 5 axes";
   if (start_bytes % 16 != 0) return "a start at a multiple of 16 bytes";
+  // The engine writes whole pieces of 16 bytes, even past the end of a row.
+  if (stores && extents.back() * element_bytes % 16 != 0)
+    return "rows of a multiple of 16 bytes to store in";
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] - 1 >= max_box_extent) return "extents from 1 to 2^31 - 2^16";
     if (extents[axis] == 1) continue;
@@ -109,7 +117,6 @@ void copy_box(const SharedTile& tile, const BoxPlace& place, const TransactionBa
 
 }  // namespace cubist::detail
 
-bool cubist::takes_box_copies(const AnyTensor& tensor) {
-  return detail::unmet_box_need(tensor.shape(), tensor.strides(), tensor.element_type().bytes(),
-                                tensor.buffer().offset_bytes()) == nullptr;
-}
+bool cubist::takes_box_loads(const AnyTensor& tensor) { return detail::takes_boxes(tensor, false); }
+
+bool cubist::takes_box_stores(const AnyTensor& tensor) { return detail::takes_boxes(tensor, true); }

@@ -34,12 +34,28 @@ Value to_json(const CompiledKernel::Table& table) {
 }
 
 Value to_json(const CompiledKernel::Field& field) {
-  static constexpr std::array kinds{"zero",   "cube_count", "first_cube", "address",
-                                    "offset", "length",     "scalar",     "table"};
+  static constexpr std::array kinds{"zero",   "cube_count", "first_cube", "address",   "offset",
+                                    "length", "scalar",     "table",      "tensor_map"};
   return Object{{"kind", kinds.at(static_cast<std::size_t>(field.kind))},
                 {"number", field.number},
                 {"offset", field.offset},
                 {"bytes", field.bytes}};
+}
+
+Value to_json(const CompiledKernel::TensorMap& map) {
+  const auto numbers = [](const std::vector<CompiledKernel::TensorMap::Number>& axes) {
+    Array array;
+    for (const auto& [value, is_scalar] : axes) {
+      array.push_back(Object{{"value", value}, {"is_scalar", is_scalar}});
+    }
+    return array;
+  };
+  return Object{{"buffer", map.buffer},
+                {"element_bytes", map.element_bytes},
+                {"swizzle_bytes", map.swizzle_bytes},
+                {"box", map.box},
+                {"extents", numbers(map.extents)},
+                {"strides", numbers(map.strides)}};
 }
 
 template <class T>
@@ -60,6 +76,7 @@ std::string CompiledKernel::json() const {
                              {"entry", entry},
                              {"features", features},
                              {"units", {units.x, units.y, units.z}},
+                             {"cluster_size", cluster_size},
                              {"plane_size", plane_size},
                              {"index_bits", index_bits},
                              {"shared_bytes", shared_bytes},
@@ -68,7 +85,8 @@ std::string CompiledKernel::json() const {
                              {"fields", to_json(fields)},
                              {"argument_bytes", argument_bytes},
                              {"arguments_by_address", arguments_by_address},
-                             {"tables", to_json(tables)}};
+                             {"tables", to_json(tables)},
+                             {"tensor_maps", to_json(tensor_maps)}};
   std::string result;
   llvm::raw_string_ostream(result) << value;
   return result;

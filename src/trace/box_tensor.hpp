@@ -20,6 +20,7 @@ struct BoxTensor {
   using Axes = std::array<T, detail::max_box_rank>;
 
   std::uint32_t buffer = 0;
+  std::uint32_t is_stored = 0;
   std::uint32_t rank = 0;
   std::uint32_t element_bytes = 0;
   std::uint32_t swizzle_bytes = 0;

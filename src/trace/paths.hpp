@@ -21,7 +21,7 @@ struct Sampling {
 };
 inline constexpr Sampling no_sampling{0, 0, 0};
 inline constexpr Sampling usual_sampling{256, 256, 40'000};
-inline constexpr Sampling thorough_sampling{512, 4096, 20'000'000};
+inline constexpr Sampling thorough_sampling{512, 4096, 4'000'000};
 
 /// Chooses the way through each branch and loop, run after run: first until every way has been
 /// taken, then once through each loop for many trips, then at random.

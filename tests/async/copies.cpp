@@ -138,7 +138,7 @@ DEVICE_TEST(BoxCopy, MovesADenseBoxOfFiveAxesAndClipsTheStore) {
   SKIP_WITHOUT(box_copies);
   const AnyTensor in = tensor_of(device, type_of<I32>, {2, 2, 3, 2, 8}, tabulate(192, identity));
   const AnyTensor out = tensor_of(device, type_of<I32>, {2, 1, 3, 2, 8}, Ints(96, unwritten));
-  run_tensors(device, {}, {in, out.slice(4, 0, 7)}, [](const Tensors& tensors) {
+  run_tensors(device, {}, {in, out}, [](const Tensors& tensors) {
     const DenseBox box(shared<I32>(32), {2, 1, 2, 2, 4});
     const TransactionBarriers landed(1, 1);
     landed[0].arrive_expecting(32 * 4);
@@ -150,7 +150,7 @@ DEVICE_TEST(BoxCopy, MovesADenseBoxOfFiveAxesAndClipsTheStore) {
     tensors[1].data()[0] = tensors[1].data()[36];
   });
   expect_same(ints_of(device, out), tabulate(96, [](int k) {
-                const bool is_stored = k / 16 % 3 == 2 && k % 8 >= 4 && k % 8 < 7;
+                const bool is_stored = k / 16 % 3 == 2 && k % 8 >= 4;
                 if (k == 0) return 68;
                 return is_stored ? (k / 48 * 96) + 64 + (k % 16) : unwritten;
               }));
@@ -161,17 +161,23 @@ DEVICE_TEST(BoxCopy, RefusesATensorThatTheEngineCannotTake) {
   const AnyTensor whole = tensor_of(device, type_of<I32>, {8, 12}, tabulate(96, identity));
   const AnyTensor out = tensor_of(device, type_of<I32>, {8, 8}, Ints(64, unwritten));
   const auto expect_need = [&](const AnyTensor& in, const Phrases& phrases) {
-    EXPECT_FALSE(takes_box_copies(in));
+    EXPECT_FALSE(takes_box_loads(in));
     expect_error(ErrorKind::invalid_argument, phrases, [&] {
       run_tensors(device, {}, {in, out},
                   [](const Tensors& tensors) { load_tile(tensors, {type_of<I32>, 8, 8}, 0, 0); });
     });
   };
-  EXPECT_TRUE(takes_box_copies(whole));
+  EXPECT_TRUE(takes_box_loads(whole));
   expect_need(whole.reshape({16, 6}), {"multiples of 16 bytes", "strides {6, 1}"});
   expect_need(whole.permute({1, 0}).slice(0, 0, 1), {"a last stride of 1"});
   expect_need(whole.slice(1, 1, 8), {"a start at", "4 bytes past"});
   expect_need(whole.slice(0, 0, 0), {"extents from 1", "{0, 12}"});
+  EXPECT_FALSE(takes_box_stores(out.slice(1, 0, 7)));
+  expect_error(ErrorKind::invalid_argument, {"rows of a multiple of 16 bytes", "{8, 7}"}, [&] {
+    run_tensors(device, {}, {out.slice(1, 0, 7)}, [](const Tensors& tensors) {
+      store_box(tensors[0], {0, 0}, SharedTile({type_of<I32>, 8, 8}));
+    });
+  });
   expect_same(ints_of(device, out), Ints(64, unwritten));
 }
 

@@ -120,3 +120,24 @@ func.func @an_arm_that_never_runs_does_not_count(%a: i32) {
   }
   return
 }
+
+// CHECK-LABEL: @warpgroups
+// CHECK: arith.divui {{.*}}cubist.uniform = "plane"
+// CHECK-NEXT: arith.divui {{.*}}cubist.uniform = "warpgroup"
+// CHECK-NEXT: arith.divui {{.*}}cubist.uniform = "warpgroup"
+// CHECK-NEXT: arith.cmpi ult, {{.*}}cubist.uniform = "warpgroup"
+// CHECK-NEXT: arith.cmpi ule, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}} : i32
+// CHECK-NEXT: arith.cmpi ult, {{.*}}cubist.uniform = "plane"
+func.func @warpgroups() {
+  %c4 = arith.constant 4 : i32
+  %c32 = arith.constant 32 : i32
+  %c128 = arith.constant 128 : i32
+  %unit = cubist.position unit : i32
+  %plane = arith.divui %unit, %c32 : i32
+  %group = arith.divui %unit, %c128 : i32
+  %same = arith.divui %plane, %c4 : i32
+  %first = arith.cmpi ult, %unit, %c128 : i32
+  %one_more = arith.cmpi ule, %unit, %c128 : i32
+  %first_plane = arith.cmpi ult, %unit, %c32 : i32
+  return
+}

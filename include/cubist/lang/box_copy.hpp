@@ -16,9 +16,11 @@
 
 namespace cubist {
 
-/// Whether box copies take this tensor. It has 1 to 5 axes and is not empty; its last stride is 1;
+/// Whether `load_box` takes this tensor. It has 1 to 5 axes and is not empty; its last stride is 1;
 /// and its start and its other strides are multiples of 16 bytes. A launch with another throws.
-CUBIST_API bool takes_box_copies(const AnyTensor& tensor);
+CUBIST_API bool takes_box_loads(const AnyTensor& tensor);
+/// The same for `store_box`, which also needs a last axis that fills a multiple of 16 bytes.
+CUBIST_API bool takes_box_stores(const AnyTensor& tensor);
 
 /// Shared memory that holds a box row-major, as a destination or a source.
 struct DenseBox {
@@ -43,7 +45,8 @@ namespace detail {
 /// What box copies need and a tensor lacks; null if there is nothing.
 CUBIST_API const char* unmet_box_need(std::span<const std::uint64_t> extents,
                                       std::span<const std::uint64_t> strides,
-                                      std::size_t element_bytes, std::size_t start_bytes);
+                                      std::size_t element_bytes, std::size_t start_bytes,
+                                      bool stores);
 
 struct BoxPlace {
   template <class T>

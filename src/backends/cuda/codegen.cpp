@@ -19,6 +19,7 @@
 #include "backends/cuda/instructions.hpp"
 #include "backends/cuda/plane_matrices.hpp"
 #include "backends/cuda/source_lines.hpp"
+#include "backends/cuda/tensor_maps.hpp"
 #include "hal/argument_words.hpp"
 #include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
@@ -61,6 +62,7 @@ llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size
     if (llvm::isa<ir::MemoryType>(type)) types.push_back(b.getPtrTy(global_space));
     types.push_back(b.getInt64Ty());
   }
+  require_room_for_tensor_maps(types.size(), tensor_maps, kernel.getName());
   types.append(tensor_maps, b.getPtrTy());
   auto* function =
       llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), types, false),

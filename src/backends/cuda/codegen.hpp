@@ -16,9 +16,6 @@ struct Code {
   std::vector<trace::BoxTensor> box_tensors;
 };
 
-inline constexpr std::size_t tensor_map_bytes = 128;
-inline constexpr std::size_t tensor_map_alignment = 64;
-
 /// The kernel's parameters are `hal::ArgumentWords`, then a tensor map for each of `box_tensors`.
 /// Its block is one-dimensional, and all its shared memory is dynamic.
 Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump);

@@ -43,6 +43,8 @@ Driver load() {
   api.name = reinterpret_cast<decltype(api.name)>(find(library, #name suffix));
   CUBIST_CUDA_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
+  api.cuTensorMapEncodeTiled = reinterpret_cast<decltype(api.cuTensorMapEncodeTiled)>(
+      dlsym(library, "cuTensorMapEncodeTiled"));
   if (const Status status = api.cuInit(0); status != Status::success) {
     throw Error(ErrorKind::unavailable, "NVIDIA's driver does not start: " + describe(api, status));
   }

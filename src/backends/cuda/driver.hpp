@@ -17,6 +17,7 @@ namespace cubist::cuda {
 enum class Status : int {  // NOLINT(performance-enum-size): the driver's
   success = 0,
   out_of_memory = 2,
+  invalid_ptx = 218,
   not_ready = 600,
 };
 using DeviceHandle = int;
@@ -114,6 +115,12 @@ struct Driver {
 #define CUBIST_MEMBER(name, suffix, parameters) Status(*name) parameters = nullptr;
   CUBIST_CUDA_FUNCTIONS(CUBIST_MEMBER)  // NOLINT(readability-identifier-naming): NVIDIA's names
 #undef CUBIST_MEMBER
+  /// Null before CUDA 12, whose drivers take no PTX with a box copy either.
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  Status (*cuTensorMapEncodeTiled)(void* map, int type, std::uint32_t rank, Address address,
+                                   const std::uint64_t* extents, const std::uint64_t* strides,
+                                   const std::uint32_t* box, const std::uint32_t* steps,
+                                   int interleave, int swizzle, int promotion, int fill) = nullptr;
 
   /// Throws unless the call succeeded. `doing` completes "cannot ...".
   void check(Status status, std::string_view doing) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/cuda/codegen.hpp"
+#include "backends/cuda/tensor_maps.hpp"
 #include "cubist/error.hpp"
 #include "hal/argument_words.hpp"
 #include "passes/pipeline.hpp"
@@ -56,6 +57,20 @@ void describe_arguments(CompiledKernel& kernel) {
   for (unsigned scalar = 0; scalar < kernel.scalars.size(); ++scalar) add(Kind::scalar, scalar);
 }
 
+void describe_tensor_map(const trace::BoxTensor& tensor, CompiledKernel& kernel) {
+  const std::size_t offset = llvm::alignTo(kernel.argument_bytes, tensor_map_alignment);
+  kernel.fields.push_back({Kind::tensor_map, static_cast<unsigned>(kernel.tensor_maps.size()),
+                           offset, tensor_map_bytes});
+  kernel.argument_bytes = offset + tensor_map_bytes;
+  CompiledKernel::TensorMap map{tensor.buffer, tensor.element_bytes, tensor.swizzle_bytes};
+  for (std::size_t axis = 0; axis < tensor.rank; ++axis) {
+    map.box.push_back(tensor.box[axis]);
+    map.extents.push_back({tensor.extents[axis].value, tensor.extents[axis].is_argument != 0});
+    map.strides.push_back({tensor.strides[axis].value, tensor.strides[axis].is_argument != 0});
+  }
+  kernel.tensor_maps.push_back(std::move(map));
+}
+
 void generate_ptx(const trace::Record& record, const Target& target, const Dump& dump,
                   CompiledKernel& kernel) {
   const Processor processor = processor_for(target);
@@ -65,7 +80,9 @@ void generate_ptx(const trace::Record& record, const Target& target, const Dump&
   kernel.text = std::move(code.ptx);
   kernel.entry = std::move(code.entry);
   kernel.shared_bytes = ir::shared_bytes_of(compilation.kernel());
+  kernel.cluster_size = static_cast<int>(ir::cluster_size_of(compilation.kernel()));
   describe_arguments(kernel);
+  for (const trace::BoxTensor& tensor : code.box_tensors) describe_tensor_map(tensor, kernel);
 }
 
 }  // namespace

@@ -2,12 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <span>
 #include <string>
+#include <vector>
 
+#include <llvm/ADT/StringExtras.h>
+
+#include "backends/cuda/async.hpp"
 #include "backends/cuda/codegen.hpp"
+#include "backends/cuda/tensor_maps.hpp"
 #include "hal/argument_words.hpp"
+#include "hal/box_tensor.hpp"
 #include "hal/bytes.hpp"
 #include "hal/grid_parts.hpp"
+#include "ir/location.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubist::cuda {
@@ -17,41 +26,48 @@ namespace {
 struct Shape {
   unsigned units = 0;
   unsigned shared_bytes = 0;
+  unsigned cluster_size = 1;
 };
 
 struct Stored {
   std::string image;  ///< A cubin, or PTX.
   std::string entry;
   Shape shape;
+  std::vector<trace::BoxTensor> box_tensors;
 };
-void transfer(auto& bytes, Stored& stored) { bytes(stored.image, stored.entry, stored.shape); }
+void transfer(auto& bytes, Stored& stored) {
+  bytes(stored.image, stored.entry, stored.shape, stored.box_tensors);
+}
 
 struct LoadedKernel : hal::Kernel {
   Owned<Module, &Driver::cuModuleUnload> module;
   Function function = nullptr;
   Shape shape;
+  std::vector<trace::BoxTensor> box_tensors;
 };
 
 /// The options of the driver's compiler, and its complaints.
 struct Jit {
+  std::string inline_lines{};  ///< Those of the user's own PTX.
   std::array<char, 4096> log{};
   std::array<int, 3> options{jit_error_log_buffer, jit_error_log_buffer_size,
                              jit_generate_line_info};
   std::array<void*, 3> values{log.data(), as_pointer(log.size() - 1), as_pointer(1)};
 
   void check(Status status, const std::string& entry) const {
+    if (status == Status::invalid_ptx && !inline_lines.empty()) {
+      throw Error(ErrorKind::invalid_kernel,
+                  inline_lines + ": the driver refuses the inline PTX: " + log.data());
+    }
     if (status != Status::success)
       driver().fail(status, "compile " + entry + " (" + log.data() + ")");
   }
 };
 
-/// The driver's linker is the one call that gives back what it has compiled. It ignores
-/// `setmaxnreg`, so such a kernel stays PTX, and relies on the driver's own cache.
-std::string make_image(const Connection& connection, const Code& code) {
-  if (code.ptx.find("setmaxnreg") != std::string::npos) return code.ptx;
+/// The driver's linker is the one call that gives back what it has compiled.
+std::string make_cubin(const Connection& connection, const Code& code, Jit& jit) {
   const Driver& api = connection.api;
   const CurrentContext current = connection.enter();
-  Jit jit;
   const auto check = [&](Status status) { jit.check(status, code.entry); };
   Link link = nullptr;
   check(api.cuLinkCreate(jit.options.size(), jit.options.data(), jit.values.data(), &link));
@@ -64,13 +80,13 @@ std::string make_image(const Connection& connection, const Code& code) {
   return {static_cast<const char*>(cubin), bytes};
 }
 
-std::unique_ptr<hal::Kernel> load(const Connection& connection, const Stored& stored) {
+std::unique_ptr<hal::Kernel> load(const Connection& connection, const Stored& stored, Jit& jit) {
   const Driver& api = connection.api;
   const CurrentContext current = connection.enter();
   auto kernel = std::make_unique<LoadedKernel>();
   kernel->shape = stored.shape;
+  kernel->box_tensors = stored.box_tensors;
   Module module = nullptr;
-  Jit jit;
   jit.check(api.cuModuleLoadDataEx(&module, stored.image.c_str(), jit.options.size(),
                                    jit.options.data(), jit.values.data()),
             stored.entry);
@@ -83,39 +99,68 @@ std::unique_ptr<hal::Kernel> load(const Connection& connection, const Stored& st
   return kernel;
 }
 
+std::string lines_of_inline_ptx(ir::Kernel kernel) {
+  std::set<std::string> lines;
+  kernel.walk([&](ir::InlinePtxOp ptx) { lines.insert(ir::line_of(ptx.getLoc())); });
+  return llvm::join(lines, ", ");
+}
+
+/// Either `parameters` or `extra` has the words.
+void launch_parts(const Connection& connection, StreamHandle stream, const LoadedKernel& kernel,
+                  Extent cubes, std::span<std::uint64_t> words, void** parameters, void** extra) {
+  const Driver& api = connection.api;
+  Extent most = connection.max_cubes;
+  if (cubes.x > most.x) most.x -= most.x % kernel.shape.cluster_size;
+  hal::for_each_part(cubes, most, [&](Extent first, Extent part) {
+    std::ranges::copy(std::array{first.x, first.y, first.z},
+                      &words[hal::ArgumentWords::first_cube]);
+    api.check(api.cuLaunchKernel(kernel.function, part.x, part.y, part.z, kernel.shape.units, 1, 1,
+                                 kernel.shape.shared_bytes, stream, parameters, extra),
+              "launch a kernel");
+  });
+}
+
 }  // namespace
 
 hal::Compiled compile_kernel(const Connection& connection, const Processor& processor,
                              const trace::Record& record, const Dump& dump) {
   const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
-  const Code code = generate(compilation.kernel(), processor, dump);
-  Stored stored{
-      .image = make_image(connection, code),
-      .entry = code.entry,
-      .shape = {.units = ir::units_of(compilation.kernel()),
-                .shared_bytes = static_cast<unsigned>(ir::shared_bytes_of(compilation.kernel()))}};
-  return hal::compiled(load(connection, stored), compilation.log, hal::to_bytes(stored));
+  const ir::Kernel kernel = compilation.kernel();
+  const Code code = generate(kernel, processor, dump);
+  Jit jit{lines_of_inline_ptx(kernel)};
+  // The linker ignores `setmaxnreg`, and waits for each product if there is a division anywhere. So
+  // those kernels stay PTX, and rely on the driver's own cache.
+  Stored stored{.image = uses_warpgroups(kernel) ? code.ptx : make_cubin(connection, code, jit),
+                .entry = code.entry,
+                .shape = {.units = ir::units_of(kernel),
+                          .shared_bytes = static_cast<unsigned>(ir::shared_bytes_of(kernel)),
+                          .cluster_size = ir::cluster_size_of(kernel)},
+                .box_tensors = code.box_tensors};
+  return hal::compiled(load(connection, stored, jit), compilation.log, hal::to_bytes(stored));
 }
 
 std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, std::string_view bytes) {
-  return load(connection, hal::from_bytes<Stored>(bytes));
+  Jit jit;
+  return load(connection, hal::from_bytes<Stored>(bytes), jit);
 }
 
 void launch_kernel(const Connection& connection, StreamHandle stream, const hal::Kernel& kernel,
                    const hal::Dispatch& dispatch) {
   const auto& loaded = static_cast<const LoadedKernel&>(kernel);
-  const Driver& api = connection.api;
+  if (loaded.shape.cluster_size > 1) {
+    hal::require_whole_clusters(loaded.shape.cluster_size, dispatch.cubes, kernel.name);
+  }
   hal::ArgumentWords arguments(dispatch);
-  std::size_t size = arguments.words().size_bytes();
-  std::array<void*, 5> extra{as_pointer(launch_buffer_pointer), arguments.words().data(),
+  const std::span<std::uint64_t> words = arguments.words();
+  if (!loaded.box_tensors.empty()) {
+    MappedParameters parameters(words, loaded.box_tensors, dispatch, kernel.name);
+    launch_parts(connection, stream, loaded, dispatch.cubes, words, parameters.pointers(), nullptr);
+    return;
+  }
+  std::size_t size = words.size_bytes();
+  std::array<void*, 5> extra{as_pointer(launch_buffer_pointer), words.data(),
                              as_pointer(launch_buffer_size), &size, nullptr};
-  hal::for_each_part(dispatch.cubes, connection.max_cubes, [&](Extent first, Extent part) {
-    std::ranges::copy(std::array{first.x, first.y, first.z},
-                      &arguments.words()[hal::ArgumentWords::first_cube]);
-    api.check(api.cuLaunchKernel(loaded.function, part.x, part.y, part.z, loaded.shape.units, 1, 1,
-                                 loaded.shape.shared_bytes, stream, nullptr, extra.data()),
-              "launch a kernel");
-  });
+  launch_parts(connection, stream, loaded, dispatch.cubes, words, nullptr, extra.data());
 }
 
 }  // namespace cubist::cuda
