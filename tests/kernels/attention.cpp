@@ -135,6 +135,17 @@ DEVICE_TEST(Attention, HidesLaterKeysFromGroupedHeads) {
   }
 }
 
+DEVICE_TEST(Attention, WarpgroupsTakeTileAfterTile) {
+  if (!device.properties().target.supports.warpgroup_products) GTEST_SKIP() << "no warpgroups";
+  // An odd number of tiles, in pairs under the mask, and several blocks of keys for each.
+  const int heads = device.properties().is_gpu ? 50 : 1;
+  for (const bool causal : {true, false}) {
+    const Sizes sizes{
+        .heads = heads, .key_heads = 1, .queries = causal ? 390 : 200, .keys = 410, .size = 8};
+    expect_right(device, call_of(device, f16, sizes, {.causal = causal}));
+  }
+}
+
 DEVICE_TEST(Attention, DecodesAgainstALongCache) {
   const bool is_gpu = device.properties().is_gpu;
   const Sizes sizes{.heads = 4,

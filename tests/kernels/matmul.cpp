@@ -84,6 +84,30 @@ DEVICE_TEST(Matmul, EveryConfigurationTakesOddSizes) {
   expect_right_by_each(device, product(device, f16, f32, m, n, k), Coverage::configurations);
 }
 
+DEVICE_TEST(Matmul, WarpgroupsTakeTileAfterTile) {
+  if (!device.properties().target.supports.warpgroup_products) GTEST_SKIP() << "no warpgroups";
+  const auto expect_right_by = [&](std::string_view start, Product p) {
+    for (const std::string& name :
+         matmul_algorithms(device, p.a.tensor, p.b.tensor, p.out.tensor)) {
+      if (!name.starts_with(start)) continue;
+      SCOPED_TRACE(name);
+      p.options.algorithm = name;
+      expect_right(device, p);
+    }
+  };
+  // Each cube has several tiles, and goes round its ring of stages.
+  const int batches = device.properties().is_gpu ? 401 : 3;
+  for (const Type type : {f16, type_of<E4M3>}) {
+    const int k = type == f16 ? 264 : 656;
+    expect_right_by(type == f16 ? "warpgroups" : "warpgroups 128x192",
+                    {TestTensor(device, type, {batches, 3, k}), TestTensor(device, type, {k, 8}),
+                     TestTensor(device, f16, {batches, 3, 8})});
+  }
+  // The rows make more than one band.
+  expect_right_by(device.properties().is_gpu ? "warpgroups" : "warpgroups 256x128",
+                  product(device, f16, f16, 2100, 264, 2));
+}
+
 DEVICE_TEST(Matmul, TakesEveryType) {
   const std::array<std::array<Type, 3>, 4> all{{{type_of<BF16>, type_of<BF16>, type_of<BF16>},
                                                 {type_of<E4M3>, type_of<E5M2>, f16},

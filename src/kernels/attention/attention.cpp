@@ -13,6 +13,7 @@ constexpr Checker check{"attention"};
 
 /// The most promising first: the first offer is the one that runs where nothing is measured.
 constexpr std::array algorithms{
+    offer_warpgroup_attention,
     offer_direct_attention,
 };
 

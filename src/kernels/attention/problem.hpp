@@ -38,6 +38,8 @@ using AttentionOffers = Offers<AttentionProblem>;
 
 // Each algorithm adds those of its configurations that can do the problem, its best guess first.
 // That may depend only on the device and on what is in the tuning key, which attention.cpp makes.
+void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                               AttentionOffers& offers);
 void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& device,
                             AttentionOffers& offers);
 

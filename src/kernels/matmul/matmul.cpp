@@ -10,6 +10,7 @@ constexpr Checker check{"matmul"};
 
 /// The most promising first: the first offer is the one that runs where nothing is measured.
 constexpr std::array algorithms{
+    offer_warpgroup_matmul,
     offer_direct_matmul,
 };
 

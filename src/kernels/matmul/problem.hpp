@@ -37,6 +37,8 @@ using MatmulOffers = Offers<MatmulProblem>;
 
 // Each algorithm adds those of its configurations that can do the problem, its best guess first.
 // That may depend only on the device and on what is in the tuning key, which matmul.cpp makes.
+void offer_warpgroup_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                            MatmulOffers& offers);
 void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                          MatmulOffers& offers);
 
