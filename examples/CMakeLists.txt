@@ -5,6 +5,10 @@ file(GLOB mains CONFIGURE_DEPENDS */*.cpp)
 list(TRANSFORM mains REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE examples)
 list(REMOVE_DUPLICATES examples)
 
+# This one is a library, which Python loads.
+list(REMOVE_ITEM examples pytorch)
+add_subdirectory(pytorch)
+
 foreach(example IN LISTS examples)
   file(GLOB sources CONFIGURE_DEPENDS ${example}/*.cpp)
   add_executable(${example} ${sources})

@@ -18,7 +18,8 @@ find "$build/bin" -type f ! -name cubist-opt -exec cp --target-directory="$pack/
 cp --archive "$build"/lib/libcubist.so* "$build/lib/bench" "$pack/lib"
 cp --recursive --dereference "$build/include" "$build/share" "$pack"
 cp "$scripts/run_packed_tests.sh" "$pack/run-tests"
-find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d -printf '%f\n' >"$pack/share/examples.txt"
+find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d ! -name pytorch -printf '%f\n' \
+  >"$pack/share/examples.txt"
 find "$pack/bin" "$pack/lib" -type f -exec strip {} +
 
 ldd "$pack"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|cubist)\.so/ { print $3 }' |

@@ -1,0 +1,52 @@
+#pragma once
+
+// Memory and streams shared with other libraries, without copies. `cuda` shares both; `cpu` and
+// `check` share memory. Other devices throw `ErrorKind::unsupported`.
+
+#include <cstddef>
+#include <functional>
+
+#include "cubist/export.hpp"
+#include "cubist/runtime/any_tensor.hpp"
+#include "cubist/runtime/stream.hpp"
+
+struct DLManagedTensor;
+
+namespace cubist {
+
+struct AdoptOptions {
+  /// Called once, on any thread, when the last handle is gone and the device has finished. If
+  /// `adopt` throws, it is not called. Without it, the memory must outlast the work that uses it.
+  std::function<void()> release{};
+};
+
+/// A buffer over the user's memory, which the earlier work on `stream` may still be writing.
+CUBIST_API AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
+                           const AdoptOptions& options = {});
+template <HostElement T>
+Buffer<T> adopt(const Stream& stream, T* pointer, std::size_t count,
+                const AdoptOptions& options = {}) {
+  return adopt(stream, type_of<T>, pointer, count, options).template as<T>();
+}
+
+/// The address of the first element, for the user's own work on `stream`. That stream first waits
+/// for the buffer's uses on others, and their later uses wait for it. Null for an empty buffer.
+CUBIST_API void* pointer_of(const AnyBuffer& buffer, const Stream& stream);
+template <HostElement T>
+T* pointer_of(const Buffer<T>& buffer, const Stream& stream) {
+  return static_cast<T*>(pointer_of(static_cast<const AnyBuffer&>(buffer), stream));
+}
+
+/// A stream over a `CUstream` of the GPU's primary context; null is CUDA's legacy default stream.
+/// The `CUstream` must outlast the handles, but not their work.
+CUBIST_API Stream adopt_stream(const Device& device, void* native);
+/// The stream's `CUstream`.
+CUBIST_API void* native_handle(const Stream& stream);
+
+/// Takes over a DLPack tensor whose contents are ready on `stream`, and calls its deleter when
+/// done. If this throws, the tensor is still the caller's.
+CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor);
+/// For a consumer that works on `stream`. The memory lives until it calls the deleter.
+CUBIST_API DLManagedTensor* to_dlpack(const AnyTensor& tensor, const Stream& stream);
+
+}  // namespace cubist

@@ -1,0 +1,98 @@
+#include "cubist/runtime/interop.hpp"
+
+#include <cstdint>
+#include <string>
+
+#include "cubist/error.hpp"
+#include "runtime/access.hpp"
+#include "runtime/device_state.hpp"
+
+namespace cubist {
+namespace {
+
+using detail::BufferAccess;
+using detail::RuntimeAccess;
+
+class AdoptedAllocation : public runtime::LoneAllocation {
+ public:
+  using LoneAllocation::LoneAllocation;
+
+  /// Its end gives the memory back to the user.
+  std::shared_ptr<void> lease;
+
+ private:
+  void reclaim() noexcept override {
+    const std::unique_ptr<AdoptedAllocation> last_handle(this);
+    if (lease == nullptr) return;
+    try {
+      for (const runtime::Use& use : uses) {
+        if (!use.stream->has_finished(use.last()))
+          owner->dropped().add(use.stream->record(hal::Timing::off), lease);
+      }
+      owner->dropped().collect();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device is done with it too
+    }
+  }
+};
+
+[[noreturn]] void reject_device(const Device& device, const std::string& what) {
+  throw Error(ErrorKind::unsupported,
+              device.properties().name + " shares no " + what + " with other libraries");
+}
+
+}  // namespace
+
+AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
+                const AdoptOptions& options) {
+  runtime::require_storable(type);
+  runtime::StreamState& state = RuntimeAccess::state(stream);
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(ErrorKind::invalid_argument, "cannot adopt " + std::to_string(count) +
+                                                 " elements of " + type.name() + ": " + reason);
+  };
+  if (count > (UINTPTR_MAX - address) / type.bytes()) refuse("they would pass the end of memory");
+  if (pointer == nullptr && count != 0) refuse("the pointer is null");
+  if (address % type.lane().bytes() != 0)
+    refuse("the pointer is not a multiple of " + std::to_string(type.lane().bytes()));
+
+  const std::size_t bytes = count * type.bytes();
+  const std::size_t offset = bytes != 0 ? address % hal::full_alignment : 0;
+  std::unique_ptr<hal::Memory> memory;
+  if (bytes != 0) {
+    memory = state.device().backend().adopt(pointer, bytes);
+    if (memory == nullptr) reject_device(stream.device(), "memory");
+  }
+  auto* allocation = new AdoptedAllocation(&state.device(), std::move(memory), offset + bytes);
+  AnyBuffer buffer = BufferAccess::over(allocation, type, count, offset);
+  if (bytes != 0) state.expose(*allocation);
+  if (options.release) {
+    allocation->lease = {allocation, [release = options.release](void* /*gone*/) { release(); }};
+  }
+  return buffer;
+}
+
+void* pointer_of(const AnyBuffer& buffer, const Stream& stream) {
+  runtime::StreamState& state = RuntimeAccess::state(stream);
+  state.device().require_own(buffer, "the buffer", "the stream");
+  if (state.has_capture()) runtime::reject_during_capture("give a pointer for other work");
+  if (buffer.size() == 0) return nullptr;
+  void* pointer = state.device().backend().pointer_to(BufferAccess::place(buffer));
+  if (pointer == nullptr) reject_device(stream.device(), "memory");
+  state.expose(*BufferAccess::allocation(buffer));
+  return pointer;
+}
+
+Stream adopt_stream(const Device& device, void* native) {
+  runtime::Streams& streams = RuntimeAccess::state(device).streams();
+  if (!streams.this_threads().native()) reject_device(device, "streams");
+  return RuntimeAccess::handle(streams.acquire(native), true);
+}
+
+void* native_handle(const Stream& stream) {
+  const std::optional<void*> native = RuntimeAccess::state(stream).native();
+  if (!native) reject_device(stream.device(), "streams");
+  return *native;
+}
+
+}  // namespace cubist
