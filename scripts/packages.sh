@@ -4,8 +4,7 @@
 build_packages=(
   ccache clang-22 cmake g++ git lld-22 ninja-build python3 xz-utils
   libmlir-22-dev llvm-22-dev mlir-22-tools libtbb-dev libzstd-dev zlib1g-dev # the library
-  libsqlite3-dev # the disk cache
-  libdlpack-dev
+  libdlpack-dev libsqlite3-dev # interop, the disk cache
   libcli11-dev libexif-dev libjpeg-dev libpng-dev nlohmann-json3-dev         # examples, benchmarks
   libclang-rt-22-dev libgmock-dev libgtest-dev libmpfr-dev llvm-22-tools     # tests
   libvulkan1 mesa-vulkan-drivers                                             # Vulkan in software

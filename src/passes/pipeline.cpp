@@ -3,7 +3,9 @@
 #include <mlir/IR/Verifier.h>
 
 #include "ir/import.hpp"
+#include "passes/loop_over_cubes.hpp"
 #include "passes/passes.hpp"
+#include "trace/indirect_grid.hpp"
 
 namespace cubist::passes {
 namespace {
@@ -38,6 +40,8 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   Compilation compilation = import_and_verify(record, target, dump);
   const ir::Kernel kernel = compilation.kernel();
 
+  if (trace::has_grid_buffer(record.signature))
+    compilation.require(loop_over_cubes(kernel, record.signature));
   const bool reports = record.signature.checks == trace::BoundsChecks::report;
   compilation.log = {record.signature.name, lower_to_log(kernel, reports)};
   if (reports) promote_locals(kernel);

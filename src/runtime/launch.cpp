@@ -13,15 +13,19 @@
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/indirect_grid.hpp"
 #include "runtime/kernel_name.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/tuning/rehearsal.hpp"
+#include "trace/indirect_grid.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
 
 struct LaunchArguments {
   Grid grid;
+  bool is_flat = false;
+  AnyBuffer indirect_cubes;  ///< From `checked_cubes`; the grid's own are then those that loop.
   std::string key;
   std::vector<hal::Binding> bindings;
   std::vector<Access> accesses;  ///< Of the buffers that have memory.
@@ -79,6 +83,8 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
   }
   auto& arguments = hal::per_thread<LaunchArguments>();
   arguments.grid = grid;
+  arguments.is_flat = grid.cubes.y == 1 && grid.cubes.z == 1;
+  if (arguments.indirect_cubes.size() != 0) arguments.indirect_cubes = {};  // its launch threw
   arguments.key.clear();
   arguments.bindings.clear();
   arguments.accesses.clear();
@@ -90,7 +96,6 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
 }
 
 int index_bits_for(std::uint64_t largest) { return largest < narrow_index_limit ? 32 : 64; }
-bool is_flat(const Grid& grid) { return grid.cubes.y == 1 && grid.cubes.z == 1; }
 
 trace::Signature signature_of(const detail::KernelCall& call, const LaunchArguments& arguments,
                               int index_bits, Checks checks) {
@@ -98,7 +103,7 @@ trace::Signature signature_of(const detail::KernelCall& call, const LaunchArgume
       checks == Checks::report ? trace::BoundsChecks::report : trace::BoundsChecks::silent;
   return {.name = call.name.empty() ? kernel_name(call.signature) : std::string(call.name),
           .units = arguments.grid.units,
-          .flat_grid = is_flat(arguments.grid),
+          .flat_grid = arguments.is_flat,
           .index_bits = index_bits,
           .checks = call.checked ? wanted : trace::BoundsChecks::off,
           .buffers = arguments.buffers,
@@ -113,7 +118,21 @@ void bind(LaunchArguments& arguments, const AnyBuffer& buffer, std::size_t width
     arguments.accesses.push_back({detail::BufferAccess::allocation(buffer), writes});
 }
 
-void dispatch(StreamState& stream, const hal::Kernel& kernel, LaunchArguments& arguments) {
+/// Gives the place from which the host is to read the grid's size, if it can.
+hal::Place bind_indirect_cubes(const hal::Device& backend, LaunchArguments& arguments,
+                               const AnyBuffer& cubes) {
+  if (backend.traits().is_immediate) {
+    arguments.accesses.push_back(reading(cubes));
+    return detail::BufferAccess::place(cubes);
+  }
+  bind(arguments, cubes, 1, false);
+  arguments.buffers.push_back({trace::grid_buffer_type, false, hal::full_alignment,
+                               static_cast<unsigned>(arguments.buffers.size())});
+  return {};
+}
+
+void dispatch(StreamState& stream, const hal::Kernel& kernel, LaunchArguments& arguments,
+              hal::Place cubes_at) {
   std::unique_lock<std::mutex> log_lock;
   if (!kernel.log.sites.empty()) {
     DeviceLog& log = stream.device().log();
@@ -122,7 +141,8 @@ void dispatch(StreamState& stream, const hal::Kernel& kernel, LaunchArguments& a
     arguments.scalars.push_back(log.first_site(kernel));
   }
   stream.submit(arguments.accesses, [&](hal::Commands& commands) {
-    commands.launch(kernel, {arguments.grid.cubes, arguments.bindings, arguments.scalars});
+    commands.launch(kernel,
+                    {arguments.grid.cubes, arguments.bindings, arguments.scalars, cubes_at});
   });
 }
 
@@ -147,6 +167,15 @@ void reject_negative_extent(std::int64_t extent) {
 
 Launch::Launch(const Stream& stream, const Grid& grid)
     : stream_(&RuntimeAccess::state(stream)), arguments_(runtime::this_threads_arguments(grid)) {}
+
+Launch::Launch(const Stream& stream, const IndirectGrid& grid) : Launch(stream, Grid{}) {
+  AnyBuffer cubes = runtime::checked_cubes(stream, grid);  // a launch of its own
+  runtime::this_threads_arguments(
+      {.cubes = runtime::looping_cubes(stream.device().properties(), grid.units),
+       .units = grid.units});
+  arguments_.is_flat = grid.cubes.size() == 1;
+  arguments_.indirect_cubes = std::move(cubes);
+}
 
 Launch::Launch(const Target& target, const CompileOptions& options, CompiledKernel& result)
     : stream_(nullptr),
@@ -209,6 +238,10 @@ void Launch::submit(const KernelCall& call) {
   const Grid& grid = arguments_.grid;
   const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
   if (units == 0) return;
+  const AnyBuffer indirect_cubes = std::move(arguments_.indirect_cubes);
+  const hal::Place cubes_at =
+      indirect_cubes.size() != 0 ? runtime::bind_indirect_cubes(backend, arguments_, indirect_cubes)
+                                 : hal::Place{};
   const int index_bits = runtime::index_bits_for(std::max(units, arguments_.largest_index));
   runtime::group_overlapping_buffers(arguments_, backend.traits().binds_whole_allocations);
 
@@ -221,7 +254,7 @@ void Launch::submit(const KernelCall& call) {
   key += call.name;
   // The identity comes last, where it can always be found, so keys of two kernels never agree.
   runtime::append_words(key, grid.units.x | (grid.units.y << 16U) | (grid.units.z << 32U),
-                        index_bits | (runtime::is_flat(grid) ? 1 : 0),
+                        index_bits | (arguments_.is_flat ? 1 : 0),
                         reinterpret_cast<std::uintptr_t>(call.identity));
 
   const hal::Kernel* kernel = stream_->device().kernels().find(key);
@@ -236,7 +269,7 @@ void Launch::submit(const KernelCall& call) {
   if (stream_->device().profiler() != nullptr) {
     span.emplace(RuntimeAccess::handle(*stream_), Activity::kernel, kernel->name, call.work);
   }
-  runtime::dispatch(*stream_, *kernel, arguments_);
+  runtime::dispatch(*stream_, *kernel, arguments_, cubes_at);
 }
 
 }  // namespace cubist::detail
