@@ -11,9 +11,12 @@ namespace {
 
 /// A GPU's page.
 constexpr std::size_t least_segment = 2 << 20;
-/// Below this, nothing is given back unasked.
-constexpr std::size_t least_budget = 16 << 20;
-constexpr std::size_t most_remembered_sizes = 1024;
+constexpr std::size_t segment_step = 64 << 10;
+/// Nothing is given back unasked while the pool is within this of its peak.
+constexpr std::size_t least_slack = 8 << 20;
+/// Smaller sizes recur by chance.
+constexpr std::size_t telling_size = 1 << 20;
+constexpr std::size_t most_remembered = 1024;
 
 constexpr std::size_t round_up(std::size_t bytes, std::size_t step) {
   return (bytes + step - 1) / step * step;
@@ -44,25 +47,38 @@ Allocation* Pool::allocate(std::size_t bytes, std::size_t arena) {
 Pool::Block* Pool::fit(const FreeLists& arena, const Request& request) const {
   auto* block = static_cast<Block*>(arena.best_fit(request.size));
   if (block == nullptr || source_.splits) return block;
-  return block->size <= request.size + (request.size / 16) ? block : nullptr;
+  const std::size_t slack = pattern_ == Pattern::loop ? request.size : request.size / 8;
+  return block->size <= request.size + slack ? block : nullptr;
 }
 
-// One small buffer that lasts would keep a large segment from ever being used whole, or given back.
+// The small rest of a segment would draw small buffers, which then keep it from being given back.
+bool Pool::takes_all(const Block& block, const Request& request) const {
+  return !source_.splits || block.size == request.size ||
+         (block.is_whole() && block.size <= request.size + (request.size / 10));
+}
+
+// Splitting an unused segment is a bet that its parts will be dropped together.
 bool Pool::is_wasteful(const Block& block, const Request& request) const {
-  if (!block.is_whole() || block.size / 4 < request.size) return false;
+  if (!block.is_whole() || takes_all(block, request)) return false;
   const std::size_t own = segment_size(request);
+  if (pattern_ == Pattern::scattered) return block.size > own + (own / 10);
+  // One small buffer that lasts would keep a large segment from ever being used whole.
   return own <= block.size / 4 && usage_.reserved_bytes + own <= budget(request);
 }
 
 std::size_t Pool::segment_size(const Request& request) const {
   if (!source_.splits) return request.size;
   // Neighbours merge only within a segment, so segments grow with the pool.
-  return round_up(std::max(request.size, usage_.live_bytes / 16), least_segment);
+  return round_up(std::max({request.size, usage_.live_bytes / 128, least_segment}), segment_step);
+}
+
+std::size_t Pool::fingerprint(const Request& request) const {
+  return request.bytes + (source_.splits && request.bytes < telling_size ? usage_.live_bytes : 0);
 }
 
 std::size_t Pool::budget(const Request& request) const {
   const std::size_t peak = std::max(usage_.peak_live_bytes, usage_.live_bytes + request.bytes);
-  return std::min(std::max(peak + (peak / 5), least_budget) + recurring_bytes_, source_.cap);
+  return std::min(peak + std::max(peak / 16, least_slack) + recurring_bytes_, source_.cap);
 }
 
 Pool::Block& Pool::new_block(Segment& segment, std::size_t offset, std::size_t size) {
@@ -82,10 +98,9 @@ Pool::Block& Pool::new_block(Segment& segment, std::size_t offset, std::size_t s
 Pool::Block* Pool::cut(Block& block, const Request& request) {
   Segment& segment = *block.segment;
   block.uses = segment.uses;
-  Block* rest =
-      source_.splits && block.size > request.size
-          ? &new_block(segment, block.place.offset + request.size, block.size - request.size)
-          : nullptr;
+  Block* rest = !takes_all(block, request) ? &new_block(segment, block.place.offset + request.size,
+                                                        block.size - request.size)
+                                           : nullptr;
   segment.arena->erase(block);
   if (rest != nullptr) {
     rest->before = &block;
@@ -138,10 +153,11 @@ void Pool::free(Block& block) noexcept {
 }
 
 Pool::Block* Pool::grow(std::unique_lock<std::mutex>& lock, const Request& request) {
-  if (const auto known = std::ranges::find(sizes_given_back_, request.size);
-      known != sizes_given_back_.end()) {
-    sizes_given_back_.erase(known);
-    recurring_bytes_ += request.size;
+  if (const auto known = std::ranges::find(given_back_, fingerprint(request));
+      known != given_back_.end()) {
+    given_back_.erase(known);
+    if (source_.splits || request.bytes >= telling_size) pattern_ = Pattern::loop;
+    if (!source_.splits) recurring_bytes_ += request.size;
   }
   if (Block* block = make_room(lock, request)) return block;
   try {
@@ -157,11 +173,13 @@ Pool::Block* Pool::grow(std::unique_lock<std::mutex>& lock, const Request& reque
 }
 
 // Past the budget, a segment of another arena is taken over if one fits; else unused ones go back.
-// They are all too small, so segments only get larger, and a loop soon has all that it needs.
+// In a loop they are all too small, so segments only get larger, and it soon has all that it needs.
 Pool::Block* Pool::make_room(std::unique_lock<std::mutex>& lock, const Request& request) {
   const std::size_t wanted = usage_.reserved_bytes + segment_size(request);
   if (wanted <= budget(request)) return nullptr;
-  if (Block* block = fit(*request.arena, request)) return block;
+  if (Block* block = fit(*request.arena, request);
+      block != nullptr && !is_wasteful(*block, request))
+    return block;
 
   std::vector<Segments::iterator> unused = unused_segments();
   std::erase_if(unused, [&](Segments::iterator segment) {
@@ -169,7 +187,8 @@ Pool::Block* Pool::make_room(std::unique_lock<std::mutex>& lock, const Request& 
   });
   Segment* best = nullptr;
   for (const auto segment : unused) {
-    const bool fits = source_.splits && segment->bytes >= request.size;
+    const bool fits =
+        source_.splits && segment->bytes >= request.size && !is_wasteful(*segment->first, request);
     if (fits && (best == nullptr || segment->bytes < best->bytes)) best = &*segment;
   }
   if (best != nullptr) {
@@ -181,12 +200,14 @@ Pool::Block* Pool::make_room(std::unique_lock<std::mutex>& lock, const Request& 
 
   std::ranges::sort(unused, {}, [](Segments::iterator segment) { return segment->last_freed; });
   std::size_t count = 0;
-  for (std::size_t left = wanted; left > budget(request) && count < unused.size(); ++count) {
+  std::size_t left = wanted;
+  for (; left > budget(request) && count < unused.size(); ++count) {
     left -= unused[count]->bytes;
-    if (source_.splits) continue;
-    sizes_given_back_.push_back(unused[count]->bytes);
-    if (sizes_given_back_.size() > most_remembered_sizes) sizes_given_back_.pop_front();
+    if (source_.splits && pattern_ != Pattern::scattered) continue;
+    given_back_.push_back(unused[count]->first_request);
+    if (given_back_.size() > most_remembered) given_back_.pop_front();
   }
+  if (left > budget(request) && pattern_ == Pattern::unknown) pattern_ = Pattern::scattered;
   give_back(lock, std::span(unused).first(count));
   return nullptr;
 }
@@ -212,8 +233,10 @@ Pool::Block* Pool::add_segment(std::unique_lock<std::mutex>& lock, const Request
                                               std::to_string(usage_.reserved_bytes) +
                                               " reserved: " + refusal);
   }
-  Segment& segment = segments_.emplace_back(
-      Segment{.memory = std::move(memory), .bytes = size, .arena = request.arena});
+  Segment& segment = segments_.emplace_back(Segment{.memory = std::move(memory),
+                                                    .bytes = size,
+                                                    .first_request = fingerprint(request),
+                                                    .arena = request.arena});
   ++usage_.driver_allocations;
   usage_.reserved_bytes += size;
   usage_.peak_reserved_bytes = std::max(usage_.peak_reserved_bytes, usage_.reserved_bytes);
@@ -248,7 +271,8 @@ void Pool::trim() {
   const std::scoped_lock growing(growth_mutex_);
   std::unique_lock lock(mutex_);
   give_back(lock, unused_segments());
-  sizes_given_back_.clear();
+  pattern_ = Pattern::unknown;
+  given_back_.clear();
   recurring_bytes_ = 0;
 }
 

@@ -60,6 +60,7 @@ class Pool {
   struct Segment {
     std::unique_ptr<hal::Memory> memory;
     std::size_t bytes = 0;
+    std::size_t first_request = 0;  ///< Its fingerprint.
     FreeLists* arena = nullptr;
     Block* first = nullptr;
     Uses uses{};  ///< Of the blocks that have been freed.
@@ -74,14 +75,27 @@ class Pool {
     FreeLists* arena;
   };
 
+  /// What the pool has learnt of its user since the last trim.
+  enum class Pattern : std::uint8_t {
+    unknown,
+    /// The gaps between live blocks have outgrown the budget. An unused segment of the wrong size
+    /// is then traded for a new one, and not split.
+    scattered,
+    /// A size was asked for again after its segment had gone back. Calls to the driver must stop.
+    loop,
+  };
+
   Block* cut(Block& block, const Request& request);
   void free(Block& block) noexcept;
   void absorb_next(Block& block);
   Block& new_block(Segment& segment, std::size_t offset, std::size_t size);
 
   Block* fit(const FreeLists& arena, const Request& request) const;
+  [[nodiscard]] bool takes_all(const Block& block, const Request& request) const;
   [[nodiscard]] bool is_wasteful(const Block& block, const Request& request) const;
   [[nodiscard]] std::size_t segment_size(const Request& request) const;
+  /// The same when a loop comes round to the request again.
+  [[nodiscard]] std::size_t fingerprint(const Request& request) const;
   [[nodiscard]] std::size_t budget(const Request& request) const;
 
   // These let go of the lock while they call the driver.
@@ -101,9 +115,9 @@ class Pool {
   Block* spare_blocks_ = nullptr;  ///< Linked by `after`.
   MemoryUsage usage_;
   std::uint64_t frees_ = 0;
-  /// Without splitting, a loop needs a segment of each of its sizes, however few are live at once.
-  /// A size that is asked for again after its segment was given back widens the budget.
-  std::deque<std::size_t> sizes_given_back_;
+  Pattern pattern_ = Pattern::unknown;
+  std::deque<std::size_t> given_back_;  ///< The first requests of the latest such segments.
+  /// Widens the budget: without splitting, a loop needs a segment for each of its sizes.
   std::size_t recurring_bytes_ = 0;
 };
 
