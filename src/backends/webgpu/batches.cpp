@@ -91,7 +91,7 @@ bool Batches::is_idle(bool waits) {
   connection_.call_guarded("finish its work", [&] {
     is_empty = api_.DevicePoll(connection_.device(), waits ? 1 : 0, nullptr);
   });
-  return is_empty != 0;
+  return (is_empty & 1U) != 0;  // wgpu returns one byte, and its header says four
 }
 
 void Batches::wait() {

@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <csetjmp>
 #include <optional>
 #include <tuple>
 #include <utility>
 
+#include "backends/webgpu/survive_abort.hpp"
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
 #include "hal/per_thread.hpp"
@@ -25,16 +25,6 @@ struct Failure {
 
 /// wgpu reports an error on the thread whose call raised it, before the call returns.
 std::optional<Failure>& this_threads_failure() { return hal::per_thread<std::optional<Failure>>(); }
-
-/// Where this thread goes if the device is lost in the call that it is in.
-thread_local std::jmp_buf* way_out = nullptr;  // NOLINT(*-non-const-global-variables)
-
-void note_loss(const WGPUDevice* /*device*/, WGPUDeviceLostReason /*reason*/,
-               WGPUStringView /*message*/, void* is_lost, void* /*second*/) {
-  *static_cast<std::atomic<bool>*>(is_lost) = true;
-  // An exception cannot pass through wgpu's frames. What they hold is leaked with the device.
-  if (way_out != nullptr) std::longjmp(*way_out, 1);  // NOLINT(*-err52-cpp, *-setjmp-longjmp)
-}
 
 std::string to_string(WGPUStringView text) {
   if (text.data == nullptr) return {};
@@ -135,7 +125,9 @@ Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
   descriptor.requiredLimits = &limits_;
   descriptor.uncapturedErrorCallbackInfo.callback = note_failure;
   descriptor.deviceLostCallbackInfo.userdata1 = is_lost_.get();
-  descriptor.deviceLostCallbackInfo.callback = note_loss;
+  descriptor.deviceLostCallbackInfo.callback = [](auto, auto, auto, void* is_lost, auto) {
+    *static_cast<std::atomic<bool>*>(is_lost) = true;
+  };
 
   std::string refusal;
   WGPURequestDeviceCallbackInfo answer{};
@@ -165,10 +157,7 @@ void Connection::check(std::string_view doing) const {
 
 void Connection::call_guarded(std::string_view doing, llvm::function_ref<void()> call) const {
   check(doing);
-  std::jmp_buf here;
-  way_out = &here;
-  if (setjmp(here) == 0) call();  // NOLINT(*-err52-cpp, *-setjmp-longjmp)
-  way_out = nullptr;
+  if (!survive_abort(call)) *is_lost_ = true;
   check(doing);
 }
 

@@ -85,10 +85,8 @@ class Connection {
 
   /// Throws the first error that this thread's calls have raised since the last check.
   void check(std::string_view doing) const;
-  /// For submitting and polling, where wgpu ends the process if it finds the device lost. It tells
-  /// of the loss first, and this then leaves the call and throws.
+  /// For submitting and polling, which abort if they find the device lost. This throws instead.
   void call_guarded(std::string_view doing, llvm::function_ref<void()> call) const;
-  /// wgpu may still hold the locks of a lost device, so its handles must be left alone.
   [[nodiscard]] bool is_lost() const { return *is_lost_; }
 
   [[nodiscard]] BufferHandle make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
-#include <tuple>
 
 #include <llvm/Support/MathExtras.h>
 
@@ -48,7 +47,7 @@ DeviceMemory::DeviceMemory(const Connection& connection, Queue& owner, std::size
       buffer(connection.make_buffer(whole_bytes, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
                                                      WGPUBufferUsage_CopyDst)) {}
 
-DeviceMemory::~DeviceMemory() { queue.release(std::move(buffer)); }
+DeviceMemory::~DeviceMemory() { queue.forget(buffer.get()); }
 
 Queue::Queue(const Connection& connection, Batches& batches, const DeviceProperties& properties)
     : connection_(connection),
@@ -66,14 +65,9 @@ std::unique_lock<std::mutex> Queue::enter() {
   return lock;
 }
 
-void Queue::release(BufferHandle buffer) {
+void Queue::forget(WGPUBuffer buffer) {
   const std::scoped_lock lock(mutex_);
-  if (connection_.is_lost()) {
-    std::ignore = buffer.release();
-    return;
-  }
-  groups_.forget(buffer.get());
-  buffer.reset();
+  groups_.forget(buffer);
 }
 
 void Queue::upload_tables(Pipeline& pipeline) {

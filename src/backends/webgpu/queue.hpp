@@ -39,7 +39,8 @@ class Queue : public hal::Queue {
   void sync() override;
 
   void upload_tables(Pipeline& pipeline);
-  void release(BufferHandle buffer);
+  /// Drops what would keep the buffer alive.
+  void forget(WGPUBuffer buffer);
 
  private:
   class Event;
