@@ -7,7 +7,7 @@ target_include_directories(cubist_bench_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
 
 file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp shaders/*.cpp)
-add_executable(cubist-bench allocations.cpp host.cpp main.cpp report.cpp timing.cpp ${sources})
+add_executable(cubist-bench allocations.cpp host.cpp main.cpp pool.cpp report.cpp timing.cpp ${sources})
 target_sources(cubist-bench PRIVATE torch_peer.cpp)
 target_sources(cubist-bench PRIVATE fusion.cpp ../examples/fusion/expression.cpp
                ../examples/fusion/fuse.cpp)

@@ -37,6 +37,7 @@ cubist_test_program(async)
 cubist_test_program(kernels)
 cubist_test_program(services SQLite::SQLite3 nlohmann_json::nlohmann_json)
 add_subdirectory(services)
+cubist_test_program(runtime)
 cubist_test_program(webgpu)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

@@ -58,3 +58,15 @@ cubist_validated_test(conformance mesa-22 8 vulkan* -*/ControlFlowFuzz.* */Opera
                       */Operations.OnWideVectors */LongKernels.* */Parameters.VectorsOfAnyLength
                       */FloatRules.FunctionsOfOtherTypes*)
 cubist_webgpu_test(mesa-22 8 webgpu*/Examples.*:webgpu*/FloatRules.*-*.FunctionsOfOtherTypes*)
+
+# The runtime's tests, with the validation layers' checks of synchronisation.
+cubist_use_driver(runtime mesa-26 8)
+cubist_validated_test(runtime mesa-26 8 vulkan* -*.BetweenAnyTwoDevices)  # which opens webgpu
+set_property(TEST runtime-mesa-26-planes-8 APPEND PROPERTY ENVIRONMENT VK_LAYER_VALIDATE_SYNC=1)
+
+add_subdirectory(driver_faults/layer)
+cubist_test_program(driver_faults cubist_test_layer)
+cubist_use_driver(driver_faults mesa-26 8)
+set_property(TEST driver_faults APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_CUBIST_test
+             VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest)
+set_tests_properties(driver_faults PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")

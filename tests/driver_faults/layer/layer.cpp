@@ -1,0 +1,121 @@
+#include "layer.hpp"
+
+#include <vulkan/vk_layer.h>
+
+#include <map>
+#include <string_view>
+
+namespace cubist::test {
+
+Layer& layer() {
+  static Layer state;
+  return state;
+}
+
+namespace {
+
+// There is one driver, so one set of the next layer's functions serves all its devices.
+PFN_vkGetInstanceProcAddr next_of_instance = nullptr;  // NOLINT(*-non-const-global-variables)
+PFN_vkGetDeviceProcAddr next_of_device = nullptr;      // NOLINT(*-non-const-global-variables)
+
+/// Calls the next layer's function, unless `Intercept` gives another result.
+template <class Function, VkResult (*Intercept)()>
+struct Hook;
+template <class Result, class... Arguments, VkResult (*Intercept)()>
+struct Hook<Result (*)(Arguments...), Intercept> {
+  static inline Result (*next)(Arguments...) = nullptr;
+
+  static Result call(Arguments... arguments) {
+    const VkResult result = Intercept();
+    return result == VK_SUCCESS ? next(arguments...) : static_cast<Result>(result);
+  }
+  static PFN_vkVoidFunction wrap(PFN_vkVoidFunction function) {
+    next = reinterpret_cast<decltype(next)>(function);
+    return reinterpret_cast<PFN_vkVoidFunction>(call);
+  }
+};
+
+VkResult count_barrier() {
+  ++layer().barriers;
+  return VK_SUCCESS;
+}
+VkResult refuse() {
+  if (layer().refusals == 0) return VK_SUCCESS;
+  --layer().refusals;
+  return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+}
+VkResult lose_submission() { return layer().loses_submissions ? VK_ERROR_DEVICE_LOST : VK_SUCCESS; }
+VkResult lose_wait() { return layer().loses_waits ? VK_ERROR_DEVICE_LOST : VK_SUCCESS; }
+
+/// Takes this layer's link from the loader's chain.
+template <class Info>
+auto* take_link(const void* chain, VkStructureType type) {
+  // NOLINTNEXTLINE(*-const-cast): the loader's protocol
+  auto* info = static_cast<Info*>(const_cast<void*>(chain));
+  while (info->sType != type || info->function != VK_LAYER_LINK_INFO) {
+    info = static_cast<Info*>(const_cast<void*>(info->pNext));  // NOLINT(*-const-cast)
+  }
+  auto* link = info->u.pLayerInfo;
+  info->u.pLayerInfo = link->pNext;
+  return link;
+}
+
+VkInstance any_instance = nullptr;  // NOLINT(*-non-const-global-variables)
+
+VkResult create_instance(const VkInstanceCreateInfo* request, const VkAllocationCallbacks* heap,
+                         VkInstance* instance) {
+  next_of_instance = take_link<VkLayerInstanceCreateInfo>(
+                         request->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
+                         ->pfnNextGetInstanceProcAddr;
+  layer().is_loaded = true;
+  const auto next =
+      reinterpret_cast<PFN_vkCreateInstance>(next_of_instance(nullptr, "vkCreateInstance"));
+  const VkResult result = next(request, heap, instance);
+  any_instance = *instance;
+  return result;
+}
+
+VkResult create_device(VkPhysicalDevice adapter, const VkDeviceCreateInfo* request,
+                       const VkAllocationCallbacks* heap, VkDevice* device) {
+  next_of_device = take_link<VkLayerDeviceCreateInfo>(request->pNext,
+                                                      VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO)
+                       ->pfnNextGetDeviceProcAddr;
+  const auto next =
+      reinterpret_cast<PFN_vkCreateDevice>(next_of_instance(any_instance, "vkCreateDevice"));
+  return next(adapter, request, heap, device);
+}
+
+PFN_vkVoidFunction find_of_device(VkDevice device, const char* name) {
+  static const std::map<std::string_view, PFN_vkVoidFunction (*)(PFN_vkVoidFunction)> hooks{
+      {"vkCmdPipelineBarrier", Hook<PFN_vkCmdPipelineBarrier, count_barrier>::wrap},
+      {"vkAllocateMemory", Hook<PFN_vkAllocateMemory, refuse>::wrap},
+      {"vkQueueSubmit", Hook<PFN_vkQueueSubmit, lose_submission>::wrap},
+      {"vkWaitSemaphores", Hook<PFN_vkWaitSemaphores, lose_wait>::wrap},
+      {"vkGetSemaphoreCounterValue", Hook<PFN_vkGetSemaphoreCounterValue, lose_wait>::wrap}};
+  if (name == std::string_view("vkGetDeviceProcAddr"))
+    return reinterpret_cast<PFN_vkVoidFunction>(find_of_device);
+  const PFN_vkVoidFunction next = next_of_device(device, name);
+  const auto hook = hooks.find(name);
+  return hook != hooks.end() && next != nullptr ? hook->second(next) : next;
+}
+
+PFN_vkVoidFunction find_of_instance(VkInstance instance, const char* name) {
+  const std::map<std::string_view, PFN_vkVoidFunction> own{
+      {"vkGetInstanceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(find_of_instance)},
+      {"vkGetDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(find_of_device)},
+      {"vkCreateInstance", reinterpret_cast<PFN_vkVoidFunction>(create_instance)},
+      {"vkCreateDevice", reinterpret_cast<PFN_vkVoidFunction>(create_device)}};
+  if (own.contains(name)) return own.at(name);
+  return instance != nullptr ? next_of_instance(instance, name) : nullptr;
+}
+
+}  // namespace
+}  // namespace cubist::test
+
+// NOLINTNEXTLINE(readability-identifier-naming, *-parameter-name): the loader's name
+extern "C" VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* layer) {
+  layer->loaderLayerInterfaceVersion = 2;
+  layer->pfnGetInstanceProcAddr = cubist::test::find_of_instance;
+  layer->pfnGetDeviceProcAddr = cubist::test::find_of_device;
+  return VK_SUCCESS;
+}

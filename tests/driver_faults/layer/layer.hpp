@@ -1,0 +1,22 @@
+#pragma once
+
+// A Vulkan layer that counts barriers and makes the driver fail. Both `vulkan` and `webgpu` pass
+// through it.
+
+#include <atomic>
+
+namespace cubist::test {
+
+struct Layer {
+  std::atomic<bool> is_loaded = false;
+  std::atomic<int> barriers = 0;
+  /// How many of the next allocations are refused.
+  std::atomic<int> refusals = 0;
+  // Where the device turns out to be lost.
+  std::atomic<bool> loses_submissions = false;
+  std::atomic<bool> loses_waits = false;
+};
+
+Layer& layer();
+
+}  // namespace cubist::test
