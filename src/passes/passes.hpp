@@ -25,9 +25,6 @@ void promote_locals(ir::Kernel kernel);
 /// part of it may not; and says why.
 mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 
-/// Rejects an operation on a plane matrix that part of a plane may miss.
-mlir::LogicalResult verify_whole_planes(ir::Kernel kernel);
-
 /// Places the shared arrays, overlapping those that a barrier separates. Rejects a kernel that
 /// needs more shared or local memory than the target has.
 mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);

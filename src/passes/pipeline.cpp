@@ -31,7 +31,6 @@ Compilation import_and_verify(const trace::Record& record, const Target& target,
   promote_locals(kernel);
   compilation.dump(dump, "imported.mlir");
   compilation.require(verify_barriers(kernel));
-  compilation.require(verify_whole_planes(kernel));
   compilation.require(place_arrays(kernel, target));
   return compilation;
 }

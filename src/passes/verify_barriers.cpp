@@ -39,6 +39,7 @@ Meeting meeting_at(mlir::Operation* op) {
       .Case([](ir::NamedBarrierOp barrier) {
         return Meeting{"the NamedBarrier", Level::plane, {barrier.getId()}};
       })
+      .Case([](ir::WholePlaneOp) { return Meeting{"this use of a PlaneMatrix", Level::plane}; })
       .Case([](ir::StoreMatricesOp) { return Meeting{"WarpgroupMatrix::store()", Level::plane}; })
       .Case([](ir::SetRegistersOp) { return Meeting{"set_max_registers()", Level::warpgroup}; })
       .Case([](ir::AsyncWaitOp wait) {
@@ -184,6 +185,8 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel) {
     if (!uniformity) uniformity.emplace(kernel);
     return verify(op, meeting, *uniformity);
   });
+  uniformity.reset();
+  kernel.walk([](ir::WholePlaneOp mark) { mark.erase(); });
   return mlir::failure(walk.wasInterrupted());
 }
 

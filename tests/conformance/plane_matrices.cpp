@@ -352,7 +352,7 @@ DEVICE_TEST(PlaneMatrices, RefusePartOfAPlane) {
       matrix.store(out, 16);
     }
   });
-  expect_error_at_line(ErrorKind::invalid_kernel, {"PlaneMatrix", "whole planes"}, [&] {
+  expect_error_at_line(ErrorKind::invalid_kernel, {"PlaneMatrix", "units in the cube, not 3"}, [&] {
     run(device, {.grid = {.cubes = 1, .units = 3}}, 256, [](Input, Output out) {
       blame_next_line();
       PlaneMatrix<I32>(accumulator, 16, 16).store(out, 16);

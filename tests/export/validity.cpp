@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <cubist/compile.hpp>
+#include <cubist/lang/plane_matrix.hpp>
 
 #include "support/every_device.hpp"
 
@@ -138,6 +139,32 @@ TEST_P(Validity, MathFunctions) {
       EXPECT_EQ(kernel.text.find("tanh.approx") != std::string::npos,
                 is_fast && gpu().has(Feature::approximate_functions));
     }
+  }
+}
+
+void matrix_product(Slice<const Number> in, Slice<Number> out, Comptime<Type> type) {
+  const auto tile = shared<Number>(type, 1024);
+  tile[unit_pos()] = cast(type, in[unit_pos()]);
+  sync_cube();
+  const int depth = type->bytes() == 1 ? 32 : 16;
+  PlaneMatrix<Number> left(type, MatrixUse::left, 16, depth);
+  PlaneMatrix<Number> right(type, MatrixUse::right, depth, 16);
+  PlaneMatrix<Number> sums(out.element_type(), MatrixUse::accumulator, 16, 16);
+  left.load(tile, 32);
+  right.load(tile, 32);
+  multiply_accumulate(sums, left, right);
+  sums.store(out, 16);
+}
+
+TEST_P(Validity, PlaneMatrices) {
+  for (const Type type : {type_of<F16>, type_of<BF16>, type_of<Tf32>, type_of<U8>, type_of<E4M3>}) {
+    const AnyBuffer sums = placeholder(type.is_float() ? type_of<F32> : type_of<I32>);
+    const CompiledKernel kernel =
+        compile_unchecked<matrix_product>(gpu(), {.units = 32}, sums, sums, type);
+    expect_valid(kernel);
+    if (!has_matrix_products(gpu(), type)) continue;
+    EXPECT_THAT(kernel.text, testing::HasSubstr("mma.sync")) << type.name();
+    EXPECT_THAT(kernel.text, testing::HasSubstr("ldmatrix")) << type.name();
   }
 }
 

@@ -66,7 +66,6 @@ constexpr std::array entries{
     Entry{"expand-routines", on_gpu<passes::expand_routines>},
     Entry{"promote-locals", always<passes::promote_locals>},
     Entry{"verify-barriers", passes::verify_barriers},
-    Entry{"verify-whole-planes", passes::verify_whole_planes},
     Entry{"place-arrays", on_gpu<passes::place_arrays>},
     Entry{"lower-to-log", always<passes::lower_to_log, true>},
     Entry{"lower-prints-to-log", always<passes::lower_to_log, false>},
