@@ -14,6 +14,8 @@ constexpr Checker check{"attention"};
 /// The most promising first: the first offer is the one that runs where nothing is measured.
 constexpr std::array algorithms{
     offer_warpgroup_attention,
+    offer_plane_attention,
+    offer_register_attention,
     offer_direct_attention,
 };
 
@@ -69,7 +71,8 @@ AttentionProblem problem_of(const AnyTensor& q, const AnyTensor& k, const AnyTen
           .value_size = v.shape()[3],
           .type = q.element_type(),
           .causal = options.causal && q.shape()[2] > 1,
-          .scale = scale};
+          .scale = scale,
+          .wants_all = !options.algorithm.empty()};
 }
 
 AttentionOffers offers_for(const Stream& stream, const AttentionProblem& problem) {
@@ -122,7 +125,9 @@ std::vector<std::string> attention_algorithms(const Stream& stream, const AnyTen
                                               const AnyTensor& k, const AnyTensor& v,
                                               const AnyTensor& out,
                                               const AttentionOptions& options) {
-  return names_of(offers_for(stream, problem_of(q, k, v, out, options)));
+  AttentionProblem problem = problem_of(q, k, v, out, options);
+  problem.wants_all = true;
+  return names_of(offers_for(stream, problem));
 }
 
 }  // namespace cubist::kernels

@@ -25,6 +25,8 @@ struct AttentionProblem {
   Type type;
   bool causal;  ///< Query `i` sees the keys below `i + 1 + keys - queries`, which may be none.
   float scale;
+  bool wants_all =
+      false;  ///< Whether to offer also the configurations that are not worth measuring.
 
   /// The heads that share a key head.
   [[nodiscard]] std::uint64_t group() const { return heads / key_heads; }
@@ -40,6 +42,10 @@ using AttentionOffers = Offers<AttentionProblem>;
 // That may depend only on the device and on what is in the tuning key, which attention.cpp makes.
 void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProperties& device,
                                AttentionOffers& offers);
+void offer_plane_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                           AttentionOffers& offers);
+void offer_register_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                              AttentionOffers& offers);
 void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& device,
                             AttentionOffers& offers);
 

@@ -11,6 +11,8 @@ constexpr Checker check{"matmul"};
 /// The most promising first: the first offer is the one that runs where nothing is measured.
 constexpr std::array algorithms{
     offer_warpgroup_matmul,
+    offer_plane_matmul,
+    offer_register_matmul,
     offer_direct_matmul,
 };
 
@@ -135,7 +137,8 @@ MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor
                         .scale = options.scale,
                         .a_scale = spread("a_scale", options.a_scale, stacked(out, m, 1), out),
                         .b_scale = spread("b_scale", options.b_scale, stacked(out, 1, n), out),
-                        .epilogue = options.epilogue};
+                        .epilogue = options.epilogue,
+                        .wants_all = !options.algorithm.empty()};
   merge_batch_axes(problem);
   return problem;
 }
@@ -146,7 +149,8 @@ MatmulOffers offers_for(const Stream& stream, const MatmulProblem& problem) {
   if (problem.k == 0 || problem.batches == 0) {
     offer_direct_matmul(problem, device, offers);
   } else {
-    for (const auto offer : algorithms) offer(problem, device, offers);
+    offers = whole_matmul_offers(device, problem);
+    offer_split_matmul(stream, problem, offers);
   }
   return offers;
 }
@@ -159,6 +163,12 @@ std::optional<double> tolerance_of(const MatmulProblem& problem) {
 }
 
 }  // namespace
+
+MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem) {
+  MatmulOffers offers;
+  for (const auto offer : algorithms) offer(problem, device, offers);
+  return offers;
+}
 
 Dimensions MatmulProblem::batch_shape() const {
   return std::span(out.shape().begin(), out.shape().end() - 2);
@@ -188,9 +198,9 @@ void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const 
   tuner.run(
       stream,
       {problem.factor, b.element_type(), out.element_type(), bucket(problem.m), bucket(problem.n),
-       bucket(problem.k), bucket(problem.batches), problem.out.rank(), twos(problem.k, 12),
-       layout_class(problem.a), layout_class(problem.b), layout_class(problem.out),
-       static_cast<bool>(problem.epilogue)},
+       bucket(problem.k), bucket(problem.batches), problem.out.rank(), twos(problem.n, 2),
+       twos(problem.k, 12), layout_class(problem.a), layout_class(problem.b),
+       layout_class(problem.out), static_cast<bool>(problem.epilogue)},
       [&] {
         return Tuning<Algorithm<MatmulProblem>>{.candidates = offers_for(stream, problem),
                                                 .outputs = {out},
@@ -202,7 +212,9 @@ void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const 
 std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor& a,
                                            const AnyTensor& b, const AnyTensor& out,
                                            const MatmulOptions& options) {
-  return names_of(offers_for(stream, problem_of(a, b, out, options)));
+  MatmulProblem problem = problem_of(a, b, out, options);
+  problem.wants_all = true;
+  return names_of(offers_for(stream, problem));
 }
 
 }  // namespace cubist::kernels

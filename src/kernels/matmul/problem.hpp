@@ -26,6 +26,8 @@ struct MatmulProblem {
   std::optional<AnyTensor> a_scale{};  ///< Broadcast to the output's shape.
   std::optional<AnyTensor> b_scale{};
   MatmulEpilogue epilogue{};
+  bool wants_all =
+      false;  ///< Whether to offer also the configurations that are not worth measuring.
 
   /// The extents of the leading axes.
   [[nodiscard]] Dimensions batch_shape() const;
@@ -39,7 +41,16 @@ using MatmulOffers = Offers<MatmulProblem>;
 // That may depend only on the device and on what is in the tuning key, which matmul.cpp makes.
 void offer_warpgroup_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                             MatmulOffers& offers);
+void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                        MatmulOffers& offers);
+void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                           MatmulOffers& offers);
 void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                          MatmulOffers& offers);
+
+/// What all of those offer.
+MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem);
+/// Builds on their offers for parts of the sum.
+void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, MatmulOffers& offers);
 
 }  // namespace cubist::kernels

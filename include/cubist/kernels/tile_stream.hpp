@@ -1,0 +1,97 @@
+#pragma once
+
+// A pipeline that brings tile after tile of a matrix into shared memory while a cube works on the
+// earlier ones. It is used inside kernels, and by the whole cube.
+
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include "cubist/lang/slice.hpp"
+
+namespace cubist::kernels {
+
+/// A matrix in a buffer, as `count` dense lines: its rows, or if it is column-major its columns.
+/// The start, the stride and the length are multiples of 16 bytes.
+struct Lines {
+  Slice<const Number> data;
+  Index start;
+  Index stride;
+  Index count;
+  Index length;
+};
+
+struct TileStreamOptions {
+  int lines = 0;   ///< Of one tile.
+  int length = 0;  ///< Of its lines: a multiple of 16 bytes.
+  /// Whether the next tile lies further along the same lines, and not on the next lines.
+  bool along_lines = false;
+  /// The tiles in shared memory. More than two help only where copies are asynchronous.
+  int stages = 2;
+  std::optional<Type> held{};  ///< A wider type that the elements are converted to.
+  int padding_period = 1;      ///< After so many lines come 16 spare bytes, against bank conflicts.
+
+  /// The shared memory that a stream of such elements takes.
+  [[nodiscard]] CUBIST_API std::size_t shared_bytes(Type element) const;
+};
+
+/// One tile in shared memory.
+struct CUBIST_API StagedTile {
+  /// From one line to the next, if there is padding after each.
+  [[nodiscard]] int stride() const;
+  /// The memory from an element on.
+  [[nodiscard]] Slice<const Number> from(const Index& line, const Index& place) const;
+
+  Slice<const Number> data;
+  int length;
+  int padding_period;
+};
+
+/// Successive tiles of a matrix, from its first element on. Past its edges they hold zeros.
+class CUBIST_API TileStream {
+ public:
+  TileStream(const Lines& source, const TileStreamOptions& options,
+             Location where = Location::current());
+
+  [[nodiscard]] StagedTile tile(const Index& stage) const;
+
+ private:
+  friend class TilePipeline;
+
+  [[nodiscard]] bool can_copy_asynchronously() const;
+  [[nodiscard]] Bool is_whole(const Index& step) const;
+  void copy(const Index& step, const Index& stage) const;
+  void fetch(const Index& step);
+  void deposit(const Index& stage) const;
+
+  struct Part;
+  [[nodiscard]] Part part_at(const Index& number, int lines_before) const;
+  [[nodiscard]] Part part(int pass) const;
+  [[nodiscard]] Bool contains(const Part& part, const Index& step) const;
+  [[nodiscard]] const Vec<U32, 4>& source_of(const Part& part, const Index& step) const;
+
+  Lines source_;
+  TileStreamOptions options_;
+  Slice<Number> stages_;
+  std::vector<Vec<U32, 4>> fetched_;  ///< This unit's share of a tile that is on its way.
+};
+
+/// Moves streams with as many stages in step: by asynchronous copies if the target has them and
+/// nothing is converted, and else through registers.
+class CUBIST_API TilePipeline {
+ public:
+  TilePipeline(std::initializer_list<std::reference_wrapper<TileStream>> streams)
+      : streams_(streams) {}
+
+  /// A device loop that calls `work(step, stage)` while `tile(stage)` of each stream is its tile of
+  /// that step. The whole cube must agree on `steps`. A barrier follows.
+  void run(const Index& steps, const std::function<void(const Index&, const Index&)>& work,
+           Location where = Location::current()) const;
+
+ private:
+  std::vector<std::reference_wrapper<TileStream>> streams_;
+};
+
+}  // namespace cubist::kernels

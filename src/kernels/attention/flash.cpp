@@ -1,0 +1,171 @@
+#include "attention/flash.hpp"
+
+#include "cubist/lang/cube_shape.hpp"
+#include "dense_axis.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+TileStreamOptions options_for(const FlashTiling& tiling, int length) {
+  return {
+      .lines = tiling.keys, .length = length, .stages = tiling.stages, .held = Type{tiling.held}};
+}
+
+/// A cube for some columns of one row. Its units share out the parts, and then one merges theirs.
+void merge_parts(Slice<const F32> results, Slice<const F32> log_totals, Tensor<Number> out,
+                 std::vector<Divisor> grid) {
+  const Extent units = cube_shape();
+  Coordinates at = unflatten(cube_pos(), grid);
+  const Index row = cube_pos() / grid[3];
+  const Index rows = cube_count() / grid[3];
+  at[3] = (at[3] * units.x) + unit_pos_x();
+  const Index column = min(at[3], out.shape(3) - 1);
+
+  F32 maximum = lowest_maximum;
+  F32 total;
+  F32 sum;
+  const auto merge = [&](const F32& its_maximum, const F32& its_total, const F32& its_sum) {
+    const F32 decay = raise_maximum(maximum, its_maximum);
+    const F32 weight = weight_of(its_maximum, maximum);
+    total = (total * decay) + (its_total * weight);
+    sum = (sum * decay) + (its_sum * weight);
+  };
+  for (const Index part : range(unit_pos_y(), log_totals.size() / rows, units.y)) {
+    const Index line = (part * rows) + row;
+    merge(log_totals[line], 1, results[(line * out.shape(3)) + column]);
+  }
+
+  const auto states = shared<Vec<F32, 4>>(units.volume());
+  states[unit_pos()] = Vec<F32, 4>(maximum, total, sum, 0);
+  sync_cube();
+  if_ ((unit_pos_y() != 0) | (at[3] != column)) return;
+  for (std::uint64_t other = 1; other < units.y; ++other) {
+    const Vec<F32, 4> state = states[unit_pos_x() + (other * units.x)];
+    merge(state[0], state[1], state[2]);
+  }
+  out[at] = cast(out.element_type(), sum * normaliser_of(total));
+}
+
+}  // namespace
+
+std::size_t FlashTiling::shared_bytes() const {
+  return options_for(*this, size).shared_bytes({held}) +
+         options_for(*this, value_size).shared_bytes({held});
+}
+
+void run_flash(const Stream& stream, const AttentionProblem& problem, const FlashTiling& tiling,
+               const std::function<void(std::uint64_t, const FlashArguments&)>& launch_kernel) {
+  constexpr std::uint64_t fewest_keys = 128;  // that are worth a cube
+  const DeviceProperties& device = stream.device().properties();
+  const std::uint64_t row_tiles = divide_up(problem.queries * problem.group(), tiling.rows);
+  const std::uint64_t cubes = problem.batches * problem.key_heads * row_tiles;
+  const std::uint64_t wanted =
+      std::max<std::uint64_t>(processors_of(device) * tiling.occupancy / cubes, 1);
+  const std::uint64_t keys_each =
+      divide_up(std::max(divide_up(problem.keys, wanted), fewest_keys), tiling.keys) * tiling.keys;
+  const std::uint64_t runs = divide_up(problem.keys, keys_each);
+
+  FlashArguments arguments{.q = problem.q,
+                           .k = with_aligned_rows(stream, problem.k),
+                           .v = with_aligned_rows(stream, problem.v),
+                           .out = problem.out,
+                           .log_totals = std::nullopt,
+                           .grid = divisors({problem.batches, problem.key_heads, runs, row_tiles}),
+                           .group = problem.group(),
+                           .keys_each = keys_each,
+                           .scale = problem.binary_scale(),
+                           .causal = problem.causal,
+                           .is_padded = std::cmp_not_equal(problem.size, tiling.size) ||
+                                        std::cmp_not_equal(problem.value_size, tiling.value_size),
+                           .tiling = tiling};
+  const std::uint64_t parts = runs * tiling.ways;
+  if (parts == 1) return launch_kernel(cubes, arguments);
+
+  const std::uint64_t rows = problem.out.size() / problem.value_size;
+  const AnyBuffer results = stream.empty(type_of<F32>, parts * problem.out.size());
+  const Buffer<float> log_totals = stream.empty<float>(parts * rows);
+  const std::uint64_t batches = parts * problem.batches;
+  arguments.out = AnyTensor(results, {batches, problem.heads, problem.queries, problem.value_size});
+  arguments.log_totals.emplace(log_totals, Dimensions{batches, problem.heads, problem.queries});
+  launch_kernel(cubes * runs, arguments);
+
+  const Extent units{16, std::min(device.target.max_units / 16, parts > 8 ? 16 : 2)};
+  Dimensions grid = problem.out.shape();
+  grid[3] = divide_up(problem.value_size, units.x);
+  launch_unchecked<merge_parts>(stream, {.cubes = rows * grid[3], .units = units}, results,
+                                log_totals, problem.out, divisors(grid));
+}
+
+// The last rows see the most keys, so their cubes start first.
+FlashCube::FlashCube(const FlashArguments& arguments)
+    : arguments_(arguments),
+      at_(unflatten(cube_pos(), arguments.grid)),
+      first_row_((arguments.grid[3].value() - 1 - at_[3]) * arguments.tiling->rows),
+      first_key_(at_[2] * arguments.keys_each) {}
+
+void FlashCube::stream_keys(
+    const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const {
+  const FlashTiling& tiling = arguments_.tiling;
+  const Index count = max(end_of_keys(tiling.rows - 1), first_key_) - first_key_;
+  const auto stream_of = [&](const Tensor<const Number>& cache, int length) {
+    const Index start = cache.layout().offset({at_[0], at_[1], first_key_, 0});
+    return TileStream({cache.data(), start, cache.stride(2), count, cache.shape(3)},
+                      options_for(tiling, length));
+  };
+  TileStream keys = stream_of(arguments_.k, tiling.size);
+  TileStream values = stream_of(arguments_.v, tiling.value_size);
+  const Index steps = (count + (tiling.keys - 1)) / tiling.keys;
+  TilePipeline{keys, values}.run(steps, [&](const Index& step, const Index& stage) {
+    work(first_key_ + (step * tiling.keys), keys.tile(stage), values.tile(stage));
+  });
+}
+
+Bool FlashCube::exists(const Index& row) const {
+  return first_row_ + row < arguments_.q.shape(2) * arguments_.group.value();
+}
+
+Coordinates FlashCube::position(const Index& batch, const Index& row) const {
+  const Divisor& group = arguments_.group;
+  return {batch, (at_[1] * group.value()) + ((first_row_ + row) % group),
+          (first_row_ + row) / group};
+}
+
+Index FlashCube::batch_of(const Index& way) const {
+  return (((at_[2] * arguments_.tiling->ways) + way) * arguments_.q.shape(0)) + at_[0];
+}
+
+Number FlashCube::query(const Index& row, const Index& column) const {
+  const Tensor<const Number>& q = arguments_.q;
+  const Index last_row = (q.shape(2) * arguments_.group.value()) - 1 - first_row_;
+  Coordinates at = position(at_[0], min(row, last_row));
+  at.push_back(arguments_.is_padded ? min(column, q.shape(3) - 1) : column);
+  return arguments_.is_padded ? select(column < q.shape(3), q[at], 0) : q[at];
+}
+
+Index FlashCube::end_of_keys(const Index& row) const {
+  const Index queries = arguments_.q.shape(2);
+  const Index query = min((first_row_ + row) / arguments_.group, queries - 1);
+  return min(visible_keys(query, queries, arguments_.k.shape(2), arguments_.causal),
+             first_key_ + arguments_.keys_each);
+}
+
+void FlashCube::store(const Index& way, const Index& row, const Index& column,
+                      const F32& result) const {
+  const Tensor<Number>& out = arguments_.out;
+  Coordinates at = position(batch_of(way), row);
+  at.push_back(column);
+  const Index offset = out.layout().offset(at);
+  if_ (arguments_.is_padded ? exists(row) & (column < out.shape(3)) : exists(row))
+    out.data()[offset] = cast(out.element_type(), result);
+}
+
+void FlashCube::store_total(const Index& way, const Index& row, const F32& maximum,
+                            const F32& total) const {
+  if (!arguments_.log_totals) return;
+  if_ (exists(row)) {
+    (*arguments_.log_totals)[position(batch_of(way), row)] =
+        select(total == 0, hidden_score, maximum + log2(total));
+  }
+}
+
+}  // namespace cubist::kernels

@@ -1,0 +1,76 @@
+#pragma once
+
+// What the algorithms share in which a cube keeps some queries and streams the keys past them.
+//
+// The heads that share a key head are taken together: their queries are the *rows*, heads running
+// fastest. Where rows are few, as in decoding, the keys are cut into *parts*, each with results of
+// its own, which a second kernel merges.
+
+#include "attention/problem.hpp"
+#include "attention/softmax.hpp"
+#include "cubist/kernels/tile_stream.hpp"
+
+namespace cubist::kernels {
+
+struct FlashTiling {
+  int rows;  ///< Of a cube.
+  int keys;  ///< Of one step.
+  int stages;
+  int size;  ///< The head sizes, padded.
+  int value_size;
+  Element held;       ///< The type of keys and values in shared memory.
+  int ways = 1;       ///< The parts among which one cube deals out its keys.
+  int occupancy = 1;  ///< The cubes that each processor should get.
+
+  [[nodiscard]] std::size_t shared_bytes() const;
+};
+
+/// A kernel's parameter.
+struct FlashArguments {
+  Tensor<const Number> q;
+  Tensor<const Number> k;
+  Tensor<const Number> v;
+  Tensor<Number> out;  ///< With several parts, they are further batches.
+  std::optional<Tensor<F32>> log_totals;
+  std::vector<Divisor> grid;  ///< Batches, key heads, runs of keys and tiles of rows.
+  Divisor group;
+  Index keys_each;
+  F32 scale;
+  Comptime<bool> causal;
+  Comptime<bool> is_padded;  ///< Whether the heads are shorter than the tiling's.
+  Comptime<FlashTiling> tiling;
+};
+
+/// Calls `launch_kernel(cubes, arguments)`, and merges the parts if there are several.
+void run_flash(const Stream& stream, const AttentionProblem& problem, const FlashTiling& tiling,
+               const std::function<void(std::uint64_t, const FlashArguments&)>& launch_kernel);
+
+/// This cube's work. Rows count from its first, and may be past the last, as may columns.
+class FlashCube {
+ public:
+  explicit FlashCube(const FlashArguments& arguments);
+
+  /// Calls `work(first key, keys, values)` for each tile of the keys that its rows see.
+  void stream_keys(
+      const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const;
+
+  [[nodiscard]] Number query(const Index& row, const Index& column) const;
+  /// The first key that is hidden from a row. It grows with the row.
+  [[nodiscard]] Index end_of_keys(const Index& row) const;
+
+  void store(const Index& way, const Index& row, const Index& column, const F32& result) const;
+  /// Called once for each way and row.
+  void store_total(const Index& way, const Index& row, const F32& maximum, const F32& total) const;
+
+ private:
+  [[nodiscard]] Bool exists(const Index& row) const;
+  [[nodiscard]] Coordinates position(const Index& batch, const Index& row) const;
+  [[nodiscard]] Index batch_of(const Index& way) const;
+
+  const FlashArguments& arguments_;
+  Coordinates at_;
+  Index first_row_;
+  Index first_key_;
+};
+
+}  // namespace cubist::kernels

@@ -1,0 +1,182 @@
+// Flash attention on tensor cores: each plane keeps its rows' queries and sums as plane matrices.
+
+#include "attention/flash.hpp"
+#include "cubist/lang/plane_matrix.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+using enum MatrixUse;
+using Factor = PlaneMatrix<Number>;
+using Sums = PlaneMatrix<F32>;
+
+/// The rows of a plane, and the columns of the pieces in which it holds a head.
+constexpr int piece = 16;
+
+struct Configuration {
+  int planes;
+  int keys;
+  int stages;
+  int occupancy;
+};
+
+constexpr std::array<Configuration, 5> for_many_rows{
+    {{8, 64, 2, 1}, {4, 64, 2, 2}, {4, 64, 1, 2}, {4, 32, 2, 2}, {2, 16, 2, 4}}};
+constexpr std::array<Configuration, 7> for_decoding{{{1, 32, 3, 4},
+                                                     {1, 16, 3, 8},
+                                                     {1, 32, 2, 6},
+                                                     {1, 64, 3, 2},
+                                                     {1, 16, 4, 6},
+                                                     {1, 32, 4, 3},
+                                                     {1, 16, 2, 8}}};
+
+class PlaneRows {
+ public:
+  PlaneRows(const FlashCube& cube, const FlashArguments& arguments)
+      : cube_(cube),
+        tiling_(arguments.tiling),
+        type_(arguments.q.element_type()),
+        scale_(arguments.scale),
+        first_(plane_pos() * piece),
+        queries_(tiling_.size / piece, Factor(type_, left, piece, piece)),
+        sums_(tiling_.value_size / piece, totals_),
+        maxima_(totals_.held_rows(), lowest_maximum) {
+    for (std::size_t k = 0; k < queries_.size(); ++k) {
+      queries_[k].for_each([&](Number& x, const Index& row, const Index& column) {
+        x = cube.query(first_ + row, column + (k * piece));
+      });
+    }
+  }
+
+  void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
+    Sums scores = score(keys);
+    if_ (first_key + tiling_.keys > cube_.end_of_keys(first_)) hide_keys(scores, first_key);
+    weigh(scores);
+    const Factor weights = cast(type_, scores, left);
+    for (std::size_t k = 0; k < sums_.size(); ++k) {
+      Factor columns(type_, right, tiling_.keys, piece);
+      columns.load(values.from(0, k * piece), values.stride());
+      multiply_accumulate(sums_[k], weights, columns);
+    }
+  }
+
+  void finish() const {
+    const std::vector<F32> totals = row_sum(totals_);
+    std::vector<F32> factors;
+    factors.reserve(totals.size());
+    for (const F32& total : totals) factors.push_back(normaliser_of(total));
+    for (std::size_t k = 0; k < sums_.size(); ++k) {
+      int element = 0;
+      sums_[k].for_each([&](const F32& sum, const Index& row, const Index& column) {
+        const int held = totals_.held_row(element++);
+        cube_.store(0, first_ + row, column + (k * piece), sum * factors[held]);
+        if (k != 0) return;
+        if_ (column == 0) cube_.store_total(0, first_ + row, maxima_[held], totals[held]);
+      });
+    }
+  }
+
+ private:
+  [[nodiscard]] Sums score(const StagedTile& keys) const {
+    Sums scores(accumulator, piece, tiling_.keys);
+    for (std::size_t k = 0; k < queries_.size(); ++k) {
+      Factor features(type_, right, piece, tiling_.keys);
+      features.load(keys.from(0, k * piece), keys.stride(), MatrixOrder::column_major);
+      multiply_accumulate(scores, queries_[k], features);
+    }
+    for (int k = 0; k < scores.size(); ++k) scores[k] *= scale_;
+    return scores;
+  }
+
+  void hide_keys(Sums& scores, const Index& first_key) const {
+    scores.for_each([&](F32& score, const Index& row, const Index& column) {
+      score = select(first_key + column < cube_.end_of_keys(first_ + row), score, hidden_score);
+    });
+  }
+
+  /// Turns scores into weights, and scales what was summed under an earlier maximum.
+  void weigh(Sums& scores) {
+    std::vector<F32> decays = row_max(scores);
+    for (std::size_t row = 0; row < decays.size(); ++row)
+      decays[row] = raise_maximum(maxima_[row], decays[row]);
+    for (Sums& sums : sums_) {
+      for (int k = 0; k < sums.size(); ++k) sums[k] *= decays[sums.held_row(k)];
+    }
+    // Any element of a row's total serves, so long as this unit holds it.
+    std::vector<int> total_of(decays.size());
+    for (int k = 0; k < totals_.size(); ++k) total_of[totals_.held_row(k)] = k;
+    for (std::size_t row = 0; row < decays.size(); ++row) totals_[total_of[row]] *= decays[row];
+    for (int k = 0; k < scores.size(); ++k) {
+      const int row = scores.held_row(k);
+      scores[k] = weight_of(scores[k], maxima_[row]);
+      totals_[total_of[row]] += scores[k];
+    }
+  }
+
+  const FlashCube& cube_;
+  const FlashTiling& tiling_;
+  Type type_;
+  F32 scale_;
+  Index first_;
+  Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
+  std::vector<Factor> queries_;
+  std::vector<Sums> sums_;
+  std::vector<F32> maxima_;
+};
+
+void attention_planes(FlashArguments arguments) {
+  const FlashCube cube(arguments);
+  PlaneRows rows(cube, arguments);
+  cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
+    rows.absorb(first_key, keys, values);
+  });
+  rows.finish();
+}
+
+}  // namespace
+
+void offer_plane_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                           AttentionOffers& offers) {
+  constexpr std::uint64_t largest_head = 256;
+  const Target& target = device.target;
+  // The emulation is slow, but lets `check` examine this algorithm.
+  const bool takes_type = has_matrix_products(target, problem.type) ||
+                          (target.backend == "check" && problem.type != type_of<F32>);
+  if (!takes_type || std::max(problem.size, problem.value_size) > largest_head) return;
+  const auto padded = [](std::uint64_t size) {
+    return static_cast<int>(divide_up(size, piece) * piece);
+  };
+  const bool decodes = bucket(problem.queries) * problem.group() <= piece;
+  std::span<const Configuration> all = for_many_rows;
+  if (decodes) all = for_decoding;
+  if (!device.is_gpu) all = all.last(1);
+
+  const std::size_t enough = offers.size() + (offers.empty() ? 3 : 1);
+  for (const Configuration& c : all) {
+    const FlashTiling tiling{.rows = c.planes * piece,
+                             .keys = c.keys,
+                             .stages = c.stages,
+                             .size = padded(problem.size),
+                             .value_size = padded(problem.value_size),
+                             .held = problem.type.element,
+                             .occupancy = c.occupancy};
+    const int units = c.planes * target.plane_size;
+    const std::size_t scratch = target.matrix_tiles.opaque ? 1024 * c.planes : 0;
+    if (units > target.max_units || tiling.shared_bytes() + scratch > target.max_shared_bytes ||
+        (target.has(Feature::async_copy) ? c.stages == 1 : c.stages > 2)) {
+      continue;
+    }
+    const auto run = [=](const Stream& stream, const AttentionProblem& p) {
+      run_flash(stream, p, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
+        launch_unchecked<attention_planes>.doing(p.work())(stream, {.cubes = cubes, .units = units},
+                                                           arguments);
+      });
+    };
+    offers.push_back({"planes " + std::to_string(tiling.rows) + "x" + std::to_string(c.keys) + "/" +
+                          std::to_string(c.stages),
+                      run});
+    if (offers.size() == enough && !problem.wants_all) return;
+  }
+}
+
+}  // namespace cubist::kernels

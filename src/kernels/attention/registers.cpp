@@ -1,0 +1,189 @@
+// Flash attention without tensor cores. A *team* of a few neighbouring units keeps some rows, and
+// each of its units a share of their features, in vectors of four.
+
+#include "attention/flash.hpp"
+#include "multiply_add.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+using Four = Vec<F32, 4>;
+
+struct Teams {
+  int units;  ///< In one team.
+  int rows;   ///< Of one team.
+  int keys;   ///< That it takes at a time.
+};
+
+struct Row {
+  std::vector<Four> query;
+  std::vector<Four> sums;
+  F32 maximum = lowest_maximum;
+  F32 total;
+  Index end_of_keys;
+};
+
+class Team {
+ public:
+  Team(const FlashCube& cube, const FlashArguments& arguments, Teams teams)
+      : cube_(cube),
+        tiling_(arguments.tiling),
+        teams_(teams),
+        member_(unit_pos() % teams.units),
+        way_(unit_pos() / teams.units % tiling_.ways),
+        first_row_(unit_pos() / teams.units / tiling_.ways * teams.rows),
+        rows_(teams.rows) {
+    for (int r = 0; r < teams.rows; ++r) {
+      Row& row = rows_[r];
+      row.query.resize(tiling_.size / 4 / teams.units);
+      row.sums.resize(tiling_.value_size / 4 / teams.units);
+      row.end_of_keys = cube.end_of_keys(first_row_ + r);
+      for (int k = 0; std::cmp_less(k, 4 * row.query.size()); ++k)
+        row.query[k / 4][k % 4] =
+            cast<F32>(cube.query(first_row_ + r, column(k))) * arguments.scale;
+    }
+  }
+
+  void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
+    const int stride = tiling_.ways * teams_.keys;
+    const auto absorb_from = [&](const Index& line) {
+      std::vector<Vec<F32>> weights = score(keys, line);
+      for (int r = 0; r < teams_.rows; ++r) weigh(rows_[r], weights[r], first_key + line);
+      for_each_vector(values, line, [&](int key, int k, const Four& value) {
+        for (int r = 0; r < teams_.rows; ++r)
+          rows_[r].sums[k] = multiply_add(weights[r][key], value, rows_[r].sums[k]);
+      });
+    };
+    if (stride == tiling_.keys) return absorb_from(way_ * teams_.keys);
+    for (const Index line : range(0, tiling_.keys, stride))
+      absorb_from(line + (way_ * teams_.keys));
+  }
+
+  void finish() const {
+    for (int r = 0; r < teams_.rows; ++r) {
+      const Row& row = rows_[r];
+      const F32 factor = normaliser_of(row.total);
+      for (int k = 0; std::cmp_less(k, 4 * row.sums.size()); ++k)
+        cube_.store(way_, first_row_ + r, column(k), row.sums[k / 4][k % 4] * factor);
+      if_ (member_ == 0) cube_.store_total(way_, first_row_ + r, row.maximum, row.total);
+    }
+  }
+
+ private:
+  /// Of this unit's `k`th feature.
+  [[nodiscard]] Index column(int k) const {
+    return (member_ * 4) + ((k / 4 * 4 * teams_.units) + (k % 4));
+  }
+
+  template <class Visit>
+  void for_each_vector(const StagedTile& tile, const Index& line, const Visit& visit) const {
+    const auto vectors = tile.from(line, member_ * 4).as<Four>();
+    for (int key = 0; key < teams_.keys; ++key) {
+      for (int k = 0; k < tile.length / 4 / teams_.units; ++k) {
+        const Four vector = vectors[(key * tile.stride() / 4) + (k * teams_.units)];
+        visit(key, k, vector);
+      }
+    }
+  }
+
+  /// For each row, a lane for each key.
+  [[nodiscard]] std::vector<Vec<F32>> score(const StagedTile& keys, const Index& line) const {
+    std::vector scores(teams_.rows, Vec<F32>(type_of<F32>.with_width(teams_.keys), 0));
+    for_each_vector(keys, line, [&](int key, int k, const Four& features) {
+      for (int r = 0; r < teams_.rows; ++r) {
+        F32 sum = scores[r][key];
+        for (int lane = 0; lane < 4; ++lane)
+          sum = multiply_add(rows_[r].query[k][lane], features[lane], sum);
+        scores[r][key] = sum;
+      }
+    });
+    for (Vec<F32>& row : scores) {
+      for (int distance = 1; distance < teams_.units; distance *= 2)
+        row += plane_shuffle_xor(row, distance);
+    }
+    return scores;
+  }
+
+  /// Turns scores into weights, and scales what was summed under an earlier maximum.
+  static void weigh(Row& row, Vec<F32>& scores, const Index& first_key) {
+    F32 highest = hidden_score;
+    for (int key = 0; key < scores.width(); ++key) {
+      scores[key] = select(first_key + key < row.end_of_keys, scores[key], hidden_score);
+      highest = max(highest, scores[key]);
+    }
+    const F32 decay = raise_maximum(row.maximum, highest);
+    for (int key = 0; key < scores.width(); ++key)
+      scores[key] = weight_of(scores[key], row.maximum);
+    row.total = (row.total * decay) + lane_sum(scores);
+    for (Four& sum : row.sums) sum *= decay;
+  }
+
+  const FlashCube& cube_;
+  const FlashTiling& tiling_;
+  Teams teams_;
+  Index member_;
+  Index way_;
+  Index first_row_;
+  std::vector<Row> rows_;
+};
+
+void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {
+  const FlashCube cube(arguments);
+  Team team(cube, arguments, teams);
+  cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
+    team.absorb(first_key, keys, values);
+  });
+  team.finish();
+}
+
+}  // namespace
+
+void offer_register_attention(const AttentionProblem& problem, const DeviceProperties& device,
+                              AttentionOffers& offers) {
+  constexpr std::uint64_t features_each = 16;
+  const Target& target = device.target;
+  const std::uint64_t head = std::max(problem.size, problem.value_size);
+  const std::uint64_t widest = target.supports.planes ? std::min(target.plane_size, 32) : 1;
+  const auto team =
+      static_cast<int>(std::min(std::bit_ceil(divide_up(head, features_each)), widest));
+  if (head > 4 * features_each * team || (device.is_gpu && !offers.empty())) return;
+  const auto padded = [&](std::uint64_t size) {
+    const std::uint64_t step = std::max(4 * team, 8);
+    return static_cast<int>(divide_up(size, step) * step);
+  };
+  const int units = device.is_gpu ? 128 : 32;
+  const int teams = units / team;
+  const std::uint64_t rows = bucket(problem.queries) * problem.group();
+  const bool decodes = rows <= 4;
+
+  for (const int rows_each : {4, 2, 1}) {
+    const bool suits = decodes ? bucket(rows) == static_cast<std::uint64_t>(rows_each)
+                               : device.is_gpu || rows_each == 1;
+    if (!suits || (!decodes && rows_each > 1 && head > features_each * team)) continue;
+    const int ways = decodes ? std::min(teams, 16) : 1;
+    FlashTiling tiling{.rows = teams / ways * rows_each,
+                       .keys = decodes ? 2 * ways : 16,
+                       .stages = 2,
+                       .size = padded(problem.size),
+                       .value_size = padded(problem.value_size),
+                       .held = Element::f32,
+                       .ways = ways,
+                       .occupancy = 3};
+    if (tiling.shared_bytes() > target.max_shared_bytes) tiling.stages = 1;
+    while (tiling.shared_bytes() > target.max_shared_bytes && tiling.keys > ways) tiling.keys /= 2;
+    if (tiling.shared_bytes() > target.max_shared_bytes || units > target.max_units) continue;
+
+    const Teams shape{team, rows_each, std::min(tiling.keys / ways, device.is_gpu ? 8 : 2)};
+    const auto run = [=](const Stream& stream, const AttentionProblem& p) {
+      run_flash(stream, p, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
+        launch_unchecked<attention_registers>.doing(p.work())(
+            stream, {.cubes = cubes, .units = units}, arguments, shape);
+      });
+    };
+    offers.push_back({"registers " + std::to_string(tiling.rows) + "x" +
+                          std::to_string(tiling.keys) + "/" + std::to_string(tiling.stages),
+                      run});
+  }
+}
+
+}  // namespace cubist::kernels

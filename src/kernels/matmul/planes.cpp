@@ -1,0 +1,144 @@
+// On tensor cores, through plane matrices: each plane keeps a block of sums, in strips of 16 rows.
+
+#include "cubist/lang/plane_matrix.hpp"
+#include "matmul/tiling.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+using Matrix = PlaneMatrix<Number>;
+constexpr int strip = 16;
+
+struct Block {
+  int rows;
+  int columns;
+};
+
+struct Configuration {
+  Block cube;
+  Block plane;
+  int depth_bytes;
+  int stages;
+  double efficiency;
+};
+
+constexpr std::array<Configuration, 14> configurations{{
+    {{128, 256}, {64, 64}, 128, 3, 1},
+    {{128, 256}, {64, 64}, 64, 3, 0.95},
+    {{128, 128}, {64, 64}, 64, 4, 0.95},
+    {{128, 128}, {64, 64}, 64, 2, 0.9},
+    {{128, 128}, {64, 64}, 128, 1, 0.9},
+    {{128, 256}, {64, 64}, 64, 1, 0.85},
+    {{256, 128}, {64, 64}, 64, 1, 0.85},
+    {{128, 128}, {64, 32}, 64, 2, 0.85},
+    {{128, 128}, {32, 64}, 128, 1, 0.85},
+    {{64, 128}, {32, 64}, 64, 2, 0.7},
+    {{64, 64}, {32, 32}, 128, 2, 0.55},
+    {{16, 64}, {16, 16}, 256, 4, 0.25},
+    {{16, 64}, {16, 16}, 256, 2, 0.2},
+    {{32, 32}, {16, 16}, 64, 2, 0.2},
+}};
+
+/// A plane passes each strip through shared memory, to store whole vectors of neighbours.
+constexpr int strip_padding = 8;
+
+/// `first` is along the axis that is not summed.
+Matrix load_factor(const StagedTile& tile, bool lines_are_summed, bool is_tf32, MatrixUse use,
+                   Block shape, const Index& first, int k) {
+  const Type type = is_tf32 ? type_of<Tf32> : tile.data.element_type();
+  Matrix matrix(type, use, shape.rows, shape.columns);
+  const bool is_row_major = lines_are_summed == (use == MatrixUse::left);
+  matrix.load((lines_are_summed ? tile.from(first, k) : tile.from(k, first)).as<Number>(type),
+              tile.stride(), is_row_major ? MatrixOrder::row_major : MatrixOrder::column_major);
+  return matrix;
+}
+
+void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int planes,
+           const Index& batch, const Index& row, const Index& column) {
+  const Type type = strips[0].element_type();
+  const int stride = strips[0].columns() + strip_padding;
+  const int size = strip * stride;
+  const auto own = shared<Number>(type, planes * size).subslice(plane_pos() * size, size);
+  const int width = std::min(*output.width, 8);
+  const auto vectors = own.as<Vec<Number>>(type.with_width(width));
+  const int per_row = strips[0].columns() / width;
+  for (std::size_t k = 0; k < strips.size(); ++k) {
+    strips[k].store(own, stride);
+    sync_plane();
+    for (const Index at : range(unit_pos_plane(), strip * per_row, target().plane_size)) {
+      output.store(vectors[(at / per_row * (stride / width)) + (at % per_row)], batch,
+                   row + (k * strip) + (at / per_row), column + (at % per_row * width));
+    }
+    sync_plane();
+  }
+}
+
+void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> factor,
+                   Comptime<Type> sum_type) {
+  CubeTile tile(product);
+  const Tiling& tiling = product.tiling;
+  const int planes_across = tiling.columns / block->columns;
+  const Index row = plane_pos() / planes_across * block->rows;
+  const Index column = plane_pos() % planes_across * block->columns;
+  std::vector sums(block->rows / strip,
+                   Matrix(sum_type, MatrixUse::accumulator, strip, block->columns));
+
+  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& /*step*/, const Index& stage) {
+    const StagedTile a = tile.a.tile(stage);
+    const StagedTile b = tile.b.tile(stage);
+    const bool is_tf32 = *factor == type_of<Tf32>;
+    const int depth = a.data.element_type().bytes() == 1 ? 32 : 16;
+    for (int k = 0; k < tiling.depth; k += depth) {
+      const Matrix right = load_factor(b, product.b.lines_are_summed, is_tf32, MatrixUse::right,
+                                       {depth, block->columns}, column, k);
+      for (std::size_t s = 0; s < sums.size(); ++s) {
+        const Matrix left = load_factor(a, product.a.lines_are_summed, is_tf32, MatrixUse::left,
+                                        {strip, depth}, row + (s * strip), k);
+        multiply_accumulate(sums[s], left, right);
+      }
+    }
+  });
+  store(sums, product.output, tiling.rows / block->rows * planes_across, tile.batch, tile.row + row,
+        tile.column + column);
+}
+
+}  // namespace
+
+void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                        MatmulOffers& offers) {
+  const Target& target = device.target;
+  // The emulation is slow, but lets `check` examine this algorithm.
+  const bool takes_factor = has_matrix_products(target, problem.factor) ||
+                            (target.backend == "check" && problem.factor != type_of<F32>);
+  const bool widens = !takes_factor && problem.factor.is_float() && problem.factor.bytes() == 1 &&
+                      has_matrix_products(target, type_of<F16>);
+  if (!takes_factor && !widens) return;
+  const bool is_asynchronous = target.has(Feature::async_copy) && !widens;
+  const int bytes = widens ? 2 : static_cast<int>(problem.factor.bytes());
+
+  std::vector<TiledOffer> all;
+  for (const Configuration& c : configurations) {
+    const Tiling tiling{c.cube.rows,
+                        c.cube.columns,
+                        c.depth_bytes / bytes,
+                        c.stages,
+                        widens ? Element::f16 : Element::boolean,
+                        1};
+    const int planes = c.cube.rows / c.plane.rows * (c.cube.columns / c.plane.columns);
+    const int units = planes * target.plane_size;
+    const std::size_t strip_bytes = 4UL * planes * strip * (c.plane.columns + strip_padding);
+    if (units > target.max_units || (is_asynchronous ? c.stages == 1 : c.stages > 2) ||
+        std::max(tiling.shared_bytes(problem), strip_bytes) > target.max_shared_bytes) {
+      continue;
+    }
+    const auto run = [=](const Stream& stream, const MatmulProblem& p) {
+      launch_matmul<matmul_planes>(stream, p, grid_of(p, tiling, units),
+                                   TiledProduct::of(stream, p, tiling), c.plane, p.factor, p.sum);
+    };
+    const std::string each = std::to_string(c.plane.rows) + "x" + std::to_string(c.plane.columns);
+    all.push_back({{"planes " + tiling.name() + " " + each, run}, tiling, c.efficiency});
+  }
+  offer_best(std::move(all), problem, device, offers);
+}
+
+}  // namespace cubist::kernels

@@ -1,0 +1,93 @@
+// Without tensor cores: each unit keeps a block of sums in registers.
+
+#include "cubist/kernels/register_tile.hpp"
+#include "cubist/lang/plane_matrix.hpp"
+#include "matmul/tiling.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+struct Configuration {
+  RegisterTileOptions tile;
+  int depth;
+  int stages;
+  int unrolled;  ///< Of the depth.
+  double efficiency;
+};
+
+constexpr std::array<Configuration, 16> configurations{{
+    {{128, 256, 8, 16}, 16, 3, 16, 1},
+    {{128, 256, 8, 16}, 32, 3, 16, 1},
+    {{128, 256, 8, 16}, 32, 2, 32, 1},
+    {{256, 128, 16, 8}, 16, 3, 16, 1},
+    {{128, 256, 16, 8}, 16, 4, 16, 1},
+    {{128, 128, 8, 16}, 16, 3, 16, 1},
+    {{128, 128, 16, 8}, 16, 3, 16, 1},
+    {{128, 128, 8, 8}, 32, 3, 32, 0.95},
+    {{128, 128, 8, 8}, 16, 3, 16, 0.95},
+    {{128, 128, 8, 8}, 16, 2, 16, 0.9},
+    {{128, 128, 8, 16}, 16, 2, 16, 0.9},
+    {{128, 128, 8, 8}, 16, 2, 4, 0.9},
+    {{64, 128, 8, 8}, 16, 2, 16, 0.85},
+    {{64, 64, 8, 4}, 16, 2, 16, 0.7},
+    {{16, 64, 4, 4}, 32, 2, 16, 0.35},
+    {{32, 32, 4, 4}, 16, 2, 4, 0.3},
+}};
+
+void store(const RegisterTile& sums, const CubeTile& tile, const MatmulOutput& output) {
+  const std::vector<Vec<Number>>& vectors = sums.vectors();
+  const auto store_one = [&](const Vec<Number>& vector, const Index& k) {
+    output.store(vector, tile.batch, tile.row + sums.row(k), tile.column + sums.column(k));
+  };
+  if (!output.epilogue && !output.b_scale && output.width >= vectors[0].width()) {
+    for (std::size_t k = 0; k < vectors.size(); ++k) store_one(vectors[k], k);
+    return;
+  }
+  // A loop, since so many copies of longer code would be slow to compile.
+  const auto spilled = local<Vec<Number>>(vectors[0].type(), vectors.size());
+  for (std::size_t k = 0; k < vectors.size(); ++k) spilled[k] = vectors[k];
+  for (const Index k : range(vectors.size())) store_one(spilled[k], k);
+}
+
+void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> options,
+                      Comptime<int> unrolled) {
+  CubeTile tile(product);
+  RegisterTile sums({product.tiling->held}, options);
+  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& /*step*/, const Index& stage) {
+    const StagedFactor a{tile.a.tile(stage), product.a.lines_are_summed};
+    const StagedFactor b{tile.b.tile(stage), product.b.lines_are_summed};
+    const auto accumulate = [&](const Index& first) {
+      for (int k = 0; k < unrolled; k += 4) sums.accumulate(a, b, first + k);
+    };
+    if (unrolled == product.tiling->depth) return accumulate(0);
+    for (const Index first : range(0, product.tiling->depth, unrolled)) accumulate(first);
+  });
+  store(sums, tile, product.output);
+}
+
+}  // namespace
+
+void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                           MatmulOffers& offers) {
+  const Target& target = device.target;
+  if (has_matrix_products(target, problem.factor) && device.is_gpu) return;
+  const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
+  std::vector<TiledOffer> all;
+  for (const Configuration& c : configurations) {
+    const Tiling tiling{c.tile.rows, c.tile.columns, c.depth, c.stages, problem.sum.element, 4};
+    if (c.tile.units() > target.max_units || (c.stages > 2 && !is_asynchronous) ||
+        tiling.shared_bytes(problem) > target.max_shared_bytes) {
+      continue;
+    }
+    const auto run = [=](const Stream& stream, const MatmulProblem& p) {
+      launch_matmul<matmul_registers>(stream, p, grid_of(p, tiling, c.tile.units()),
+                                      TiledProduct::of(stream, p, tiling), c.tile, c.unrolled);
+    };
+    const std::string each = std::to_string(c.tile.rows_each) + "x" +
+                             std::to_string(c.tile.columns_each) + "x" + std::to_string(c.unrolled);
+    all.push_back({{"registers " + tiling.name() + " " + each, run}, tiling, c.efficiency});
+  }
+  offer_best(std::move(all), problem, device, offers);
+}
+
+}  // namespace cubist::kernels

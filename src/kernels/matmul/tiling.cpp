@@ -1,0 +1,105 @@
+#include "matmul/tiling.hpp"
+
+#include "dense_axis.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+/// `extent` is the tile's along the axis that is not summed.
+TileStreamOptions options_for(const Tiling& tiling, int extent, bool lines_are_summed) {
+  return {.lines = lines_are_summed ? extent : tiling.depth,
+          .length = lines_are_summed ? tiling.depth : extent,
+          .along_lines = lines_are_summed,
+          .stages = tiling.stages,
+          .held = tiling.held != Element::boolean ? std::optional(Type{tiling.held}) : std::nullopt,
+          .padding_period = tiling.padding_period};
+}
+
+TileStream stream_of(const TiledProduct& product, const Factor& factor, const Index& batch,
+                     const Index& first, int extent) {
+  const Tensor<const Number>& matrices = factor.lines;
+  const int last = matrices.rank() - 1;
+  Lines lines{matrices.data(), product.output.start_of(matrices, batch), matrices.stride(last - 1),
+              matrices.shape(last - 1), matrices.shape(last)};
+  lines.start += factor.lines_are_summed ? first * lines.stride : first;
+  (factor.lines_are_summed ? lines.count : lines.length) -= first;
+  return {lines, options_for(product.tiling, extent, factor.lines_are_summed)};
+}
+
+/// The batch, row and column of this cube's tile. Cubes go down a band of a few rows of tiles
+/// before they go across, so that those that run together share their factors in the cache.
+Coordinates corner_of(const TiledProduct& product) {
+  constexpr int band = 8;
+  const Index across = product.tiles_across.value();
+  const Index down = product.tiles_down.value();
+  const Index batch = cube_pos() / product.tiles_across / product.tiles_down;
+  const Index tile = cube_pos() - (batch * across * down);
+  const Index top = tile / band / product.tiles_across * band;
+  const Index height = min(down - top, band);
+  const Index in_band = tile - (top * across);
+  return {batch, (top + (in_band % height)) * product.tiling->rows,
+          in_band / height * product.tiling->columns};
+}
+
+std::uint64_t tiles_of(const MatmulProblem& problem, const Tiling& tiling) {
+  return problem.batches * divide_up(problem.m, tiling.rows) * divide_up(problem.n, tiling.columns);
+}
+
+}  // namespace
+
+std::string Tiling::name() const {
+  return std::to_string(rows) + "x" + std::to_string(columns) + "x" + std::to_string(depth) + "/" +
+         std::to_string(stages);
+}
+
+std::size_t Tiling::shared_bytes(const MatmulProblem& problem) const {
+  const Type type = problem.a.element_type();
+  return options_for(*this, rows, !is_column_major(problem.a)).shared_bytes(type) +
+         options_for(*this, columns, is_column_major(problem.b)).shared_bytes(type);
+}
+
+TiledProduct TiledProduct::of(const Stream& stream, const MatmulProblem& problem,
+                              const Tiling& tiling) {
+  const auto factor = [&](const AnyTensor& matrices, bool rows_are_summed) -> Factor {
+    const bool flips = is_column_major(matrices);
+    return {with_aligned_rows(stream, flips ? transposed(matrices) : matrices),
+            rows_are_summed != flips};
+  };
+  return {.a = factor(problem.a, true),
+          .b = factor(problem.b, false),
+          .output = MatmulOutput::of(problem),
+          .depth = problem.k,
+          .tiles_down = divide_up(problem.m, tiling.rows),
+          .tiles_across = divide_up(problem.n, tiling.columns),
+          .tiling = tiling};
+}
+
+Grid grid_of(const MatmulProblem& problem, const Tiling& tiling, int units) {
+  return {.cubes = tiles_of(problem, tiling), .units = units};
+}
+
+CubeTile::CubeTile(const TiledProduct& product) : CubeTile(product, corner_of(product)) {}
+
+CubeTile::CubeTile(const TiledProduct& product, const Coordinates& at)
+    : batch(at[0]),
+      row(at[1]),
+      column(at[2]),
+      steps((product.depth - 1) / product.tiling->depth + 1),
+      a(stream_of(product, product.a, batch, row, product.tiling->rows)),
+      b(stream_of(product, product.b, batch, column, product.tiling->columns)) {}
+
+void offer_best(std::vector<TiledOffer> all, const MatmulProblem& problem,
+                const DeviceProperties& device, MatmulOffers& offers) {
+  if (all.empty()) return;
+  if (!device.is_gpu) return offers.push_back(all.back().candidate);
+  const auto cost = [&](const TiledOffer& offer) {
+    const std::uint64_t turns = divide_up(tiles_of(problem, offer.tiling), processors_of(device));
+    return static_cast<double>(turns) * offer.tiling.rows * offer.tiling.columns / offer.efficiency;
+  };
+  std::ranges::sort(all, {}, cost);
+  const std::size_t worth_trying = offers.empty() ? 4 : 1;
+  for (std::size_t k = 0; k < all.size() && (k < worth_trying || problem.wants_all); ++k)
+    offers.push_back(all[k].candidate);
+}
+
+}  // namespace cubist::kernels

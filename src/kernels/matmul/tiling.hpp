@@ -1,0 +1,72 @@
+#pragma once
+
+// What the algorithms share in which a cube streams the factors of one tile of the output.
+
+#include <span>
+
+#include "cubist/kernels/tile_stream.hpp"
+#include "matmul/output.hpp"
+
+namespace cubist::kernels {
+
+struct Tiling {
+  int rows;
+  int columns;
+  int depth;  ///< Of one step, in elements.
+  int stages;
+  Element held;  ///< The factors' type in shared memory; `Element::boolean` for their own.
+  int padding_period;
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::size_t shared_bytes(const MatmulProblem& problem) const;
+};
+
+/// A stack of matrices with aligned rows: a factor, or its transpose.
+struct Factor {
+  Tensor<const Number> lines;
+  Comptime<bool> lines_are_summed;
+};
+
+/// A kernel's parameter.
+struct TiledProduct {
+  /// Copies a factor whose lines are not aligned.
+  static TiledProduct of(const Stream& stream, const MatmulProblem& problem, const Tiling& tiling);
+
+  Factor a;
+  Factor b;
+  MatmulOutput output;
+  Index depth;
+  Divisor tiles_down;
+  Divisor tiles_across;
+  Comptime<Tiling> tiling;
+};
+
+Grid grid_of(const MatmulProblem& problem, const Tiling& tiling, int units);
+
+/// This cube's part of a product.
+struct CubeTile {
+  explicit CubeTile(const TiledProduct& product);
+
+  Index batch;
+  Index row;
+  Index column;
+  Index steps;
+  TileStream a;
+  TileStream b;
+
+ private:
+  CubeTile(const TiledProduct& product, const Coordinates& at);
+};
+
+/// A configuration that fits the device.
+struct TiledOffer {
+  Candidate<Algorithm<MatmulProblem>> candidate;
+  Tiling tiling;
+  double efficiency;  ///< A guess at its speed on a large product, where the best is 1.
+};
+
+/// Offers the most promising first. A device that is no GPU gets only the last, the smallest.
+void offer_best(std::vector<TiledOffer> all, const MatmulProblem& problem,
+                const DeviceProperties& device, MatmulOffers& offers);
+
+}  // namespace cubist::kernels
