@@ -80,13 +80,17 @@ void RegisterTile::accumulate(const StagedFactor& left, const StagedFactor& righ
   const auto of_rows = read_runs(left, first_row(options_), options_.rows_each, units_down, first);
   const auto of_columns =
       read_runs(right, first_column(options_), options_.columns_each, units_across, first);
-  const int across = options_.columns_each / run;
+  // Each product shares a factor with the one before, which a GPU then need not read again.
+  const int rows = options_.rows_each;
+  const int columns = options_.columns_each;
+  const auto lane = [](auto& vectors, int k) -> auto& { return vectors[k / run][k % run]; };
   for (int k = 0; k < run; ++k) {
-    for (int row = 0; row < options_.rows_each; ++row) {
-      const Number factor = of_rows[((k * options_.rows_each) + row) / run][row % run];
-      for (int which = 0; which < across; ++which) {
-        Vec<Number>& sum = sums_[(row * across) + which];
-        sum = multiply_add(factor, of_columns[(k * across) + which], sum);
+    for (int column = 0; column < columns; ++column) {
+      const Number factor = lane(of_columns, (k * columns) + column);
+      for (int step = 0; step < rows; ++step) {
+        const int row = column % 2 == 0 ? step : rows - 1 - step;
+        Number& sum = lane(sums_, (row * columns) + column);
+        sum = multiply_add(lane(of_rows, (k * rows) + row), factor, sum);
       }
     }
   }

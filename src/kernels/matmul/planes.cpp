@@ -29,7 +29,7 @@ constexpr std::array<Configuration, 14> configurations{{
     {{128, 128}, {64, 64}, 64, 2, 0.9},
     {{128, 128}, {64, 64}, 128, 1, 0.9},
     {{128, 256}, {64, 64}, 64, 1, 0.85},
-    {{256, 128}, {64, 64}, 64, 1, 0.85},
+    {{128, 128}, {64, 64}, 64, 1, 0.85},
     {{128, 128}, {64, 32}, 64, 2, 0.85},
     {{128, 128}, {32, 64}, 128, 1, 0.85},
     {{64, 128}, {32, 64}, 64, 2, 0.7},
@@ -123,7 +123,8 @@ void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& de
                         c.depth_bytes / bytes,
                         c.stages,
                         widens ? Element::f16 : Element::boolean,
-                        1};
+                        1,
+                        bytes == 2 ? Dense::either : Dense::summed};
     const int planes = c.cube.rows / c.plane.rows * (c.cube.columns / c.plane.columns);
     const int units = planes * target.plane_size;
     const std::size_t strip_bytes = 4UL * planes * strip * (c.plane.columns + strip_padding);

@@ -15,23 +15,21 @@ struct Configuration {
   double efficiency;
 };
 
-constexpr std::array<Configuration, 16> configurations{{
-    {{128, 256, 8, 16}, 16, 3, 16, 1},
-    {{128, 256, 8, 16}, 32, 3, 16, 1},
+constexpr std::array<Configuration, 14> configurations{{
     {{128, 256, 8, 16}, 32, 2, 32, 1},
-    {{256, 128, 16, 8}, 16, 3, 16, 1},
-    {{128, 256, 16, 8}, 16, 4, 16, 1},
+    {{128, 256, 8, 16}, 32, 3, 16, 1},
+    {{128, 256, 8, 16}, 16, 4, 16, 1},
+    {{128, 128, 8, 16}, 32, 3, 32, 1},
     {{128, 128, 8, 16}, 16, 3, 16, 1},
-    {{128, 128, 16, 8}, 16, 3, 16, 1},
+    {{128, 128, 8, 16}, 32, 2, 16, 1},
+    {{64, 128, 8, 16}, 32, 2, 32, 1},
     {{128, 128, 8, 8}, 32, 3, 32, 0.95},
-    {{128, 128, 8, 8}, 16, 3, 16, 0.95},
     {{128, 128, 8, 8}, 16, 2, 16, 0.9},
-    {{128, 128, 8, 16}, 16, 2, 16, 0.9},
-    {{128, 128, 8, 8}, 16, 2, 4, 0.9},
+    {{128, 128, 8, 8}, 16, 1, 16, 0.9},
     {{64, 128, 8, 8}, 16, 2, 16, 0.85},
-    {{64, 64, 8, 4}, 16, 2, 16, 0.7},
-    {{16, 64, 4, 4}, 32, 2, 16, 0.35},
-    {{32, 32, 4, 4}, 16, 2, 4, 0.3},
+    {{64, 64, 8, 4}, 16, 2, 16, 0.8},
+    {{16, 64, 4, 4}, 32, 2, 16, 0.65},
+    {{32, 32, 4, 4}, 16, 2, 4, 0.65},
 }};
 
 void store(const RegisterTile& sums, const CubeTile& tile, const MatmulOutput& output) {
@@ -74,8 +72,14 @@ void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties&
   const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
   std::vector<TiledOffer> all;
   for (const Configuration& c : configurations) {
-    const Tiling tiling{c.tile.rows, c.tile.columns, c.depth, c.stages, problem.sum.element, 4};
-    if (c.tile.units() > target.max_units || (c.stages > 2 && !is_asynchronous) ||
+    const Tiling tiling{c.tile.rows,
+                        c.tile.columns,
+                        c.depth,
+                        c.stages,
+                        problem.sum.element,
+                        4,
+                        device.is_gpu ? Dense::other : Dense::either};
+    if (c.tile.units() > target.max_units || (is_asynchronous ? c.stages == 1 : c.stages > 2) ||
         tiling.shared_bytes(problem) > target.max_shared_bytes) {
       continue;
     }

@@ -15,6 +15,17 @@ TileStreamOptions options_for(const Tiling& tiling, int extent, bool lines_are_s
           .padding_period = tiling.padding_period};
 }
 
+/// For `a` and for `b`. A factor is transposed only if each of its elements is used many times.
+std::pair<bool, bool> sums_along_lines(const MatmulProblem& problem, const Tiling& tiling) {
+  constexpr std::uint64_t many = 512;
+  const auto choose = [&](bool as_given, std::uint64_t uses) {
+    return tiling.prefers != Dense::either && uses > many ? tiling.prefers == Dense::summed
+                                                          : as_given;
+  };
+  return {choose(!is_column_major(problem.a), problem.n),
+          choose(is_column_major(problem.b), problem.m)};
+}
+
 TileStream stream_of(const TiledProduct& product, const Factor& factor, const Index& batch,
                      const Index& first, int extent) {
   const Tensor<const Number>& matrices = factor.lines;
@@ -54,19 +65,16 @@ std::string Tiling::name() const {
 
 std::size_t Tiling::shared_bytes(const MatmulProblem& problem) const {
   const Type type = problem.a.element_type();
-  return options_for(*this, rows, !is_column_major(problem.a)).shared_bytes(type) +
-         options_for(*this, columns, is_column_major(problem.b)).shared_bytes(type);
+  const auto [in_a, in_b] = sums_along_lines(problem, *this);
+  return options_for(*this, rows, in_a).shared_bytes(type) +
+         options_for(*this, columns, in_b).shared_bytes(type);
 }
 
 TiledProduct TiledProduct::of(const Stream& stream, const MatmulProblem& problem,
                               const Tiling& tiling) {
-  const auto factor = [&](const AnyTensor& matrices, bool rows_are_summed) -> Factor {
-    const bool flips = is_column_major(matrices);
-    return {with_aligned_rows(stream, flips ? transposed(matrices) : matrices),
-            rows_are_summed != flips};
-  };
-  return {.a = factor(problem.a, true),
-          .b = factor(problem.b, false),
+  const auto [in_a, in_b] = sums_along_lines(problem, tiling);
+  return {.a = {with_aligned_rows(stream, in_a ? problem.a : transposed(problem.a)), in_a},
+          .b = {with_aligned_rows(stream, in_b ? transposed(problem.b) : problem.b), in_b},
           .output = MatmulOutput::of(problem),
           .depth = problem.k,
           .tiles_down = divide_up(problem.m, tiling.rows),

@@ -9,6 +9,9 @@
 
 namespace cubist::kernels {
 
+/// Which axis of the factors an algorithm would rather have dense.
+enum class Dense { either, summed, other };
+
 struct Tiling {
   int rows;
   int columns;
@@ -16,6 +19,7 @@ struct Tiling {
   int stages;
   Element held;  ///< The factors' type in shared memory; `Element::boolean` for their own.
   int padding_period;
+  Dense prefers;
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes(const MatmulProblem& problem) const;
@@ -29,7 +33,7 @@ struct Factor {
 
 /// A kernel's parameter.
 struct TiledProduct {
-  /// Copies a factor whose lines are not aligned.
+  /// Copies a factor whose lines are not aligned, or that is worth transposing.
   static TiledProduct of(const Stream& stream, const MatmulProblem& problem, const Tiling& tiling);
 
   Factor a;
