@@ -35,8 +35,6 @@ struct Traits {
   bool is_immediate = false;  ///< Whether its queues are `ImmediateQueue`s.
   /// Whether the pool may cut several buffers from one allocation.
   bool splits_allocations = true;
-  /// Whether buffers in one allocation count as overlapping, even where they are disjoint.
-  bool binds_whole_allocations = false;
   /// Whether transfers are copies to and from `allocate_pinned`, instead of `write` and `read`.
   bool stages_transfers = false;
   /// Whether a copy may read the memory of another device of the same backend.

@@ -1,5 +1,6 @@
 #include "hal/gpu_drivers.hpp"
 
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@ bool may_have_a_gpu() {
 }
 
 void quieten_gpu_drivers() {
+  if (__libc_single_threaded == 0) return;  // another thread might be reading the environment
   if (std::getenv("XDG_RUNTIME_DIR") == nullptr && std::getenv("DISPLAY") == nullptr)
     setenv("NODEVICE_SELECT", "1", 0);
 }

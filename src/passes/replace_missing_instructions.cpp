@@ -37,6 +37,31 @@ void multiply_instead(ir::Builder& b, mlir::arith::DivFOp division) {
   division.erase();
 }
 
+/// Takes out of a vector's division each lane that has a constant divisor. Another lane stands in,
+/// which a driver then computes only once.
+void divide_constant_lanes_apart(ir::Builder& b, mlir::arith::DivFOp division) {
+  if (!division.getRhs().getDefiningOp<ir::InsertOp>()) return;
+  b.setInsertionPoint(division);
+  b.setLoc(division.getLoc());
+  const auto lane_of = [&](mlir::Value vector, unsigned k) {
+    return b.createOrFold<ir::ExtractOp>(vector, b.constant(b.getI32Type(), k));
+  };
+  for (unsigned k = 1; k < ir::lanes_of(division.getType()); ++k) {
+    const mlir::Value divisor = lane_of(division.getRhs(), k);
+    if (!mlir::matchPattern(divisor, mlir::m_Constant())) continue;
+    const mlir::Value place = b.constant(b.getI32Type(), k);
+    auto apart =
+        b.make<mlir::arith::DivFOp>(lane_of(division.getLhs(), k), divisor, division.getFastmath());
+    for (mlir::OpOperand& operand : division->getOpOperands()) {
+      operand.set(b.make<ir::InsertOp>(lane_of(operand.get(), 0), operand.get(), place));
+    }
+    const mlir::OpBuilder::InsertionGuard position(b);
+    b.setInsertionPointAfter(division);
+    auto joined = b.make<ir::InsertOp>(apart, division, place);
+    division.getResult().replaceAllUsesExcept(joined, joined);
+  }
+}
+
 std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& target) {
   if (op->getNumResults() != 1) return std::nullopt;
   const mlir::Type lane = mlir::getElementTypeOrSelf(op->getResult(0));
@@ -70,6 +95,9 @@ std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& 
 
 mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target) {
   ir::Builder b(kernel);
+  kernel.walk([&](mlir::arith::DivFOp division) {
+    if (routine_for(division, target)) divide_constant_lanes_apart(b, division);
+  });
   kernel.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
   kernel.walk([&](mlir::Operation* op) {
     const std::optional<polyfill::Routine> routine = routine_for(op, target);

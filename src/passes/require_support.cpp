@@ -57,7 +57,14 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
 }
 
 bool has_no_line(const trace::Operation& operation) {
-  return operation.op == Op::argument || operation.op == Op::buffer || operation.op == Op::constant;
+  return operation.where.line == 0 || operation.op == Op::argument || operation.op == Op::buffer ||
+         operation.op == Op::constant;
+}
+
+/// What a variable was first given.
+const trace::Operation& source_of(const trace::Record& record, trace::OpId id) {
+  while (record[id].op == Op::copy) id = record.operands(record[id]).front();
+  return record[id];
 }
 
 }  // namespace
@@ -76,8 +83,8 @@ void require_support(const trace::Record& record, const Target& target) {
   for (const trace::Operation& operation : record.operations) {
     std::string what = lacking(operation, target.supports, signature.index_bits);
     for (const trace::OpId id : record.operands(operation)) {
-      if (what.empty() && has_no_line(record[id]))
-        what = lacking(record[id], target.supports, signature.index_bits);
+      if (what.empty())
+        what = lacking(source_of(record, id), target.supports, signature.index_bits);
     }
     if (what.empty()) continue;
     if (!has_no_line(operation)) {

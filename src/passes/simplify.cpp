@@ -85,6 +85,14 @@ LogicalResult select_instead_of_branch(scf::IfOp op, PatternRewriter& rewriter) 
   return mlir::success();
 }
 
+/// As MLIR leaves the negation of a comparison.
+bool are_opposite(Value a, Value b) {
+  auto first = a.getDefiningOp<arith::CmpIOp>();
+  auto second = b.getDefiningOp<arith::CmpIOp>();
+  return first && second && llvm::equal(first.getOperands(), second.getOperands()) &&
+         first.getPredicate() == arith::invertPredicate(second.getPredicate());
+}
+
 /// `c ? b : false` is `c & b`, and `c ? true : b` is `c | b`. No value here is ever poison.
 LogicalResult logic_instead_of_select(arith::SelectOp op, PatternRewriter& rewriter) {
   if (op.getType() != op.getCondition().getType()) return mlir::failure();
@@ -94,6 +102,8 @@ LogicalResult logic_instead_of_select(arith::SelectOp op, PatternRewriter& rewri
   } else if (op.getTrueValue() == op.getCondition() ||
              mlir::matchPattern(op.getTrueValue(), mlir::m_One())) {
     rewriter.replaceOpWithNewOp<arith::OrIOp>(op, op.getCondition(), op.getFalseValue());
+  } else if (are_opposite(op.getCondition(), op.getFalseValue())) {
+    rewriter.replaceOpWithNewOp<arith::OrIOp>(op, op.getFalseValue(), op.getTrueValue());
   } else {
     return mlir::failure();
   }

@@ -8,6 +8,7 @@
 #include "ir/builder.hpp"
 #include "ir/evaluate.hpp"
 #include "passes/passes.hpp"
+#include "passes/shader_passes.hpp"
 
 namespace cubist::passes {
 namespace {
@@ -72,7 +73,7 @@ class Splitter {
         local.setCount(local.getCount() * part_count(local.getElement()));
         local.setElement(part_type(local.getElement()));
       } else if (llvm::any_of(op.getOperandTypes(), wide) ||
-                 llvm::any_of(op.getResultTypes(), wide)) {
+                 llvm::any_of(op.getResultTypes(), wide) || moves_as_words(&op)) {
         b_.setInsertionPoint(&op);
         b_.setLoc(op.getLoc());
         split(&op);
@@ -213,10 +214,15 @@ class Splitter {
 
   /// Narrow lanes move as words where they are aligned for that, since fewer accesses then serve.
   Type moved_as(Value memory, Type type) {
-    const bool is_narrow = ir::bytes_of(mlir::getElementTypeOrSelf(type)) < 4;
+    const bool is_narrow = has_narrow_lanes(type) && ir::bytes_of(type) >= 4;
     const bool allows_words =
         ir::space_of(memory) != ir::Space::local && ir::alignment_of(memory) >= 4;
     return is_narrow && allows_words ? as_words(type) : type;
+  }
+
+  bool moves_as_words(mlir::Operation* op) {
+    return llvm::isa<ir::LoadOp, ir::StoreOp>(op) &&
+           moved_as(op->getOperand(0), ir::accessed_type(op)) != ir::accessed_type(op);
   }
 
   Value index_of_part(Value index, std::size_t count, std::size_t part) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -6,6 +7,7 @@
 
 #include "ir/regroup.hpp"
 #include "passes/shader_passes.hpp"
+#include "trace/record.hpp"
 
 namespace cubist::passes {
 namespace {
@@ -28,6 +30,20 @@ struct Access {
     auto atomic = llvm::dyn_cast<ir::AtomicOp>(op);
     return atomic ? atomic.getKind() == Combiner::load : llvm::isa<ir::LoadOp>(op);
   }
+  /// Whether it stores a rounding to `F16`, or loads one that is only widened.
+  [[nodiscard]] bool moves_half_floats() const {
+    const auto converts = [](mlir::Operation* other, Element from, Element to) {
+      auto routine = llvm::dyn_cast_if_present<ir::RoutineOp>(other);
+      return routine && routine.opcode() == trace::Op::cast && routine.from_element() == from &&
+             routine.to_element() == to;
+    };
+    if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) {
+      return converts(store.getValue().getDefiningOp(), Element::f32, Element::f16);
+    }
+    return !is_atomic() && llvm::all_of(op->getUsers(), [&](mlir::Operation* user) {
+      return converts(user, Element::f16, Element::f32);
+    });
+  }
 };
 
 /// What becomes one variable of the shader.
@@ -49,9 +65,14 @@ struct Root {
 
 class Retyping {
  public:
-  Retyping(ir::Builder& builder, const Root& root, bool needs_atomics)
+  Retyping(ir::Builder& builder, const Root& root, const MemoryTyping& options)
       : b_(builder), memory_(root.memory) {
     const ir::Space space = ir::space_of(memory_);
+    // A binding is never so long that a word cannot index it.
+    if (options.scope == MemoryTyping::Scope::narrow && space == ir::Space::global) {
+      index_bits_ = ir::index_bits_of(b_.kernel());
+    }
+    bool needs_atomics = options.all_atomic;
     unsigned bytes = widest_bytes;
     bool is_written = false;
     bool holds_floats = space != ir::Space::constant;
@@ -64,6 +85,12 @@ class Retyping {
     }
     is_atomic_ = is_written && needs_atomics && space != ir::Space::local;
     element_ = b_.getI32Type();
+    if (is_atomic_ && options.has_halves && !options.all_atomic &&
+        llvm::all_of(root.accesses, std::mem_fn(&Access::moves_half_floats))) {
+      is_atomic_ = false;
+      element_ = b_.getI16Type();
+      return;
+    }
     if (is_atomic_) return;
     element_ = ir::with_lanes(holds_floats ? b_.getF32Type() : element_, bytes / word_bytes);
   }
@@ -79,15 +106,16 @@ class Retyping {
         access.alignment < word_bytes ? b_.getIntegerType(8 * access.alignment) : element_;
     const std::uint64_t count = ir::bytes_of(access.type) / ir::bytes_of(piece);
     const Value first = b_.make<arith::AddIOp>(
-        b_.make<arith::MulIOp>(b_.resize(op->getOperand(1), 32), word(count)),
-        b_.make<arith::ShRUIOp>(access.offset, word(llvm::Log2_64(ir::bytes_of(piece)))));
+        b_.make<arith::MulIOp>(b_.resize(op->getOperand(1), index_bits_), number(count)),
+        b_.make<arith::ShRUIOp>(b_.resize(access.offset, index_bits_),
+                                number(llvm::Log2_64(ir::bytes_of(piece)))));
     if (access.is_atomic() && is_atomic_) {
       op->setOperand(0, memory_);
       op->setOperand(1, first);
       return;
     }
     const auto index = [&](std::uint64_t k) -> Value {
-      return b_.make<arith::AddIOp>(first, word(k));
+      return b_.make<arith::AddIOp>(first, number(k));
     };
     if (access.only_reads()) {
       llvm::SmallVector<Value> pieces;
@@ -102,6 +130,7 @@ class Retyping {
 
  private:
   Value word(std::uint64_t value) { return b_.constant(b_.getI32Type(), value); }
+  Value number(std::uint64_t value) { return b_.constant(b_.getIntegerType(index_bits_), value); }
 
   /// A repack where one will do, so that a value that is only moved is never taken apart.
   llvm::SmallVector<Value> convert(mlir::ValueRange values, mlir::Type type) {
@@ -119,8 +148,8 @@ class Retyping {
   /// Where a piece of less than a word lies: the word's index, and the bits below it.
   std::pair<Value, Value> locate(Value index, mlir::Type piece) {
     const std::uint64_t per_word = word_bytes / ir::bytes_of(piece);
-    return {b_.make<arith::ShRUIOp>(index, word(llvm::Log2_64(per_word))),
-            b_.make<arith::MulIOp>(b_.make<arith::AndIOp>(index, word(per_word - 1)),
+    return {b_.make<arith::ShRUIOp>(index, number(llvm::Log2_64(per_word))),
+            b_.make<arith::MulIOp>(b_.make<arith::AndIOp>(b_.resize(index, 32), word(per_word - 1)),
                                    word(piece.getIntOrFloatBitWidth()))};
   }
 
@@ -160,6 +189,7 @@ class Retyping {
   ir::Builder& b_;
   Value memory_;
   mlir::Type element_;
+  unsigned index_bits_ = 32;
   bool is_atomic_ = false;
   Value guard_;  ///< Of the access that is being rewritten.
 };
@@ -174,6 +204,18 @@ void add_buffers(ir::Builder& b, std::vector<Root>& roots) {
     root.add(buffer, b.append_argument(b.getI32Type()));
   }
   for (Root& root : llvm::make_second_range(groups)) roots.push_back(std::move(root));
+}
+
+void add_addressed_buffers(ir::Builder& b, std::vector<Root>& roots) {
+  ir::Kernel kernel = b.kernel();
+  for (unsigned k = 0; k < kernel.getNumArguments(); ++k) {
+    const mlir::BlockArgument buffer = kernel.getArgument(k);
+    if (!llvm::isa<ir::MemoryType>(buffer.getType())) break;
+    const Value offset = b.append_argument(b.getI32Type());
+    roots.push_back({buffer, {}});
+    roots.back().add(buffer,
+                     ir::alignment_of(buffer) < word_bytes ? offset : b.constant_like(offset, 0));
+  }
 }
 
 /// Each run of overlapping arrays grows its lowest to cover them all.
@@ -210,13 +252,18 @@ void add_private_arrays(ir::Builder& b, std::vector<Root>& roots) {
 void type_memory(ir::Kernel kernel, MemoryTyping options) {
   ir::Builder b(kernel);
   std::vector<Root> roots;
-  add_shared_arrays(b, roots);
-  if (!options.only_shared) {
-    add_buffers(b, roots);
-    add_private_arrays(b, roots);
-  }
+  using enum MemoryTyping::Scope;
+  if (options.scope != narrow) add_shared_arrays(b, roots);
+  if (options.scope == all) add_buffers(b, roots);
+  if (options.scope == narrow) add_addressed_buffers(b, roots);
+  if (options.scope != shared) add_private_arrays(b, roots);
+  std::erase_if(roots, [&](const Root& root) {
+    return options.scope == narrow && llvm::none_of(root.accesses, [](const Access& access) {
+             return has_narrow_lanes(access.type);
+           });
+  });
   for (const Root& root : roots) {
-    Retyping retyping(b, root, options.all_atomic);
+    Retyping retyping(b, root, options);
     for (const Access& access : root.accesses) retyping.rewrite(access);
     if (auto local = root.memory.getDefiningOp<ir::LocalOp>()) {
       local.setCount(llvm::divideCeil(local.getCount() * ir::bytes_of(local.getElement()),

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <llvm/ADT/TypeSwitch.h>
-#include <mlir/IR/TypeUtilities.h>
 
 #include "ir/builder.hpp"
 #include "ir/evaluate.hpp"
@@ -19,12 +18,10 @@ namespace scf = mlir::scf;
 using mlir::Value;
 
 /// 8 or 16; 0 for any other type.
-unsigned small_bits(mlir::Type type) {
-  const mlir::Type lane = mlir::getElementTypeOrSelf(type);
-  return lane.isInteger(8) || lane.isInteger(16) ? lane.getIntOrFloatBitWidth() : 0;
-}
+unsigned small_bits(mlir::Type type) { return has_narrow_lanes(type) ? ir::width_of(type) : 0; }
 
-/// An operation, with the `small_bits` that its first operand and its first result had.
+/// An operation, with the `small_bits` that its first operand, or the value that it stores, and its
+/// first result had.
 struct Use {
   mlir::Operation* op;
   unsigned from;
@@ -37,7 +34,8 @@ class Widening {
     const auto argument_bits = llvm::map_to_vector(kernel.getArgumentTypes(), small_bits);
     std::vector<Use> uses;
     kernel.getBody().walk([&](mlir::Operation* op) {
-      const Use use{op, op->getNumOperands() > 0 ? small_bits(op->getOperand(0).getType()) : 0,
+      const unsigned first = llvm::isa<ir::StoreOp>(op) ? 3 : 0;
+      const Use use{op, op->getNumOperands() > 0 ? small_bits(op->getOperand(first).getType()) : 0,
                     op->getNumResults() > 0 ? small_bits(op->getResult(0).getType()) : 0};
       if (use.from != 0 || use.to != 0) uses.push_back(use);
     });
@@ -97,6 +95,14 @@ class Widening {
     use.op->erase();
   }
 
+  void extend_after(ir::LoadOp load, unsigned bits) {
+    const mlir::Type words = load.getType();
+    load.getResult().setType(ir::with_lanes(b_.getIntegerType(bits), ir::lanes_of(words)));
+    b_.setInsertionPointAfter(load);
+    auto extended = b_.make<arith::ExtUIOp>(words, load);
+    load.getResult().replaceAllUsesExcept(extended, extended);
+  }
+
   /// The whole product fits a word.
   void multiply(const Use& use) {
     if (llvm::isa<arith::MulSIExtendedOp>(use.op)) extend_signs(use.op->getOpOperands(), use.from);
@@ -117,9 +123,16 @@ class Widening {
           constant.setValueAttr(
               ir::constant_of(constant.getType(), ir::bits_of(constant.getValue())));
         })
+        .Case([&](ir::LoadOp load) { extend_after(load, use.to); })
+        .Case([&](ir::StoreOp store) {
+          store.getValueMutable().assign(b_.resize(store.getValue(), use.from));
+        })
         .Case<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>([&](auto) { convert(use); })
         .Case<arith::MulSIExtendedOp, arith::MulUIExtendedOp>([&](auto) { multiply(use); })
-        .Case<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp, ir::RoutineOp>(
+        .Case([&](ir::RoutineOp routine) {
+          if (Type{routine.to_element()}.is_signed_integer()) clear_upper_bits(routine, use.to);
+        })
+        .Case<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp>(
             [&](auto) { clear_upper_bits(op->getResult(0), use.to); })
         .Case<arith::DivSIOp, arith::RemSIOp, arith::ShRSIOp, arith::MinSIOp, arith::MaxSIOp,
               arith::SIToFPOp>([&](auto) {

@@ -66,6 +66,14 @@ Reals round_to_narrow(const Reals& x, Element to) {
   return bit_cast(Type{to}, cast(storage_of({to}), packed << padding));
 }
 
+/// BF16 is the upper half of F32, so a carry out of the lower half rounds it, even to infinity.
+Reals round_to_upper_half(const Reals& x) {
+  const Ints bits = as_unsigned(bits_of(x));
+  const Mask is_nan = bits * 2 > 2 * Format(x).exponent_mask;
+  const Ints rounded = select(is_nan, bits | 0x40'0000, bits + 0x7FFF + ((bits >> 16) & 1));
+  return bit_cast(Type{Element::bf16}, cast(Type{Element::u16}, rounded >> 16));
+}
+
 /// A 64-bit integer cut to the digits of F32, the last of them set if any was lost. Rounding that
 /// to a narrow format is the same as rounding the integer.
 Reals round_to_odd(const Ints& x) {
@@ -114,6 +122,7 @@ Ints truncate(const Reals& x, Type to) {
 Vec<Number> convert(const Vec<Number>& x, Element to) {
   if (Type{to}.is_integer()) return truncate(x, {to});
   if (to == Element::f32) return widen(x);
+  if (to == Element::bf16 && x.type().element == Element::f32) return round_to_upper_half(x);
   return round_to_narrow(x.type().is_integer() ? round_to_odd(x) : Reals(x), to);
 }
 

@@ -1,5 +1,6 @@
 // Correctly rounded quotients and roots, from a driver's approximate ones and a fused `fma`.
 
+#include "cubist/lang/math_mode.hpp"
 #include "polyfill/routines.hpp"
 
 namespace cubist::polyfill {
@@ -8,9 +9,14 @@ namespace {
 /// Vulkan and WebGPU promise F64 no more digits than F32.
 int newton_steps(const Format& format) { return format.is_f64 ? 2 : 1; }
 
+Reals rough_reciprocal(const Reals& b) {
+  const FastMath approximate({.reassociate = false});
+  return 1 / b;
+}
+
 Reals rounded_reciprocal(const Reals& b) {
   const Format format(b);
-  Reals inverse = 1 / b;
+  Reals inverse = rough_reciprocal(b);
   for (int step = 0; step < newton_steps(format); ++step)
     inverse = fma(inverse, fma(-b, inverse, 1), inverse);
   // Just below a power of two the step lands on a tie, and may stay one short.
@@ -22,7 +28,9 @@ Reals rounded_reciprocal(const Reals& b) {
 Reals divide_in_range(const Reals& a, const Reals& b) {
   const Reals inverse = rounded_reciprocal(b);
   const Reals guess = a * inverse;
-  return copysign(fma(fma(-b, guess, a), inverse, guess), guess);  // the sum may lose a zero's sign
+  const Reals quotient = fma(fma(-b, guess, a), inverse, guess);
+  // The sum may lose a zero's sign.
+  return from_bits(bits_of(quotient) | (bits_of(guess) & ~Format(a).magnitude_mask));
 }
 
 Mask is_ordinary(const Reals& x) { return (abs(x) > 0) & (abs(x) < infinity); }
@@ -55,12 +63,13 @@ Reals divide_any(const Reals& a, const Reals& b) {
 }  // namespace
 
 Reals rounded_quotient(const Reals& a, const Reals& b) {
-  const int reach = (Format(a).bias / 2) - 1;
-  const auto is_moderate = [&](const Reals& x) {
-    return (abs(x) > two_to(-reach)) & (abs(x) < two_to(reach));
-  };
+  const Format format(a);
+  const int reach = (format.bias / 2) - 1;
+  // Doubling drops the sign, and the subtraction makes 0 the largest.
+  const Mask is_tiny = as_unsigned(bits_of(a)) * 2 - 1 < 2 * format.encode(two_to(-reach));
+  const Mask is_moderate = (abs(b) > two_to(-reach)) & (abs(b) < two_to(reach));
   Reals quotient = divide_in_range(a, b);
-  if_ (any(!((is_moderate(a) | (a == 0)) & is_moderate(b)))) quotient = divide_any(a, b);
+  if_ (any(is_tiny | !(abs(a) < two_to(reach)) | !is_moderate)) quotient = divide_any(a, b);
   return quotient;
 }
 

@@ -243,7 +243,7 @@ void Launch::submit(const KernelCall& call) {
       indirect_cubes.size() != 0 ? runtime::bind_indirect_cubes(backend, arguments_, indirect_cubes)
                                  : hal::Place{};
   const int index_bits = runtime::index_bits_for(std::max(units, arguments_.largest_index));
-  runtime::group_overlapping_buffers(arguments_, backend.traits().binds_whole_allocations);
+  runtime::group_overlapping_buffers(arguments_, false);
 
   std::string& key = arguments_.key;
   for (const trace::BufferParameter& buffer : arguments_.buffers) {

@@ -1,11 +1,12 @@
-// Kernels that NVIDIA's assembler miscompiled, each with its near relations.
+// Kernels that NVIDIA's assembler or its Vulkan driver miscompiled, each with its near relations.
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "support/every_device.hpp"
-#include "support/run.hpp"
+#include "support/exact.hpp"
 
 namespace cubist::test {
 namespace {
@@ -28,6 +29,53 @@ DEVICE_TEST(AssemblerFaults, ANarrowNegationThatWraps) {
     out[0] = cast<I32>(-lowest < 5);
     out[1] = cast<I32>(abs(lowest) < 5);
     out[2] = cast<I32>(sub_sat(0, lowest));
+  });
+}
+
+void use_loaded(Slice<const Vec<I16, 8>> shorts, Slice<const U16> words, Slice<const I8> bytes,
+                Slice<I32> out, Slice<U16> copies) {
+  const Index i = unit_pos();
+  const Vec<I16, 8> lanes = shorts[i];
+  const U16 word = words[i];
+  out[0] = cast<I32>(popcount(lanes)[4]);
+  out[1] = cast<I32>(rotl(lanes, Vec<I16, 8>(8))[7]);
+  out[2] = cast<I32>(popcount(cast<I32>(word)));
+  out[3] = cast<I32>(countl_zero(word));
+  out[4] = cast<I32>(0 - bytes[i] > 68);
+  out[5] = cast<I32>(popcount(bytes[i]));
+  copies[i] = word;
+}
+
+// The driver leaves the sign in the upper bits of a register, and then forgets that it has.
+DEVICE_TEST(AssemblerFaults, NarrowIntegersFromMemory) {
+  const auto shorts = device.upload<std::int16_t>({0, 3, 3, 3, 3, -32767, 3, 3, 1});
+  const auto out = device.zeros<int>(6);
+  const auto copies = device.zeros<std::uint16_t>(1);
+  launch<use_loaded>(device, {}, shorts.subbuffer(1, 8), device.upload<std::uint16_t>({65531}),
+                     device.upload<std::int8_t>({-128}), out, copies);
+  EXPECT_EQ(out.read(), (Ints{2, 256, 15, 0, 0, 1}));
+  EXPECT_EQ(copies.read()[0], 65531);
+}
+
+DEVICE_TEST(AssemblerFaults, TheLowWordOfAConversionTo64Bits) {
+  expect_in_every_form(device, {bits(0x1.00001p32F)}, {4096, -4096, 1}, [](Input in, Output out) {
+    out[0] = cast<I32>(cast<U64>(real(in[0])));
+    out[1] = cast<I32>(cast<I64>(-real(in[0])));
+    out[2] = cast<I32>(U64(1) << cast<U64>(real(in[0]) * 2));
+  });
+}
+
+DEVICE_TEST(AssemblerFaults, AZeroThatABranchReveals) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose infinities and NaN";
+  const Ints in{0, bits(std::numeric_limits<float>::infinity())};
+  expect_outputs(device, {.in = in, .grid = {.units = 2}}, {1, 1, 1}, [](Input in, Output out) {
+    const I32 loaded = in[unit_pos()];
+    if_ (unit_pos() == 0 && loaded == 0) {
+      out[0] = cast<I32>(isnan(cast<F32>(unit_pos()) / 0));
+      out[1] = cast<I32>(isnan(cast<F32>(unit_pos()) * real(in[1])));
+      out[2] = cast<I32>(isnan(cast<F32>(loaded) / real(in[0])));
+    }
   });
 }
 

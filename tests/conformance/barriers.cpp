@@ -204,6 +204,20 @@ DEVICE_TEST(Barriers, UniformLoadAndAssumeUniformSupplyTheProof) {
       });
 }
 
+void count_rounds(Slice<const I32> rounds, Slice<I32> totals) {
+  const auto steps = constants<I32>(tabulate(400, std::identity()));
+  for (const I32 round : range(rounds[0])) {
+    totals[unit_pos()] += steps[round];
+    sync_cube();
+  }
+}
+
+DEVICE_TEST(Barriers, MayDependOnAnUnwrittenPartOfAWrittenBuffer) {
+  const Buffer<int> whole = device.upload(Ints{4, 10, 20});
+  launch<count_rounds>(device, {.units = 2}, whole.subbuffer(0, 1),                       whole.subbuffer(1, 2));
+  EXPECT_EQ(whole.read(), (Ints{4, 16, 26}));
+}
+
 DEVICE_TEST(SharedMemory, HoldsEveryTypeBesideEveryOther) {
   const std::vector<NumberType> types = number_types();
   const Ints expected =

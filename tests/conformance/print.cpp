@@ -36,6 +36,8 @@ std::vector<std::string> sorted_lines(const std::string& text) {
 }
 
 DEVICE_TEST(Print, EveryType) {
+  if (!device.properties().target.supports.float64)
+    GTEST_SKIP() << "the device does not support F64";
   const auto kernel = [](Input in, Output /*out*/) {
     for (int k = 0; k <= static_cast<int>(Element::f64); ++k) {
       const Type type{static_cast<Element>(k)};
@@ -59,6 +61,8 @@ DEVICE_TEST(Print, EveryType) {
 }
 
 DEVICE_TEST(Print, SpecsMeanWhatTheyDoInStdFormat) {
+  if (!device.properties().target.supports.float64)
+    GTEST_SKIP() << "the device does not support F64";
   static constexpr double infinity = std::numeric_limits<double>::infinity();
   const std::string text = printed_by(device, {}, [](Input /*in*/, Output /*out*/) {
     print("{0:5}|{0:<5}|{0:*^5}|{0:+}|{0: }|{0:05}|{0:é>4}|{0:<05}|{0:c}\n", 42);

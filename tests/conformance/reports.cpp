@@ -68,6 +68,7 @@ DEVICE_TEST(Reports, AViewNamesTheAxis) {
 }
 
 DEVICE_TEST(Reports, NegativeAndWideIndices) {
+  if (!device.properties().target.supports.int64) GTEST_SKIP() << "the device does not support I64";
   for (const bool wide_index : {false, true}) {
     const auto negative = [](Input in, Output out) {
       blame_next_line();

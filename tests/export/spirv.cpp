@@ -86,6 +86,18 @@ TEST_F(SpirvModule, CountsOtherWidthsOnlyWithMaintenance9) {
   EXPECT_THAT(widths(with, op_bit_reverse), testing::ElementsAre(8));
 }
 
+void add_bytes(Slice<const U8> in, Slice<U8> out) { out[unit_pos()] = in[unit_pos()] + in[0]; }
+
+TEST_F(SpirvModule, NeedsNarrowIntegersOnlyToAccessThem) {
+  constexpr std::uint32_t op_i_add = 128;
+  const CompiledKernel widened = compile_on<add_bytes, std::uint8_t>();
+  EXPECT_THAT(widths(widened, op_i_add), testing::ElementsAre(32));
+  EXPECT_THAT(widened.features, testing::Contains("StorageBuffer8BitAccess"));
+  target_.features = {};
+  EXPECT_THAT((compile_on<add_bytes, std::uint8_t>().features),
+              testing::Each(testing::Not(testing::HasSubstr("8"))));
+}
+
 void remainders(Slice<const I32> in, Slice<I32> out) { out[unit_pos()] = in[unit_pos()] % in[0]; }
 
 TEST_F(SpirvModule, MarksWhatIsReadOnlyAndUniformAndHasNoSignedRemainder) {

@@ -88,3 +88,14 @@ func.func @loads_and_divisions_stay_under_their_guards(%m: !cubist.memory<global
   }
   return %1 : i32
 }
+
+// CHECK-LABEL: @either_of_two_comparisons
+// CHECK: %[[PAST:.*]] = arith.cmpi uge
+// CHECK: arith.ori %[[PAST]], %arg3
+func.func @either_of_two_comparisons(%out: !cubist.memory<global>, %i: i32, %n: i32, %other: i1) {
+  %past = arith.cmpi uge, %i, %n : i32
+  %within = arith.cmpi ult, %i, %n : i32
+  %either = arith.select %within, %other, %past : i1
+  cubist.store %i, %out[%i : i32] if %either : <global>, i32
+  return
+}

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/guarantees.hpp"
+
 namespace cubist::test {
 namespace {
 
@@ -27,6 +29,21 @@ void expect_the_driver_that_was_asked_for(const Device& device) {
   }
 }
 
+/// What a kernel was rightly refused for; empty if the error is another.
+std::string lack_behind(const Error& error, const Support& supports) {
+  const std::vector<std::pair<std::string, bool>> needs{
+      {"I64", supports.int64},
+      {"U64", supports.int64},
+      {"an Index of 64 bits, which a launch this large needs", supports.int64},
+      {"F64", supports.float64},
+      {"plane operations", supports.planes}};
+  for (const auto& [what, is_there] : needs) {
+    if (!is_there && std::string_view(error.what()).ends_with("does not support " + what))
+      return what;
+  }
+  return {};
+}
+
 class OnDevice : public testing::Test {
  public:
   OnDevice(DeviceInfo info, DeviceTestBody body) : info_(std::move(info)), body_(body) {}
@@ -37,9 +54,17 @@ class OnDevice : public testing::Test {
     ASSERT_TRUE(info_.available || !is_required) << info_.description;
     if (!info_.available) GTEST_SKIP() << info_.description;
     const Device device = Device::open(info_.name);
-    if (backend == "vulkan") expect_the_driver_that_was_asked_for(device);
-    body_(device);
+    if (backend == "vulkan" || backend == "webgpu") expect_the_driver_that_was_asked_for(device);
+    supports_under_test() = device.properties().target.supports;
+    try {
+      body_(device);
+    } catch (const Error& error) {
+      const std::string lack = lack_behind(error, supports_under_test());
+      if (lack.empty()) throw;
+      GTEST_SKIP() << "the device does not support " << lack;
+    }
   }
+  void TearDown() override { supports_under_test() = {}; }
 
  private:
   DeviceInfo info_;

@@ -9,10 +9,17 @@
 
 #include <gtest/gtest.h>
 
+#include "support/guarantees.hpp"
+
 namespace cubist::test {
 namespace {
 
 constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
+
+std::vector<NumberType> supported(std::vector<NumberType> types, bool has_64_bits) {
+  std::erase_if(types, [&](NumberType type) { return type.bits() == 64 && !has_64_bits; });
+  return types;
+}
 
 struct FloatFormat {
   int fraction_bits;
@@ -50,12 +57,14 @@ Exact NumberType::lowest() const {
 
 std::vector<NumberType> integer_types() {
   using enum Element;
-  return {i8, i16, i32, i64, u8, u16, u32, u64, {index, u32}, {index, u64}};
+  return supported({i8, i16, i32, i64, u8, u16, u32, u64, {index, u32}, {index, u64}},
+                   supports_under_test().int64);
 }
 
 std::vector<NumberType> float_types() {
   using enum Element;
-  return {e4m3, e5m2, f16, bf16, {tf32, f32}, {flex32, f32}, f32, f64};
+  return supported({e4m3, e5m2, f16, bf16, {tf32, f32}, {flex32, f32}, f32, f64},
+                   supports_under_test().float64);
 }
 
 std::vector<NumberType> number_types() {

@@ -9,6 +9,9 @@
 
 namespace cubist::test {
 
+/// That of the device which a `DEVICE_TEST` is running on. The lists of types leave out the rest.
+Support& supports_under_test();
+
 /// Whether one of the values is subnormal in the format that the type is computed in, on a device
 /// that may take it for 0.
 bool may_flush(const Device& device, Element element, std::initializer_list<Exact> values);

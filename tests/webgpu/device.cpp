@@ -75,6 +75,19 @@ TEST_F(WebGpu, BindsPartsOfABufferThatIsTooLargeToBindWhole) {
   EXPECT_EQ(end.read(), (Ints{11, 12, 13}));
 }
 
+void copy_one(Slice<const I32> in, Slice<I32> out) { out[0] = in[0]; }
+
+TEST_F(WebGpu, BindsPartsThatAreTooFarApartForOneBinding) {
+  const std::size_t count = (device().properties().max_buffer_bytes / sizeof(int)) + 100;
+  if (count > device().properties().memory_bytes / sizeof(int)) {
+    GTEST_SKIP() << "the device binds its largest buffer whole";
+  }
+  const Buffer<int> whole = device().empty<int>(count);
+  whole.subbuffer(1, 1).write({42});
+  launch<copy_one>(device(), {}, whole.subbuffer(1, 1), whole.subbuffer(count - 1, 1));
+  EXPECT_EQ(whole.subbuffer(count - 1, 1).read(), Ints{42});
+}
+
 TEST_F(WebGpu, RefusesMoreBindingsThanTheAdapterHas) {
   std::vector<AnyBuffer> buffers;
   for (int k = 0; k < 200; ++k) buffers.push_back(device().zeros<int>(1));

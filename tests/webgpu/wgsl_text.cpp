@@ -140,6 +140,47 @@ TEST(Wgsl, RefusesWhatABrowserLacksAtItsLine) {
   expect_error_at_line(ErrorKind::unsupported, {"F64"}, [] { wgsl_of<widen>(placeholder<int>()); });
 }
 
+void compare_long(Slice<I32> out, I64 limit) {
+  blame_next_line();
+  out[0] = cast<I32>(limit < 7);
+}
+
+TEST(Wgsl, RefusesAWideOperandAtTheLineThatUsesIt) {
+  expect_error_at_line(ErrorKind::unsupported, {"I64"},
+                       [] { wgsl_of<compare_long>(placeholder<int>(), 5); });
+}
+
+void scale_halves(Slice<F16> values) {
+  values[unit_pos()] *= cast<F16>(plane_sum(cast<F32>(unit_pos())));
+}
+
+TEST(Wgsl, EnablesF16OnlyToStoreSingleHalves) {
+  Target target = target_named("browser");
+  const AnyBuffer halves = placeholder({Element::f16});
+  EXPECT_THAT(compile<scale_halves>(target, {}, halves.as<half>()).text, Not(HasSubstr("f16")));
+  target.features.add(Feature::f16_conversion);
+  const CompiledKernel native = compile<scale_halves>(target, {}, halves.as<half>());
+  EXPECT_THAT(native.text, HasSubstr("\nenable f16;\nenable subgroups;\n"));
+  EXPECT_THAT(native.text, testing::AllOf(HasSubstr("array<f16>"), Not(HasSubstr("atomic"))));
+  EXPECT_THAT(native.features, testing::ElementsAre("shader-f16", "subgroups"));
+  // A copy must keep every bit of a NaN.
+  EXPECT_THAT(compile<copy>(target, {}, halves, placeholder({Element::f16})).text,
+              Not(HasSubstr("f16")));
+}
+
+void dot_product(Slice<F32> data) {
+  F32 total = 0;
+  for (const Index k : range(data.size())) total += data[k] * data[k + 1];
+  data[0] = total;
+}
+
+TEST(Wgsl, HidesNothingInAChainOfProducts) {
+  Target fusing = target_named("browser");
+  fusing.features.add(Feature::fused_fma);
+  EXPECT_THAT(compile<dot_product>(fusing, {}, placeholder<float>()).text,
+              testing::AllOf(HasSubstr("fma("), Not(HasSubstr("arguments.zero"))));
+}
+
 void round_by_adding(Slice<F32> out, Comptime<bool> is_fast) {
   std::optional<FastMath> fast;
   if (*is_fast) fast.emplace();
@@ -147,8 +188,9 @@ void round_by_adding(Slice<F32> out, Comptime<bool> is_fast) {
 }
 
 TEST(Wgsl, HidesASumFromTheDriverUnlessItMayReassociate) {
-  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), false), HasSubstr("^ arguments.zero"));
-  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), true), Not(HasSubstr("^")));
+  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), false), HasSubstr("+ arguments.zero"));
+  EXPECT_THAT(wgsl_of<round_by_adding>(placeholder<float>(), true),
+              Not(HasSubstr("arguments.zero")));
 }
 
 void residual(Slice<F32> out) { out[0] = fma(out[1] * 0.3F, -3.0F, out[1]); }
@@ -157,7 +199,7 @@ TEST(Wgsl, KeepsTheDriverFromMergingConstantFactors) {
   Target fusing = target_named("browser");
   fusing.features.add(Feature::fused_fma);
   EXPECT_THAT(compile<residual>(fusing, {}, placeholder<float>()).text,
-              ContainsRegex("\\^ arguments.zero;\n[^\n]* fma\\(bitcast<f32>"));
+              ContainsRegex("\\+ arguments.zero;\n[^\n]* fma\\(bitcast<f32>"));
 }
 
 void remark(Slice<I32> out) {

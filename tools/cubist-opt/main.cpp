@@ -86,6 +86,9 @@ constexpr std::array entries{
             return mlir::success();
           }},
     Entry{"fuse-products", always<passes::fuse_products>},
+    Entry{"round-by-adding", always<passes::round_by_adding>},
+    Entry{"narrow-ballots",
+          [](ir::Kernel kernel) { return passes::narrow_ballots(kernel, shader_target()); }},
     Entry{"expand-plane-operations", always<passes::expand_plane_operations, keeps_nothing>},
     Entry{"type-memory", always<passes::type_memory, passes::MemoryTyping{}>},
     Entry{"emulate-atomics", always<passes::emulate_atomics, is_on_integers>},

@@ -1,8 +1,11 @@
 #include "backends/vulkan/adapter.hpp"
 
 #include <algorithm>
-#include <set>
+#include <cstdlib>
+#include <map>
 #include <thread>
+
+#include <llvm/ADT/StringExtras.h>
 
 #include "backends/vulkan/matrix_shapes.hpp"
 #include "cubist/error.hpp"
@@ -70,6 +73,28 @@ struct Report {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
 };
 
+/// Turns off the features that `CUBIST_VULKAN_WITHOUT` lists, so that tests reach their emulation.
+void mask_features(Report& report) {
+  const std::map<llvm::StringRef, VkBool32*> flags{
+      {"maintenance9", &report.maintenance9.maintenance9},
+      {"shaderFloat64", &report.features.features.shaderFloat64},
+      {"shaderInt16", &report.features.features.shaderInt16},
+      {"shaderInt64", &report.features.features.shaderInt64},
+      {"shaderInt8", &report.has_1_2.shaderInt8},
+      {"storageBuffer16BitAccess", &report.has_1_1.storageBuffer16BitAccess},
+      {"storageBuffer8BitAccess", &report.has_1_2.storageBuffer8BitAccess}};
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::SplitString(std::getenv("CUBIST_VULKAN_WITHOUT"), names, ",");
+  for (const llvm::StringRef name : names) {
+    if (!flags.contains(name)) {
+      throw Error(ErrorKind::invalid_argument, "CUBIST_VULKAN_WITHOUT names '" + name.str() +
+                                                   "', but may list only " +
+                                                   llvm::join(llvm::make_first_range(flags), ", "));
+    }
+    *flags.at(name) = VK_FALSE;
+  }
+}
+
 Report::Report(VkPhysicalDevice adapter) {
   const Driver& api = driver();
   const auto offered =
@@ -101,6 +126,7 @@ Report::Report(VkPhysicalDevice adapter) {
     matrix_shapes.resize(count, {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
     api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR(adapter, &count, matrix_shapes.data());
   }
+  mask_features(*this);
 
   chain(properties, of_1_1);
   chain(properties, of_1_2);
@@ -117,6 +143,10 @@ bool all(Flags... flags) {
 
 bool is_lavapipe(const Report& report) {
   return report.of_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
+
+bool is_nvidia(const Report& report) {
+  return report.of_1_2.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
 }
 
 void describe_floats(const Report& report, Processor& processor) {
@@ -138,6 +168,9 @@ void describe_floats(const Report& report, Processor& processor) {
   take(&FloatControls::keeps_special_values, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
        p.shaderSignedZeroInfNanPreserveFloat16, p.shaderSignedZeroInfNanPreserveFloat32,
        p.shaderSignedZeroInfNanPreserveFloat64);
+  // NVIDIA's GPUs round so anyway. Told to, they make even a rough division exact and slow.
+  if (is_nvidia(report) && p.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
+    processor.f32.rounds_to_even = false;
   processor.has_fma_instruction = all(report.fma.shaderFmaFloat32, report.fma.shaderFmaFloat64);
 
   Guarantees& guarantees = processor.target.guarantees;
@@ -146,11 +179,13 @@ void describe_floats(const Report& report, Processor& processor) {
   guarantees.special_values = processor.f32.keeps_special_values;
 }
 
+bool has_narrow_integers(const Report& report) {
+  return all(report.has_1_2.shaderInt8, report.has_1_2.storageBuffer8BitAccess,
+             report.features.features.shaderInt16, report.has_1_1.storageBuffer16BitAccess);
+}
+
 Features features_of(const Report& report, const Processor& processor) {
-  const VkPhysicalDeviceFeatures& core = report.features.features;
   const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT& atomics = report.float_atomics;
-  const bool has_narrow = all(report.has_1_2.shaderInt8, report.has_1_2.storageBuffer8BitAccess,
-                              core.shaderInt16, report.has_1_1.storageBuffer16BitAccess);
   const FloatControls& f16 = processor.f16;
 
   Features features{Feature::saturating_conversion, Feature::word_bit_reversal,
@@ -158,11 +193,16 @@ Features features_of(const Report& report, const Processor& processor) {
   const auto add_if = [&](Feature feature, auto... needs) {
     if (all(needs...)) features.add(feature);
   };
-  add_if(Feature::narrow_integers, has_narrow);
-  add_if(Feature::bit_reversal, report.maintenance9.maintenance9);
-  add_if(Feature::any_width_popcount, report.maintenance9.maintenance9);
-  add_if(Feature::f16_conversion, has_narrow, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
+  add_if(Feature::narrow_integers, has_narrow_integers(report));
+  // NVIDIA's compiler has many faults on 8 and 16 bits, so it is given no arithmetic on them.
+  const bool takes_any_width =
+      all(report.maintenance9.maintenance9, has_narrow_integers(report), !is_nvidia(report));
+  add_if(Feature::bit_reversal, takes_any_width);
+  add_if(Feature::any_width_popcount, takes_any_width);
+  add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
          f16.keeps_special_values, f16.rounds_to_even);
+  // Vulkan leaves the rounding open. This driver's is to the nearest even.
+  add_if(Feature::bf16_conversion, report.bfloat16.shaderBFloat16Type, is_nvidia(report));
   add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
@@ -184,7 +224,7 @@ bool chooses_plane_size(const Report& report) {
 Processor processor_of(const Report& report) {
   const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
   const VkPhysicalDeviceFeatures& core = report.features.features;
-  constexpr std::uint32_t widest_ballot = 64;
+  const std::uint32_t widest_ballot = all(core.shaderInt64) ? 64 : 32;
   constexpr VkSubgroupFeatureFlags plane_operations = VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
                                                       VK_SUBGROUP_FEATURE_BALLOT_BIT |
                                                       VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
@@ -206,21 +246,26 @@ Processor processor_of(const Report& report) {
                  .max_argument_words = hal::ArgumentWords::max_argument_words,
                  .max_lanes = 4,
                  .supports = {.int64 = all(core.shaderInt64),
-                              .float64 = all(core.shaderFloat64),
-                              .wide_atomics = all(report.has_1_2.shaderBufferInt64Atomics,
-                                                  report.has_1_2.shaderSharedInt64Atomics),
+                              // The routines for F64 work on its bits.
+                              .float64 = all(core.shaderFloat64, core.shaderInt64),
+                              .wide_atomics =
+                                  all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics,
+                                      report.has_1_2.shaderSharedInt64Atomics),
                               .planes = all((report.of_1_1.subgroupSupportedOperations &
                                              plane_operations) == plane_operations,
                                             plane == report.of_1_1.subgroupSize ||
-                                                chooses_plane_size(report))},
+                                                (chooses_plane_size(report) &&
+                                                 plane >= report.sizes.minSubgroupSize))},
                  .guarantees = {.whole_planes = all(report.size_control.computeFullSubgroups),
                                 .planes_reconverge =
                                     all(report.reconvergence.shaderMaximalReconvergence)}},
       .max_push_bytes = std::min(limits.maxPushConstantsSize, 256U),
-      .aliases_shared_memory = all(layout.workgroupMemoryExplicitLayout,
-                                   layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
-                                   layout.workgroupMemoryExplicitLayout8BitAccess,
-                                   layout.workgroupMemoryExplicitLayout16BitAccess)};
+      .aliases_shared_memory =
+          all(has_narrow_integers(report), layout.workgroupMemoryExplicitLayout,
+              layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
+              layout.workgroupMemoryExplicitLayout8BitAccess,
+              layout.workgroupMemoryExplicitLayout16BitAccess)};
+  processor.reduces_planes = !is_nvidia(report);
   processor.is_lavapipe = is_lavapipe(report);
   describe_floats(report, processor);
   processor.target.features = features_of(report, processor);

@@ -39,8 +39,8 @@ unsigned axis_of(ir::Coordinate which) {
   return (static_cast<unsigned>(which) - static_cast<unsigned>(ir::Coordinate::cube_x)) % 3;
 }
 
-Arguments::Arguments(Writer& writer, ir::Kernel kernel) : w_(writer) {
-  list_fields(kernel);
+Arguments::Arguments(Writer& writer, ir::Kernel kernel, unsigned parameters) : w_(writer) {
+  list_fields(kernel, parameters);
   std::ranges::sort(layout_.fields, {}, [](const Field& field) {
     return std::tuple(field.bytes != 8, field.kind, field.number);
   });
@@ -50,16 +50,46 @@ Arguments::Arguments(Writer& writer, ir::Kernel kernel) : w_(writer) {
   }
   layout_.is_spilled = layout_.bytes > writer.processor().max_push_bytes;
   if (!layout_.fields.empty()) load_fields();
+
+  const unsigned buffers = llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>);
+  for (const mlir::BlockArgument argument : kernel.getArguments().drop_front(buffers)) {
+    if (argument.use_empty()) continue;
+    const unsigned number = argument.getArgNumber();
+    if (number < parameters) {
+      scalars_[argument] = get(Kind::scalar, number - buffers, argument.getType());
+    } else {
+      scalars_[argument] = argument == kernel.getArguments().back()
+                               ? hidden_zero()
+                               : align_to_word(number - parameters);
+    }
+  }
 }
 
-void Arguments::list_fields(ir::Kernel kernel) {
+Value Arguments::hidden_zero() {
+  const Value zero = words(Kind::zero, 0);
+  if (!w_.processor().is_lavapipe) return zero;
+  // Mesa 22 may compile a shader again for the values of its push constants.
+  const Value layer =
+      w_.make(OpCompositeExtract, zero.type, {w_.builtin(spv::BuiltIn::WorkgroupId, 3), 2});
+  return w_.binary(OpBitwiseOr, zero, w_.binary(OpShiftRightLogical, layer, w_.word(31)));
+}
+
+Value Arguments::align_to_word(unsigned buffer) {
+  Value& address = values_.at({Kind::address, buffer});
+  const Value low = w_.make(OpCompositeExtract, w_.integers(32), {address, 0});
+  address = w_.binary(OpBitwiseAnd, address, w_.constant(address.type, {~3U, ~0U}));
+  return w_.binary(OpBitwiseAnd, low, w_.word(3));
+}
+
+void Arguments::list_fields(ir::Kernel kernel, unsigned parameters) {
   const unsigned index_bytes = ir::index_bits_of(kernel) / 8;
   const auto add = [&](Kind kind, unsigned number, std::uint64_t bytes) {
     if (values_.try_emplace({kind, number}).second)
       layout_.fields.push_back({kind, number, bytes > 4 ? 8U : 4U});
   };
+  if (!kernel.getArguments().back().use_empty()) add(Kind::zero, 0, 4);
   unsigned scalars = 0;
-  for (const mlir::BlockArgument argument : kernel.getArguments()) {
+  for (const mlir::BlockArgument argument : kernel.getArguments().take_front(parameters)) {
     if (!llvm::isa<ir::MemoryType>(argument.getType())) {
       if (!argument.use_empty()) add(Kind::scalar, scalars, ir::bytes_of(argument.getType()));
       ++scalars;

@@ -20,6 +20,7 @@ struct Field {
     cube_count,  ///< Of the whole grid, along an axis.
     first_cube,  ///< Where this dispatch starts in the grid, along an axis.
     tables,      ///< The address of a copy of `Layout::tables`.
+    zero,        ///< 0, which the driver's compiler must not know.
   };
   Kind kind;
   unsigned number;  ///< Among the buffers, the scalars or the axes.
@@ -39,7 +40,9 @@ struct Layout {
 /// Lays out the fields of a kernel, and loads them at its start.
 class Arguments {
  public:
-  Arguments(Writer& writer, ir::Kernel kernel);
+  /// The kernel's first `parameters` arguments are its buffers and its scalars, and its last is the
+  /// zero. Any between are the offsets of the buffers in their first words.
+  Arguments(Writer& writer, ir::Kernel kernel, unsigned parameters);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
   /// An `i32`, or two of them.
@@ -47,15 +50,21 @@ class Arguments {
     return values_.at({kind, number});
   }
   Value get(Field::Kind kind, unsigned number, mlir::Type type) const;
+  /// One that is used, and is no buffer.
+  [[nodiscard]] Value get(mlir::BlockArgument argument) const { return scalars_.at(argument); }
   [[nodiscard]] std::size_t offset_of(ir::TableOp table) const { return table_offsets_.at(table); }
 
  private:
-  void list_fields(ir::Kernel kernel);
+  void list_fields(ir::Kernel kernel, unsigned parameters);
   void load_fields();
+  Value hidden_zero();
+  /// Moves the buffer's address down to a whole word, and gives the bytes that it has moved.
+  Value align_to_word(unsigned buffer);
 
   Writer& w_;
   Layout layout_;
   std::map<std::pair<Field::Kind, unsigned>, Value> values_;
+  llvm::DenseMap<mlir::Value, Value> scalars_;
   llvm::DenseMap<mlir::Operation*, std::size_t> table_offsets_;
 };
 

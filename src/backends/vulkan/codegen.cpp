@@ -10,7 +10,9 @@
 #include "backends/vulkan/instructions.hpp"
 #include "backends/vulkan/memory.hpp"
 #include "backends/vulkan/plane_matrices.hpp"
+#include "ir/evaluate.hpp"
 #include "ir/location.hpp"
+#include "passes/hidden_zero.hpp"
 #include "passes/passes.hpp"
 #include "passes/pipeline.hpp"
 #include "passes/shader_passes.hpp"
@@ -36,10 +38,10 @@ bool uses_planes(ir::Kernel kernel) {
 
 class Generator {
  public:
-  Generator(ir::Kernel kernel, const Processor& processor)
+  Generator(ir::Kernel kernel, unsigned parameters, const Processor& processor)
       : kernel_(kernel),
         w_(kernel, processor),
-        arguments_(w_, kernel),
+        arguments_(w_, kernel, parameters),
         memories_(w_, kernel, arguments_),
         uniformity_(kernel) {
     const Guarantees& guarantees = processor.target.guarantees;
@@ -58,8 +60,7 @@ class Generator {
       if (llvm::isa<ir::MemoryType>(argument.getType())) {
         code_.buffers.push_back(access.of(argument));
       } else if (!argument.use_empty()) {
-        values_[argument] = arguments_.get(
-            Kind::scalar, argument.getArgNumber() - code_.buffers.size(), argument.getType());
+        values_[argument] = arguments_.get(argument);
       }
     }
     run(&kernel_.front());
@@ -172,18 +173,6 @@ class Generator {
     return w_.binary(OpIAdd, first, w_.resize(in_part, width_of(type)));
   }
 
-  /// Whether the counter stays in its type after the last trip. Drivers unroll only such loops.
-  static bool cannot_wrap(scf::ForOp loop) {
-    const std::optional<llvm::APInt> step = loop.getConstantStep();
-    llvm::APInt end;
-    if (!step) return false;
-    if (step->isOne()) return true;
-    if (!mlir::matchPattern(loop.getUpperBound(), mlir::m_ConstantInt(&end))) return false;
-    bool wraps = false;
-    std::ignore = loop.getUnsignedCmp() ? end.uadd_ov(*step, wraps) : end.sadd_ov(*step, wraps);
-    return !wraps && !step->isNegative();
-  }
-
   // The counter is the last value of the state.
   Values emit_for(scf::ForOp loop, const Values& in) {
     const Value end = in[1];
@@ -202,7 +191,7 @@ class Generator {
           bind(loop.getRegionIterArgs(), llvm::ArrayRef(state).drop_back());
           Values next = run(loop.getBody());
           next.push_back(w_.binary(OpIAdd, counter, step));
-          if (!cannot_wrap(loop)) {
+          if (passes::counter_may_wrap(loop)) {
             next.back() =
                 w_.select(w_.compare(OpUGreaterThan, w_.binary(OpISub, end, counter), step),
                           next.back(), end);
@@ -249,15 +238,33 @@ mlir::LogicalResult hold_shared_memory_in_words(ir::Kernel kernel) {
                 "arrays overlap or are seen as several types";
     }
   }
-  passes::type_memory(kernel, {.only_shared = true});
+  passes::type_memory(kernel, {.scope = passes::MemoryTyping::Scope::shared});
   return mlir::success();
+}
+
+/// Drivers that count and reverse bits at every width are trusted with the rest too.
+bool computes_narrow_integers(const Target& target) {
+  return target.has(Feature::narrow_integers) && target.has(Feature::bit_reversal);
+}
+
+/// It takes 0 / x for 0. Mesa 22 takes x * 0 for 0 too, and ends the process if it sees that an
+/// operand of a compare-exchange was a float.
+bool trips_lavapipe(mlir::OpOperand& use) {
+  if (llvm::isa<ir::CompareExchangeOp>(use.getOwner())) return use.getOperandNumber() >= 3;
+  auto constant = use.get().getDefiningOp<mlir::arith::ConstantOp>();
+  return constant && rounds(use.getOwner()) &&
+         llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
+           return (bits & llvm::maxUIntN(width_of(use.get()) - 1)) == 0;
+         });
 }
 
 void legalise(const passes::Compilation& compilation, const Processor& processor) {
   const ir::Kernel kernel = compilation.kernel();
   const Target& target = processor.target;
   if (target.has(Feature::fused_fma)) passes::fuse_products(kernel);
-  passes::expand_plane_operations(kernel, has_plane_instruction);
+  passes::round_by_adding(kernel);
+  passes::expand_plane_operations(
+      kernel, [&](mlir::Operation* op) { return has_plane_instruction(op, processor); });
   passes::emulate_atomics(kernel, [&](ir::AtomicOp atomic) {
     if (atomic.getType().isInteger()) return true;
     const bool has_floats =
@@ -266,10 +273,23 @@ void legalise(const passes::Compilation& compilation, const Processor& processor
            target.has(atomic.getType().isF32() ? Feature::f32_atomic_add : Feature::f64_atomic_add);
   });
   if (!processor.aliases_shared_memory &&
-      !plain_shared_variables_serve(kernel, target.max_shared_bytes)) {
+      !plain_shared_variables_serve(kernel, target, target.max_shared_bytes)) {
     compilation.require(hold_shared_memory_in_words(kernel));
   }
+  if (!target.has(Feature::narrow_integers)) {
+    passes::type_memory(kernel, {.scope = passes::MemoryTyping::Scope::narrow});
+  }
   passes::simplify(kernel);
+  passes::HiddenZero zero(kernel);
+  if (!target.supports.int64) compilation.require(passes::narrow_ballots(kernel, target));
+  if (!computes_narrow_integers(target)) {
+    passes::expand_repacks(kernel);
+    passes::widen_small_integers(kernel);
+    zero.hide_narrow_accesses();
+    passes::simplify(kernel);
+  }
+  zero.hide_hazards();
+  if (processor.is_lavapipe) zero.hide(trips_lavapipe);
   compilation.require(mlir::verify(kernel));
 }
 
@@ -277,8 +297,10 @@ void legalise(const passes::Compilation& compilation, const Processor& processor
 
 Code generate(const trace::Record& record, const Processor& processor, const Dump& dump) {
   const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
+  const unsigned parameters = compilation.kernel().getNumArguments();
   legalise(compilation, processor);
-  Code code = Generator(compilation.kernel(), processor).emit_module();
+  compilation.dump(dump, "shader.mlir");
+  Code code = Generator(compilation.kernel(), parameters, processor).emit_module();
   code.log = compilation.log;
   if (dump)
     dump("spv",

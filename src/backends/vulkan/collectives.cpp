@@ -21,7 +21,8 @@ spv::Op instruction_for(ir::Combiner kind) {
 
 }  // namespace
 
-bool has_plane_instruction(mlir::Operation* op) {
+bool has_plane_instruction(mlir::Operation* op, const Processor& processor) {
+  if (llvm::isa<ir::ReduceOp>(op) && !processor.reduces_planes) return false;
   return !llvm::isa<ir::ShuffleOp>(op) && op->getResult(0).getType().isInteger(32);
 }
 
@@ -32,6 +33,9 @@ Value emit_collective(Writer& w, mlir::Operation* op, const Values& operands) {
     w.require(spv::Capability::GroupNonUniformBallot);
     const Value votes =
         w.make(OpGroupNonUniformBallot, ir::with_lanes(w.integers(32), 4), {plane, value});
+    // Then it is only truncated, which does nothing to a word.
+    if (!w.processor().target.supports.int64)
+      return w.make(OpCompositeExtract, w.integers(32), {votes, 0});
     const Value low =
         w.make(OpVectorShuffle, ir::with_lanes(w.integers(32), 2), {votes, votes, 0, 1});
     return w.reinterpret(low, w.integers(64));

@@ -7,7 +7,7 @@
 #include <spirv/unified1/spirv.hpp11>
 
 #include "backends/vulkan/codegen.hpp"
-#include "hal/argument_words.hpp"
+#include "hal/shader_target.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -15,24 +15,12 @@ namespace {
 /// The least that Vulkan 1.2 promises. Planes and other widths of integer cost a capability only in
 /// a kernel that uses them; `F64` is off because `fma` on `F32` would use it too.
 Target baseline() {
-  return {.backend = "vulkan",
-          .architecture = "vulkan-1.2",
-          .features = {Feature::saturating_conversion, Feature::word_bit_reversal,
-                       Feature::narrow_integers, Feature::approximate_functions},
-          .plane_size = 32,
-          .max_units = 128,
-          .max_shared_bytes = 16 << 10,
-          .max_local_bytes = 8 << 10,
-          .max_argument_words = hal::ArgumentWords::max_argument_words,
-          .max_lanes = 4,
-          .supports = {.float64 = false},
-          .guarantees = {.f32_subnormals = false,
-                         .f64_subnormals = false,
-                         .special_values = false,
-                         .exact_division = false,
-                         .whole_planes = false,
-                         .planes_reconverge = false,
-                         .exact_flex32 = false}};
+  Target target = hal::least_shader_target("vulkan", "vulkan-1.2");
+  target.features.add(Feature::narrow_integers);
+  target.plane_size = 32;
+  target.max_units = 128;
+  target.supports.float64 = false;
+  return target;
 }
 
 std::vector<hal::NamedTarget> targets() { return {{baseline().architecture, baseline()}}; }
@@ -77,6 +65,7 @@ CompiledKernel::Field::Kind public_kind(Field::Kind kind) {
     case Field::Kind::scalar: return Public::scalar;
     case Field::Kind::cube_count: return Public::cube_count;
     case Field::Kind::first_cube: return Public::first_cube;
+    case Field::Kind::zero: return Public::zero;
     case Field::Kind::tables: break;
   }
   return Public::table;

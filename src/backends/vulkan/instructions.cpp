@@ -6,6 +6,7 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Dialect/Utils/StaticValueUtils.h>
 #include <mlir/IR/Matchers.h>
+#include <mlir/IR/TypeUtilities.h>
 
 #include "ir/evaluate.hpp"
 #include "ir/op_table.hpp"
@@ -75,10 +76,6 @@ bool allows(mlir::Operation* op, arith::FastMathFlags any_of) {
          arith::bitEnumContainsAny(relaxed.getFastMathFlagsAttr().getValue(), any_of);
 }
 
-bool rounds(mlir::Operation* op) {
-  return llvm::isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
-}
-
 /// Leave to fuse is not passed on, as drivers take it for leave to reassociate.
 void decorate_precision(Writer& w, mlir::Operation* op, Value result) {
   using enum arith::FastMathFlags;
@@ -128,26 +125,25 @@ Value compare_floats(Writer& w, arith::CmpFPredicate predicate, Value a, Value b
   return w.compare(table[static_cast<std::size_t>(predicate)], a, b);
 }
 
-/// `FMin` and `FMax` are undefined for NaN.
-Value extreme(Writer& w, mlir::Operation* op, GLSLstd450 ignoring_nan, Value a, Value b) {
+/// `FMin` and `FMax` are undefined for NaN. `beats` compares the winner with the loser.
+Value extreme(Writer& w, mlir::Operation* op, spv::Op beats, Value a, Value b) {
   llvm::APFloat limit(0.0);
-  if (mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) && !limit.isNaN()) {
-    const spv::Op is_past = ignoring_nan == GLSLstd450NMin ? OpFOrdGreaterThan : OpFOrdLessThan;
-    return w.select(w.compare(is_past, a, b), b, a);
-  }
-  const Value number = w.make(ignoring_nan, a.type, {a, b});
-  if (allows(op, arith::FastMathFlags::nnan)) return number;
-  return w.select(either_is_nan(w, a, b), w.real(a.type, std::nan("")), number);
+  if (mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) && !limit.isNaN())
+    return w.select(w.compare(beats, b, a), b, a);
+  if (allows(op, arith::FastMathFlags::nnan))
+    return w.make(beats == OpFOrdLessThan ? GLSLstd450NMin : GLSLstd450NMax, a.type, {a, b});
+  const Value wins = w.compare(beats, a, b);
+  return w.select(w.binary(OpLogicalOr, wins, w.is_nan(a)), a, b);
 }
 
+/// Mesa 22 miscompiles the form with two masks, where it is one side of a choice.
 Value copy_sign(Writer& w, Value magnitude, Value sign) {
-  const mlir::Type bits = w.bits_type(sign.type);
-  const auto masked = [&](Value x, std::uint64_t mask) {
-    return w.binary(OpBitwiseAnd, w.reinterpret(x, bits), w.constant(bits, mask));
-  };
-  const std::uint64_t top = std::uint64_t{1} << (width_of(bits) - 1);
-  const Value rest = masked(magnitude, ~top);
-  return w.reinterpret(w.binary(OpBitwiseOr, rest, masked(sign, top)), sign.type);
+  const mlir::Type type = w.bits_type(sign.type);
+  const Value bits = w.reinterpret(magnitude, type);
+  const Value differences = w.binary(OpBitwiseXor, bits, w.reinterpret(sign, type));
+  const Value top = w.constant(type, std::uint64_t{1} << (width_of(type) - 1));
+  return w.reinterpret(w.binary(OpBitwiseXor, bits, w.binary(OpBitwiseAnd, differences, top)),
+                       sign.type);
 }
 
 Value fused(Writer& w, mlir::Operation* op, const Values& in) {
@@ -190,9 +186,11 @@ Value to_float(Writer& w, Value x, mlir::Type type, bool is_signed) {
   return w.make(is_signed ? OpConvertSToF : OpConvertUToF, type, {x});
 }
 
-Value to_integer(Writer& w, Value x, mlir::Type type, bool is_signed) {
+/// `type` may be wider than `to`.
+Value to_integer(Writer& w, Value x, mlir::Type type, Type to) {
+  const bool is_signed = to.is_signed_integer();
   const unsigned bits = width_of(type);
-  const unsigned digits = is_signed ? bits - 1 : bits;
+  const unsigned digits = (8 * to.bytes()) - (is_signed ? 1 : 0);
   const double limit = std::ldexp(1.0, static_cast<int>(digits));
   const double below = width_of(x.type) == 64 ? std::nextafter(limit, 0.0)
                                               : std::nextafter(static_cast<float>(limit), 0.0F);
@@ -212,15 +210,40 @@ Value splat(Writer& w, Value lane, mlir::Type like) {
                 Words(ir::lanes_of(like), lane));
 }
 
+/// Calls `function` on each lane of `x`, and gathers the results.
+Value map_lanes(Writer& w, Value x, mlir::Type type, llvm::function_ref<Value(Value)> function) {
+  if (ir::lanes_of(type) == 1) return function(x);
+  Words lanes;
+  for (unsigned k = 0; k < ir::lanes_of(type); ++k) {
+    lanes.push_back(
+        function(w.make(OpCompositeExtract, mlir::getElementTypeOrSelf(x.type), {x, k})));
+  }
+  return w.make(OpCompositeConstruct, type, lanes);
+}
+
+/// The bits of a 16-bit float are an `i16`, or the low half of an `i32`.
 Value convert(Writer& w, ir::RoutineOp op, Value x) {
   const Type to{op.to_element()};
-  if (to.is_integer()) return to_integer(w, x, op.getType(), to.is_signed_integer());
-  const mlir::Type half = Writer::shaped(mlir::Float16Type::get(op.getContext()), x.type);
-  if (to.element == Element::f32) return w.make(OpFConvert, op.getType(), {w.reinterpret(x, half)});
-  const Value bits = w.reinterpret(w.make(OpFConvert, half, {x}), op.getType());
-  if (llvm::all_of(op->getUsers(), llvm::IsaPred<ir::StoreOp>)) return bits;
-  // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
-  return w.hide(bits);
+  const mlir::Type type = op.getType();
+  if (to.is_integer()) return to_integer(w, x, type, to);
+  mlir::Builder types(op.getContext());
+  const mlir::Type half = to.element == Element::bf16 ? types.getBF16Type() : types.getF16Type();
+  const mlir::Type halves = Writer::shaped(half, type);
+  const mlir::Type pair = ir::with_lanes(half, 2);
+  if (to.element == Element::f32) {
+    const Value narrow = width_of(x.type) == 16 ? w.reinterpret(x, halves)
+                                                : map_lanes(w, x, halves, [&](Value word) {
+                                                    return w.make(OpCompositeExtract, half,
+                                                                  {w.reinterpret(word, pair), 0});
+                                                  });
+    return w.make(OpFConvert, type, {narrow});
+  }
+  const Value rounded = w.make(OpFConvert, halves, {x});
+  if (width_of(type) == 16) return w.reinterpret(rounded, type);
+  return map_lanes(w, rounded, type, [&](Value lane) {
+    return w.reinterpret(w.make(OpCompositeConstruct, pair, {lane, w.constant(half, 0)}),
+                         w.integers(32));
+  });
 }
 
 Value native_routine(Writer& w, ir::RoutineOp op, Value x) {
@@ -307,11 +330,6 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::CmpFOp compare) {
         return compare_floats(w, compare.getPredicate(), in[0], in[1]);
       })
-      .Case<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp>([&](auto) {
-        // NVIDIA's assembler gets a comparison wrong that follows one of these on 16 bits.
-        const Value result = instruction(w, op, type, in);
-        return width_of(type) == 8 || width_of(type) == 16 ? w.hide(result) : result;
-      })
       .Case([&](arith::RemSIOp) { return signed_remainder(w, in[0], in[1]); })
       .Case([&](math::CountLeadingZerosOp) {  // this and the next instruction give -1 for 0
         return w.binary(OpISub, w.constant(type, 31), w.make(GLSLstd450FindUMsb, type, {in[0]}));
@@ -320,38 +338,21 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
         return w.make(GLSLstd450UMin, type,
                       {w.make(GLSLstd450FindILsb, type, {in[0]}), w.constant(type, 32)});
       })
-      .Case([&](arith::MinimumFOp) { return extreme(w, op, GLSLstd450NMin, in[0], in[1]); })
-      .Case([&](arith::MaximumFOp) { return extreme(w, op, GLSLstd450NMax, in[0], in[1]); })
+      .Case([&](arith::MinimumFOp) { return extreme(w, op, OpFOrdLessThan, in[0], in[1]); })
+      .Case([&](arith::MaximumFOp) { return extreme(w, op, OpFOrdGreaterThan, in[0], in[1]); })
       .Case([&](math::CopySignOp) { return copy_sign(w, in[0], in[1]); })
       .Case([&](math::FmaOp) { return fused(w, op, in); })
       .Case([&](ir::RoutineOp routine) { return native_routine(w, routine, in[0]); })
       .Default([&](mlir::Operation*) { return instruction(w, op, type, in); });
 }
 
-/// Whether a driver gets the operation wrong if it sees that this operand is a constant.
-bool trips_a_driver(const Processor& processor, mlir::Operation* op, mlir::Value operand) {
-  auto constant = operand.getDefiningOp<arith::ConstantOp>();
-  if (!constant) return false;
-  const mlir::Type type = operand.getType();
-  // NVIDIA's assembler misreads it in an instruction on a pair of 16-bit integers.
-  if (llvm::isa<arith::AddIOp, arith::SubIOp, arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp,
-                arith::MaxUIOp>(op)) {
-    return width_of(type) == 16 && ir::lanes_of(type) > 1;
-  }
-  // Lavapipe takes 0 / x for 0, and its older versions x * 0 too.
-  const auto is_zero = [&](ir::Bits bits) {
-    return (bits & llvm::maxUIntN(width_of(type) - 1)) == 0;
-  };
-  return processor.is_lavapipe && rounds(op) &&
-         llvm::any_of(ir::bits_of(constant.getValue()), is_zero);
-}
-
 }  // namespace
 
-Values emit_computation(Writer& writer, mlir::Operation* op, Values operands) {
-  for (const auto [operand, value] : llvm::zip_equal(op->getOperands(), operands)) {
-    if (trips_a_driver(writer.processor(), op, operand)) value = writer.hide(value);
-  }
+bool rounds(mlir::Operation* op) {
+  return llvm::isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
+}
+
+Values emit_computation(Writer& writer, mlir::Operation* op, const Values& operands) {
   if (llvm::isa<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(op)) {
     return extended_product(writer, operands[0], operands[1],
                             llvm::isa<arith::MulSIExtendedOp>(op));

@@ -6,6 +6,9 @@ namespace cubist::vulkan {
 
 /// Writes an operation that has no effect and no region, given its operands. No instruction is
 /// given an operand for which its result is undefined.
-Values emit_computation(Writer& writer, mlir::Operation* op, Values operands);
+Values emit_computation(Writer& writer, mlir::Operation* op, const Values& operands);
+
+/// Whether it is float arithmetic that rounds its result.
+bool rounds(mlir::Operation* op);
 
 }  // namespace cubist::vulkan

@@ -128,6 +128,7 @@ FieldBytes::FieldBytes(const Pipeline& pipeline, const hal::Dispatch& dispatch, 
       case Field::Kind::scalar: value = dispatch.scalars[field.number]; break;
       case Field::Kind::cube_count: value = along(dispatch.cubes, field.number); break;
       case Field::Kind::first_cube: value = along(first, field.number); break;
+      case Field::Kind::zero: break;
       case Field::Kind::tables: value = pipeline.tables.address; break;
     }
     std::memcpy(&bytes_[field.offset], &value, sizeof value);  // the next field covers any excess

@@ -6,6 +6,8 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/Matchers.h>
 
+#include "passes/shader_passes.hpp"
+
 namespace cubist::vulkan {
 namespace {
 
@@ -43,7 +45,7 @@ spv::Op update_of(ir::Combiner kind) {
 
 }  // namespace
 
-bool plain_shared_variables_serve(ir::Kernel kernel, std::uint64_t bytes) {
+bool plain_shared_variables_serve(ir::Kernel kernel, const Target& target, std::uint64_t bytes) {
   std::uint64_t total = 0;
   for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
     total += array.getBytes();
@@ -55,6 +57,7 @@ bool plain_shared_variables_serve(ir::Kernel kernel, std::uint64_t bytes) {
       if (width_of(type) != width_of(first) || ir::lanes_of(type) != ir::lanes_of(first))
         return false;
       if (llvm::isa<ir::AtomicOp>(user) && !type.isInteger()) return false;
+      if (passes::has_narrow_lanes(type) && !target.has(Feature::narrow_integers)) return false;
     }
   }
   return total <= bytes;
@@ -65,7 +68,8 @@ Memories::Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments
       arguments_(arguments),
       access_(kernel),
       aliases_shared_(writer.processor().aliases_shared_memory &&
-                      !plain_shared_variables_serve(kernel, ir::shared_bytes_of(kernel))) {
+                      !plain_shared_variables_serve(kernel, writer.processor().target,
+                                                    ir::shared_bytes_of(kernel))) {
   // Lavapipe loads from an address that a plane agrees on even in a branch that no unit takes.
   if (!writer.processor().is_lavapipe) return;
   const Value unit = w_.builtin(spv::BuiltIn::LocalInvocationIndex);
@@ -198,12 +202,9 @@ Values Memories::unguarded(mlir::Operation* op, const Values& in) {
   if (type.isInteger(64)) w_.require(Capability::Int64Atomics);
   if (auto update = llvm::dyn_cast<ir::AtomicOp>(op)) return {atomic(update, place.pointer, in[3])};
   auto exchange = llvm::cast<ir::CompareExchangeOp>(op);
-  // Mesa 22 ends the process if it sees that an operand was a float.
-  const Value expected = w_.processor().is_lavapipe ? w_.hide(in[3]) : in[3];
-  const Value desired = w_.processor().is_lavapipe ? w_.hide(in[4]) : in[4];
   return {in_order(exchange.getScope(), exchange.getOrder(), [&](Value scope, Value relaxed) {
     return w_.make(OpAtomicCompareExchange, type,
-                   {place.pointer, scope, relaxed, relaxed, desired, expected});
+                   {place.pointer, scope, relaxed, relaxed, in[4], in[3]});
   })};
 }
 

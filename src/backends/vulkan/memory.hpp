@@ -48,7 +48,8 @@ class Memories {
   llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, Id> views_;
 };
 
-/// Whether each shared array is accessed as one type, and all fit in `bytes` without overlapping.
-bool plain_shared_variables_serve(ir::Kernel kernel, std::uint64_t bytes);
+/// Whether each shared array is accessed as one type that the target has, and all fit in `bytes`
+/// without overlapping.
+bool plain_shared_variables_serve(ir::Kernel kernel, const Target& target, std::uint64_t bytes);
 
 }  // namespace cubist::vulkan

@@ -22,7 +22,9 @@ struct Processor {
   FloatControls f64{};
   bool aliases_shared_memory = false;  ///< `VK_KHR_workgroup_memory_explicit_layout`.
   bool has_fma_instruction = false;    ///< `VK_KHR_shader_fma`.
-  bool is_lavapipe = false;            ///< Whose faults the generator steers round.
+  /// Not NVIDIA's driver, which may put a reduction under the guard of a load beside it.
+  bool reduces_planes = false;
+  bool is_lavapipe = false;  ///< Whose faults the generator steers round.
 };
 
 }  // namespace cubist::vulkan

@@ -53,6 +53,10 @@ Id Writer::declare(mlir::Type type) {
     if (bits == 64) need(spv::Capability::Int64, target.supports.int64, "U64");
     return this->type(OpTypeInt, {bits, 0});
   }
+  if (type.isBF16()) {
+    require(spv::Capability::BFloat16TypeKHR, "SPV_KHR_bfloat16");
+    return this->type(OpTypeFloat, {bits, spv::FPEncoding::BFloat16KHR});
+  }
   if (bits == 16) require(spv::Capability::Float16);
   if (bits == 64) need(spv::Capability::Float64, target.supports.float64, "F64");
   const FloatControls& controls = bits == 16   ? processor_.f16
@@ -117,17 +121,6 @@ Value Writer::builtin(spv::BuiltIn which, unsigned lanes) {
     decorate(variable, spv::Decoration::BuiltIn, {which});
   }
   return make(OpLoad, type, {variable});
-}
-
-Value Writer::hide(Value x) {
-  const auto along_x = [&](spv::BuiltIn which) {
-    return make(OpCompositeExtract, integers(32), {builtin(which, 3), 0});
-  };
-  const Value position = along_x(spv::BuiltIn::WorkgroupId);
-  const Value never = compare(OpIEqual, position, along_x(spv::BuiltIn::NumWorkgroups));
-  const mlir::Type bits = bits_type(x.type);
-  const Value zero = select(never, constant(bits, ~std::uint64_t{0}), constant(bits, 0));
-  return reinterpret(binary(OpBitwiseXor, reinterpret(x, bits), zero), x.type);
 }
 
 Values Writer::choose(Value condition, llvm::function_ref<Values()> yes,

@@ -67,9 +67,6 @@ class Writer : public Module {
   /// Loads one that is made of 32-bit integers.
   Value builtin(spv::BuiltIn which, unsigned lanes = 1);
 
-  /// The same bits, by a way that no driver sees through.
-  Value hide(Value x);
-
   /// Runs one of two arms and joins their results. A null `no` gives zeros.
   Values choose(Value condition, llvm::function_ref<Values()> yes, llvm::function_ref<Values()> no);
 

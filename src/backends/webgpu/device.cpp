@@ -18,10 +18,8 @@ using wgsl::binding_granule;
 class WebGpuDevice : public hal::Device {
  public:
   explicit WebGpuDevice(int ordinal)
-      : Device({.splits_allocations = false,
-                .binds_whole_allocations = true,
-                .copy_granule = word_bytes,
-                .clear_granule = word_bytes}),
+      : Device(
+            {.splits_allocations = false, .copy_granule = word_bytes, .clear_granule = word_bytes}),
         adapter_(adapters()[ordinal]),
         connection_(adapter_),
         batches_(connection_),

@@ -118,6 +118,7 @@ Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
         WGPUNativeFeature_SubgroupBarrier, WGPUNativeFeature_TimestampQueryInsideEncoders}) {
     if (has(feature)) features.push_back(static_cast<WGPUFeatureName>(feature));
   }
+  if (has_f16()) features.push_back(WGPUFeatureName_ShaderF16);
   if (has_timestamps()) features.push_back(WGPUFeatureName_TimestampQuery);
   WGPUDeviceDescriptor descriptor{};
   descriptor.requiredFeatureCount = features.size();
@@ -141,6 +142,10 @@ Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
   if (device_ == nullptr) {
     throw Error(ErrorKind::unavailable, "webgpu cannot open " + adapter.name + ": " + refusal);
   }
+}
+
+bool Connection::has_f16() const {
+  return driver().AdapterHasFeature(adapter_.handle, WGPUFeatureName_ShaderF16) != 0;
 }
 
 bool Connection::has(WGPUNativeFeature feature) const {

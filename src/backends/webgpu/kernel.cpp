@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "cubist/error.hpp"
 #include "hal/bytes.hpp"
 
@@ -80,6 +82,16 @@ Pipeline::Pipeline(const Connection& connection, std::string title, std::uint64_
   descriptor.compute.entryPoint = to_wgpu(wgsl::entry_point);
   handle.reset(api.DeviceCreateComputePipeline(connection.device(), &descriptor));
   connection.check("make a pipeline of " + name);
+}
+
+std::unique_ptr<Pipeline> with_all_writable(const Connection& connection,
+                                            const Pipeline& pipeline) {
+  wgsl::Code code = pipeline.code;
+  for (wgsl::Binding& binding : code.bindings) binding.writable = true;
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef(pipeline.code.wgsl).split(parts, "var<storage, read>");
+  code.wgsl = llvm::join(parts, "var<storage, read_write>");
+  return std::make_unique<Pipeline>(connection, pipeline.name, pipeline.units, std::move(code));
 }
 
 std::string store(Pipeline& pipeline) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "backends/webgpu/driver.hpp"
 #include "backends/webgpu/wgsl/code.hpp"
 #include "hal/device.hpp"
@@ -16,7 +19,12 @@ struct Pipeline : hal::Kernel {
   std::vector<BufferHandle> tables;  ///< By binding; null where it serves parameters.
   Owned<WGPUBindGroupLayout, &Driver::BindGroupLayoutRelease> layout;
   Owned<WGPUComputePipeline, &Driver::ComputePipelineRelease> handle;
+  /// The same with every binding writable, made when a launch first needs it.
+  mutable std::unique_ptr<Pipeline> all_writable;
+  mutable std::once_flag all_writable_made;
 };
+
+std::unique_ptr<Pipeline> with_all_writable(const Connection& connection, const Pipeline& pipeline);
 
 /// wgpu-native has no pipeline cache, so the bytes are the WGSL and what a launch must know of it.
 std::string store(Pipeline& pipeline);

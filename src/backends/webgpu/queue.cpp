@@ -81,8 +81,26 @@ void Queue::upload_tables(Pipeline& pipeline) {
   }
 }
 
+const Pipeline& Queue::pipeline_for(const Pipeline& pipeline, const hal::Dispatch& dispatch) {
+  const auto bound_to = [&](const wgsl::Binding& binding) -> const hal::Memory* {
+    return binding.buffers.empty() ? nullptr : dispatch.buffers[binding.buffers.front()].memory;
+  };
+  const auto is_also_written = [&](const wgsl::Binding& read) {
+    return !read.writable && bound_to(read) != nullptr &&
+           std::ranges::any_of(pipeline.code.bindings, [&](const wgsl::Binding& other) {
+             return other.writable && bound_to(other) == bound_to(read);
+           });
+  };
+  if (std::ranges::none_of(pipeline.code.bindings, is_also_written)) return pipeline;
+  std::call_once(pipeline.all_writable_made, [&] {
+    pipeline.all_writable = with_all_writable(connection_, pipeline);
+    upload_tables(*pipeline.all_writable);
+  });
+  return *pipeline.all_writable;
+}
+
 void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
-  const auto& pipeline = static_cast<const Pipeline&>(kernel);
+  const Pipeline& pipeline = pipeline_for(static_cast<const Pipeline&>(kernel), dispatch);
   const auto lock = enter();
   ranges_.clear();
   offsets_.assign(dispatch.buffers.size(), 0);

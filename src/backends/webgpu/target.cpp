@@ -18,7 +18,8 @@ enum Finding : std::uint8_t {
   keeps_special_values,
   fuses_f64_fma,
   keeps_f64_subnormals,
-  findings = 8,
+  converts_halves,
+  findings,
 };
 
 // Operands come from `zero`, so that the driver cannot compute anything beforehand.
@@ -43,6 +44,19 @@ fn probe_doubles() {
   note(6u, bitcast<u64>(long_real(3lu) * long_real(0x4000000000000000lu)) == 6lu);
 }
 )";
+// Ties, an overflow, subnormals, an infinity and NaNs.
+constexpr std::string_view probe_of_halves = R"(
+fn halves(low: u32, high: u32) -> u32 { return pack2x16float(vec2(real(low), real(high))); }
+fn singles(bits: u32) -> vec2<u32> { return bitcast<vec2<u32>>(unpack2x16float(bits ^ zero)); }
+fn probe_halves() {
+  note(7u, halves(0x3f801000u, 0x3f803000u) == 0x3c023c00u &&
+           halves(0x477ff000u, 0xb4400000u) == 0x80037c00u &&
+           (halves(0x7f800001u, 0u) & 0x7fffu) > 0x7c00u &&
+           all(singles(0xfc000001u) == vec2(0x33800000u, 0xff800000u)) &&
+           (singles(0x7c01u).x & 0x7fffffffu) > 0x7f800000u &&
+           bitcast<u32>(f32(f16(real(0x33800000u)))) == 0x33800000u);
+}
+)";
 constexpr std::string_view main_with_subgroups = R"(
 @compute @workgroup_size(128)
 fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size: u32,
@@ -51,15 +65,19 @@ fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size
   note(1u, lane != unit % size || subgroupBroadcastFirst(unit) != unit - lane);
   probe_singles();
   probe_doubles();
+  probe_halves();
 }
 )";
 constexpr std::string_view main_alone =
-    "@compute @workgroup_size(1) fn main() { probe_singles(); probe_doubles(); }";
+    "@compute @workgroup_size(1) fn main() { probe_singles(); probe_doubles(); probe_halves(); }";
 
 std::array<std::uint32_t, findings> probe(const Connection& connection, Batches& batches,
                                           const Support& supports) {
   wgsl::Code code;
-  code.wgsl.append(probe_start)
+  const bool has_f16 = connection.has_f16();
+  code.wgsl.append(has_f16 ? "enable f16;" : "")
+      .append(probe_start)
+      .append(has_f16 ? probe_of_halves : "fn probe_halves() {}")
       .append(supports.float64 ? probe_of_doubles : "fn probe_doubles() {}")
       .append(supports.planes ? main_with_subgroups : main_alone);
   code.bindings = {{.buffers = {0}, .writable = true}};
@@ -95,6 +113,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
                                Batches& batches) {
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
+  profile.inlines_uniforms = !adapter.is_gpu();
   const WGPULimits& limits = connection.limits();
   target.max_units = static_cast<int>(
       std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));
@@ -113,6 +132,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   if (found[fuses_fma] != 0 && (found[fuses_f64_fma] != 0 || !target.supports.float64)) {
     target.features.add(Feature::fused_fma);
   }
+  if (found[converts_halves] != 0) target.features.add(Feature::f16_conversion);
   target.guarantees.f32_subnormals = found[keeps_f32_subnormals] != 0;
   target.guarantees.f64_subnormals = found[keeps_f64_subnormals] != 0;
   target.guarantees.special_values = found[keeps_special_values] != 0;

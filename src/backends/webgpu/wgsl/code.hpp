@@ -54,6 +54,7 @@ struct Code {
   unsigned argument_bytes = 0;     ///< Of the struct; a multiple of 16.
   std::uint64_t shared_bytes = 0;  ///< Of all workgroup variables, as WebGPU counts them.
   bool uses_subgroups = false;
+  bool uses_f16 = false;
   bool has_rows = false;  ///< Whether the grid is flat, and so may be dispatched in rows.
   trace::log::Sites log;
 };

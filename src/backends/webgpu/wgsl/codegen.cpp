@@ -25,17 +25,20 @@ Code generate(const trace::Record& record, const Profile& profile, const Dump& d
   ir::Kernel kernel = compilation.kernel();
   const unsigned parameters = kernel.getNumArguments();
 
-  passes::expand_plane_operations(kernel, [&](mlir::Operation* op) {
-    // A subgroup combines floats in an order of its own.
-    return profile.planes_are_subgroups && llvm::isa<ir::ReduceOp>(op) &&
-           op->getResult(0).getType().isInteger(32);
-  });
+  if (profile.target.has(Feature::fused_fma)) passes::fuse_products(kernel);
+  passes::round_by_adding(kernel);
+  // A subgroup combines floats in an order of its own, and NVIDIA's driver may leave units out of a
+  // reduction of integers.
+  passes::expand_plane_operations(kernel, [](mlir::Operation*) { return false; });
   const mlir::FailureOr<bool> has_plane_barriers = widen_plane_barriers(kernel, profile);
   compilation.require(has_plane_barriers);
   // wgpu's plane barrier waits for the units, but orders no plain access.
-  passes::type_memory(kernel, {.all_atomic = *has_plane_barriers});
+  passes::type_memory(kernel, {.all_atomic = *has_plane_barriers,
+                               .has_halves = profile.target.has(Feature::f16_conversion)});
   passes::emulate_atomics(kernel, is_native);
   passes::simplify(kernel);  // a repack that undoes another goes before it is expanded
+  if (!profile.target.supports.int64)
+    compilation.require(passes::narrow_ballots(kernel, profile.target));
   passes::expand_repacks(kernel);
   passes::widen_small_integers(kernel);
   passes::simplify(kernel);

@@ -20,7 +20,8 @@ Profile profile_for(const Target& target) {
   expected.plane_size = target.plane_size;
   expected.guarantees = target.guarantees;
   expected.supports.planes = target.supports.planes;
-  for (const Feature probed : {Feature::fused_fma, Feature::exact_division}) {
+  for (const Feature probed :
+       {Feature::fused_fma, Feature::exact_division, Feature::f16_conversion}) {
     if (target.has(probed)) expected.features.add(probed);
   }
   if (is_wgpu) {
@@ -52,6 +53,7 @@ void generate_wgsl(const trace::Record& record, const Target& target, const Dump
   kernel.format = CodeFormat::wgsl;
   kernel.text = std::move(code.wgsl);
   kernel.entry = entry_point;
+  if (code.uses_f16) kernel.features.emplace_back("shader-f16");
   if (code.uses_subgroups) kernel.features.emplace_back("subgroups");
   kernel.shared_bytes = code.shared_bytes;
   kernel.argument_bytes = code.argument_bytes;

@@ -199,10 +199,6 @@ class Speller {
   }
 
   std::string pattern() {
-    const auto is_long = [](mlir::Type type) {
-      return mlir::getElementTypeOrSelf(type).isInteger(64);
-    };
-    if (!module_.profile().target.supports.int64 && is_long(result_.getType())) return of_ballot();
     return llvm::TypeSwitch<mlir::Operation*, std::string>(op_)
         .Case([&](arith::CmpIOp compare) { return comparison(compare); })
         .Case([](arith::CmpFOp compare) {
@@ -211,19 +207,25 @@ class Speller {
         .Case<arith::MulUIExtendedOp, arith::MulSIExtendedOp>([&](auto) { return product(); })
         .Case([&](math::CopySignOp) {
           const ir::Bits sign = ir::Bits{1} << (width_of(result_) - 1);
-          return formatv("bitcast<#T>((bitcast<#U>($0) & {0}) | (bitcast<#U>($1) & {1}))",
-                         constant(integers_like(result_), sign - 1),
-                         constant(integers_like(result_), sign));
+          return formatv(
+              "bitcast<#T>(bitcast<#U>($0) ^ ((bitcast<#U>($0) ^ bitcast<#U>($1)) & {0}))",
+              constant(integers_like(result_), sign));
         })
         .Case([&](ir::RoutineOp routine) {
-          return routine.opcode() == trace::Op::cast ? conversion(Type{routine.to_element()})
-                                                     : look_up(routine.getCallee());
+          if (routine.opcode() != trace::Op::cast) return look_up(routine.getCallee());
+          const Type to{routine.to_element()};
+          if (to.is_integer()) return conversion(to);
+          return lane_by_lane(to.element == Element::f32 ? "unpack2x16float({0}).x"
+                                                         : "pack2x16float(vec2({0}, 0.0f))");
         })
         .Default([&](mlir::Operation*) -> std::string {
           const mlir::Value source = op_->getOperand(0);
           if (llvm::isa<arith::TruncIOp>(op_) && width_of(result_) == 1) {
             return formatv("($0 & {0}) == {0}", constant(source.getType(), 1));
           }
+          // Only an element of an array of `f16` has 16 bits.
+          if (width_of(source) == 16) return "pack2x16float(vec2(f32($0), 0.0f))";
+          if (width_of(result_) == 16) return "f16(unpack2x16float($0).x)";
           if (llvm::isa<arith::XOrIOp>(op_) && width_of(result_) == 1 &&
               mlir::matchPattern(op_->getOperand(1), mlir::m_One())) {
             return "!$0";
@@ -243,15 +245,14 @@ class Speller {
                                          name.str() + "\n  this is a bug in Cubist");
   }
 
-  /// The operations that keep the upper half of a ballot zero.
-  std::string of_ballot() {
-    if (llvm::isa<arith::ShRUIOp>(op_)) return "select(#T(0), $0 >> ($1 & #T(31)), $1 < #T(32))";
-    if (llvm::isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::SelectOp, arith::ExtUIOp>(
-            op_)) {
-      return look_up(op_->getName().getStringRef());
+  [[nodiscard]] std::string lane_by_lane(const char* of_lane) const {
+    const unsigned count = ir::lanes_of(result_.getType());
+    if (count == 1) return formatv(of_lane, "$0");
+    llvm::SmallVector<std::string> lanes;
+    for (const char name : llvm::StringRef("xyzw").take_front(count)) {
+      lanes.push_back(formatv(of_lane, std::string("$0.") + name));
     }
-    throw Error(ErrorKind::unsupported,
-                ir::line_of(op_->getLoc()) + ": this webgpu device does not support U64");
+    return "#T(" + llvm::join(lanes, ", ") + ")";
   }
 
   std::string comparison(arith::CmpIOp compare) {
@@ -284,6 +285,12 @@ class Speller {
                       ir::bits_of(mlir::FloatAttr::get(lane_of(source), value)).front());
     };
     const double limit = std::ldexp(1.0, digits);
+    if (digits <= 16) {
+      if (!is_signed)
+        return formatv("#T(min(select({0}, $0, $0 > {0}), {1}))", real(0), real(limit - 1));
+      return formatv("select(bitcast<#T>(#S(clamp($0, {0}, {1}))), #T(0), ?0)", real(-limit),
+                     real(limit - 1));
+    }
     const std::string within = is_signed ? "bitcast<#T>(#S(max($0, " + real(-limit) + ")))"
                                          : "#T(max($0, " + real(0) + "))";
     return formatv("select(select({0}, {1}, $0 >= {2}), #T(0), ?0)", within,

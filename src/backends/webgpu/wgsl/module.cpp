@@ -21,6 +21,7 @@ using llvm::formatv;
 constexpr unsigned padding = 16;
 /// In bytes. Each unit has its own copy of a private variable, so a larger table is a buffer.
 constexpr std::size_t largest_private_table = 1024;
+constexpr const char* cube_builtin = "@builtin(workgroup_id) cube: vec3<u32>";
 constexpr std::array axes{"x", "y", "z"};
 
 std::string integer_digits(ir::Bits bits) {
@@ -89,6 +90,7 @@ std::string Module::type(mlir::Type type, bool is_signed) const {
   if (lane.isFloat()) name = "f";
   name += is_long ? "64" : "32";
   if (lane.isInteger(1)) name = "bool";
+  if (lane.isInteger(16)) name = "f16";
   return lane == type ? name : formatv("vec{0}<{1}>", ir::lanes_of(type), name).str();
 }
 
@@ -96,6 +98,7 @@ std::string Module::literal(mlir::TypedAttr constant) const {
   const mlir::Type lane = mlir::getElementTypeOrSelf(constant.getType());
   auto lanes = llvm::map_to_vector(ir::bits_of(constant), [&](ir::Bits bits) -> std::string {
     if (lane.isInteger(1)) return bits != 0 ? "true" : "false";
+    if (lane.isInteger(16)) return "0.0h";  // for a load out of range
     if (lane.isInteger()) return integer_digits(bits) + (type(lane) == "u64" ? "lu" : "u");
     const std::string text =
         lane.isF64() ? float_digits(std::bit_cast<double>(bits)) + "lf"
@@ -116,7 +119,12 @@ std::string Module::member(Kind kind, unsigned number, mlir::Type member_type) {
 std::string Module::argument(mlir::BlockArgument argument) {
   const unsigned number = argument.getArgNumber();
   const mlir::Type word = mlir::IntegerType::get(argument.getContext(), 32);
-  if (number == parameters_ + buffers_) return member(Kind::zero, 0, word);
+  if (number == parameters_ + buffers_) {
+    std::string zero = member(Kind::zero, 0, word);
+    if (!profile_.inlines_uniforms || argument.use_empty()) return zero;
+    builtins_.insert(cube_builtin);
+    return "(" + zero + " | (cube.z >> 31u))";
+  }
   if (number >= parameters_) return member(Kind::offset, number - parameters_, word);
   if (argument.getType().isInteger(1)) {
     return "bool(" + member(Kind::scalar, number - buffers_, word) + ")";
@@ -148,7 +156,7 @@ std::string Module::position(ir::PositionOp position) {
   const unsigned axis =
       (static_cast<unsigned>(which) - static_cast<unsigned>(ir::Coordinate::cube_x)) % 3;
   if (which >= ir::Coordinate::count_x) return member(Kind::cube_count, axis, position.getType());
-  builtins_.insert("@builtin(workgroup_id) cube: vec3<u32>");
+  builtins_.insert(cube_builtin);
   std::string in_dispatch = std::string("cube.") + axes[axis];
   if (code_.has_rows) in_dispatch += formatv(" + cube.y * {0}u", cubes_in_a_row);
   return member(Kind::first_cube, axis, position.getType()) + " + " + as_result(in_dispatch);
@@ -197,6 +205,7 @@ const Array& Module::array(mlir::Value memory) {
 
   mlir::Operation* access = an_access_to(memory);
   const mlir::Type element = ir::accessed_type(access);
+  code_.uses_f16 |= element.isInteger(16);
   array.is_signed = has_signed_atomics(memory);
   array.is_read_only = llvm::all_of(memory.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
   std::string element_name = type(element, array.is_signed);
@@ -251,9 +260,11 @@ Code Module::finish(const std::string& body) {
 
   std::string text = formatv("// {0}: {1} bytes of workgroup memory\n\n",
                              escaped(kernel_.getName()), code_.shared_bytes);
+  std::string directives = code_.uses_f16 ? "enable f16;\n" : "";
   if (code_.uses_subgroups && profile_.dialect == Dialect::chromium) {
-    text += "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n\n";
+    directives += "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
   }
+  if (!directives.empty()) text += directives + "\n";
   text += lay_out_arguments();
   text += "\n@group(0) @binding(0) var<uniform> arguments: Arguments;\n" + variables_;
   for (const std::string& function : functions_) text += "\n" + function;

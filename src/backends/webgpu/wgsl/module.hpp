@@ -36,7 +36,8 @@ class Module {
 
   [[nodiscard]] const Profile& profile() const { return profile_; }
 
-  /// Integers are unsigned. Without 64-bit ones, an `i64` is a ballot and takes a word.
+  /// Integers are unsigned. Without 64-bit ones, an `i64` is a ballot and takes a word. An `i16` is
+  /// an `f16`.
   [[nodiscard]] std::string type(mlir::Type type, bool is_signed = false) const;
   [[nodiscard]] std::string literal(mlir::TypedAttr constant) const;
 

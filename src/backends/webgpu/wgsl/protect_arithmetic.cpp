@@ -1,17 +1,17 @@
-#include <vector>
-
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "backends/webgpu/wgsl/rewrites.hpp"
 #include "ir/builder.hpp"
 #include "ir/evaluate.hpp"
+#include "passes/hidden_zero.hpp"
 
 namespace cubist::wgsl {
 namespace {
 
 namespace arith = mlir::arith;
 namespace math = mlir::math;
+namespace scf = mlir::scf;
 using mlir::Operation;
 using mlir::Value;
 using enum arith::FastMathFlags;
@@ -33,16 +33,52 @@ bool scales_exactly(Operation* product) {
          factor.getExactInverse(nullptr);
 }
 
-/// Whether a driver that sees both `op` and this use of it can do only what is allowed.
-bool may_see(Operation* op, mlir::OpOperand& use) {
+bool is_constant(Value value) { return mlir::matchPattern(value, mlir::m_Constant()); }
+
+/// The name that the value has inside the loop that this use hands it to; null for another use.
+Value in_loop(mlir::OpOperand& use) {
   Operation* user = use.getOwner();
-  if (llvm::isa<ir::StoreOp, arith::BitcastOp, math::AbsFOp, math::CopySignOp>(user)) return true;
+  const unsigned place = use.getOperandNumber();
+  if (auto counted = llvm::dyn_cast<scf::ForOp>(user))
+    return counted.getTiedLoopRegionIterArg(&use);
+  if (auto test = llvm::dyn_cast<scf::ConditionOp>(user)) {
+    return test.getParentOp().getAfterArguments()[place - 1];
+  }
+  Operation* loop = llvm::isa<scf::YieldOp>(user) ? user->getParentOp() : user;
+  if (auto counted = llvm::dyn_cast<scf::ForOp>(loop)) return counted.getRegionIterArg(place);
+  auto other = llvm::dyn_cast<scf::WhileOp>(loop);
+  return other ? other.getBeforeArguments()[place] : Value();
+}
+
+/// Whether it takes the bits, or rounds them in a way that no rule of algebra gets past.
+bool is_opaque(Operation* user) {
+  auto routine = llvm::dyn_cast<ir::RoutineOp>(user);
+  return (routine && Type{routine.to_element()}.is_integer()) ||
+         llvm::isa<ir::StoreOp, arith::BitcastOp, math::AbsFOp, math::CopySignOp, math::RoundEvenOp,
+                   math::TruncOp>(user);
+}
+
+/// Whether a driver that sees both `op` and this use of it can do only what is allowed.
+bool may_see(Operation* op, mlir::OpOperand& use, int loops_left = 3) {
+  Operation* user = use.getOwner();
+  if (is_opaque(user)) return true;
+  // The loop's results are hidden instead.
+  if (const Value carried = in_loop(use)) {
+    return loops_left > 0 && llvm::all_of(carried.getUses(), [&](mlir::OpOperand& next) {
+             return may_see(op, next, loops_left - 1);
+           });
+  }
   if (llvm::isa<math::FmaOp>(user)) {
     const unsigned place = use.getOperandNumber();
-    if (place == 2) return llvm::isa<math::FmaOp>(op);
+    const bool is_plain_sum = is_sum(op) && llvm::none_of(op->getOperands(), is_constant);
+    if (place == 2) {
+      return llvm::isa<math::FmaOp>(op) ||
+             (is_plain_sum && allows(op, contract) && allows(user, contract));
+    }
+    if (is_plain_sum) return true;
     // A driver merges a constant factor with those inside the other one.
-    const bool is_scaled = mlir::matchPattern(user->getOperand(1 - place), mlir::m_Constant());
-    return !is_scaled && (!llvm::isa<arith::MulFOp, arith::DivFOp>(op) || scales_exactly(op));
+    return !is_constant(user->getOperand(1 - place)) &&
+           (!llvm::isa<arith::MulFOp, arith::DivFOp>(op) || scales_exactly(op));
   }
   if (!is_arithmetic(user)) return allows(op, reassoc);
   if (allows(op, reassoc) && allows(user, reassoc)) return true;
@@ -69,18 +105,45 @@ bool must_hide_lane(const llvm::APFloat& lane, mlir::OpOperand& use, bool is_exa
          (lane.isNegative() && is_minuend);
 }
 
+/// Whether it is the constant that a comparison shares with the choice that it makes.
+bool is_limit(mlir::OpOperand& use) {
+  return llvm::isa<arith::CmpFOp>(use.getOwner()) &&
+         llvm::any_of(use.getOwner()->getUsers(), [&](Operation* user) {
+           auto select = llvm::dyn_cast<arith::SelectOp>(user);
+           return select && select.getTrueValue() == use.get();
+         });
+}
+
+/// Whether a driver may work out an integer, from the cube's size or from a branch on it.
+bool is_predictable(Value integer, int depth = 3) {
+  Operation* op = integer.getDefiningOp();
+  if (is_constant(integer)) return false;
+  if (llvm::isa_and_present<ir::PositionOp>(op) ||
+      llvm::any_of(integer.getUsers(), llvm::IsaPred<arith::CmpIOp>))
+    return true;
+  return op != nullptr && depth > 0 && mlir::isPure(op) &&
+         llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
+}
+
+/// A driver takes `x - x` and `0 / x` for 0 and `x / x` for 1, and may find that out for itself.
+bool must_look_different(mlir::OpOperand& use) {
+  Operation* user = use.getOwner();
+  if (!llvm::isa<arith::SubFOp, arith::DivFOp>(user) || use.getOperandNumber() != 0 ||
+      allows(user, nnan | nsz))
+    return false;
+  return llvm::isa<arith::DivFOp>(user) || user->getOperand(1) == use.get();
+}
+
 bool must_hide(Operation* op, mlir::OpOperand& use) {
   Operation* user = use.getOwner();
   const bool is_exact = is_arithmetic(user) && !allows(user, nnan | nsz);
-  // `x - x` and `x / x`.
-  if (is_exact && llvm::isa<arith::SubFOp, arith::DivFOp>(user) && use.getOperandNumber() == 1 &&
-      user->getOperand(0) == use.get()) {
-    return true;
-  }
   if (op == nullptr) return false;
+  // A driver that has worked out that x is 0 takes `x * y` for 0.
+  if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return !is_opaque(user) && is_predictable(op->getOperand(0));
+  if (llvm::isa<scf::ForOp, scf::WhileOp>(op)) return !is_opaque(user);
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op)) {
-    // WGSL would evaluate a routine of a constant, and reject an overflow in it.
-    if (llvm::isa<ir::RoutineOp>(user)) return true;
+    if (is_limit(use)) return true;
     auto type = llvm::cast<mlir::FloatType>(mlir::getElementTypeOrSelf(constant.getType()));
     return llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
       const llvm::APFloat lane(type.getFloatSemantics(), llvm::APInt(type.getWidth(), bits));
@@ -92,53 +155,38 @@ bool must_hide(Operation* op, mlir::OpOperand& use) {
   return is_arithmetic(op) && !may_see(op, use);
 }
 
-/// NVIDIA's driver drops the unsigned test of `int(i) < int(n) && i < n`, which is a bounds check.
-bool is_compared_both_ways(mlir::OpOperand& use) {
-  using enum arith::CmpIPredicate;
-  const auto compares = [](Operation* op, std::initializer_list<arith::CmpIPredicate> predicates) {
-    auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
-    return compare && llvm::is_contained(predicates, compare.getPredicate());
-  };
-  return compares(use.getOwner(), {slt, sle, sgt, sge}) &&
-         !mlir::getElementTypeOrSelf(use.get()).isInteger(1) &&
-         !use.get().getDefiningOp<arith::ConstantOp>() &&
-         llvm::any_of(use.get().getUsers(),
-                      [&](Operation* user) { return compares(user, {ult, ule, ugt, uge}); });
-}
-
-Value hidden(ir::Builder& b, Value value, Value zero) {
-  const unsigned width = ir::width_of(value);
-  const unsigned lanes = ir::lanes_of(value.getType());
-  const mlir::Type type = ir::with_lanes(b.getIntegerType(width), lanes);
-  Value mask = b.resize(zero, width);
-  if (lanes > 1) mask = b.make<ir::SplatOp>(type, mask);
-  auto constant = value.getDefiningOp<arith::ConstantOp>();
-  const Value bits =
-      constant ? b.make<arith::ConstantOp>(ir::constant_of(type, ir::bits_of(constant.getValue())))
-               : b.reinterpret(value, type);
-  return b.reinterpret(b.make<arith::XOrIOp>(bits, mask), value.getType());
+/// `x > c ? c : x` keeps a NaN, unless the driver sees that it is a minimum.
+void compare_with_hidden_limits(ir::Kernel kernel) {
+  ir::Builder b(kernel);
+  kernel.walk([&](Operation* op) {
+    llvm::APFloat limit(0.0);
+    if (!llvm::isa<arith::MinimumFOp, arith::MaximumFOp>(op) ||
+        !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) || limit.isNaN())
+      return;
+    b.setInsertionPoint(op);
+    b.setLoc(op->getLoc());
+    using enum arith::CmpFPredicate;
+    auto is_past = b.make<arith::CmpFOp>(llvm::isa<arith::MinimumFOp>(op) ? OGT : OLT,
+                                         op->getOperand(0), op->getOperand(1));
+    op->getResult(0).replaceAllUsesWith(b.select(is_past, op->getOperand(1), op->getOperand(0)));
+    op->erase();
+  });
 }
 
 }  // namespace
 
 void protect_arithmetic(ir::Kernel kernel) {
-  llvm::MapVector<Value, llvm::SmallVector<mlir::OpOperand*>> exposed;
-  kernel.walk([&](Operation* user) {
-    for (mlir::OpOperand& use : user->getOpOperands()) {
-      const bool is_float = mlir::getElementTypeOrSelf(use.get()).isFloat();
-      if (is_float ? must_hide(use.get().getDefiningOp(), use) : is_compared_both_ways(use)) {
-        exposed[use.get()].push_back(&use);
-      }
-    }
+  compare_with_hidden_limits(kernel);
+  passes::HiddenZero zero(kernel);
+  zero.hide([](mlir::OpOperand& use) {
+    Operation* op = use.get().getDefiningOp();
+    // WGSL would evaluate a routine of a constant, and reject an overflow in it.
+    if (llvm::isa<ir::RoutineOp>(use.getOwner()) && llvm::isa_and_present<arith::ConstantOp>(op))
+      return true;
+    return mlir::getElementTypeOrSelf(use.get()).isFloat() && must_hide(op, use);
   });
-  ir::Builder b(kernel);
-  const Value zero = b.append_argument(b.getI32Type());
-  for (const auto& [value, uses] : exposed) {
-    b.setInsertionPointAfterValue(value);
-    b.setLoc(value.getLoc());
-    const Value opaque = hidden(b, value, zero);
-    for (mlir::OpOperand* use : uses) use->set(opaque);
-  }
+  zero.hide(must_look_different, passes::HiddenZero::Disguise::shift);
+  zero.hide_hazards();
 }
 
 }  // namespace cubist::wgsl

@@ -12,7 +12,7 @@ namespace cubist::wgsl {
 mlir::FailureOr<bool> widen_plane_barriers(ir::Kernel kernel, const Profile& profile);
 
 /// WGSL lets a driver rewrite float arithmetic, and has no literal for an infinity or a NaN. This
-/// hides values from the driver, by an XOR with a new last argument that is 0 at run time.
+/// hides values from the driver, with a `passes::HiddenZero`.
 void protect_arithmetic(ir::Kernel kernel);
 
 }  // namespace cubist::wgsl

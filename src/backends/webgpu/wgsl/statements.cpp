@@ -10,6 +10,7 @@
 
 #include "backends/webgpu/wgsl/instructions.hpp"
 #include "ir/evaluate.hpp"
+#include "passes/shader_passes.hpp"
 
 namespace cubist::wgsl {
 namespace {
@@ -22,7 +23,7 @@ using mlir::Value;
 using Texts = llvm::SmallVector<std::string>;
 
 constexpr llvm::StringLiteral lane_names = "xyzw";
-/// By `Combiner`: what follows `atomic` or `subgroup`.
+/// By `Combiner`: what follows `atomic`.
 constexpr std::array combiner_names{"Add", "Mul", "Min", "Max",      "Min",  "Max",
                                     "And", "Or",  "Xor", "Exchange", "Load", "Store"};
 
@@ -125,7 +126,7 @@ class Printer {
             [&](auto) { print_access(op); })
         .Case([&](ir::BarrierOp barrier) { print_barrier(barrier.getKind()); })
         .Case([&](ir::AssumeUniformOp assumption) { print_assumption(assumption); })
-        .Case<ir::BallotOp, ir::ShuffleOp, ir::ReduceOp>([&](auto collective) {
+        .Case<ir::BallotOp, ir::ShuffleOp>([&](auto collective) {
           module_.use_subgroups();
           define(collective, expression(collective));
         })
@@ -183,8 +184,7 @@ class Printer {
     };
     std::string step = text(loop.getStep());
     // The last step stops at the end, so that the counter never wraps.
-    if (ir::constant_integer(loop.getStep()) != 1)
-      step = formatv("min({0}, {1} - {2})", step, end, counter);
+    if (passes::counter_may_wrap(loop)) step = formatv("min({0}, {1} - {2})", step, end, counter);
     open(formatv("for (var {0} = {1}; {2} < {3}; {0} += {4})", counter, text(loop.getLowerBound()),
                  ordered(counter), ordered(end), step));
     assign(loop.getRegionIterArgs(), print_block(*loop.getBody()));
@@ -358,14 +358,6 @@ class Printer {
     std::string source = text(shuffle.getSource());
     if (!module_.profile().planes_are_subgroups) source += " + " + module_.plane_start();
     return formatv("subgroupShuffle({0}, {1})", text(shuffle.getValue()), source);
-  }
-
-  std::string expression(ir::ReduceOp reduce) {
-    const Combiner kind = reduce.getKind();
-    const bool is_signed = kind == Combiner::minimum || kind == Combiner::maximum;
-    return from_signed(is_signed,
-                       formatv("subgroup{0}({1})", combiner_names[static_cast<std::size_t>(kind)],
-                               as_signed(is_signed, text(reduce.getValue()))));
   }
 
   ir::Kernel kernel_;

@@ -1,0 +1,115 @@
+#include "passes/hidden_zero.hpp"
+
+#include <llvm/ADT/MapVector.h>
+
+#include "ir/evaluate.hpp"
+#include "passes/shader_passes.hpp"
+#include "trace/record.hpp"
+
+namespace cubist::passes {
+namespace {
+
+namespace arith = mlir::arith;
+using mlir::Value;
+
+/// NVIDIA's driver drops the unsigned test of `int(i) < int(n) && i < n`, which is a bounds check.
+bool is_compared_both_ways(mlir::OpOperand& use) {
+  using enum arith::CmpIPredicate;
+  const auto compares = [](mlir::Operation* op, llvm::ArrayRef<arith::CmpIPredicate> predicates) {
+    auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
+    return compare && llvm::is_contained(predicates, compare.getPredicate());
+  };
+  return compares(use.getOwner(), {slt, sle, sgt, sge}) && ir::width_of(use.get()) > 1 &&
+         !use.get().getDefiningOp<arith::ConstantOp>() &&
+         llvm::any_of(use.get().getUsers(),
+                      [&](mlir::Operation* user) { return compares(user, {ult, ule, ugt, uge}); });
+}
+
+/// The element that the use's value was converted to, unless it is only stored.
+std::optional<Type> converted_to(mlir::OpOperand& use) {
+  auto routine = use.get().getDefiningOp<ir::RoutineOp>();
+  if (!routine || routine.opcode() != trace::Op::cast || llvm::isa<ir::StoreOp>(use.getOwner()))
+    return std::nullopt;
+  return Type{routine.to_element()};
+}
+
+}  // namespace
+
+HiddenZero::HiddenZero(ir::Kernel kernel) : kernel_(kernel), b_(kernel) {
+  zero_ = b_.append_argument(b_.getI32Type());
+}
+
+Value HiddenZero::zero_like(mlir::Type integers) {
+  Value& known = zeros_[integers];
+  if (known) return known;
+  const mlir::OpBuilder::InsertionGuard position(b_);
+  b_.setInsertionPointToStart(&kernel_.front());
+  // Extended by its sign, so that the upper word is unknown too.
+  const Value lane = b_.resize(zero_, ir::width_of(integers), true);
+  return known = ir::lanes_of(integers) == 1 ? lane : b_.make<ir::SplatOp>(integers, lane);
+}
+
+Value HiddenZero::hidden(Value value, Disguise disguise) {
+  const mlir::Type type =
+      ir::with_lanes(b_.getIntegerType(ir::width_of(value)), ir::lanes_of(value.getType()));
+  const Value zero = zero_like(type);
+  // An argument's place is the top of the kernel, where the zero must come first.
+  const bool is_argument = value.getParentBlock() == &kernel_.front() && !value.getDefiningOp();
+  b_.setInsertionPointAfterValue(is_argument ? zero : value);
+  b_.setLoc(value.getLoc());
+  auto constant = value.getDefiningOp<arith::ConstantOp>();
+  const Value bits =
+      constant ? b_.make<arith::ConstantOp>(ir::constant_of(type, ir::bits_of(constant.getValue())))
+               : b_.reinterpret(value, type);
+  return b_.reinterpret(disguise == Disguise::sum ? Value(b_.make<arith::AddIOp>(bits, zero))
+                                                  : Value(b_.make<arith::ShRUIOp>(bits, zero)),
+                        value.getType());
+}
+
+void HiddenZero::hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Disguise disguise) {
+  llvm::MapVector<Value, llvm::SmallVector<mlir::OpOperand*>> chosen;
+  kernel_.walk([&](mlir::Operation* user) {
+    for (mlir::OpOperand& use : user->getOpOperands()) {
+      if (is_chosen(use)) chosen[use.get()].push_back(&use);
+    }
+  });
+  zeros_.clear();  // another pass may have removed them
+  for (const auto& [value, uses] : chosen) {
+    const Value opaque = hidden(value, disguise);
+    for (mlir::OpOperand* use : uses) use->set(opaque);
+  }
+}
+
+void HiddenZero::hide_hazards() {
+  hide(is_compared_both_ways);
+  // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
+  hide([](mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; });
+  // Where only the low word of a conversion is used, it converts to a word, which saturates.
+  hide(
+      [](mlir::OpOperand& use) {
+        const std::optional<Type> to = converted_to(use);
+        return to && to->is_integer() && to->bytes() == 8;
+      },
+      Disguise::shift);
+}
+
+void HiddenZero::hide_narrow_accesses() {
+  zeros_.clear();
+  // An OR, because in a difference two additions would cancel.
+  const auto veil = [&](Value word) {
+    return b_.make<arith::OrIOp>(word, zero_like(word.getType()));
+  };
+  kernel_.walk([&](mlir::Operation* op) {
+    b_.setLoc(op->getLoc());
+    if (llvm::isa<arith::ExtUIOp>(op) && has_narrow_lanes(op->getOperand(0).getType())) {
+      b_.setInsertionPointAfter(op);
+      auto veiled = veil(op->getResult(0));
+      op->getResult(0).replaceAllUsesExcept(veiled, veiled);
+    } else if (llvm::isa<arith::TruncIOp>(op) && has_narrow_lanes(op->getResult(0).getType())) {
+      b_.setInsertionPoint(op);
+      op->setOperand(0, veil(op->getOperand(0)));
+    }
+  });
+}
+
+}  // namespace cubist::passes
