@@ -67,6 +67,8 @@ inline constexpr int blur_units = 128;
 /// The pixels that one cube writes. It also reads a border of `blur_radius` around them.
 inline constexpr int tile_width = blur_units - (2 * blur_radius);
 inline constexpr int tile_height = 8;
+/// The rows that pass through shared memory at once. With less of it, more cubes run together.
+inline constexpr int band_height = 4;
 
 /// 16 times the weighted mean of `sample(0)` to `sample(4)`.
 Colour binomial(auto sample) {
@@ -105,16 +107,22 @@ inline void blur(Size size, Slice<const U32> in, Slice<U32> out) {
         unpack(in[nearest(top + row, size.height) * size.width + nearest(x, size.width)]);
     column.push_back(colour * Colour(colour[3], colour[3], colour[3], 1));
   }
-  const SharedColours tile(tile_height * blur_units);
-  for (int row = 0; row < tile_height; ++row) {
-    tile.store(row * blur_units + unit_pos(), binomial([&](int k) { return column[row + k]; }));
-  }
-  sync_cube();
+  const SharedColours band(band_height * blur_units);
+  for (int first = 0; first < tile_height; first += band_height) {
+    if (first > 0) sync_cube();
+    for (int row = 0; row < band_height; ++row) {
+      band.store(row * blur_units + unit_pos(),
+                 binomial([&](int k) { return column[first + row + k]; }));
+    }
+    sync_cube();
 
-  if_ (unit_pos() >= tile_width || x >= size.width) return;
-  for (Index row : range(min(size.height - top, tile_height))) {
-    Colour sum = binomial([&](int k) { return tile.load(row * blur_units + unit_pos() + k); });
-    out[(top + row) * size.width + x] = pack(sum / Colour(sum[3], sum[3], sum[3], 256));
+    if_ (unit_pos() < tile_width && x < size.width) {
+      for (Index row : range(first, min(size.height - top, first + band_height))) {
+        Index start = (row - first) * blur_units + unit_pos();
+        Colour sum = binomial([&](int k) { return band.load(start + k); });
+        out[(top + row) * size.width + x] = pack(sum / Colour(sum[3], sum[3], sum[3], 256));
+      }
+    }
   }
 }
 
