@@ -17,18 +17,15 @@ using lowering::Values;
 
 constexpr std::uint64_t barrier_bytes = 8;
 
-/// Whether anything before a top-level operation stores, other than by making barriers.
-bool follows_stores(mlir::Operation* op) {
-  if (!llvm::isa<ir::Kernel>(op->getParentOp())) return true;
-  const auto stores = [](mlir::Operation* earlier) {
-    const bool is_harmless =
-        llvm::isa<ir::InitBarriersOp, ir::SharedOp, ir::LocalOp, ir::LoadOp>(earlier) ||
-        mlir::isMemoryEffectFree(earlier);
-    return !is_harmless;
-  };
-  return llvm::any_of(
-      llvm::make_pointer_range(llvm::make_range(op->getBlock()->begin(), op->getIterator())),
-      stores);
+/// Whether the operation can neither touch a buffer nor store, other than by making barriers.
+bool only_sets_up(mlir::Operation& op) {
+  return llvm::isa<ir::InitBarriersOp, ir::BarrierOp, ir::ClusterBarrierOp, ir::SharedOp,
+                   ir::LocalOp>(op) ||
+         (mlir::isMemoryEffectFree(&op) && !op.hasTrait<mlir::OpTrait::IsTerminator>());
+}
+
+mlir::Operation* end_of_set_up(ir::Kernel kernel) {
+  return &*llvm::find_if_not(kernel.front(), only_sets_up);  // at the latest, the return
 }
 
 }  // namespace
@@ -47,6 +44,8 @@ AsyncEmitter::AsyncEmitter(lowering::Builder& builder, ir::Kernel kernel, const 
     : b_(builder), kernel_(kernel), values_(values), tensors_(box_tensors_of(kernel)) {}
 
 std::optional<Values> AsyncEmitter::emit(mlir::Operation* op) {
+  if (op == first_dependent_)
+    emit_assembly(b_, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;");
   return llvm::TypeSwitch<mlir::Operation*, std::optional<Values>>(op)
       .Case<ir::CopyAsyncOp, ir::ArriveOp, ir::RemoteArriveOp, ir::AwaitPhaseOp, ir::NamedBarrierOp,
             ir::LoadBoxOp, ir::StoreBoxOp, ir::WarpgroupMultiplyOp, ir::RemoteStoreOp>(
@@ -171,7 +170,8 @@ Value* AsyncEmitter::tensor_map(mlir::Operation* box_copy) {
   return tensor_map(llvm::find(tensors_, ir::box_tensor_of(box_copy)) - tensors_.begin());
 }
 
-void AsyncEmitter::prefetch_tensor_maps() {
+void AsyncEmitter::begin_function() {
+  if (starts_early(kernel_)) first_dependent_ = end_of_set_up(kernel_);
   if (tensors_.empty()) return;
   in_first_unit([&] {
     for (std::size_t k = 0; k < tensors_.size(); ++k) {
@@ -231,7 +231,9 @@ Value* AsyncEmitter::remote(Value* address, mlir::Value rank) {
 
 void AsyncEmitter::emit(ir::ClusterBarrierOp op) {
   // A release waits for the whole memory system. New barriers have a lighter fence of their own.
-  emit_assembly(b_, Twine("barrier.cluster.arrive") + (follows_stores(op) ? "" : ".relaxed") +
+  const bool follows_stores =
+      op->getParentOp() != kernel_ || end_of_set_up(kernel_)->isBeforeInBlock(op);
+  emit_assembly(b_, Twine("barrier.cluster.arrive") + (follows_stores ? "" : ".relaxed") +
                         ";\n\tbarrier.cluster.wait;");
 }
 

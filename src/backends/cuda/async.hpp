@@ -20,14 +20,18 @@ std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel);
 /// Whether the kernel has instructions that only `sm_90a` takes.
 bool uses_warpgroups(ir::Kernel kernel);
 
+/// Whether the kernel may be launched while the one before it still runs. It then sets up its
+/// barriers, and waits for that kernel before anything else. That pays for those that fill the GPU
+/// with one long-lived cube for each multiprocessor, as kernels on warpgroups do.
+inline bool starts_early(ir::Kernel kernel) { return uses_warpgroups(kernel); }
+
 class AsyncEmitter {
  public:
   /// The function's last parameters are the tensor maps.
   AsyncEmitter(lowering::Builder& builder, ir::Kernel kernel, const ValueMap& values);
 
-  /// At the top of the function.
-  void prefetch_tensor_maps();
-  /// Nothing if the operation is of another kind.
+  void begin_function();
+  /// Takes every operation in turn. Gives nothing for one of another kind.
   std::optional<lowering::Values> emit(mlir::Operation* op);
 
  private:
@@ -65,6 +69,8 @@ class AsyncEmitter {
   ir::Kernel kernel_;
   const ValueMap& values_;
   std::vector<trace::BoxTensor> tensors_;
+  /// If the kernel starts early, the first operation that must follow the kernel before.
+  mlir::Operation* first_dependent_ = nullptr;
 };
 
 }  // namespace cubist::cuda

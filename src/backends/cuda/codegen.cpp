@@ -115,7 +115,7 @@ class Generator {
     // from which a warpgroup's product takes its descriptors.
     if (uses_warpgroups(kernel_))
       warp_number_ = warp_.shuffle(b_.CreateLShr(unit(), 5), b_.getInt32(0));
-    async_.prefetch_tensor_maps();
+    async_.begin_function();
     run(&kernel_.front());
     b_.CreateRetVoid();
   }
@@ -134,6 +134,7 @@ class Generator {
 
   void bind_arguments() {
     const analysis::BufferAccess access(kernel_);
+    const bool may_hoist = !starts_early(kernel_);
     llvm::Argument* next = function_->getArg(Words::first_argument - 1);
     for (const mlir::BlockArgument argument : kernel_.getArguments()) {
       llvm::Argument* parameter = ++next;
@@ -141,8 +142,9 @@ class Generator {
         values_[argument] = lowering::from_word(b_, parameter, type_of(argument));
         continue;
       }
-      // With both of these, LLVM loads through the read-only cache.
-      if (access.is_exclusive(argument)) parameter->addAttr(llvm::Attribute::NoAlias);
+      // With both of these, LLVM loads through the read-only cache. Such a load may move anywhere,
+      // even above the wait for the kernel before.
+      if (may_hoist && access.is_exclusive(argument)) parameter->addAttr(llvm::Attribute::NoAlias);
       if (access.is_invariant(argument)) parameter->addAttr(llvm::Attribute::ReadOnly);
       values_[argument] = parameter;
       lengths_[argument] = ++next;

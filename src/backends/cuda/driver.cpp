@@ -45,6 +45,10 @@ Driver load() {
 #undef CUBIST_LOAD
   api.cuTensorMapEncodeTiled = reinterpret_cast<decltype(api.cuTensorMapEncodeTiled)>(
       dlsym(library, "cuTensorMapEncodeTiled"));
+  if (int version = 0; api.cuDriverGetVersion(&version) == Status::success && version >= 12'030) {
+    api.cuLaunchKernelEx =
+        reinterpret_cast<decltype(api.cuLaunchKernelEx)>(find(library, "cuLaunchKernelEx"));
+  }
   if (const Status status = api.cuInit(0); status != Status::success) {
     throw Error(ErrorKind::unavailable, "NVIDIA's driver does not start: " + describe(api, status));
   }

@@ -3,6 +3,7 @@
 // The part of NVIDIA's driver API that Cubist uses. It is declared here and opened at run time, so
 // that neither building nor starting needs CUDA.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -53,6 +54,23 @@ inline constexpr int jit_error_log_buffer_size = 6;
 inline constexpr int jit_generate_line_info = 13;
 inline constexpr std::uintptr_t launch_buffer_pointer = 1;
 inline constexpr std::uintptr_t launch_buffer_size = 2;
+
+/// `CUlaunchAttribute`, for one that is an `int`.
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+inline constexpr int launch_starts_early = 6;
+
+/// `CUlaunchConfig`.
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  StreamHandle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
 
 // X(name, the symbol's suffix, parameters)
 // clang-format off
@@ -121,6 +139,10 @@ struct Driver {
                                    const std::uint64_t* extents, const std::uint64_t* strides,
                                    const std::uint32_t* box, const std::uint32_t* steps,
                                    int interleave, int swizzle, int promotion, int fill) = nullptr;
+  /// Null before CUDA 12.3, whose graphs cannot hold a launch that starts early.
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  Status (*cuLaunchKernelEx)(const LaunchConfig* config, Function function, void** parameters,
+                             void** extra) = nullptr;
 
   /// Throws unless the call succeeded. `doing` completes "cannot ...".
   void check(Status status, std::string_view doing) const {

@@ -27,6 +27,7 @@ struct Shape {
   unsigned units = 0;
   unsigned shared_bytes = 0;
   unsigned cluster_size = 1;
+  unsigned starts_early = 0;
 };
 
 struct Stored {
@@ -114,8 +115,18 @@ void launch_parts(const Connection& connection, StreamHandle stream, const Loade
   hal::for_each_part(cubes, most, [&](Extent first, Extent part) {
     std::ranges::copy(std::array{first.x, first.y, first.z},
                       &words[hal::ArgumentWords::first_cube]);
-    api.check(api.cuLaunchKernel(kernel.function, part.x, part.y, part.z, kernel.shape.units, 1, 1,
-                                 kernel.shape.shared_bytes, stream, parameters, extra),
+    const Shape& shape = kernel.shape;
+    const std::array grid{static_cast<unsigned>(part.x), static_cast<unsigned>(part.y),
+                          static_cast<unsigned>(part.z)};
+    if (shape.starts_early != 0 && api.cuLaunchKernelEx != nullptr) {
+      const LaunchAttribute early{launch_starts_early, {1}};
+      const LaunchConfig config{grid, {shape.units, 1, 1}, shape.shared_bytes, stream, &early, 1};
+      api.check(api.cuLaunchKernelEx(&config, kernel.function, parameters, extra),
+                "launch a kernel");
+      return;
+    }
+    api.check(api.cuLaunchKernel(kernel.function, grid[0], grid[1], grid[2], shape.units, 1, 1,
+                                 shape.shared_bytes, stream, parameters, extra),
               "launch a kernel");
   });
 }
@@ -134,7 +145,8 @@ hal::Compiled compile_kernel(const Connection& connection, const Processor& proc
                 .entry = code.entry,
                 .shape = {.units = ir::units_of(kernel),
                           .shared_bytes = static_cast<unsigned>(ir::shared_bytes_of(kernel)),
-                          .cluster_size = ir::cluster_size_of(kernel)},
+                          .cluster_size = ir::cluster_size_of(kernel),
+                          .starts_early = starts_early(kernel) ? 1U : 0U},
                 .box_tensors = code.box_tensors};
   return hal::compiled(load(connection, stored, jit), compilation.log, hal::to_bytes(stored));
 }
