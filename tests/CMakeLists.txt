@@ -38,6 +38,7 @@ cubist_test_program(kernels)
 cubist_test_program(services SQLite::SQLite3 nlohmann_json::nlohmann_json)
 add_subdirectory(services)
 cubist_test_program(runtime)
+cubist_test_program(cpu)
 cubist_test_program(webgpu)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.
@@ -54,3 +55,17 @@ set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_SPIRV_VAL="${CUBIST_DEPENDENCIES}/bin/spirv-val")
 add_subdirectory(browser)
 include(drivers.cmake)
+
+# Without mask registers the cpu device generates other code, which AVX-512 would leave untested.
+function(cubist_avx2_test program filter)
+  add_test(NAME ${program}-avx2 COMMAND test-${program} --gtest_filter=${filter}
+           --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${program}-avx2.xml)
+  set_property(TEST ${program}-avx2 PROPERTY ENVIRONMENT CUBIST_INSTRUCTION_SET=avx2 ${ARGN})
+endfunction()
+
+file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+if(has_avx512)
+  cubist_avx2_test(conformance cpu/*-*/ControlFlowFuzz.*:*/LongKernels.*:*/Operations.*Constant*)
+  cubist_avx2_test(fuzz cpu/* CUBIST_FUZZ_SEED=300 CUBIST_FUZZ_KERNELS=100)
+  cubist_avx2_test(kernels cpu/Matmul.*)
+endif()

@@ -7,7 +7,7 @@
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
-#include "backends/cpu/split_at_barriers.hpp"
+#include "backends/cpu/arrange.hpp"
 #include "backends/cuda/target.hpp"
 #include "passes/passes.hpp"
 #include "passes/shader_passes.hpp"
@@ -94,7 +94,18 @@ constexpr std::array entries{
     Entry{"emulate-atomics", always<passes::emulate_atomics, is_on_integers>},
     Entry{"expand-repacks", always<passes::expand_repacks>},
     Entry{"widen-small-integers", always<passes::widen_small_integers>},
+    Entry{"align-loops", always<cpu::align_loops>},
     Entry{"split-at-barriers", always<cpu::split_at_barriers>},
+    Entry{"specialise-interior", always<cpu::specialise_interior>},
+    Entry{"prefetch-ahead", always<cpu::prefetch_ahead>},
+    Entry{"jam-planes",
+          [](ir::Kernel kernel) {
+            Target wide = shader_target();
+            wide.simd_registers = 32;
+            wide.simd_bytes = 128;
+            cpu::jam_planes(kernel, wide);
+            return mlir::success();
+          }},
 };
 
 }  // namespace

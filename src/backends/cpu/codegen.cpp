@@ -8,10 +8,14 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "analysis/uniformity.hpp"
+#include "backends/cpu/arrange.hpp"
 #include "backends/cpu/collectives.hpp"
 #include "backends/cpu/control.hpp"
+#include "backends/cpu/llvm_faults.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/values.hpp"
+#include "backends/cpu/widen_masks.hpp"
+#include "backends/cpu/working_units.hpp"
 #include "hal/argument_words.hpp"
 #include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
@@ -31,6 +35,9 @@ llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
   function->setDoesNotThrow();
   function->addFnAttr("prefer-vector-width", "512");
   function->addFnAttr("probe-stack", "inline-asm");
+  // Else vectors are spilled to unaligned slots, and one across two pages makes a loop four times
+  // slower.
+  function->addFnAttr(llvm::Attribute::getWithStackAlignment(module.getContext(), llvm::Align(64)));
   return function;
 }
 
@@ -106,6 +113,9 @@ class Generator {
   }
 
   void emit(mlir::Operation* op) {
+    if (const auto offset = op->getDiscardableAttr(plane_attribute))
+      enter_plane(
+          b_.CreateAdd(first_plane_, b_.getInt64(llvm::cast<mlir::IntegerAttr>(offset).getInt())));
     if (memory_.emit(op) || control_.emit(op) || emit_collective(plane_, op)) return;
     if (auto stretch = llvm::dyn_cast<ir::EachPlaneOp>(op)) {
       emit_each_plane(stretch);
@@ -138,11 +148,18 @@ class Generator {
                : Lanes{Lanes::Form::strided, first.value, 1, llvm::Log2_32(plane_.size)};
   }
 
+  void enter_plane(Value* number) {
+    first_unit_ = b_.CreateMul(number, b_.getInt64(plane_.size));
+    memory_.enter_plane(number);
+  }
+
   /// The results are the last plane's, which dominate what follows since there is always one.
   void emit_each_plane(ir::EachPlaneOp stretch) {
+    const auto jammed = stretch->getAttrOfType<mlir::IntegerAttr>(jammed_attribute);
+    const unsigned at_once = jammed ? jammed.getInt() : 1;
     const auto one_plane = [&](Value* number) {
-      first_unit_ = b_.CreateMul(number, b_.getInt64(plane_.size));
-      memory_.enter_plane(number);
+      first_plane_ = b_.CreateMul(number, b_.getInt64(at_once));
+      enter_plane(first_plane_);
       const llvm::SaveAndRestore<Mask> active(plane_.mask, nullptr);
       if (units_ % plane_.size != 0) {
         Value* units =
@@ -157,14 +174,16 @@ class Generator {
                                 : Lanes::uniform(plane_.first(plane_[value])));
       }
     };
-    const unsigned planes = llvm::divideCeil(units_, plane_.size);
-    if (planes == 1) return one_plane(b_.getInt64(0));
+    const unsigned units_at_once = at_once * plane_.size;
+    if (units_ <= units_at_once) return one_plane(b_.getInt64(0));
+    Value* units = working_units(plane_, stretch, units_);
     lowering::repeat(
         b_, {b_.getInt64(0)},
         [&](const Values& number) {
           one_plane(number[0]);
           Value* next = b_.CreateAdd(number[0], b_.getInt64(1));
-          return lowering::Test{b_.CreateICmpNE(next, b_.getInt64(planes)), {next}};
+          return lowering::Test{
+              b_.CreateICmpULT(b_.CreateMul(next, b_.getInt64(units_at_once)), units), {next}};
         },
         nullptr, lowering::Unrolling::forbidden);
   }
@@ -180,6 +199,7 @@ class Generator {
   llvm::DenseMap<mlir::Value, Value*> lengths_;
   std::array<Value*, 3> counts_{};
   std::array<Value*, 3> cube_{};
+  Value* first_plane_ = nullptr;  ///< Of those that are jammed.
   Value* first_unit_ = nullptr;
 };
 
@@ -190,9 +210,11 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   llvm::TargetMachine& machine = lowering::machine_for(processor.machine);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
-  const std::uint64_t scratch_bytes =
-      Generator(kernel, processor, declare_entry(*module, symbol)).emit_function();
+  llvm::Function* entry = declare_entry(*module, symbol);
+  const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
+  avoid_llvm_faults(*entry);
+  if (!processor.masks_are_free) widen_masks(*entry, ir::plane_size_of(kernel));
   if (dump)
     dump("s", lowering::emit_code(*llvm::CloneModule(*module), machine,
                                   llvm::CodeGenFileType::AssemblyFile));

@@ -4,6 +4,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "backends/cpu/arrange.hpp"
 #include "lowering/lanewise.hpp"
 
 namespace cubist::cpu {
@@ -12,9 +13,6 @@ namespace {
 namespace scf = mlir::scf;
 using llvm::Value;
 using lowering::Values;
-
-/// Each fast path is a second copy of its branch, which LLVM must compile.
-constexpr std::size_t max_copied_operations = 600;
 
 Value* all_lanes(Plane& plane) {
   return llvm::Constant::getAllOnesValue(
@@ -91,17 +89,14 @@ Values Control::run(mlir::Block* block, Mask mask, const Forms& forms) {
 
 /// Only accesses gain from knowing that every lane is on.
 bool Control::deserves_fast_path(scf::IfOp branch) {
-  if (plane_.mask != nullptr) return false;
-  std::size_t total = copied_operations_;
+  if (plane_.mask != nullptr || !fast_paths_.covers(branch) ||
+      branch->getParentOfType<ir::EachPlaneOp>()->hasAttr(rare_attribute))
+    return false;
   bool accesses_memory = false;
-  branch.walk([&](mlir::Operation* op) {
-    accesses_memory |= llvm::isa<ir::LoadOp, ir::StoreOp>(op);
-    return ++total > max_copied_operations ? mlir::WalkResult::interrupt()
-                                           : mlir::WalkResult::advance();
-  });
-  if (!accesses_memory || total > max_copied_operations) return false;
-  copied_operations_ = total;
-  return true;
+  branch.walk(
+      [&](mlir::Operation* op) { accesses_memory |= llvm::isa<ir::LoadOp, ir::StoreOp>(op); });
+  if (accesses_memory) fast_paths_.spend(branch);
+  return accesses_memory;
 }
 
 void Control::emit_if(scf::IfOp branch) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 
 #include "analysis/uniformity.hpp"
+#include "backends/cpu/copying.hpp"
 #include "backends/cpu/plane.hpp"
 
 namespace cubist::cpu {
@@ -46,7 +46,7 @@ class Control {
   lowering::Builder& b_;
   const analysis::Uniformity& uniformity_;
   std::function<void(mlir::Block&)> emit_block_;
-  std::size_t copied_operations_ = 0;
+  CopyBudget fast_paths_{600};  ///< Each is a second copy of its branch.
 };
 
 }  // namespace cubist::cpu

@@ -1,13 +1,10 @@
 #include "backends/cpu/kernel.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include "backends/cpu/allocator.hpp"
+#include "backends/cpu/arrange.hpp"
 #include "backends/cpu/codegen.hpp"
 #include "backends/cpu/jit.hpp"
-#include "backends/cpu/split_at_barriers.hpp"
+#include "backends/cpu/workers.hpp"
 #include "hal/argument_words.hpp"
 #include "hal/bytes.hpp"
 #include "hal/float_environment.hpp"
@@ -29,6 +26,7 @@ struct LoadedKernel : hal::Kernel {
 
   Entry* entry;
   std::size_t scratch_bytes;
+  mutable CubeTime cube_time;
 };
 
 struct Scratch {
@@ -50,7 +48,7 @@ void* this_threads_scratch(std::size_t needed) {
 hal::Compiled compile_kernel(const Processor& processor, const trace::Record& record,
                              const Dump& dump) {
   const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
-  split_at_barriers(compilation.kernel());
+  arrange(compilation.kernel(), processor.target);
   compilation.dump(dump, "split.mlir");
   initialise_host_target();
   Code code = generate(compilation.kernel(), processor, symbol, dump);
@@ -64,16 +62,11 @@ std::unique_ptr<hal::Kernel> load_kernel(std::string_view bytes) {
 void launch_kernel(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const auto& loaded = static_cast<const LoadedKernel&>(kernel);
   hal::ArgumentWords arguments(dispatch);
-  using Cubes = tbb::blocked_range<std::uint64_t>;
-  const auto run = [&](const Cubes& cubes) {
+  const auto run = [&](std::uint64_t first, std::uint64_t end) {
     const hal::DefaultFloatEnvironment environment;
-    loaded.entry(arguments.words().data(), cubes.begin(), cubes.end(),
-                 this_threads_scratch(loaded.scratch_bytes));
+    loaded.entry(arguments.words().data(), first, end, this_threads_scratch(loaded.scratch_bytes));
   };
-  const Cubes all(0, dispatch.cubes.volume());
-  if (all.size() == 1) return run(all);
-  // While it waits, this thread must not pick up a task of the user's that launches again.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run); });
+  run_cubes(dispatch.cubes.volume(), loaded.cube_time, run);
 }
 
 }  // namespace cubist::cpu

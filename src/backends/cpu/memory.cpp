@@ -3,6 +3,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include "backends/cpu/arrange.hpp"
 #include "lowering/lanewise.hpp"
 #include "lowering/memory.hpp"
 
@@ -14,6 +15,8 @@ using lowering::Odds;
 using lowering::Values;
 
 constexpr std::uint64_t vector_alignment = 64;
+constexpr std::uint64_t cache_line_bytes = 64;
+constexpr std::uint64_t max_prefetched_bytes = 8 * cache_line_bytes;
 /// A thread's stack is small, but only an array on it can be split into registers.
 constexpr std::uint64_t max_stack_array_bytes = 16 << 10;
 /// Up to this many components apart, lanes are accessed as one masked run.
@@ -32,6 +35,39 @@ bool may_be_consecutive(const Plane& plane, mlir::Value index, int depth = 6) {
     return mlir::getElementTypeOrSelf(operand).isInteger() &&
            may_be_consecutive(plane, operand, depth - 1);
   });
+}
+
+/// An index as a sum, in its own wrapping arithmetic.
+struct Displaced {
+  Value* rest;
+  std::int64_t constant = 0;
+};
+
+Displaced take_constant(lowering::Builder& b, Value* index, int depth = 4) {
+  auto* op = llvm::dyn_cast<llvm::BinaryOperator>(index);
+  if (op == nullptr || depth == 0) return {index};
+  const bool adds = op->getOpcode() == llvm::Instruction::Add;
+  const auto* number = llvm::dyn_cast<llvm::ConstantInt>(op->getOperand(1));
+  if (!adds && (number == nullptr || op->getOpcode() != llvm::Instruction::Sub)) return {index};
+  const Displaced x = take_constant(b, op->getOperand(0), depth - 1);
+  if (number != nullptr) return {x.rest, x.constant + (number->getSExtValue() * (adds ? 1 : -1))};
+  const Displaced y = take_constant(b, op->getOperand(1), depth - 1);
+  if (x.constant == 0 && y.constant == 0) return {index};
+  return {b.CreateAdd(x.rest, y.rest), x.constant + y.constant};
+}
+
+/// Puts an index's constant term into the address, so that neighbouring accesses share a register.
+/// LLVM cannot, since a 32-bit sum might wrap. One that is in range, and so below 2^31 bytes, has
+/// not.
+Value* scalar_address(lowering::Builder& b, Value* base, mlir::Type element, Value* index) {
+  constexpr std::int64_t max_displacement = 1 << 24;
+  const Displaced parts =
+      index->getType()->isIntegerTy(32) ? take_constant(b, index) : Displaced{index};
+  const std::int64_t least = ir::bytes_of(element) > 1 ? -max_displacement : 0;
+  if (parts.constant < least || parts.constant > max_displacement)
+    return lowering::address_of(b, base, element, index);
+  return lowering::address_of(b, lowering::address_of(b, base, element, parts.rest), element,
+                              b.getInt64(parts.constant));
 }
 
 }  // namespace
@@ -53,8 +89,12 @@ bool Memory::emit(mlir::Operation* op) {
     plane_.bind(table, Lanes::uniform(lowering::emit_table(b_, table, 0)));
   } else if (auto local = llvm::dyn_cast<ir::LocalOp>(op)) {
     declare_local(local);
-  } else if (llvm::isa<ir::LoadOp>(op)) {
-    emit_access(op, nullptr);
+  } else if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) {
+    if (load->hasAttr(prefetch_attribute)) {
+      emit_prefetch(load);
+    } else {
+      emit_access(op, nullptr);
+    }
   } else if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) {
     emit_access(op, store.getValue());
   } else if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(op)) {
@@ -127,6 +167,22 @@ Values Memory::under_guard(mlir::Value guard, llvm::function_ref<Values(Mask)> a
       b_, allowed.value, [&] { return access(plane_.mask); }, nullptr, Odds::likely);
 }
 
+void Memory::emit_prefetch(ir::LoadOp load) {
+  const Lanes index = plane_[load.getIndex()];
+  if (index.stride != 1) return;
+  Value* first = lowering::address_of(b_, base_of(load.getMemory()), load.getType(), index.value);
+  const std::uint64_t bytes =
+      std::min(ir::bytes_of(load.getType()) * plane_.size, max_prefetched_bytes);
+  constexpr int for_reading = 0;
+  constexpr int second_level = 2;
+  constexpr int as_data = 1;
+  for (std::uint64_t offset = 0; offset < bytes; offset += cache_line_bytes) {
+    b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+                       {b_.CreatePtrAdd(first, b_.getInt64(offset)), b_.getInt32(for_reading),
+                        b_.getInt32(second_level), b_.getInt32(as_data)});
+  }
+}
+
 void Memory::emit_access(mlir::Operation* op, mlir::Value stored) {
   const mlir::Value memory = op->getOperand(0);
   const mlir::Value index = op->getOperand(1);
@@ -147,7 +203,7 @@ void Memory::emit_access(mlir::Operation* op, mlir::Value stored) {
 
 Values Memory::access_one_element(Access access, Value* index, mlir::Value stored) {
   const bool guard_varies = access.mask != plane_.mask;
-  Value* address = lowering::address_of(b_, access.base, access.element, index);
+  Value* address = scalar_address(b_, access.base, access.element, index);
   const llvm::Align alignment = lowering::alignment_of(access.memory, access.element);
   return lowering::choose(
       b_, guard_varies ? plane_.any(access.mask) : b_.getTrue(), [&]() -> Values {
@@ -221,7 +277,7 @@ Values Memory::access_run(const Access& access, Value* first, unsigned stride) {
   const unsigned components = ir::lanes_of(access.element);
   const unsigned spacing = stride * components;
   const unsigned length = spacing * plane_.size;
-  Value* address = lowering::address_of(b_, access.base, access.element, first);
+  Value* address = scalar_address(b_, access.base, access.element, first);
   const llvm::Align alignment = lowering::alignment_of(access.memory, access.element);
   auto* type = llvm::FixedVectorType::get(varying_type(access.element)->getElementType(), length);
   Value* stored = nullptr;

@@ -43,6 +43,7 @@ class Memory {
   lowering::Values under_guard(mlir::Value guard,
                                llvm::function_ref<lowering::Values(Mask)> access);
 
+  void emit_prefetch(ir::LoadOp load);
   void emit_access(mlir::Operation* op, mlir::Value stored);
   lowering::Values access_one_element(Access access, llvm::Value* index, mlir::Value stored);
   lowering::Values access_local(const Access& access, Lanes index);
@@ -55,6 +56,10 @@ class Memory {
 
   // In atomics.cpp.
   void emit_atomic(mlir::Operation* op);
+  llvm::Value* update_element(mlir::Operation* op, llvm::Value* index, const lowering::Values& in);
+  llvm::Value* update_run(ir::AtomicOp atomic, Mask mask);
+  void update_unrolled(ir::AtomicOp atomic, Mask mask);
+  llvm::Value* update_lane_by_lane(mlir::Operation* op, Mask mask);
 
   Plane& plane_;
   lowering::Builder& b_;
@@ -62,6 +67,7 @@ class Memory {
   bool masks_are_free_;
   unsigned plane_count_;
   std::uint64_t scratch_bytes_;
+  unsigned unrolled_atomics_ = 0;
   llvm::Value* plane_number_ = nullptr;
   llvm::DenseMap<mlir::Value, std::uint64_t> bytes_per_plane_;  ///< Of locals outside `each_plane`.
   llvm::MDNode* alias_root_;

@@ -1,5 +1,3 @@
-#include "backends/cpu/split_at_barriers.hpp"
-
 #include <vector>
 
 #include <llvm/ADT/DenseMap.h>
@@ -8,7 +6,8 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "analysis/uniformity.hpp"
-#include "ir/builder.hpp"
+#include "backends/cpu/arrange.hpp"
+#include "backends/cpu/copying.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -57,6 +56,19 @@ class Splitter {
     return value;
   }
 
+  /// Whether a counted loop's variable may get its next value as soon as that is computed, which
+  /// spares it a second home on its way across a barrier.
+  static bool can_be_saved_at_once(mlir::OpOperand& next, Value variable) {
+    mlir::Block* body = variable.getParentBlock();
+    Operation* made = next.get().getDefiningOp();
+    if (!llvm::isa<scf::ForOp>(body->getParentOp()) || made == nullptr ||
+        made->getBlock() != body || next.getOwner()->getBlock() != body)
+      return false;
+    return llvm::none_of(variable.getUsers(), [&](Operation* user) {
+      return made->isBeforeInBlock(body->findAncestorOpInBlock(*user));
+    });
+  }
+
   /// Sends what flows from the sources to the targets through memory, and 0 along the old way.
   void reroute(llvm::ArrayRef<mlir::OpOperand*> sources, llvm::ArrayRef<Value> targets) {
     if (llvm::all_of(targets,
@@ -66,6 +78,7 @@ class Splitter {
     const Value home = make_home(type);
     for (mlir::OpOperand* source : sources) {
       b_.setInsertionPoint(source->getOwner());
+      if (can_be_saved_at_once(*source, targets[0])) b_.setInsertionPointAfterValue(source->get());
       save(home, source->get());
       source->set(b_.constant(type, 0));
     }
@@ -108,20 +121,18 @@ class Splitter {
   }
 
   static bool runs_once_for_the_cube(Operation* op) {
-    auto position = llvm::dyn_cast<ir::PositionOp>(op);
-    if (position && position.getWhich() == ir::Coordinate::unit) return false;
+    if (is_unit_position(op)) return false;
     if (auto local = llvm::dyn_cast<ir::LocalOp>(op)) return local.getUnzeroed();
     return llvm::isa<ir::SharedOp>(op) || (op->getNumRegions() == 0 && mlir::isPure(op) &&
                                            llvm::all_of(op->getOperands(), is_outside_stretches));
   }
 
   void split(mlir::Block& block) {
-    // With one plane, its lanes are always in step already.
-    const bool has_one_plane = ir::units_of(b_.kernel()) <= ir::plane_size_of(b_.kernel());
     ir::EachPlaneOp stretch;
     for (Operation& op : llvm::make_early_inc_range(block.without_terminator())) {
       if (ir::is_cube_barrier(&op)) {
-        if (!has_one_plane) stretch = nullptr;
+        // With one plane, its lanes are always in step already.
+        if (!has_one_plane(b_.kernel())) stretch = nullptr;
         op.erase();
       } else if (holders_.contains(&op)) {
         stretch = nullptr;

@@ -24,10 +24,14 @@ void hold_to_avx2(Model& model) {
                 "the instruction set is avx2, which this " + model.name + " processor lacks");
   }
   model.name = "skylake";
-  llvm::SmallVector<llvm::StringRef> kept{"64bit"};
-  llvm::X86::getFeaturesForCPU(model.name, kept);
-  for (auto& feature : model.features)
-    feature.second = feature.second && llvm::is_contained(kept, feature.first());
+  llvm::SmallVector<llvm::StringRef> listed{"64bit"};
+  llvm::X86::getFeaturesForCPU(model.name, listed);
+  llvm::StringMap<bool> kept;
+  for (const llvm::StringRef name : listed) {
+    kept[name] = true;
+    llvm::X86::updateImpliedFeatures(name, true, kept);
+  }
+  for (auto& feature : model.features) feature.second &= kept.lookup(feature.first());
 }
 
 }  // namespace
