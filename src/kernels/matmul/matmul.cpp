@@ -13,6 +13,7 @@ constexpr std::array algorithms{
     offer_warpgroup_matmul,
     offer_plane_matmul,
     offer_register_matmul,
+    offer_packed_matmul,
     offer_direct_matmul,
 };
 

@@ -45,6 +45,8 @@ void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& de
                         MatmulOffers& offers);
 void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulOffers& offers);
+void offer_packed_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                         MatmulOffers& offers);
 void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                          MatmulOffers& offers);
 
