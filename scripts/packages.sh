@@ -6,10 +6,12 @@ build_packages=(
   libmlir-22-dev llvm-22-dev mlir-22-tools libtbb-dev libzstd-dev zlib1g-dev # the library
   libdlpack-dev libsqlite3-dev # interop, the disk cache
   libcli11-dev libexif-dev libjpeg-dev libpng-dev nlohmann-json3-dev         # examples, benchmarks
+  opencl-c-headers                                                           # benchmarks
   libclang-rt-22-dev libgmock-dev libgtest-dev libmpfr-dev llvm-22-tools     # tests
   libvulkan1 mesa-vulkan-drivers                                             # Vulkan in software
 )
 test_packages=(chromium)
+bench_packages=(libopenblas0-pthread pocl-opencl-icd) # peers, which are opened at run time
 lint_packages=(clang-format-22 clang-tidy-22 clang-tools-22 python3-venv shellcheck)
 
 install_packages() {
