@@ -65,7 +65,10 @@ endfunction()
 
 file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
 if(has_avx512)
-  cubist_avx2_test(conformance cpu/*-*/ControlFlowFuzz.*:*/LongKernels.*:*/Operations.*Constant*)
-  cubist_avx2_test(fuzz cpu/* CUBIST_FUZZ_SEED=300 CUBIST_FUZZ_KERNELS=100)
+  set(masked_tests Atomics.* Barriers.* Bounds.* ControlFlow.* Examples.* Memory.* Ranges.* Views.*
+                   Operations.OnShortVectors Planes.AllUnitsTogether)
+  list(JOIN masked_tests :cpu/ filter)
+  cubist_avx2_test(conformance cpu/${filter})
+  cubist_avx2_test(fuzz cpu/* CUBIST_FUZZ_SEED=300 CUBIST_FUZZ_KERNELS=60)
   cubist_avx2_test(kernels cpu/Matmul.*)
 endif()

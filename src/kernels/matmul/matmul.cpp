@@ -10,11 +10,8 @@ constexpr Checker check{"matmul"};
 
 /// The most promising first: the first offer is the one that runs where nothing is measured.
 constexpr std::array algorithms{
-    offer_warpgroup_matmul,
-    offer_plane_matmul,
-    offer_register_matmul,
-    offer_packed_matmul,
-    offer_direct_matmul,
+    offer_warpgroup_matmul, offer_packed_matmul, offer_plane_matmul,
+    offer_register_matmul,  offer_direct_matmul,
 };
 
 std::uint64_t rows_of(const AnyTensor& matrices) { return matrices.shape()[matrices.rank() - 2]; }
