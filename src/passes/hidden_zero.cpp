@@ -25,6 +25,19 @@ bool is_compared_both_ways(mlir::OpOperand& use) {
                       [&](mlir::Operation* user) { return compares(user, {ult, ule, ugt, uge}); });
 }
 
+/// Mesa 22's LLVM merges logic on three operands with a choice into one AVX-512 instruction, and
+/// mixes the operands up.
+bool is_chosen_logic(mlir::OpOperand& use) {
+  if (!llvm::isa<arith::SelectOp>(use.getOwner()) || ir::width_of(use.get()) < 32) return false;
+  const auto is_logic = [](Value value) {
+    return llvm::isa_and_present<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(value.getDefiningOp());
+  };
+  auto cast = use.get().getDefiningOp<arith::BitcastOp>();
+  const Value value = cast ? cast.getIn() : use.get();
+  return value.getDefiningOp<mlir::math::CopySignOp>() ||
+         (is_logic(value) && llvm::any_of(value.getDefiningOp()->getOperands(), is_logic));
+}
+
 /// The element that the use's value was converted to, unless it is only stored.
 std::optional<Type> converted_to(mlir::OpOperand& use) {
   auto routine = use.get().getDefiningOp<ir::RoutineOp>();
@@ -80,7 +93,8 @@ void HiddenZero::hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Disg
   }
 }
 
-void HiddenZero::hide_hazards() {
+void HiddenZero::hide_hazards(bool is_lavapipe) {
+  if (is_lavapipe) hide(is_chosen_logic);
   hide(is_compared_both_ways);
   // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
   hide([](mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; });

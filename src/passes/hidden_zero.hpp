@@ -19,8 +19,8 @@ class HiddenZero {
   };
   void hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen,
             Disguise disguise = Disguise::sum);
-  /// Hides the integers that are known to trip a driver, in whichever shading language.
-  void hide_hazards();
+  /// Hides the values that are known to trip a driver, in whichever shading language.
+  void hide_hazards(bool is_lavapipe);
   /// After `widen_small_integers`, keeps a driver from narrowing the arithmetic again.
   void hide_narrow_accesses();
 

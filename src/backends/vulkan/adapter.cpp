@@ -201,8 +201,6 @@ Features features_of(const Report& report, const Processor& processor) {
   add_if(Feature::any_width_popcount, takes_any_width);
   add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
          f16.keeps_special_values, f16.rounds_to_even);
-  // Vulkan leaves the rounding open. This driver's is to the nearest even.
-  add_if(Feature::bf16_conversion, report.bfloat16.shaderBFloat16Type, is_nvidia(report));
   add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,

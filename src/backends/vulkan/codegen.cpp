@@ -288,7 +288,7 @@ void legalise(const passes::Compilation& compilation, const Processor& processor
     zero.hide_narrow_accesses();
     passes::simplify(kernel);
   }
-  zero.hide_hazards();
+  zero.hide_hazards(processor.is_lavapipe);
   if (processor.is_lavapipe) zero.hide(trips_lavapipe);
   compilation.require(mlir::verify(kernel));
 }

@@ -136,7 +136,7 @@ Value extreme(Writer& w, mlir::Operation* op, spv::Op beats, Value a, Value b) {
   return w.select(w.binary(OpLogicalOr, wins, w.is_nan(a)), a, b);
 }
 
-/// Mesa 22 miscompiles the form with two masks, where it is one side of a choice.
+/// With only one mask, it is one instruction on NVIDIA's GPUs.
 Value copy_sign(Writer& w, Value magnitude, Value sign) {
   const mlir::Type type = w.bits_type(sign.type);
   const Value bits = w.reinterpret(magnitude, type);
@@ -221,13 +221,12 @@ Value map_lanes(Writer& w, Value x, mlir::Type type, llvm::function_ref<Value(Va
   return w.make(OpCompositeConstruct, type, lanes);
 }
 
-/// The bits of a 16-bit float are an `i16`, or the low half of an `i32`.
+/// The bits of an `F16` are an `i16`, or the low half of an `i32`.
 Value convert(Writer& w, ir::RoutineOp op, Value x) {
   const Type to{op.to_element()};
   const mlir::Type type = op.getType();
   if (to.is_integer()) return to_integer(w, x, type, to);
-  mlir::Builder types(op.getContext());
-  const mlir::Type half = to.element == Element::bf16 ? types.getBF16Type() : types.getF16Type();
+  const mlir::Type half = mlir::Float16Type::get(op.getContext());
   const mlir::Type halves = Writer::shaped(half, type);
   const mlir::Type pair = ir::with_lanes(half, 2);
   if (to.element == Element::f32) {

@@ -53,10 +53,6 @@ Id Writer::declare(mlir::Type type) {
     if (bits == 64) need(spv::Capability::Int64, target.supports.int64, "U64");
     return this->type(OpTypeInt, {bits, 0});
   }
-  if (type.isBF16()) {
-    require(spv::Capability::BFloat16TypeKHR, "SPV_KHR_bfloat16");
-    return this->type(OpTypeFloat, {bits, spv::FPEncoding::BFloat16KHR});
-  }
   if (bits == 16) require(spv::Capability::Float16);
   if (bits == 64) need(spv::Capability::Float64, target.supports.float64, "F64");
   const FloatControls& controls = bits == 16   ? processor_.f16

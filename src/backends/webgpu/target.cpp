@@ -113,7 +113,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
                                Batches& batches) {
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
-  profile.inlines_uniforms = !adapter.is_gpu();
+  profile.is_lavapipe = !adapter.is_gpu();
   const WGPULimits& limits = connection.limits();
   target.max_units = static_cast<int>(
       std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));

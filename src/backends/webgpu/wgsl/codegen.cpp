@@ -42,7 +42,7 @@ Code generate(const trace::Record& record, const Profile& profile, const Dump& d
   passes::expand_repacks(kernel);
   passes::widen_small_integers(kernel);
   passes::simplify(kernel);
-  protect_arithmetic(kernel);
+  protect_arithmetic(kernel, profile);
   compilation.dump(dump, "shader.mlir");
   compilation.require(mlir::verify(kernel));
 

@@ -121,7 +121,8 @@ std::string Module::argument(mlir::BlockArgument argument) {
   const mlir::Type word = mlir::IntegerType::get(argument.getContext(), 32);
   if (number == parameters_ + buffers_) {
     std::string zero = member(Kind::zero, 0, word);
-    if (!profile_.inlines_uniforms || argument.use_empty()) return zero;
+    if (!profile_.is_lavapipe || argument.use_empty()) return zero;
+    // Mesa 22 may compile a shader again for the values of its uniforms.
     builtins_.insert(cube_builtin);
     return "(" + zero + " | (cube.z >> 31u))";
   }

@@ -22,9 +22,7 @@ struct Profile {
   bool planes_are_subgroups = false;
   /// Whether `sync_plane` may stand where only part of a cube arrives.
   bool has_plane_barrier = false;
-  /// Whether the driver may compile a shader again for the values of its uniforms, as Mesa 22's
-  /// software driver does, and so would see through the hidden zero.
-  bool inlines_uniforms = false;
+  bool is_lavapipe = false;  ///< Whose faults the generator steers round.
 };
 
 /// The most units in a plane, so that a ballot fits a word.

@@ -175,7 +175,7 @@ void compare_with_hidden_limits(ir::Kernel kernel) {
 
 }  // namespace
 
-void protect_arithmetic(ir::Kernel kernel) {
+void protect_arithmetic(ir::Kernel kernel, const Profile& profile) {
   compare_with_hidden_limits(kernel);
   passes::HiddenZero zero(kernel);
   zero.hide([](mlir::OpOperand& use) {
@@ -186,7 +186,7 @@ void protect_arithmetic(ir::Kernel kernel) {
     return mlir::getElementTypeOrSelf(use.get()).isFloat() && must_hide(op, use);
   });
   zero.hide(must_look_different, passes::HiddenZero::Disguise::shift);
-  zero.hide_hazards();
+  zero.hide_hazards(profile.is_lavapipe);
 }
 
 }  // namespace cubist::wgsl

@@ -13,6 +13,6 @@ mlir::FailureOr<bool> widen_plane_barriers(ir::Kernel kernel, const Profile& pro
 
 /// WGSL lets a driver rewrite float arithmetic, and has no literal for an infinity or a NaN. This
 /// hides values from the driver, with a `passes::HiddenZero`.
-void protect_arithmetic(ir::Kernel kernel);
+void protect_arithmetic(ir::Kernel kernel, const Profile& profile);
 
 }  // namespace cubist::wgsl
