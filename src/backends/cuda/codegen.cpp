@@ -92,6 +92,20 @@ bool needs_warp_mask(mlir::Operation* op) {
          (llvm::isa<ir::BarrierOp>(op) && !ir::is_cube_barrier(op));
 }
 
+/// Whether a branch gives this value from a buffer. LLVM would move its first uses, such as a
+/// conversion, into the branch, where they wait for the load before the next one can start.
+bool is_loaded_in_branch(mlir::Value value) {
+  if (auto branch = value.getDefiningOp<scf::IfOp>()) {
+    value = branch.thenYield().getOperand(llvm::cast<mlir::OpResult>(value).getResultNumber());
+    if (value.getParentBlock() != branch.thenBlock()) return false;
+  } else if (auto load = value.getDefiningOp<ir::LoadOp>();
+             load && ir::constant_integer(load.getOperand(2))) {
+    return false;
+  }
+  auto load = value.getDefiningOp<ir::LoadOp>();
+  return load && ir::space_of(load.getMemory()) == ir::Space::global;
+}
+
 class Generator {
  public:
   Generator(ir::Kernel kernel, const Processor& processor, llvm::Function* function)
@@ -158,7 +172,8 @@ class Generator {
     return llvm::map_to_vector<4>(values, [&](mlir::Value value) { return values_.at(value); });
   }
   void bind(mlir::ValueRange targets, llvm::ArrayRef<Value*> values) {
-    for (const auto [target, value] : llvm::zip_equal(targets, values)) values_[target] = value;
+    for (const auto [target, value] : llvm::zip_equal(targets, values))
+      values_[target] = is_loaded_in_branch(target) ? emit_opaque(b_, value) : value;
   }
 
   /// Emits a block, if there is one, and gives its terminator's operands.

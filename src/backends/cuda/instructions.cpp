@@ -112,6 +112,21 @@ Value* emit_routine(Builder& builder, ir::RoutineOp routine, Value* operand) {
   });
 }
 
+Value* emit_opaque(Builder& builder, Value* value) {
+  Builder& b = builder;
+  const auto bits = static_cast<unsigned>(value->getType()->getPrimitiveSizeInBits());
+  if (bits < 32) {
+    Value* half = b.CreateZExt(b.CreateBitCast(value, b.getIntNTy(bits)), b.getInt16Ty());
+    half = pure_instruction(b, b.getInt16Ty(), "mov.b16 $0, $1;", "=h,h", half);
+    return b.CreateBitCast(b.CreateTrunc(half, b.getIntNTy(bits)), value->getType());
+  }
+  Value* words = b.CreateBitCast(value, llvm::FixedVectorType::get(b.getInt32Ty(), bits / 32));
+  words = map_lanes(b, words, [&](Value* word) {
+    return pure_instruction(b, b.getInt32Ty(), "mov.b32 $0, $1;", "=r,r", word);
+  });
+  return b.CreateBitCast(words, value->getType());
+}
+
 Value* emit_exact_atomic_add(Builder& builder, Value* address, Value* value,
                              lowering::Ordering ordering) {
   using lowering::Values;
