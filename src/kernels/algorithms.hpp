@@ -8,6 +8,7 @@
 
 #include "checks.hpp"
 #include "cubist/runtime/tuner.hpp"
+#include "rounding.hpp"
 
 namespace cubist::kernels {
 
@@ -35,10 +36,6 @@ void run_named(const Checker& check, const Offers<Problem>& offers, const std::s
     known += (known.empty() ? "" : ", ") + offer.name;
   }
   check.refuse("the algorithm \"" + name + "\" is not among those for this call: " + known);
-}
-
-constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t size) {
-  return (count / size) + (count % size != 0 ? 1 : 0);
 }
 
 /// How many cubes can run side by side, at least. WebGPU does not tell.

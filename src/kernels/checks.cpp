@@ -33,6 +33,27 @@ void Checker::shape(std::string_view name, const AnyTensor& tensor, const Dimens
   }
 }
 
+void Checker::shape_but_for(int axis, std::string_view name, const AnyTensor& tensor,
+                            const Dimensions& shape) const {
+  Dimensions wanted = shape;
+  if (tensor.rank() == shape.rank()) wanted[axis] = tensor.shape()[axis];
+  if (tensor.shape() == wanted) return;
+  std::string pattern;
+  for (int k = 0; k < shape.rank(); ++k) {
+    pattern += (k == 0 ? "" : ", ") + (k == axis ? "any" : std::to_string(shape[k]));
+  }
+  refuse(is(name, tensor) + ", but must have the shape {" + pattern + "}");
+}
+
+AnyTensor Checker::broadcast(std::string_view name, const AnyTensor& tensor,
+                             const Dimensions& shape) const {
+  try {
+    return tensor.broadcast(shape);
+  } catch (const Error&) {
+    refuse(is(name, tensor) + ", which cannot be broadcast to the shape " + shape.to_string());
+  }
+}
+
 void Checker::type(std::string_view name, const AnyTensor& tensor, Type type) const {
   if (tensor.element_type() != type) refuse(is(name, tensor) + ", but must hold " + type.name());
 }
@@ -43,6 +64,15 @@ void Checker::floats(std::string_view name, const AnyTensor& tensor) const {
 
 void Checker::integers(std::string_view name, const AnyTensor& tensor) const {
   if (!tensor.element_type().is_integer()) refuse(is(name, tensor) + ", but must hold integers");
+}
+
+void Checker::counts_to(std::string_view name, const AnyTensor& tensor,
+                        std::uint64_t largest) const {
+  const Type type = tensor.element_type();
+  const std::size_t unused_bits = 64 - (8 * type.bytes()) + (type.is_signed_integer() ? 1 : 0);
+  if (largest > UINT64_MAX >> unused_bits) {
+    refuse(is(name, tensor) + ", but may have to hold " + std::to_string(largest));
+  }
 }
 
 void Checker::writable(std::string_view name, const AnyTensor& tensor) const {

@@ -20,9 +20,16 @@ struct Checker {
   /// The axis counted from the first, where -1 is the last.
   [[nodiscard]] int axis(const AnyTensor& tensor, int axis) const;
   void shape(std::string_view name, const AnyTensor& tensor, const Dimensions& shape) const;
+  /// The same, with any extent along one axis.
+  void shape_but_for(int axis, std::string_view name, const AnyTensor& tensor,
+                     const Dimensions& shape) const;
+  [[nodiscard]] AnyTensor broadcast(std::string_view name, const AnyTensor& tensor,
+                                    const Dimensions& shape) const;
   void type(std::string_view name, const AnyTensor& tensor, Type type) const;
   void floats(std::string_view name, const AnyTensor& tensor) const;
   void integers(std::string_view name, const AnyTensor& tensor) const;
+  /// For a tensor of integers, which must be able to hold `largest`.
+  void counts_to(std::string_view name, const AnyTensor& tensor, std::uint64_t largest) const;
   /// Refuses an output that repeats an element along an axis, as a broadcast one does.
   void writable(std::string_view name, const AnyTensor& tensor) const;
 };

@@ -1,0 +1,14 @@
+#pragma once
+
+// The kernel library. Each header may also be included by itself.
+
+#include "cubist/kernels/attention.hpp"
+#include "cubist/kernels/cube.hpp"
+#include "cubist/kernels/gather.hpp"
+#include "cubist/kernels/histogram.hpp"
+#include "cubist/kernels/map.hpp"
+#include "cubist/kernels/matmul.hpp"
+#include "cubist/kernels/normalize.hpp"
+#include "cubist/kernels/random.hpp"
+#include "cubist/kernels/reduce.hpp"
+#include "cubist/kernels/sort.hpp"

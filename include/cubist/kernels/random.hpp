@@ -1,0 +1,49 @@
+#pragma once
+
+// Counter-based random numbers. An element depends only on the `RandomSource` and on its position,
+// counted with the last axis running fastest: not on the device, the strides or the tensor's size.
+
+#include <cstdint>
+
+#include "cubist/lang/vec.hpp"
+#include "cubist/runtime/any_tensor.hpp"
+#include "cubist/runtime/stream.hpp"
+
+namespace cubist::kernels {
+
+/// For use inside kernels: Philox4x32 with 10 rounds (Salmon, Moraes, Dror and Shaw, 2011).
+CUBIST_API Vec<U32, 4> philox(const Vec<U32, 4>& counter, const Vec<U32, 2>& key);
+
+/// A sequence of blocks of 128 random bits. Block `n` is `philox` with `seed` as the key and
+/// `{first_block + n, sequence}` as the counter, low words first.
+struct RandomSource {
+  std::uint64_t seed = 0;
+  std::uint64_t sequence = 0;
+  std::uint64_t first_block = 0;
+};
+
+// Each of these gives the source that follows the blocks it has used. A block makes four elements,
+// or two of 64 bits.
+
+/// Integers with every bit random, or `Bool`s.
+CUBIST_API RandomSource random_bits(const Stream& stream, const RandomSource& source,
+                                    const AnyTensor& output);
+
+struct UniformOptions {
+  double low = 0;
+  double high = 1;
+};
+
+/// Floats from `low` up to but not including `high`.
+CUBIST_API RandomSource random_uniform(const Stream& stream, const RandomSource& source,
+                                       const AnyTensor& output, const UniformOptions& options = {});
+
+struct NormalOptions {
+  double mean = 0;
+  double deviation = 1;
+};
+
+CUBIST_API RandomSource random_normal(const Stream& stream, const RandomSource& source,
+                                      const AnyTensor& output, const NormalOptions& options = {});
+
+}  // namespace cubist::kernels

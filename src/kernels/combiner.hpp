@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "checks.hpp"
+#include "cubist/kernels/reduce.hpp"
+#include "cubist/runtime/launch.hpp"
+
+namespace cubist::kernels {
+
+/// The operator of a reduction or a scan, as a kernel parameter.
+struct Combiner {
+  /// Each refuses tensors that it does not suit.
+  static Combiner of(const Checker& check, Reduction reduction, const AnyTensor& input,
+                     const AnyTensor& output);
+  static Combiner of(const Checker& check, const Operator& custom, const AnyTensor& input);
+
+  [[nodiscard]] bool finds_position() const {
+    return *reduction == Reduction::argmin || *reduction == Reduction::argmax;
+  }
+  /// As many values of its type as fill the registers of `words` 32-bit ones.
+  [[nodiscard]] int values_in(int words) const { return type->bytes() == 8 ? words / 2 : words; }
+
+  [[nodiscard]] Number identity() const;
+  Number operator()(const Number& a, const Number& b) const;
+
+  Comptime<Type> type;  ///< In which it computes.
+  Comptime<Reduction> reduction;
+  std::optional<Operator> custom;  ///< In place of `reduction`.
+};
+
+/// The library guards its own accesses, so only a user's operator needs bounds checks.
+template <auto Kernel, class... Arguments>
+void launch_combining(const Combiner& combine, const Arguments&... arguments) {
+  if (combine.custom) {
+    launch<Kernel>(arguments...);
+  } else {
+    launch_unchecked<Kernel>(arguments...);
+  }
+}
+
+/// `F64` if either tensor holds it, and else `F32`.
+Type float_type_for(const AnyTensor& input, const AnyTensor& output);
+
+}  // namespace cubist::kernels

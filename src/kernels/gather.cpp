@@ -1,0 +1,151 @@
+// Gather and scatter move between a *dense* tensor, each of whose elements a unit takes, and an
+// *indexed* one. They are launched with bounds checks, which are what guards against a bad index.
+
+#include "cubist/kernels/gather.hpp"
+
+#include "axes.hpp"
+#include "checks.hpp"
+#include "cubist/kernels/map.hpp"
+#include "dense_axis.hpp"
+#include "hardware.hpp"
+#include "rows.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+struct Places {
+  Tensor<const Int> indices;
+  std::vector<Divisor> shape;
+  Index count;
+  Comptime<int> axis;
+
+  /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
+  template <class Move>
+  void visit(const Move& move) const {
+    if_ (absolute_pos() < count) {
+      const Coordinates dense = unflatten(absolute_pos(), shape);
+      Coordinates indexed = dense;
+      const Int index = indices[dense];
+      Index& position = indexed[*axis];
+      // An index that is too wide for `Index` must not wrap into range.
+      position = index.type().bytes() > position.type().bytes()
+                     ? cast<Index>(min(cast<U64>(index), UINT32_MAX))
+                     : cast<Index>(index);
+      move(dense, indexed);
+    }
+  }
+};
+
+void gather_elements(Tensor<const Numbers> input, Tensor<Numbers> output, const Places& places) {
+  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+    output[dense] = input[indexed];
+  });
+}
+
+void scatter_elements(Tensor<const Numbers> values, Tensor<Numbers> output, const Places& places) {
+  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+    output[indexed] = values[dense];
+  });
+}
+
+void update_elements(Tensor<const Number> values, Tensor<Atomic<Number>> output,
+                     const Places& places, Comptime<Update> update) {
+  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+    const Number value = cast(output.element_type(), values[dense]);
+    switch (*update) {
+      case Update::min: output[indexed].fetch_min(value); break;
+      case Update::max: output[indexed].fetch_max(value); break;
+      default: output[indexed].fetch_add(value);
+    }
+  });
+}
+
+/// The tensors with their axes merged, and the dense one's fastest axis last.
+struct Arranged {
+  Arranged(const AnyTensor& dense_tensor, const AnyTensor& indexed_tensor,
+           const AnyTensor& index_tensor, int indexed_axis)
+      : tensors(merge_axes(
+            {axis_last(dense_tensor, indexed_axis), axis_last(indexed_tensor, indexed_axis),
+             axis_last(index_tensor, indexed_axis)},
+            1)),
+        axis(dense().rank() - 1) {
+    if (dense().shape()[axis - 1] > 1 &&
+        (last_extent(dense()) == 1 || dense().strides()[axis - 1] < last_stride(dense()))) {
+      for (AnyTensor& tensor : tensors) tensor = transposed(tensor);
+      --axis;
+    }
+  }
+
+  [[nodiscard]] const AnyTensor& dense() const { return tensors[0]; }
+  [[nodiscard]] const AnyTensor& indexed() const { return tensors[1]; }
+
+  /// Neighbours that share an index move as a vector.
+  [[nodiscard]] int widest_vector(const Target& target) const {
+    if (axis == dense().rank() - 1 || last_stride(tensors[2]) != 0 || planes_are_registers(target))
+      return 1;
+    const int limit = vector_bytes / static_cast<int>(dense().element_type().bytes());
+    return std::min(dense().widest_vector(limit), indexed().widest_vector(limit));
+  }
+
+  [[nodiscard]] Grid grid(int width) const { return cover(dense().size() / width); }
+  [[nodiscard]] Places places(int width) const {
+    const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
+    return {indices, divisors(indices.shape()), indices.size(), axis};
+  }
+
+  std::vector<AnyTensor> tensors;
+  int axis;
+};
+
+}  // namespace
+
+void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indices,
+            const AnyTensor& output, const GatherOptions& options) {
+  const Checker check{"gather"};
+  const int axis = check.axis(input, options.axis);
+  check.shape_but_for(axis, "the output", output, input.shape());
+  check.type("the output", output, input.element_type());
+  check.writable("the output", output);
+  check.integers("the tensor of indices", indices);
+  const AnyTensor all_indices = check.broadcast("the tensor of indices", indices, output.shape());
+  if (output.size() == 0) return;
+
+  const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
+                          apart_from(stream, all_indices, output), axis);
+  const int width = arranged.widest_vector(target_of(stream));
+  launch<gather_elements>(stream, arranged.grid(width), arranged.indexed().vectorized(width),
+                          arranged.dense().vectorized(width), arranged.places(width));
+}
+
+void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
+             const AnyTensor& output, const ScatterOptions& options) {
+  const Checker check{"scatter"};
+  const int axis = check.axis(values, options.axis);
+  check.shape_but_for(axis, "the output", output, values.shape());
+  check.type("the output", output, values.element_type());
+  check.writable("the output", output);
+  check.integers("the tensor of indices", indices);
+  const AnyTensor all_indices =
+      apart_from(stream, check.broadcast("the tensor of indices", indices, values.shape()), output);
+  if (values.size() == 0) return;
+
+  const AnyTensor from = apart_from(stream, values, output);
+  if (options.update == Update::replace) {
+    const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
+    const int width = arranged.widest_vector(target_of(stream));
+    launch<scatter_elements>(stream, arranged.grid(width), arranged.dense().vectorized(width),
+                             arranged.indexed().vectorized(width), arranged.places(width));
+    return;
+  }
+  // Atomics have at least 32 bits.
+  const Type type = output.element_type();
+  const bool is_narrow = type.bytes() < 4;
+  const AnyTensor updated =
+      is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
+  const Arranged arranged(type.is_bool() ? as_bits(from) : from, updated, all_indices, axis);
+  launch<update_elements>(stream, arranged.grid(1), arranged.dense(), arranged.indexed(),
+                          arranged.places(1), options.update);
+  if (is_narrow) copy(stream, updated, output);
+}
+
+}  // namespace cubist::kernels

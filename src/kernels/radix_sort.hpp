@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "cubist/cubist.hpp"
+
+namespace cubist::kernels {
+
+/// Turns the bits of a key into an unsigned number that sorts as the key should.
+struct KeyOrder {
+  Type type;
+  bool descending;
+
+  /// Of at least 32 bits. Only as many of them count as the key has.
+  Int operator()(const Int& bits) const;
+};
+
+/// Buffers of one size, each as unsigned integers.
+struct Pairs {
+  AnyBuffer keys;
+  std::optional<AnyBuffer> values;
+};
+
+/// A stable sort by the lowest `bits` bits of the order. `from` and `to` must not overlap.
+void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order, int bits);
+
+}  // namespace cubist::kernels

@@ -1,0 +1,142 @@
+#pragma once
+
+// How work along rows is shared out. A group of units holds a *tile* of a row at a time. A *task*
+// is one group's work: a *chunk* of neighbouring tiles, which is the whole row unless that is long.
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "rows.hpp"
+
+namespace cubist::kernels {
+
+/// What is compiled into a kernel. Each number is a power of two, so few kernels serve all shapes.
+struct Tiling {
+  int units;  ///< In a cube.
+  int group;
+  int run;    ///< These units take neighbouring pieces, in turn, before the next run takes any.
+  int items;  ///< The pieces of a tile that each unit takes.
+  Cut cut;
+  bool keeps_order;  ///< Whether the single elements after the vectors have a piece to themselves.
+  int cluster;       ///< If above 1, the chunks of a row, whose cubes run together.
+  int parked_tiles = 0;      ///< If not 0, a chunk has at most so many, and waits in shared memory.
+  bool is_resident = false;  ///< Whether a chunk is one tile, which stays in registers.
+};
+
+/// A kernel's parameter: all the tasks of its launch.
+struct Tasks {
+  Comptime<Tiling> tiling;
+  std::vector<Divisor> shape;  ///< The chunks of a row, then the axes that pick a row.
+  Index count;
+  Index length;  ///< Of a row.
+  Index tiles;   ///< In a row.
+  Index tiles_per_chunk;
+  Index reach;  ///< Past every position in a tile, so that `Index` is wide enough for them.
+};
+
+/// What an algorithm wants on a GPU.
+struct Wishes {
+  int values;                 ///< The 32-bit values of a tile in each unit.
+  int max_group = 256;        ///< For a row that fits one tile.
+  std::uint64_t whole_tiles;  ///< A row of at most so many is not split.
+  std::uint64_t chunk_tiles;  ///< The most in a chunk of a longer one.
+  bool keeps_order = false;
+  bool takes_clusters = false;
+  bool rereads = false;  ///< Whether it goes over a chunk more than once.
+};
+
+struct Plan {
+  /// For rows that are not empty, of merged tensors. Pieces are aligned in the first.
+  Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes);
+
+  /// Lets each chunk of at most so many tiles wait in shared memory, if that suits the target. It
+  /// holds more than the registers do, which keeps memory busy while cubes wait for each other.
+  void park(const Target& target, Type stored, std::uint64_t most_tiles);
+
+  [[nodiscard]] Grid grid() const;
+  [[nodiscard]] Tasks tasks() const;
+  [[nodiscard]] Source source(const AnyTensor& tensor) const;
+  [[nodiscard]] Destination destination(const AnyTensor& tensor) const;
+  /// A new tensor with an element for each chunk, which neighbouring tasks write side by side.
+  [[nodiscard]] AnyTensor for_each_chunk(const Stream& stream, Type type) const;
+
+  AnyTensor leader;
+  Tiling tiling{};
+  std::uint64_t rows;
+  std::uint64_t tiles = 0;
+  std::uint64_t tiles_per_chunk = 0;
+  std::uint64_t chunks = 0;
+};
+
+/// A unit's share of a tile, in the order of the row.
+struct Loaded {
+  Piece piece;
+  Numbers values;
+};
+using Tile = std::vector<Loaded>;
+
+/// One unit's view of its group's task. Groups past the last task get pieces that are all absent.
+class Task {
+ public:
+  /// Tasks are numbered with rows running faster than chunks.
+  template <bool Writable>
+  Task(const Tasks& tasks, const Rows<Writable>& leader, const Index& cube = cube_pos())
+      : Task(tasks, cube) {
+    head = leader.head(row);
+  }
+
+  [[nodiscard]] std::vector<Piece> pieces(const Index& tile_in_chunk) const;
+  /// This chunk's element in a tensor from `Plan::for_each_chunk`, present in one unit.
+  [[nodiscard]] Piece result() const;
+
+  const Tasks& tasks;
+  Tiling tiling;
+  Index member;  ///< The unit's position in its group.
+  Index number;
+  Bool exists;
+  Index chunk;
+  Coordinates row;
+  Index head;  ///< The single elements before the vectors of the row.
+
+ private:
+  Task(const Tasks& all, const Index& cube);
+};
+
+/// Goes over the tiles of a task's chunk, any number of times.
+class Sweep {
+ public:
+  /// The values are cast to `type`.
+  Sweep(const Task& task, const Source& source, Type type);
+
+  void operator()(const std::function<void(const Tile&)>& visit) const;
+
+  /// Combines this unit's values, in any order, with `total`. `lift` takes a value and its
+  /// position.
+  template <class T, class Lift, class Combine>
+  T fold(T total, const Lift& lift, const Combine& combine) const {
+    (*this)([&](const Tile& tile) {
+      for (const auto& [piece, values] : tile) {
+        T part = lift(values[0], piece.position());
+        for (int lane = 1; lane < piece.width; ++lane) {
+          part = combine(part, lift(values[lane], piece.position() + lane));
+        }
+        if_ (piece.present) total = combine(total, part);
+      }
+    });
+    return total;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Slice<Number>> park() const;
+  [[nodiscard]] Index parking_place(const Index& tile_in_chunk, int item) const;
+  [[nodiscard]] Tile load(const Index& tile_in_chunk) const;
+
+  const Task& task_;
+  const Source& source_;
+  Type type_;
+  std::optional<Slice<Number>> parked_;
+  Tile resident_;
+};
+
+}  // namespace cubist::kernels

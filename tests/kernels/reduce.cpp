@@ -1,0 +1,143 @@
+// Reductions and scans. Small whole numbers make float sums exact in any order.
+
+#include <numeric>
+
+#include "kernels/placed.hpp"
+
+namespace cubist::test {
+namespace {
+
+using enum Element;
+using kernels::Reduction;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+
+Values sum(const Values& line) { return {std::accumulate(line.begin(), line.end(), 0.0)}; }
+
+Values reduced(const Device& device, const AnyTensor& in, Element element, Reduction reduction,
+               int axis) {
+  Dimensions shape = in.shape();
+  shape[axis] = 1;
+  const Placed out(device, element, shape);
+  kernels::reduce(device, in, out, reduction, {.axes = {axis}});
+  return out.read();
+}
+
+DEVICE_TEST(Reduce, SumsInEveryLayout) {
+  for (const Case& tried : {Case{{37, 24}, 1}, Case{{3, 1001}, 1, Lay::shifted}, Case{{140'003}, 0},
+                            Case{{2, 300, 19}, 1}, Case{{5, 3, 2}, 1, Lay::stepped}}) {
+    SCOPED_TRACE(tried);
+    const Values values = random_integers(size_of(tried.shape), -9, 9);
+    const Placed in(device, f32, tried.shape, tried.input, values);
+    expect_values(reduced(device, in, f32, Reduction::sum, tried.axis),
+                  map_lines(values, tried.shape, tried.axis, 1, sum));
+  }
+}
+
+DEVICE_TEST(Reduce, OverSeveralAxes) {
+  const Dimensions shape{4, 3, 5};
+  const Values values = random_integers(60, -50, 50);
+  const Placed in(device, i32, shape, Lay::dense, values);
+  const Placed out(device, i32, {3}, Lay::stepped);
+  kernels::reduce(device, in, out, Reduction::sum, {.axes = {-1, 0}});
+  expect_values(out.read(), map_lines(map_lines(values, shape, 2, 1, sum), {4, 3}, 0, 1, sum));
+
+  const Placed position(device, i32, {});
+  kernels::reduce(device, Placed(device, i32, shape, Lay::transposed, values), position,
+                  Reduction::argmax);
+  expect_values(position.read(),
+                {static_cast<double>(std::ranges::max_element(values) - values.begin())});
+}
+
+DEVICE_TEST(Reduce, EachReduction) {
+  const Placed floats(device, f16, {3, 3}, Lay::dense,
+                      {2, -3, 7, 1, nan, nan, -infinity, -infinity, -infinity});
+  expect_values(reduced(device, floats, f32, Reduction::mean, 1), {2, nan, -infinity}, 1e-6);
+  expect_values(reduced(device, floats, f16, Reduction::max, 1), {7, nan, -infinity});
+  expect_values(reduced(device, floats, u8, Reduction::argmax, 1), {2, 1, 0});
+  const Placed bytes(device, i8, {2, 3}, Lay::dense, {100, 100, 100, 5, -128, -128});
+  expect_values(reduced(device, bytes, i64, Reduction::product, 1), {1e6, 81920});
+  expect_values(reduced(device, bytes, i8, Reduction::min, 1), {100, -128});
+}
+
+DEVICE_TEST(Reduce, FindsTheFirstPositionAcrossChunks) {
+  const Dimensions shape{700, 16};
+  const Values values = random_integers(size_of(shape), 0, 200);
+  expect_values(
+      reduced(device, Placed(device, f32, shape, Lay::dense, values), i32, Reduction::argmin, 0),
+      map_lines(values, shape, 0, 1, [](const Values& line) {
+        return Values{static_cast<double>(std::ranges::min_element(line) - line.begin())};
+      }));
+}
+
+DEVICE_TEST(Reduce, WithTheUsersOperator) {
+  const Placed out(device, u32, {});
+  kernels::reduce(device, Placed(device, u8, {3}, Lay::dense, {0x1F, 0x7E, 0xDB}), out,
+                  {[](U32 a, U32 b) { return a & b; }, ~0U});
+  expect_values(out.read(), {0x1A});
+}
+
+DEVICE_TEST(Reduce, OfNothing) {
+  const Placed in(device, f32, {2, 0});
+  expect_values(reduced(device, in, f32, Reduction::sum, 1), {0, 0});
+  expect_values(reduced(device, in, f32, Reduction::product, 1), {1, 1});
+  expect_values(reduced(device, in, f32, Reduction::min, 1), {infinity, infinity});
+  expect_values(reduced(device, in, f32, Reduction::mean, 1), {nan, nan});
+  expect_values(reduced(device, in, i32, Reduction::argmax, 0), {});
+}
+
+DEVICE_TEST(Scan, SumsInEveryLayout) {
+  for (const Case& tried : {Case{{37, 24}, 1}, Case{{2, 1001}, -1},
+                            Case{{140'003}, 0, Lay::dense, Lay::shifted}, Case{{300, 19}, 0}}) {
+    SCOPED_TRACE(tried);
+    const Values values = random_integers(size_of(tried.shape), -9, 9);
+    const Placed out(device, f32, tried.shape, tried.output);
+    kernels::scan(device, Placed(device, f32, tried.shape, tried.input, values), out,
+                  Reduction::sum, {.axis = tried.axis});
+    const std::size_t length = tried.shape[tried.axis < 0 ? 1 : tried.axis];
+    expect_values(out.read(), map_lines(values, tried.shape, tried.axis, length, [](Values line) {
+                    std::partial_sum(line.begin(), line.end(), line.begin());
+                    return line;
+                  }));
+  }
+}
+
+DEVICE_TEST(Scan, KeepsTheOrderForTheUsersOperator) {
+  // With planes of 4, the tree of the chunks' totals has three levels.
+  const Device narrow = chooses_plane_size(device)
+                            ? Device::open(device.properties().name, {.plane_size = 4})
+                            : device;
+  const Dimensions shape{2,
+                         is_interpreter(device) || is_software_driver(device) ? 72'000 : 600'000};
+  Values values = random_integers(size_of(shape), 0, 1'000'000);
+  for (double& value : values) value = value < 999'800 ? 0 : value * 0x1p20;
+  const Placed io(narrow, u64, shape, Lay::dense, values);
+  kernels::scan(narrow, io, io,
+                {[](auto a, auto b) { return select(b == 0, a, b); }, std::uint64_t{0}},
+                {.exclusive = true});
+  expect_values(io.read(), map_lines(values, shape, 1, shape[1], [](Values line) {
+                  std::exclusive_scan(line.begin(), line.end(), line.begin(), 0.0,
+                                      [](double a, double b) { return b == 0 ? a : b; });
+                  return line;
+                }));
+}
+
+DEVICE_TEST(Scan, FloatSumsRepeatEveryBit) {
+  if (is_interpreter(device)) GTEST_SKIP() << "its cubes always run in one order";
+  const std::size_t size = device.properties().is_gpu ? 20'000'003 : 500'003;
+  const AnyTensor in = kernels::empty(device, {f32}, {size});
+  kernels::random_normal(device, {}, in);
+  const auto run = [&] {
+    const Buffer<float> out = device.empty<float>(size + 1);
+    kernels::scan(device, in, {out.subbuffer(1, size), {size}});
+    kernels::reduce(device, in, {out, {}}, Reduction::sum);
+    return out.read();
+  };
+  const std::vector<float> first = run();
+  EXPECT_NEAR(first.front(), first.back(), 0.05);
+  for (int again = 0; again < 3; ++again) EXPECT_TRUE(run() == first);
+}
+
+}  // namespace
+}  // namespace cubist::test
