@@ -1,8 +1,10 @@
-# One custom command, because enabling the CUDA language would slow every first configuration.
-add_custom_command(
-  OUTPUT toolkit.o DEPENDS toolkit.cu toolkit.hpp
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=sm_90 -Xcompiler=-fPIC
-          -c ${CMAKE_CURRENT_SOURCE_DIR}/toolkit.cu -o toolkit.o)
+# Custom commands, because enabling the CUDA language would slow every first configuration.
+foreach(name toolkit cub_peers)
+  add_custom_command(
+    OUTPUT ${name}.o DEPENDS ${name}.cu ${name}.hpp
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=sm_90 -Xcompiler=-fPIC
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${name}.o)
+endforeach()
 add_library(cubist_bench_toolkit STATIC ${CMAKE_CURRENT_BINARY_DIR}/toolkit.o)
 set_target_properties(cubist_bench_toolkit PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(cubist_bench_toolkit INTERFACE CUDA::cudart_static CUDA::cuda_driver
@@ -23,3 +25,4 @@ foreach(source IN LISTS sources)
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
   add_dependencies(benchmarks ${plugin})
 endforeach()
+target_sources(bench-cuda-library PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cub_peers.o)
