@@ -9,8 +9,6 @@
 namespace cubist::bench {
 namespace {
 
-constexpr std::uint64_t head_size = 128;
-
 struct Sizes {
   std::uint64_t batches;
   std::uint64_t heads;
@@ -18,14 +16,15 @@ struct Sizes {
   std::uint64_t queries;
   std::uint64_t keys;
   bool causal = false;
+  std::uint64_t head_size = 128;
 };
 
 class Attention {
  public:
   Attention(const Device& device, Sizes s)
       : device_(device),
-        q_(random_tensor(device, type_of<BF16>, {s.batches, s.heads, s.queries, head_size})),
-        k_(random_tensor(device, type_of<BF16>, {s.batches, s.key_heads, s.keys, head_size})),
+        q_(random_tensor(device, type_of<BF16>, {s.batches, s.heads, s.queries, s.head_size})),
+        k_(random_tensor(device, type_of<BF16>, {s.batches, s.key_heads, s.keys, s.head_size})),
         v_(random_tensor(device, type_of<BF16>, k_.shape())),
         out_(device.zeros(type_of<BF16>, q_.size()), q_.shape()),
         options_{.causal = s.causal},
@@ -48,7 +47,7 @@ class Attention {
       const double largest =
           std::max(std::ranges::max(expected_[row]), -std::ranges::min(expected_[row]));
       Dimensions at = positions_[row];
-      for (at[3] = 0; at[3] < head_size; ++at[3])
+      for (at[3] = 0; at[3] < out_.shape()[3]; ++at[3])
         require_within("Cubist " + algorithm, at, found[at], expected_[row][at[3]], largest / 64);
     }
     return time_batches(
@@ -64,16 +63,16 @@ class Attention {
     const HostCopy q = head_of(q_, at[1]);
     const HostCopy k = head_of(k_, at[1] / (s.heads / s.key_heads));
     const HostCopy v = head_of(v_, at[1] / (s.heads / s.key_heads));
-    std::vector<double> query(head_size);
-    for (std::uint64_t d = 0; d < head_size; ++d) query[d] = q[{0, 0, at[2], d}];
-    std::vector<double> row(head_size);
+    std::vector<double> query(s.head_size);
+    for (std::uint64_t d = 0; d < s.head_size; ++d) query[d] = q[{0, 0, at[2], d}];
+    std::vector<double> row(s.head_size);
     double total = 0;
     for (std::uint64_t key = 0; key < (s.causal ? at[2] + 1 : s.keys); ++key) {
       double score = 0;
-      for (std::uint64_t d = 0; d < head_size; ++d) score += query[d] * k[{0, 0, key, d}];
-      const double weight = std::exp(score / std::sqrt(double{head_size}));
+      for (std::uint64_t d = 0; d < s.head_size; ++d) score += query[d] * k[{0, 0, key, d}];
+      const double weight = std::exp(score / std::sqrt(static_cast<double>(s.head_size)));
       total += weight;
-      for (std::uint64_t d = 0; d < head_size; ++d) row[d] += weight * v[{0, 0, key, d}];
+      for (std::uint64_t d = 0; d < s.head_size; ++d) row[d] += weight * v[{0, 0, key, d}];
     }
     for (double& sum : row) sum /= total;
     return row;
@@ -89,19 +88,21 @@ class Attention {
   std::vector<std::vector<double>> expected_;
 };
 
-template <bool Causal>
+template <bool Causal, std::uint64_t HeadSize = 128>
 std::vector<Row> time_prefill(const Device& device) {
-  constexpr Sizes sizes{4, 16, 16, 4096, 4096, Causal};
-  TorchPeer torch(device, "attention", {sizes.batches, sizes.heads, sizes.keys, head_size, Causal});
+  constexpr Sizes sizes{4, 16, 16, 4096, 4096, Causal, HeadSize};
+  TorchPeer torch(device, "attention",
+                  {sizes.batches, sizes.heads, sizes.keys, sizes.head_size, Causal});
   Attention ours(device, sizes);
   torch.wait_until_ready();
   constexpr double operations =
-      (Causal ? 2 : 4) * sizes.batches * sizes.heads * sizes.queries * sizes.keys * head_size;
+      (Causal ? 2 : 4) * sizes.batches * sizes.heads * sizes.queries * sizes.keys * sizes.head_size;
   std::vector<Row> rows;
   for (const std::string& algorithm : ours.algorithms()) {
     const Times times = ours.time(algorithm, [&](int count) { return torch.seconds_each(count); });
-    rows.push_back(throughput_row(Causal ? "attention-causal" : "attention-full", "cuDNN",
-                                  operations, times, 0.9));
+    rows.push_back(throughput_row(
+        std::string(HeadSize == 64 ? "attention-64" : "attention") + (Causal ? "-causal" : "-full"),
+        "cuDNN", operations, times, HeadSize == 64 ? 0 : 0.9));
     rows.back().note = algorithm;
   }
   return rows;
@@ -117,7 +118,8 @@ std::vector<Row> time_decoding(const Device& device) {
   for (const Sizes sizes :
        {Sizes{1, 32, 32, 1, keys}, Sizes{8, 32, 8, 1, keys}, Sizes{1, 32, 8, 1, keys}}) {
     Attention ours(device, sizes);
-    const auto bytes = static_cast<double>(sizes.batches * sizes.key_heads * keys * head_size * 4);
+    const auto bytes =
+        static_cast<double>(sizes.batches * sizes.key_heads * keys * sizes.head_size * 4);
     const auto theirs = [&](int count) {
       return seconds_each(std::min(count, 80), copy, [&] { stream.sync(); }) * bytes /
              (8.0 * floats);
@@ -137,6 +139,9 @@ const Registration full({.name = "attention-full", .backend = "cuda", .run = tim
 const Registration causal({.name = "attention-causal",
                            .backend = "cuda",
                            .run = time_prefill<true>});
+const Registration narrow({.name = "attention-64-full",
+                           .backend = "cuda",
+                           .run = time_prefill<false, 64>});
 const Registration decode({.name = "attention-decode", .backend = "cuda", .run = time_decoding});
 
 }  // namespace

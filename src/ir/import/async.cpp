@@ -80,13 +80,11 @@ Operations::Address Operations::shared_address_of(OpId user) {
 Operations::Address Operations::start_of(OpId slice, std::uint64_t needed_bytes) {
   const Meaning& meaning = meanings_[slice];
   const std::uint64_t element_bytes = bytes_of(type_of(record_[slice].type));
-  const Value offset = meaning.value.value ? get(meaning.value) : b_.constant(index_type(), 0);
-  const std::uint64_t unit = meaning.piece_bytes != 0 ? meaning.piece_bytes : element_bytes;
   const Value guard =
       needed_bytes == 0 ? b_.boolean(true)
                         : check_extent(b_.constant(index_type(), needed_bytes / element_bytes - 1),
                                        get(meaning.length));
-  return {meaning.memory, scale(offset, unit, 1), guard};
+  return {meaning.memory, start_of_slice(slice, 1), guard};
 }
 
 void Operations::import_copy(OpId id) {

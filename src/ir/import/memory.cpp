@@ -117,6 +117,14 @@ Value Operations::to_offset_units(Value index, OpId slice) {
   return piece == 0 ? index : scale(index, bytes_of(type_of(record_[slice].type)), piece);
 }
 
+/// From the start of the whole buffer or array, in steps of `per` bytes.
+Value Operations::start_of_slice(OpId slice, std::uint64_t per) {
+  const Meaning& meaning = meanings_[slice];
+  if (!meaning.value.value) return b_.constant(index_type(), 0);
+  const std::uint64_t piece = meaning.piece_bytes;
+  return scale(get(meaning.value), piece != 0 ? piece : bytes_of(type_of(record_[slice].type)), per);
+}
+
 void Operations::import_subslice(OpId id) {
   const Meaning whole = meanings_[operand(id, 0)];
   const unsigned index_bits = record_.signature.index_bits;

@@ -79,6 +79,7 @@ class Operations {
   Address address_of(trace::OpId place);
   mlir::Value scale(mlir::Value count, std::uint64_t times, std::uint64_t per);
   mlir::Value to_offset_units(mlir::Value index, trace::OpId slice);
+  mlir::Value start_of_slice(trace::OpId slice, std::uint64_t per);
   mlir::Value load(const Address& address, mlir::Type type);
   void store(const Address& address, mlir::Value value);
   mlir::Value read_place(trace::OpId place);
@@ -87,7 +88,6 @@ class Operations {
   // In plane_matrices.cpp.
   bool import_plane_matrix(trace::OpId id);
   void import_tile_access(trace::OpId id);
-  mlir::Value start_of_slice(trace::OpId slice, std::uint64_t per);
 
   // In async.cpp.
   bool import_async(trace::OpId id);

@@ -52,13 +52,6 @@ Value scratch_array(Builder& b, std::uint64_t bytes_each) {
 
 }  // namespace
 
-/// From the start of the whole buffer or array, in steps of `per` bytes.
-Value Operations::start_of_slice(OpId slice, std::uint64_t per) {
-  const Meaning& meaning = meanings_[slice];
-  if (!meaning.value.value) return b_.constant(index_type(), 0);
-  return scale(get(meaning.value), bytes_of(type_of(record_[slice].type)), per);
-}
-
 void Operations::import_tile_access(OpId id) {
   const trace::Operation& operation = record_[id];
   const TileImmediate tile = TileImmediate::unpack(operation.immediate);

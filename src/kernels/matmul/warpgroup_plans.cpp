@@ -103,6 +103,8 @@ void offer_warpgroup_matmul(const MatmulProblem& problem, const DeviceProperties
   std::ranges::sort(plans, {}, [&](const WarpgroupPlan& plan) {
     return cost_of(plan, problem, device.multiprocessors);
   });
+  constexpr std::size_t worth_measuring = 4;
+  if (!problem.wants_all && plans.size() > worth_measuring) plans.resize(worth_measuring);
   for (const WarpgroupPlan& plan : plans) {
     offers.push_back({name_of(plan), [plan](const Stream& stream, const MatmulProblem& given) {
                         run(plan, stream, given);
