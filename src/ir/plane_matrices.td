@@ -7,7 +7,7 @@ def TileUse : Cubist_Enum<"TileUse", ["left", "right", "accumulator"]>;
 def TileWord : AnyTypeOf<[I32, F32]>;
 
 def WholePlaneOp : Cubist_PlaneOp<"whole_plane"> {
-  let summary = "Asks `verify-whole-planes`, which removes it, to prove that no unit is missing.";
+  let summary = "Asks `verify-barriers`, which removes it, to prove that no unit is missing.";
   let assemblyFormat = "attr-dict";
 }
 
