@@ -319,7 +319,7 @@ void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProp
   if (problem.queries <= 16 && !problem.wants_all) return;
   std::vector<Plan> plans{{2, 64}, {1, 64}};
   if (size <= 128) plans = {{2, 128}, {2, 176}, {1, 128}};
-  if (size <= 64) plans = {{3, 128}, {2, 192}, {2, 128}, {2, 256}, {1, 128}};
+  if (size <= 64) plans = {{3, 128}, {2, 128}, {1, 128}};
   for (const Plan& plan : plans) {
     const std::string name =
         "warpgroups " + std::to_string(plan.queries()) + "x" + std::to_string(plan.keys);
