@@ -13,56 +13,93 @@ function(cubist_use_driver test driver plane_size)
                LP_NATIVE_VECTOR_WIDTH=${vector_bits} CUBIST_TEST_PLANE_SIZE=${plane_size})
 endfunction()
 
-# Some of a program's tests, under the validation layers and with each module given to spirv-val.
-function(cubist_validated_test program driver plane_size)
-  set(name ${program}-${driver}-planes-${plane_size})
-  list(JOIN ARGN ":" filter)
-  string(REPLACE ":-" "-" filter ${filter})
-  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/validate_spirv.sh
-           ${CUBIST_DEPENDENCIES}/bin/spirv-val $<TARGET_FILE:test-${program}>
-           --gtest_filter=${filter} --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
-  cubist_use_driver(${name} ${driver} ${plane_size})
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT VK_LAYER_PATH=${manifests}/explicit_layer.d
-               VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation CUBIST_FUZZ_KERNELS=60)
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)"
+function(cubist_use_validation test)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT VK_LAYER_PATH=${manifests}/explicit_layer.d
+               VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
+  set_tests_properties(${test} PROPERTIES FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)"
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CUBIST_DEPENDENCIES}/validation)
+endfunction()
+
+# wgpu's SPIR-V gives relaxed atomics a storage class, and workgroup arrays a stride.
+set(wgpu_faults VK_LAYER_MESSAGE_ID_FILTER=VUID-StandaloneSpirv-MemorySemantics-10871,VUID-StandaloneSpirv-None-10684)
+
+# Some of a program's tests on one device, under the validation layers and with each module of
+# vulkan's given to spirv-val.
+function(cubist_shader_test program device driver plane_size)
+  cmake_parse_arguments(run "" "" "TESTS;EXCEPT;ENVIRONMENT" ${ARGN})
+  set(name ${program}-${device}-${driver}-planes-${plane_size})
+  list(TRANSFORM run_TESTS PREPEND ${device}*/)
+  list(TRANSFORM run_EXCEPT PREPEND */)
+  list(JOIN run_TESTS ":" wanted)
+  list(JOIN run_EXCEPT ":" unwanted)
+  set(command $<TARGET_FILE:test-${program}> --gtest_filter=${wanted}-${unwanted}
+      --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  if(device STREQUAL vulkan)
+    list(PREPEND command ${PROJECT_SOURCE_DIR}/scripts/validate_spirv.sh
+         ${CUBIST_DEPENDENCIES}/bin/spirv-val)
+  else()
+    list(APPEND run_ENVIRONMENT ${wgpu_faults})
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
+  cubist_use_driver(${name} ${driver} ${plane_size})
+  cubist_use_validation(${name})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${run_ENVIRONMENT})
 endfunction()
 
 foreach(program conformance fuzz math kernels)
   cubist_use_driver(${program} mesa-26 8)
-  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
-  cubist_validated_test(${program} mesa-26 8 vulkan*)
+  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan* ${wgpu_faults})
+  cubist_shader_test(${program} vulkan mesa-26 8 TESTS * ENVIRONMENT CUBIST_FUZZ_KERNELS=60)
+endforeach()
+foreach(program conformance fuzz math)
+  cubist_use_validation(${program})
 endforeach()
 cubist_use_driver(services mesa-26 8)
 if(TARGET photo)
   cubist_use_driver(photo mesa-26 8)
 endif()
 
-# Without the validation layers, which find fault with the SPIR-V that wgpu makes.
-function(cubist_webgpu_test driver plane_size filter)
-  set(name webgpu-${driver}-planes-${plane_size})
-  add_test(NAME ${name} COMMAND test-conformance --gtest_filter=${filter}
-           --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
-  cubist_use_driver(${name} ${driver} ${plane_size})
+# The other drivers run a part of each program.
+function(cubist_shader_sample device driver plane_size)
+  cmake_parse_arguments(sample "" "" "CONFORMANCE;MATH;EXCEPT;ENVIRONMENT" ${ARGN})
+  set(on ${device} ${driver} ${plane_size} EXCEPT ${sample_EXCEPT}
+      ENVIRONMENT CUBIST_FUZZ_KERNELS=12 ${sample_ENVIRONMENT})
+  cubist_shader_test(conformance ${on} TESTS ${sample_CONFORMANCE})
+  cubist_shader_test(math ${on} TESTS ${sample_MATH})
+  cubist_shader_test(fuzz ${on} TESTS *.AgreeWithCheck)
 endfunction()
 
-set(plane_tests vulkan*/Planes.* vulkan*/Barriers.* vulkan*/Examples.*)
-cubist_validated_test(conformance mesa-26 4 ${plane_tests})
-cubist_webgpu_test(mesa-26 4 webgpu*/Planes.*)
-# At this width Mesa's compiler overruns its own stack on the two tests that take every type.
-cubist_validated_test(conformance mesa-26 16 ${plane_tests} -*.EveryTypeAndVectors
-                      *.GeluTakesItsTypeFromTheBuffers)
-cubist_webgpu_test(mesa-26 16 webgpu*/Planes.*-*.EveryTypeAndVectors)
-# It has no maintenance9, no aliased shared memory and no maximal reconvergence.
-cubist_validated_test(conformance mesa-22 8 vulkan* -*/ControlFlowFuzz.* */Operations.*Constant*
-                      */Operations.OnWideVectors */LongKernels.* */Parameters.VectorsOfAnyLength
-                      */FloatRules.FunctionsOfOtherTypes*)
-cubist_webgpu_test(mesa-22 8 webgpu*/Examples.*:webgpu*/FloatRules.*-*.FunctionsOfOtherTypes*)
+set(planes Planes.* Barriers.* Examples.*)
+set(quick_math Accuracy.WholeResultsAreExact Conversions.*NarrowFloat* Conversions.Nan* Integers.*)
+
+# With 8 and 16 bits packed into words.
+set(narrow shaderInt8,shaderInt16,storageBuffer8BitAccess,storageBuffer16BitAccess)
+cubist_shader_sample(vulkan mesa-26 4 MATH ${quick_math}
+  CONFORMANCE ${planes} AssemblerFaults.* BitCasts.* Bounds.* ConstantTables.* Reinterpreting.*
+              SharedMemory.* Shortcuts.* Subbuffers.*
+  ENVIRONMENT CUBIST_FUZZ_SEED=1000 CUBIST_VULKAN_WITHOUT=${narrow})
+cubist_shader_sample(webgpu mesa-26 4 CONFORMANCE Planes.* MATH ${quick_math}
+  ENVIRONMENT CUBIST_FUZZ_SEED=1000)
+
+# Without 64-bit types, as far as can be. At this width Mesa's compiler overruns its own stack on
+# as little as `x & 0x7FFFFFFFFFFFFFFF`. The fuzzer's seeds from 2^32 on use no such type.
+cubist_shader_sample(vulkan mesa-26 16 CONFORMANCE ${planes} Print.* MATH ${quick_math}
+  ENVIRONMENT CUBIST_FUZZ_SEED=2000 CUBIST_VULKAN_WITHOUT=shaderInt64)
+cubist_shader_sample(webgpu mesa-26 16 CONFORMANCE Planes.* MATH Conversions.Nan* FastMath.Appro*
+  EXCEPT Planes.EveryTypeAndVectors ENVIRONMENT CUBIST_FUZZ_SEED=4294967296)
+
+# It has no maintenance9, no aliased shared memory, no maximal reconvergence and no fused fma.
+cubist_shader_sample(vulkan mesa-22 8 CONFORMANCE * MATH ${quick_math} Accuracy.EveryFunction*
+  EXCEPT ControlFlowFuzz.* Operations.*Constant* Operations.OnWideVectors LongKernels.*
+         Parameters.VectorsOfAnyLength FloatRules.FunctionsOfOtherTypes*
+  ENVIRONMENT CUBIST_FUZZ_SEED=3000)
+cubist_shader_sample(webgpu mesa-22 8 CONFORMANCE Examples.* FloatRules.* Shortcuts.*
+  MATH ${quick_math} EXCEPT FloatRules.FunctionsOfOtherTypes* ENVIRONMENT CUBIST_FUZZ_SEED=3000)
 
 # The runtime's tests, with the validation layers' checks of synchronisation.
 cubist_use_driver(runtime mesa-26 8)
-cubist_validated_test(runtime mesa-26 8 vulkan* -*.BetweenAnyTwoDevices)  # which opens webgpu
-set_property(TEST runtime-mesa-26-planes-8 APPEND PROPERTY ENVIRONMENT VK_LAYER_VALIDATE_SYNC=1)
+cubist_shader_test(runtime vulkan mesa-26 8 TESTS * ENVIRONMENT VK_LAYER_VALIDATE_SYNC=1
+                   EXCEPT *.BetweenAnyTwoDevices)  # which opens webgpu
 
 add_subdirectory(driver_faults/layer)
 cubist_test_program(driver_faults cubist_test_layer)

@@ -214,7 +214,7 @@ void count_rounds(Slice<const I32> rounds, Slice<I32> totals) {
 
 DEVICE_TEST(Barriers, MayDependOnAnUnwrittenPartOfAWrittenBuffer) {
   const Buffer<int> whole = device.upload(Ints{4, 10, 20});
-  launch<count_rounds>(device, {.units = 2}, whole.subbuffer(0, 1),                       whole.subbuffer(1, 2));
+  launch<count_rounds>(device, {.units = 2}, whole.subbuffer(0, 1), whole.subbuffer(1, 2));
   EXPECT_EQ(whole.read(), (Ints{4, 16, 26}));
 }
 

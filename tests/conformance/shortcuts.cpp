@@ -65,6 +65,30 @@ DEVICE_TEST(Shortcuts, ValuesCarriedRoundALoopRoundAtEachStep) {
   });
 }
 
+// Mesa 22 compiles a long loop again for the values of the uniforms, whose zero must stay hidden.
+DEVICE_TEST(FloatRules, HoldInALoopThatAnArgumentBounds) {
+  expect_outputs(device, {.in = {0x4022'3DC6}}, {1}, [](Input in, Output out) {
+    const auto power = [&](const Index& offset) {
+      const F32 x = real(in[0] + cast<I32>(offset));
+      return bits(pow(x, x * 20));
+    };
+    const I32 outside = power(0);
+    for (const Index trip : range(in.size())) out[0] = cast<I32>(power(trip) == outside);
+  });
+}
+
+// Mesa 22 made one wrong instruction of each of these.
+DEVICE_TEST(FloatRules, ACopiedSignMayBeOneSideOfAChoice) {
+  expect_in_every_form(device, {bits(-2.5F), bits(-3.0F)}, {bits(-7.5F), bits(-9.0F), bits(-2.5F)},
+                       [](Input in, Output out) {
+                         const F32 x = real(in[0]);
+                         const F32 y = real(in[1]);
+                         out[0] = bits(select(x < y, x, copysign(x * y, x)));
+                         out[1] = bits(select(x > y, copysign(y * y, x), y * y));
+                         out[2] = bits(select(x > y, x, copysign(x * y, x)));
+                       });
+}
+
 void triple_odd_ones(Slice<F16> values) { values[2 * unit_pos() + 1] *= 3; }
 
 DEVICE_TEST(Shortcuts, SingleHalfFloatsLeaveTheirNeighbours) {

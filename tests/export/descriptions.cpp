@@ -223,7 +223,7 @@ TEST_F(Spirv, ListsOnlyTheCapabilitiesInUse) {
                                             "PhysicalStorageBufferAddresses"));
   target_.guarantees.whole_planes = target_.guarantees.planes_reconverge = true;
   EXPECT_THAT(compile_sums(target_).features,
-              testing::IsSupersetOf({"GroupNonUniformArithmetic", "SPV_KHR_maximal_reconvergence",
+              testing::IsSupersetOf({"GroupNonUniformShuffle", "SPV_KHR_maximal_reconvergence",
                                      "computeFullSubgroups"}));
 }
 

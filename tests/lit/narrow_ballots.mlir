@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @long_shifts_give_zero
 // CHECK: %[[VOTES:.*]] = cubist.ballot
-// CHECK-NEXT: %[[WORD:.*]] = arith.trunci %[[VOTES]]
+// CHECK-NEXT: %[[WORD:.*]] = arith.trunci %[[VOTES]] : i64 to i32
 // CHECK-NOT: i64
 // CHECK: %[[SHIFTED:.*]] = arith.shrui %[[WORD]]
 // CHECK: arith.select %{{.*}}, %[[SHIFTED]], %c0_i32

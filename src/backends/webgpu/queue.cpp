@@ -81,7 +81,8 @@ void Queue::upload_tables(Pipeline& pipeline) {
   }
 }
 
-const Pipeline& Queue::pipeline_for(const Pipeline& pipeline, const hal::Dispatch& dispatch) {
+const Pipeline& Queue::pipeline_for(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+  const auto& pipeline = static_cast<const Pipeline&>(kernel);
   const auto bound_to = [&](const wgsl::Binding& binding) -> const hal::Memory* {
     return binding.buffers.empty() ? nullptr : dispatch.buffers[binding.buffers.front()].memory;
   };
@@ -100,7 +101,7 @@ const Pipeline& Queue::pipeline_for(const Pipeline& pipeline, const hal::Dispatc
 }
 
 void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
-  const Pipeline& pipeline = pipeline_for(static_cast<const Pipeline&>(kernel), dispatch);
+  const Pipeline& pipeline = pipeline_for(kernel, dispatch);
   const auto lock = enter();
   ranges_.clear();
   offsets_.assign(dispatch.buffers.size(), 0);

@@ -49,7 +49,7 @@ class Queue : public hal::Queue {
   /// Throws if the device is lost.
   std::unique_lock<std::mutex> enter();
   /// WebGPU cannot bind one buffer both for reading and for writing, even in different ranges.
-  const Pipeline& pipeline_for(const Pipeline& pipeline, const hal::Dispatch& dispatch);
+  const Pipeline& pipeline_for(const hal::Kernel& kernel, const hal::Dispatch& dispatch);
   void write_in_word(const DeviceMemory& memory, std::size_t offset,
                      std::span<const std::byte> bytes);
   [[nodiscard]] Range range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
