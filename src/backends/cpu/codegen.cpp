@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -39,6 +41,17 @@ llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
   // slower.
   function->addFnAttr(llvm::Attribute::getWithStackAlignment(module.getContext(), llvm::Align(64)));
   return function;
+}
+
+/// The language leaves open which zero `min` and `max` give, and ordering the two can double their
+/// cost. The optimiser is not told, since it would then neglect the sign in what follows too.
+void ignore_order_of_zeros(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::minimum ||
+                            call->getIntrinsicID() == llvm::Intrinsic::maximum))
+      call->setHasNoSignedZeros(true);
+  }
 }
 
 class Generator {
@@ -213,6 +226,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   llvm::Function* entry = declare_entry(*module, symbol);
   const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
+  ignore_order_of_zeros(*entry);
   avoid_llvm_faults(*entry);
   if (!processor.masks_are_free) widen_masks(*entry, ir::plane_size_of(kernel));
   if (dump)
