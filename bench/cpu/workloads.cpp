@@ -21,12 +21,12 @@ std::vector<To> same_bits(const std::vector<From>& from) {
   return to;
 }
 
-template <auto kernel, class T = float>
+template <auto Kernel, class T = float>
 Workload::Prepared prepare(const Device& device, const Workload& work) {
   const Buffer<T> in = device.upload(same_bits<T>(work.input));
   const Buffer<T> out = device.zeros<T>(work.output_size);
   return {[=, grid = work.grid, n = work.n] {
-            launch<kernel>(device, grid, in, out, n);
+            launch<Kernel>(device, grid, in, out, n);
             device.sync();
           },
           [=] { return same_bits<float>(out.read()); }};

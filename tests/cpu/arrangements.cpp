@@ -27,7 +27,7 @@ std::vector<Device> cpus() {
 }
 
 /// Gives the kernel each pair of numbers with each length of its buffers.
-template <auto kernel>
+template <auto Kernel>
 void expect_agreement(const Grid& grid, const Words& lengths, const Words& firsts,
                       const Words& seconds) {
   std::mt19937 engine(1);
@@ -43,7 +43,7 @@ void expect_agreement(const Grid& grid, const Words& lengths, const Words& first
           // What lies round the buffers shows an access that should have been dropped.
           const auto result_on = [&](const Device& device) {
             const Buffer<Word> out = device.upload(input);
-            launch<kernel>(device, grid, device.upload(input).subbuffer(units, length),
+            launch<Kernel>(device, grid, device.upload(input).subbuffer(units, length),
                            out.subbuffer(units, length), a, b);
             return out.read();
           };
