@@ -70,16 +70,18 @@ class Generator {
   std::uint64_t emit_function() {
     bind_arguments();
     for (const std::size_t axis : {0, 1, 2}) counts_[axis] = word(Words::cube_count + axis);
-    Value* first = function_->getArg(1);
-    Value* row = b_.CreateUDiv(first, counts_[0]);
-    const Values start{first, b_.CreateURem(first, counts_[0]), b_.CreateURem(row, counts_[1]),
-                       b_.CreateUDiv(row, counts_[1])};
+    Values start{function_->getArg(1)};
+    Value* rest = start[0];
+    for (Value* count : llvm::ArrayRef(counts_).take_front(axes_used())) {
+      start.push_back(b_.CreateURem(rest, count));
+      rest = b_.CreateUDiv(rest, count);
+    }
     lowering::repeat(
         b_, start,
         [&](const Values& state) {
           std::ranges::copy(llvm::drop_begin(state), cube_.begin());
           emit(kernel_.front());
-          const Values next = next_cube(state[0]);
+          const Values next = next_cube(state);
           return lowering::Test{b_.CreateICmpNE(next[0], function_->getArg(2)), next};
         },
         nullptr, lowering::Unrolling::forbidden);
@@ -109,11 +111,22 @@ class Generator {
     }
   }
 
-  /// The flat position and the three coordinates, counted up without a division.
-  Values next_cube(Value* flat) {
-    Values next{b_.CreateAdd(flat, b_.getInt64(1))};
+  /// LLVM would keep counting along the others, since each count feeds itself.
+  std::size_t axes_used() {
+    std::size_t axes = 0;
+    kernel_.walk([&](ir::PositionOp position) {
+      static_assert(static_cast<int>(ir::Coordinate::cube_x) == 1);
+      if (position.getWhich() <= ir::Coordinate::cube_z)
+        axes = std::max(axes, static_cast<std::size_t>(position.getWhich()));
+    });
+    return axes;
+  }
+
+  /// The flat position and the coordinates, counted up without a division.
+  Values next_cube(const Values& cube) {
+    Values next{b_.CreateAdd(cube[0], b_.getInt64(1))};
     Value* carry = b_.getTrue();
-    for (const auto [position, count] : llvm::zip_equal(cube_, counts_)) {
+    for (const auto [position, count] : llvm::zip(llvm::drop_begin(cube), counts_)) {
       Value* raised = b_.CreateAdd(position, b_.CreateZExt(carry, b_.getInt64Ty()));
       carry = b_.CreateICmpEQ(raised, count);
       next.push_back(b_.CreateSelect(carry, b_.getInt64(0), raised));
