@@ -1,3 +1,4 @@
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # a test links these parts again
 find_package(SQLite3 REQUIRED)
 find_package(TBB REQUIRED)
 

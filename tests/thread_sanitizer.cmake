@@ -1,0 +1,49 @@
+# The runtime's threading tests under ThreadSanitizer. Only the runtime and the drivers are compiled
+# again for it; the compiler's objects are the library's own.
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize"
+   OR CUBIST_vulkan_LACKS OR CUBIST_webgpu_LACKS)
+  return()
+endif()
+
+set(source ${PROJECT_SOURCE_DIR}/src)
+set(drivers "(device|queue|batches|events|recorder|graph|driver|bind_groups)[.]cpp")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source}/*.cpp)
+list(FILTER sources INCLUDE REGEX "/src/(hal/|runtime/|backends/[a-z]+/${drivers})")
+set(replaced "[.]dir[./]+(hal/|runtime/|(backends/[a-z]+/)?${drivers})")
+
+add_executable(test-threads-sanitized ${sources})
+target_compile_options(test-threads-sanitized PRIVATE -fsanitize=thread -O1 -gline-tables-only
+                       -Wno-missing-field-initializers)
+target_precompile_headers(test-threads-sanitized PRIVATE ${source}/precompiled/mlir.hpp)
+target_include_directories(test-threads-sanitized PRIVATE .)
+cubist_link_mlir(test-threads-sanitized)
+# In place of its options, which would hide the sanitizer's `malloc` from shared libraries.
+set_property(TARGET test-threads-sanitized PROPERTY LINK_OPTIONS -fsanitize=thread
+             LINKER:--gc-sections LINKER:--build-id)
+target_sources(test-threads-sanitized PRIVATE runtime/threads.cpp support/every_device.cpp
+               support/no_disk_cache.cpp)
+target_link_libraries(test-threads-sanitized PRIVATE GTest::gmock GTest::gtest_main)
+foreach(part language runtime compiler backends vulkan webgpu)
+  target_sources(test-threads-sanitized PRIVATE
+                 "$<FILTER:$<TARGET_OBJECTS:cubist_${part}>,EXCLUDE,${replaced}>")
+  target_include_directories(test-threads-sanitized SYSTEM PRIVATE
+                             $<TARGET_PROPERTY:cubist_${part},INCLUDE_DIRECTORIES>)
+  target_compile_definitions(test-threads-sanitized PRIVATE
+                             $<TARGET_PROPERTY:cubist_${part},COMPILE_DEFINITIONS>)
+  get_target_property(libraries cubist_${part} LINK_LIBRARIES)
+  if(libraries)
+    target_link_libraries(test-threads-sanitized PRIVATE ${libraries})
+  endif()
+endforeach()
+set_source_files_properties(${source}/backends/webgpu/driver.cpp PROPERTIES COMPILE_DEFINITIONS
+                            CUBIST_LIBRARY_FOLDER="${CUBIST_DEPENDENCIES}/lib")
+# Out of bin/, which `./dev pack` takes whole.
+set_target_properties(test-threads-sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+
+add_test(NAME threads-sanitized COMMAND test-threads-sanitized)
+if(COMMAND cubist_use_driver)
+  cubist_use_driver(threads-sanitized mesa-26 8)
+endif()
+set_property(TEST threads-sanitized APPEND PROPERTY ENVIRONMENT
+             "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/driver_races.txt'")
