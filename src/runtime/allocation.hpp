@@ -46,7 +46,8 @@ class Allocation {
   void retain() { handles.fetch_add(1, std::memory_order_relaxed); }
   void release() {
     // The only holder need not pay for an atomic update.
-    if (is_unshared() || handles.fetch_sub(1, std::memory_order_acq_rel) == 1) reclaim();
+    if (!is_unshared() && handles.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    borrowed_streams.empty() ? reclaim() : reclaim_and_release_streams();
   }
   [[nodiscard]] bool is_unshared() const { return handles.load(std::memory_order_acquire) == 1; }
 
@@ -61,9 +62,13 @@ class Allocation {
   hal::Place place;  ///< It has no memory if there are no bytes.
   std::size_t bytes = 0;
   Uses uses;  ///< Guarded by the device's `Streams`, while it has handles.
+  /// A handle to each of the user's streams on which it is exposed, so that their work up to its
+  /// end can be waited for. Guarded like the uses.
+  std::vector<StreamState*> borrowed_streams;
 
  private:
   virtual void reclaim() noexcept { delete this; }
+  void reclaim_and_release_streams() noexcept;
   [[noreturn]] static void reject_placeholder();
 };
 

@@ -192,7 +192,6 @@ Pool::Block* Pool::make_room(std::unique_lock<std::mutex>& lock, const Request& 
     if (fits && (best == nullptr || segment->bytes < best->bytes)) best = &*segment;
   }
   if (best != nullptr) {
-    best->uses.clear();
     std::exchange(best->arena, request.arena)->erase(*best->first);
     request.arena->insert(*best->first);
     return best->first;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
@@ -86,6 +87,16 @@ void StreamState::expose(Allocation& allocation) {
     const std::scoped_lock lock(streams_.uses_mutex_);
     use_by(*this, allocation.uses).written = Use::ongoing;
   });
+  const std::scoped_lock lock(streams_.list_mutex_, streams_.uses_mutex_);
+  if (!is_borrowed_ || std::ranges::count(allocation.borrowed_streams, this) != 0) return;
+  allocation.borrowed_streams.push_back(this);
+  ++handles_;
+}
+
+void Allocation::reclaim_and_release_streams() noexcept {
+  const std::vector<StreamState*> streams = std::exchange(borrowed_streams, {});
+  reclaim();
+  for (StreamState* stream : streams) stream->device().streams().release(*stream);
 }
 
 void StreamState::replay(std::span<const Access> accesses, const hal::Graph& graph,

@@ -95,6 +95,23 @@ DEVICE_TEST(Interop, StreamsPassBothWays) {
   EXPECT_EQ(result.read(), count_from(112, 100));
 }
 
+DEVICE_TEST(Interop, MemoryHandedOutIsNotReusedUnderTheirWork) {
+  if (!is(device, "cuda")) GTEST_SKIP() << "it shares no streams";
+  const Device own = with_cap(device, 16 * mebibyte);
+  const Stream theirs = Stream::create(with_cap(device, 64 * mebibyte));
+  const WordBuffer result = theirs.empty<std::uint32_t>(100);
+  std::uint32_t* pointer = nullptr;
+  {
+    const WordBuffer lent = adopt_stream(own, native_handle(theirs)).upload(count_from(0, 100));
+    pointer = pointer_of(lent, adopt_stream(own, native_handle(theirs)));
+    for (int delay = 0; delay < 5; ++delay) dawdle(theirs);
+    add(theirs, adopt(theirs, pointer, 100), 1, result);
+  }
+  const Stream next = Stream::create(own);
+  EXPECT_EQ(pointer_of(next.zeros<std::uint32_t>(100), next), pointer);
+  EXPECT_EQ(result.read(), count_from(1, 100));
+}
+
 DEVICE_TEST(Interop, BadPointersAndDevicesAreErrors) {
   Words host(4);
   bool is_released = false;

@@ -106,7 +106,7 @@ DEVICE_TEST(Events, OrderAndTimeWork) {
 DEVICE_TEST(Events, ManyKeepTheirOwnTimes) {
   const Stream stream = device;
   std::vector<Event> events;
-  while (events.size() < 1100) events.push_back(stream.record());
+  while (events.size() < 300) events.push_back(stream.record());
   dawdle(stream);
   EXPECT_GT(stream.record().seconds_since(events.back()), 0);
   for (std::size_t k = 1; k < events.size(); ++k)

@@ -154,7 +154,7 @@ std::size_t stress(const Device& device, std::chrono::duration<double> length, u
   in_threads(6, [&](unsigned number) {
     Courier courier(device, seed + number);
     std::mt19937 random(~(seed + number));
-    for (int step = 0; step < 300 || std::chrono::steady_clock::now() < end; ++step) {
+    for (int step = 0; step < 100 || std::chrono::steady_clock::now() < end; ++step) {
       Shelf& shelf = shelves[random() % shelves.size()];
       const std::scoped_lock lock(shelf.mutex);
       try {
@@ -169,34 +169,37 @@ std::size_t stress(const Device& device, std::chrono::duration<double> length, u
   return failures;
 }
 
-std::size_t heap_bytes() {
+std::ptrdiff_t heap_bytes() {
   const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
+  return static_cast<std::ptrdiff_t>(heap.uordblks + heap.hblkhd);
 }
 
 // CUBIST_STRESS_SECONDS=60 gives it its full length.
 DEVICE_TEST(Threads, Stress) {
   const char* setting = std::getenv("CUBIST_STRESS_SECONDS");
   const std::chrono::duration<double> length(setting != nullptr ? std::stod(setting) : 1);
-  const Device capped = with_cap(device, 48 * mebibyte);
-  std::size_t failures = stress(capped, length / 4, 100);
-  capped.trim();
-  const std::size_t heap_when_warm = heap_bytes();
-
-  failures += stress(capped, length * 3 / 4, 200);
-  EXPECT_LE(capped.memory_usage().peak_reserved_bytes, 48 * mebibyte);
-  capped.trim();
-  const MemoryUsage usage = capped.memory_usage();
+  constexpr std::size_t cap = 48 * mebibyte;
+  const Device capped = with_cap(device, cap);
+  constexpr int rounds = 8;
+  std::size_t failures = 0;
+  std::vector<std::ptrdiff_t> growth;
+  for (int round = 0; round < rounds; ++round) {
+    const std::ptrdiff_t before = heap_bytes();
+    failures += stress(capped, length / rounds, 100 * round);
+    EXPECT_LE(capped.memory_usage().peak_reserved_bytes, cap);
+    capped.trim();
+    growth.push_back(heap_bytes() - before);
+    const MemoryUsage usage = capped.memory_usage();
+    EXPECT_EQ(usage.live_buffers, 0);
+    EXPECT_EQ(usage.reserved_bytes, 0);
+    EXPECT_EQ(usage.pinned_bytes, 0);
+  }
   EXPECT_GT(failures, 0);
-  EXPECT_EQ(usage.live_buffers, 0);
-  EXPECT_EQ(usage.reserved_bytes, 0);
-  EXPECT_EQ(usage.pinned_bytes, 0);
-  // Drivers' own pools still creep towards their peaks.
-  const std::size_t heap_at_end = heap_bytes();
-  EXPECT_LE(heap_at_end, heap_when_warm + (4 * mebibyte));
+  // A driver's own pools grow whenever they meet a new peak. A leak grows in every round.
+  EXPECT_LE(std::ranges::min(growth), 16 << 10) << testing::PrintToString(growth);
   if (setting == nullptr) return;
-  std::printf("%zu allocations failed; the heap went from %zu to %zu bytes\n", failures,
-              heap_when_warm, heap_at_end);
+  std::printf("%zu allocations failed; the heap grew by %s bytes\n", failures,
+              testing::PrintToString(growth).c_str());
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ T* pointer_of(const Buffer<T>& buffer, const Stream& stream) {
 }
 
 /// A stream over a `CUstream` of the GPU's primary context; null is CUDA's legacy default stream.
-/// The `CUstream` must outlast the handles, but not their work.
+/// The `CUstream` must outlast the handles, and the buffers adopted or handed out on it.
 CUBIST_API Stream adopt_stream(const Device& device, void* native);
 /// The stream's `CUstream`.
 CUBIST_API void* native_handle(const Stream& stream);

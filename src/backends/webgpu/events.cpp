@@ -6,7 +6,7 @@ namespace cubist::webgpu {
 
 /// They are written in turn, and read together, since a read costs a submission and a wait.
 struct Queue::Timestamps {
-  static constexpr std::uint32_t capacity = 1024;
+  static constexpr std::uint32_t capacity = 128;
 
   explicit Timestamps(const Connection& connection)
       : results(connection.make_buffer(capacity * sizeof(std::uint64_t),
