@@ -55,7 +55,7 @@ add_library(cubist::cubist ALIAS cubist)
 target_link_libraries(cubist PRIVATE cubist_language cubist_runtime cubist_compiler cubist_backends)
 cubist_link_mlir(cubist)
 # The build id is in the disk cache's key.
-target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:--build-id
+target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_features(cubist PUBLIC cxx_std_20)
 target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -15,16 +15,20 @@
 namespace cubist {
 namespace {
 
-/// Why `size` elements are not whole vectors of `width` lanes; empty if they are.
+bool is_width(int width) {
+  return width <= max_vector_width && std::has_single_bit(static_cast<unsigned>(width));
+}
+bool are_whole_vectors(std::size_t size, int width) {
+  return is_width(width) && (size & static_cast<std::size_t>(width - 1)) == 0;
+}
+
+/// Why `size` elements are not whole vectors of `width` lanes.
 std::string vector_fault(std::size_t size, int width) {
-  if (width > max_vector_width || !std::has_single_bit(static_cast<unsigned>(width))) {
+  if (!is_width(width)) {
     return "a vector has 1, 2, 4, 8, 16, 32 or 64 lanes, not " + std::to_string(width);
   }
-  if (size % static_cast<std::size_t>(width) != 0) {
-    return "a buffer of " + std::to_string(size) + " elements cannot be vectorized by " +
-           std::to_string(width) + ": its size must be a multiple of the width";
-  }
-  return {};
+  return "a buffer of " + std::to_string(size) + " elements cannot be vectorized by " +
+         std::to_string(width) + ": its size must be a multiple of the width";
 }
 
 }  // namespace
@@ -44,9 +48,7 @@ void runtime::require_storable(Type type) {
     throw Error(ErrorKind::invalid_argument,
                 "a buffer cannot hold Index, whose size depends on the launch: use U32 or U64");
   }
-  if (const std::string fault = vector_fault(0, type.width); !fault.empty()) {
-    throw Error(ErrorKind::invalid_argument, fault);
-  }
+  if (!is_width(type.width)) throw Error(ErrorKind::invalid_argument, vector_fault(0, type.width));
 }
 
 void runtime::Allocation::reject_placeholder() {
@@ -143,9 +145,8 @@ AnyBuffer AnyBuffer::subbuffer(std::size_t offset, std::size_t count) const {
 }
 
 Vectorized<void> AnyBuffer::vectorized(int width) const {
-  if (const std::string fault = vector_fault(size_, width); !fault.empty()) {
-    throw Error(ErrorKind::invalid_argument, fault);
-  }
+  if (!are_whole_vectors(size_, width))
+    throw Error(ErrorKind::invalid_argument, vector_fault(size_, width));
   return {*this, width};
 }
 
@@ -183,8 +184,7 @@ detail::Handle detail::bind_slice(SliceShape shape, const AnyBuffer& buffer, int
     reject(where, "the buffer is vectorized by " + std::to_string(width) +
                       ", but the slice needs vectors of width " + std::to_string(shape.width));
   }
-  if (const std::string fault = vector_fault(buffer.size(), width); !fault.empty())
-    reject(where, fault);
+  if (!are_whole_vectors(buffer.size(), width)) reject(where, vector_fault(buffer.size(), width));
   return {0, element, static_cast<std::uint8_t>(width), Origin::constant};
 }
 

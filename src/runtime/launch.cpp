@@ -1,6 +1,8 @@
 // The path of every launch: build the key, find the kernel, hand the arguments to the backend.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <limits>
 #include <optional>
 #include <string>
@@ -33,6 +35,13 @@ struct LaunchArguments {
   std::vector<std::uint64_t> scalars;
   std::vector<Type> scalar_types;
   std::uint64_t largest_index = 0;
+  /// By the kernel's identity. A hit here takes no lock and hashes nothing.
+  struct Recent {
+    const DeviceState* device = nullptr;
+    const hal::Kernel* kernel = nullptr;
+    std::string key;
+  };
+  std::array<Recent, 61> recent;
   /// These two are for `compile`.
   const Target* target = nullptr;
   CompiledKernel* result = nullptr;
@@ -45,9 +54,9 @@ namespace {
 constexpr std::uint64_t narrow_index_limit = std::uint64_t{1} << 31U;
 
 /// Few distinct answers, because each compiles its own kernel.
-unsigned alignment_class(std::size_t offset_bytes, std::size_t element_bytes) {
+unsigned alignment_class(std::size_t offset_bytes, Type type) {
   if (offset_bytes % hal::full_alignment == 0) return hal::full_alignment;
-  return static_cast<unsigned>(std::min(offset_bytes & (0 - offset_bytes), element_bytes));
+  return static_cast<unsigned>(std::min(offset_bytes & (0 - offset_bytes), type.bytes()));
 }
 
 void group_overlapping_buffers(LaunchArguments& arguments, bool by_allocation) {
@@ -112,10 +121,25 @@ trace::Signature signature_of(const detail::KernelCall& call, const LaunchArgume
 
 void bind(LaunchArguments& arguments, const AnyBuffer& buffer, std::size_t width, bool writes) {
   const hal::Place place = detail::BufferAccess::place(buffer);
-  arguments.bindings.push_back(
-      {place.memory, place.offset, buffer.size() / width, buffer.size_bytes()});
+  // In place: a copy of a struct that has just been filled stalls on its stores.
+  arguments.bindings.emplace_back(place.memory, place.offset,
+                                  buffer.size() >> std::countr_zero(width), buffer.size_bytes());
   if (place.memory != nullptr)
-    arguments.accesses.push_back({detail::BufferAccess::allocation(buffer), writes});
+    arguments.accesses.emplace_back(detail::BufferAccess::allocation(buffer), writes);
+}
+
+const hal::Kernel* find_kernel(DeviceState& device, const detail::KernelCall& call,
+                               LaunchArguments& arguments) {
+  auto& recent =
+      arguments.recent[reinterpret_cast<std::uintptr_t>(call.identity) % arguments.recent.size()];
+  if (recent.device == &device && recent.key == arguments.key) return recent.kernel;
+  const hal::Kernel* kernel = device.kernels().find(arguments.key);
+  if (kernel != nullptr) {
+    recent.key = arguments.key;
+    recent.device = &device;
+    recent.kernel = kernel;
+  }
+  return kernel;
 }
 
 /// Gives the place from which the host is to read the grid's size, if it can.
@@ -214,9 +238,8 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   runtime::bind(arguments_, stream_ != nullptr ? runtime::redirect(buffer, writable) : buffer,
                 slice.width, writable);
   const hal::Binding& binding = arguments_.bindings.back();
-  arguments_.buffers.push_back(
-      {slice.type(), writable, runtime::alignment_class(binding.offset_bytes, slice.type().bytes()),
-       number});
+  arguments_.buffers.emplace_back(
+      slice.type(), writable, runtime::alignment_class(binding.offset_bytes, slice.type()), number);
   add_length(binding.bytes);
 }
 
@@ -238,10 +261,11 @@ void Launch::submit(const KernelCall& call) {
   const Grid& grid = arguments_.grid;
   const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
   if (units == 0) return;
-  const AnyBuffer indirect_cubes = std::move(arguments_.indirect_cubes);
+  std::optional<AnyBuffer> indirect_cubes;
+  if (arguments_.indirect_cubes.size() != 0) indirect_cubes = std::move(arguments_.indirect_cubes);
   const hal::Place cubes_at =
-      indirect_cubes.size() != 0 ? runtime::bind_indirect_cubes(backend, arguments_, indirect_cubes)
-                                 : hal::Place{};
+      indirect_cubes ? runtime::bind_indirect_cubes(backend, arguments_, *indirect_cubes)
+                     : hal::Place{};
   const int index_bits = runtime::index_bits_for(std::max(units, arguments_.largest_index));
   runtime::group_overlapping_buffers(arguments_, false);
 
@@ -257,7 +281,7 @@ void Launch::submit(const KernelCall& call) {
                         index_bits | (arguments_.is_flat ? 1 : 0),
                         reinterpret_cast<std::uintptr_t>(call.identity));
 
-  const hal::Kernel* kernel = stream_->device().kernels().find(key);
+  const hal::Kernel* kernel = runtime::find_kernel(stream_->device(), call, arguments_);
   if (kernel == nullptr) {
     kernel = &stream_->device().kernels().record_and_compile(
         key, call,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <new>
 #include <string>
 
@@ -15,12 +16,17 @@ namespace {
 using detail::BufferAccess;
 
 /// The host copies one part while the device copies others.
-constexpr std::size_t part_bytes = 4 << 20;
 constexpr std::size_t parts_in_flight = 4;
+constexpr std::size_t largest_part = 16 << 20;
 /// What a small write counts as, which bounds the number of events.
 constexpr std::size_t least_held_bytes = 4 << 10;
 /// Asking after earlier writes may cost a submission, so small ones gather up to this.
 constexpr std::size_t unchecked_bytes = 256 << 10;
+
+/// Large parts keep all cores copying, but nothing overlaps with the first and the last.
+std::size_t part_of(std::size_t bytes) {
+  return std::clamp(std::bit_floor(bytes / 16), largest_part / 8, largest_part);
+}
 
 std::unique_ptr<hal::Event> start(StreamState& stream, Access access, const hal::Copy& copy) {
   std::unique_ptr<hal::Event> done;
@@ -74,10 +80,11 @@ void Transfers::write(StreamState& stream, const AnyBuffer& to, std::span<const 
     start(stream, writing(to), {*from, BufferAccess::place(to), bytes.size()})->wait();
     return;
   }
+  const std::size_t part_bytes = part_of(bytes.size());
   for (std::size_t done = 0; done < bytes.size(); done += part_bytes) {
     const std::size_t size = std::min(bytes.size() - done, part_bytes);
     if (in_flight_.bytes() > unchecked_bytes)
-      in_flight_.collect((parts_in_flight * part_bytes) - size);
+      in_flight_.collect((parts_in_flight * largest_part) - size);
     const Stage stage = make_stage(size);
     hal::copy_on_host(&bytes[done], stage.bytes.get(), size);
     hold(start(stream, writing(to), {stage.place, BufferAccess::place(to, done), size}),
@@ -95,6 +102,7 @@ void Transfers::read(StreamState& stream, const AnyBuffer& from, std::span<std::
     start(stream, reading(from), {BufferAccess::place(from), *to, bytes.size()})->wait();
     return;
   }
+  const std::size_t part_bytes = part_of(bytes.size());
   const std::size_t parts = (bytes.size() + part_bytes - 1) / part_bytes;
   const auto size_of = [&](std::size_t part) {
     return std::min(bytes.size() - (part * part_bytes), part_bytes);
