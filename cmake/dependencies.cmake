@@ -1,11 +1,11 @@
-# The packages of scripts/conda.txt, which the vulkan and webgpu devices and their tests need.
+# The conda-forge packages of dependencies.txt, which the vulkan and webgpu devices and their tests need.
 
 set(cache_folder $ENV{XDG_CACHE_HOME})
 if(NOT cache_folder)
   set(cache_folder $ENV{HOME}/.cache)
 endif()
 set(CUBIST_DEPENDENCIES ${cache_folder}/cubist/conda CACHE PATH
-    "The prefix where the packages of scripts/conda.txt are installed")
+    "The prefix where the conda-forge packages of dependencies.txt are installed")
 
 # Gives the folders that hold the named headers, and those of them that are nowhere.
 function(cubist_find_headers folders_result missing_result)

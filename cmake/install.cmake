@@ -1,20 +1,83 @@
-# The headers, the library, and a package for find_package(cubist).
+# What `cmake --install` puts in a prefix. No file names the prefix, so it can be moved.
+# The components: `core`; `collectives`, where MPI was found; and `bundled`, only for the tarball.
 
 include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cubist)
+set(pkg_config_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+set(private_folder ${CMAKE_INSTALL_LIBDIR}/cubist)
+set(documents_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/cubist)
 
-install(TARGETS cubist EXPORT cubist)
-install(DIRECTORY include/cubist TYPE INCLUDE)
-install(EXPORT cubist NAMESPACE cubist:: FILE cubist-config.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(cubist-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/cubist-config-version.cmake DESTINATION ${package_folder})
+file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR}
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBDIR})
 
-set(trial ${PROJECT_BINARY_DIR}/package-trial)
-add_test(NAME package-install COMMAND ${CMAKE_COMMAND} --install . --prefix ${trial}/prefix)
-add_test(NAME package-use COMMAND ${CMAKE_CTEST_COMMAND}
-  --build-and-test ${PROJECT_SOURCE_DIR}/tests/package ${trial}/user
-  --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${trial}/prefix
-  --test-command user)
-set_tests_properties(package-install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package-use PROPERTIES FIXTURES_REQUIRED installed
-                     ENVIRONMENT CUBIST_CACHE=off)
+add_custom_target(cubist_installed)  # builds all that is installed, and no more
+
+# A library, with its imported target and its pkg-config file.
+function(cubist_install_library library component name description)
+  set(requires ${ARGN})
+  add_dependencies(cubist_installed ${library})
+  install(TARGETS ${library} EXPORT ${library} COMPONENT ${component})
+  install(EXPORT ${library} NAMESPACE cubist:: FILE ${component}-targets.cmake
+          DESTINATION ${package_folder} COMPONENT ${component})
+  configure_file(cmake/library.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${pkg_config_folder}
+          COMPONENT ${component})
+endfunction()
+
+# A copy of another project's library, under the name by which it is loaded.
+function(cubist_install_private library name)
+  file(REAL_PATH ${library} file)
+  install(FILES ${file} DESTINATION ${private_folder} RENAME ${name} ${ARGN})
+endfunction()
+
+# The terms of a Debian package whose code is in ours. Other systems have no such file.
+function(cubist_install_terms package name)
+  install(FILES /usr/share/doc/${package}/copyright OPTIONAL
+          DESTINATION ${documents_folder}/licenses/${name} ${ARGN})
+endfunction()
+
+cubist_install_library(cubist core cubist "${PROJECT_DESCRIPTION}")
+install(DIRECTORY include/cubist TYPE INCLUDE PATTERN collectives.hpp EXCLUDE)
+write_basic_package_version_file(cubist-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/cubist-config.cmake ${PROJECT_BINARY_DIR}/cubist-config-version.cmake
+        DESTINATION ${package_folder})
+if(CUBIST_WGPU_LIBRARY)
+  cubist_install_private(${CUBIST_WGPU_LIBRARY} libwgpu_native.so)
+endif()
+
+if(TARGET cubist_command)
+  set_target_properties(cubist_command PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_programs})
+  add_dependencies(cubist_installed cubist_command)
+  install(TARGETS cubist_command)
+  cubist_install_terms(libcli11-dev cli11)
+  cubist_install_terms(nlohmann-json3-dev nlohmann-json)
+endif()
+
+if(TARGET cubist_collectives)
+  cubist_install_library(cubist_collectives collectives cubist-collectives
+                         "Operations across processes, for Cubist" "cubist = ${PROJECT_VERSION}")
+  install(FILES include/cubist/collectives.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cubist
+          COMPONENT collectives)
+endif()
+
+install(FILES LICENSE NOTICE README.md DESTINATION ${documents_folder})
+install(DIRECTORY docs DESTINATION ${documents_folder})
+install(DIRECTORY ${CUBIST_DEPENDENCIES}/share/cubist/licenses DESTINATION ${documents_folder}
+        OPTIONAL)
+cubist_install_terms(llvm-22-dev llvm)
+# That file leaves out the terms of two parts, which are at the top of their headers.
+install(FILES ${LLVM_INCLUDE_DIR}/llvm/Support/xxhash.h ${LLVM_INCLUDE_DIR}/llvm/Support/ConvertUTF.h
+        DESTINATION ${documents_folder}/licenses/llvm OPTIONAL)
+cubist_install_terms(libdlpack-dev dlpack)
+cubist_install_terms(libtbb12 onetbb)
+
+# Not every system has these two, and one who unpacks the tarball may be unable to install them.
+find_package(SQLite3 REQUIRED)
+find_package(TBB REQUIRED)
+get_target_property(tbb_library TBB::tbb LOCATION)
+cubist_install_private(${tbb_library} libtbb.so.12 COMPONENT bundled EXCLUDE_FROM_ALL)
+cubist_install_private(${SQLite3_LIBRARY} libsqlite3.so.0 COMPONENT bundled EXCLUDE_FROM_ALL)
+cubist_install_terms(libsqlite3-0 sqlite COMPONENT bundled EXCLUDE_FROM_ALL)

@@ -1,27 +1,64 @@
-# MLIR and LLVM as static archives. Their imported targets would bring in the shared libLLVM, which
-# starts ten times slower and clashes with any other LLVM in the user's process.
+# Any MLIR 22, found through MLIR_DIR. It is linked from static archives where it has them: the
+# shared libLLVM starts ten times slower, and clashes with another LLVM in the user's process.
 
-find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-if(NOT LLVM_VERSION_MAJOR EQUAL 22)
-  message(FATAL_ERROR "Cubist needs MLIR 22, but found ${LLVM_VERSION} in ${MLIR_DIR}")
+set(mlir_advice "Set MLIR_DIR to the folder of MLIR 22's MLIRConfig.cmake, or use the binary \
+package, which needs no LLVM (docs/install.md).")
+find_package(MLIR QUIET CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "Cubist finds no MLIR. ${mlir_advice}")
+elseif(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "Cubist finds MLIR ${LLVM_VERSION} in ${MLIR_DIR}. ${mlir_advice}")
+elseif(NOT NVPTX IN_LIST LLVM_TARGETS_TO_BUILD)
+  message(FATAL_ERROR "The LLVM in ${LLVM_DIR} lacks the NVPTX target. ${mlir_advice}")
 endif()
-find_package(ZLIB REQUIRED)
-find_library(CUBIST_ZSTD_LIBRARY zstd REQUIRED)
+find_program(CUBIST_MLIR_TABLEGEN mlir-tblgen NO_CACHE NO_DEFAULT_PATH REQUIRED
+             HINTS ${MLIR_INSTALL_PREFIX}/bin ${LLVM_TOOLS_BINARY_DIR})
 
+# A class that derives from one of LLVM's would refer to type information that is not there.
+set(llvm_compile_options)
+if(NOT LLVM_ENABLE_RTTI)
+  set(llvm_compile_options -fno-rtti)
+endif()
+
+set(llvm_components orcjit passes native nvptxcodegen)
 execute_process(
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libfiles
-          orcjit passes native nvptxcodegen
-  OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libnames ${llvm_components}
+  OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET
+  RESULT_VARIABLE lacks_llvm_archives)
 separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
+list(TRANSFORM llvm_archives PREPEND ${LLVM_LIBRARY_DIR}/)
+get_target_property(mlir_library_type MLIRIR TYPE)
 
-# Gives the archives of the named MLIR libraries and of all that they depend on.
+include(CMakeDependentOption)
+cmake_dependent_option(CUBIST_STATIC_LLVM "Link LLVM and MLIR into the library" ON
+                       "NOT lacks_llvm_archives;mlir_library_type STREQUAL STATIC_LIBRARY" OFF)
+if(NOT CUBIST_STATIC_LLVM)
+  message(WARNING "Cubist is linked with LLVM's shared libraries. It will need them to run, and \
+may clash with another LLVM in the same process.")
+endif()
+
+# What LLVM's archives use of the system.
+set(llvm_system_libraries ${CMAKE_DL_LIBS})
+if(LLVM_ENABLE_ZLIB)
+  find_package(ZLIB REQUIRED)
+  list(APPEND llvm_system_libraries ZLIB::ZLIB)
+endif()
+if(LLVM_ENABLE_ZSTD)
+  find_library(CUBIST_ZSTD_LIBRARY zstd REQUIRED)
+  list(APPEND llvm_system_libraries ${CUBIST_ZSTD_LIBRARY})
+endif()
+
+# Gives the archives of the named MLIR libraries and of all that they depend on. Their imported
+# targets would bring in the shared libLLVM.
 function(cubist_mlir_archives result)
   set(pending ${ARGN})
+  set(seen)
   set(archives)
   while(pending)
     list(POP_FRONT pending library)
-    set(archive ${LLVM_LIBRARY_DIR}/lib${library}.a)
-    if(library MATCHES "^MLIR" AND NOT archive IN_LIST archives)
+    if(library MATCHES "^MLIR" AND NOT library IN_LIST seen)
+      list(APPEND seen ${library})
+      get_target_property(archive ${library} LOCATION)
       list(APPEND archives ${archive})
       get_target_property(needs ${library} INTERFACE_LINK_LIBRARIES)
       if(needs)
@@ -34,11 +71,19 @@ endfunction()
 
 # Links a target with those libraries and LLVM, keeping only what it uses and exporting none of it.
 function(cubist_link_mlir target)
-  cubist_mlir_archives(mlir_archives MLIRArithDialect MLIRFuncDialect MLIRMathDialect
-                       MLIRSCFDialect MLIRTransforms ${ARGN})
-  string(JOIN "," archives ${mlir_archives} ${llvm_archives})
-  target_link_libraries(${target} PRIVATE "$<LINK_GROUP:RESCAN,${archives}>" ZLIB::ZLIB
-                        ${CUBIST_ZSTD_LIBRARY} ${CMAKE_DL_LIBS})
+  set(libraries MLIRArithDialect MLIRFuncDialect MLIRMathDialect MLIRSCFDialect MLIRTransforms
+                ${ARGN})
+  if(CUBIST_STATIC_LLVM)
+    cubist_mlir_archives(mlir_archives ${libraries})
+    string(JOIN "," archives ${mlir_archives} ${llvm_archives})
+    set(libraries "$<LINK_GROUP:RESCAN,${archives}>" ${llvm_system_libraries})
+  elseif(LLVM_LINK_LLVM_DYLIB)
+    list(APPEND libraries LLVM)
+  else()
+    llvm_map_components_to_libnames(llvm_libraries ${llvm_components})
+    list(APPEND libraries ${llvm_libraries})
+  endif()
+  target_link_libraries(${target} PRIVATE ${libraries})
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 endfunction()
 
@@ -57,7 +102,7 @@ function(cubist_tablegen target source)
     list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(
       OUTPUT ${output} DEPENDS ${included} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${includes} -I${source_folder}
+      COMMAND ${CUBIST_MLIR_TABLEGEN} ${includes} -I${source_folder}
               --gen-${generator} ${source} --write-if-changed -o ${output})
     list(APPEND outputs ${output})
   endforeach()

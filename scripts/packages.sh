@@ -1,62 +1,113 @@
-# What Cubist needs from Debian 12, conda-forge and PyPI, and how it gets there. Sourced by ./dev.
-# shellcheck shell=bash disable=SC2034
-
-build_packages=(
-  ccache clang-22 cmake g++ git lld-22 ninja-build python3 xz-utils
-  libmlir-22-dev llvm-22-dev mlir-22-tools libtbb-dev libzstd-dev zlib1g-dev # the library
-  libdlpack-dev libsqlite3-dev # interop, the disk cache
-  libcli11-dev libexif-dev libjpeg-dev libpng-dev nlohmann-json3-dev         # examples, benchmarks
-  opencl-c-headers                                                           # benchmarks
-  libclang-rt-22-dev libgmock-dev libgtest-dev libmpfr-dev llvm-22-tools     # tests
-  libvulkan1 mesa-vulkan-drivers                                             # Vulkan in software
-)
-test_packages=(chromium)
-bench_packages=(libopenblas0-pthread pocl-opencl-icd) # peers, which are opened at run time
-lint_packages=(clang-format-22 clang-tidy-22 clang-tools-22 python3-venv shellcheck)
-
-install_packages() {
-  # Elsewhere than on Debian and its kin, CMake names what is missing.
-  command -v apt-get >/dev/null || return 0
-  local package missing=() as_root=()
-  for package; do
-    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>&1) == installed* ]] ||
-      missing+=("$package")
-  done
-  ((${#missing[@]} > 0)) || return 0
-  ((EUID == 0)) || as_root=(sudo)
-  echo "dev: installing ${missing[*]}" >&2
-  # A source that cannot be reached matters only if the installation then fails.
-  "${as_root[@]}" apt-get update --quiet >&2 || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install --yes --quiet --no-install-recommends "${missing[@]}" >&2
-}
+# How the packages of dependencies.txt get here. Sourced by ./dev, which sets `root`.
+# shellcheck shell=bash disable=SC2154
 
 # CMake's CUBIST_DEPENDENCIES has the same default.
 dependencies=${XDG_CACHE_HOME:-$HOME/.cache}/cubist/conda
 
+# usage: listed SOURCE PURPOSE...
+# Prints the packages, each followed by its sign if it has one.
+listed() {
+  awk -v source="$1" -v purposes=" ${*:2} " \
+    '$1 == source && index(purposes, " " $2 " ") { print $3 ($4 ? " " $4 : "") }' \
+    "$root/dependencies.txt" | LC_ALL=C sort
+}
+
+# Whether a program or a <header> is there, however it was installed.
+is_present() {
+  local llvm=${MLIR_DIR:-/usr/lib/llvm-22/lib/cmake/mlir}/../../..
+  if [[ $1 == \<* ]]; then
+    printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" |
+      "$(type -P clang++-22 || echo c++)" -E -I"$llvm/include" -x c++ - &>/dev/null
+  else
+    PATH=$PATH:$llvm/bin type -P "$1" >/dev/null
+  fi
+}
+
+# Fails, having said why, if the packages are not installed afterwards.
+install_with_apt() {
+  local as_root=()
+  if (($(id -u) != 0)); then
+    if ! sudo true 2>/dev/null; then
+      echo "dev: packages cannot be installed without root. An administrator can run:" >&2
+      echo "  apt-get install $*" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "dev: installing $*" >&2
+  # A source that cannot be reached matters only if the installation then fails.
+  "${as_root[@]}" apt-get update --quiet >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --quiet --no-install-recommends "$@" >&2
+}
+
+# usage: require_signs PURPOSE...
+# Ends the script if something that is needed is missing, naming all of it.
+require_signs() {
+  local package sign missing=()
+  while read -r package sign; do
+    [[ -z $sign ]] || is_present "$sign" || missing+=("$sign" "$package")
+  done < <(listed debian "$@")
+  ((${#missing[@]} > 0)) || return 0
+  {
+    echo "dev: these are missing, and cannot be installed here:"
+    printf "  %-26s Debian's %s\n" "${missing[@]}"
+    echo "Install them, and set MLIR_DIR if MLIR 22 is not in /usr/lib/llvm-22."
+    echo "Or use the binary package, which needs no LLVM and no root: see docs/install.md."
+  } >&2
+  exit 1
+}
+
+# usage: install_packages PURPOSE...
+install_packages() {
+  local package missing=()
+  if type -P apt-get >/dev/null; then
+    while read -r package _; do
+      [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>&1) == installed* ]] ||
+        missing+=("$package")
+    done < <(listed debian "$@")
+    if ((${#missing[@]} == 0)) || install_with_apt "${missing[@]}"; then return; fi
+  fi
+  require_signs "$@"
+}
+
+# Conda leaves a package's licence in its cache. The binary packages need those of the code in them.
+keep_conda_licenses() {
+  local pin unpacked licenses=$dependencies/share/cubist/licenses
+  for pin in $(listed conda build); do
+    unpacked=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["extracted_package_dir"])' \
+      <"$(echo "$dependencies/conda-meta/${pin/=/-}"-*.json)")
+    mkdir -p "$licenses"
+    cp --recursive --no-target-directory "$unpacked/info/licenses" "$licenses/${pin%=*}"
+  done
+}
+
 # Fails, having said why, if the packages are not there afterwards.
 install_conda_packages() {
-  local pins=$1 client
-  if cmp --silent "$pins" "$dependencies/installed.txt"; then return; fi
+  local pins client
+  mapfile -t pins < <(listed conda build test)
+  if listed conda build test | cmp --silent - "$dependencies/installed.txt"; then return; fi
   if ! client=$(type -P micromamba || type -P mamba || type -P conda); then
     echo "dev: the vulkan and webgpu devices need packages from conda-forge:" \
       "install micromamba, mamba or conda, and run this again" >&2
     return 1
   fi
-  echo "dev: installing $pins into $dependencies" >&2
+  echo "dev: installing ${pins[*]} into $dependencies" >&2
   "$client" create --yes --quiet --prefix "$dependencies" \
-    --override-channels --channel conda-forge --file "$pins" >&2 || return 1
+    --override-channels --channel conda-forge "${pins[@]}" >&2 || return 1
   # For LD_LIBRARY_PATH: the validation layer and the newer C++ runtime that it needs, and no more.
   mkdir -p "$dependencies/validation"
   ln --symbolic --force "$dependencies"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} \
     "$dependencies/validation"
-  cp "$pins" "$dependencies/installed.txt"
+  keep_conda_licenses
+  listed conda build test >"$dependencies/installed.txt"
 }
 
 install_python_tools() {
-  local venv=$1 requirements=$2
-  if cmp --silent "$requirements" "$venv/installed.txt"; then return; fi
+  local venv=$1 pins
+  mapfile -t pins < <(listed pypi lint)
+  if listed pypi lint | cmp --silent - "$venv/installed.txt"; then return; fi
   python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements" >&2
-  cp "$requirements" "$venv/installed.txt"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check "${pins[@]}" >&2
+  listed pypi lint >"$venv/installed.txt"
 }

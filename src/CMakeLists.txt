@@ -27,6 +27,7 @@ endfunction()
 
 function(cubist_uses_mlir name)
   add_dependencies(${name} cubist_dialect)
+  target_compile_options(${name} PUBLIC ${llvm_compile_options})
   target_include_directories(${name} SYSTEM PUBLIC ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS}
                              ${PROJECT_BINARY_DIR}/generated)
 endfunction()
@@ -44,7 +45,7 @@ set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
                             -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
 set_source_files_properties(runtime/compiled_json.cpp runtime/cache/digest.cpp
                             runtime/profile/report.cpp PROPERTIES COMPILE_OPTIONS
-                            "-isystem;${LLVM_INCLUDE_DIR}")
+                            "-isystem;${LLVM_INCLUDE_DIR};${llvm_compile_options}")
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_backends)
 target_link_libraries(cubist_runtime PUBLIC SQLite::SQLite3 TBB::tbb)

@@ -54,6 +54,7 @@ cubist_test_program(export nlohmann_json::nlohmann_json)
 set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_SPIRV_VAL="${CUBIST_DEPENDENCIES}/bin/spirv-val")
 add_subdirectory(browser)
+add_subdirectory(package)
 include(drivers.cmake)
 
 # Without mask registers the cpu device generates other code, which AVX-512 would leave untested.

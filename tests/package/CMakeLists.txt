@@ -1,7 +1,22 @@
-# A user's project, which the tests build against an installed Cubist.
-cmake_minimum_required(VERSION 3.25)
-project(user LANGUAGES CXX)
+# Cubist as a user gets it: the command, the binary packages, the source route and ./dev.
+find_package(Python3 REQUIRED)
 
-find_package(cubist 0.1 REQUIRED)
-add_executable(user user.cpp)
-target_link_libraries(user PRIVATE cubist::cubist)
+function(cubist_package_test name script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} -v ${ARGN})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CUBIST_BUILD=${PROJECT_BINARY_DIR}
+               CUBIST_VERSION=${PROJECT_VERSION})
+endfunction()
+
+if(TARGET cubist_command)
+  cubist_package_test(command test_command.py)
+endif()
+if(TARGET cubist_command AND CUBIST_INSTALL AND CUBIST_STATIC_LLVM AND PROJECT_IS_TOP_LEVEL)
+  cubist_package_test(package-tarball test_tarball.py)
+  cubist_package_test(package-installed test_installed.py)
+  cubist_package_test(package-deb test_deb.py)
+  set_tests_properties(package-deb PROPERTIES SKIP_RETURN_CODE 77)
+  # Each of them runs the build's install script, which writes in the build's folder.
+  set_tests_properties(package-tarball package-installed package-deb PROPERTIES RESOURCE_LOCK install)
+endif()
+cubist_package_test(package-source test_source.py)
+cubist_package_test(package-dev test_dev.py)

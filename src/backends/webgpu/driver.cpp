@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -45,11 +46,19 @@ void* find(void* library, const char* symbol) {
   throw Error(ErrorKind::unavailable, "wgpu-native lacks " + std::string(symbol));
 }
 
+/// The copy that is installed with Cubist. The RPATH would not do: it is ignored where a sanitizer
+/// or a profiler stands in for `dlopen`.
+std::filesystem::path own_copy() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&own_copy), &self);
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(self.dli_fname, ignored)
+      .replace_filename("cubist/libwgpu_native.so");
+}
+
 Driver load() {
-  void* library = dlopen("libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    library = dlopen(CUBIST_LIBRARY_FOLDER "/libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
-  }
+  void* library = dlopen(own_copy().c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) library = dlopen("libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     throw Error(ErrorKind::unavailable,
                 "libwgpu_native.so is not installed: get conda-forge's wgpu-native " +

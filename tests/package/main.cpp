@@ -1,0 +1,5 @@
+#include <cstdio>
+
+#include "kernel.hpp"
+
+int main() { std::printf("%g\n", scaled_sum(2)); }
