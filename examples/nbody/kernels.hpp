@@ -1,0 +1,74 @@
+#pragma once
+
+// Gravity between all pairs of stars, and a picture of where they are.
+
+#include <cubist/cubist.hpp>
+
+namespace nbody {
+
+using namespace cubist;
+
+/// x, y, z, and in a position the mass.
+using Point = Vec<F32, 4>;
+
+inline constexpr int cube_size = 128;
+/// Added to each squared distance, so that stars which meet are not flung away.
+inline constexpr float softening = 0.01F;
+
+/// A cube takes the other stars a tile at a time, so that each is read from memory once a cube.
+inline void accelerate(Slice<const Point> stars, Slice<Point> velocities, F32 seconds) {
+  const FastMath fast;
+  const auto tile = shared<Point>(cube_size);
+  const Index last = stars.size() - 1;
+  const Point own = stars[min(absolute_pos(), last)];
+  F32 ax, ay, az;
+  for (const Index first : range(0, stars.size(), cube_size)) {
+    const Index loaded = first + unit_pos();
+    tile[unit_pos()] = select(loaded <= last, stars[min(loaded, last)], 0);
+    sync_cube();
+    for (const Index k : range(cube_size)) {
+      const Point other = tile[k];
+      const F32 x = other[0] - own[0], y = other[1] - own[1], z = other[2] - own[2];
+      const F32 nearness = rsqrt((x * x) + (y * y) + (z * z) + softening);
+      const F32 pull = other[3] * nearness * nearness * nearness;
+      ax += pull * x;
+      ay += pull * y;
+      az += pull * z;
+    }
+    sync_cube();
+  }
+  if_ (absolute_pos() <= last) velocities[absolute_pos()] += Point(ax, ay, az, 0) * seconds;
+}
+
+inline void drift(Slice<Point> stars, Slice<const Point> velocities, F32 seconds) {
+  const Index i = absolute_pos();
+  if_ (i < stars.size()) stars[i] += velocities[i] * seconds;
+}
+
+/// Adds each star's light to the pixels round it. The two galaxies have a counter each.
+inline void shine(Slice<const Point> stars, Slice<Atomic<U32>> light, I32 side) {
+  const Index i = absolute_pos();
+  if_ (i >= stars.size()) return;
+  const auto pixel_of = [&](const F32& at) { return cast<I32>((at / 12 + 0.5) * cast<F32>(side)); };
+  const I32 column = pixel_of(stars[i][0]), row = pixel_of(-stars[i][1]);
+  if_ (min(column, row) < 1 || max(column, row) >= side - 1) return;
+  for (int dy = -1; dy <= 1; ++dy) {
+    for (int dx = -1; dx <= 1; ++dx) {
+      const I32 pixel = ((row + dy) * side) + column + dx;
+      light[(2 * pixel) + cast<I32>(i % 2)].fetch_add(16U >> (2 * ((dx * dx) + (dy * dy))));
+    }
+  }
+}
+
+/// One galaxy is orange and the other blue. Bright parts saturate to white, as on film.
+inline void develop(Slice<const Vec<U32, 2>> light, Slice<U32> pixels, F32 exposure) {
+  const Index i = absolute_pos();
+  if_ (i >= pixels.size()) return;
+  const Vec<F32, 2> galaxies = cast<F32>(light[i]) * exposure;
+  const Point colour =
+      (Point(1, 0.55, 0.2, 0) * galaxies[0]) + (Point(0.25, 0.55, 1, 0) * galaxies[1]);
+  const Vec<U32, 4> bytes = cast<U32>(255 * sqrt(1 - exp(-colour)));
+  pixels[i] = bytes[0] | (bytes[1] << 8) | (bytes[2] << 16) | 0xff000000U;
+}
+
+}  // namespace nbody

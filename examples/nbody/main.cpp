@@ -1,0 +1,157 @@
+// Two galaxies collide. Writes a picture for each frame, and checks that the physics holds.
+
+#include <array>
+#include <cstdio>
+#include <exception>
+#include <numbers>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include "nbody/kernels.hpp"
+#include "photo/image/image.hpp"
+
+namespace nbody {
+namespace {
+
+struct Options {
+  std::size_t stars = 2048;
+  int frames = 4;
+  int side = 768;
+  std::string prefix = "nbody";
+};
+
+/// Four numbers for each star.
+struct Sky {
+  std::vector<float> stars;
+  std::vector<float> velocities;
+};
+
+/// Even stars circle one heavy core, and odd ones the other, whose disc is tilted.
+Sky make_galaxies(std::size_t count) {
+  constexpr float core_mass = 4, disc_mass = 1;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<float> share;
+  Sky sky;
+  for (std::size_t k = 0; k < count; ++k) {
+    const float side = k % 2 == 0 ? -1 : 1, tilt = k % 2 == 0 ? 0 : 0.9F;
+    const float inside = share(random), angle = 2 * std::numbers::pi_v<float> * share(random);
+    const float radius = k < 2 ? 0 : 0.3F + (1.3F * inside);
+    const float speed = k < 2 ? 0 : std::sqrt((core_mass + (disc_mass * inside)) / radius);
+    const float x = std::cos(angle), y = std::sin(angle);
+    const float mass = k < 2 ? core_mass : 2 * disc_mass / static_cast<float>(count);
+    sky.stars.insert(sky.stars.end(),
+                     {(3 * side) + (radius * x), (1.2F * side) + (radius * y * std::cos(tilt)),
+                      radius * y * std::sin(tilt), mass});
+    sky.velocities.insert(sky.velocities.end(), {(-0.65F * side) - (speed * y),
+                                                 (0.15F * side) + (speed * x * std::cos(tilt)),
+                                                 speed * x * std::sin(tilt), 0});
+  }
+  return sky;
+}
+
+/// The device's pull on a few stars, against the same sum in doubles.
+void check_gravity(const Device& device, const Buffer<float>& stars) {
+  const Buffer<float> pulls = device.zeros<float>(stars.size());
+  const std::size_t count = stars.size() / 4;
+  launch<accelerate>(device, {.cubes = (count + cube_size - 1) / cube_size, .units = cube_size},
+                     stars, pulls, 1.0F);
+  const std::vector<float> at = stars.read(), found = pulls.read();
+  for (std::size_t own = 0; own < count; own += (count / 16) + 1) {
+    double expected = 0, magnitudes = 0;
+    for (std::size_t other = 0; other < count; ++other) {
+      const auto apart = [&](int axis) {
+        return double{at[(4 * other) + axis]} - at[(4 * own) + axis];
+      };
+      const double distance = std::hypot(apart(0), apart(1), apart(2));
+      const double pull =
+          at[(4 * other) + 3] * apart(0) / std::pow((distance * distance) + softening, 1.5);
+      expected += pull;
+      magnitudes += std::abs(pull);
+    }
+    if (!(std::abs(found[4 * own] - expected) <= 1e-3 * magnitudes)) {
+      throw std::runtime_error("star " + std::to_string(own) + " is pulled by " +
+                               std::to_string(found[4 * own]) + ", not " +
+                               std::to_string(expected));
+    }
+  }
+}
+
+/// About the z axis. Gravity cannot change it.
+double angular_momentum(const Sky& sky) {
+  double total = 0;
+  for (std::size_t k = 0; k < sky.stars.size(); k += 4) {
+    total += sky.stars[k + 3] *
+             ((sky.stars[k] * sky.velocities[k + 1]) - (sky.stars[k + 1] * sky.velocities[k]));
+  }
+  return total;
+}
+
+void photograph(const Device& device, const Buffer<float>& stars, int side,
+                const std::string& file) {
+  photo::Image image(side, side);
+  const Buffer<std::uint32_t> light = device.zeros<std::uint32_t>(2 * image.pixels.size());
+  const Buffer<std::uint32_t> pixels = device.empty<std::uint32_t>(image.pixels.size());
+  const float exposure =
+      0.002F * static_cast<float>(pixels.size()) / static_cast<float>(stars.size());
+  launch<shine>(device, cover(stars.size() / 4), stars, light, side);
+  launch<develop>(device, cover(pixels.size()), light, pixels, exposure);
+  pixels.read(image.pixels);
+  photo::write_png(image, file);
+}
+
+void simulate(const Options& options) {
+  constexpr float duration = 6;
+  const int steps = std::max(1, 600 / options.frames);  // in a frame
+  const float step = duration / static_cast<float>(steps * options.frames);
+  const Device device = Device::open();
+  const Sky start = make_galaxies(options.stars);
+  const Buffer<float> stars = device.upload(start.stars),
+                      velocities = device.upload(start.velocities);
+  const Grid grid{.cubes = (options.stars + cube_size - 1) / cube_size, .units = cube_size};
+  check_gravity(device, stars);
+
+  double seconds = 0;
+  for (int frame = 0; frame < options.frames; ++frame) {
+    seconds += device.time([&] {
+      for (int k = 0; k < steps; ++k) {
+        launch<accelerate>(device, grid, stars, velocities, step);
+        launch<drift>(device, grid, stars, velocities, step);
+      }
+    });
+    photograph(device, stars, options.side,
+               options.prefix + "-" + std::to_string(1000 + frame).substr(1) + ".png");
+  }
+
+  const double kept = angular_momentum({stars.read(), velocities.read()}) / angular_momentum(start);
+  const double pairs = std::pow(options.stars, 2) * steps * options.frames;
+  std::printf("%s: %.1f billion pairs a second; wrote %s-000.png and %d more\n",
+              device.properties().name.c_str(), pairs / seconds / 1e9, options.prefix.c_str(),
+              options.frames - 1);
+  std::printf("the angular momentum is %.5f of what it was\n", kept);
+  if (!(std::abs(kept - 1) < 1e-3)) throw std::runtime_error("it should not have changed");
+}
+
+}  // namespace
+}  // namespace nbody
+
+int main(int argc, char** argv) {
+  nbody::Options options;
+  CLI::App app("Collides two galaxies. On a GPU, try --stars 100000 --frames 200.", "nbody");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--stars", options.stars)->check(CLI::Range(2, 1 << 24));
+  app.add_option("--frames", options.frames, "Pictures of the same six seconds")
+      ->check(CLI::Range(1, 1000));
+  app.add_option("--side", options.side, "Of a picture, in pixels")->check(CLI::Range(16, 8192));
+  app.add_option("PREFIX", options.prefix, "The pictures are PREFIX-000.png and so on");
+  CLI11_PARSE(app, argc, argv);
+  try {
+    nbody::simulate(options);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "nbody: %s\n", error.what());
+    return 1;
+  }
+}

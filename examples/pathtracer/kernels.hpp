@@ -1,0 +1,138 @@
+#pragma once
+
+// A path tracer for spheres under a sky. Structs, operators and helpers are plain C++; each unit's
+// path takes its own branches and ends when it does.
+
+#include <numbers>
+
+#include <cubist/cubist.hpp>
+#include <cubist/kernels/random.hpp>
+
+namespace pathtracer {
+
+using namespace cubist;
+
+/// A point, a direction or a colour.
+struct Triple {
+  F32 x, y, z;
+};
+inline Triple operator+(const Triple& a, const Triple& b) {
+  return {a.x + b.x, a.y + b.y, a.z + b.z};
+}
+inline Triple operator-(const Triple& a, const Triple& b) {
+  return {a.x - b.x, a.y - b.y, a.z - b.z};
+}
+inline Triple operator*(const Triple& a, const Triple& b) {
+  return {a.x * b.x, a.y * b.y, a.z * b.z};
+}
+inline Triple operator*(const Triple& a, const F32& s) { return {a.x * s, a.y * s, a.z * s}; }
+inline F32 dot(const Triple& a, const Triple& b) { return (a.x * b.x) + (a.y * b.y) + (a.z * b.z); }
+inline Triple unit(const Triple& a) { return a * rsqrt(dot(a, a)); }
+inline Triple triple(const Vec<F32, 4>& lanes) { return {lanes[0], lanes[1], lanes[2]}; }
+
+struct Ray {
+  Triple from;
+  Triple along;  ///< Of length 1.
+};
+
+enum Material { matte, mirror, glass };
+
+struct Scene {
+  Slice<const Vec<F32, 4>> spheres;   ///< The centre, then the radius.
+  Slice<const Vec<F32, 4>> surfaces;  ///< The colour, then the `Material`.
+  Triple horizon;
+  Triple zenith;
+};
+
+struct Hit {
+  F32 distance;
+  Index sphere;
+};
+
+inline Optional<Hit> first_hit(const Scene& scene, const Ray& ray) {
+  constexpr float nearest = 1e-3F, nowhere = 1e9F;  // a ray must not hit the point that it leaves
+  Hit first{nowhere, 0};
+  for (const Index k : range(scene.spheres.size())) {
+    const Vec<F32, 4> sphere = scene.spheres[k];
+    const Triple to_centre = triple(sphere) - ray.from;
+    const F32 closest = dot(to_centre, ray.along);
+    const Triple miss = to_centre - (ray.along * closest);
+    const F32 overlap = (sphere[3] * sphere[3]) - dot(miss, miss);
+    if_ (overlap <= 0) continue;
+    const F32 half_chord = sqrt(overlap);
+    const F32 distance =
+        select(closest - half_chord > nearest, closest - half_chord, closest + half_chord);
+    if_ (distance > nearest && distance < first.distance) first = {distance, k};
+  }
+  if_ (first.distance == nowhere) return std::nullopt;
+  return first;
+}
+
+/// The direction in which light goes on. `dice` are from 0 to 1.
+inline Triple scatter(const Triple& along, const Triple& outward, const F32& material,
+                      const Vec<F32, 4>& dice) {
+  const Bool enters = dot(along, outward) < 0;
+  const Triple normal = outward * select(enters, 1.0F, -1.0F);
+  const F32 cosine = -dot(along, normal);
+  if_ (material == matte) {
+    // The normal plus a random direction falls off with the cosine, as matte light does.
+    const F32 z = (2 * dice[0]) - 1, turn = 2 * std::numbers::pi * dice[1],
+              radius = sqrt(1 - (z * z));
+    return unit((normal * 1.001F) + Triple{radius * cos(turn), radius * sin(turn), z});
+  }
+  const F32 ratio = select(enters, 1 / 1.5F, 1.5F);
+  const F32 bent = 1 - (ratio * ratio * (1 - (cosine * cosine)));
+  const F32 reflectance = 0.04 + (0.96 * pow(max(1 - cosine, 0), 5));
+  if_ (material == mirror || bent < 0 || dice[2] < reflectance)
+    return unit(along + (normal * (2 * cosine)));
+  return unit((along * ratio) + (normal * ((ratio * cosine) - sqrt(bent))));
+}
+
+inline Vec<F32, 4> roll(const U32& pixel, const U32& sample, const U32& bounce) {
+  return cast<F32>(kernels::philox({pixel, sample, bounce, 0}, {0, 0}) >> 8) * 0x1p-24;
+}
+
+inline Triple light_along(const Scene& scene, Ray ray, const U32& pixel, const U32& sample) {
+  Triple tint{1, 1, 1};
+  for (const U32 bounce : range(U32(1), U32(32))) {
+    const Optional<Hit> hit = call([&] { return first_hit(scene, ray); });
+    if_ (!hit.has_value()) {
+      const F32 height = max(ray.along.y, 0);
+      return tint * ((scene.horizon * (1 - height)) + (scene.zenith * height));
+    }
+    const Vec<F32, 4> surface = scene.surfaces[hit->sphere];
+    ray.from = ray.from + (ray.along * hit->distance);
+    const Triple outward = unit(ray.from - triple(scene.spheres[hit->sphere]));
+    ray.along =
+        call([&] { return scatter(ray.along, outward, surface[3], roll(pixel, sample, bounce)); });
+    tint = tint * triple(surface);
+  }
+  return {};
+}
+
+/// Adds some samples to each pixel. A launch that took all of them might outlast a driver's
+/// patience.
+inline void trace(Scene scene, Slice<Vec<F32, 4>> sums, U32 width, U32 first_sample, U32 samples) {
+  const FastMath fast;
+  if_ (absolute_pos() >= sums.size()) return;
+  const U32 pixel = cast<U32>(absolute_pos());
+  const F32 height = cast<F32>(cast<U32>(sums.size()) / width);
+  Triple sum;
+  for (const U32 sample : range(first_sample, first_sample + samples)) {
+    const Vec<F32, 4> jitter = roll(pixel, sample, 0);
+    const F32 right = (cast<F32>(pixel % width) + jitter[0] - (cast<F32>(width) / 2)) / height;
+    const F32 up = 0.5 - ((cast<F32>(pixel / width) + jitter[1]) / height);
+    const Ray ray{{0, 1.6, -8}, unit({right, up - 0.2, 2})};
+    sum = sum + call([&] { return light_along(scene, ray, pixel, sample); });
+  }
+  sums[absolute_pos()] += Vec<F32, 4>(sum.x, sum.y, sum.z, cast<F32>(samples));
+}
+
+inline void develop(Slice<const Vec<F32, 4>> sums, Slice<U32> pixels) {
+  const Index i = absolute_pos();
+  if_ (i >= pixels.size()) return;
+  const Vec<U32, 4> bytes = cast<U32>(255.5 * pow(min(sums[i] / sums[i][3], 1), 1 / 2.2));
+  pixels[i] = bytes[0] | (bytes[1] << 8) | (bytes[2] << 16) | 0xff000000U;
+}
+
+}  // namespace pathtracer
