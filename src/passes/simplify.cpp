@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include <mlir/IR/Dominance.h>
@@ -47,6 +48,22 @@ struct EvaluateConstants : mlir::RewritePattern {
     return mlir::success();
   }
 };
+
+/// A target's own conversion is not left to do this: NVIDIA's Vulkan driver gets a NaN wrong.
+LogicalResult widen_constant_halves(ir::RoutineOp op, PatternRewriter& rewriter) {
+  auto constant = op.getInputs().front().getDefiningOp<arith::ConstantOp>();
+  if (!constant || op.opcode() != detail::Op::cast || op.from_element() != Element::f16 ||
+      op.to_element() != Element::f32) {
+    return mlir::failure();
+  }
+  llvm::SmallVector<ir::Bits> lanes = ir::bits_of(constant.getValue());
+  for (ir::Bits& lane : lanes) {
+    const llvm::APFloat half(llvm::APFloat::IEEEhalf(), llvm::APInt(16, lane));
+    lane = std::bit_cast<std::uint32_t>(half.convertToFloat());
+  }
+  rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, ir::constant_of(op.getType(), lanes));
+  return mlir::success();
+}
 
 LogicalResult compare_bounds(ir::InBoundsOp op, PatternRewriter& rewriter) {
   Value length = op.getLength();
@@ -117,7 +134,7 @@ mlir::RewritePatternSet gather_patterns(mlir::MLIRContext* context) {
     if (name.getTypeID() != mlir::TypeID::get<arith::TruncFOp>())
       name.getCanonicalizationPatterns(patterns, context);
   }
-  patterns.add<EvaluateConstants>(context);
+  patterns.add<EvaluateConstants>(context).add(widen_constant_halves);
   patterns.add(compare_bounds).add(select_instead_of_branch).add(logic_instead_of_select);
   return patterns;
 }

@@ -99,3 +99,13 @@ func.func @either_of_two_comparisons(%out: !cubist.memory<global>, %i: i32, %n: 
   cubist.store %i, %out[%i : i32] if %either : <global>, i32
   return
 }
+
+// CHECK-LABEL: @constant_halves
+// CHECK: arith.constant dense<[-1.500000e+00, 0x7FC00000]> : vector<2xf32>
+// CHECK-NOT: cubist.routine
+func.func @constant_halves(%out: !cubist.memory<global>, %i: i32, %g: i1) {
+  %bits = arith.constant dense<[0xBE00, 0x7E00]> : vector<2xi16>
+  %wide = cubist.routine "cast"(%bits) "F16" to "F32" : (vector<2xi16>) -> vector<2xf32>
+  cubist.store %wide, %out[%i : i32] if %g : <global>, vector<2xf32>
+  return
+}

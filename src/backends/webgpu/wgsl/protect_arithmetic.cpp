@@ -95,9 +95,10 @@ bool is_term(mlir::OpOperand& use) {
          (llvm::isa<math::FmaOp>(use.getOwner()) && use.getOperandNumber() == 2);
 }
 
+bool has_literal(const llvm::APFloat& lane) { return lane.isNormal() || lane.isPosZero(); }
+
 bool must_hide_lane(const llvm::APFloat& lane, mlir::OpOperand& use, bool is_exact) {
-  // It has no literal.
-  if (!lane.isNormal() && !lane.isPosZero()) return true;
+  if (!has_literal(lane)) return true;
   if (!is_exact) return false;
   // `x * 0`, `x + 0`, `x * -1 + x` and `-2 - x`.
   const bool is_minuend = llvm::isa<arith::SubFOp>(use.getOwner()) && use.getOperandNumber() == 0;
@@ -155,13 +156,15 @@ bool must_hide(Operation* op, mlir::OpOperand& use) {
   return is_arithmetic(op) && !may_see(op, use);
 }
 
-/// `x > c ? c : x` keeps a NaN, unless the driver sees that it is a minimum.
+/// `x > c ? c : x` keeps a NaN, unless the driver sees that it is a minimum. So the first `c` is
+/// hidden, and the second must be a literal.
 void compare_with_hidden_limits(ir::Kernel kernel) {
   ir::Builder b(kernel);
   kernel.walk([&](Operation* op) {
     llvm::APFloat limit(0.0);
     if (!llvm::isa<arith::MinimumFOp, arith::MaximumFOp>(op) ||
-        !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) || limit.isNaN())
+        !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) ||
+        !has_literal(limit))
       return;
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());
