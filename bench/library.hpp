@@ -86,7 +86,7 @@ inline Job cast_job(const Device& device, const Matrix& matrix) {
 inline Job transpose_job(const Device& device, const Matrix& matrix) {
   const AnyTensor in = matrix.random(device);
   const AnyTensor out = Matrix{matrix.columns, matrix.rows}.random(device).permute({1, 0});
-  // Only the rows of each are read as they lie, so the elements are compared one by one.
+  // `read_line` would use the copy that is being checked.
   Job job{bytes_of(in, out), [=] { kernels::copy(device, in, out); }};
   job.run();
   for (const Dimensions& at : sample_positions(in.shape(), 500)) {

@@ -75,6 +75,10 @@ DEVICE_TEST(Map, CastsPermutesAndFills) {
                 each(values.size(), [&](auto k) { return values[(k % 70 * 130) + (k / 70)]; }));
   EXPECT_TRUE(kernels::contiguous(device, turned).buffer().overlaps(turned.buffer()));
 
+  const Placed off_sectors(device, f32, {70, 130}, Lay::shifted);
+  kernels::copy(device, turned.permute({1, 0}), off_sectors);
+  expect_values(off_sectors.read(), values);
+
   const Placed filled(device, f16, {3, 2}, Lay::stepped);
   kernels::fill(device, filled, 7);
   expect_values(filled.read(), Values(6, 7));
