@@ -97,17 +97,25 @@ struct Arranged {
   int axis;
 };
 
+void check_output(const Checker& check, const AnyTensor& input, const AnyTensor& output, int axis) {
+  check.shape_but_for(axis, "the output", output, input.shape());
+  check.type("the output", output, input.element_type());
+  check.writable("the output", output);
+}
+
+AnyTensor spread(const Checker& check, const AnyTensor& indices, const Dimensions& shape) {
+  check.integers("the tensor of indices", indices);
+  return check.broadcast("the tensor of indices", indices, shape);
+}
+
 }  // namespace
 
 void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indices,
             const AnyTensor& output, const GatherOptions& options) {
   const Checker check{"gather"};
   const int axis = check.axis(input, options.axis);
-  check.shape_but_for(axis, "the output", output, input.shape());
-  check.type("the output", output, input.element_type());
-  check.writable("the output", output);
-  check.integers("the tensor of indices", indices);
-  const AnyTensor all_indices = check.broadcast("the tensor of indices", indices, output.shape());
+  check_output(check, input, output, axis);
+  const AnyTensor all_indices = spread(check, indices, output.shape());
   if (output.size() == 0) return;
 
   const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
@@ -121,12 +129,8 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
              const AnyTensor& output, const ScatterOptions& options) {
   const Checker check{"scatter"};
   const int axis = check.axis(values, options.axis);
-  check.shape_but_for(axis, "the output", output, values.shape());
-  check.type("the output", output, values.element_type());
-  check.writable("the output", output);
-  check.integers("the tensor of indices", indices);
-  const AnyTensor all_indices =
-      apart_from(stream, check.broadcast("the tensor of indices", indices, values.shape()), output);
+  check_output(check, values, output, axis);
+  const AnyTensor all_indices = apart_from(stream, spread(check, indices, values.shape()), output);
   if (values.size() == 0) return;
 
   const AnyTensor from = apart_from(stream, values, output);

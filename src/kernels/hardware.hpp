@@ -21,4 +21,8 @@ inline int usable_plane_size(const Target& target) {
 /// elements, and it has caches, rather than other planes, to hide the wait for memory.
 inline bool planes_are_registers(const Target& target) { return target.simd_registers > 0; }
 
+/// WebGPU runs on a GPU's graphics queue, where much less shared memory is open to the cubes that
+/// run side by side.
+inline bool shared_memory_is_scarce(const Target& target) { return target.backend == "webgpu"; }
+
 }  // namespace cubist::kernels

@@ -171,7 +171,7 @@ void launch_squares(const Stream& stream, const Operands& tensors, const Element
   const std::uint64_t width = last_extent(output);
   const bool is_large = inputs.size() == 1 && std::min(height, width) >= large_side &&
                         fit(large_side, margin_for(output), staged_bytes) &&
-                        !planes_are_registers(target);
+                        !planes_are_registers(target) && !shared_memory_is_scarce(target);
   const int side = is_large ? large_side : small_side;
   const int margin = is_large ? margin_for(output) : 0;
   const std::uint64_t down = divide_up(height, side);

@@ -208,7 +208,7 @@ Index Sweep::parking_place(const Index& tile_in_chunk, int item) const {
 std::optional<Slice<Number>> Sweep::park() const {
   const Tiling& tiling = task_.tiling;
   if (tiling.parked_tiles == 0) return std::nullopt;
-  const auto parked = shared<Number>(
+  auto parked = shared<Number>(
       source_.type(), tiling.parked_tiles * tiling.items * tiling.units * tiling.cut.width);
   for (const Index tile : range(task_.tasks.tiles_per_chunk)) {
     int item = 0;
