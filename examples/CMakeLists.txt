@@ -4,6 +4,9 @@
 file(GLOB mains CONFIGURE_DEPENDS */*.cpp)
 list(TRANSFORM mains REPLACE ".*/([^/]+)/[^/]+$" "\\1" OUTPUT_VARIABLE examples)
 list(REMOVE_DUPLICATES examples)
+if(NOT TARGET cubist::collectives)
+  list(REMOVE_ITEM examples collectives)
+endif()
 
 # This one is a library, which Python loads.
 list(REMOVE_ITEM examples pytorch)

@@ -13,13 +13,15 @@ trap 'rm -rf "$stage"' EXIT
 pack=$stage/cubist
 mkdir -p "$pack/bin" "$pack/lib"
 
-# cubist-opt holds a second copy of MLIR, and its tests need LLVM's tools.
-find "$build/bin" -type f ! -name cubist-opt -exec cp --target-directory="$pack/bin" {} +
+# cubist-opt holds a second copy of MLIR, and its tests need LLVM's tools. The collectives need
+# the machine's own MPI.
+find "$build/bin" -type f ! -name cubist-opt ! -name '*collectives' \
+  -exec cp --target-directory="$pack/bin" {} +
 cp --archive "$build"/lib/libcubist.so* "$build/lib/bench" "$pack/lib"
 cp --recursive --dereference "$build/include" "$build/share" "$pack"
 cp "$scripts/run_packed_tests.sh" "$pack/run-tests"
-find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d ! -name pytorch -printf '%f\n' \
-  >"$pack/share/examples.txt"
+find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d ! -name pytorch ! -name collectives \
+  -printf '%f\n' >"$pack/share/examples.txt"
 find "$pack/bin" "$pack/lib" -type f -exec strip {} +
 
 ldd "$pack"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|cubist)\.so/ { print $3 }' |

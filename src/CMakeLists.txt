@@ -1,5 +1,5 @@
 set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # a test links these parts again
-find_package(SQLite3 REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)
 find_package(TBB REQUIRED)
 
 cubist_tablegen(cubist_dialect ir/dialect.td
@@ -84,6 +84,7 @@ function(cubist_optional_backend name)
   target_link_libraries(cubist PRIVATE cubist_${name})
 endfunction()
 
+add_subdirectory(collectives)
 add_subdirectory(kernels)
 add_subdirectory(backends/vulkan)
 add_subdirectory(backends/webgpu)

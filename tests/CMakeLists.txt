@@ -39,6 +39,13 @@ cubist_test_program(services SQLite::SQLite3 nlohmann_json::nlohmann_json)
 add_subdirectory(services)
 cubist_test_program(runtime)
 cubist_test_program(cpu)
+if(TARGET cubist::collectives)
+  cubist_test_program(collectives cubist::collectives)
+  # Only the first rank writes a report. A failure on any fails the test.
+  cubist_mpi_test(collectives-four-ranks -n 1 $<TARGET_FILE:test-collectives>
+                  --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-collectives-four-ranks.xml
+                  : -n 3 $<TARGET_FILE:test-collectives> --gtest_output=)
+endif()
 cubist_test_program(webgpu)
 cubist_test_program(fuzz)
 # The check device runs each of the fuzzer's kernel functions for thousands of trips.

@@ -1,0 +1,66 @@
+#pragma once
+
+// Operations across the processes that `mpirun` starts, each with one device.
+// They are a library of their own, `cubist::collectives`, so that the rest needs no MPI.
+
+#include <memory>
+
+#include "cubist/export.hpp"
+#include "cubist/runtime/stream.hpp"
+
+namespace cubist::collectives {
+
+/// Integers wrap. The order in which floats are combined depends on the transport, and so does
+/// whether `min` and `max` keep a NaN. `Bool` has only those two.
+enum class Reduction { sum, product, min, max };
+
+enum class Transport {
+  automatic,  ///< `nccl` if every rank's device is `cuda`; else `mpi`.
+  nccl,       ///< Between the GPUs, queued on the stream. Each rank needs a GPU of its own.
+  mpi,        ///< Through the host's memory. A call has finished when it returns.
+};
+
+struct CommunicatorOptions {
+  Transport transport = Transport::automatic;
+  /// Makes the ranks compare each call before it is queued, so that a mismatch is an error on all
+  /// of them instead of a hang. With `mpi` they always do.
+  bool compare_calls = false;
+};
+
+/// This process's number among those on its machine, by which to choose a GPU.
+/// All processes must make their first call together.
+CUBIST_API int local_rank();
+
+/// A handle to a group of processes. All of them must make the same calls in the same order, with
+/// buffers of the same type and size. MPI is started if the program has not started it.
+class CUBIST_API Communicator {
+ public:
+  /// All processes; without `mpirun`, this one alone.
+  static Communicator world(const Device& device, const CommunicatorOptions& options = {});
+  /// The ranks that give the same number, which is at least 0, in their present order.
+  [[nodiscard]] Communicator split(int group) const;
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  /// Never `automatic`.
+  [[nodiscard]] Transport transport() const;
+
+  /// Every rank's `out` becomes the reduction of all ranks' `in`. The two may be one buffer.
+  void all_reduce(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out,
+                  Reduction reduction = Reduction::sum) const;
+  /// Part `r` of every rank's `out` becomes rank `r`'s `in`, which may be that part.
+  void all_gather(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out) const;
+  /// Rank `r`'s `out` becomes the reduction of part `r` of all ranks' `in`, and may be that part.
+  void reduce_scatter(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out,
+                      Reduction reduction = Reduction::sum) const;
+  /// Every rank's `buffer` becomes that of `root`.
+  void broadcast(const Stream& stream, const AnyBuffer& buffer, int root) const;
+
+ private:
+  class Group;
+  explicit Communicator(std::shared_ptr<Group> group);
+
+  std::shared_ptr<Group> group_;
+};
+
+}  // namespace cubist::collectives
