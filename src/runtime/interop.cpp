@@ -6,6 +6,7 @@
 #include "cubist/error.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
 namespace {
@@ -77,9 +78,10 @@ void* pointer_of(const AnyBuffer& buffer, const Stream& stream) {
   state.device().require_own(buffer, "the buffer", "the stream");
   if (state.has_capture()) runtime::reject_during_capture("give a pointer for other work");
   if (buffer.size() == 0) return nullptr;
-  void* pointer = state.device().backend().pointer_to(BufferAccess::place(buffer));
+  const AnyBuffer& used = runtime::redirect(buffer, true);
+  void* pointer = state.device().backend().pointer_to(BufferAccess::place(used));
   if (pointer == nullptr) reject_device(stream.device(), "memory");
-  state.expose(*BufferAccess::allocation(buffer));
+  state.expose(*BufferAccess::allocation(used));
   return pointer;
 }
 

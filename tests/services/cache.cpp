@@ -117,6 +117,12 @@ TEST(DiskCache, LivesInTheUsersCacheFolderUnlessOff) {
   space.expect(as_user + "unset HOME; " + three, all_compiled);
 }
 
+TEST(DiskCache, BadSettingsNameTheGoodOnes) {
+  const Workspace space;
+  EXPECT_THAT(space.run("CUBIST_CACHE_LIMIT=lots " + three).errors, testing::HasSubstr("512M"));
+  EXPECT_THAT(space.run("CUBIST_TUNE=yes " + three).errors, testing::HasSubstr("on, off"));
+}
+
 TEST(DiskCache, ItsSizeIsCappedAndTheLeastRecentlyUsedGo) {
   const Workspace space;
   const std::string capped = "CUBIST_CACHE_LIMIT=64K ";
@@ -191,6 +197,7 @@ TEST(DamagedCache, ANewerFormatIsLeftAlone) {
   run_sql(space.cache_file(), "PRAGMA user_version = 2");
   const std::string before = read_file(space.cache_file());
   space.expect(three, all_compiled, "it has format 2");
+  space.expect("CUBIST_DUMP=only-writes " + three, all_compiled, "it has format 2");
   EXPECT_TRUE(read_file(space.cache_file()) == before);
   expect_error(ErrorKind::unsupported, {"format 2"}, [&] { cache_info(space.options()); });
   clear_cache(space.options());

@@ -117,6 +117,23 @@ TEST(Profile, GivesTheShareOfTheRooflineAndLeavesTrialsOut) {
   EXPECT_EQ(row_of(cpu, Activity::kernel, "often").calls, 2000U);
 }
 
+DEVICE_TEST(Profile, TheRooflineHasEachKindOfArithmetic) {
+  const Roofline roof = measure_roofline(device);
+  const Target& target = device.properties().target;
+  const auto has_peak = [&](Element element) {
+    return std::ranges::count(roof.peaks, element, &Roofline::Peak::element) == 1;
+  };
+  EXPECT_TRUE(has_peak(Element::f32));
+  EXPECT_EQ(has_peak(Element::f64), target.supports.float64);
+  EXPECT_EQ(has_peak(Element::f16), target.has(Feature::f16_matrices));
+  EXPECT_EQ(has_peak(Element::bf16), target.has(Feature::bf16_matrices));
+  // Beyond these, a compiler has removed the work.
+  EXPECT_THAT(roof.bytes_per_second, AllOf(testing::Gt(0), testing::Lt(1e14)));
+  for (const auto& [element, rate] : roof.peaks) {
+    EXPECT_THAT(rate, AllOf(testing::Gt(0), testing::Lt(1e17)));
+  }
+}
+
 TEST(Profile, TheRooflineIsTheSlowerOfMemoryAndArithmetic) {
   const Roofline roof{100, {{Element::f32, 1000}, {Element::bf16, 8000}}};
   EXPECT_EQ(roof.least_seconds({.bytes = 200, .operations = 1000}), 2);

@@ -6,6 +6,7 @@
 
 #include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
+#include <cubist/runtime/interop.hpp>
 #include <cubist/runtime/tuner.hpp>
 
 #include "services/workspace.hpp"
@@ -156,7 +157,7 @@ DEVICE_TEST(Tuning, OutputsAreComparedByTheirTypeAndLayout) {
 }
 
 class Tuners : public testing::Test {
- protected:
+ public:
   Device cpu = tuning(Device::open("cpu"));
   Buffer<float> io = cpu.zeros<float>(1);
   Tuning<Way> ways{{{"slow", adding(io, 1, 50ms)}, {"quick", adding(io, 1)}}, {io}};
@@ -255,6 +256,14 @@ DEVICE_TEST(Tuning, ACaptureTakesTheFirstCandidateAndLeavesTuningForLater) {
   EXPECT_EQ(run(tuner, tuned, ways).source, Source::measured);
   capture(Source::measured);
   EXPECT_THAT(io.read(), ElementsAre(3));
+}
+
+TEST_F(Tuners, ACandidateCannotReachTheRealBuffersThroughAGraphOrAPointer) {
+  const Graph graph = Graph::capture(cpu, adding(io, 1));
+  ways.candidates.push_back({"graph", [&] { graph.replay(cpu); }});
+  ways.candidates.push_back({"pointer", [&] { *pointer_of(io, cpu) += 1; }});
+  EXPECT_THAT(accepted(cpu, ways), ElementsAre(true, true, false, true));
+  EXPECT_THAT(io.read(), ElementsAre(1));
 }
 
 TEST_F(Tuners, WithoutRoomForScratchTheFirstCandidateRuns) {

@@ -32,9 +32,15 @@ std::int64_t now() { return std::time(nullptr); }
 
 }  // namespace
 
-CacheFile::CacheFile(const std::string& path, Database::Mode mode, const char* begin)
+CacheFile::CacheFile(const std::string& path, Database::Mode mode, bool for_writing)
     : database_(path, mode) {
-  database_.execute(begin);
+  if (for_writing) {
+    // The journal undoes a killed writer without any wait for the disk. What a power cut does to
+    // the file is found by the checksums.
+    database_.execute("PRAGMA synchronous = OFF");
+    if (database_.integer("PRAGMA page_count") == 0) database_.execute("PRAGMA auto_vacuum = FULL");
+  }
+  database_.execute(for_writing ? "BEGIN IMMEDIATE" : "BEGIN");
   const std::int64_t application = database_.integer("PRAGMA application_id");
   const std::int64_t format = database_.integer("PRAGMA user_version");
   if (application == application_id && format > cache_format) {
@@ -50,14 +56,11 @@ CacheFile::CacheFile(const std::string& path, Database::Mode mode, const char* b
 }
 
 CacheFile CacheFile::read(const std::string& path, Database::Mode mode) {
-  return {path, mode, "BEGIN"};
+  return {path, mode, false};
 }
 
 CacheFile CacheFile::write(const std::string& path) {
-  // The journal undoes a killed writer without any wait for the disk. What a power cut does to the
-  // file is found by the checksums.
-  CacheFile file(path, Database::Mode::create,
-                 "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE");
+  CacheFile file(path, Database::Mode::create, true);
   if (!file.has_table_) {
     file.database_.execute("PRAGMA application_id = " + std::to_string(application_id) +
                            "; PRAGMA user_version = " + std::to_string(cache_format) + ";" +

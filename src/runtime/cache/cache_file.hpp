@@ -57,7 +57,7 @@ class CacheFile {
   void commit() const { database_.execute("COMMIT"); }
 
  private:
-  CacheFile(const std::string& path, Database::Mode mode, const char* begin);
+  CacheFile(const std::string& path, Database::Mode mode, bool for_writing);
 
   Database database_;
   bool has_table_ = false;

@@ -110,7 +110,9 @@ void Profiler::start(const Device& device) {
     try {
       if (!RuntimeAccess::state(device).is_emulated()) profile_.roofline = measure_roofline(device);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (!profile_.is_quiet) {
+        std::fprintf(stderr, "cubist: warning: the profile has no roofline: %s\n", error.what());
+      }
     }
     device.trim();
     anchor_ = Stream(device).record();
@@ -223,8 +225,8 @@ Span::Span(const Stream& stream, Activity activity, std::string_view name, const
   if (profiler == nullptr || Unprofiled::is_active() || is_warming_up() || stream.is_capturing()) {
     return;
   }
-  started_.reset(
-      new Started{*profiler, stream, activity, std::string(name), work, stream.record()});
+  started_ = std::make_unique<Started>(
+      Started{*profiler, stream, activity, std::string(name), work, stream.record()});
 }
 
 Span::~Span() {

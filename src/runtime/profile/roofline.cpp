@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <limits>
 
@@ -43,7 +44,9 @@ void read_words(Slice<const Words> in, Slice<Words> out, U32 absent) {
   if_ (any(total == absent)) out[0] = total;
 }
 
-/// The better of a copy and of reading alone.
+void update_words(Slice<Words> io) { io[absolute_pos()] += 1; }
+
+/// The best of copying, reading alone, and updating in place, which spares a CPU a read.
 double measure_bandwidth(const Stream& stream, bool is_emulated) {
   const DeviceProperties& device = stream.device().properties();
   const std::size_t mebibytes = is_emulated ? 1 : device.is_gpu ? 512 : 128;
@@ -56,10 +59,14 @@ double measure_bandwidth(const Stream& stream, bool is_emulated) {
   const double copying =
       shortest_seconds(stream, [&] { launch<copy_words>(stream, cover(vectors), a, b); });
   const double reading = shortest_seconds(stream, [&] {
-    launch<read_words>(stream, cover(vectors / reads_per_unit), a, b, 1U);
-    launch<read_words>(stream, cover(vectors / reads_per_unit), b, a, 1U);
+    launch<read_words>(stream, cover(vectors / reads_per_unit), a, b, ~0U);
+    launch<read_words>(stream, cover(vectors / reads_per_unit), b, a, ~0U);
   });
-  return 2.0 * bytes / std::min(copying, reading);
+  const double updating = shortest_seconds(stream, [&] {
+    launch<update_words>(stream, cover(vectors), a);
+    launch<update_words>(stream, cover(vectors), b);
+  });
+  return 2.0 * bytes / std::min({copying, reading, updating / 2});
 }
 
 // Each of these kernels repeats independent products, on values that no compiler can know.
@@ -80,16 +87,16 @@ void multiply_scalars(Comptime<Type> type, U32 steps, Slice<F32> out) {
 }
 
 Type sum_type(Type type) { return {type.is_float() ? Element::f32 : Element::i32}; }
-/// The depth that fills a row of 128 bytes.
-int depth_of(Type type) { return 128 / static_cast<int>(type.bytes()); }
 
-constexpr int plane_rows = 32;
-constexpr int plane_columns = 32;
+/// Two tiles each way hide an instruction's latency. Mesa takes minutes to compile many more.
+int plane_extent(const Target& target) { return std::max(2 * target.matrix_tiles.size, 16); }
+int plane_depth(Type type) { return type.bytes() == 1 ? 32 : 16; }
 
 void multiply_plane_matrices(Comptime<Type> type, U32 steps, Slice<F32> out) {
-  PlaneMatrix<Number> left(type, MatrixUse::left, plane_rows, depth_of(type));
-  PlaneMatrix<Number> right(type, MatrixUse::right, depth_of(type), plane_columns);
-  PlaneMatrix<Number> sums(sum_type(type), MatrixUse::accumulator, plane_rows, plane_columns);
+  const int extent = plane_extent(target());
+  PlaneMatrix<Number> left(type, MatrixUse::left, extent, plane_depth(type));
+  PlaneMatrix<Number> right(type, MatrixUse::right, plane_depth(type), extent);
+  PlaneMatrix<Number> sums(sum_type(type), MatrixUse::accumulator, extent, extent);
   for (PlaneMatrix<Number>* factor : {&left, &right}) {
     for (int k = 0; k < factor->size(); ++k) (*factor)[k] = cast(type, (unit_pos() * k) % 3);
   }
@@ -101,9 +108,11 @@ void multiply_plane_matrices(Comptime<Type> type, U32 steps, Slice<F32> out) {
 
 constexpr int warpgroup_rows = 64;
 constexpr int warpgroup_columns = 256;
+/// It fills a row of 128 bytes.
+int warpgroup_depth(Type type) { return 128 / static_cast<int>(type.bytes()); }
 
 void multiply_in_warpgroups(Comptime<Type> type, U32 steps, Slice<F32> out) {
-  const SharedTile tile({type, warpgroup_columns, depth_of(type)});
+  const SharedTile tile({type, warpgroup_columns, warpgroup_depth(type)});
   for (const Index i : range(unit_pos(), tile.data().size(), cube_units)) {
     tile.data()[i] = cast(type, i % 3);
   }
@@ -137,6 +146,16 @@ Roofline::Peak measure_peak(const Stream& stream, Type type, double products_per
   }
 }
 
+Roofline::Peak measure_matrix_peak(const Stream& stream, Type type) {
+  const Target& target = stream.device().properties().target;
+  if (target.supports.warpgroup_products) {
+    const double products = warpgroup_rows * warpgroup_columns * warpgroup_depth(type);
+    return measure_peak<multiply_in_warpgroups>(stream, type, products / warpgroup_dim);
+  }
+  const double products = plane_extent(target) * plane_extent(target) * plane_depth(type);
+  return measure_peak<multiply_plane_matrices>(stream, type, products / target.plane_size);
+}
+
 }  // namespace
 
 double Roofline::operations_per_second(Element element) const {
@@ -164,13 +183,7 @@ Roofline measure_roofline(const Device& device) {
   for (const auto [element, twin] : {std::pair{tf32, tf32}, {f16, bf16}, {e4m3, e5m2}, {i8, u8}}) {
     const Type type{element};
     if (!has_matrix_products(target, type)) continue;
-    const double depth = depth_of(type);
-    const Roofline::Peak peak =
-        target.supports.warpgroup_products
-            ? measure_peak<multiply_in_warpgroups>(
-                  stream, type, depth * warpgroup_rows * warpgroup_columns / warpgroup_dim)
-            : measure_peak<multiply_plane_matrices>(
-                  stream, type, depth * plane_rows * plane_columns / target.plane_size);
+    const Roofline::Peak peak = measure_matrix_peak(stream, type);
     roofline.peaks.push_back(peak);
     if (twin != element && has_matrix_products(target, {twin})) {
       roofline.peaks.push_back({twin, peak.operations_per_second});

@@ -52,6 +52,7 @@ class Rehearsal {
 
   void note_allocation(const AnyBuffer& buffer);
   const AnyBuffer& redirect(const AnyBuffer& buffer, bool is_written);
+  void redirect(AnyBuffer&& temporary, bool is_written) = delete;
   [[nodiscard]] Kind kind() const { return kind_; }
   /// Whether the buffer was allocated during a run.
   [[nodiscard]] bool owns(const AnyBuffer& buffer) const;
@@ -94,6 +95,7 @@ inline const AnyBuffer& redirect(const AnyBuffer& buffer, bool is_written) {
   Rehearsal* rehearsal = Rehearsal::current();
   return rehearsal == nullptr ? buffer : rehearsal->redirect(buffer, is_written);
 }
+void redirect(AnyBuffer&& temporary, bool is_written) = delete;
 
 /// No trial starts during a warm-up, so only the innermost rehearsal can be one.
 inline bool is_warming_up() {

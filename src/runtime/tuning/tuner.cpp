@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdio>
 #include <mutex>
 #include <set>
@@ -62,7 +63,7 @@ struct PackedKey {
 std::string_view pack(const Stream& stream, TuningKey key) {
   auto& packed = hal::per_thread<PackedKey>();
   packed.bytes.clear();
-  packed.add(&stream.device().properties());
+  packed.add(reinterpret_cast<std::uintptr_t>(&stream.device().properties()));
   for (const TuningKey::Part& part : key.parts()) {
     if (part.text) {
       packed.add(std::array<std::uint64_t, 2>{0, part.text->size()});
@@ -129,7 +130,9 @@ class Search {
     };
     if (contest_.candidates.empty()) refuse("needs at least one candidate");
     if (contest_.outputs.empty()) refuse("needs at least one output to compare");
-    if (!(contest_.tolerance.value_or(0) >= 0)) refuse("needs a tolerance of at least 0");
+    if (const double given = contest_.tolerance.value_or(0); given < 0 || !std::isfinite(given)) {
+      refuse("needs a finite tolerance of at least 0");
+    }
     std::set<std::string_view> names;
     for (const auto& [name, choice] : contest_.candidates) {
       if (!names.insert(name).second) refuse("has two candidates named '" + name + "'");

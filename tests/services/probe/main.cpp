@@ -26,10 +26,11 @@ void numbered(Slice<U32> out, Comptime<unsigned> number) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv, argv + argc);
   const std::string mode = argc > 4 ? words[4] : "";
-  const Device device = Device::open(words.at(1), {.tune = true});
+  const Device device =
+      Device::open(words.at(1), mode == "tune" ? DeviceOptions{.tune = true} : DeviceOptions{});
   constexpr uid_t nobody = 65534;  // root may write anything
   if (mode == "unprivileged" && geteuid() == 0 && setuid(nobody) != 0) return 2;
 
@@ -56,4 +57,7 @@ int main(int argc, char** argv) {
   const DeviceStatistics statistics = device.statistics();
   std::cout << "compiled " << statistics.kernels_compiled << ", loaded "
             << statistics.kernels_loaded;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
