@@ -79,9 +79,8 @@ class NewKernel {
 
   /// The same for a peer: `run(scale, result)` compiles and runs the kernel, and fills `result`.
   template <class Run>
-  [[nodiscard]] double sample(std::string_view whose, const Run& run) const {
-    std::random_device entropy;
-    const float scale = std::uniform_real_distribution<float>(1, 4)(entropy);
+  [[nodiscard]] double sample(std::string_view whose, const Run& run,
+                              float scale = new_scale()) const {
     std::vector<float> result(size);
     const double elapsed = seconds([&] { run(scale, std::span(result)); });
     require_close(whose, result, 2e-6, [&](std::size_t i) {
@@ -91,14 +90,22 @@ class NewKernel {
     return elapsed;
   }
 
-  [[nodiscard]] double sample() const {
-    return sample("Cubist", [&](float scale, std::span<float> result) {
-      launch<small_kernel>(device_, cover(size), in_, out_, scale);
-      out_.read(result);
-    });
+  [[nodiscard]] double sample(float which = new_scale()) const {
+    return sample(
+        "Cubist",
+        [&](float scale, std::span<float> result) {
+          launch<small_kernel>(device_, cover(size), in_, out_, scale);
+          out_.read(result);
+        },
+        which);
   }
 
  private:
+  static float new_scale() {
+    std::random_device entropy;
+    return std::uniform_real_distribution<float>(1, 4)(entropy);
+  }
+
   Device device_;
   std::vector<float> input_ = random_floats(size, 1);
   Buffer<float> in_;
