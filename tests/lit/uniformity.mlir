@@ -7,7 +7,7 @@
 // CHECK: position count_x {cubist.strict = "device", cubist.uniform = "device"}
 // CHECK: arith.addi {{.*}} cubist.uniform = "cube"}
 // CHECK: arith.addi %{{.*}}, %{{[0-9]+}} : i32
-// CHECK: arith.divui {{.*}} cubist.uniform = "plane"}
+// CHECK: arith.divui {{.*}} cubist.uniform = "warpgroup"}
 // CHECK: arith.divui %{{.*}}, %c48_i32 : i32
 // CHECK: cubist.reduce {{.*}} cubist.uniform = "plane"}
 // CHECK: cubist.scan add %arg0 : i32

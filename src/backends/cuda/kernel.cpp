@@ -65,6 +65,16 @@ struct Jit {
   }
 };
 
+/// The linker's code may be called by other code. So it ignores `setmaxnreg`, and saves registers
+/// round the rare path of an exact division or root, which cost a softmax 8%. Such kernels stay
+/// PTX, and rely on the driver's own cache.
+bool linker_would_slow(const std::string& ptx) {
+  constexpr std::array slowed{"setmaxnreg", "wgmma",   "div.rn",  "sqrt.rn", "rcp.rn",
+                              "div.s64",    "div.u64", "rem.s64", "rem.u64"};
+  return llvm::any_of(slowed,
+                      [&](const char* name) { return llvm::StringRef(ptx).contains(name); });
+}
+
 /// The driver's linker is the one call that gives back what it has compiled.
 std::string make_cubin(const Connection& connection, const Code& code, Jit& jit) {
   const Driver& api = connection.api;
@@ -139,9 +149,7 @@ hal::Compiled compile_kernel(const Connection& connection, const Processor& proc
   const ir::Kernel kernel = compilation.kernel();
   const Code code = generate(kernel, processor, dump);
   Jit jit{lines_of_inline_ptx(kernel)};
-  // The linker ignores `setmaxnreg`, and waits for each product if there is a division anywhere. So
-  // those kernels stay PTX, and rely on the driver's own cache.
-  Stored stored{.image = uses_warpgroups(kernel) ? code.ptx : make_cubin(connection, code, jit),
+  Stored stored{.image = linker_would_slow(code.ptx) ? code.ptx : make_cubin(connection, code, jit),
                 .entry = code.entry,
                 .shape = {.units = ir::units_of(kernel),
                           .shared_bytes = static_cast<unsigned>(ir::shared_bytes_of(kernel)),
