@@ -38,8 +38,9 @@ foreach(part language runtime compiler backends vulkan webgpu)
 endforeach()
 set_source_files_properties(${source}/backends/webgpu/driver.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_LIBRARY_FOLDER="${CUBIST_DEPENDENCIES}/lib")
-# Out of bin/, which `./dev pack` takes whole.
-set_target_properties(test-threads-sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+# Out of bin/, which `./dev pack` takes whole; and out of the lint, which has these sources already.
+set_target_properties(test-threads-sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY .
+                      EXPORT_COMPILE_COMMANDS OFF)
 
 add_test(NAME threads-sanitized COMMAND test-threads-sanitized)
 if(COMMAND cubist_use_driver)
