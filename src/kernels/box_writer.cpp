@@ -1,15 +1,28 @@
 #include "cubist/kernels/box_writer.hpp"
 
+#include <string>
+
 namespace cubist::kernels {
 
 BoxWriter::BoxWriter(const BoxWriterOptions& options, const Index& warpgroup, Location where)
     : buffers_(options.buffers),
       columns_(128 / static_cast<int>(options.element.bytes())),
       tiles_(options.warpgroups * options.buffers, {options.element, 64, columns_}, where),
-      first_(warpgroup * options.buffers) {}
+      first_(warpgroup * options.buffers) {
+  if (options.warpgroups < 1 || options.buffers < 1 || options.buffers > 64) {
+    detail::reject(where, "a BoxWriter has 1 to 64 buffers for each of its warpgroups, not " +
+                              std::to_string(options.buffers) + " for each of " +
+                              std::to_string(options.warpgroups));
+  }
+}
 
 void BoxWriter::write(const Tensor<Number>& to, Coordinates corner,
                       const WarpgroupMatrix<Number>& strip) {
+  if (corner.size() < 2) {
+    detail::reject({}, "a BoxWriter's corner needs a row and a column, but has " +
+                           std::to_string(corner.size()) + " coordinates");
+    return;
+  }
   const SharedTile tile = tiles_[first_ + next_];
   next_ = (next_ + 1) % buffers_;
   const Bool sends = unit_pos_plane() == 0;

@@ -197,5 +197,28 @@ DEVICE_TEST(BoxCopy, AMisalignedCornerLeavesTheDeviceUsable) {
   }
 }
 
+DEVICE_TEST(BoxCopy, AMisalignedStageLeavesTheDeviceUsable) {
+  SKIP_WITHOUT(box_copies);
+  const AnyTensor in = tensor_of(device, type_of<I32>, {4}, Ints(4, 5));
+  const AnyTensor out = tensor_of(device, type_of<I32>, {4}, Ints(4, unwritten));
+  const auto load = [&] {
+    run_tensors(device, {.units = 1}, {in, out}, [](const Tensors& tensors) {
+      const auto stage = shared<I32>(8);
+      const TransactionBarriers landed(1, 1);
+      sync_cube();
+      landed[0].arrive_expecting(16);
+      load_box(DenseBox(stage.subslice(1, 4), {4}), tensors[0], {0}, landed[0]);
+      landed[0].wait(0);
+      for (int k = 0; k < 4; ++k) tensors[1][{k}] = cast<Number>(stage[k]);
+    });
+  };
+  if (is_interpreter(device)) {
+    expect_error(ErrorKind::check_failed, {"starts at byte 4", "multiple of 128"}, load);
+  } else {
+    load();
+    expect_same(ints_of(device, out), Ints(4, 5));
+  }
+}
+
 }  // namespace
 }  // namespace cubist::test

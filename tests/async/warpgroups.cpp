@@ -1,5 +1,10 @@
 // Products of warpgroups. The factors are small whole numbers, so every sum is exact.
 
+#include <set>
+#include <sstream>
+
+#include <cubist/compile.hpp>
+
 #include "async/tensors.hpp"
 
 namespace cubist::test {
@@ -132,6 +137,43 @@ DEVICE_TEST(WarpgroupMatrix, LeavesThroughATileInEveryType) {
     expect_same(ints_of(device, out),
                 tabulate(64 * 384, [&](int k) { return k < 53 * 384 ? value(k) : 0; }));
   }
+}
+
+DEVICE_TEST(BoxWriter, SaysWhatIsWrongWithIt) {
+  SKIP_WITHOUT(box_copies);
+  expect_refused(device, ErrorKind::invalid_kernel, {"not 0 for each of 1"}, [](Input, Output) {
+    blame_next_line();
+    const kernels::BoxWriter writer({.element = type_of<F32>, .buffers = 0}, 0);
+  });
+  const AnyTensor line(device.zeros<float>(32), {32});
+  expect_error(ErrorKind::invalid_kernel, {"a row and a column"}, [&] {
+    run_tensors(device, {.units = 128}, {line}, [](const Tensors& tensors) {
+      kernels::BoxWriter({type_of<F32>}, 0)
+          .write(tensors[0], {0}, WarpgroupMatrix<Number>(type_of<F32>, 32));
+    });
+  });
+}
+
+void trade_registers(Comptime<bool> trades_back) {
+  if_ (warpgroup_pos() == 0) set_max_registers(40);
+  if_ (warpgroup_pos() != 0) set_max_registers(232);
+  sync_cube();
+  if (trades_back) set_max_registers(168);
+}
+
+TEST(SetMaxRegisters, GoesInTheDirectionThatEachWarpgroupNeeds) {
+  const auto changes = [](bool trades_back) {
+    std::istringstream words(
+        compile<trade_registers>(target_named("sm_90"), {.units = 384}, trades_back).text);
+    std::set<std::string> found;
+    for (std::string word, count; words >> word;) {
+      if (word.starts_with("setmaxnreg") && words >> count)
+        found.insert(word.substr(11, 4) + count);
+    }
+    return found;
+  };
+  EXPECT_THAT(changes(false), testing::ElementsAre("dec.40;", "inc.232;"));
+  EXPECT_THAT(changes(true), testing::ElementsAre("dec.168;", "dec.40;", "inc.168;", "inc.232;"));
 }
 
 DEVICE_TEST(WarpgroupProduct, SaysWhatIsWrongWithIt) {

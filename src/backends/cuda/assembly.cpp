@@ -67,4 +67,6 @@ std::string operand_list(std::size_t first, std::size_t count) {
   return list;
 }
 
+std::string ptx_type(llvm::StringRef element) { return element == "I8" ? "s8" : element.lower(); }
+
 }  // namespace cubist::cuda

@@ -23,4 +23,7 @@ lowering::Values emit_assembly(lowering::Builder& builder, const llvm::Twine& te
 /// `$first, ...`, for `count` operands.
 std::string operand_list(std::size_t first, std::size_t count);
 
+/// What a product's instruction calls the element of this name.
+std::string ptx_type(llvm::StringRef element);
+
 }  // namespace cubist::cuda

@@ -180,6 +180,12 @@ void AsyncEmitter::begin_function() {
   });
 }
 
+/// The engine ends the context on an address that is not a multiple of 128, so it is rounded down.
+Value* AsyncEmitter::box_address(mlir::Value memory, mlir::Value offset) {
+  Value* step = llvm::ConstantInt::getSigned(in(offset)->getType(), -128);
+  return b_.CreatePtrAdd(in(memory), b_.CreateAnd(in(offset), step));
+}
+
 /// From the last axis to the first. The engine ends the context on a corner that is not at a
 /// multiple of 16 bytes, or is negative in a store; such a box is moved out of the tensor.
 Values AsyncEmitter::corner_of(mlir::ValueRange coordinates, unsigned element_bytes, bool stores) {
@@ -199,7 +205,7 @@ Values AsyncEmitter::corner_of(mlir::ValueRange coordinates, unsigned element_by
 
 void AsyncEmitter::emit(ir::LoadBoxOp op) {
   const std::size_t rank = op.getBox().size();
-  Values inputs{address(op.getMemory(), op.getOffset(), 1), tensor_map(op),
+  Values inputs{box_address(op.getMemory(), op.getOffset()), tensor_map(op),
                 address(op.getBarriers(), op.getBarrier(), barrier_bytes),
                 b_.CreateTrunc(in(op.getRanks()), b_.getInt16Ty())};
   inputs.append(corner_of(op.getCoordinates(), op.getElementBytes(), false));
@@ -215,7 +221,7 @@ void AsyncEmitter::emit(ir::LoadBoxOp op) {
 
 void AsyncEmitter::emit(ir::StoreBoxOp op) {
   const std::size_t rank = op.getBox().size();
-  Values inputs{address(op.getMemory(), op.getOffset(), 1), tensor_map(op)};
+  Values inputs{box_address(op.getMemory(), op.getOffset()), tensor_map(op)};
   inputs.append(corner_of(op.getCoordinates(), op.getElementBytes(), true));
   emit_assembly(b_,
                 "cp.async.bulk.tensor." + Twine(rank) + "d.global.shared::cta.bulk_group [$1, {" +

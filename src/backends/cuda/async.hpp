@@ -40,6 +40,7 @@ class AsyncEmitter {
   llvm::Value* remote(llvm::Value* address, mlir::Value rank);
   llvm::Value* tensor_map(std::size_t number);
   llvm::Value* tensor_map(mlir::Operation* box_copy);
+  llvm::Value* box_address(mlir::Value memory, mlir::Value offset);
   lowering::Values corner_of(mlir::ValueRange coordinates, unsigned element_bytes, bool stores);
   void in_first_unit(llvm::function_ref<void()> body);
 
@@ -71,6 +72,7 @@ class AsyncEmitter {
   std::vector<trace::BoxTensor> tensors_;
   /// If the kernel starts early, the first operation that must follow the kernel before.
   mlir::Operation* first_dependent_ = nullptr;
+  llvm::Value* held_registers_ = nullptr;  ///< The address of their count.
 };
 
 }  // namespace cubist::cuda

@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "backends/cuda/assembly.hpp"
 #include "lowering/memory.hpp"
 
 namespace cubist::cuda {
@@ -16,10 +16,6 @@ namespace {
 
 using llvm::Value;
 using lowering::Values;
-
-std::string ptx_type(llvm::StringRef element) {
-  return llvm::StringSwitch<std::string>(element).Case("I8", "s8").Default(element.lower());
-}
 
 Values members_of(lowering::Builder& b, Value* structure) {
   Values members;

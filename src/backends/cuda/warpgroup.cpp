@@ -7,7 +7,6 @@
 #include <bit>
 #include <string>
 
-#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <mlir/IR/TypeUtilities.h>
 
@@ -105,10 +104,6 @@ struct Descriptor {
   }
 };
 
-std::string ptx_type(llvm::StringRef element) {
-  return llvm::StringSwitch<std::string>(element).Case("I8", "s8").Default(element.lower());
-}
-
 /// The operands are the sums, the predicate, the right side's descriptor, and the left side.
 std::string product_text(ir::WarpgroupMultiplyOp op, std::size_t sums) {
   const cubist::detail::WarpgroupProduct shape = ir::shape_of(op);
@@ -201,18 +196,24 @@ void AsyncEmitter::emit(ir::StoreMatricesOp op) {
   emit_assembly(b_, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [$0], {$1, $2, $3, $4};", {inputs});
 }
 
+// The instruction names the direction, which depends on the way that the warpgroup came. So the
+// count is kept in a variable, of which LLVM leaves nothing where all ways agree.
 void AsyncEmitter::emit(ir::SetRegistersOp op) {
-  // The instruction names the direction, which the latest change on the way here decides.
-  unsigned before = ir::initial_registers(kernel_);
-  for (mlir::Operation* earlier = op; earlier != kernel_;) {
-    earlier = earlier->getPrevNode() != nullptr ? earlier->getPrevNode() : earlier->getParentOp();
-    if (auto change = llvm::dyn_cast<ir::SetRegistersOp>(earlier)) {
-      before = change.getCount();
-      break;
-    }
+  if (held_registers_ == nullptr) {
+    llvm::AllocaInst* variable = lowering::allocate_on_stack(b_, 4, llvm::Align(4));
+    Builder(variable->getParent(), std::next(variable->getIterator()))
+        .CreateStore(b_.getInt32(ir::initial_registers(kernel_)), variable);
+    held_registers_ = variable;
   }
-  emit_assembly(b_, Twine("setmaxnreg.") + (op.getCount() < before ? "dec" : "inc") +
-                        ".sync.aligned.u32 " + Twine(op.getCount()) + ";");
+  Value* count = b_.getInt32(op.getCount());
+  const auto change = [&](const char* direction) {
+    return emit_assembly(
+        b_, Twine("setmaxnreg.") + direction + ".sync.aligned.u32 " + Twine(op.getCount()) + ";");
+  };
+  lowering::choose(
+      b_, b_.CreateICmpULT(count, b_.CreateLoad(count->getType(), held_registers_)),
+      [&] { return change("dec"); }, [&] { return change("inc"); });
+  b_.CreateStore(count, held_registers_);
 }
 
 }  // namespace cubist::cuda
