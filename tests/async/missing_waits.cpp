@@ -156,6 +156,27 @@ TEST(Deadlock, SaysWhatABarrierLacks) {
   });
 }
 
+TEST(Phase, TakesNoMoreThanTheHardwareCounts) {
+  expect_found({.units = 32}, {"unit 1", "has all its 1 arrivals"},
+               [](const auto& matrix, bool is_careful) {
+                 const SharedTile tile(square);
+                 const TransactionBarriers landed(1, is_careful ? 2 : 1);
+                 sync_cube();
+                 if_ (unit_pos() < 2) {
+                   const Index first = unit_pos() * 32;
+                   landed[0].arrive_expecting(tile.bytes() / 2);
+                   load_box(tile.rows(first, 32), matrix, {first, 0}, landed[0]);
+                 }
+                 landed[0].wait(0);
+               });
+  expect_found({.units = 1}, {"1048576 bytes", "at most 1048575"},
+               [](const auto&, bool is_careful) {
+                 const TransactionBarriers landed(1, 1);
+                 sync_cube();
+                 landed[0].arrive_expecting((1 << 20) - (is_careful ? 1 : 0));
+               });
+}
+
 TEST(Tile, MustStartWhereItsSwizzleDoes) {
   expect_found({}, {"starts at byte 512", "multiple of 1024"},
                [](const auto& matrix, bool is_careful) {

@@ -10,6 +10,7 @@ namespace cubist::check {
 namespace {
 
 constexpr std::size_t barrier_bytes = 8;
+constexpr std::int64_t max_awaited_bytes = (1 << 20) - 1;
 
 }  // namespace
 
@@ -205,7 +206,11 @@ void Engines::execute(const Arrive& step) {
     if (barrier == nullptr) continue;
     barrier->gathered.join(ordering_.publish(actor(unit)));
     if (step.bytes) barrier->bytes += plane_->index(*step.bytes, unit);
-    ++barrier->arrived;
+    const Stamp user = ordering_.stamp(actor(unit), step.barrier.line);
+    if (barrier->bytes > max_awaited_bytes)
+      reporter_.too_many_bytes(user, barrier->bytes, max_awaited_bytes);
+    if (++barrier->arrived > barrier->arrivals)
+      reporter_.arrives_at_full_phase(user, barrier->arrivals);
     barrier->end_phase_if_complete();
   }
 }

@@ -196,6 +196,21 @@ void Reporter::deadlock(Stamp waiter, const std::string& awaited) {
                       true);
 }
 
+void Reporter::arrives_at_full_phase(Stamp user, unsigned arrivals) {
+  if (!is_new(Fault::reached, user)) return;
+  findings_.add_fault(heading(user) + unit_of(user) + " arrives at a phase that has all its " +
+                          std::to_string(arrivals) + " arrivals, and still waits for bytes",
+                      true);
+}
+
+void Reporter::too_many_bytes(Stamp user, std::int64_t bytes, std::int64_t most) {
+  if (!is_new(Fault::reached, user)) return;
+  findings_.add_fault(heading(user) + unit_of(user) + " makes a phase wait for " +
+                          std::to_string(bytes) + " bytes, and a barrier counts at most " +
+                          std::to_string(most),
+                      true);
+}
+
 void Reporter::outlives_cube(Stamp access, unsigned rank) {
   if (!is_new(Fault::lifetime, access)) return;
   const bool is_remote = Actor::kind_of(access.unit) == Actor::Kind::unit;

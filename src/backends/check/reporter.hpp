@@ -60,6 +60,8 @@ class Reporter {
   void unfenced(ArrayElement element, Stamp store, Stamp read);
   void registers_in_use(Stamp user, Line product, bool writes);
   void deadlock(Stamp waiter, const std::string& awaited);
+  void arrives_at_full_phase(Stamp user, unsigned arrivals);
+  void too_many_bytes(Stamp user, std::int64_t bytes, std::int64_t most);
   void outlives_cube(Stamp access, unsigned rank);
   void cube_may_not_have_started(Stamp user);
   /// `start` counts bytes.
