@@ -153,20 +153,10 @@ void TileStream::copy(const Index& step, const Index& stage) const {
 }
 
 void TileStream::fetch(const Index& step) {
-  const auto each_part = [&](const auto& move) {
-    for (int pass = 0; std::cmp_less(pass, fetched_.size()); ++pass)
-      move(part(pass), fetched_[pass]);
-  };
-  if_ (is_whole(step)) {
-    each_part([&](const Part& own, Chunk& chunk) {
-      chunk = 0;
-      if_ (own.exists) chunk = source_of(own, step);
-    });
-  } else {
-    each_part([&](const Part& own, Chunk& chunk) {
-      chunk = 0;
-      if_ (own.exists & contains(own, step)) chunk = source_of(own, step);
-    });
+  for (int pass = 0; std::cmp_less(pass, fetched_.size()); ++pass) {
+    const Part own = part(pass);
+    fetched_[pass] = 0;
+    if_ (own.exists & contains(own, step)) fetched_[pass] = source_of(own, step);
   }
 }
 

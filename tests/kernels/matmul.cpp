@@ -139,6 +139,16 @@ DEVICE_TEST(Matmul, TakesTransposedFactors) {
   }
 }
 
+DEVICE_TEST(Matmul, TransposesAFactorThatIsUsedOften) {
+  const bool is_gpu = device.properties().is_gpu;
+  if (!is_gpu && !is_interpreter(device)) GTEST_SKIP() << "its algorithms transpose nothing";
+  const int m = is_gpu ? 517 : 3;
+  Product p = product(device, i8, type_of<I32>, m, 514, 37);
+  p.a = TestTensor(device, i8, {37, m}).permuted({1, 0});
+  expect_right_by_each(device, p, Coverage::algorithms);
+  if (is_gpu) expect_right_by_each(device, product(device, f32, f32, m, 514, 37), Coverage::algorithms);
+}
+
 DEVICE_TEST(Matmul, BroadcastsBatchesAndFollowsStrides) {
   // The factors skip elements and start off any alignment, and the output has gaps.
   Product p{TestTensor(device, f16, {2, 1, 9, 41}).sliced(3, 1, 20, 2),

@@ -22,13 +22,7 @@ struct Configuration {
 
 constexpr std::array<Configuration, 5> for_many_rows{
     {{8, 64, 2, 1}, {4, 64, 2, 2}, {4, 64, 1, 2}, {4, 32, 2, 2}, {2, 16, 2, 4}}};
-constexpr std::array<Configuration, 7> for_decoding{{{1, 32, 3, 4},
-                                                     {1, 16, 3, 8},
-                                                     {1, 32, 2, 6},
-                                                     {1, 64, 3, 2},
-                                                     {1, 16, 4, 6},
-                                                     {1, 32, 4, 3},
-                                                     {1, 16, 2, 8}}};
+constexpr std::array<Configuration, 3> for_decoding{{{1, 32, 2, 6}, {1, 16, 3, 8}, {1, 16, 2, 8}}};
 
 class PlaneRows {
  public:
