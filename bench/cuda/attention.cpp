@@ -69,10 +69,12 @@ class Attention {
     double total = 0;
     for (std::uint64_t key = 0; key < (s.causal ? at[2] + 1 : s.keys); ++key) {
       double score = 0;
-      for (std::uint64_t d = 0; d < s.head_size; ++d) score += query[d] * k[{0, 0, key, d}];
+      for (std::uint64_t d = 0; d < s.head_size; ++d)
+        score += query[d] * k.element((key * s.head_size) + d);
       const double weight = std::exp(score / std::sqrt(static_cast<double>(s.head_size)));
       total += weight;
-      for (std::uint64_t d = 0; d < s.head_size; ++d) row[d] += weight * v[{0, 0, key, d}];
+      for (std::uint64_t d = 0; d < s.head_size; ++d)
+        row[d] += weight * v.element((key * s.head_size) + d);
     }
     for (double& sum : row) sum /= total;
     return row;

@@ -26,9 +26,11 @@ class HostCopy {
 
   [[nodiscard]] std::span<std::byte> bytes() { return bytes_; }
   [[nodiscard]] double operator[](const Dimensions& at) const {
+    return element(
+        std::inner_product(at.begin(), at.end(), tensor_.strides().begin(), std::uint64_t{0}));
+  }
+  [[nodiscard]] double element(std::uint64_t offset) const {
     const Type type = tensor_.element_type();
-    const std::uint64_t offset =
-        std::inner_product(at.begin(), at.end(), tensor_.strides().begin(), std::uint64_t{0});
     std::uint64_t bits = 0;
     std::memcpy(&bits, &bytes_[offset * type.bytes()], type.bytes());
     if (type.is_float()) return detail::decode_float(type.element, bits);

@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "algorithms.hpp"
+#include "cubist/kernels/map.hpp"
+#include "rounding.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -66,13 +67,19 @@ AnyTensor with_aligned_rows(const Stream& stream, const AnyTensor& matrices) {
   vectors[last] = divide_up(distinct[last], width);
   const std::uint64_t count =
       std::accumulate(vectors.begin(), vectors.end(), std::uint64_t{1}, std::multiplies{});
-  const AnyBuffer copy = stream.empty(matrices.element_type(), count * width);
-  launch<pad_rows>(stream, cover(count), AnyTensor(matrices.buffer(), distinct, matrices.strides()),
-                   copy.vectorized(static_cast<int>(width)), divisors(vectors));
-
+  const AnyBuffer buffer = stream.empty(matrices.element_type(), count * width);
+  const AnyTensor source(matrices.buffer(), distinct, matrices.strides());
   Dimensions padded = matrices.shape();
   padded[last] = distinct[last] = vectors[last] * width;
-  return AnyTensor(copy, distinct).broadcast(padded);
+  const AnyTensor result(buffer, distinct);
+  if (is_column_major(source)) {
+    if (result.size() != source.size()) stream.clear(buffer);
+    copy(stream, source, result.slice(last, 0, source.shape()[last]));
+  } else {
+    launch<pad_rows>(stream, cover(count), source, buffer.vectorized(static_cast<int>(width)),
+                     divisors(vectors));
+  }
+  return result.broadcast(padded);
 }
 
 int layout_class(const AnyTensor& matrices) {
