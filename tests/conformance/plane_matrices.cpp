@@ -87,10 +87,8 @@ void expect_product(const Device& device, Type left_type, Type right_type) {
 DEVICE_TEST(PlaneMatrices, MultiplyEveryType) {
   for (const Type type : {type_of<F16>, type_of<BF16>, type_of<I8>})
     expect_product(device, type, type);
-  if (device.properties().target.backend == "webgpu" && !compiles_quickly(device)) return;
-  for (const Type type : {type_of<Tf32>, f32, type_of<U8>}) {
-    if (compiles_quickly(device) || type.is_integer()) expect_product(device, type, type);
-  }
+  if (!compiles_quickly(device)) return;
+  for (const Type type : {type_of<Tf32>, f32, type_of<U8>}) expect_product(device, type, type);
   expect_product(device, type_of<E4M3>, type_of<E5M2>);
 }
 

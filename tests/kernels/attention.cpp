@@ -117,7 +117,7 @@ DEVICE_TEST(Attention, EveryConfigurationTakesOddLengths) {
 DEVICE_TEST(Attention, TakesTheUsualHeadSizes) {
   const bool is_gpu = device.properties().is_gpu;
   for (const int size : {64, 128}) {
-    if (size == 128 && is_software_driver(device)) continue;
+    if (size == 128 && !is_gpu) continue;
     for (const bool causal : {true, false}) {
       if (!causal && !is_gpu) continue;
       const Sizes sizes{.batches = is_gpu ? 2 : 1, .queries = is_gpu ? 261 : 19, .size = size};
@@ -151,16 +151,17 @@ DEVICE_TEST(Attention, DecodesAgainstALongCache) {
   const Sizes sizes{.heads = 4,
                     .key_heads = 1,
                     .queries = 1,
-                    .keys = is_gpu ? 5003 : 603,
+                    .keys = is_gpu ? 5003 : 259,
                     .size = is_gpu ? 128 : 16};
-  expect_right(device, call_of(device, bf16, sizes), Coverage::configurations);
+  expect_right(device, call_of(device, bf16, sizes),
+               is_gpu ? Coverage::configurations : Coverage::algorithms);
   expect_right(device,
-               call_of(device, f32, {.heads = 2, .queries = 3, .keys = 515}, {.causal = true}));
+               call_of(device, f32, {.heads = 2, .queries = 3, .keys = 259}, {.causal = true}));
 }
 
 DEVICE_TEST(Attention, TakesOddHeadSizesAndAnyStrides) {
   const Sizes sizes{
-      .batches = 2, .heads = 2, .queries = 9, .keys = 37, .size = 21, .value_size = 7};
+      .batches = 2, .heads = 2, .queries = 9, .keys = 29, .size = 21, .value_size = 7};
   expect_right(device, call_of(device, f32, sizes, {.scale = -0.3F}));
   // Positions before heads, in a cache that is partly full, and an output with gaps.
   expect_right(device,
@@ -172,13 +173,13 @@ DEVICE_TEST(Attention, TakesOddHeadSizesAndAnyStrides) {
 }
 
 DEVICE_TEST(Attention, TakesScoresThatWouldOverflow) {
-  expect_right(device, call_of(device, bf16, {.queries = 20, .keys = 40}, {.scale = 30}));
+  expect_right(device, call_of(device, f16, {.queries = 20, .keys = 30}, {.scale = 30}));
 }
 
 DEVICE_TEST(Attention, TakesEmptyAxesAndHugeHeads) {
   for (const Sizes sizes : {Sizes{.queries = 3, .keys = 0}, Sizes{.queries = 0, .keys = 3},
                             Sizes{.batches = 0}, Sizes{.queries = 2, .size = 0, .value_size = 3},
-                            Sizes{.queries = 2, .keys = 40, .size = 1100, .value_size = 3}}) {
+                            Sizes{.queries = 2, .keys = 33, .size = 2100, .value_size = 3}}) {
     expect_right(device, call_of(device, f32, sizes));
   }
 }

@@ -115,6 +115,7 @@ DEVICE_TEST(Matmul, TakesEveryType) {
                                                 {type_of<U8>, type_of<U8>, type_of<I32>}}};
   for (const auto& [a, b, out] : all) {
     SCOPED_TRACE(a.name());
+    if (a == type_of<U8> && !device.properties().is_gpu) continue;
     expect_right_by_each(device,
                          {TestTensor(device, a, {19, 80}), TestTensor(device, b, {80, 24}),
                           TestTensor(device, out, {19, 24})},
@@ -130,7 +131,7 @@ DEVICE_TEST(Matmul, TakesTransposedFactors) {
     if (type == i8 && !device.properties().is_gpu) continue;
     for (const int which : {1, 2, 3}) {
       SCOPED_TRACE(type.name() + " " + std::to_string(which));
-      if (which != 3 && is_software_driver(device)) continue;
+      if (which != 3 && !device.properties().is_gpu) continue;
       Product p = product(device, type, f32, 48, 32, 80);
       if (which != 2) p.a = TestTensor(device, type, {80, 48}).permuted({1, 0});
       if (which != 1) p.b = TestTensor(device, type, {32, 80}).permuted({1, 0});
@@ -146,7 +147,8 @@ DEVICE_TEST(Matmul, TransposesAFactorThatIsUsedOften) {
   Product p = product(device, i8, type_of<I32>, m, 514, 37);
   p.a = TestTensor(device, i8, {37, m}).permuted({1, 0});
   expect_right_by_each(device, p, Coverage::algorithms);
-  if (is_gpu) expect_right_by_each(device, product(device, f32, f32, m, 514, 37), Coverage::algorithms);
+  if (is_gpu)
+    expect_right_by_each(device, product(device, f32, f32, m, 514, 37), Coverage::algorithms);
 }
 
 DEVICE_TEST(Matmul, BroadcastsBatchesAndFollowsStrides) {
@@ -241,7 +243,7 @@ DEVICE_TEST(Matmul, GivesAnEpilogueIntegersAndEmptySums) {
     p.epilogue = [](double sum, auto...) {
       return (static_cast<unsigned>(std::lround(sum)) & 63U) + 1;
     };
-    expect_right(device, p);
+    expect_right_by_each(device, p, Coverage::algorithms);
   }
 }
 

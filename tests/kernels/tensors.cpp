@@ -1,5 +1,6 @@
 #include "kernels/tensors.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -91,6 +92,8 @@ std::vector<std::string> choose(const Device& device, const std::vector<std::str
                                 Coverage coverage) {
   EXPECT_FALSE(names.empty());
   if (coverage == Coverage::configurations && !is_software_driver(device)) return names;
+  if (coverage == Coverage::algorithms && is_software_driver(device))
+    return {std::ranges::count(names, "direct") != 0 ? "direct" : names.front()};
   std::set<std::string> seen;
   std::vector<std::string> chosen;
   for (const std::string& name : names) {

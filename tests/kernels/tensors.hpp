@@ -33,7 +33,8 @@ struct TestTensor {
 enum class Coverage { algorithms, configurations };
 
 /// Of a function's algorithms, those that a test runs: all, or the first of those that start with
-/// the same word. A software driver compiles too slowly for all.
+/// the same word. A software driver compiles so slowly that it takes a step down: the latter for
+/// the former, and the simplest one for the latter.
 std::vector<std::string> choose(const Device& device, const std::vector<std::string>& names,
                                 Coverage coverage);
 

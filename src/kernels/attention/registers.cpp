@@ -2,6 +2,7 @@
 // each of its units a share of their features, in vectors of four.
 
 #include "attention/flash.hpp"
+#include "cubist/lang/plane_matrix.hpp"
 #include "multiply_add.hpp"
 
 namespace cubist::kernels {
@@ -146,7 +147,9 @@ void offer_register_attention(const AttentionProblem& problem, const DevicePrope
   const std::uint64_t widest = target.supports.planes ? std::min(target.plane_size, 32) : 1;
   const auto team =
       static_cast<int>(std::min(std::bit_ceil(divide_up(head, features_each)), widest));
-  if (head > 4 * features_each * team || (device.is_gpu && !offers.empty())) return;
+  if (head > 4 * features_each * team ||
+      (has_matrix_products(target, problem.type) && !offers.empty()))
+    return;
   const auto padded = [&](std::uint64_t size) {
     const std::uint64_t step = std::max(4 * team, 8);
     return static_cast<int>(divide_up(size, step) * step);

@@ -63,7 +63,7 @@ void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> option
 void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulOffers& offers) {
   const Target& target = device.target;
-  if (has_matrix_products(target, problem.factor) && device.is_gpu) return;
+  if (has_matrix_products(target, problem.factor)) return;
   const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
   std::vector<TiledOffer> all;
   for (const Configuration& c : configurations) {
