@@ -24,8 +24,8 @@ set(CPACK_DEBIAN_CORE_PACKAGE_DEPENDS "libsqlite3-0 (>= 3.35)")
 # Drivers are opened at run time, so dpkg-shlibdeps does not see them.
 set(CPACK_DEBIAN_CORE_PACKAGE_RECOMMENDS libvulkan1)
 set(CPACK_DEBIAN_CORE_PACKAGE_SUGGESTS "libcuda1, cubist-collectives")
-set(CPACK_DEBIAN_COLLECTIVES_PACKAGE_DEPENDS "cubist (= ${PROJECT_VERSION})")
-set(CPACK_DEBIAN_COLLECTIVES_PACKAGE_RECOMMENDS openmpi-bin)
+# Open MPI starts one of its programs even for a single process.
+set(CPACK_DEBIAN_COLLECTIVES_PACKAGE_DEPENDS "cubist (= ${PROJECT_VERSION}), openmpi-bin")
 set(CPACK_DEBIAN_COLLECTIVES_DESCRIPTION "Cubist's operations across processes, on MPI and NCCL.")
 
 include(CPack)

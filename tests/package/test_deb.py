@@ -34,8 +34,8 @@ class Deb(ScratchTest):
     @unittest.skipUnless(HAS_COLLECTIVES, "built without MPI")
     def test_the_collectives_need_the_core_and_mpi(self) -> None:
         depends = self.depends("cubist-collectives")
-        self.assertIn("cubist", depends)
-        self.assertRegex(" ".join(depends), "mpi")
+        self.assertLessEqual({"cubist", "openmpi-bin"}, set(depends))
+        self.assertRegex(" ".join(depends), "libopenmpi")
 
     def test_its_files_work(self) -> None:
         self.run_program("dpkg-deb", "--extract", self.package("cubist"), "root")
