@@ -9,6 +9,9 @@ option(CUBIST_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(CUBIST_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CUBIST_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
+# Structs may grow in a minor release, so a built program fits only that release's patches.
+set(cubist_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/mlir.cmake)

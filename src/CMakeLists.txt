@@ -61,7 +61,7 @@ target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-funct
 target_compile_features(cubist PUBLIC cxx_std_20)
 target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${cubist_soversion})
 
 # The backend in the current folder. Without one of the headers that it NEEDS, it is left out, and
 # its device is listed as unavailable with the reason.

@@ -13,7 +13,7 @@ target_include_directories(cubist_collectives PRIVATE ..)
 target_link_libraries(cubist_collectives PUBLIC cubist PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 set_target_properties(cubist_collectives PROPERTIES EXPORT_NAME collectives INSTALL_RPATH $ORIGIN
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      VERSION ${PROJECT_VERSION} SOVERSION ${cubist_soversion})
 
 # A test that gives its arguments to mpiexec: local ranks on however few cores, and even as root.
 function(cubist_mpi_test name)

@@ -93,7 +93,7 @@ class Tarball(ScratchTest):
         library = self.libraries / "libcubist.so"
         self.assertEqual(library.resolve().name, f"libcubist.so.{VERSION}")
         headers = self.run_program("objdump", "--private-headers", library).stdout
-        self.assertRegex(headers, rf"SONAME +libcubist\.so\.{VERSION.partition('.')[0]}\n")
+        self.assertRegex(headers, rf"SONAME +libcubist\.so\.{VERSION.rpartition('.')[0]}\n")
 
     def test_no_llvm_symbol_is_exported_or_imported(self) -> None:
         def symbols(*options: str) -> list[str]:

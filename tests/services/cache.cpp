@@ -44,7 +44,7 @@ TEST(DiskCache, OptionsThatChangeTheCodeAreInTheKey) {
 TEST(DiskCache, AnotherBuildOfCubistRecompiles) {
   const Workspace space;
   space.expect(three, all_compiled);
-  std::string library = read_file(beside_program("lib/libcubist.so.0"));
+  std::string library = read_file(beside_program("lib/libcubist.so"));
   const std::size_t build = library.find(std::string_view("\3\0\0\0GNU\0", 8));
   ASSERT_LT(build, 4096U);
   library[build + 8] ^= 1;
