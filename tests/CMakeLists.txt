@@ -63,6 +63,7 @@ set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
 add_subdirectory(browser)
 add_subdirectory(package)
 include(drivers.cmake)
+include(manual/manual.cmake)
 
 # Without mask registers the cpu device generates other code, which AVX-512 would leave untested.
 function(cubist_avx2_test program filter)

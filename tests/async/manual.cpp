@@ -7,39 +7,7 @@
 namespace cubist::test {
 namespace {
 
-void tile_product(Tensor<const BF16> a, Tensor<const BF16> b, Tensor<Number> out) {
-  const SharedTiles lefts(4, {type_of<BF16>, 64, 64});
-  const SharedTiles rights(4, {type_of<BF16>, 64, 128});
-  const kernels::StageRing ring({.stages = 4, .consumers = 4});
-  sync_cube();
-
-  if_ (unit_pos() == 128) {
-    kernels::StageRing::Cursor at;
-    for (const Index k : range(0, a.shape(1), 64)) {
-      const TransactionBarrier full = ring.fill(at, lefts[0].bytes() + rights[0].bytes());
-      load_box(lefts[at.stage], a, {0, k}, full);
-      load_box(rights[at.stage], b, {k, 0}, full);
-      ring.advance(at);
-    }
-  }
-  if_ (warpgroup_pos() != 0) return;
-
-  WarpgroupMatrix<F32> sums(128);
-  kernels::StageRing::Cursor at;
-  for ([[maybe_unused]] const Index k : range(0, a.shape(1), 64)) {
-    ring.wait(at);
-    warpgroup_multiply(sums, lefts[at.stage], rights[at.stage]);
-    warpgroup_wait();
-    ring.release(at.stage);
-    ring.advance(at);
-  }
-  for (int piece = 0; piece < sums.size(); ++piece) {
-    for (int lane = 0; lane < 2; ++lane) {
-      out[{sums.row(piece), sums.column(piece) + lane}] =
-          cast(out.element_type(), sums[piece][lane]);
-    }
-  }
-}
+#include "blocks/hopper/tile_product.hpp"
 
 DEVICE_TEST(Manual, MultipliesOneTile) {
   SKIP_WITHOUT(warpgroup_products);
@@ -49,7 +17,7 @@ DEVICE_TEST(Manual, MultipliesOneTile) {
   const AnyTensor b = tensor_of(device, type_of<BF16>, {depth, 128},
                                 tabulate(depth * 128, [](int k) { return k % 128; }));
   const AnyTensor out(device.empty<float>(8192), {64, 128});
-  launch<tile_product>(device, {.units = 256}, a, b, out);
+  multiply_tile(device, a, b, out);
   expect_same(ints_of(device, out),
               tabulate(8192, [](int k) { return depth * (k / 128) * (k % 128); }));
 }

@@ -13,10 +13,12 @@ endif()
 if(TARGET cubist_command AND CUBIST_INSTALL AND CUBIST_STATIC_LLVM AND PROJECT_IS_TOP_LEVEL)
   cubist_package_test(package-tarball test_tarball.py)
   cubist_package_test(package-installed test_installed.py)
+  cubist_package_test(package-manual test_manual.py)
   cubist_package_test(package-deb test_deb.py)
   set_tests_properties(package-deb PROPERTIES SKIP_RETURN_CODE 77)
   # Each of them runs the build's install script, which writes in the build's folder.
-  set_tests_properties(package-tarball package-installed package-deb PROPERTIES RESOURCE_LOCK install)
+  set_tests_properties(package-tarball package-installed package-manual package-deb
+                       PROPERTIES RESOURCE_LOCK install)
 endif()
 cubist_package_test(package-source test_source.py)
 cubist_package_test(package-dev test_dev.py)
