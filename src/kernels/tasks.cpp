@@ -168,7 +168,7 @@ std::vector<Piece> Task::pieces(const Index& tile_in_chunk) const {
   const Index tail = head + vectors * width;
   const Bool in_head = exists & (tile == 0) & (member < head);
   // The last units of the group take the tail. For the others this wraps.
-  const Index from_tail = member - (tiling.group - width);
+  const Index from_tail = member + width - tiling.group;
   const Bool in_tail = exists & (tile == tasks.tiles - 1) & (from_tail < tasks.length - tail);
   if (tiling.cut.ragged && tiling.keeps_order) all.push_back(Piece::single(member, in_head));
   for (int item = 0; item < tiling.items; ++item) {

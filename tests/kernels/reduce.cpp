@@ -35,6 +35,15 @@ DEVICE_TEST(Reduce, SumsInEveryLayout) {
   }
 }
 
+// On a GPU their groups have fewer units than a vector has lanes.
+DEVICE_TEST(Reduce, RowsOfOneOrTwoVectors) {
+  for (const Dimensions& shape : {Dimensions{5, 4}, Dimensions{5, 8}}) {
+    const Values values = random_integers(size_of(shape), -9, 9);
+    const Placed in(device, f32, shape, Lay::dense, values);
+    expect_values(reduced(device, in, f32, Reduction::sum, 1), map_lines(values, shape, 1, 1, sum));
+  }
+}
+
 DEVICE_TEST(Reduce, OverSeveralAxes) {
   const Dimensions shape{4, 3, 5};
   const Values values = random_integers(60, -50, 50);
