@@ -54,10 +54,14 @@ Combiner Combiner::of(const Checker& check, Reduction reduction, const AnyTensor
 Combiner Combiner::of(const Checker& check, const Operator& custom, const AnyTensor& input) {
   if (!custom.combine) check.refuse("the operator's function is empty");
   const Type type = custom.identity.type();
-  if (input.element_type().is_float() && !type.is_float()) {
+  const Type from = input.element_type();
+  const auto refuse = [&](const std::string& advice) {
     check.refuse("the input is " + describe(input) + ", but would be combined as " + type.name() +
-                 ", the type of the identity: write a float, such as 0.0f");
-  }
+                 ", the type of the identity: write " + advice);
+  };
+  if (from.is_float() && !type.is_float()) refuse("a float, such as 0.0f");
+  if (from.is_integer() && type.is_integer() && type.bytes() < from.bytes())
+    refuse("a wider integer, such as std::int64_t{0}");
   return {type, Reduction::sum, custom};
 }
 

@@ -156,7 +156,9 @@ AnyTensor contiguous(const Stream& stream, const AnyTensor& input) {
 }
 
 AnyTensor permute(const Stream& stream, const AnyTensor& input, const std::vector<int>& order) {
-  return cast(stream, input.permute(order), input.element_type());
+  std::vector<int> axes = order;
+  for (int& axis : axes) axis = Checker{"permute"}.axis(input, axis);
+  return cast(stream, input.permute(axes), input.element_type());
 }
 
 AnyTensor cast(const Stream& stream, const AnyTensor& input, Type type) {

@@ -69,7 +69,7 @@ DEVICE_TEST(Map, CastsPermutesAndFills) {
 
   const Values values = random_integers(std::size_t{70} * 130, 0, 1 << 20);
   const AnyTensor turned =
-      kernels::permute(device, Placed(device, f32, {70, 130}, Lay::dense, values), {1, 0});
+      kernels::permute(device, Placed(device, f32, {70, 130}, Lay::dense, values), {-1, 0});
   EXPECT_EQ(turned.shape(), Dimensions(130, 70));
   expect_values(read(turned),
                 each(values.size(), [&](auto k) { return values[(k % 70 * 130) + (k / 70)]; }));
