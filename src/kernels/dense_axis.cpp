@@ -2,13 +2,13 @@
 
 #include <numeric>
 
+#include "cubist/cubist.hpp"
 #include "cubist/kernels/map.hpp"
+#include "hardware.hpp"
 #include "rounding.hpp"
 
 namespace cubist::kernels {
 namespace {
-
-constexpr std::uint64_t vector_bytes = 16;
 
 std::uint64_t vector_width(const AnyTensor& tensor) {
   return vector_bytes / tensor.element_type().bytes();
