@@ -36,9 +36,10 @@ class TileScanner {
                      {task_.tiling.group});
   }
 
-  /// From the total before this unit's run, gives that after it.
+  /// Starts from the total before this unit's run, and gives the run's own.
   Number store_run(const Tile& tile, Number before, const Destination& output,
                    bool is_exclusive) const {
+    Number total = identity_;
     const auto store = [&](const Loaded& item) {
       const Scanned<Number> in_run = cube_scan(total_of(item), identity_, combine_, {run_});
       const Number start = combine_(before, in_run.exclusive);
@@ -49,6 +50,7 @@ class TileScanner {
       }
       output.store(task_.row, item.piece, join(results));
       before = combine_(before, in_run.total);
+      total = combine_(total, in_run.total);
     };
     for (const Loaded& item : tile) {
       if (item.piece.width == task_.tiling.cut.width) {
@@ -57,7 +59,7 @@ class TileScanner {
         if_ (plane_any(item.piece.present)) store(item);  // only at the ends of a row
       }
     }
-    return before;
+    return total;
   }
 
   [[nodiscard]] Number total_of(const Sweep& sweep) const {
@@ -109,13 +111,15 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
   } else if (tree != nullptr) {
     before = tree->exchange(task.number, task.chunk, scanner.total_of(sweep), combine);
   }
+  // A chunk of many short tiles keeps its own total, or each would be rounded against `before`.
+  Number in_chunk = combine.identity();
   sweep([&](const Tile& tile) {
     if (task.tiling.run == task.tiling.group) {
-      before = scanner.store_run(tile, before, output, is_exclusive);
+      in_chunk = combine(in_chunk,
+                         scanner.store_run(tile, combine(before, in_chunk), output, is_exclusive));
       return;
     }
     const Scanned<Number> runs = scanner.scan_runs(tile);
-
     scanner.store_run(tile, combine(before, runs.exclusive), output, is_exclusive);
     before = combine(before, runs.total);
   });
@@ -123,11 +127,8 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
 
 void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
                const Combiner& combine, bool is_exclusive) {
-  const Wishes wishes{.values = combine.values_in(16),
-
-                      .whole_tiles = 4,
-                      .chunk_tiles = 3,
-                      .keeps_order = true};
+  const Wishes wishes{
+      .values = combine.values_in(16), .whole_tiles = 4, .chunk_tiles = 3, .keeps_order = true};
   Plan plan(target_of(stream), {output, input}, wishes);
   const Source source = plan.source(input);
   const Destination destination = plan.destination(output);

@@ -132,6 +132,19 @@ DEVICE_TEST(Scan, KeepsTheOrderForTheUsersOperator) {
                 }));
 }
 
+// Terms that were rounded away one by one would come back as a jump at the start of a chunk.
+TEST(Scan, ALargeTotalDoesNotSwallowALongChunk) {
+  const Device device = Device::open("cpu");
+  constexpr std::size_t size = 200'000;
+  std::vector<float> values(size, 0.125F);
+  values[0] = 0x1p26F;
+  const Buffer<float> io = device.upload(values);
+  kernels::scan(device, {io, {size}}, {io, {size}});
+  const std::vector<float> sums = io.read();
+  for (std::size_t k = size / 2; k < size; ++k) ASSERT_NEAR(sums[k], sums[k - 1], 64) << k;
+  EXPECT_NEAR(sums.back() - sums[size / 2], 12'500, 64);
+}
+
 DEVICE_TEST(Scan, FloatSumsRepeatEveryBit) {
   if (is_interpreter(device)) GTEST_SKIP() << "its cubes always run in one order";
   const std::size_t size = device.properties().is_gpu ? 20'000'003 : 500'003;
