@@ -33,7 +33,7 @@ DLManagedTensor* run(const Stream& stream, DLManagedTensor*& given_gate,
   }
   const AnyTensor out(stream.empty(gate.element_type(), gate.size()), gate.shape());
   launch<swiglu>(stream, cover(out.size()), gate, up, out.buffer());
-  return to_dlpack(out, stream);
+  return to_dlpack(stream, out);
 }
 
 }  // namespace

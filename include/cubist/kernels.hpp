@@ -3,6 +3,7 @@
 // The kernel library. Each header may also be included by itself.
 
 #include "cubist/kernels/attention.hpp"
+#include "cubist/kernels/box_writer.hpp"
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/gather.hpp"
 #include "cubist/kernels/histogram.hpp"
@@ -11,4 +12,7 @@
 #include "cubist/kernels/normalize.hpp"
 #include "cubist/kernels/random.hpp"
 #include "cubist/kernels/reduce.hpp"
+#include "cubist/kernels/register_tile.hpp"
 #include "cubist/kernels/sort.hpp"
+#include "cubist/kernels/stage_ring.hpp"
+#include "cubist/kernels/tile_stream.hpp"

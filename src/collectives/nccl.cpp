@@ -134,8 +134,8 @@ bool Nccl::can_run(const Call& call) {
 }
 
 void Nccl::queue(const Call& call) const {
-  const void* in = pointer_of(call.in, call.stream);
-  void* out = pointer_of(call.out, call.stream);
+  const void* in = pointer_of(call.stream, call.in);
+  void* out = pointer_of(call.stream, call.out);
   void* stream = native_handle(call.stream);
   void* group = communicator_.get();
   const Type held = call.in.element_type();

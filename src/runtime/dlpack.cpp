@@ -127,7 +127,7 @@ AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
   return result;
 }
 
-DLManagedTensor* to_dlpack(const AnyTensor& tensor, const Stream& stream) {
+DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor) {
   const Element element = tensor.element_type().element;
   const Spelling& spelling = *std::ranges::find(spellings, element, &Spelling::element);
   auto exported = std::make_unique<Exported>(
@@ -135,7 +135,7 @@ DLManagedTensor* to_dlpack(const AnyTensor& tensor, const Stream& stream) {
                .shape = {tensor.shape().begin(), tensor.shape().end()},
                .strides = {tensor.strides().begin(), tensor.strides().end()}});
   exported->managed = {
-      .dl_tensor = {.data = pointer_of(tensor.buffer(), stream),
+      .dl_tensor = {.data = pointer_of(stream, tensor.buffer()),
                     .device = dlpack_device(stream.device()),
                     .ndim = tensor.rank(),
                     .dtype = {.code = spelling.code, .bits = bits_of(element), .lanes = 1},

@@ -73,7 +73,7 @@ AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t coun
   return buffer;
 }
 
-void* pointer_of(const AnyBuffer& buffer, const Stream& stream) {
+void* pointer_of(const Stream& stream, const AnyBuffer& buffer) {
   runtime::StreamState& state = RuntimeAccess::state(stream);
   state.device().require_own(buffer, "the buffer", "the stream");
   if (state.has_capture()) runtime::reject_during_capture("give a pointer for other work");

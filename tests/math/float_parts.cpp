@@ -106,6 +106,37 @@ DEVICE_TEST(FloatParts, AgreeWithTheHost) {
   }
 }
 
+void classify(Slice<const Float> in, Slice<I32> out) {
+  out[unit_pos()] = (10 * fpclassify(in[unit_pos()])) + cast<I32>(isnormal(in[unit_pos()]));
+}
+
+DEVICE_TEST(FloatParts, ClassesAreThoseOfTheValuesOwnType) {
+  for (const auto& [element, least] :
+       {std::pair{Element::f16, 0x1p-14}, {Element::f32, 0x1p-126}}) {
+    const Buffer<int> out = device.empty<int>(6);
+    launch<classify>(device, {.units = 6},
+                     upload_floats(device, element, std::vector<double>{-0.0, least / 2, -least, 3, -INFINITY, NAN}),
+                     out);
+    EXPECT_THAT(out.read(),
+                testing::ElementsAre(10 * FP_ZERO, 10 * FP_SUBNORMAL, (10 * FP_NORMAL) + 1,
+                                     (10 * FP_NORMAL) + 1, 10 * FP_INFINITE, 10 * FP_NAN));
+  }
+}
+
+void round_and_measure(Slice<const F32> in, Slice<I64> out) {
+  out[0] = lround(in[0]);
+  out[1] = lrint(in[0]);
+  out[2] = lround(hypot(in[1], in[2], 12e30) * 1e-29);
+  out[3] = lround(hypot(3, 4, in[3]) * 10);
+}
+
+DEVICE_TEST(FloatParts, RoundToIntegersAndMeasureThreeAxes) {
+  if (!device.properties().target.supports.int64) GTEST_SKIP() << "the device has no int64";
+  const Buffer<std::int64_t> out = device.empty<std::int64_t>(4);
+  launch<round_and_measure>(device, {}, device.upload({-2.5F, 3e30F, 4e30F, 12.0F}), out);
+  EXPECT_THAT(out.read(), testing::ElementsAre(-3, -2, 130, 130));
+}
+
 void interpolate(Slice<const F32> in, Slice<F32> out) {
   for (const int k : unroll(4)) out[k] = lerp(in[0], in[1], in[2 + k]);
   out[4] = lerp(2, 4, in[4]);

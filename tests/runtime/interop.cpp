@@ -21,10 +21,10 @@ DEVICE_TEST(Interop, AdoptsMemoryAtAnyOffsetWithoutCopying) {
   const Device other = with_cap(device, 64 * mebibyte);
   for (const std::size_t offset : {0, 1, 2, 4}) {
     const WordBuffer theirs = other.upload(count_from(0, 16));
-    std::uint32_t* pointer = pointer_of(theirs, other);
+    std::uint32_t* pointer = pointer_of(other, theirs);
     other.sync();
     const WordBuffer ours = adopt(device, pointer + offset, 8);
-    EXPECT_EQ(pointer_of(ours.subbuffer(3, 1), device), pointer + offset + 3);
+    EXPECT_EQ(pointer_of(device, ours.subbuffer(3, 1)), pointer + offset + 3);
     EXPECT_EQ(AnyBuffer(ours).offset_bytes(), offset * 4 % 16);
     launch<double_vectors>(device, {.units = 2}, ours.vectorized(4));
     device.sync();
@@ -43,7 +43,7 @@ void store_then_load(Slice<U32> a, Slice<U32> b) {
 DEVICE_TEST(Interop, TwoAdoptionsOfOneMemoryAlias) {
   if (!is(device, "cpu") && !is(device, "cuda")) GTEST_SKIP() << "it compiles for no addresses";
   const WordBuffer words = device.zeros<std::uint32_t>(3);
-  std::uint32_t* pointer = pointer_of(words, device);
+  std::uint32_t* pointer = pointer_of(device, words);
   const WordBuffer a = adopt(device, pointer, 2);
   const WordBuffer b = adopt(device, pointer + 1, 2);
   EXPECT_TRUE(AnyBuffer(a).overlaps(b));
@@ -62,7 +62,7 @@ DEVICE_TEST(Interop, ReleaseComesOnceAfterTheWork) {
     EXPECT_TRUE(used->is_done());
   };
   {
-    const WordBuffer part = adopt(device, pointer_of(words, device), 8, {release}).subbuffer(0, 4);
+    const WordBuffer part = adopt(device, pointer_of(device, words), 8, {release}).subbuffer(0, 4);
     dawdle(stream);
     add(stream, part, 1, part);
     used = stream.record();
@@ -81,7 +81,7 @@ DEVICE_TEST(Interop, StreamsPassBothWays) {
     const Stream ours = adopt_stream(device, native_handle(theirs));
     EXPECT_EQ(native_handle(ours), native_handle(theirs));
     EXPECT_EQ(adopt_stream(device, native_handle(theirs)), ours);
-    const WordBuffer seen = adopt(ours, pointer_of(owned, theirs), 100);
+    const WordBuffer seen = adopt(ours, pointer_of(theirs, owned), 100);
     ours.sync();
     dawdle(theirs);
     add(theirs, owned, 1, owned);  // unknown to `device`, which must wait for it all the same
@@ -103,12 +103,12 @@ DEVICE_TEST(Interop, MemoryHandedOutIsNotReusedUnderTheirWork) {
   std::uint32_t* pointer = nullptr;
   {
     const WordBuffer lent = adopt_stream(own, native_handle(theirs)).upload(count_from(0, 100));
-    pointer = pointer_of(lent, adopt_stream(own, native_handle(theirs)));
+    pointer = pointer_of(adopt_stream(own, native_handle(theirs)), lent);
     for (int delay = 0; delay < 5; ++delay) dawdle(theirs);
     add(theirs, adopt(theirs, pointer, 100), 1, result);
   }
   const Stream next = Stream::create(own);
-  EXPECT_EQ(pointer_of(next.zeros<std::uint32_t>(100), next), pointer);
+  EXPECT_EQ(pointer_of(next, next.zeros<std::uint32_t>(100)), pointer);
   EXPECT_EQ(result.read(), count_from(1, 100));
 }
 
@@ -135,10 +135,10 @@ DEVICE_TEST(Interop, BadPointersAndDevicesAreErrors) {
   }
   if (!shares_memory(device)) {
     refused(ErrorKind::unsupported, {"shares no memory"}, host.data(), 4);
-    expect_error(ErrorKind::unsupported, {"shares no memory"}, [&] { pointer_of(words, device); });
+    expect_error(ErrorKind::unsupported, {"shares no memory"}, [&] { pointer_of(device, words); });
   }
   expect_error(ErrorKind::capturing, {"pointer"},
-               [&] { std::ignore = Graph::capture(device, [&] { pointer_of(words, device); }); });
+               [&] { std::ignore = Graph::capture(device, [&] { pointer_of(device, words); }); });
   EXPECT_FALSE(is_released);
 }
 
@@ -146,7 +146,7 @@ DEVICE_TEST(Dlpack, GoesOutAndComesBack) {
   REQUIRE_SHARED_MEMORY;
   const Device own = with_cap(device, 32 * mebibyte);
   DLManagedTensor* managed = to_dlpack(
-      AnyTensor(own.upload(count_from(0, 24)), {4, 6}).slice(1, 1, 2, 2).permute({1, 0}), own);
+      own, AnyTensor(own.upload(count_from(0, 24)), {4, 6}).slice(1, 1, 2, 2).permute({1, 0}));
   const DLTensor& tensor = managed->dl_tensor;
   EXPECT_EQ(tensor.device.device_type, is(device, "cuda") ? kDLCUDA : kDLCPU);
   EXPECT_EQ(std::tuple(tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes),
@@ -167,10 +167,10 @@ DEVICE_TEST(Dlpack, GoesOutAndComesBack) {
   for (const Element element :
        {Element::boolean, Element::i8, Element::u16, Element::i64, Element::e4m3, Element::e5m2,
         Element::f16, Element::bf16, Element::f32, Element::f64}) {
-    EXPECT_EQ(from_dlpack(own, to_dlpack({own.empty({element}, 2), 2}, own)).element_type(),
+    EXPECT_EQ(from_dlpack(own, to_dlpack(own, {own.empty({element}, 2), 2})).element_type(),
               Type{element});
   }
-  EXPECT_EQ(from_dlpack(own, to_dlpack({own.empty<float>(0), {3, 0}}, own)).shape(),
+  EXPECT_EQ(from_dlpack(own, to_dlpack(own, {own.empty<float>(0), {3, 0}})).shape(),
             Dimensions(3, 0));
 }
 

@@ -261,7 +261,7 @@ DEVICE_TEST(Tuning, ACaptureTakesTheFirstCandidateAndLeavesTuningForLater) {
 TEST_F(Tuners, ACandidateCannotReachTheRealBuffersThroughAGraphOrAPointer) {
   const Graph graph = Graph::capture(cpu, adding(io, 1));
   ways.candidates.push_back({"graph", [&] { graph.replay(cpu); }});
-  ways.candidates.push_back({"pointer", [&] { *pointer_of(io, cpu) += 1; }});
+  ways.candidates.push_back({"pointer", [&] { *pointer_of(cpu, io) += 1; }});
   EXPECT_THAT(accepted(cpu, ways), ElementsAre(true, true, false, true));
   EXPECT_THAT(io.read(), ElementsAre(1));
 }

@@ -18,7 +18,9 @@ inline constexpr std::size_t max_members = 32;
 
 struct AnyMember {
   template <class T>
-  operator T() const&&;
+  operator T() const&& {
+    __builtin_unreachable();  // never called, but `std::optional` of a local type needs a body
+  }
 };
 
 template <class T, std::size_t... I>

@@ -3,6 +3,7 @@
 // The functions of <cmath> that take a float apart and put it together, lane by lane.
 // Where <cmath> writes through a pointer, these take a reference.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -23,6 +24,12 @@ auto widened(const V& x, Location where) {
 constexpr Element unsigned_element(std::size_t bytes) {
   if (bytes > 2) return bytes == 4 ? Element::u32 : Element::u64;
   return bytes == 2 ? Element::u16 : Element::u8;
+}
+
+constexpr double least_normal(Element element) {
+  if (element == Element::e4m3) return 0x1p-6;
+  if (element == Element::e5m2 || element == Element::f16) return 0x1p-14;
+  return element == Element::f64 ? 0x1p-1022 : 0x1p-126;
 }
 
 }  // namespace detail
@@ -49,6 +56,45 @@ template <detail::InFamily<detail::Family::floating> V>
 auto ilogb(const V& x, Location where = Location::current()) {
   return select(isnan(x, where), INT32_MIN,
                 cast<I32>(logb(detail::widened(x, where), where), where), where);
+}
+
+/// Whether `x` is finite, and neither 0 nor subnormal in its own type.
+template <detail::InFamily<detail::Family::floating> V>
+auto isnormal(const V& x, Location where = Location::current()) {
+  const double least = detail::least_normal(x.type().element);
+  return isfinite(x, where) & (fabs(detail::widened(x, where), where) >= least);
+}
+
+/// The host's `FP_NAN`, `FP_INFINITE`, `FP_ZERO`, `FP_SUBNORMAL` or `FP_NORMAL`, as an `I32`.
+template <detail::InFamily<detail::Family::floating> V>
+auto fpclassify(const V& x, Location where = Location::current()) {
+  // By its bits, since a device that flushes subnormals compares them equal to 0.
+  const Type word{detail::unsigned_element(x.type().lane().bytes())};
+  const auto tiny = select((bit_cast(word, x, where) << 1) == 0, FP_ZERO, FP_SUBNORMAL, where);
+  const auto finite = select(isnormal(x, where), FP_NORMAL, tiny, where);
+  return select(isnan(x, where), FP_NAN, select(isinf(x, where), FP_INFINITE, finite, where),
+                where);
+}
+
+/// `round` and `rint` as an `I64`. Like any cast they saturate, and give 0 for NaN.
+template <detail::InFamily<detail::Family::floating> V>
+auto lround(const V& x, Location where = Location::current()) {
+  return cast<I64>(round(x, where), where);
+}
+template <detail::InFamily<detail::Family::floating> V>
+auto lrint(const V& x, Location where = Location::current()) {
+  return cast<I64>(rint(x, where), where);
+}
+
+/// The length of `{a, b, c}`.
+template <class A, class B, class C>
+  requires detail::Mixable<detail::Family::floating, A, B, C>
+auto hypot(const A& a, const B& b, const C& c, Location where = Location::current()) {
+  if constexpr (DeviceValue<A> || DeviceValue<B>) {
+    return cubist::hypot(cubist::hypot(a, b, where), c, where);
+  } else {
+    return cubist::hypot(a, cubist::hypot(b, c, where), where);
+  }
 }
 
 /// The fraction, of a magnitude in [0.5, 1). Zero, infinity and NaN stay, with an exponent of 0.

@@ -31,10 +31,10 @@ Buffer<T> adopt(const Stream& stream, T* pointer, std::size_t count,
 
 /// The address of the first element, for the user's own work on `stream`. That stream first waits
 /// for the buffer's uses on others, and their later uses wait for it. Null for an empty buffer.
-CUBIST_API void* pointer_of(const AnyBuffer& buffer, const Stream& stream);
+CUBIST_API void* pointer_of(const Stream& stream, const AnyBuffer& buffer);
 template <HostElement T>
-T* pointer_of(const Buffer<T>& buffer, const Stream& stream) {
-  return static_cast<T*>(pointer_of(static_cast<const AnyBuffer&>(buffer), stream));
+T* pointer_of(const Stream& stream, const Buffer<T>& buffer) {
+  return static_cast<T*>(pointer_of(stream, static_cast<const AnyBuffer&>(buffer)));
 }
 
 /// A stream over a `CUstream` of the GPU's primary context; null is CUDA's legacy default stream.
@@ -47,6 +47,6 @@ CUBIST_API void* native_handle(const Stream& stream);
 /// done. If this throws, the tensor is still the caller's.
 CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor);
 /// For a consumer that works on `stream`. The memory lives until it calls the deleter.
-CUBIST_API DLManagedTensor* to_dlpack(const AnyTensor& tensor, const Stream& stream);
+CUBIST_API DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor);
 
 }  // namespace cubist
