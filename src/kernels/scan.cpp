@@ -36,13 +36,13 @@ class TileScanner {
                      {task_.tiling.group});
   }
 
-  /// Starts from the total before this unit's run, and gives the run's own.
-  Number store_run(const Tile& tile, Number before, const Destination& output,
-                   bool is_exclusive) const {
-    Number total = identity_;
+  /// From the total `before` this unit's run in its chunk, gives that after it. The earlier chunks'
+  /// total stays apart from that, or each step would round at its magnitude.
+  Number store_run(const Tile& tile, const Number& before_chunk, Number before,
+                   const Destination& output, bool is_exclusive) const {
     const auto store = [&](const Loaded& item) {
       const Scanned<Number> in_run = cube_scan(total_of(item), identity_, combine_, {run_});
-      const Number start = combine_(before, in_run.exclusive);
+      const Number start = combine_(before_chunk, combine_(before, in_run.exclusive));
       std::vector<Number> results;
       if (is_exclusive) results.push_back(start);
       for (const Number& lanes : scan_lanes(item)) {
@@ -50,7 +50,6 @@ class TileScanner {
       }
       output.store(task_.row, item.piece, join(results));
       before = combine_(before, in_run.total);
-      total = combine_(total, in_run.total);
     };
     for (const Loaded& item : tile) {
       if (item.piece.width == task_.tiling.cut.width) {
@@ -59,7 +58,7 @@ class TileScanner {
         if_ (plane_any(item.piece.present)) store(item);  // only at the ends of a row
       }
     }
-    return total;
+    return before;
   }
 
   [[nodiscard]] Number total_of(const Sweep& sweep) const {
@@ -105,30 +104,31 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
   const Task task(tasks, output, tree != nullptr ? tree->ticket() : cube_pos());
   const Sweep sweep(task, input, combine.type);
   const TileScanner scanner(task, combine);
-  Number before = combine.identity();
+  Number before_chunk = combine.identity();
   if (const auto* starts = std::get_if<Source>(&earlier)) {
-    before = starts->load(task.row, Piece::single(task.chunk, task.exists))[0];
+    before_chunk = starts->load(task.row, Piece::single(task.chunk, task.exists))[0];
   } else if (tree != nullptr) {
-    before = tree->exchange(task.number, task.chunk, scanner.total_of(sweep), combine);
+    before_chunk = tree->exchange(task.number, task.chunk, scanner.total_of(sweep), combine);
   }
-  // A chunk of many short tiles keeps its own total, or each would be rounded against `before`.
-  Number in_chunk = combine.identity();
+  Number before = combine.identity();
   sweep([&](const Tile& tile) {
     if (task.tiling.run == task.tiling.group) {
-      in_chunk = combine(in_chunk,
-                         scanner.store_run(tile, combine(before, in_chunk), output, is_exclusive));
+      before = scanner.store_run(tile, before_chunk, before, output, is_exclusive);
       return;
     }
     const Scanned<Number> runs = scanner.scan_runs(tile);
-    scanner.store_run(tile, combine(before, runs.exclusive), output, is_exclusive);
+    scanner.store_run(tile, before_chunk, combine(before, runs.exclusive), output, is_exclusive);
     before = combine(before, runs.total);
   });
 }
 
 void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
                const Combiner& combine, bool is_exclusive) {
-  const Wishes wishes{
-      .values = combine.values_in(16), .whole_tiles = 4, .chunk_tiles = 3, .keeps_order = true};
+  const Wishes wishes{.values = combine.values_in(16),
+
+                      .whole_tiles = 4,
+                      .chunk_tiles = 3,
+                      .keeps_order = true};
   Plan plan(target_of(stream), {output, input}, wishes);
   const Source source = plan.source(input);
   const Destination destination = plan.destination(output);

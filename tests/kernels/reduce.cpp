@@ -145,6 +145,16 @@ TEST(Scan, ALargeTotalDoesNotSwallowALongChunk) {
   EXPECT_NEAR(sums.back() - sums[size / 2], 12'500, 64);
 }
 
+DEVICE_TEST(Scan, SmallElementsAreNotLostBesideALargeTotal) {
+  constexpr std::size_t size = 140'003;
+  Values values(size, 0.125);
+  values.front() = 0x1p26;  // from here on, floats are 8 apart
+  const Placed out(device, f32, {size}, Lay::shifted);
+  kernels::scan(device, Placed(device, f32, {size}, Lay::dense, values), out);
+  const Values sums = out.read();
+  EXPECT_NEAR(sums.back() - sums[size - 8001], 1000, 32);
+}
+
 DEVICE_TEST(Scan, FloatSumsRepeatEveryBit) {
   if (is_interpreter(device)) GTEST_SKIP() << "its cubes always run in one order";
   const std::size_t size = device.properties().is_gpu ? 20'000'003 : 500'003;
