@@ -10,14 +10,15 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 torch: Any = None
 
-Work = Callable[[], Any]
+Tensor: TypeAlias = Any
+Work = Callable[[], Tensor]
 
 
-def compiled(function: Callable[..., Any], *inputs: Any) -> Work:
+def compiled(function: Callable[..., Tensor], *inputs: Tensor) -> Work:
     """`function` under torch.compile, checked against its plain result in f32."""
     fast = torch.compile(function, dynamic=False)
     expected = function(*(tensor.float() for tensor in inputs))
@@ -25,7 +26,7 @@ def compiled(function: Callable[..., Any], *inputs: Any) -> Work:
     return lambda: fast(*inputs)
 
 
-def random_bf16(*shape: int) -> Any:
+def random_bf16(*shape: int) -> Tensor:
     return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
 
 
@@ -59,7 +60,7 @@ def attention(batches: int, heads: int, length: int, size: int, causal: int) -> 
     q, k, v = (random_bf16(batches, heads, length, size) for _ in range(3))
     function = torch.nn.functional.scaled_dot_product_attention
 
-    def work() -> Any:
+    def work() -> Tensor:
         with backends.sdpa_kernel(backends.SDPBackend.CUDNN_ATTENTION):
             return function(q, k, v, is_causal=bool(causal))
 
