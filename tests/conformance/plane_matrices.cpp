@@ -234,8 +234,9 @@ DEVICE_TEST(PlaneMatrices, GiveEachElementWithItsPosition) {
                 });
   Reals expected;
   for (const Shape& shape : shapes) {
-    for (int at = 0; at < 16 * length; ++at)
-      expected.push_back((2 * (at / shape.columns)) + (at % shape.columns));
+    for (int row = 0; row < shape.rows; ++row) {
+      for (int column = 0; column < shape.columns; ++column) expected.push_back((2 * row) + column);
+    }
   }
   EXPECT_EQ(found, expected);
 }
