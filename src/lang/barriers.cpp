@@ -16,9 +16,11 @@ using detail::record;
 NamedBarrier::NamedBarrier(const Index& id, int units, Location where)
     : id_(id, where), units_(units) {
   const int plane = target(where).plane_size;
-  if (units <= 0 || units % plane != 0) {
+  const int most = target(where).max_units;
+  if (units <= 0 || units % plane != 0 || units > most) {
     detail::reject(where, "a NamedBarrier is for whole planes of " + std::to_string(plane) +
-                              " units, not for " + std::to_string(units) + " units");
+                              " units, up to " + std::to_string(most) + ", not for " +
+                              std::to_string(units) + " units");
   }
 }
 

@@ -41,6 +41,8 @@ DEVICE_TEST(NamedBarrier, RefusesWhatTheHardwareCannotDo) {
   expect_invalid(32, {"from 1 to 15, not 0"}, [](Input, Output) { NamedBarrier(0, 32).sync(); });
   expect_invalid(32, {"whole planes", "48 units"},
                  [](Input, Output) { NamedBarrier(1, 48).sync(); });
+  expect_invalid(32, {"up to 1024", "2048 units"},
+                 [](Input, Output) { NamedBarrier(1, 2048).arrive(); });
   expect_invalid(48, {"a multiple of 32 units", "not 48"},
                  [](Input, Output) { NamedBarrier(1, 32).sync(); });
   expect_invalid(32, {"not reached by every unit of the plane"}, [](Input, Output) {
