@@ -57,6 +57,21 @@ DEVICE_TEST(Function, CastsArgumentsAndResults) {
   EXPECT_EQ(result_of(device, 5, {[](auto x) { return x > 4; }}), 1);
 }
 
+struct Stages {
+  Step first;
+  std::optional<LookUp> second;
+};
+
+void run_stages(const Stages& stages, Slice<I32> out) {
+  out[0] = (*stages.second)(cast<I32>(stages.first(Number(1))));
+}
+
+DEVICE_TEST(Function, MayBeAMemberBesideAnOptionalOfALocalType) {
+  const Buffer<int> out = device.upload({unwritten});
+  launch<run_stages>(device, {}, {twice, LookUp{device.upload({5, 6, 7}), 10}}, out);
+  EXPECT_EQ(out.read()[0], 17);
+}
+
 void call_it(Step step, Slice<I32> out) {
   blame_next_line();
   out[0] = cast<I32>(step(Number(1)));

@@ -73,6 +73,11 @@ class OnDevice : public testing::Test {
 
 }  // namespace
 
+Support& supports_under_test() {
+  static Support supports;
+  return supports;
+}
+
 bool register_on_every_device(const char* suite, const char* name, const char* file, int line,
                               DeviceTestBody body) noexcept {
   static const std::vector<DeviceInfo> known = devices();

@@ -5,11 +5,6 @@
 
 namespace cubist::test {
 
-Support& supports_under_test() {
-  static Support supports;
-  return supports;
-}
-
 bool may_flush(const Device& device, Element element, std::initializer_list<Exact> values) {
   const Guarantees& guarantees = device.properties().target.guarantees;
   const bool is_f64 = element == Element::f64;
