@@ -77,6 +77,12 @@ struct Method {
     if (kind == Kind::layer_norm) {
       summary.count = count ? *count : sum([&](const Number&) { return Number(type, 1); });
       summary.centre = sum(std::identity()) / max(summary.count, 1);
+      // A CPU's unit adds up thousands of elements, and the mean's rounding could exceed the
+      // spread.
+      if (planes_are_registers(target())) {
+        summary.centre +=
+            sum([&](const Number& x) { return x - summary.centre; }) / max(summary.count, 1);
+      }
     } else if (is_softmax()) {
       // A NaN reaches the result through the sum.
       summary.centre = over_chunk(summary.centre, std::identity(),

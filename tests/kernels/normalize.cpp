@@ -94,6 +94,13 @@ DEVICE_TEST(Norms, LayerNorm) {
   try_norm(device, {{700, 17}, 0}, f32, true, 1000);
 }
 
+DEVICE_TEST(Norms, ALongConstantRowHasNoSpread) {
+  if (device.properties().target.simd_registers == 0) GTEST_SKIP() << "its units take short runs";
+  const Buffer<float> row = device.upload(std::vector<float>(50'000, 1000.1F));
+  kernels::layer_norm(device, {row, {row.size()}}, {row, {row.size()}});
+  EXPECT_THAT(row.read(), testing::Each(testing::FloatNear(0, 0.02F)));
+}
+
 DEVICE_TEST(Norms, RmsNorm) {
   try_norm(device, {{2, 3, 512}, 2}, bf16, false, 0);
   try_norm(device, {{300, 16}, 0}, f32, false, 0);
