@@ -21,8 +21,8 @@ cubist_link_mlir(test-threads-sanitized)
 # In place of its options, which would hide the sanitizer's `malloc` from shared libraries.
 set_property(TARGET test-threads-sanitized PROPERTY LINK_OPTIONS -fsanitize=thread
              LINKER:--gc-sections LINKER:--build-id)
-target_sources(test-threads-sanitized PRIVATE runtime/threads.cpp support/every_device.cpp
-               support/no_disk_cache.cpp)
+target_sources(test-threads-sanitized PRIVATE runtime/threads.cpp
+               $<TARGET_OBJECTS:cubist_test_support> $<TARGET_OBJECTS:cubist_no_disk_cache>)
 target_link_libraries(test-threads-sanitized PRIVATE GTest::gmock GTest::gtest_main)
 foreach(part language runtime compiler backends vulkan webgpu)
   target_sources(test-threads-sanitized PRIVATE
@@ -36,11 +36,9 @@ foreach(part language runtime compiler backends vulkan webgpu)
     target_link_libraries(test-threads-sanitized PRIVATE ${libraries})
   endif()
 endforeach()
-set_source_files_properties(${source}/backends/webgpu/driver.cpp PROPERTIES COMPILE_DEFINITIONS
-                            CUBIST_LIBRARY_FOLDER="${CUBIST_DEPENDENCIES}/lib")
-# Out of bin/, which `./dev pack` takes whole; and out of the lint, which has these sources already.
-set_target_properties(test-threads-sanitized PROPERTIES RUNTIME_OUTPUT_DIRECTORY .
-                      EXPORT_COMPILE_COMMANDS OFF)
+# Beside the library, where it finds wgpu-native; and out of the lint, which has its sources already.
+set_target_properties(test-threads-sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 add_test(NAME threads-sanitized COMMAND test-threads-sanitized)
 if(COMMAND cubist_use_driver)

@@ -50,11 +50,12 @@ VkResult lose_wait() { return layer().loses_waits ? VK_ERROR_DEVICE_LOST : VK_SU
 /// Takes this layer's link from the loader's chain.
 template <class Info>
 auto* take_link(const void* chain, VkStructureType type) {
-  // NOLINTNEXTLINE(*-const-cast): the loader's protocol
-  auto* info = static_cast<Info*>(const_cast<void*>(chain));
-  while (info->sType != type || info->function != VK_LAYER_LINK_INFO) {
-    info = static_cast<Info*>(const_cast<void*>(info->pNext));  // NOLINT(*-const-cast)
+  while (static_cast<const Info*>(chain)->sType != type ||
+         static_cast<const Info*>(chain)->function != VK_LAYER_LINK_INFO) {
+    chain = static_cast<const Info*>(chain)->pNext;
   }
+  // NOLINTNEXTLINE(*-const-cast): the loader's protocol
+  auto* info = const_cast<Info*>(static_cast<const Info*>(chain));
   auto* link = info->u.pLayerInfo;
   info->u.pLayerInfo = link->pNext;
   return link;
