@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include <cubist/lang/function.hpp>
-
 #include "blocks/tutorial/sum.hpp"
 #include "support/every_device.hpp"
 

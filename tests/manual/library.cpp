@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include <cubist/kernels.hpp>
-#include <cubist/lang/plane_matrix.hpp>
 
 #include "support/every_device.hpp"
 

@@ -4,12 +4,6 @@
 #include <filesystem>
 #include <numeric>
 
-#include <cubist/runtime/cache.hpp>
-#include <cubist/runtime/graph.hpp>
-#include <cubist/runtime/profile.hpp>
-#include <cubist/runtime/transfer.hpp>
-#include <cubist/runtime/tuner.hpp>
-
 #include "support/every_device.hpp"
 
 namespace cubist::test {
