@@ -61,6 +61,8 @@ class Allocation {
   DeviceState* owner = nullptr;
   hal::Place place;  ///< It has no memory if there are no bytes.
   std::size_t bytes = 0;
+  /// Allocated in a capture that is still open, whose other buffers may have the same memory.
+  std::atomic<bool> is_scratch = false;
   Uses uses;  ///< Guarded by the device's `Streams`, while it has handles.
   /// A handle to each of the user's streams on which it is exposed, so that their work up to its
   /// end can be waited for. Guarded like the uses.

@@ -1,6 +1,7 @@
 #include "runtime/capture.hpp"
 
 #include <string>
+#include <utility>
 
 #include "cubist/error.hpp"
 
@@ -29,6 +30,11 @@ void Capture::hold(std::span<const Access> accesses) {
 void Capture::add_scratch(Allocation& allocation) {
   hold({{{&allocation, false}}});
   scratch_.push_back(&allocation);
+  allocation.is_scratch = true;
+}
+
+void Capture::close() {
+  for (Allocation* one : std::exchange(scratch_, {})) one->is_scratch = false;
 }
 
 Allocation* Capture::reuse_scratch(std::size_t bytes) {
@@ -45,6 +51,12 @@ void reject_during_capture(std::string_view doing) {
   throw Error(ErrorKind::capturing, "cannot " + std::string(doing) +
                                         " while a graph is being captured: its work does not run "
                                         "until the graph is replayed");
+}
+
+void reject_scratch() {
+  throw Error(ErrorKind::capturing,
+              "a buffer that was allocated on a stream which is being captured can be used only on "
+              "that stream until the capture ends: use stream.write, or allocate it beforehand");
 }
 
 }  // namespace cubist::runtime

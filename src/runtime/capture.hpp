@@ -27,6 +27,8 @@ class Capture : public hal::Commands {
   void add_scratch(Allocation& allocation);
   /// With a new handle; null if there is none of about this size.
   Allocation* reuse_scratch(std::size_t bytes);
+  /// From now on, any stream may use what was allocated.
+  void close();
 
   [[nodiscard]] const std::vector<hal::Command>& commands() const { return commands_; }
   /// One for each allocation.
@@ -41,6 +43,7 @@ class Capture : public hal::Commands {
 
 /// `doing` completes "cannot ...".
 [[noreturn]] void reject_during_capture(std::string_view doing);
+[[noreturn]] void reject_scratch();
 /// For calls that name no stream. Throws if this thread is capturing any stream of the device.
 void require_no_capture_by_this_thread(const DeviceState& device, std::string_view doing);
 

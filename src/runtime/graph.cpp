@@ -17,7 +17,8 @@ struct GraphState {
   Capture capture;
   std::unique_ptr<hal::Graph> prepared;  ///< Null if there are no commands.
   bool uses_log = false;
-  std::mutex replaying;  ///< A driver's graph is not thread-safe.
+  bool is_rehearsed = false;  ///< It then lacks its launches, or works on a trial's copies.
+  std::mutex replaying;       ///< A driver's graph is not thread-safe.
 };
 
 namespace {
@@ -56,6 +57,7 @@ Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void
   graph.state_ = std::make_shared<runtime::GraphState>();
   runtime::GraphState& state = *graph.state_;
   state.device = &source.device();
+  state.is_rehearsed = runtime::Rehearsal::current() != nullptr;
   {
     const runtime::OpenCapture open(source, state.capture);
     call(function);
@@ -71,7 +73,13 @@ void Graph::replay(const Stream& stream) const {
   runtime::StreamState& target = detail::RuntimeAccess::state(stream);
   runtime::GraphState& state = *state_;
   target.device().require_own(*state.device, "the graph", "the stream");
-  if (state.prepared == nullptr || runtime::is_warming_up()) return;
+  if (runtime::is_warming_up()) return;
+  if (state.is_rehearsed) {
+    throw Error(ErrorKind::invalid_argument,
+                "the graph was captured during a warm-up or a tuner's trial, and so does not hold "
+                "the real work: capture it again");
+  }
+  if (state.prepared == nullptr) return;
   if (runtime::Rehearsal::current() != nullptr) {
     throw Error(ErrorKind::invalid_argument,
                 "a tuner's candidate cannot replay a graph, which would write the real buffers");

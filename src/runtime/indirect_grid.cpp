@@ -9,6 +9,7 @@
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -48,7 +49,9 @@ AnyBuffer checked_cubes(const Stream& stream, const IndirectGrid& grid) {
                 "a grid's buffer must have 1 to 3 elements, the cubes along each axis, but has " +
                     std::to_string(grid.cubes.size()));
   }
-  device.require_own(grid.cubes, "the grid's buffer", "the launch");
+  const bool is_placeholder = reading(grid.cubes).allocation->owner == nullptr;
+  if (!is_placeholder || !is_warming_up())
+    device.require_own(grid.cubes, "the grid's buffer", "the launch");
   const DeviceProperties& properties = device.backend().properties();
   const std::uint64_t units =
       count_units({.units = grid.units}, properties.target, properties.name);

@@ -171,7 +171,7 @@ void StreamState::begin_capture(Capture& capture) {
 
 void StreamState::end_capture() {
   const std::scoped_lock lock(mutex_);
-  capture_ = nullptr;
+  capture_.exchange(nullptr)->close();
 }
 
 void StreamState::require_no_capture(std::string_view doing) const {

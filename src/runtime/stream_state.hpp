@@ -85,6 +85,9 @@ class StreamState {
   template <class Work>
   void run_locked(std::unique_lock<std::mutex>& lock, std::span<const Access> accesses,
                   const Work& work) {
+    for (const Access& access : accesses) {
+      if (access.allocation->is_scratch.load(std::memory_order_relaxed)) reject_scratch();
+    }
     const std::uint64_t position = queues_ == hal::Queues::shared ? 0 : claim(lock, accesses);
     work(queue_);
     if (queues_ == hal::Queues::per_thread) finished_.store(position, std::memory_order_release);

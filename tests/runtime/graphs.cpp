@@ -1,6 +1,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include <cubist/compile.hpp>
+#include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
 #include <cubist/runtime/transfer.hpp>
 
@@ -67,6 +69,37 @@ DEVICE_TEST(Graphs, KeepTheirBuffersAndReuseTheirScratch) {
   EXPECT_EQ(own.zeros<std::uint32_t>(count).read(), Words(count));
   EXPECT_EQ(total.read(), count_from(20, count));
   EXPECT_EQ(bystander.read(), count_from(7, count));
+}
+
+// The write would run now, and each replay would overwrite it as the memory's earlier user.
+DEVICE_TEST(Graphs, ScratchIsKeptFromOtherStreamsUntilTheCaptureEnds) {
+  const Stream stream = Stream::create(device);
+  const WordBuffer words = stream.upload(count_from(0, 2));
+  WordBuffer late;
+  const Graph graph = Graph::capture(stream, [&] {
+    add(stream, words, 1, stream.empty<std::uint32_t>(2));
+    late = stream.empty<std::uint32_t>(2);
+    expect_error(ErrorKind::capturing, {"only on that stream"}, [&] { late.write({50, 60}); });
+    stream.write(late, {50, 60});
+    add(stream, late, 1, words);
+  });
+  graph.replay(stream);
+  EXPECT_EQ(words.read(), (Words{51, 61}));
+  EXPECT_EQ(late.read(), (Words{50, 60}));
+}
+
+DEVICE_TEST(Graphs, OneFromAWarmUpDoesNotPassForTheRealWork) {
+  const WordBuffer words = device.upload(count_from(0, 2));
+  std::optional<Graph> graph;
+  warm_up([&] {
+    graph = Graph::capture(device, [&] {
+      launch<add_kernel>(device, IndirectGrid{.cubes = placeholder<std::uint32_t>(1), .units = 2},
+                         words, 1U, words);
+    });
+    graph->replay(device);
+  });
+  expect_error(ErrorKind::invalid_argument, {"during a warm-up"}, [&] { graph->replay(device); });
+  EXPECT_EQ(words.read(), count_from(0, 2));
 }
 
 void sum_many(std::array<U32, 100> numbers, Slice<U32> total) {
