@@ -7,6 +7,7 @@
 #include "collectives/mpi.hpp"
 #include "collectives/nccl.hpp"
 #include "cubist/error.hpp"
+#include "cubist/runtime/cache.hpp"
 
 namespace cubist::collectives {
 namespace {
@@ -52,8 +53,9 @@ std::string layout_fault(const Call& call, const Ranks& ranks) {
            " elements, but needs " + (has_parts ? to_string(parts) + " times " : "") + "the " +
            to_string(part.size()) + (scatters ? " of the output" : " of the input");
   }
-  const std::size_t own = has_parts ? ranks.rank() * part.size_bytes() : 0;
-  if (part.overlaps(whole) && part.offset_bytes() != whole.offset_bytes() + own) {
+  const std::size_t own = has_parts ? ranks.rank() * part.size() : 0;
+  // Offsets would not do: the two may be adoptions of the same memory.
+  if (part.overlaps(whole) && !part.subbuffer(0, 1).overlaps(whole.subbuffer(own, 1))) {
     return has_parts ? "the buffers overlap elsewhere than in this rank's part"
                      : "the buffers overlap without being the same";
   }
@@ -131,6 +133,7 @@ class Communicator::Group {
   }
 
   void run(const Call& call) {
+    if (detail::is_warming_up()) return;  // NCCL would write the real buffers
     const std::scoped_lock lock(mutex_);
     const bool uses_mpi = !nccl_ || !Nccl::can_run(call);
     const bool is_in_graph = uses_mpi && call.stream.is_capturing();

@@ -3,7 +3,10 @@
 #include <numeric>
 
 #include <cubist/collectives.hpp>
+#include <cubist/compile.hpp>
+#include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
+#include <cubist/runtime/interop.hpp>
 
 #include "support/errors.hpp"
 #include "support/every_device.hpp"
@@ -140,6 +143,30 @@ TEST_F(Ranks, ASplitWorksWithinEachGroup) {
   EXPECT_EQ(alike.rank(), world.rank() / 2);
   EXPECT_EQ(alike.size(), (world.size() + 1 - (world.rank() % 2)) / 2);
   expect_all_four_to_work(cpu, alike, 5 + (world.rank() % 2));
+}
+
+DEVICE_TEST(Collectives, AWarmUpLeavesThemOut) {
+  const Communicator world = world_on(device);
+  const Buffer<int> out = device.upload({7});
+  if (world.rank() == 0) {
+    warm_up([&] {
+      world.all_reduce(device, device.upload({1}), out);
+      world.broadcast(device, placeholder<int>(1), 0);
+    });
+  }
+  EXPECT_THAT(out.read(), ElementsAre(7));
+}
+
+TEST_F(Ranks, AdoptionsOfTheSameMemoryAreInPlaceByTheirAddresses) {
+  constexpr std::size_t count = 128;
+  std::vector<int> host((world.size() + 1) * count, world.rank());
+  const auto part = [&](std::size_t first, std::size_t size) {
+    return adopt(cpu, &host[first], size);
+  };
+  world.all_gather(cpu, part(world.rank() * count, count), part(0, world.size() * count));
+  for (int rank = 0; rank < world.size(); ++rank) EXPECT_EQ(host[rank * count], rank);
+  expect_error(ErrorKind::invalid_argument, {"overlap"},
+               [&] { world.all_reduce(cpu, part(0, count), part(count / 2, count)); });
 }
 
 TEST_F(Ranks, BadArgumentsAreErrors) {

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <cubist/compile.hpp>
+#include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
 #include <cubist/runtime/profile.hpp>
 #include <cubist/runtime/tuner.hpp>
@@ -92,7 +93,8 @@ DEVICE_TEST(Profile, TimesKernelsScopesTransfersAndGraphs) {
 }
 
 TEST(Profile, GivesTheShareOfTheRooflineAndLeavesTrialsOut) {
-  const Device cpu = profiled("cpu", "cpu.json");
+  warm_up([] { profiled("cpu", "roof.json"); });  // which must not keep its probes from running
+  const Device cpu = profiled("cpu", "roof.json");
   const Buffer<unsigned> io = cpu.zeros<unsigned>(1);
   const auto once = [&](const char* name, const Work& work) {
     launch<churn>.named(name).doing(work)(cpu, Grid{}, io, 1U);

@@ -275,6 +275,24 @@ TEST_F(Tuners, WithoutRoomForScratchTheFirstCandidateRuns) {
   EXPECT_THAT(head.read(), ElementsAre(1));
 }
 
+TEST_F(Tuners, ACandidateWhoseCopyDoesNotFitLeavesTheOutputsProtected) {
+  const Device small = Device::open("cpu", {.log = LogLevel::off, .memory_cap = 64U << 20U});
+  const Buffer<float> big = small.zeros<float>(10U << 20U);
+  const Buffer<float> head = big.subbuffer(0, 1);
+  head.write({7});
+  const Tuning<Way> three{{{"writes", [&] { head.write({7}); }},
+                           {"too wide", [&] { Stream(small).clear(big); }},
+                           {"idle", [] {}}},
+                          {head}};
+  // Another thread sees the real buffer.
+  const auto watched = [&](const Way& way) {
+    std::thread([&] { EXPECT_THAT(head.read(), ElementsAre(7)); }).join();
+    way();
+  };
+  const TuningReport& report = tuner.run(small, {}, [&] { return three; }, watched);
+  EXPECT_THAT(outcomes_of(report), ElementsAre(Outcome::won, Outcome::failed, Outcome::wrong));
+}
+
 TEST_F(Tuners, MistakesAreErrorsAndChangeNothing) {
   const auto refuses = [&](const Tuning<Way>& bad, const std::string& phrase) {
     expect_error(ErrorKind::invalid_argument, {"add {}", phrase}, [&] { run(tuner, cpu, bad); });

@@ -40,7 +40,8 @@ CUBIST_API CacheContents import_cache(const std::string& file, const DeviceOptio
 
 namespace detail {
 CUBIST_API void warm_up(void (*call)(const void*), const void* function);
-}
+CUBIST_API bool is_warming_up();
+}  // namespace detail
 
 /// Calls `queue_work`, whose launches on this thread compile their kernels but do not run. Their
 /// buffers may be placeholders. A `Tuner` without a winner compiles all its candidates.

@@ -11,6 +11,7 @@
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/profile/profiler.hpp"
+#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
 namespace {
@@ -171,6 +172,7 @@ double Roofline::least_seconds(const Work& work) const {
 
 Roofline measure_roofline(const Device& device) {
   const runtime::Unprofiled own_work;
+  const runtime::Rehearsal::Pause must_run;  // a device may be opened during a warm-up
   const Stream stream = device;
   const Target& target = device.properties().target;
   Roofline roofline{measure_bandwidth(stream, detail::RuntimeAccess::state(device).is_emulated()),

@@ -53,13 +53,14 @@ void Rehearsal::refill(const Stream& stream) {
   for (const AnyBuffer& wanted : std::exchange(wanted_, {})) {
     if (wanted.size() == 0) continue;
     AnyBuffer original = wanted.reinterpreted(byte);
-    std::erase_if(copies_, [&](const Copy& copy) {
-      const bool overlaps = copy.original.overlaps(wanted);
-      if (overlaps) original = joined(original, copy.original);
-      return overlaps;
-    });
+    const auto is_joined = [&](const Copy& copy) { return copy.original.overlaps(wanted); };
+    for (const Copy& copy : copies_) {
+      if (is_joined(copy)) original = joined(original, copy.original);
+    }
     const std::size_t skipped = start_of(original) % kept_alignment;
     const AnyBuffer scratch = stream_for(original).empty(byte, skipped + original.size());
+    // Not earlier: if there is no room, the outputs must keep their copies.
+    std::erase_if(copies_, is_joined);
     copies_.push_back({original, scratch.subbuffer(skipped, original.size())});
   }
   for (const Copy& copy : copies_) {
@@ -99,6 +100,8 @@ const AnyBuffer& Rehearsal::redirect(const AnyBuffer& buffer, bool is_written) {
 }
 
 }  // namespace cubist::runtime
+
+bool cubist::detail::is_warming_up() { return runtime::is_warming_up(); }
 
 void cubist::detail::warm_up(void (*call)(const void*), const void* function) {
   runtime::Rehearsal(runtime::Rehearsal::Kind::warm_up).run([&] { call(function); });
