@@ -102,10 +102,12 @@ DEVICE_TEST(FloatRules, StrictScopesDoNotFuse) {
 }
 
 DEVICE_TEST(FloatRules, AddingZeroSettlesTheSignOfAZeroFromMinOrMax) {
-  expect_in_every_form(device, {0, bits(-0.0F)}, {0, 0}, [](Input in, Output out) {
+  expect_in_every_form(device, {0, bits(-0.0F)}, {0, 0, 0, 0}, [](Input in, Output out) {
     const StrictMath strict;
     out[0] = bit_cast<I32>(max(0, -cast<F32>(in[0])) + 0);
     out[1] = bit_cast<I32>(min(min(real(in[1]), 3e38F) + 0, 0) + 0);
+    out[2] = bit_cast<I32>(max(real(in[1]), cast<F32>(in[0])) + 0);
+    out[3] = bit_cast<I32>(clamp(real(in[1]), 0, 1) + 0);
   });
 }
 

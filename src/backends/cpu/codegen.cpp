@@ -44,13 +44,25 @@ llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
 }
 
 /// The language leaves open which zero `min` and `max` give, and ordering the two can double their
-/// cost. The optimiser is not told, since it would then neglect the sign in what follows too.
-void ignore_order_of_zeros(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+/// cost. LLVM's flag for that would not do: before optimising, it licenses a wrong sign in what
+/// follows too, and afterwards it breaks an order that the optimiser has relied on.
+void spell_out_min_and_max(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call != nullptr && (call->getIntrinsicID() == llvm::Intrinsic::minimum ||
-                            call->getIntrinsicID() == llvm::Intrinsic::maximum))
-      call->setHasNoSignedZeros(true);
+    if (call == nullptr) continue;
+    const bool is_min = call->getIntrinsicID() == llvm::Intrinsic::minimum;
+    if (!is_min && call->getIntrinsicID() != llvm::Intrinsic::maximum) continue;
+    if (call->hasNoSignedZeros()) continue;
+    Value* first = call->getArgOperand(0);
+    Value* second = call->getArgOperand(1);
+    // Only the first needs a test for NaN, which folds away for a constant.
+    if (llvm::isa<llvm::Constant>(second)) std::swap(first, second);
+    lowering::Builder b(call);
+    Value* wins = is_min ? b.CreateFCmpOLT(first, second) : b.CreateFCmpOGT(first, second);
+    Value* result = b.CreateSelect(wins, first, second);
+    if (!call->hasNoNaNs()) result = b.CreateSelect(b.CreateFCmpUNO(first, first), first, result);
+    call->replaceAllUsesWith(result);
+    call->eraseFromParent();
   }
 }
 
@@ -238,8 +250,8 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
   llvm::Function* entry = declare_entry(*module, symbol);
   const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
+  spell_out_min_and_max(*entry);
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
-  ignore_order_of_zeros(*entry);
   avoid_llvm_faults(*entry);
   if (!processor.masks_are_free) widen_masks(*entry, ir::plane_size_of(kernel));
   if (dump)
