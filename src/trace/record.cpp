@@ -32,8 +32,8 @@ unsigned bit_width(Element element, int index_bits) {
 
 const Operation* first_difference(const Record& earlier, const Record& later) {
   const auto same = [&](const Operation& a, const Operation& b) {
-    const bool has_blob = a.op == Op::constants || a.op == Op::print || a.op == Op::comment ||
-                          a.op == Op::inline_ptx;
+    const bool has_blob =
+        a.op == Op::constants || a.op == Op::print || a.op == Op::comment || a.op == Op::inline_ptx;
     return a.op == b.op && a.type == b.type && a.immediate == b.immediate &&
            a.relaxations == b.relaxations &&
            std::ranges::equal(earlier.operands(a), later.operands(b)) &&

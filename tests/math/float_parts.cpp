@@ -115,7 +115,8 @@ DEVICE_TEST(FloatParts, ClassesAreThoseOfTheValuesOwnType) {
        {std::pair{Element::f16, 0x1p-14}, {Element::f32, 0x1p-126}}) {
     const Buffer<int> out = device.empty<int>(6);
     launch<classify>(device, {.units = 6},
-                     upload_floats(device, element, std::vector<double>{-0.0, least / 2, -least, 3, -INFINITY, NAN}),
+                     upload_floats(device, element,
+                                   std::vector<double>{-0.0, least / 2, -least, 3, -INFINITY, NAN}),
                      out);
     EXPECT_THAT(out.read(),
                 testing::ElementsAre(10 * FP_ZERO, 10 * FP_SUBNORMAL, (10 * FP_NORMAL) + 1,

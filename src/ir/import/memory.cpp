@@ -122,7 +122,8 @@ Value Operations::start_of_slice(OpId slice, std::uint64_t per) {
   const Meaning& meaning = meanings_[slice];
   if (!meaning.value.value) return b_.constant(index_type(), 0);
   const std::uint64_t piece = meaning.piece_bytes;
-  return scale(get(meaning.value), piece != 0 ? piece : bytes_of(type_of(record_[slice].type)), per);
+  return scale(get(meaning.value), piece != 0 ? piece : bytes_of(type_of(record_[slice].type)),
+               per);
 }
 
 void Operations::import_subslice(OpId id) {
