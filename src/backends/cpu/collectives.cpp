@@ -17,6 +17,16 @@ Value* partners(Plane& plane, Value* totals, unsigned group) {
   return plane.shuffle(totals, plane.size, [&](unsigned lane) { return lane ^ group; });
 }
 
+/// Hides where the lanes came from. LLVM would merge the shuffle that follows with the blend
+/// before it, and a scan would need three times as many.
+Value* opaque(Plane& plane, Value* values) {
+  llvm::Type* type = values->getType();
+  llvm::Type* real = type->getWithNewType(type->getScalarSizeInBits() == 64 ? plane.b.getDoubleTy()
+                                                                            : plane.b.getFloatTy());
+  return plane.b.CreateBitCast(
+      plane.b.CreateArithmeticFence(plane.b.CreateBitCast(values, real), real), type);
+}
+
 Value* scan(Plane& plane, ir::ScanOp op) {
   const ir::Combiner kind = op.getKind();
   Value* totals = with_identity_elsewhere(plane, plane.mask, kind, op.getValue());
@@ -36,7 +46,7 @@ Value* scan(Plane& plane, ir::ScanOp op) {
 Lanes shuffle(Plane& plane, Lanes value, Lanes source) {
   if (value.is_uniform()) return value;
   lowering::Builder& b = plane.b;
-  Value* values = plane.spread(value);
+  Value* values = opaque(plane, plane.spread(value));
   Value* own = plane.ramp(b.getInt32Ty());
   Value* sources = plane.spread(source);
   // A small cube's vector is shorter than a plane.
