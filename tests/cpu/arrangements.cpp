@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "cpus.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 
@@ -18,13 +19,6 @@ using Out = Slice<U32>;
 
 constexpr Word units = 64;
 constexpr Word most = UINT32_MAX;
-
-std::vector<Device> cpus() {
-  std::vector<Device> all{Device::open("cpu")};
-  if (all[0].properties().target.simd_bytes > 32)
-    all.push_back(Device::open("cpu", {.instruction_set = InstructionSet::avx2}));
-  return all;
-}
 
 /// Gives the kernel each pair of numbers with each length of its buffers.
 template <auto Kernel>

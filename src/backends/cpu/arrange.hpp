@@ -16,6 +16,10 @@ inline constexpr llvm::StringLiteral jammed_attribute = "cubist.jammed";
 inline constexpr llvm::StringLiteral plane_attribute = "cubist.plane";
 /// On a `cubist.load` that only brings its element into the cache, and so may be out of range.
 inline constexpr llvm::StringLiteral prefetch_attribute = "cubist.prefetch";
+/// On a `cubist.store` that passes the caches by if its buffer is large, and on its prefetch.
+inline constexpr llvm::StringLiteral streamed_attribute = "cubist.streamed";
+
+inline constexpr std::uint64_t cache_line_bytes = 64;
 
 /// Runs all of the passes below. Nothing may simplify the kernel afterwards.
 void arrange(ir::Kernel kernel, const Target& target);
@@ -32,6 +36,10 @@ void split_at_barriers(ir::Kernel kernel);
 /// Gives a stretch a copy without its bounds checks, edge tests and clamps, for the cubes where one
 /// test beforehand shows that none of them acts.
 void specialise_interior(ir::Kernel kernel);
+
+/// Marks the stores to buffers that are only written. An ordinary store first reads its line from
+/// memory, which is a third of the traffic of a copy.
+void stream_outputs(ir::Kernel kernel);
 
 /// Fetches what a later cube, or a later trip of a loop round the stretch, will access.
 void prefetch_ahead(ir::Kernel kernel);

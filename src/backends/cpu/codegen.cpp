@@ -97,6 +97,7 @@ class Generator {
           return lowering::Test{b_.CreateICmpNE(next[0], function_->getArg(2)), next};
         },
         nullptr, lowering::Unrolling::forbidden);
+    memory_.finish_streaming();
     b_.CreateRetVoid();
     return memory_.scratch_bytes();
   }
@@ -115,8 +116,8 @@ class Generator {
     std::size_t next = Words::first_argument;
     for (const mlir::BlockArgument argument : kernel_.getArguments()) {
       if (llvm::isa<ir::MemoryType>(argument.getType())) {
-        plane_.bind(argument, Lanes::uniform(b_.CreateIntToPtr(word(next++), b_.getPtrTy())));
-        lengths_[argument] = word(next++);
+        Value* address = b_.CreateIntToPtr(word(next++), b_.getPtrTy());
+        memory_.bind_buffer(argument, address, word(next++));
       } else {
         plane_.bind(argument, uniform_as(argument, word(next++)));
       }
@@ -159,8 +160,6 @@ class Generator {
       emit_each_plane(stretch);
     } else if (auto position = llvm::dyn_cast<ir::PositionOp>(op)) {
       plane_.bind(position, position_of(position));
-    } else if (auto length = llvm::dyn_cast<ir::LengthOp>(op)) {
-      plane_.bind(length, uniform_as(length, lengths_.at(length.getMemory())));
     } else if (auto promise = llvm::dyn_cast<ir::AssumeUniformOp>(op)) {
       plane_.bind(promise, Lanes::uniform(plane_.first(plane_[promise.getValue()])));
     } else if (auto comment = llvm::dyn_cast<ir::CommentOp>(op)) {
@@ -234,7 +233,6 @@ class Generator {
   const analysis::Uniformity uniformity_;
   Memory memory_;
   Control control_;
-  llvm::DenseMap<mlir::Value, Value*> lengths_;
   std::array<Value*, 3> counts_{};
   std::array<Value*, 3> cube_{};
   Value* first_plane_ = nullptr;  ///< Of those that are jammed.

@@ -15,7 +15,6 @@ using lowering::Odds;
 using lowering::Values;
 
 constexpr std::uint64_t vector_alignment = 64;
-constexpr std::uint64_t cache_line_bytes = 64;
 constexpr std::uint64_t max_prefetched_bytes = 8 * cache_line_bytes;
 /// A thread's stack is small, but only an array on it can be split into registers.
 constexpr std::uint64_t max_stack_array_bytes = 16 << 10;
@@ -99,6 +98,10 @@ bool Memory::emit(mlir::Operation* op) {
     emit_access(op, store.getValue());
   } else if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(op)) {
     emit_atomic(op);
+  } else if (auto length = llvm::dyn_cast<ir::LengthOp>(op)) {
+    plane_.bind(length, Lanes::uniform(
+                            b_.CreateTrunc(lengths_.at(length.getMemory()),
+                                           lowering::to_llvm(b_.getContext(), length.getType()))));
   } else if (auto fence = llvm::dyn_cast<ir::FenceOp>(op)) {
     // One thread runs the whole cube, so it is in order already.
     if (fence.getScope() == ir::SyncScope::device)
@@ -171,6 +174,8 @@ void Memory::emit_prefetch(ir::LoadOp load) {
   const Lanes index = plane_[load.getIndex()];
   if (index.stride != 1) return;
   Value* first = lowering::address_of(b_, base_of(load.getMemory()), load.getType(), index.value);
+  if (load->hasAttr(streamed_attribute))
+    first = b_.CreateSelect(is_streamed(load.getMemory(), load.getType()), scratch_, first);
   const std::uint64_t bytes =
       std::min(ir::bytes_of(load.getType()) * plane_.size, max_prefetched_bytes);
   constexpr int for_reading = 0;
@@ -191,7 +196,7 @@ void Memory::emit_access(mlir::Operation* op, mlir::Value stored) {
   const bool is_one_element = !is_local && plane_[index].is_uniform();
   const Values loaded = under_guard(guard, [&](Mask mask) {
     Access access{memory, base_of(memory), stored ? stored.getType() : op->getResult(0).getType(),
-                  mask, nullptr};
+                  mask,   nullptr,         op->hasAttr(streamed_attribute)};
     if (is_one_element) return access_one_element(access, plane_[index].value, stored);
     if (stored) access.stored = plane_.spread(plane_[stored]);
     return is_local ? access_local(access, plane_[index]) : access_lanes(access, index);
@@ -311,9 +316,13 @@ Values Memory::access_run(const Access& access, Value* first, unsigned stride) {
   };
   const bool always_masks =
       stride > 1 || (access.mask != nullptr && masks_are_free_ && components == 1);
-  Values run = always_masks
-                   ? masked()
-                   : lowering::choose(b_, plane_.all(access.mask), whole, masked, Odds::likely);
+  const auto cached = [&] {
+    return always_masks
+               ? masked()
+               : lowering::choose(b_, plane_.all(access.mask), whole, masked, Odds::likely);
+  };
+  if (access.may_stream && stride == 1) return stream_run(access, address, stored, cached);
+  Values run = cached();
   if (stored != nullptr) return run;
   return {plane_.shuffle(run[0], components * plane_.size, [&](unsigned k) {
     return (k % plane_.size * spacing) + (k / plane_.size);

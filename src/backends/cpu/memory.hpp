@@ -4,6 +4,7 @@
 #include <string>
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/MDBuilder.h>
 
 #include "backends/cpu/plane.hpp"
@@ -20,10 +21,16 @@ class Memory {
   /// `masks_are_free` if the processor masks any access at no cost.
   Memory(Plane& plane, ir::Kernel kernel, llvm::Value* scratch, bool masks_are_free);
 
+  void bind_buffer(mlir::BlockArgument buffer, llvm::Value* address, llvm::Value* length) {
+    plane_.bind(buffer, Lanes::uniform(address));
+    lengths_[buffer] = length;
+  }
   /// Emits `op` if it declares or accesses memory, and says whether it did.
   bool emit(mlir::Operation* op);
   /// The plane that the following operations run for.
   void enter_plane(llvm::Value* number) { plane_number_ = number; }
+  /// Before the function returns: streamed stores are not ordered with the others.
+  void finish_streaming();
   [[nodiscard]] std::uint64_t scratch_bytes() const { return scratch_bytes_; }
 
  private:
@@ -34,6 +41,7 @@ class Memory {
     mlir::Type element;
     Mask mask;
     llvm::Value* stored;
+    bool may_stream = false;
   };
 
   void declare_local(ir::LocalOp local);
@@ -54,6 +62,11 @@ class Memory {
   lowering::Values gather_or_scatter(const Access& access, llvm::Value* addresses,
                                      llvm::Type* word);
 
+  // In streaming.cpp.
+  llvm::Value* is_streamed(mlir::Value buffer, mlir::Type element);
+  lowering::Values stream_run(const Access& access, llvm::Value* address, llvm::Value* run,
+                              llvm::function_ref<lowering::Values()> otherwise);
+
   // In atomics.cpp.
   void emit_atomic(mlir::Operation* op);
   llvm::Value* update_element(mlir::Operation* op, llvm::Value* index, const lowering::Values& in);
@@ -70,6 +83,8 @@ class Memory {
   unsigned unrolled_atomics_ = 0;
   llvm::Value* plane_number_ = nullptr;
   llvm::DenseMap<mlir::Value, std::uint64_t> bytes_per_plane_;  ///< Of locals outside `each_plane`.
+  llvm::DenseMap<mlir::Value, llvm::Value*> lengths_;
+  llvm::SetVector<std::pair<mlir::Value, mlir::Type>> streamed_;
   llvm::MDNode* alias_root_;
   llvm::DenseMap<mlir::Value, llvm::MDNode*> alias_tags_;
 };
