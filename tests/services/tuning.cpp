@@ -336,6 +336,23 @@ TEST_F(Tuners, WinnersPersistUntilTheCandidatesChange) {
   EXPECT_EQ(first_word_of("cache-probe-edited"), "measured");
 }
 
+TEST_F(Tuners, AWinnerOverACandidateThatLackedMemoryIsNotStored) {
+  const Workspace space;
+  DeviceOptions options = space.options();
+  options.log = LogLevel::off;
+  const Device cached = Device::open("cpu", options);
+  const Buffer<float> x = cached.zeros<float>(1);
+  std::size_t scratch = std::size_t{1} << 60;
+  const Way hungry = [&] {
+    const Buffer<float> held = cached.empty<float>(scratch);
+    adding(x, 1)();
+  };
+  const Tuning<Way> two{{{"slow", adding(x, 1, 50ms)}, {"hungry", hungry}}, {x}};
+  EXPECT_EQ(run(Tuner<Way>("add"), cached, two).winner, "slow");
+  scratch = 1;
+  EXPECT_EQ(run(Tuner<Way>("add"), cached, two).winner, "hungry");
+}
+
 TEST_F(Tuners, ALongTuningSpeaksOnlyToATerminal) {
   const Device loud = Device::open("cpu");
   const Buffer<float> x = loud.zeros<float>(1);

@@ -63,7 +63,7 @@ class Judge {
     for (const TuningOutput& output : contest.outputs) trial_.want_copy_of(output.tensor.buffer());
   }
 
-  std::vector<Result> decide() {
+  Verdict decide() {
     take_reference();
     for (std::size_t k = 1; k < results_.size() && has_time(); ++k) {
       say("checking " + results_[k].name + ", " + std::to_string(k + 1) + " of " +
@@ -78,7 +78,7 @@ class Judge {
       std::fprintf(stderr, "%scubist: tuned %s in %.1f s: %s takes %.1f us\n", erase_progress(),
                    title_.c_str(), elapsed(), winner.name.c_str(), winner.seconds * 1e6);
     }
-    return results_;
+    return {results_, lacked_memory_};
   }
 
  private:
@@ -213,6 +213,7 @@ class Judge {
     } catch (const std::exception& failure) {
       const auto* error = dynamic_cast<const Error*>(&failure);
       if (k == 0 || (error != nullptr && error->kind() == ErrorKind::device_lost)) throw;
+      lacked_memory_ |= error != nullptr && error->kind() == ErrorKind::out_of_memory;
       disqualify(k, Outcome::failed, failure.what());
     }
   }
@@ -249,12 +250,13 @@ class Judge {
   std::vector<Result> results_;
   std::vector<std::vector<double>> samples_;
   bool has_spoken_ = false;
+  bool lacked_memory_ = false;
 };
 
 }  // namespace
 
-std::vector<Result> hold_contest(const Stream& stream, const detail::Contest& contest,
-                                 const std::string& title) {
+Verdict hold_contest(const Stream& stream, const detail::Contest& contest,
+                     const std::string& title) {
   stream.sync();  // so that no candidate is blamed for an earlier launch's fault
   return Judge(stream, contest, title).decide();
 }

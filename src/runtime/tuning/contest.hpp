@@ -7,9 +7,14 @@
 
 namespace cubist::runtime {
 
+struct Verdict {
+  std::vector<TuningReport::Result> results;  ///< Exactly one has `won`.
+  bool lacked_memory;  ///< Whether a candidate failed for that, and so might win another time.
+};
+
 /// Checks each candidate against the first and times those that agree, all on scratch copies.
-/// Exactly one has `won`. Throws what the first candidate throws. `title` is for messages.
-std::vector<TuningReport::Result> hold_contest(const Stream& stream, const detail::Contest& contest,
-                                               const std::string& title);
+/// Throws what the first candidate throws. `title` is for messages.
+Verdict hold_contest(const Stream& stream, const detail::Contest& contest,
+                     const std::string& title);
 
 }  // namespace cubist::runtime

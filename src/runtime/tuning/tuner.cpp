@@ -169,19 +169,20 @@ class Search {
   }
 
   const detail::Winner& measure(const Digest& stored_as) {
-    std::vector<TuningReport::Result> results;
+    Verdict verdict{};
     try {
       const Span span(stream_, Activity::tuning, title_);
       const Unprofiled trials;
-      results = hold_contest(stream_, contest_, title_);
+      verdict = hold_contest(stream_, contest_, title_);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::out_of_memory) throw;
       warn_untuned(std::string("its scratch copies do not fit: ") + error.what());
       return settle_on(0, Source::untuned);
     }
+    const auto& [results, lacked_memory] = verdict;
     const auto won =
         std::ranges::find(results, TuningReport::Outcome::won, &TuningReport::Result::outcome);
-    device_.disk_cache().put(stored_as, EntryKind::tuning, title_, won->name);
+    if (!lacked_memory) device_.disk_cache().put(stored_as, EntryKind::tuning, title_, won->name);
     return settle_on(won - results.begin(), Source::measured, results);
   }
 
