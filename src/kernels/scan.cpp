@@ -124,11 +124,8 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
 
 void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
                const Combiner& combine, bool is_exclusive) {
-  const Wishes wishes{.values = combine.values_in(16),
-
-                      .whole_tiles = 4,
-                      .chunk_tiles = 3,
-                      .keeps_order = true};
+  const Wishes wishes{
+      .values = combine.values_in(16), .whole_tiles = 4, .chunk_tiles = 3, .keeps_order = true};
   Plan plan(target_of(stream), {output, input}, wishes);
   const Source source = plan.source(input);
   const Destination destination = plan.destination(output);

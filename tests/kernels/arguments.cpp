@@ -69,6 +69,7 @@ TEST(Arguments, ErrorsShowTheShapeAndTheAxis) {
       {"epsilon is -1", [&] { layer_norm(device, a, a, {.epsilon = -1}); }},
       {"sort: the output is I32 {4, 8}, but must hold F32", [&] { sort(device, a, ints); }},
       {"the tensor of values is F32 {4, 9}", [&] { sort_pairs(device, a, b, a, b); }},
+      {"the outputs for keys and for values overlap", [&] { sort_pairs(device, a, a, a, a); }},
       {"gather: the output is F32 {4, 9}, but must have the shape {any, 8}",
        [&] { gather(device, a, ints, b); }},
       {"the tensor of indices is F32 {8}, but must hold integers",
