@@ -1,11 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "cubist/runtime/grid.hpp"
 
 namespace cubist::hal {
+
+inline std::uint64_t along(Extent extent, unsigned axis) {
+  return std::array{extent.x, extent.y, extent.z}[axis];
+}
 
 /// Cuts a grid into parts within a driver's limit on each axis, and calls `launch(first, count)`
 /// with the position of each part's first cube and its size.

@@ -4,8 +4,10 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 // clang-format off
 #define CUBIST_VULKAN_INSTANCE_FUNCTIONS(X)                                                       \
@@ -58,6 +60,16 @@ const Driver& driver();
 [[noreturn]] void fail(VkResult result, std::string_view doing);
 inline void check(VkResult result, std::string_view doing) {
   if (result != VK_SUCCESS) fail(result, doing);
+}
+
+/// Calls a function that gives first a count and then that many things.
+template <class Thing, class Function, class... Arguments>
+std::vector<Thing> list(Function function, Arguments... arguments) {
+  std::uint32_t count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<Thing> things(count);
+  function(arguments..., &count, things.data());
+  return things;
 }
 
 /// Owns a handle of a device.

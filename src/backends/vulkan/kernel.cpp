@@ -5,6 +5,7 @@
 
 #include "backends/vulkan/queue.hpp"
 #include "hal/bytes.hpp"
+#include "hal/grid_parts.hpp"
 
 namespace cubist::vulkan {
 
@@ -117,17 +118,14 @@ std::unique_ptr<hal::Kernel> Pipelines::make(Stored& stored) const {
 // NOLINTNEXTLINE(*-member-init): only `size_` of them are used
 FieldBytes::FieldBytes(const Pipeline& pipeline, const hal::Dispatch& dispatch, Extent first)
     : size_(pipeline.layout.bytes) {
-  const auto along = [](Extent extent, unsigned axis) {
-    return std::array{extent.x, extent.y, extent.z}[axis];
-  };
   for (const Field& field : pipeline.layout.fields) {
     std::uint64_t value = 0;
     switch (field.kind) {
       case Field::Kind::address: value = hal::address_of(dispatch.buffers[field.number]); break;
       case Field::Kind::length: value = dispatch.buffers[field.number].length; break;
       case Field::Kind::scalar: value = dispatch.scalars[field.number]; break;
-      case Field::Kind::cube_count: value = along(dispatch.cubes, field.number); break;
-      case Field::Kind::first_cube: value = along(first, field.number); break;
+      case Field::Kind::cube_count: value = hal::along(dispatch.cubes, field.number); break;
+      case Field::Kind::first_cube: value = hal::along(first, field.number); break;
       case Field::Kind::zero: break;
       case Field::Kind::tables: value = pipeline.tables.address; break;
     }

@@ -5,14 +5,18 @@
 
 namespace cubist::vulkan {
 
+bool can_hold_tiles(const Target& target, const MatrixTiles& tiles) {
+  const bool is_known = (tiles == nvidia_tiles && target.plane_size == 32) ||
+                        (tiles == lavapipe_tiles && target.plane_size == 8);
+  return is_known && target.guarantees.whole_planes && target.has(Feature::narrow_integers);
+}
+
 void adopt_matrix_shapes(std::span<const VkCooperativeMatrixPropertiesKHR> offered,
                          VkDriverId driver, bool has_bfloat16, Target& target) {
-  // The IR gives each unit an equal share of a tile. Vulkan does not promise that, and only a
-  // running shader can ask, so these are the drivers that have been seen to do it.
   const bool is_nvidia = driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-  if (!is_nvidia && (driver != VK_DRIVER_ID_MESA_LLVMPIPE || target.plane_size != 8)) return;
-  const MatrixTiles tiles{
-      .size = is_nvidia ? 16 : 8, .byte_depth = is_nvidia ? 32 : 8, .opaque = true};
+  const MatrixTiles tiles = is_nvidia ? nvidia_tiles : lavapipe_tiles;
+  if ((!is_nvidia && driver != VK_DRIVER_ID_MESA_LLVMPIPE) || !can_hold_tiles(target, tiles))
+    return;
 
   const auto offers = [&](VkComponentTypeKHR factor, VkComponentTypeKHR sum, int depth) {
     return std::ranges::any_of(offered, [&](const VkCooperativeMatrixPropertiesKHR& one) {

@@ -27,4 +27,7 @@ struct Processor {
   bool is_lavapipe = false;  ///< Whose faults the generator steers round.
 };
 
+struct Report;
+Processor processor_of(const Report& report);
+
 }  // namespace cubist::vulkan

@@ -12,9 +12,6 @@ namespace cubist::wgsl {
 static void transfer(auto& bytes, Binding& binding) {
   bytes(binding.buffers, binding.writable, binding.contents);
 }
-static void transfer(auto& bytes, Field& field) {
-  bytes(field.kind, field.number, field.offset, field.bytes);
-}
 static void transfer(auto& bytes, Code& code) {
   bytes(code.wgsl, code.bindings, code.fields, code.argument_bytes, code.has_rows);
 }

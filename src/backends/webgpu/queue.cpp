@@ -19,10 +19,6 @@ const DeviceMemory& memory_of(const hal::Memory* memory) {
 }
 WGPUBuffer buffer_of(hal::Place place) { return memory_of(place.memory).buffer.get(); }
 
-std::uint64_t along(Extent extent, unsigned axis) {
-  return std::array{extent.x, extent.y, extent.z}[axis];
-}
-
 /// A long flat grid goes in rows: each further dispatch would wait for the one before it.
 template <class Launch>
 void split_grid(const wgsl::Code& code, Extent cubes, std::uint64_t limit, const Launch& launch) {
@@ -202,8 +198,8 @@ std::uint64_t Queue::value_of(const wgsl::Field& field, const hal::Dispatch& dis
   using enum wgsl::Field::Kind;
   switch (field.kind) {
     case zero: return 0;
-    case cube_count: return along(dispatch.cubes, field.number);
-    case first_cube: return along(first, field.number);
+    case cube_count: return hal::along(dispatch.cubes, field.number);
+    case first_cube: return hal::along(first, field.number);
     case length: return dispatch.buffers[field.number].length;
     case offset: return offsets_[field.number];
     case scalar: return dispatch.scalars[field.number];

@@ -41,7 +41,6 @@ struct Field {
 
   Kind kind;
   unsigned number;
-  std::string name;
   unsigned offset;  ///< In bytes.
   unsigned bytes;   ///< 4 or 8.
 };

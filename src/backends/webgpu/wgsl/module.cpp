@@ -247,7 +247,7 @@ std::string Module::lay_out_arguments() {
   for (const auto& [key, member] : members_) {
     const auto bytes = static_cast<unsigned>(ir::bytes_of(member.type));
     const auto offset = static_cast<unsigned>(llvm::alignTo(end, bytes));
-    code_.fields.push_back({key.first, key.second, member.name, offset, bytes});
+    code_.fields.push_back({key.first, key.second, offset, bytes});
     text += formatv("  {0}: {1},\n", member.name, type(member.type));
     end = offset + bytes;
   }
