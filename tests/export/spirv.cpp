@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <cubist/compile.hpp>
 
 #include "support/every_device.hpp"
+#include "support/run.hpp"
 
 namespace cubist::test {
 namespace {
@@ -125,6 +127,37 @@ TEST_F(SpirvModule, NamesATypeThatTheTargetLacksAndItsLine) {
   EXPECT_THAT(
       ([&] { std::ignore = compile_on<count_and_reverse, std::uint64_t>(); }),
       testing::ThrowsMessage<Error>(testing::ContainsRegex("spirv.cpp:[0-9]+: .* support U64")));
+}
+
+TEST_F(SpirvModule, RefusesATargetThatNoDeviceCouldHave) {
+  const auto expect_refusal = [&](const std::string& message, const auto& change) {
+    target_ = target_named("vulkan-1.2");
+    change();
+    expect_error(ErrorKind::invalid_argument, {message},
+                 [&] { std::ignore = compile_on<remainders, int>(); });
+  };
+  const std::string impossible = "not that of vulkan-1.2";
+  using enum Feature;
+  for (const Feature feature : {bf16_conversion, fp8_conversion, saturating_arithmetic,
+                                any_width_zero_counts, f16_matrices, fp8_matrices, async_copy}) {
+    expect_refusal(impossible, [&] { target_.features.add(feature); });
+  }
+  expect_refusal(impossible, [&] { target_.supports.named_barriers = true; });
+  expect_refusal(impossible, [&] { target_.matrix_tiles = {.size = 4, .opaque = true}; });
+  expect_refusal(impossible, [&] { target_.supports = {.int64 = false, .float64 = true}; });
+  expect_refusal("up to 32", [&] {
+    target_.supports.int64 = false;
+    target_.plane_size = 64;
+  });
+}
+
+TEST_F(SpirvModule, TakesTheMatricesOfNvidiasDriver) {
+  target_.matrix_tiles.opaque = true;
+  target_.guarantees.whole_planes = true;
+  for (const Feature feature :
+       {Feature::f16_matrices, Feature::bf16_matrices, Feature::int8_matrices})
+    target_.features.add(feature);
+  EXPECT_FALSE((compile_on<remainders, int>().words.empty()));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <spirv/unified1/spirv.hpp11>
 
 #include "backends/vulkan/codegen.hpp"
+#include "backends/vulkan/matrix_shapes.hpp"
 #include "hal/shader_target.hpp"
 
 namespace cubist::vulkan {
@@ -25,12 +26,40 @@ Target baseline() {
 
 std::vector<hal::NamedTarget> targets() { return {{baseline().architecture, baseline()}}; }
 
+/// Throws unless some device could have it.
+void require_possible(const Target& target) {
+  hal::require_plane_size(target, target.supports.int64 ? 64 : 32);  // a ballot must fit
+  Target expected = hal::with_limits_of(target, baseline());
+  expected.architecture = target.architecture;
+  expected.plane_size = target.plane_size;
+  expected.guarantees = target.guarantees;
+  expected.supports = {.int64 = target.supports.int64,
+                       .float64 = target.supports.float64 && target.supports.int64,
+                       .wide_atomics = target.supports.wide_atomics,
+                       .ordered_atomics = target.supports.ordered_atomics,
+                       .planes = target.supports.planes};
+  expected.features = {};
+  const auto allow = [&](std::initializer_list<Feature> features) {
+    for (const Feature feature : features) {
+      if (target.has(feature)) expected.features.add(feature);
+    }
+  };
+  using enum Feature;
+  allow({f16_conversion, saturating_conversion, bit_reversal, word_bit_reversal, any_width_popcount,
+         narrow_integers, f32_atomic_add, f64_atomic_add, fused_fma, exact_division,
+         approximate_functions});
+  if (can_hold_tiles(target, target.matrix_tiles)) {
+    expected.matrix_tiles = target.matrix_tiles;
+    allow({f16_matrices, bf16_matrices, int8_matrices});
+  }
+  hal::require_same(target, expected,
+                    "its limits, plane size and guarantees, and the types and features that a "
+                    "vulkan device may have");
+}
+
 /// What a target does not tell is taken to be absent.
 Processor processor_for(const Target& target) {
-  hal::require_plane_size(target, 64);
-  Target expected = target;
-  expected.max_lanes = baseline().max_lanes;
-  hal::require_same(target, expected, "all but max_lanes");
+  require_possible(target);
   const Guarantees& guarantees = target.guarantees;
   const bool has_f16 = target.has(Feature::f16_conversion);
   return {.target = target,
