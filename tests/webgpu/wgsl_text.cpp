@@ -150,6 +150,26 @@ TEST(Wgsl, RefusesAWideOperandAtTheLineThatUsesIt) {
                        [] { wgsl_of<compare_long>(placeholder<int>(), 5); });
 }
 
+void nest_loops(Slice<I32> data, Comptime<int> depth) {
+  if (*depth == 0) {
+    data[0] += 1;
+    return;
+  }
+  I32 trips = 0;
+  while_ (trips < data[1]) {
+    trips += 1;
+    if_ (data[2] == *depth) continue;
+    nest_loops(data, *depth - 1);
+  }
+}
+
+TEST(Wgsl, RefusesToNestDeeperThanItsDialectAllows) {
+  EXPECT_THAT(wgsl_of<nest_loops>(placeholder<int>(), 28), HasSubstr("loop {"));
+  expect_error(ErrorKind::limit_exceeded, {"wgsl_text.cpp:", "62 deep", "allows 61"},
+               [] { wgsl_of<nest_loops>(placeholder<int>(), 30); });
+  EXPECT_THAT(compiled<nest_loops>("wgpu", placeholder<int>(), 30).text, HasSubstr("loop {"));
+}
+
 void scale_halves(Slice<F16> values) {
   values[unit_pos()] *= cast<F16>(plane_sum(cast<F32>(unit_pos())));
 }

@@ -9,7 +9,9 @@
 #include <llvm/Support/FormatVariadic.h>
 
 #include "backends/webgpu/wgsl/instructions.hpp"
+#include "cubist/error.hpp"
 #include "ir/evaluate.hpp"
+#include "ir/location.hpp"
 #include "passes/shader_passes.hpp"
 
 namespace cubist::wgsl {
@@ -33,6 +35,10 @@ std::string as_signed(bool is_signed, const std::string& word) {
 std::string from_signed(bool is_signed, const std::string& word) {
   return is_signed ? "bitcast<u32>(" + word + ")" : word;
 }
+
+/// The standard allows 127 levels, and Chromium counts two for a statement and its block. An
+/// operation may open two more of its own.
+std::size_t deepest_operation(Dialect dialect) { return dialect == Dialect::chromium ? 61 : 125; }
 
 class Printer {
  public:
@@ -107,7 +113,18 @@ class Printer {
     return block.getTerminator()->getOperands();
   }
 
+  void require_room_to_nest(mlir::Operation* op) const {
+    const std::size_t most = deepest_operation(module_.profile().dialect);
+    if (depth_ <= most) return;
+    throw Error(
+        ErrorKind::limit_exceeded,
+        formatv("{0}: branches, loops and their exits nest {1} deep here, and this WGSL allows {2}",
+                ir::line_of(op->getLoc()), depth_, most)
+            .str());
+  }
+
   void print_operation(mlir::Operation* op) {
+    require_room_to_nest(op);
     llvm::TypeSwitch<mlir::Operation*>(op)
         .Case<arith::ConstantOp, ir::SharedOp, ir::TableOp>([](auto) {})
         .Case([&](scf::IfOp branch) { print_if(branch); })
