@@ -36,7 +36,7 @@ await fetch("answer", { method: "POST", body: JSON.stringify(answer) });
 def skip_if_absent() -> None:
     if shutil.which("chromium") is None:
         print("chromium is not installed")
-        sys.exit(SKIPPED)
+        sys.exit(1 if "CUBIST_TEST_REQUIRE" in os.environ else SKIPPED)
 
 
 def start(arguments: Sequence[str], home: Path) -> subprocess.Popen[bytes]:

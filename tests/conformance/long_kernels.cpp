@@ -52,5 +52,21 @@ DEVICE_TEST(LongKernels, GiveTheSameResults) {
   for (const std::uint32_t steps : {5600U, 1400U}) expect_as_on_the_host(device, steps);
 }
 
+void scramble_in_a_loop(Slice<U32> word, U32 trips) {
+  U32 state = word[0];
+  for (const U32 trip : range(trips)) state = scramble(state, 1) + trip;
+  word[0] = state;
+}
+
+// Mesa 22 ends all loops after 65,535 trips.
+DEVICE_TEST(LongKernels, RunEveryTripOfALoop) {
+  constexpr std::uint32_t trips = 70'000;
+  const Buffer<std::uint32_t> word = device.zeros<std::uint32_t>(1);
+  launch<scramble_in_a_loop>(device, {}, word, trips);
+  std::uint32_t expected = 0;
+  for (std::uint32_t trip = 0; trip < trips; ++trip) expected = scramble(expected, 1) + trip;
+  EXPECT_EQ(word.read()[0], expected);
+}
+
 }  // namespace
 }  // namespace cubist::test
