@@ -14,6 +14,7 @@ namespace cubist::collectives {
 /// whether `min` and `max` keep a NaN. `Bool` has only those two.
 enum class Reduction { sum, product, min, max };
 
+/// What carries the elements between the processes.
 enum class Transport {
   automatic,  ///< `nccl` if every rank's device is `cuda`; else `mpi`.
   nccl,       ///< Between the GPUs, queued on the stream. Each rank needs a GPU of its own.
@@ -40,6 +41,12 @@ class CUBIST_API Communicator {
   /// The ranks that give the same number, which is at least 0, in their present order.
   [[nodiscard]] Communicator split(int group) const;
 
+  // There is no empty state, so a move is a copy.
+  Communicator(const Communicator&) = default;
+  Communicator& operator=(const Communicator&) = default;
+  ~Communicator() = default;
+
+  /// This process's number, from 0 to `size() - 1`.
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
   /// Never `automatic`.

@@ -18,6 +18,7 @@ namespace cubist {
 
 /// A ready-made target, such as `sm_90`, `vulkan-1.2` or `browser`. Its limits may be changed.
 CUBIST_API Target target_named(std::string_view name);
+/// All that `target_named` takes.
 CUBIST_API std::vector<std::string> target_names();
 
 /// Stands for a buffer in `compile`, and has no memory. The code serves buffers of any size:
@@ -35,6 +36,7 @@ struct CompileOptions {
   bool wide_index = false;  ///< Whether a buffer may have 2^31 bytes, or a grid as many units.
 };
 
+/// The language of a `CompiledKernel`, which follows from the target.
 enum class CodeFormat { ptx, spirv, wgsl };
 
 /// A kernel's code, and what an engine must give it. Buffers and scalars are numbered apart, each
@@ -105,6 +107,7 @@ struct CUBIST_API CompiledKernel {
   CodeFormat format = CodeFormat::ptx;
   std::string text{};                  ///< PTX or WGSL.
   std::vector<std::uint32_t> words{};  ///< SPIR-V.
+  /// The name of the entry point in the code.
   std::string entry{};
   /// What the code needs of the API: features of WebGPU, or capabilities and extensions of SPIR-V.
   std::vector<std::string> features{};

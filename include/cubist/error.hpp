@@ -8,6 +8,7 @@
 
 namespace cubist {
 
+/// What went wrong, for a program to act on.
 enum class ErrorKind {
   invalid_argument,  ///< A host call was given something it cannot use.
   invalid_kernel,    ///< A kernel breaks a rule of the language.

@@ -47,8 +47,7 @@ struct StaticType<T> {
 
 }  // namespace detail
 
-/// The `Type` of a host element or of a fixed device type: `type_of<float>`, `type_of<Vec<F32,
-/// 4>>`.
+/// The `Type` of a host element or a fixed device type: `type_of<float>`, `type_of<Vec<F32, 4>>`.
 template <class T>
 inline constexpr Type type_of = detail::StaticType<std::remove_cv_t<T>>::value;
 

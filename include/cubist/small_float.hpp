@@ -40,6 +40,7 @@ class SmallFloat {
   Bits bits_ = 0;
 };
 
+/// The host types of `F16`, `BF16`, `E4M3` and `E5M2`.
 using half = SmallFloat<Element::f16, std::uint16_t>;
 using bfloat16 = SmallFloat<Element::bf16, std::uint16_t>;
 using float8_e4m3 = SmallFloat<Element::e4m3, std::uint8_t>;

@@ -38,6 +38,7 @@ enum class Feature {
   register_reallocation,  ///< `set_max_registers`; else it does nothing.
 };
 
+/// A set of `Feature`s.
 class Features {
  public:
   constexpr Features() = default;

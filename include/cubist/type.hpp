@@ -30,6 +30,7 @@ enum class Element {
   f64,
 };
 
+/// The most lanes that a `Vec` has.
 inline constexpr int max_vector_width = 64;
 
 /// A device type as a host value: an element and a number of lanes, 1 for a scalar.

@@ -97,7 +97,7 @@ const char* unmet_box_need(std::span<const std::uint64_t> extents,
 
 void copy_box(const DenseBox& box, const BoxPlace& place, const TransactionBarrier* barrier,
               const BoxLoadOptions& options) {
-  BoxCopy{place, barrier, options}.record(box.memory, box.shape, 0, 0);
+  BoxCopy{place, barrier, options}.record(Access::handle(box), box.shape(), 0, 0);
 }
 
 void copy_box(const SharedTile& tile, const BoxPlace& place, const TransactionBarrier* barrier,

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cubist/detail/matrix_tile.hpp"
 #include "cubist/lang/plane_matrix.hpp"
+#include "trace/matrix_tile.hpp"
 
 namespace cubist::lang {
 

@@ -32,13 +32,13 @@ std::string spell(int rows, int columns, Type element) {
 
 bool require_same_shape(const WarpgroupRegisters& matrix, const SharedTile& tile, Location where) {
   const TileShape shape = tile.shape();
-  if (shape.element == matrix.element_type() && shape.rows == WarpgroupRegisters::rows &&
+  if (shape.element == matrix.element_type() && shape.rows == WarpgroupRegisters::rows() &&
       shape.columns == matrix.columns()) {
     return true;
   }
   detail::reject(where,
                  "the matrix is " +
-                     spell(WarpgroupRegisters::rows, matrix.columns(), matrix.element_type()) +
+                     spell(WarpgroupRegisters::rows(), matrix.columns(), matrix.element_type()) +
                      ", but the tile is " + spell(shape.rows, shape.columns, shape.element));
   return false;
 }
@@ -75,7 +75,7 @@ std::string fault_in(const WarpgroupRegisters& sums, const Side& a, const Side& 
   if (!elements_multiply(a.element.element, b.element.element, sums.element_type().element)) {
     return "the tensor cores do not multiply these elements";
   }
-  if (a.outer != WarpgroupRegisters::rows || a.depth != b.depth || b.outer != sums.columns()) {
+  if (a.outer != WarpgroupRegisters::rows() || a.depth != b.depth || b.outer != sums.columns()) {
     return "the shapes do not match";
   }
   if (depth_bytes % 32 != 0 || depth_bytes / 32 > 255) {
@@ -94,10 +94,11 @@ void multiply(WarpgroupRegisters& sums, const Side& a, const TileOperand& right,
               const WarpgroupMultiplyOptions& options, Location where) {
   const Side b = side_of(right.tile, !right.is_transposed);
   if (const std::string fault = fault_in(sums, a, b); !fault.empty()) {
-    detail::reject(where, "cannot add " + spell(a.outer, a.depth, a.element) + " times " +
-                              spell(b.depth, b.outer, b.element) + " to " +
-                              spell(WarpgroupRegisters::rows, sums.columns(), sums.element_type()) +
-                              ": " + fault);
+    detail::reject(
+        where, "cannot add " + spell(a.outer, a.depth, a.element) + " times " +
+                   spell(b.depth, b.outer, b.element) + " to " +
+                   spell(WarpgroupRegisters::rows(), sums.columns(), sums.element_type()) + ": " +
+                   fault);
     return;
   }
   const detail::WarpgroupProduct product{
@@ -133,7 +134,7 @@ WarpgroupRegisters::WarpgroupRegisters(Type element, int columns, Location where
                               std::to_string(columns));
     columns_ = multiple;
   }
-  const int pieces = rows * columns_ / (warpgroup_dim * piece.width);
+  const int pieces = rows() * columns_ / (warpgroup_dim * piece.width);
   handle_ = detail::allocate(Op::local, piece, operand(pieces, where));
 }
 
@@ -189,7 +190,7 @@ void warpgroup_multiply(WarpgroupRegisters& sums, const TileOperand& a, const Ti
 
 void warpgroup_multiply(WarpgroupRegisters& sums, const WarpgroupRegisters& a, const TileOperand& b,
                         const WarpgroupMultiplyOptions& options, Location where) {
-  multiply(sums, {Access::handle(a), a.element_type(), WarpgroupRegisters::rows, a.columns(), {}},
+  multiply(sums, {Access::handle(a), a.element_type(), WarpgroupRegisters::rows(), a.columns(), {}},
            b, options, where);
 }
 

@@ -21,7 +21,7 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions opt
              .allocate = [this](std::size_t bytes) { return backend_->allocate(bytes); },
              .splits = backend_->traits().splits_allocations,
              .passes_on_uses = backend_->traits().queues == hal::Queues::concurrent,
-             .cap = options_.memory_cap.value_or(SIZE_MAX)}),
+             .cap = options_.memory_cap_bytes.value_or(SIZE_MAX)}),
       transfers_(*this),
       log_(*this) {}
 

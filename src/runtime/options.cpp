@@ -98,8 +98,8 @@ DeviceOptions complete_options(DeviceOptions options) {
   options.checks = options.checks.value_or(Checks::silent);
   options.log = options.log.value_or(LogLevel::warning);
   if (const std::string cap = environment_variable("CUBIST_MEMORY_CAP");
-      !options.memory_cap && !cap.empty())
-    options.memory_cap = parse_bytes("CUBIST_MEMORY_CAP", cap);
+      !options.memory_cap_bytes && !cap.empty())
+    options.memory_cap_bytes = parse_bytes("CUBIST_MEMORY_CAP", cap);
   if (!options.dump_folder) options.dump_folder = environment_variable("CUBIST_DUMP");
   if (!options.dump_target) options.dump_target = environment_variable("CUBIST_DUMP_TARGET");
   if (!options.dump_target->empty()) target_named(*options.dump_target);  // throws if unknown

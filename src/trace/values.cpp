@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "cubist/detail/arguments.hpp"
-#include "cubist/detail/matrix_tile.hpp"
 #include "cubist/detail/recording.hpp"
 #include "cubist/lang/cube_shape.hpp"
+#include "trace/matrix_tile.hpp"
 #include "trace/numbers.hpp"
 #include "trace/typing.hpp"
 

@@ -145,6 +145,13 @@ TEST_F(Ranks, ASplitWorksWithinEachGroup) {
   expect_all_four_to_work(cpu, alike, 5 + (world.rank() % 2));
 }
 
+TEST_F(Ranks, AMovedCommunicatorStillWorks) {
+  std::vector<Communicator> from{world};
+  const std::vector<Communicator> to(std::move_iterator(from.begin()),
+                                     std::move_iterator(from.end()));
+  EXPECT_EQ(from[0].size(), to[0].size());
+}
+
 DEVICE_TEST(Collectives, AWarmUpLeavesThemOut) {
   const Communicator world = world_on(device);
   const Buffer<int> out = device.upload({7});

@@ -100,6 +100,10 @@ void launches(const Device& device, const Buffer<float>& floats) {
 #ifdef COMPTIME_POINTER  // owns its contents, not a pointer or a view
   Comptime<const char*> text;
 #endif
+#ifdef NAMED_TUNING_KEY  // deleted.*TuningKey
+  const TuningKey key{floats.size()};
+  Tuner<int>("dangling").run(device, key, [] { return Tuning<int>{}; }, [](int) {});
+#endif
 #ifdef CONST_MEMBER  // members of a parameter cannot be const
   struct Constant {
     const F32 value;

@@ -27,7 +27,7 @@ class UnderLayer : public testing::TestWithParam<const char*> {
   /// Other options give another connection to the driver.
   static Device new_device() {
     static std::size_t cap = 1024 * mebibyte;
-    return Device::open(GetParam(), {.memory_cap = ++cap});
+    return Device::open(GetParam(), {.memory_cap_bytes = ++cap});
   }
 };
 

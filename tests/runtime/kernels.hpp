@@ -45,7 +45,7 @@ inline Words count_from(std::uint32_t first, std::size_t count) {
 
 /// The same hardware with a pool of its own, which is empty.
 inline Device with_cap(const Device& device, std::size_t bytes) {
-  const Device capped = Device::open(device.properties().name, {.memory_cap = bytes});
+  const Device capped = Device::open(device.properties().name, {.memory_cap_bytes = bytes});
   capped.trim();
   return capped;
 }

@@ -105,6 +105,8 @@ DEVICE_TEST(Transfers, PinnedMemoryGoesBothWays) {
   words.subbuffer(1, 4000).read(std::span(pinned).subspan(1, 4000));
   EXPECT_EQ((Words{pinned[0], pinned[1], pinned[4000], pinned[4001]}),
             (Words{0, 5001, 9000, 4001}));
+  Stream::create(device).read(words, pinned);
+  EXPECT_EQ((Words{pinned[0], pinned[4999]}), (Words{5000, 9999}));
   EXPECT_EQ(Pinned<float>(device, 0).size(), 0);
   expect_error(ErrorKind::out_of_memory, {"the host has no room"},
                [&] { Pinned<double>(device, SIZE_MAX / 2); });

@@ -29,7 +29,7 @@ Device tuning(const Device& device) {
 }
 
 const TuningReport& run(const Tuner<Way>& tuner, const Stream& stream, const Tuning<Way>& ways,
-                        TuningKey key = {}) {
+                        const std::vector<TuningKey::Part>& key = {}) {
   return tuner.run(stream, key, [&] { return ways; }, [](const Way& way) { way(); });
 }
 
@@ -181,7 +181,7 @@ TEST_F(Tuners, DoublesKeepTheirPrecision) {
 TEST_F(Tuners, AKeyIsDescribedOnce) {
   const Tuner<int> tuner_of_ints("counted");
   int described = 0;
-  const auto call = [&](TuningKey key) {
+  const auto call = [&](const std::vector<TuningKey::Part>& key) {
     const auto describe = [&] { return ++described, Tuning<int>{{{"only", 0}}, {io}}; };
     tuner_of_ints.run(cpu, key, describe, [](int) {});
     return described;
@@ -267,7 +267,7 @@ TEST_F(Tuners, ACandidateCannotReachTheRealBuffersThroughAGraphOrAPointer) {
 }
 
 TEST_F(Tuners, WithoutRoomForScratchTheFirstCandidateRuns) {
-  const Device small = Device::open("cpu", {.memory_cap = 64U << 20U});
+  const Device small = Device::open("cpu", {.memory_cap_bytes = 64U << 20U});
   const Buffer<float> big = small.zeros<float>(10U << 20U);
   const Buffer<float> head = big.subbuffer(0, 1);
   const Tuning<Way> two{{{"a", adding(head, 1)}, {"b", adding(head, 1)}}, {big}};
@@ -276,7 +276,7 @@ TEST_F(Tuners, WithoutRoomForScratchTheFirstCandidateRuns) {
 }
 
 TEST_F(Tuners, ACandidateWhoseCopyDoesNotFitLeavesTheOutputsProtected) {
-  const Device small = Device::open("cpu", {.log = LogLevel::off, .memory_cap = 64U << 20U});
+  const Device small = Device::open("cpu", {.log = LogLevel::off, .memory_cap_bytes = 64U << 20U});
   const Buffer<float> big = small.zeros<float>(10U << 20U);
   const Buffer<float> head = big.subbuffer(0, 1);
   head.write({7});

@@ -96,7 +96,7 @@ concept Container = is_std_array<T> || requires(T container) {
 
 /// One of Cubist's own classes that lists its members through `visit_members`.
 template <class T>
-concept ListsMembers = requires { typename T::lists_members; };
+concept ListsMembers = requires { Access::lists_members<T>(); };
 
 template <class T>
 concept Composite = ListsMembers<T> || Container<T> || is_a<T, std::optional> ||

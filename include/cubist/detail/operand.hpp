@@ -84,8 +84,10 @@ using WithLane = typename Traits<V>::template WithLane<Lane>;
 /// A `Scalar` or a `Vec`.
 template <class V>
 concept DeviceValue = detail::Traits<V>::is_device;
+/// A `Scalar`, such as `F32`, `Index` or `Float`.
 template <class V>
 concept DeviceScalar = DeviceValue<V> && !detail::Traits<V>::is_vector;
+/// A `Vec`, even of one lane.
 template <class V>
 concept DeviceVector = DeviceValue<V> && detail::Traits<V>::is_vector;
 /// A device type with nothing left to be chosen at launch.
@@ -171,6 +173,8 @@ struct Access {
   static auto& buffer(const S& slice) {
     return slice.buffer_;
   }
+  template <class T>
+  static typename T::lists_members lists_members();
   template <class Object, class Visit>
   static void visit_members(Object& object, const Visit& visit) {
     std::remove_const_t<Object>::visit_members(object, visit);

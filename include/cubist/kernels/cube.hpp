@@ -20,6 +20,7 @@ struct CubeOptions {
   int group = 0;
 };
 
+/// What a scan gives each unit.
 template <class T>
 struct Scanned {
   T inclusive;  ///< Over this unit and those before it.
@@ -107,12 +108,13 @@ T cube_reduce(const T& value, const Combine& combine, CubeOptions options = {},
       value, detail::reduce_parts(detail::to_parts(value), on_parts, options.group, where));
 }
 
+/// `cube_reduce` by addition.
 template <DeviceValue V>
 V cube_sum(const V& value, CubeOptions options = {}, Location where = Location::current()) {
   return cube_reduce(value, [](const V& a, const V& b) { return a + b; }, options, where);
 }
 
-/// Results that are not used cost nothing.
+/// The values combined up to each unit. Results that are not used cost nothing.
 template <class T, class Combine>
 Scanned<T> cube_scan(const T& value, const std::type_identity_t<T>& identity,
                      const Combine& combine, CubeOptions options = {},
@@ -124,6 +126,7 @@ Scanned<T> cube_scan(const T& value, const std::type_identity_t<T>& identity,
           detail::from_parts(value, parts.total)};
 }
 
+/// `cube_scan` by addition.
 template <DeviceValue V>
 Scanned<V> cube_prefix_sums(const V& value, CubeOptions options = {},
                             Location where = Location::current()) {

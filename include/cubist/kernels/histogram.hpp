@@ -7,9 +7,10 @@
 
 namespace cubist::kernels {
 
+/// The numbers from `low` to `high`.
 struct Interval {
-  double low;
-  double high;
+  double low = 0;
+  double high = 0;
 };
 
 struct HistogramOptions {

@@ -15,6 +15,7 @@ struct SoftmaxOptions {
   bool logarithm = false;  ///< Gives the logarithms of the probabilities.
 };
 
+/// `exp(x - max(x)) / sum(exp(x - max(x)))`.
 CUBIST_API void softmax(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
                         const SoftmaxOptions& options = {});
 

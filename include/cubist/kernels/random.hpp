@@ -43,6 +43,7 @@ struct NormalOptions {
   double deviation = 1;
 };
 
+/// Floats from a normal distribution, whose standard deviation is `deviation`.
 CUBIST_API RandomSource random_normal(const Stream& stream, const RandomSource& source,
                                       const AnyTensor& output, const NormalOptions& options = {});
 

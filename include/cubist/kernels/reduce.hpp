@@ -10,6 +10,7 @@
 
 namespace cubist::kernels {
 
+/// The built-in ways to combine elements.
 enum class Reduction {
   sum,
   product,

@@ -19,7 +19,8 @@ struct RegisterTileOptions {
 /// A factor's tile, whose padding period is 4.
 struct StagedFactor {
   StagedTile tile;
-  bool lines_are_summed;  ///< Whether the summed axis runs along its lines, and not across them.
+  /// Whether the summed axis runs along its lines, and not across them.
+  bool lines_are_summed = false;
 };
 
 /// A cube's tile of sums, spread over its units' registers, for products without tensor cores.

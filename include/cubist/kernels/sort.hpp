@@ -13,6 +13,7 @@ struct SortOptions {
   bool descending = false;  ///< Equal keys still keep their order.
 };
 
+/// Sorts each line along the axis. The output may be the input.
 CUBIST_API void sort(const Stream& stream, const AnyTensor& keys, const AnyTensor& sorted_keys,
                      const SortOptions& options = {});
 

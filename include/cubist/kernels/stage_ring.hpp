@@ -29,6 +29,7 @@ class CUBIST_API StageRing {
 
   explicit StageRing(const StageRingOptions& options, Location where = Location::current());
 
+  /// To the next stage.
   void advance(Cursor& cursor) const;
   /// Past stages that are for other consumers. Wait for the next one only once those are full.
   void skip(Cursor& cursor, const Index& count) const;

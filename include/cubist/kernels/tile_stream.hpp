@@ -45,8 +45,8 @@ struct CUBIST_API StagedTile {
   [[nodiscard]] Slice<const Number> from(const Index& line, const Index& place) const;
 
   Slice<const Number> data;
-  int length;
-  int padding_period;
+  int length = 0;  ///< These two are as in `TileStreamOptions`.
+  int padding_period = 1;
 };
 
 /// Successive tiles of a matrix, from its first element on. Past its edges they hold zeros.
@@ -55,6 +55,7 @@ class CUBIST_API TileStream {
   TileStream(const Lines& source, const TileStreamOptions& options,
              Location where = Location::current());
 
+  /// The tile at a stage that `TilePipeline::run` has named.
   [[nodiscard]] StagedTile tile(const Index& stage) const;
 
  private:

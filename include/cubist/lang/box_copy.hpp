@@ -23,15 +23,21 @@ CUBIST_API bool takes_box_loads(const AnyTensor& tensor);
 CUBIST_API bool takes_box_stores(const AnyTensor& tensor);
 
 /// Shared memory that holds a box row-major, as a destination or a source.
-struct DenseBox {
+class DenseBox {
+ public:
   /// It starts at a multiple of 128 bytes in its array. `shape` has the tensor's rank and extents
   /// up to 256, of which the last fills a multiple of 16 bytes.
   template <class T>
   DenseBox(const Slice<T>& memory, const Dimensions& shape)
-      : memory(detail::Access::handle(memory)), shape(shape) {}
+      : handle_(detail::Access::handle(memory)), shape_(shape) {}
 
-  detail::Handle memory;
-  Dimensions shape;
+  [[nodiscard]] const Dimensions& shape() const { return shape_; }
+
+ private:
+  friend detail::Access;
+
+  detail::Handle handle_;
+  Dimensions shape_;
 };
 
 struct BoxLoadOptions {

@@ -15,8 +15,6 @@ namespace cubist {
 /// kernel.
 class CUBIST_API Divisor {
  public:
-  using lists_members = void;
-
   template <std::integral Number>
   Divisor(Number value, Location where = Location::current())
       : Divisor(prepare(detail::non_negative(value, "a Divisor", where))) {}
@@ -32,6 +30,8 @@ class CUBIST_API Divisor {
 
  private:
   friend detail::Access;
+  using lists_members = void;
+
   struct Prepared {
     std::uint64_t value;
     std::uint64_t fraction;

@@ -46,6 +46,7 @@ V ldexp(const V& x, const Exponent& exponent, Location where = Location::current
   return detail::converted_like(x, detail::Op::cast, scaled, where);
 }
 
+/// The same as `ldexp`.
 template <DeviceValue V, class Exponent>
 V scalbn(const V& x, const Exponent& exponent, Location where = Location::current()) {
   return cubist::ldexp(x, exponent, where);

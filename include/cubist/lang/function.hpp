@@ -91,8 +91,6 @@ class Function;
 template <class Result, class... Parameters>
 class Function<Result(Parameters...)> {
  public:
-  using lists_members = void;
-
   /// Holds nothing.
   Function() = default;
 
@@ -120,6 +118,7 @@ class Function<Result(Parameters...)> {
 
  private:
   friend detail::Access;
+  using lists_members = void;
 
   struct Body : detail::ErasedParameter {
     [[nodiscard]] virtual std::unique_ptr<Body> clone() const = 0;

@@ -15,8 +15,6 @@ namespace cubist {
 template <class T>
 class Optional {
  public:
-  using lists_members = void;
-
   Optional() = default;
   Optional(std::nullopt_t /*absent*/)
     requires std::is_default_constructible_v<T>
@@ -63,6 +61,8 @@ class Optional {
 
  private:
   friend detail::Access;
+  using lists_members = void;
+
   template <class Self, class Visit>
   static void visit_members(Self& self, const Visit& visit) {
     visit(self.present_);

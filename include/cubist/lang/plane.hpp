@@ -57,6 +57,7 @@ inline U64 plane_ballot(detail::In<Bool> condition) {
       detail::record(detail::Op::plane_ballot, {Element::u64}, {vote}, 0, condition.where));
 }
 
+/// Whether the condition holds for any of the units that are here.
 template <DeviceValue V>
   requires std::is_same_v<detail::LaneOf<V>, Bool>
 V plane_any(const V& condition, Location where = Location::current()) {
@@ -64,6 +65,7 @@ V plane_any(const V& condition, Location where = Location::current()) {
                               where);
 }
 
+/// Whether it holds for all of them.
 template <DeviceValue V>
   requires std::is_same_v<detail::LaneOf<V>, Bool>
 V plane_all(const V& condition, Location where = Location::current()) {

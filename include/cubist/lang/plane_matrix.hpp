@@ -19,6 +19,7 @@ struct Tiles;
 /// The place of a matrix in `accumulator += left * right`.
 enum class MatrixUse { left, right, accumulator };
 
+/// How a matrix lies in memory.
 enum class MatrixOrder { row_major, column_major };
 
 /// Whether the target has instructions for products of this element. If not, they are emulated.
@@ -186,6 +187,7 @@ template <class T>
 std::vector<T> row_max(const PlaneMatrix<T>& accumulator, Location where = Location::current()) {
   return detail::reduce_rows(accumulator, detail::Op::max, where);
 }
+/// The same for the sum of each row.
 template <class T>
 std::vector<T> row_sum(const PlaneMatrix<T>& accumulator, Location where = Location::current()) {
   return detail::reduce_rows(accumulator, detail::Op::add, where);

@@ -60,6 +60,7 @@ class Scalar : public detail::Value<Scalar<Host>> {
   Scalar(detail::Access /*key*/, detail::Handle handle) : Base(handle) {}
 };
 
+/// The types that are the host's too: `F32` is a `float` in a buffer, and `F16` a `half`.
 using Bool = Scalar<bool>;
 using I8 = Scalar<std::int8_t>;
 using I16 = Scalar<std::int16_t>;

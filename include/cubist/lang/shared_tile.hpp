@@ -6,6 +6,7 @@
 
 namespace cubist {
 
+/// The element and the extents of a `SharedTile`.
 struct TileShape {
   Type element;
   int rows = 0;     ///< A multiple of 8.

@@ -71,8 +71,6 @@ struct Caller {
 template <class T>
 class Tensor {
  public:
-  using lists_members = void;
-
   /// `{buffer, {rows, columns}}`, for any buffer that a `Slice<T>` takes. See `AnyTensor`.
   Tensor(const Slice<T>& data, const Dimensions& shape, detail::Caller caller = Location::current())
       : data_(data), axes_({buffer_of(data, caller.where), shape}, element_type().width) {}
@@ -116,6 +114,7 @@ class Tensor {
   template <class>
   friend class Tensor;
   friend detail::Access;
+  using lists_members = void;
 
   static const AnyBuffer& buffer_of(const Slice<T>& data, Location where) {
     return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data),

@@ -11,6 +11,7 @@
 
 namespace cubist {
 
+/// The units in a warpgroup.
 inline constexpr int warpgroup_dim = 128;
 
 /// `unit_pos() / 128`. The compiler knows that it is the same throughout a warpgroup.
@@ -28,14 +29,15 @@ namespace detail {
 /// What does not depend on the C++ type of a `WarpgroupMatrix`.
 class CUBIST_API WarpgroupRegisters {
  public:
-  static constexpr int rows = 64;
-
+  [[nodiscard]] static constexpr int rows() { return 64; }
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] Type element_type() const { return piece_type().lane(); }
   /// The pieces that each unit holds. A piece is two neighbours in a row; four for 8-bit elements,
   /// and one for `Tf32`. The even pieces are all in one row, and the odd ones in another. Four
   /// neighbouring units share those two rows.
-  [[nodiscard]] int size() const { return rows * columns_ / (warpgroup_dim * piece_type().width); }
+  [[nodiscard]] int size() const {
+    return rows() * columns_ / (warpgroup_dim * piece_type().width);
+  }
   [[nodiscard]] Type piece_type() const { return handle_.type(); }
   /// Where this unit's piece `k` starts.
   [[nodiscard]] Index row(int k) const;
@@ -84,12 +86,13 @@ class WarpgroupMatrix : public detail::WarpgroupRegisters {
 
 /// A tile as one side of a product.
 struct TileOperand {
-  TileOperand(const SharedTile& tile) : tile(tile) {}
+  TileOperand(const SharedTile& memory) : tile(memory) {}
 
   SharedTile tile;
   bool is_transposed = false;
 };
 
+/// A tile whose rows count as columns. Nothing is moved.
 inline TileOperand transposed(const SharedTile& tile) {
   TileOperand operand(tile);
   operand.is_transposed = true;

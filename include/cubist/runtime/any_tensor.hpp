@@ -60,7 +60,7 @@ class CUBIST_API AnyTensor {
 /// A tensor seen as vectors of `width` lanes.
 struct VectorizedTensor {
   AnyTensor tensor;
-  int width;
+  int width = 1;
 };
 
 }  // namespace cubist

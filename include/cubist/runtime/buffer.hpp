@@ -113,7 +113,7 @@ class CUBIST_API AnyBuffer {
 template <class T>
 struct Vectorized {
   AnyBuffer buffer;
-  int width;
+  int width = 1;
 };
 
 /// A counted handle to elements in a device's memory.

@@ -12,6 +12,7 @@
 
 namespace cubist {
 
+/// The numbers of entries in a cache or a bundle.
 struct CacheContents {
   std::size_t kernels = 0;
   std::size_t tunings = 0;
@@ -27,6 +28,7 @@ struct CacheInfo {
   CacheContents contents;
 };
 
+/// Where the cache is, and what it holds.
 CUBIST_API CacheInfo cache_info(const DeviceOptions& options = {});
 /// Empties the cache, even if it is damaged or of a newer format. Others may be using it.
 CUBIST_API void clear_cache(const DeviceOptions& options = {});

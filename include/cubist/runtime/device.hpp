@@ -48,7 +48,7 @@ struct DeviceOptions {
   /// `CUBIST_INSTRUCTION_SET`; `native` by default.
   std::optional<InstructionSet> instruction_set{};
   /// `CUBIST_MEMORY_CAP`: the most bytes that the pool takes from the driver. No cap by default.
-  std::optional<std::size_t> memory_cap{};
+  std::optional<std::size_t> memory_cap_bytes{};
   /// `CUBIST_CACHE`: where compiled kernels and tuning results are kept, or `off`.
   std::optional<std::string> cache_folder{};
   std::optional<std::size_t> cache_limit_bytes{};  ///< `CUBIST_CACHE_LIMIT`; 1 GiB by default.
@@ -59,6 +59,7 @@ struct DeviceOptions {
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };
 
+/// What a device is, which does not change while it is open.
 struct DeviceProperties {
   std::string name;         ///< What `Device::open` takes: `cpu`, `cuda:0`.
   std::string description;  ///< The hardware's own name.
@@ -122,6 +123,7 @@ class CUBIST_API Device {
     return empty(type_of<T>, count).template as<T>();
   }
 
+  /// A buffer whose bytes are all 0.
   [[nodiscard]] AnyBuffer zeros(Type type, std::size_t count) const;
   template <HostElement T>
   [[nodiscard]] Buffer<T> zeros(std::size_t count) const {

@@ -24,6 +24,9 @@ constexpr std::string_view kernel_signature() {
   return __PRETTY_FUNCTION__;
 }
 
+template <auto Kernel, bool Checked, class... Parameters>
+class Compiler;
+
 /// An object rather than a function template, so that its parameters are the kernel's own types
 /// and braced arguments work.
 template <auto Kernel, bool Checked, class... Parameters>
@@ -42,14 +45,6 @@ class Launcher {
     submit(launch, arguments...);
   }
 
-  void submit(Launch& launch, const Parameters&... arguments) const {
-    [[maybe_unused]] CollectArguments collect{launch};
-    (walk(arguments, collect), ...);
-    const auto run = [&] { run_once(arguments...); };
-    launch.submit({&identity, kernel_signature<Kernel>(), name_, Checked, invoke<decltype(run)>,
-                   &run, work_});
-  }
-
   /// The same launch under another name in dumps and messages.
   [[nodiscard]] constexpr Launcher named(std::string_view name) const {
     Launcher launcher = *this;
@@ -64,6 +59,17 @@ class Launcher {
   }
 
  private:
+  template <auto, bool, class...>
+  friend class Compiler;
+
+  void submit(Launch& launch, const Parameters&... arguments) const {
+    [[maybe_unused]] CollectArguments collect{launch};
+    (walk(arguments, collect), ...);
+    const auto run = [&] { run_once(arguments...); };
+    launch.submit({&identity, kernel_signature<Kernel>(), name_, Checked, invoke<decltype(run)>,
+                   &run, work_});
+  }
+
   /// Each run has its own copies, made on the host, which then become the kernel's parameters.
   CUBIST_RECORDING static void run_once(Parameters... parameters) {
     begin_run();

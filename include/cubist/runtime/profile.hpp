@@ -22,8 +22,8 @@ class Span;
 /// The most that a device was seen to do.
 struct CUBIST_API Roofline {
   struct Peak {
-    Element element;
-    double operations_per_second;  ///< A multiplication and an addition count as two.
+    Element element = Element::f32;
+    double operations_per_second = 0;  ///< A multiplication and an addition count as two.
   };
 
   double bytes_per_second = 0;  ///< Read and written, past the caches.
@@ -50,6 +50,7 @@ class CUBIST_API ProfileScope {
   std::unique_ptr<runtime::Span> span_;
 };
 
+/// What a row of a profile has timed.
 enum class Activity {
   kernel,
   scope,

@@ -22,6 +22,7 @@ class CUBIST_API Event {
  public:
   /// Whether the work before it has finished. It does not wait.
   [[nodiscard]] bool is_done() const;
+  /// Waits for the work before it.
   void sync() const;
   /// Waits for both events, which must be of one device, and gives the time between them.
   [[nodiscard]] double seconds_since(const Event& start) const;
@@ -53,6 +54,7 @@ class CUBIST_API Stream {
 
   /// Waits for its earlier work.
   void sync() const;
+  /// The point after its earlier work.
   [[nodiscard]] Event record() const;
   /// Makes its later work wait for an event of any stream or device.
   void wait(const Event& event) const;
@@ -106,6 +108,10 @@ class CUBIST_API Stream {
   template <HostElement T>
   [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer) const {
     return detail::filled_vector<T>(buffer.size(), [&](auto bytes) { read_bytes(buffer, bytes); });
+  }
+  template <HostElement T>
+  void read(const Buffer<T>& buffer, std::span<std::type_identity_t<T>> elements) const {
+    read_bytes(buffer, std::as_writable_bytes(elements));
   }
   template <HostElement T, class Range = std::initializer_list<T>>
     requires std::is_same_v<detail::RangeElement<Range>, T>

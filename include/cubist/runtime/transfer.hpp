@@ -56,6 +56,7 @@ class Reading {
   Reading& operator=(const Reading&) = default;
   ~Reading() = default;
 
+  /// Whether `wait` would return at once.
   [[nodiscard]] bool is_done() const { return detail::is_done(*state_); }
   /// The elements, which last as long as a handle does.
   [[nodiscard]] std::span<const T> wait() const& {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -24,12 +25,14 @@ class Winners;
 
 /// Rounds a size up to a power of two, so that sizes which are alike share one tuning.
 constexpr std::uint64_t bucket(std::uint64_t size) {
-  if (size <= 2) return size;
-  return size > (1ULL << 63U) ? UINT64_MAX : 1ULL << (64U - __builtin_clzll(size - 1));
+  if (size == 0) return 0;
+  return size > (1ULL << 63U) ? UINT64_MAX : std::bit_ceil(size);
 }
 
 /// What the best candidate depends on, besides the device: `{type, bucket(rows), transposed}`.
-/// It must also hold all that decides which candidates are valid. It owns nothing.
+/// It must also hold all that decides which candidates are valid.
+///
+/// It owns nothing, so it is written in the call. To keep one, make a `std::vector` of its parts.
 class TuningKey {
  public:
   /// An integer, an enum, a `Type` or text.
@@ -48,6 +51,10 @@ class TuningKey {
 
   TuningKey(std::initializer_list<Part> parts) : parts_(parts.begin(), parts.size()) {}
   TuningKey(const std::vector<Part>& parts) : parts_(parts) {}
+  // A named key would outlive its braces: pass the braces, or a std::vector<TuningKey::Part>.
+  TuningKey(const TuningKey&) = delete;
+  TuningKey& operator=(const TuningKey&) = delete;
+  ~TuningKey() = default;
 
   [[nodiscard]] std::span<const Part> parts() const { return parts_; }
 
@@ -73,12 +80,13 @@ struct Candidate {
   Choice choice;
 };
 
+/// What a `Tuner` tries for one key, and how it tells right from wrong.
 template <class Choice>
 struct Tuning {
   /// The first is the reference: the others must agree with it, and it runs where nothing can be
   /// measured. If time runs out, the last are left untried.
-  std::vector<Candidate<Choice>> candidates;
-  std::vector<TuningOutput> outputs;
+  std::vector<Candidate<Choice>> candidates{};
+  std::vector<TuningOutput> outputs{};
   /// How far floats may differ, as a share of the largest finite magnitude in the reference's
   /// output. The default suits the element type. Other types must be equal.
   std::optional<double> tolerance{};
@@ -86,6 +94,7 @@ struct Tuning {
   double budget_seconds = 6;
 };
 
+/// Which candidate serves a key, and why.
 struct TuningReport {
   enum class Source {
     measured,  ///< By this process.
@@ -135,8 +144,8 @@ class CUBIST_API AnyTuner {
   ~AnyTuner();
 
   /// Null if there is none yet.
-  [[nodiscard]] const Winner* find(const Stream& stream, TuningKey key) const;
-  [[nodiscard]] const Winner& choose(const Stream& stream, TuningKey key,
+  [[nodiscard]] const Winner* find(const Stream& stream, const TuningKey& key) const;
+  [[nodiscard]] const Winner& choose(const Stream& stream, const TuningKey& key,
                                      const Contest& contest) const;
 
  private:

@@ -2,9 +2,9 @@
 
 #include <mlir/IR/TypeUtilities.h>
 
-#include "cubist/detail/matrix_tile.hpp"
 #include "ir/import/operations.hpp"
 #include "ir/regroup.hpp"
+#include "trace/matrix_tile.hpp"
 
 namespace cubist::ir {
 namespace {

@@ -60,7 +60,7 @@ struct PackedKey {
 };
 
 /// Valid until this thread's next call.
-std::string_view pack(const Stream& stream, TuningKey key) {
+std::string_view pack(const Stream& stream, const TuningKey& key) {
   auto& packed = hal::per_thread<PackedKey>();
   packed.bytes.clear();
   packed.add(reinterpret_cast<std::uintptr_t>(&stream.device().properties()));
@@ -78,7 +78,7 @@ std::string_view pack(const Stream& stream, TuningKey key) {
 }
 
 /// `matmul {BF16, 4096, "nt"}`.
-std::string title_of(const std::string& tuner, TuningKey key) {
+std::string title_of(const std::string& tuner, const TuningKey& key) {
   std::string parts;
   for (const TuningKey::Part& part : key.parts()) {
     if (!parts.empty()) parts += ", ";
@@ -92,7 +92,8 @@ std::string title_of(const std::string& tuner, TuningKey key) {
 /// Finding the winner for a key that this process has not met.
 class Search {
  public:
-  Search(Winners& winners, const Stream& stream, TuningKey key, const detail::Contest& contest)
+  Search(Winners& winners, const Stream& stream, const TuningKey& key,
+         const detail::Contest& contest)
       : winners_(winners),
         stream_(stream),
         device_(detail::RuntimeAccess::state(stream.device())),
@@ -220,11 +221,12 @@ namespace cubist::detail {
 AnyTuner::AnyTuner(std::string_view name) : winners_(std::make_unique<runtime::Winners>(name)) {}
 AnyTuner::~AnyTuner() = default;
 
-const Winner* AnyTuner::find(const Stream& stream, TuningKey key) const {
+const Winner* AnyTuner::find(const Stream& stream, const TuningKey& key) const {
   return winners_->find(runtime::pack(stream, key));
 }
 
-const Winner& AnyTuner::choose(const Stream& stream, TuningKey key, const Contest& contest) const {
+const Winner& AnyTuner::choose(const Stream& stream, const TuningKey& key,
+                               const Contest& contest) const {
   return runtime::Search(*winners_, stream, key, contest).run();
 }
 
