@@ -39,13 +39,18 @@ mlir::Value Builder::reinterpret(mlir::Value value, mlir::Type type) {
   return make<RepackOp>(type, value);
 }
 
+mlir::Value Builder::lane_of(mlir::Value value, unsigned lane) {
+  if (lanes_of(value.getType()) == 1) return value;
+  return make<ExtractOp>(value, word(lane));
+}
+
 mlir::Value Builder::map_lanes(mlir::Value value,
                                llvm::function_ref<mlir::Value(mlir::Value)> function) {
   const unsigned lanes = lanes_of(value.getType());
   if (lanes == 1) return function(value);
   mlir::Value result = constant_like(value, 0);
   for (unsigned lane = 0; lane < lanes; ++lane) {
-    const mlir::Value index = constant(getI32Type(), lane);
+    const mlir::Value index = word(lane);
     result = make<InsertOp>(function(make<ExtractOp>(value, index)), result, index);
   }
   return result;
@@ -89,12 +94,12 @@ mlir::Value Builder::variable(mlir::Type type) {
 }
 
 mlir::Value Builder::get(mlir::Value variable) {
-  return make<LoadOp>(variable.getDefiningOp<LocalOp>().getElement(), variable,
-                      constant(getI32Type(), 0), boolean(true));
+  return make<LoadOp>(variable.getDefiningOp<LocalOp>().getElement(), variable, word(0),
+                      boolean(true));
 }
 
 void Builder::set(mlir::Value variable, mlir::Value value) {
-  make<StoreOp>(variable, constant(getI32Type(), 0), boolean(true), value);
+  make<StoreOp>(variable, word(0), boolean(true), value);
 }
 
 void Builder::branch(mlir::Value condition, llvm::function_ref<void()> yes,

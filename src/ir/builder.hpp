@@ -19,6 +19,11 @@ class Builder : public mlir::ImplicitLocOpBuilder {
       : ImplicitLocOpBuilder(kernel.getLoc(), kernel.getContext()), kernel_(kernel) {}
 
   [[nodiscard]] Kernel kernel() const { return kernel_; }
+  /// What is built next comes before `op`, and has its source line.
+  void stand_before(mlir::Operation* op) {
+    setInsertionPoint(op);
+    setLoc(op->getLoc());
+  }
 
   template <class Op, class... Arguments>
   Op make(Arguments&&... arguments) {
@@ -38,6 +43,7 @@ class Builder : public mlir::ImplicitLocOpBuilder {
     return constant(like.getType(), bits);
   }
   mlir::Value boolean(bool value) { return constant(getI1Type(), value ? 1 : 0); }
+  mlir::Value word(std::uint32_t value) { return constant(getI32Type(), value); }
 
   mlir::Value compare(Predicate predicate, mlir::Value a, mlir::Value b);
   mlir::Value select(mlir::Value condition, mlir::Value yes, mlir::Value no);
@@ -46,6 +52,8 @@ class Builder : public mlir::ImplicitLocOpBuilder {
   mlir::Value resize(mlir::Value value, unsigned bits, bool is_signed = false);
   /// The same bits as another type of the same size.
   mlir::Value reinterpret(mlir::Value value, mlir::Type type);
+  /// A scalar is its own only lane.
+  mlir::Value lane_of(mlir::Value value, unsigned lane);
   /// Applies `function` to each lane in turn; it gives a lane of the same type.
   mlir::Value map_lanes(mlir::Value value, llvm::function_ref<mlir::Value(mlir::Value)> function);
 

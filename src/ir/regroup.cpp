@@ -10,10 +10,8 @@ using Values = llvm::SmallVector<Value>;
 Values integer_lanes(Builder& b, mlir::ValueRange values) {
   Values lanes;
   for (const Value value : values) {
-    const unsigned count = lanes_of(value.getType());
-    for (unsigned k = 0; k < count; ++k) {
-      const Value lane =
-          count == 1 ? value : b.make<ExtractOp>(value, b.constant(b.getI32Type(), k));
+    for (unsigned k = 0; k < lanes_of(value.getType()); ++k) {
+      const Value lane = b.lane_of(value, k);
       lanes.push_back(b.reinterpret(lane, b.getIntegerType(width_of(value))));
     }
   }

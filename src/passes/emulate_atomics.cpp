@@ -10,7 +10,7 @@ using ir::Combiner;
 using mlir::Value;
 
 mlir::Type bits_type(ir::Builder& b, ir::AtomicOp atomic) {
-  return b.getIntegerType(atomic.getType().getIntOrFloatBitWidth());
+  return b.getIntegerType(ir::width_of(atomic.getType()));
 }
 
 Value move_bits(ir::Builder& b, ir::AtomicOp atomic) {
@@ -54,8 +54,7 @@ void emulate_atomics(ir::Kernel kernel, llvm::function_ref<bool(ir::AtomicOp)> i
   });
   ir::Builder b(kernel);
   for (ir::AtomicOp atomic : missing) {
-    b.setInsertionPoint(atomic);
-    b.setLoc(atomic.getLoc());
+    b.stand_before(atomic);
     const Value earlier = only_moves(atomic) ? move_bits(b, atomic) : update_in_loop(b, atomic);
     atomic.replaceAllUsesWith(b.reinterpret(earlier, atomic.getType()));
     atomic.erase();

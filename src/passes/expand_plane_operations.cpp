@@ -51,16 +51,15 @@ class Plane {
   }
 
  private:
-  Value word(std::uint32_t value) { return b_.constant(b_.getI32Type(), value); }
   Value masked(Value value, std::uint32_t mask) {
-    return b_.make<arith::AndIOp>(value, word(mask));
+    return b_.make<arith::AndIOp>(value, b_.word(mask));
   }
   Value is_set(Value value, std::uint32_t mask) {
-    return b_.compare(Predicate::ne, masked(value, mask), word(0));
+    return b_.compare(Predicate::ne, masked(value, mask), b_.word(0));
   }
   /// A bit for each of the 32 lanes from this one on.
   Value active_from(Value lane) {
-    const Value places = b_.resize(lane, active_.getType().getIntOrFloatBitWidth());
+    const Value places = b_.resize(lane, ir::width_of(active_));
     return b_.resize(b_.make<arith::ShRUIOp>(active_, places), 32);
   }
   Value identity(Combiner kind, Value like) {
@@ -76,7 +75,7 @@ class Plane {
 
   /// The total of the group that pairs with this lane's; the identity if it has no active lane.
   Value partner_total(Combiner kind, Value total, unsigned group) {
-    const Value partner = b_.make<arith::XOrIOp>(lane_, word(group));
+    const Value partner = b_.make<arith::XOrIOp>(lane_, b_.word(group));
     if (!active_) return exchange(total, partner);
     const Value start = masked(partner, ~(group - 1));
     const Value from_start = active_from(start);
@@ -117,8 +116,7 @@ void expand_plane_operations(ir::Kernel kernel, llvm::function_ref<bool(mlir::Op
   const bool planes_are_full = ir::units_of(kernel) % ir::plane_size_of(kernel) == 0;
   ir::Builder b(kernel);
   for (mlir::Operation* op : collectives) {
-    b.setInsertionPoint(op);
-    b.setLoc(op->getLoc());
+    b.stand_before(op);
     const Plane plane(b, planes_are_full && uniformity.of(op->getBlock()) >= ir::Level::plane);
     op->getResult(0).replaceAllUsesWith(lower(plane, op));
     op->erase();

@@ -6,8 +6,7 @@ namespace cubist::passes {
 void expand_repacks(ir::Kernel kernel) {
   ir::Builder builder(kernel);
   kernel.walk([&](ir::RepackOp repack) {
-    builder.setInsertionPoint(repack);
-    builder.setLoc(repack.getLoc());
+    builder.stand_before(repack);
     repack.replaceAllUsesWith(ir::regroup(builder, repack.getValue(), repack.getType()).front());
     repack.erase();
   });

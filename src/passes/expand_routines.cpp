@@ -69,8 +69,7 @@ mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target) {
     });
     if (pending.empty()) return mlir::success();
     for (ir::RoutineOp op : pending) {
-      builder.setInsertionPoint(op);
-      builder.setLoc(op.getLoc());
+      builder.stand_before(op);
       try {
         const trace::Record& body =
             recorded(routine_of(op), static_cast<int>(ir::lanes_of(op.getType())),

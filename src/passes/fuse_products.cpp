@@ -23,8 +23,7 @@ void fuse_products(ir::Kernel kernel) {
     for (const unsigned side : {0U, 1U}) {
       auto product = sum->getOperand(side).getDefiningOp<arith::MulFOp>();
       if (!product || !may_fuse(product) || !product->hasOneUse()) continue;
-      b.setInsertionPoint(sum);
-      b.setLoc(sum->getLoc());
+      b.stand_before(sum);
       mlir::Value factor = product.getLhs();
       mlir::Value addend = sum->getOperand(1 - side);
       if (llvm::isa<arith::SubFOp>(sum)) {

@@ -15,14 +15,13 @@ using mlir::Value;
 /// NVIDIA's driver drops the unsigned test of `int(i) < int(n) && i < n`, which is a bounds check.
 bool is_compared_both_ways(mlir::OpOperand& use) {
   using enum arith::CmpIPredicate;
-  const auto compares = [](mlir::Operation* op, llvm::ArrayRef<arith::CmpIPredicate> predicates) {
+  const auto compares_without_sign = [](mlir::Operation* op) {
     auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
-    return compare && llvm::is_contained(predicates, compare.getPredicate());
+    return compare && llvm::is_contained({ult, ule, ugt, uge}, compare.getPredicate());
   };
-  return compares(use.getOwner(), {slt, sle, sgt, sge}) && ir::width_of(use.get()) > 1 &&
+  return compares_with_sign(use.getOwner()) && ir::width_of(use.get()) > 1 &&
          !use.get().getDefiningOp<arith::ConstantOp>() &&
-         llvm::any_of(use.get().getUsers(),
-                      [&](mlir::Operation* user) { return compares(user, {ult, ule, ugt, uge}); });
+         llvm::any_of(use.get().getUsers(), compares_without_sign);
 }
 
 /// Mesa 22's LLVM merges logic on three operands with a choice into one AVX-512 instruction, and

@@ -34,7 +34,6 @@ class LogWriter {
   std::vector<log::Site> finish();
 
  private:
-  Value word(std::uint32_t value) { return b_.constant(b_.getI32Type(), value); }
   Value atomic(Combiner kind, std::uint32_t position, std::uint32_t value, Value guard);
   void store(Value position, Value value);
   void append_words(llvm::SmallVectorImpl<Value>& words, Value lane);
@@ -62,8 +61,8 @@ LogWriter::LogWriter(ir::Kernel kernel) : b_(kernel) {
 }
 
 Value LogWriter::atomic(Combiner kind, std::uint32_t position, std::uint32_t value, Value guard) {
-  const Value index = word(position);
-  return b_.make<ir::AtomicOp>(log_, index, guard, word(value), kind, ir::Order::relaxed,
+  const Value index = b_.word(position);
+  return b_.make<ir::AtomicOp>(log_, index, guard, b_.word(value), kind, ir::Order::relaxed,
                                ir::SyncScope::device);
 }
 
@@ -72,7 +71,7 @@ void LogWriter::store(Value position, Value value) {
 }
 
 void LogWriter::append_words(llvm::SmallVectorImpl<Value>& words, Value lane) {
-  const unsigned width = lane.getType().getIntOrFloatBitWidth();
+  const unsigned width = ir::width_of(lane);
   const Value bits = b_.reinterpret(lane, b_.getIntegerType(width));
   words.push_back(b_.resize(bits, 32));
   if (width > 32) {
@@ -82,28 +81,27 @@ void LogWriter::append_words(llvm::SmallVectorImpl<Value>& words, Value lane) {
 
 void LogWriter::append_entry(llvm::ArrayRef<Value> words) {
   const Value always = b_.boolean(true);
-  const Value capacity = word(log::capacity_words);
+  const Value capacity = b_.word(log::capacity_words);
   // Once the log is full nothing more is reserved, or the count of used words would wrap.
   const Value used = atomic(Combiner::load, log::used_words, 0, always);
   const Value had_room = b_.compare(Predicate::ult, used, capacity);
   const Value start = atomic(Combiner::add, log::used_words, words.size(), had_room);
   const auto write = [&] {
     for (const auto [k, value] : llvm::enumerate(words)) {
-      store(b_.make<arith::AddIOp>(start, word(log::header_words + k)), value);
+      store(b_.make<arith::AddIOp>(start, b_.word(log::header_words + k)), value);
     }
   };
   const auto count_as_lost = [&] {
     const Value lost = atomic(Combiner::add, log::lost_prints, 1, always);
-    atomic(Combiner::add, log::lost_prints + 1, 1, b_.compare(Predicate::eq, lost, word(~0U)));
+    atomic(Combiner::add, log::lost_prints + 1, 1, b_.compare(Predicate::eq, lost, b_.word(~0U)));
   };
   b_.branch(b_.make<arith::AndIOp>(had_room, b_.compare(Predicate::ult, start, capacity)), write,
             count_as_lost);
 }
 
 void LogWriter::replace(ir::PrintOp print) {
-  b_.setLoc(print.getLoc());
-  b_.setInsertionPoint(print);
-  llvm::SmallVector<Value> words{b_.make<arith::AddIOp>(first_site_, word(sites_.size()))};
+  b_.stand_before(print);
+  llvm::SmallVector<Value> words{b_.make<arith::AddIOp>(first_site_, b_.word(sites_.size()))};
   log::Site site{ir::line_of(print.getLoc()), print.getFormat().str(), {}};
   for (const auto [value, name] :
        llvm::zip(print.getValues(), print.getElements().getAsValueRange<mlir::StringAttr>())) {
@@ -112,7 +110,7 @@ void LogWriter::replace(ir::PrintOp print) {
     const unsigned lanes = ir::lanes_of(value.getType());
     site.types.push_back({element, static_cast<int>(lanes)});
     for (unsigned lane = 0; lane < lanes; ++lane) {
-      append_words(words, lanes == 1 ? value : b_.make<ir::ExtractOp>(value, word(lane)));
+      append_words(words, b_.lane_of(value, lane));
     }
   }
   append_entry(words);
@@ -131,7 +129,7 @@ void LogWriter::watch(ir::InBoundsOp check) {
   b_.setInsertionPointAfter(check);
   const Value has_earlier = b_.get(fault_[log::has_fault]);
   const Value keeps =
-      b_.make<arith::OrIOp>(check.getResult(), b_.compare(Predicate::ne, has_earlier, word(0)));
+      b_.make<arith::OrIOp>(check.getResult(), b_.compare(Predicate::ne, has_earlier, b_.word(0)));
   const auto note = [&](std::uint32_t position, Value value) {
     llvm::SmallVector<Value, 2> words;
     append_words(words, value);
@@ -140,8 +138,8 @@ void LogWriter::watch(ir::InBoundsOp check) {
       b_.set(variable, b_.select(keeps, b_.get(variable), next));
     }
   };
-  note(log::has_fault, word(1));
-  note(log::fault_site, word(sites_.size()));
+  note(log::has_fault, b_.word(1));
+  note(log::fault_site, b_.word(sites_.size()));
   note(log::fault_index, check.getIndex());
   note(log::fault_length, check.getLength());
   sites_.push_back({ir::line_of(check.getLoc()),
@@ -154,12 +152,12 @@ std::vector<log::Site> LogWriter::finish() {
   if (fault_.empty()) return std::move(sites_);
   b_.setLoc(b_.kernel().getLoc());
   b_.setInsertionPoint(b_.kernel().front().getTerminator());
-  const Value zero = word(0);
+  const Value zero = b_.word(0);
   const auto write_fault = [&] {
     for (const auto& [position, variable] : llvm::drop_begin(fault_)) {
       Value value = b_.get(variable);
       if (position == log::fault_site) value = b_.make<arith::AddIOp>(first_site_, value);
-      store(word(position), value);
+      store(b_.word(position), value);
     }
   };
   b_.branch(b_.compare(Predicate::ne, b_.get(fault_[log::has_fault]), zero), [&] {

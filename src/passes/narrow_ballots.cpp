@@ -20,10 +20,7 @@ bool ignores_upper_half(mlir::Operation* op) {
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op)) {
     return llvm::all_of(ir::bits_of(constant.getValue()), llvm::isUInt<32>);
   }
-  if (auto compare = llvm::dyn_cast<arith::CmpIOp>(op)) {
-    using enum arith::CmpIPredicate;
-    return !llvm::is_contained({slt, sle, sgt, sge}, compare.getPredicate());
-  }
+  if (llvm::isa<arith::CmpIOp>(op)) return !compares_with_sign(op);
   return llvm::isa<ir::BallotOp, ir::AssumeUniformOp, arith::AndIOp, arith::OrIOp, arith::XOrIOp,
                    arith::SelectOp, arith::ExtUIOp, arith::TruncIOp, arith::ShRUIOp,
                    arith::UIToFPOp, mlir::scf::IfOp, mlir::scf::WhileOp, mlir::scf::ForOp,

@@ -53,8 +53,11 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   // LLVM does this for the targets that take vectors of every width.
   if (target.max_lanes < max_vector_width) legalise(compilation, target);
 
-  mark_buffer_access(kernel);
-  if (dump) mark_uniform(kernel);  // the LLVM backends ask the analysis, which covers arguments too
+  // These marks are for the reader. The backends ask the analyses.
+  if (dump) {
+    mark_buffer_access(kernel);
+    mark_uniform(kernel);
+  }
   compilation.dump(dump, "optimised.mlir");
   // LLVM ends the process on what it cannot compile, so a bug of ours must stop here.
   compilation.require(mlir::verify(kernel));

@@ -28,8 +28,7 @@ void multiply_instead(ir::Builder& b, mlir::arith::DivFOp division) {
   if (!mlir::matchPattern(division.getRhs(), mlir::m_ConstantFloat(&divisor)) ||
       !divisor.getExactInverse(&inverse))
     return;
-  b.setInsertionPoint(division);
-  b.setLoc(division.getLoc());
+  b.stand_before(division);
   const mlir::Value factor =
       b.constant(division.getType(), inverse.bitcastToAPInt().getZExtValue());
   division.replaceAllUsesWith(
@@ -41,15 +40,14 @@ void multiply_instead(ir::Builder& b, mlir::arith::DivFOp division) {
 /// which a driver then computes only once.
 void divide_constant_lanes_apart(ir::Builder& b, mlir::arith::DivFOp division) {
   if (!division.getRhs().getDefiningOp<ir::InsertOp>()) return;
-  b.setInsertionPoint(division);
-  b.setLoc(division.getLoc());
+  b.stand_before(division);
   const auto lane_of = [&](mlir::Value vector, unsigned k) {
-    return b.createOrFold<ir::ExtractOp>(vector, b.constant(b.getI32Type(), k));
+    return b.createOrFold<ir::ExtractOp>(vector, b.word(k));
   };
   for (unsigned k = 1; k < ir::lanes_of(division.getType()); ++k) {
     const mlir::Value divisor = lane_of(division.getRhs(), k);
     if (!mlir::matchPattern(divisor, mlir::m_Constant())) continue;
-    const mlir::Value place = b.constant(b.getI32Type(), k);
+    const mlir::Value place = b.word(k);
     auto apart =
         b.make<mlir::arith::DivFOp>(lane_of(division.getLhs(), k), divisor, division.getFastmath());
     for (mlir::OpOperand& operand : division->getOpOperands()) {
@@ -102,8 +100,7 @@ mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target
   kernel.walk([&](mlir::Operation* op) {
     const std::optional<polyfill::Routine> routine = routine_for(op, target);
     if (!routine) return;
-    b.setInsertionPoint(op);
-    b.setLoc(op->getLoc());
+    b.stand_before(op);
     const mlir::Type type = op->getResult(0).getType();
     const Type result{routine->to, static_cast<int>(ir::lanes_of(type))};
     const mlir::Value value = b.make<ir::RoutineOp>(

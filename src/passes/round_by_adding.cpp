@@ -17,8 +17,7 @@ void round_by_adding(ir::Kernel kernel) {
     if (!rounding || cast.opcode() != trace::Op::cast || cast.from_element() != Element::f32 ||
         !to.is_integer() || !has_narrow_lanes(cast.getType()))
       return;
-    b.setInsertionPoint(cast);
-    b.setLoc(cast.getLoc());
+    b.stand_before(cast);
     mlir::Value x = rounding.getOperand();
     const auto real = [&](float value) {
       return b.constant_like(x, std::bit_cast<std::uint32_t>(value));

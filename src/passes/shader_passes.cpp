@@ -10,6 +10,12 @@ bool has_narrow_lanes(mlir::Type type) {
   return lane.isInteger(8) || lane.isInteger(16);
 }
 
+bool compares_with_sign(mlir::Operation* op) {
+  using enum mlir::arith::CmpIPredicate;
+  auto compare = llvm::dyn_cast<mlir::arith::CmpIOp>(op);
+  return compare && llvm::is_contained({slt, sle, sgt, sge}, compare.getPredicate());
+}
+
 bool counter_may_wrap(mlir::scf::ForOp loop) {
   const std::optional<llvm::APInt> step = loop.getConstantStep();
   llvm::APInt end;

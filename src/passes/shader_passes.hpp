@@ -13,6 +13,9 @@ namespace cubist::passes {
 /// Whether the lanes have 8 or 16 bits.
 bool has_narrow_lanes(mlir::Type type);
 
+/// Whether it is an ordering of signed integers.
+bool compares_with_sign(mlir::Operation* op);
+
 /// Whether a plain last step could take the counter out of its type. Drivers unroll no such loop.
 bool counter_may_wrap(mlir::scf::ForOp loop);
 

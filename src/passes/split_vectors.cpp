@@ -74,8 +74,7 @@ class Splitter {
         local.setElement(part_type(local.getElement()));
       } else if (llvm::any_of(op.getOperandTypes(), wide) ||
                  llvm::any_of(op.getResultTypes(), wide) || moves_as_words(&op)) {
-        b_.setInsertionPoint(&op);
-        b_.setLoc(op.getLoc());
+        b_.stand_before(&op);
         split(&op);
         replaced_.push_back(&op);
       }
@@ -180,15 +179,11 @@ class Splitter {
   }
 
   Type as_words(Type type) { return ir::with_lanes(b_.getI32Type(), ir::bytes_of(type) / 4); }
-  Value lane_of(Value value, unsigned lane) {
-    if (ir::lanes_of(value.getType()) == 1) return value;
-    return b_.make<ir::ExtractOp>(value, b_.constant(b_.getI32Type(), lane));
-  }
   Value from_lanes(llvm::ArrayRef<Value> lanes) {
     if (lanes.size() == 1) return lanes.front();
     Value vector = b_.constant(ir::with_lanes(lanes.front().getType(), lanes.size()), 0);
     for (const auto [k, lane] : llvm::enumerate(lanes)) {
-      vector = b_.make<ir::InsertOp>(lane, vector, b_.constant(b_.getI32Type(), k));
+      vector = b_.make<ir::InsertOp>(lane, vector, b_.word(k));
     }
     return vector;
   }
@@ -197,11 +192,11 @@ class Splitter {
   void append_words(Values& words, Value value) {
     const Type type = value.getType();
     if (is_wide(as_words(type))) {
-      for (unsigned k = 0; k < ir::lanes_of(type); ++k) append_words(words, lane_of(value, k));
+      for (unsigned k = 0; k < ir::lanes_of(type); ++k) append_words(words, b_.lane_of(value, k));
       return;
     }
     const Value all = b_.reinterpret(value, as_words(type));
-    for (unsigned k = 0; k < ir::lanes_of(all.getType()); ++k) words.push_back(lane_of(all, k));
+    for (unsigned k = 0; k < ir::lanes_of(all.getType()); ++k) words.push_back(b_.lane_of(all, k));
   }
   Value from_words(llvm::ArrayRef<Value> words, Type type) {
     if (!is_wide(as_words(type))) return b_.reinterpret(from_lanes(words), type);

@@ -99,8 +99,7 @@ class Retyping {
 
   void rewrite(const Access& access) {
     mlir::Operation* op = access.op;
-    b_.setInsertionPoint(op);
-    b_.setLoc(op->getLoc());
+    b_.stand_before(op);
     guard_ = op->getOperand(2);
     const mlir::Type piece =
         access.alignment < word_bytes ? b_.getIntegerType(8 * access.alignment) : element_;
@@ -129,7 +128,6 @@ class Retyping {
   }
 
  private:
-  Value word(std::uint64_t value) { return b_.constant(b_.getI32Type(), value); }
   Value number(std::uint64_t value) { return b_.constant(b_.getIntegerType(index_bits_), value); }
 
   /// A repack where one will do, so that a value that is only moved is never taken apart.
@@ -148,9 +146,10 @@ class Retyping {
   /// Where a piece of less than a word lies: the word's index, and the bits below it.
   std::pair<Value, Value> locate(Value index, mlir::Type piece) {
     const std::uint64_t per_word = word_bytes / ir::bytes_of(piece);
-    return {b_.make<arith::ShRUIOp>(index, number(llvm::Log2_64(per_word))),
-            b_.make<arith::MulIOp>(b_.make<arith::AndIOp>(b_.resize(index, 32), word(per_word - 1)),
-                                   word(piece.getIntOrFloatBitWidth()))};
+    return {
+        b_.make<arith::ShRUIOp>(index, number(llvm::Log2_64(per_word))),
+        b_.make<arith::MulIOp>(b_.make<arith::AndIOp>(b_.resize(index, 32), b_.word(per_word - 1)),
+                               b_.word(ir::width_of(piece)))};
   }
 
   Value load(Value index, mlir::Type piece) {
@@ -158,7 +157,7 @@ class Retyping {
       const auto [place, shift] = locate(index, piece);
       return b_.make<arith::TruncIOp>(piece, b_.make<arith::ShRUIOp>(load(place, element_), shift));
     }
-    if (is_atomic_) return atomic(Combiner::load, index, word(0));
+    if (is_atomic_) return atomic(Combiner::load, index, b_.word(0));
     return b_.make<ir::LoadOp>(element_, memory_, index, guard_);
   }
 
@@ -174,7 +173,7 @@ class Retyping {
 
   void store_in_word(Value index, Value piece) {
     const auto [place, shift] = locate(index, piece.getType());
-    const Value ones = word(llvm::maxUIntN(piece.getType().getIntOrFloatBitWidth()));
+    const Value ones = b_.word(llvm::maxUIntN(ir::width_of(piece)));
     const Value others = b_.invert(b_.make<arith::ShLIOp>(ones, shift));
     const Value bits = b_.make<arith::ShLIOp>(b_.resize(piece, 32), shift);
     if (is_atomic_) {
@@ -234,12 +233,12 @@ void add_shared_arrays(ir::Builder& b, std::vector<Root>& roots) {
     }
     const std::uint64_t offset = start_of(array) - start_of(lowest);
     lowest.setBytes(std::max(lowest.getBytes(), offset + array.getBytes()));
-    roots.back().add(array, b.constant(b.getI32Type(), offset));
+    roots.back().add(array, b.word(offset));
   }
 }
 
 void add_private_arrays(ir::Builder& b, std::vector<Root>& roots) {
-  const Value no_offset = b.constant(b.getI32Type(), 0);
+  const Value no_offset = b.word(0);
   b.kernel().walk([&](mlir::Operation* op) {
     if (!llvm::isa<ir::LocalOp, ir::TableOp>(op)) return;
     roots.push_back({op->getResult(0), {}});

@@ -116,8 +116,7 @@ class Widening {
 
   void correct(const Use& use) {
     mlir::Operation* op = use.op;
-    b_.setInsertionPoint(op);
-    b_.setLoc(op->getLoc());
+    b_.stand_before(op);
     llvm::TypeSwitch<mlir::Operation*>(op)
         .Case([&](arith::ConstantOp constant) {
           constant.setValueAttr(
@@ -139,11 +138,8 @@ class Widening {
           extend_signs(op->getOpOperands(), use.from);
           clear_upper_bits(op->getResult(0), use.to);
         })
-        .Case([&](arith::CmpIOp compare) {
-          using enum arith::CmpIPredicate;
-          if (llvm::is_contained({slt, sle, sgt, sge}, compare.getPredicate())) {
-            extend_signs(op->getOpOperands(), use.from);
-          }
+        .Case([&](arith::CmpIOp) {
+          if (compares_with_sign(op)) extend_signs(op->getOpOperands(), use.from);
         })
         .Case([&](math::CountLeadingZerosOp count) {
           follow_with<arith::SubIOp>(count, 32 - use.to);

@@ -170,8 +170,7 @@ void Operations::import_box(OpId id) {
   b_.make<LoadBoxOp>(buffer, extents, strides, corner, stage.memory, stage.index,
                      b_.make<arith::AndIOp>(stage.guard, barrier.guard), box, element_bytes,
                      shape.swizzle_bytes, barrier.memory, barrier.index,
-                     is_multicast ? read(operand(id, next)) : b_.constant(b_.getI32Type(), 0),
-                     is_multicast);
+                     is_multicast ? read(operand(id, next)) : b_.word(0), is_multicast);
 }
 
 void Operations::import_product(OpId id) {

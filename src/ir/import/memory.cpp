@@ -100,8 +100,7 @@ void Operations::import_array(OpId id) {
 /// At least as wide as `Index`. A negative one, read as unsigned, is past any length.
 Value Operations::read_subscript(OpId id) {
   const Value value = read(id);
-  const unsigned bits =
-      std::max<unsigned>(value.getType().getIntOrFloatBitWidth(), record_.signature.index_bits);
+  const unsigned bits = std::max<unsigned>(width_of(value), record_.signature.index_bits);
   return b_.resize(value, bits, record_[id].type.is_signed_integer());
 }
 
@@ -130,9 +129,7 @@ void Operations::import_subslice(OpId id) {
   const Meaning whole = meanings_[operand(id, 0)];
   const unsigned index_bits = record_.signature.index_bits;
   const auto at_most = [&](Value value, Value limit) {
-    return b_.resize(
-        b_.make<arith::MinUIOp>(value, b_.resize(limit, value.getType().getIntOrFloatBitWidth())),
-        index_bits);
+    return b_.resize(b_.make<arith::MinUIOp>(value, b_.resize(limit, width_of(value))), index_bits);
   };
   const Value start = read_subscript(operand(id, 1));
   const Value length = get(whole.length);
@@ -306,7 +303,7 @@ Value Operations::import_atomic(OpId id) {
                  ": start the sub-buffer at a multiple of its size");
   }
   if (operation.op == Op::compare_exchange) {
-    const mlir::Type bits = b_.getIntegerType(value.getType().getIntOrFloatBitWidth());
+    const mlir::Type bits = b_.getIntegerType(width_of(value));
     const Value expected = b_.reinterpret(value, bits);
     const Value desired = b_.reinterpret(read(operand(id, 2)), bits);
     return b_.reinterpret(
