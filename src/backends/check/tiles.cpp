@@ -38,6 +38,11 @@ double value_at(const std::byte* address, Element element) {
   }
 }
 
+std::int64_t elements_in_box(const trace::BoxTensor& tensor) {
+  return std::accumulate(tensor.box.begin(), tensor.box.begin() + tensor.rank, std::int64_t{1},
+                         std::multiplies());
+}
+
 /// Calls `visit(k, row, column)` for each element `k` that a unit has of its plane's 16 rows.
 template <class Visit>
 void for_each_held(unsigned unit, unsigned columns, unsigned piece_width, const Visit& visit) {
@@ -70,8 +75,7 @@ std::byte* Engines::access_tile(ArrayElement start, std::uint64_t offset, unsign
 
 void Engines::execute(const CopyBox& step) {
   const trace::BoxTensor& tensor = step.tensor;
-  const std::int64_t bytes = std::accumulate(tensor.box.begin(), tensor.box.begin() + tensor.rank,
-                                             std::int64_t{tensor.element_bytes}, std::multiplies());
+  const std::int64_t bytes = elements_in_box(tensor) * tensor.element_bytes;
   const Line line = step.stage.line;
   for (const unsigned unit : plane_->where(step.stage.guard)) {
     if (!step.barrier) {
@@ -109,8 +113,7 @@ void Engines::copy_box(const CopyBox& step, unsigned unit, unsigned rank, Stamp 
   }
   if (!require_aligned(stage, std::max(128U, 8 * tensor.swizzle_bytes), user)) return;
 
-  const std::uint64_t elements = std::accumulate(
-      tensor.box.begin(), tensor.box.begin() + tensor.rank, std::uint64_t{1}, std::multiplies());
+  const std::uint64_t elements = elements_in_box(tensor);
   for (std::uint64_t first = 0; first < elements; first += width) {
     std::uint64_t inside = width;  // how many of this piece's elements the tensor has
     std::uint64_t index = 0;

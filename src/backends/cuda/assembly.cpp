@@ -17,6 +17,18 @@ std::string register_class(llvm::Type* type) {
   }
 }
 
+llvm::CallInst* call_assembly(lowering::Builder& builder, llvm::Type* result,
+                              const llvm::Twine& text, llvm::StringRef constraints,
+                              llvm::ArrayRef<llvm::Value*> inputs, bool has_effects) {
+  const auto types = llvm::map_to_vector(inputs, [](llvm::Value* in) { return in->getType(); });
+  llvm::CallInst* call =
+      builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false),
+                                              text.str(), constraints, has_effects),
+                         inputs);
+  call->setDoesNotThrow();
+  return call;
+}
+
 }  // namespace
 
 lowering::Values emit_assembly(lowering::Builder& builder, const llvm::Twine& text,
@@ -45,18 +57,26 @@ lowering::Values emit_assembly(lowering::Builder& builder, const llvm::Twine& te
     result =
         results.size() == 1 ? results[0] : llvm::StructType::get(builder.getContext(), results);
   }
-  const auto types = llvm::map_to_vector(inputs, [](llvm::Value* in) { return in->getType(); });
   llvm::CallInst* call =
-      builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false),
-                                              text.str(), llvm::join(constraints, ","), true),
-                         inputs);
+      call_assembly(builder, result, text, llvm::join(constraints, ","), inputs, true);
   call->setConvergent();
-  call->setDoesNotThrow();
-  if (results.size() == 1) return {call};
-  lowering::Values values;
-  for (unsigned k = 0; k < results.size(); ++k)
-    values.push_back(builder.CreateExtractValue(call, k));
-  return values;
+  if (results.empty()) return {};
+  return results.size() == 1 ? lowering::Values{call} : members_of(builder, call);
+}
+
+llvm::CallInst* emit_pure_assembly(lowering::Builder& builder, llvm::Type* result,
+                                   const llvm::Twine& text, llvm::StringRef constraints,
+                                   llvm::ArrayRef<llvm::Value*> inputs) {
+  llvm::CallInst* call = call_assembly(builder, result, text, constraints, inputs, false);
+  call->setDoesNotAccessMemory();
+  return call;
+}
+
+lowering::Values members_of(lowering::Builder& builder, llvm::Value* structure) {
+  lowering::Values members;
+  for (unsigned k = 0; k < structure->getType()->getStructNumElements(); ++k)
+    members.push_back(builder.CreateExtractValue(structure, k));
+  return members;
 }
 
 std::string operand_list(std::size_t first, std::size_t count) {

@@ -20,6 +20,14 @@ struct Assembly {
 lowering::Values emit_assembly(lowering::Builder& builder, const llvm::Twine& text,
                                const Assembly& operands = {});
 
+/// PTX whose results depend on its inputs alone. The constraints are LLVM's.
+llvm::CallInst* emit_pure_assembly(lowering::Builder& builder, llvm::Type* result,
+                                   const llvm::Twine& text, llvm::StringRef constraints,
+                                   llvm::ArrayRef<llvm::Value*> inputs);
+
+/// The results of a call that has several.
+lowering::Values members_of(lowering::Builder& builder, llvm::Value* structure);
+
 /// `$first, ...`, for `count` operands.
 std::string operand_list(std::size_t first, std::size_t count);
 

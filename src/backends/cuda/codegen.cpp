@@ -298,8 +298,7 @@ class Generator {
   }
 
   Values emit_access(mlir::Operation* op, const Values& in) {
-    const mlir::Type element =
-        llvm::isa<ir::StoreOp>(op) ? op->getOperand(3).getType() : op->getResult(0).getType();
+    const mlir::Type element = ir::accessed_type(op);
     Value* address = lowering::address_of(b_, in[0], element, in[1]);
     const llvm::Align alignment = lowering::alignment_of(op->getOperand(0), element);
     if (auto load = llvm::dyn_cast<ir::LoadOp>(op))

@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include <llvm/IR/InlineAsm.h>
-
+#include "backends/cuda/assembly.hpp"
 #include "trace/record.hpp"
 
 namespace cubist::cuda {
@@ -12,16 +11,10 @@ namespace {
 using llvm::Value;
 using lowering::Builder;
 
-/// An instruction whose result depends on its operands alone.
+/// One that LLVM may also remove or move.
 Value* pure_instruction(Builder& b, llvm::Type* result, const std::string& text,
                         llvm::StringRef constraints, llvm::ArrayRef<Value*> operands) {
-  const auto types =
-      llvm::map_to_vector(operands, [](Value* operand) { return operand->getType(); });
-  llvm::CallInst* call = b.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, false),
-      operands);
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
+  llvm::CallInst* call = emit_pure_assembly(b, result, text, constraints, operands);
   call->addFnAttr(llvm::Attribute::WillReturn);
   return call;
 }

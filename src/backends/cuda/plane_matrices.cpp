@@ -5,7 +5,6 @@
 
 #include <string>
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "backends/cuda/assembly.hpp"
@@ -16,13 +15,6 @@ namespace {
 
 using llvm::Value;
 using lowering::Values;
-
-Values members_of(lowering::Builder& b, Value* structure) {
-  Values members;
-  for (unsigned k = 0; k < structure->getType()->getStructNumElements(); ++k)
-    members.push_back(b.CreateExtractValue(structure, k));
-  return members;
-}
 
 /// One instruction, which gives 16 x 8 sums.
 Values multiply(lowering::Builder& b, ir::MatrixMultiplyOp op, unsigned depth,
@@ -52,13 +44,9 @@ Values multiply(lowering::Builder& b, ir::MatrixMultiplyOp op, unsigned depth,
   add_group(sums, sum);
   constraints.pop_back();
 
-  const auto types = llvm::map_to_vector(inputs, [](Value* input) { return input->getType(); });
-  auto* type = llvm::FunctionType::get(llvm::StructType::get(sum, sum, sum, sum), types, false);
-  llvm::CallInst* call =
-      b.CreateCall(llvm::InlineAsm::get(type, text + ";", constraints, false), inputs);
+  llvm::CallInst* call = emit_pure_assembly(b, llvm::StructType::get(sum, sum, sum, sum),
+                                            text + ";", constraints, inputs);
   call->setConvergent();  // or it may sink into a branch that only some units take
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
   return members_of(b, call);
 }
 
