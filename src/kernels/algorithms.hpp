@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "checks.hpp"
+#include "cubist/lang/plane_matrix.hpp"
 #include "cubist/runtime/tuner.hpp"
+#include "hardware.hpp"
 #include "rounding.hpp"
 
 namespace cubist::kernels {
@@ -38,9 +40,16 @@ void run_named(const Checker& check, const Offers<Problem>& offers, const std::s
   check.refuse("the algorithm \"" + name + "\" is not among those for this call: " + known);
 }
 
-/// How many cubes can run side by side, at least. WebGPU does not tell.
-inline std::uint64_t processors_of(const DeviceProperties& device) {
-  return device.is_gpu && device.multiprocessors == 1 ? 64 : device.multiprocessors;
+/// Asynchronous copies need a second stage to fill. Copies through registers gain nothing from a
+/// third.
+inline bool suits_copies(int stages, bool is_asynchronous) {
+  return is_asynchronous ? stages > 1 : stages <= 2;
+}
+
+/// Their emulation is slow, and is taken only where it lets the algorithm be examined.
+inline bool takes_plane_matrices(const DeviceProperties& device, Type factor) {
+  return has_matrix_products(device.target, factor) ||
+         (imitates_a_gpu(device) && factor != type_of<F32>);
 }
 
 }  // namespace cubist::kernels

@@ -44,53 +44,62 @@ void sort_by_stride(std::vector<int>& axes, const AnyTensor& tensor) {
                     [&](int axis) { return std::pair(tensor.strides()[axis], -axis); });
 }
 
-std::vector<AnyTensor> merge_axes(const std::vector<AnyTensor>& tensors, int kept) {
-  const AnyTensor& first = tensors.front();
-  const int free_axes = first.rank() - kept;
-  std::vector<int> order = first_axes(free_axes);
-  std::erase_if(order, [&](int axis) { return first.shape()[axis] == 1; });
-  sort_by_stride(order, first);
-
+void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const int> order) {
+  const Dimensions original = tensors.front()->shape();
   Dimensions extents;
-  std::vector<int> innermost;  // of the axes that make each merged one
+  std::array<int, max_rank> innermost{};  // of the axes that make each merged one
   for (const int axis : order) {
-    const auto continues = [&](const AnyTensor& tensor) {
-      return tensor.strides()[innermost.back()] == tensor.strides()[axis] * first.shape()[axis];
+    if (original[axis] == 1) continue;
+    const int last = extents.rank() - 1;
+    const auto continues = [&](const AnyTensor* tensor) {
+      return tensor->strides()[innermost[last]] == tensor->strides()[axis] * original[axis];
     };
-    if (!innermost.empty() && std::ranges::all_of(tensors, continues)) {
-      extents[extents.rank() - 1] *= first.shape()[axis];
-      innermost.back() = axis;
+    if (last >= 0 && std::ranges::all_of(tensors, continues)) {
+      extents[last] *= original[axis];
     } else {
-      extents.push_back(first.shape()[axis]);
-      innermost.push_back(axis);
+      extents.push_back(original[axis]);
     }
+    innermost[extents.rank() - 1] = axis;
   }
 
-  std::vector<AnyTensor> merged;
-  merged.reserve(tensors.size());
-  for (const AnyTensor& tensor : tensors) {
-    Dimensions shape = innermost.empty() ? Dimensions{1} : extents;
+  const auto first_kept = static_cast<int>(order.size());
+  for (AnyTensor* tensor : tensors) {
+    Dimensions shape = extents;
     Dimensions strides;
-    if (innermost.empty()) strides.push_back(kept == 0 ? 1 : 0);
-    for (const int axis : innermost) strides.push_back(tensor.strides()[axis]);
-    for (int axis = free_axes; axis < tensor.rank(); ++axis) {
-      shape.push_back(tensor.shape()[axis]);
-      strides.push_back(tensor.strides()[axis]);
+    for (const int axis : std::span(innermost).first(extents.rank()))
+      strides.push_back(tensor->strides()[axis]);
+    if (extents.rank() == 0) {
+      shape.push_back(1);
+      strides.push_back(first_kept == tensor->rank() ? 1 : 0);
     }
-    merged.emplace_back(tensor.buffer(), shape, strides);
+    for (int axis = first_kept; axis < tensor->rank(); ++axis) {
+      shape.push_back(tensor->shape()[axis]);
+      strides.push_back(tensor->strides()[axis]);
+    }
+    *tensor = AnyTensor(tensor->buffer(), shape, strides);
   }
-  return merged;
+}
+
+std::vector<AnyTensor> merge_axes(std::vector<AnyTensor> tensors, int kept) {
+  std::vector<int> order = first_axes(tensors.front().rank() - kept);
+  sort_by_stride(order, tensors.front());
+  std::vector<AnyTensor*> all(tensors.size());
+  std::iota(all.begin(), all.end(), tensors.data());
+  merge_axes_in_place(all, order);
+  return tensors;
+}
+
+AnyTensor without_repeats(const AnyTensor& tensor, int kept) {
+  Dimensions shape = tensor.shape();
+  for (int axis = 0; axis < tensor.rank() - kept; ++axis) {
+    if (tensor.strides()[axis] == 0) shape[axis] = 1;
+  }
+  return {tensor.buffer(), shape, tensor.strides()};
 }
 
 AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output) {
   if (!input.buffer().overlaps(output.buffer())) return input;
-  // What is broadcast is copied once.
-  Dimensions shape = input.shape();
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    if (input.strides()[axis] == 0) shape[axis] = 1;
-  }
-  return cast(stream, {input.buffer(), shape, input.strides()}, input.element_type())
-      .broadcast(input.shape());
+  return cast(stream, without_repeats(input, 0), input.element_type()).broadcast(input.shape());
 }
 
 AnyTensor in_place_or_apart(const Stream& stream, const AnyTensor& input, const AnyTensor& output) {

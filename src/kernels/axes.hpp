@@ -3,6 +3,7 @@
 // Views that bring tensors into the few forms that kernels are written for.
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "cubist/runtime/any_tensor.hpp"
@@ -33,7 +34,12 @@ AnyTensor axis_last(const AnyTensor& tensor, int axis);
 
 /// The same elements with as few axes as all the tensors allow, but at least one, ordered by the
 /// first tensor's strides. The last `kept` axes stay as they are, and may differ in extent.
-std::vector<AnyTensor> merge_axes(const std::vector<AnyTensor>& tensors, int kept);
+std::vector<AnyTensor> merge_axes(std::vector<AnyTensor> tensors, int kept);
+/// The same without a heap allocation. `order` has the leading axes, and the others are kept.
+void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const int> order);
+
+/// Each axis that is broadcast has an extent of 1, unless it is among the last `kept`.
+AnyTensor without_repeats(const AnyTensor& tensor, int kept);
 
 /// The input, or a copy if it shares memory with the output.
 AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output);

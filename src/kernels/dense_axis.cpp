@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "axes.hpp"
 #include "cubist/cubist.hpp"
 #include "cubist/kernels/map.hpp"
 #include "hardware.hpp"
@@ -59,16 +60,13 @@ AnyTensor with_aligned_rows(const Stream& stream, const AnyTensor& matrices) {
   if (has_aligned_rows(matrices)) return matrices;
   const int last = matrices.rank() - 1;
   const std::uint64_t width = vector_width(matrices);
-  Dimensions distinct = matrices.shape();
-  for (int axis = 0; axis < last - 1; ++axis) {
-    if (matrices.strides()[axis] == 0) distinct[axis] = 1;
-  }
+  const AnyTensor source = without_repeats(matrices, 2);
+  Dimensions distinct = source.shape();
   Dimensions vectors = distinct;
   vectors[last] = divide_up(distinct[last], width);
   const std::uint64_t count =
       std::accumulate(vectors.begin(), vectors.end(), std::uint64_t{1}, std::multiplies{});
   const AnyBuffer buffer = stream.empty(matrices.element_type(), count * width);
-  const AnyTensor source(matrices.buffer(), distinct, matrices.strides());
   Dimensions padded = matrices.shape();
   padded[last] = distinct[last] = vectors[last] * width;
   const AnyTensor result(buffer, distinct);

@@ -21,8 +21,19 @@ inline int usable_plane_size(const Target& target) {
 /// elements, and it has caches, rather than other planes, to hide the wait for memory.
 inline bool planes_are_registers(const Target& target) { return target.simd_registers > 0; }
 
-/// WebGPU runs on a GPU's graphics queue, where much less shared memory is open to the cubes that
-/// run side by side.
-inline bool shared_memory_is_scarce(const Target& target) { return target.backend == "webgpu"; }
+/// Whether it has a GPU's asynchronous copies in software, which serves only to examine kernels.
+inline bool imitates_a_gpu(const DeviceProperties& device) {
+  return !device.is_gpu && device.target.has(Feature::async_copy);
+}
+
+/// Whether it is a GPU whose driver does not tell how many multiprocessors it has.
+inline bool hides_its_size(const DeviceProperties& device) {
+  return device.is_gpu && device.multiprocessors == 1;
+}
+
+/// How many cubes can run side by side, at least.
+inline std::uint64_t processors_of(const DeviceProperties& device) {
+  return hides_its_size(device) ? 64 : device.multiprocessors;
+}
 
 }  // namespace cubist::kernels

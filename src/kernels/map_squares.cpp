@@ -169,9 +169,12 @@ void launch_squares(const Stream& stream, const Operands& tensors, const Element
   const int row_axis = output.rank() - 2;
   const std::uint64_t height = output.shape()[row_axis];
   const std::uint64_t width = last_extent(output);
-  const bool is_large = inputs.size() == 1 && std::min(height, width) >= large_side &&
-                        fit(large_side, margin_for(output), staged_bytes) &&
-                        !planes_are_registers(target) && !shared_memory_is_scarce(target);
+  // Large squares pay only if many stay resident, and on WebGPU's graphics queue few do.
+  const bool suits_large =
+      !planes_are_registers(target) && !hides_its_size(stream.device().properties());
+  const bool is_large = suits_large && inputs.size() == 1 &&
+                        std::min(height, width) >= large_side &&
+                        fit(large_side, margin_for(output), staged_bytes);
   const int side = is_large ? large_side : small_side;
   const int margin = is_large ? margin_for(output) : 0;
   const std::uint64_t down = divide_up(height, side);

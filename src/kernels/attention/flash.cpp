@@ -48,6 +48,10 @@ void merge_parts(Slice<const F32> results, Slice<const F32> log_totals, Tensor<N
 
 }  // namespace
 
+std::string FlashTiling::name() const {
+  return std::to_string(rows) + "x" + std::to_string(keys) + "/" + std::to_string(stages);
+}
+
 std::size_t FlashTiling::shared_bytes() const {
   return options_for(*this, size).shared_bytes({held}) +
          options_for(*this, value_size).shared_bytes({held});

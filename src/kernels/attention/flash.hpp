@@ -22,6 +22,7 @@ struct FlashTiling {
   int ways = 1;       ///< The parts among which one cube deals out its keys.
   int occupancy = 1;  ///< The cubes that each processor should get.
 
+  [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes() const;
 };
 
@@ -44,6 +45,20 @@ struct FlashArguments {
 /// Calls `launch_kernel(cubes, arguments)`, and merges the parts if there are several.
 void run_flash(const Stream& stream, const AttentionProblem& problem, const FlashTiling& tiling,
                const std::function<void(std::uint64_t, const FlashArguments&)>& launch_kernel);
+
+/// `Kernel` takes the `FlashArguments`, and then `more`.
+template <auto Kernel, class... More>
+Candidate<Algorithm<AttentionProblem>> flash_offer(const std::string& name,
+                                                   const FlashTiling& tiling, int units,
+                                                   const More&... more) {
+  const auto run = [=](const Stream& stream, const AttentionProblem& problem) {
+    run_flash(stream, problem, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
+      launch_unchecked<Kernel>.doing(problem.work())(stream, {.cubes = cubes, .units = units},
+                                                     arguments, more...);
+    });
+  };
+  return {name + " " + tiling.name(), run};
+}
 
 /// This cube's work. Rows count from its first, and may be past the last, as may columns.
 class FlashCube {

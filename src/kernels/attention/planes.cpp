@@ -133,10 +133,9 @@ void offer_plane_attention(const AttentionProblem& problem, const DeviceProperti
                            AttentionOffers& offers) {
   constexpr std::uint64_t largest_head = 256;
   const Target& target = device.target;
-  // The emulation is slow, but lets `check` examine this algorithm.
-  const bool takes_type = has_matrix_products(target, problem.type) ||
-                          (target.backend == "check" && problem.type != type_of<F32>);
-  if (!takes_type || std::max(problem.size, problem.value_size) > largest_head) return;
+  if (!takes_plane_matrices(device, problem.type) ||
+      std::max(problem.size, problem.value_size) > largest_head)
+    return;
   const auto padded = [](std::uint64_t size) {
     return static_cast<int>(divide_up(size, piece) * piece);
   };
@@ -157,18 +156,10 @@ void offer_plane_attention(const AttentionProblem& problem, const DeviceProperti
     const int units = c.planes * target.plane_size;
     const std::size_t scratch = target.matrix_tiles.opaque ? 1024 * c.planes : 0;
     if (units > target.max_units || tiling.shared_bytes() + scratch > target.max_shared_bytes ||
-        (target.has(Feature::async_copy) ? c.stages == 1 : c.stages > 2)) {
+        !suits_copies(c.stages, target.has(Feature::async_copy))) {
       continue;
     }
-    const auto run = [=](const Stream& stream, const AttentionProblem& p) {
-      run_flash(stream, p, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
-        launch_unchecked<attention_planes>.doing(p.work())(stream, {.cubes = cubes, .units = units},
-                                                           arguments);
-      });
-    };
-    offers.push_back({"planes " + std::to_string(tiling.rows) + "x" + std::to_string(c.keys) + "/" +
-                          std::to_string(c.stages),
-                      run});
+    offers.push_back(flash_offer<attention_planes>("planes", tiling, units));
     if (offers.size() == enough && !problem.wants_all) return;
   }
 }

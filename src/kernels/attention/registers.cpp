@@ -177,15 +177,7 @@ void offer_register_attention(const AttentionProblem& problem, const DevicePrope
     if (tiling.shared_bytes() > target.max_shared_bytes || units > target.max_units) continue;
 
     const Teams shape{team, rows_each, std::min(tiling.keys / ways, device.is_gpu ? 8 : 2)};
-    const auto run = [=](const Stream& stream, const AttentionProblem& p) {
-      run_flash(stream, p, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
-        launch_unchecked<attention_registers>.doing(p.work())(
-            stream, {.cubes = cubes, .units = units}, arguments, shape);
-      });
-    };
-    offers.push_back({"registers " + std::to_string(tiling.rows) + "x" +
-                          std::to_string(tiling.keys) + "/" + std::to_string(tiling.stages),
-                      run});
+    offers.push_back(flash_offer<attention_registers>("registers", tiling, units, shape));
   }
 }
 

@@ -1,5 +1,8 @@
 // Checks a call of `matmul`, makes a problem of it, and chooses an algorithm.
 
+#include <numeric>
+
+#include "axes.hpp"
 #include "dense_axis.hpp"
 #include "matmul/problem.hpp"
 
@@ -70,46 +73,16 @@ std::optional<AnyTensor> spread(std::string_view name, const std::optional<AnyTe
   return scale->broadcast(out.shape());
 }
 
-/// Drops leading axes of extent 1, and joins neighbours through which every tensor steps evenly.
+/// They keep their order, since the epilogue is told the number of the batch.
 void merge_batch_axes(MatmulProblem& problem) {
-  const std::array all{&problem.a, &problem.b, &problem.out,
-                       problem.a_scale ? &*problem.a_scale : nullptr,
-                       problem.b_scale ? &*problem.b_scale : nullptr};
-  const int last = problem.out.rank() - 1;
-  Dimensions extents;
-  Dimensions innermost;  // for each merged axis, the original whose stride it has
-  for (int axis = 0; axis < last - 1; ++axis) {
-    const std::uint64_t extent = problem.out.shape()[axis];
-    if (extent == 1) continue;
-    const int outer = extents.rank() - 1;
-    const bool joins =
-        outer >= 0 && std::ranges::all_of(all, [&](const AnyTensor* tensor) {
-          return tensor == nullptr || tensor->strides()[static_cast<int>(innermost[outer])] ==
-                                          tensor->strides()[axis] * extent;
-        });
-    if (joins) {
-      extents[outer] *= extent;
-      innermost[outer] = axis;
-    } else {
-      extents.push_back(extent);
-      innermost.push_back(axis);
-    }
-  }
-  if (extents.rank() == 0) extents.push_back(1);
-
-  for (AnyTensor* tensor : all) {
-    if (tensor == nullptr) continue;
-    Dimensions shape = extents;
-    Dimensions strides;
-    for (const std::uint64_t axis : innermost)
-      strides.push_back(tensor->strides()[static_cast<int>(axis)]);
-    if (innermost.rank() == 0) strides.push_back(0);
-    for (const int axis : {last - 1, last}) {
-      shape.push_back(tensor->shape()[axis]);
-      strides.push_back(tensor->strides()[axis]);
-    }
-    *tensor = AnyTensor(tensor->buffer(), shape, strides);
-  }
+  std::array<AnyTensor*, 5> tensors{&problem.out, &problem.a, &problem.b};
+  std::size_t count = 3;
+  if (problem.a_scale) tensors[count++] = &*problem.a_scale;
+  if (problem.b_scale) tensors[count++] = &*problem.b_scale;
+  std::array<int, max_rank> axes{};
+  std::iota(axes.begin(), axes.end(), 0);
+  merge_axes_in_place(std::span(tensors).first(count),
+                      std::span(axes).first(problem.out.rank() - 2));
 }
 
 MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,

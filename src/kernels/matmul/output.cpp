@@ -45,9 +45,8 @@ Vec<Number> finish_inside(const MatmulOutput& output, const Vec<Number>& sums, c
 
 MatmulOutput MatmulOutput::of(const MatmulProblem& problem) {
   const AnyTensor& out = problem.out;
-  constexpr int widest_bytes = 16;
-  const bool is_aligned = out.buffer().offset_bytes() % widest_bytes == 0;
-  const int widest = widest_bytes / static_cast<int>(out.element_type().bytes());
+  const bool is_aligned = out.buffer().offset_bytes() % vector_bytes == 0;
+  const int widest = vector_bytes / static_cast<int>(out.element_type().bytes());
   return {.out = out,
           .batch_shape = divisors(problem.batch_shape()),
           .scale = problem.scale != 1 ? std::optional<F32>(problem.scale) : std::nullopt,

@@ -182,7 +182,8 @@ void run(const Stream& stream, const MatmulProblem& problem) {
 
 void offer_packed_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                          MatmulOffers& offers) {
-  if (device.target.simd_registers > 0 && std::max({problem.m, problem.n, problem.k}) > tile_depth)
+  if (planes_are_registers(device.target) &&
+      std::max({problem.m, problem.n, problem.k}) > tile_depth)
     offers.push_back({"packed", run});
 }
 

@@ -73,7 +73,7 @@ void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int pl
 void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> factor,
                    Comptime<Type> sum_type) {
   CubeTile tile(product);
-  const Tiling& tiling = product.tiling;
+  const MatmulTiling& tiling = product.tiling;
   const int planes_across = tiling.columns / block->columns;
   const Index row = plane_pos() / planes_across * block->rows;
   const Index column = plane_pos() % planes_across * block->columns;
@@ -104,9 +104,7 @@ void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> f
 void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& device,
                         MatmulOffers& offers) {
   const Target& target = device.target;
-  // The emulation is slow, but lets `check` examine this algorithm.
-  const bool takes_factor = has_matrix_products(target, problem.factor) ||
-                            (target.backend == "check" && problem.factor != type_of<F32>);
+  const bool takes_factor = takes_plane_matrices(device, problem.factor);
   const bool widens = !takes_factor && problem.factor.is_float() && problem.factor.bytes() == 1 &&
                       has_matrix_products(target, type_of<F16>);
   if (!takes_factor && !widens) return;
@@ -115,17 +113,17 @@ void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& de
 
   std::vector<TiledOffer> all;
   for (const Configuration& c : configurations) {
-    const Tiling tiling{c.cube.rows,
-                        c.cube.columns,
-                        c.depth_bytes / bytes,
-                        c.stages,
-                        widens ? Element::f16 : Element::boolean,
-                        1,
-                        bytes == 2 ? Dense::either : Dense::summed};
+    const MatmulTiling tiling{c.cube.rows,
+                              c.cube.columns,
+                              c.depth_bytes / bytes,
+                              c.stages,
+                              widens ? Element::f16 : Element::boolean,
+                              1,
+                              bytes == 2 ? Dense::either : Dense::summed};
     const int planes = c.cube.rows / c.plane.rows * (c.cube.columns / c.plane.columns);
     const int units = planes * target.plane_size;
     const std::size_t strip_bytes = 4UL * planes * strip * (c.plane.columns + strip_padding);
-    if (units > target.max_units || (is_asynchronous ? c.stages == 1 : c.stages > 2) ||
+    if (units > target.max_units || !suits_copies(c.stages, is_asynchronous) ||
         std::max(tiling.shared_bytes(problem), strip_bytes) > target.max_shared_bytes) {
       continue;
     }

@@ -67,14 +67,14 @@ void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties&
   const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
   std::vector<TiledOffer> all;
   for (const Configuration& c : configurations) {
-    const Tiling tiling{c.tile.rows,
-                        c.tile.columns,
-                        c.depth,
-                        c.stages,
-                        problem.sum.element,
-                        4,
-                        device.is_gpu ? Dense::other : Dense::either};
-    if (c.tile.units() > target.max_units || (is_asynchronous ? c.stages == 1 : c.stages > 2) ||
+    const MatmulTiling tiling{c.tile.rows,
+                              c.tile.columns,
+                              c.depth,
+                              c.stages,
+                              problem.sum.element,
+                              4,
+                              device.is_gpu ? Dense::other : Dense::either};
+    if (c.tile.units() > target.max_units || !suits_copies(c.stages, is_asynchronous) ||
         tiling.shared_bytes(problem) > target.max_shared_bytes) {
       continue;
     }

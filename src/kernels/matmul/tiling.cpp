@@ -6,7 +6,7 @@ namespace cubist::kernels {
 namespace {
 
 /// `extent` is the tile's along the axis that is not summed.
-TileStreamOptions options_for(const Tiling& tiling, int extent, bool lines_are_summed) {
+TileStreamOptions options_for(const MatmulTiling& tiling, int extent, bool lines_are_summed) {
   return {.lines = lines_are_summed ? extent : tiling.depth,
           .length = lines_are_summed ? tiling.depth : extent,
           .along_lines = lines_are_summed,
@@ -16,7 +16,7 @@ TileStreamOptions options_for(const Tiling& tiling, int extent, bool lines_are_s
 }
 
 /// For `a` and for `b`. A factor is transposed only if each of its elements is used many times.
-std::pair<bool, bool> sums_along_lines(const MatmulProblem& problem, const Tiling& tiling) {
+std::pair<bool, bool> sums_along_lines(const MatmulProblem& problem, const MatmulTiling& tiling) {
   constexpr std::uint64_t many = 512;
   const auto choose = [&](bool as_given, std::uint64_t uses) {
     return tiling.prefers != Dense::either && uses > many ? tiling.prefers == Dense::summed
@@ -52,18 +52,18 @@ Coordinates corner_of(const TiledProduct& product) {
           in_band / height * product.tiling->columns};
 }
 
-std::uint64_t tiles_of(const MatmulProblem& problem, const Tiling& tiling) {
+std::uint64_t tiles_of(const MatmulProblem& problem, const MatmulTiling& tiling) {
   return problem.batches * divide_up(problem.m, tiling.rows) * divide_up(problem.n, tiling.columns);
 }
 
 }  // namespace
 
-std::string Tiling::name() const {
+std::string MatmulTiling::name() const {
   return std::to_string(rows) + "x" + std::to_string(columns) + "x" + std::to_string(depth) + "/" +
          std::to_string(stages);
 }
 
-std::size_t Tiling::shared_bytes(const MatmulProblem& problem) const {
+std::size_t MatmulTiling::shared_bytes(const MatmulProblem& problem) const {
   const Type type = problem.a.element_type();
   const auto [in_a, in_b] = sums_along_lines(problem, *this);
   return options_for(*this, rows, in_a).shared_bytes(type) +
@@ -71,7 +71,7 @@ std::size_t Tiling::shared_bytes(const MatmulProblem& problem) const {
 }
 
 TiledProduct TiledProduct::of(const Stream& stream, const MatmulProblem& problem,
-                              const Tiling& tiling) {
+                              const MatmulTiling& tiling) {
   const auto [in_a, in_b] = sums_along_lines(problem, tiling);
   return {.a = {with_aligned_rows(stream, in_a ? problem.a : transposed(problem.a)), in_a},
           .b = {with_aligned_rows(stream, in_b ? transposed(problem.b) : problem.b), in_b},
@@ -82,7 +82,7 @@ TiledProduct TiledProduct::of(const Stream& stream, const MatmulProblem& problem
           .tiling = tiling};
 }
 
-Grid grid_of(const MatmulProblem& problem, const Tiling& tiling, int units) {
+Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units) {
   return {.cubes = tiles_of(problem, tiling), .units = units};
 }
 

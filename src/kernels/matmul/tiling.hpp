@@ -12,7 +12,7 @@ namespace cubist::kernels {
 /// Which axis of the factors an algorithm would rather have dense.
 enum class Dense { either, summed, other };
 
-struct Tiling {
+struct MatmulTiling {
   int rows;
   int columns;
   int depth;  ///< Of one step, in elements.
@@ -34,7 +34,8 @@ struct Factor {
 /// A kernel's parameter.
 struct TiledProduct {
   /// Copies a factor whose lines are not aligned, or that is worth transposing.
-  static TiledProduct of(const Stream& stream, const MatmulProblem& problem, const Tiling& tiling);
+  static TiledProduct of(const Stream& stream, const MatmulProblem& problem,
+                         const MatmulTiling& tiling);
 
   Factor a;
   Factor b;
@@ -42,10 +43,10 @@ struct TiledProduct {
   Index depth;
   Divisor tiles_down;
   Divisor tiles_across;
-  Comptime<Tiling> tiling;
+  Comptime<MatmulTiling> tiling;
 };
 
-Grid grid_of(const MatmulProblem& problem, const Tiling& tiling, int units);
+Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units);
 
 /// This cube's part of a product.
 struct CubeTile {
@@ -65,7 +66,7 @@ struct CubeTile {
 /// A configuration that fits the device.
 struct TiledOffer {
   Candidate<Algorithm<MatmulProblem>> candidate;
-  Tiling tiling;
+  MatmulTiling tiling;
   double efficiency;  ///< A guess at its speed on a large product, where the best is 1.
 };
 

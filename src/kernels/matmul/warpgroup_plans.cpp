@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "axes.hpp"
 #include "cubist/lang/box_copy.hpp"
 #include "dense_axis.hpp"
 #include "matmul/warpgroups.hpp"
@@ -13,11 +14,7 @@ using Pairs = WarpgroupPlan::Pairs;
 
 /// `lines` has the axis that must be dense last.
 AnyTensor for_box_copies(const Stream& stream, const AnyTensor& lines) {
-  Dimensions distinct = lines.shape();
-  for (int axis = 0; axis < lines.rank() - 2; ++axis) {
-    if (lines.strides()[axis] == 0) distinct[axis] = 1;
-  }
-  const AnyTensor matrices(lines.buffer(), distinct, lines.strides());
+  const AnyTensor matrices = without_repeats(lines, 2);
   return takes_box_loads(matrices) ? matrices : with_aligned_rows(stream, matrices);
 }
 
