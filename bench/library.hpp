@@ -11,7 +11,7 @@
 
 #include <cubist/kernels.hpp>
 
-#include "cuda/random_tensor.hpp"
+#include "random_tensor.hpp"
 
 namespace cubist::bench {
 

@@ -21,4 +21,9 @@ Times take_turns(int rounds, const Sample& ours, const Sample& theirs) {
   return {median(our_samples), median(their_samples)};
 }
 
+Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep) {
+  const int count = std::clamp(static_cast<int>(10e-3 / ours(2)), 2, 500);
+  return take_turns(is_sweep ? 3 : 15, [&] { return ours(count); }, [&] { return theirs(count); });
+}
+
 }  // namespace cubist::bench

@@ -34,4 +34,25 @@ using Sample = std::function<double()>;
 /// An extra round at the start warms them up.
 Times take_turns(int rounds, const Sample& ours, const Sample& theirs);
 
+/// Gives the seconds that one of so many calls takes.
+using Batch = std::function<double(int count)>;
+
+/// `queue` is whatever has the `sync()` that waits for the work. It must outlive the batch.
+template <class Queue, class Work>
+Batch batch_on(const Queue& queue, Work work) {
+  return [&queue, work](int count) { return seconds_each(count, work, [&] { queue.sync(); }); };
+}
+
+/// In turns of about 10 ms. A sweep over algorithms takes fewer.
+Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep);
+
+/// Times work that keeps the GPU busy for much longer than it takes to launch.
+Times time_on_gpu(const auto& our_queue, const auto& ours, const auto& their_queue,
+                  const auto& theirs) {
+  constexpr int batch = 20;
+  return take_turns(
+      15, [&] { return seconds_each(batch, ours, [&] { our_queue.sync(); }); },
+      [&] { return seconds_each(batch, theirs, [&] { their_queue.sync(); }); });
+}
+
 }  // namespace cubist::bench

@@ -3,6 +3,7 @@
 #include "library.hpp"
 
 #include "cpu/threaded_copy.hpp"
+#include "timing.hpp"
 
 namespace cubist::bench {
 namespace {

@@ -1,9 +1,12 @@
 // kernels::attention against cuDNN, and its decoding against the speed of memory.
 
+#include <algorithm>
+
 #include <cubist/kernels/attention.hpp>
 
+#include "cuda/algorithms.hpp"
 #include "cuda/peer.hpp"
-#include "cuda/random_tensor.hpp"
+#include "random_tensor.hpp"
 #include "torch_peer.hpp"
 
 namespace cubist::bench {
@@ -50,9 +53,7 @@ class Attention {
       for (at[3] = 0; at[3] < out_.shape()[3]; ++at[3])
         require_within("Cubist " + algorithm, at, found[at], expected_[row][at[3]], largest / 64);
     }
-    return time_batches(
-        [&](int count) { return seconds_each(count, ours, [&] { device_.sync(); }); }, theirs,
-        !algorithm.empty());
+    return time_batches(batch_on(device_, ours), theirs, !algorithm.empty());
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "cuda/peer.hpp"
-#include "cuda/random_tensor.hpp"
+#include "random_tensor.hpp"
 
 namespace cubist::bench {
 

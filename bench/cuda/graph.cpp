@@ -1,12 +1,10 @@
 // A hundred small launches, each on the result of the last, replayed.
 
-#include <array>
 #include <memory>
 
 #include <cubist/runtime/graph.hpp>
 
-#include "cuda/peer.hpp"
-#include "cuda/toolkit.hpp"
+#include "cuda/peer_saxpy.hpp"
 #include "kernels.hpp"
 
 namespace cubist::bench {
@@ -17,7 +15,7 @@ constexpr int launches = 100;
 
 std::vector<Row> time_graph(const Device& device) {
   const std::vector<float> input = random_floats(count, 1);
-  float a = 0.5F;
+  constexpr float a = 0.5F;
   const Buffer<float> x = device.upload(input);
   const Buffer<float> y = device.zeros<float>(count);
   const Graph graph = Graph::capture(device, [&] {
@@ -26,18 +24,9 @@ std::vector<Row> time_graph(const Device& device) {
   const auto ours = [&] { graph.replay(device); };
 
   const PeerStream stream(Device::open("cuda"));
-  const PeerBuffer peer_x(stream, input);
-  const PeerBuffer peer_y(stream, count);
-  CUfunction function = cuda_saxpy();
-  CUdeviceptr x_address = peer_x.address();
-  CUdeviceptr y_address = peer_y.address();
-  std::size_t size = count;
-  std::array<void*, 5> arguments{&a, &x_address, &size, &y_address, &size};
+  const PeerSaxpy peer(stream, a, input);
   require(cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL));
-  for (int k = 0; k < launches; ++k) {
-    require(
-        cuLaunchKernel(function, 1, 1, 1, count, 1, 1, 0, stream.get(), arguments.data(), nullptr));
-  }
+  for (int k = 0; k < launches; ++k) peer();
   CUgraph nodes = nullptr;
   require(cuStreamEndCapture(stream.get(), &nodes));
   CUgraphExec native = nullptr;
@@ -51,7 +40,7 @@ std::vector<Row> time_graph(const Device& device) {
   ours();
   require_close("Cubist", y.read(), 1e-3, expected);
   theirs();
-  require_close("the CUDA graph", peer_y.read(), 1e-3, expected);
+  require_close("the CUDA graph", peer.result(), 1e-3, expected);
   return {latency_row("graph", "a CUDA graph", microseconds,
                       time_on_gpu(device, ours, stream, theirs), 1 / 1.1)};
 }

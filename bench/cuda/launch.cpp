@@ -1,11 +1,9 @@
 // What the host pays for a launch that is already compiled.
 
-#include <array>
 #include <cstdint>
 
 #include "allocations.hpp"
-#include "cuda/peer.hpp"
-#include "cuda/toolkit.hpp"
+#include "cuda/peer_saxpy.hpp"
 #include "kernels.hpp"
 
 namespace cubist::bench {
@@ -28,29 +26,19 @@ double sample(const Start& start, const Wait& wait, std::size_t& fewest_allocati
 
 std::vector<Row> time_launch(const Device& device) {
   const std::vector<float> input = random_floats(count, 1);
-  float a = 0.5F;
+  constexpr float a = 0.5F;
   const Buffer<float> x = device.upload(input);
   const Buffer<float> y = device.zeros<float>(count);
   const auto ours = [&] { launch<saxpy>(device, cover(count), a, x, y); };
 
   const PeerStream stream(device);
-  const PeerBuffer peer_x(stream, input);
-  const PeerBuffer peer_y(stream, count);
-  CUfunction function = cuda_saxpy();
-  CUdeviceptr x_address = peer_x.address();
-  CUdeviceptr y_address = peer_y.address();
-  std::size_t size = count;
-  std::array<void*, 5> arguments{&a, &x_address, &size, &y_address, &size};
-  const auto theirs = [&] {
-    require(
-        cuLaunchKernel(function, 1, 1, 1, count, 1, 1, 0, stream.get(), arguments.data(), nullptr));
-  };
+  const PeerSaxpy theirs(stream, a, input);
 
   const auto expected = [&](std::size_t i) { return a * input[i]; };
   ours();
   require_close("Cubist", y.read(), 0, expected);
   theirs();
-  require_close("cuLaunchKernel", peer_y.read(), 0, expected);
+  require_close("cuLaunchKernel", theirs.result(), 0, expected);
 
   std::size_t our_allocations = SIZE_MAX;
   std::size_t their_allocations = SIZE_MAX;

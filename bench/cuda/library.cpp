@@ -36,13 +36,6 @@ const std::vector<Case> cases{
     {"softmax-128", softmax_job, {1 << 20, 128, Element::bf16}, 0, "softmax"},
     {"softmax-131072", softmax_job, {1024, 131072, Element::bf16}, 0, "softmax"}};
 
-Batch on(const Device& device, const std::function<void()>& run) {
-  return [=](int count) { return seconds_each(count, run, [&] { device.sync(); }); };
-}
-Batch on(const PeerStream& stream, const std::function<void()>& run) {
-  return [&stream, run](int count) { return seconds_each(count, run, [&] { stream.sync(); }); };
-}
-
 /// For two sides that move different numbers of bytes.
 Row compare(const std::string& name, const std::string& peer, const Job& job, const Batch& ours,
             double peer_bytes, const Batch& theirs, double target) {
@@ -58,8 +51,8 @@ std::vector<Row> beside_copy(const Device& device) {
   for (const Case& each : cases) {
     if (each.share_of_copy == 0) continue;
     const Job job = each.make(device, each.matrix);
-    rows.push_back(compare(each.name, PeerCopy::name, job, on(device, job.run),
-                           8.0 * long_row.columns, on(stream, std::cref(copy)),
+    rows.push_back(compare(each.name, PeerCopy::name, job, batch_on(device, job.run),
+                           8.0 * long_row.columns, batch_on(stream, std::cref(copy)),
                            each.share_of_copy));
   }
   return rows;
@@ -79,7 +72,7 @@ std::vector<Row> beside_torch(const Device& device) {
     if (each.torch_case.empty()) continue;
     const Job job = each.make(device, each.matrix);
     rows.push_back(compare(
-        each.name, "torch.compile", job, on(device, job.run), job.bytes,
+        each.name, "torch.compile", job, batch_on(device, job.run), job.bytes,
         [&](int count) { return peers.front().seconds_each(count); }, 1));
     peers.pop_front();
   }
@@ -99,8 +92,8 @@ std::vector<Row> beside_aligned(const Device& device) {
          {std::pair{"-odd", Matrix{(height - 1) | 1U, width - 1, element}},
           std::pair{"-misaligned", Matrix{height, width, element, 1}}}) {
       const Job job = each.make(device, matrix);
-      rows.push_back(compare(each.name + suffix, "aligned", job, on(device, job.run), aligned.bytes,
-                             on(device, aligned.run), 0.85));
+      rows.push_back(compare(each.name + suffix, "aligned", job, batch_on(device, job.run),
+                             aligned.bytes, batch_on(device, aligned.run), 0.85));
     }
   }
   return rows;
@@ -114,8 +107,8 @@ std::vector<Row> beside_cuda(const Device& device) {
     each.matrix.element = Element::f32;
     const Job ours = each.make(device, each.matrix);
     const Job theirs = each.make(cuda, each.matrix);
-    rows.push_back(compare(each.name, "cuda", ours, on(device, ours.run), theirs.bytes,
-                           on(cuda, theirs.run),
+    rows.push_back(compare(each.name, "cuda", ours, batch_on(device, ours.run), theirs.bytes,
+                           batch_on(cuda, theirs.run),
                            device.properties().target.backend == "vulkan" ? 0.85 : 0.75));
   }
   return rows;
@@ -147,8 +140,8 @@ std::vector<Row> time_scan(const Device& device) {
   });
   require_prefix_sums("CUB", input, out.read(), 0.5);  // it adds the tiles in a chain
   const Job job = scan_job(device, long_row);
-  return {
-      compare("scan", "CUB", job, on(device, job.run), job.bytes, on(stream, std::cref(cub)), 1)};
+  return {compare("scan", "CUB", job, batch_on(device, job.run), job.bytes,
+                  batch_on(stream, std::cref(cub)), 1)};
 }
 
 /// The two sorts check each other, since there is only one stable order.
@@ -184,9 +177,9 @@ std::vector<Row> time_sort(const Device& device) {
         throw std::runtime_error("Cubist and CUB sort differently");
       }
     }
-    rows.push_back(
-        bandwidth_row(has_values ? "library-sort-pairs" : "library-sort-keys", "CUB", count,
-                      time_batches(on(device, sort), on(stream, std::cref(cub)), false), 0.85));
+    rows.push_back(bandwidth_row(
+        has_values ? "library-sort-pairs" : "library-sort-keys", "CUB", count,
+        time_batches(batch_on(device, sort), batch_on(stream, std::cref(cub)), false), 0.85));
     rows.back().unit = "Gkeys/s";
   }
   return rows;

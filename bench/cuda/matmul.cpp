@@ -1,13 +1,13 @@
 // kernels::matmul against cuBLAS on the same GPU, from the cuda, vulkan and webgpu devices.
 
-#include <nvrtc.h>
-
 #include <map>
 #include <numbers>
 
 #include <cubist/kernels/matmul.hpp>
 
+#include "cuda/algorithms.hpp"
 #include "cuda/blas_peer.hpp"
+#include "cuda/nvrtc.hpp"
 
 namespace cubist::bench {
 namespace {
@@ -76,17 +76,7 @@ class GeluPass {
         float4 a = bias[2 * column], b = bias[2 * column + 1];
         *place = {both(x.x, a.x, a.y), both(x.y, a.z, a.w), both(x.z, b.x, b.y), both(x.w, b.z, b.w)};
       })";
-    const std::string option = "-arch=" + stream.architecture();
-    const char* options = option.c_str();
-    nvrtcProgram program = nullptr;
-    std::size_t size = 0;
-    nvrtcCreateProgram(&program, source, "pass.cu", 0, nullptr, nullptr);
-    nvrtcCompileProgram(program, 1, &options);
-    nvrtcGetCUBINSize(program, &size);
-    std::string cubin(size, '\0');
-    nvrtcGetCUBIN(program, cubin.data());
-    nvrtcDestroyProgram(&program);
-    require(cuModuleLoadData(&module_, cubin.data()));
+    require(cuModuleLoadData(&module_, compile_with_nvrtc(source, stream.architecture()).data()));
     require(cuModuleGetFunction(&function_, module_, "pass"));
   }
   GeluPass(const GeluPass&) = delete;
@@ -197,9 +187,7 @@ std::vector<Row> time_case(const Device& device, const Case& c) {
     p.out.buffer().read_bytes(found.bytes());
     p.require_right("Cubist " + algorithm, found);
     const Times times =
-        time_batches([&](int count) { return seconds_each(count, ours, [&] { device.sync(); }); },
-                     [&](int count) { return seconds_each(count, theirs, [&] { stream.sync(); }); },
-                     !algorithm.empty());
+        time_batches(batch_on(device, ours), batch_on(stream, theirs), !algorithm.empty());
     rows.push_back(throughput_row(c.name, pass ? "cuBLAS and a pass" : "cuBLAS",
                                   2.0 * static_cast<double>(c.m * c.n * c.k), times, c.target));
     rows.back().note = (algorithm.empty() ? "" : algorithm + ", ") + "first call " +

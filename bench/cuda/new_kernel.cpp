@@ -1,20 +1,15 @@
 // The wait for a kernel that no cache has seen, against the same kernel through NVRTC.
 
-#include <nvrtc.h>
-
 #include <array>
 #include <memory>
 #include <sstream>
 
+#include "cuda/nvrtc.hpp"
 #include "cuda/peer.hpp"
 #include "kernels.hpp"
 
 namespace cubist::bench {
 namespace {
-
-void require_nvrtc(nvrtcResult status) {
-  if (status != NVRTC_SUCCESS) throw std::runtime_error(nvrtcGetErrorString(status));
-}
 
 std::string small_kernel_source(float scale) {
   std::ostringstream source;
@@ -26,22 +21,6 @@ std::string small_kernel_source(float scale) {
       out[i] = fmaxf(x * scale + 1, 0) / (x * x + 1);
     })";
   return source.str();
-}
-
-/// Straight to machine code, which is NVRTC's shortest way.
-std::vector<char> compile(const std::string& source, const std::string& architecture) {
-  nvrtcProgram program = nullptr;
-  require_nvrtc(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
-                                                                            nvrtcDestroyProgram);
-  const std::string option = "--gpu-architecture=" + architecture;
-  const std::array options{option.c_str()};
-  require_nvrtc(nvrtcCompileProgram(program, options.size(), options.data()));
-  std::size_t bytes = 0;
-  require_nvrtc(nvrtcGetCUBINSize(program, &bytes));
-  std::vector<char> cubin(bytes);
-  require_nvrtc(nvrtcGetCUBIN(program, cubin.data()));
-  return cubin;
 }
 
 std::vector<Row> time_new_kernel(const Device& device) {
@@ -59,7 +38,8 @@ std::vector<Row> time_new_kernel(const Device& device) {
   std::vector<std::unique_ptr<CUmod_st, decltype(&cuModuleUnload)>> modules;
   const auto theirs = [&](float scale, std::span<float> result) {
     CUmodule loaded = nullptr;
-    require(cuModuleLoadData(&loaded, compile(small_kernel_source(scale), architecture).data()));
+    require(cuModuleLoadData(&loaded,
+                             compile_with_nvrtc(small_kernel_source(scale), architecture).data()));
     modules.emplace_back(loaded, cuModuleUnload);
     CUfunction function = nullptr;
     require(cuModuleGetFunction(&function, loaded, "small_kernel"));

@@ -119,14 +119,4 @@ class PeerCopy {
   PeerBuffer copy_;
 };
 
-/// Times work that keeps the GPU busy for much longer than it takes to launch.
-template <class Ours, class Theirs>
-Times time_on_gpu(const Device& device, const Ours& ours, const PeerStream& stream,
-                  const Theirs& theirs) {
-  constexpr int batch = 20;
-  return take_turns(
-      15, [&] { return seconds_each(batch, ours, [&] { device.sync(); }); },
-      [&] { return seconds_each(batch, theirs, [&] { stream.sync(); }); });
-}
-
 }  // namespace cubist::bench

@@ -19,14 +19,6 @@ double target_of(const Device& device, double vulkan, double webgpu) {
   return device.properties().target.backend == "vulkan" ? vulkan : webgpu;
 }
 
-Times time_both(const Device& device, const Work& ours, const Work& theirs) {
-  constexpr int batch = 20;
-  const Device cuda = cuda_beside(device);
-  return take_turns(
-      15, [&] { return seconds_each(batch, ours, [&] { device.sync(); }); },
-      [&] { return seconds_each(batch, theirs, [&] { cuda.sync(); }); });
-}
-
 std::vector<Row> time_gelu(const Device& device) {
   const Device cuda = cuda_beside(device);
   const std::vector<float> input = random_floats(count, gelu_input_limit);
@@ -39,7 +31,7 @@ std::vector<Row> time_gelu(const Device& device) {
     return work;
   };
   return {bandwidth_row("gelu", "cuda", 2.0 * count * sizeof(float),
-                        time_both(device, prepare(device), prepare(cuda)),
+                        time_on_gpu(device, prepare(device), cuda, prepare(cuda)),
                         target_of(device, 0.95, 0.9))};
 }
 
@@ -61,7 +53,7 @@ std::vector<Row> time_sum(const Device& device) {
     return work;
   };
   return {bandwidth_row("sum", "cuda", 1.0 * count * sizeof(float),
-                        time_both(device, prepare(device), prepare(cuda)),
+                        time_on_gpu(device, prepare(device), cuda, prepare(cuda)),
                         target_of(device, 0.95, 0.9))};
 }
 
@@ -89,7 +81,7 @@ std::vector<Row> time_photo(const Device& device) {
     return work;
   };
   return {bandwidth_row("photo", "cuda", 1.0 * width * height * photo::Studio::bytes_per_pixel,
-                        time_both(device, prepare(device), prepare(cuda)),
+                        time_on_gpu(device, prepare(device), cuda, prepare(cuda)),
                         target_of(device, 0.9, 0.8))};
 }
 

@@ -1,18 +1,15 @@
 #pragma once
 
-// Large random tensors, made on the device, and the timing of work on them.
+// Large random tensors, made on the device, and samples of them on the host.
 
-#include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <numeric>
 #include <random>
+#include <stdexcept>
 
 #include <cubist/cubist.hpp>
-
-#include "timing.hpp"
 
 namespace cubist::bench {
 
@@ -75,32 +72,6 @@ inline void require_within(const std::string& whose, const Dimensions& at, doubl
   if (std::abs(found - expected) <= tolerance) return;
   throw std::runtime_error(whose + " gives " + std::to_string(found) + " at " + at.to_string() +
                            ", not " + std::to_string(expected));
-}
-
-/// The empty name, which is the tuned choice; or, for tuning by hand, the names that contain
-/// `CUBIST_BENCH_ALGORITHMS`.
-inline std::vector<std::string> algorithms_to_time(std::vector<std::string> names) {
-  const char* part = std::getenv("CUBIST_BENCH_ALGORITHMS");
-  if (part == nullptr) return {""};
-  std::erase_if(names,
-                [&](const std::string& name) { return name.find(part) == std::string::npos; });
-  return names;
-}
-
-/// Gives the seconds that one of so many calls takes.
-using Batch = std::function<double(int count)>;
-
-/// In turns of about 10 ms. A sweep over algorithms takes fewer.
-inline Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep) {
-  const int count = std::clamp(static_cast<int>(10e-3 / ours(2)), 2, 500);
-  return take_turns(is_sweep ? 3 : 15, [&] { return ours(count); }, [&] { return theirs(count); });
-}
-
-inline Row throughput_row(std::string name, std::string peer, double operations, Times times,
-                          double target) {
-  Row row = bandwidth_row(std::move(name), std::move(peer), operations / 1e3, times, target);
-  row.unit = "TFLOP/s";
-  return row;
 }
 
 }  // namespace cubist::bench
