@@ -11,6 +11,7 @@ fusion_test(functions "min(sin(a), cos(b)) * erf(c) * pow(exp(d), log(abs(e)))" 
 fusion_test(no-inputs "1.5e1" "^15\n0 operations on 0 inputs.*${agrees}")
 fusion_test(many-inputs "a*b*c*d*e*f*g*h*i*j*k*l*m*n*o*p*q*r*s*t*u*v*w*x*y*z / 1e4"
             "on 26 inputs.*${agrees}")
+fusion_test(help --help "^usage: fusion")
 fusion_test(empty " " "expected a name, a number or [(] at column 2")
 fusion_test(no-operator "a b" "expected an operator at column 3")
 fusion_test(unclosed "(a + b" "expected an operator or [)] at column 7")

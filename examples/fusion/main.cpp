@@ -95,10 +95,12 @@ void run(std::string_view text) {
   fuse(device, expression, buffers, out);
 
   const std::size_t judged = check(expression, inputs, out.read());
-  std::printf(
-      "%s\n%td operations on %zu inputs, compiled for %s in %.0f ms\n", spell(expression).c_str(),
-      std::ranges::count(expression.steps, Step::Kind::operation, &Step::kind), inputs.size(),
-      device.properties().name.c_str(), device.statistics().compile_seconds * 1e3);
+  const cubist::DeviceStatistics statistics = device.statistics();
+  std::printf("%s\n%td operations on %zu inputs, %s for %s in %.0f ms\n", spell(expression).c_str(),
+              std::ranges::count(expression.steps, Step::Kind::operation, &Step::kind),
+              inputs.size(), statistics.kernels_loaded > 0 ? "loaded" : "compiled",
+              device.properties().name.c_str(),
+              (statistics.compile_seconds + statistics.load_seconds) * 1e3);
   std::printf("%zu elements agree with the host; %zu are too ill-conditioned to judge\n", judged,
               element_count - judged);
 }
@@ -107,6 +109,11 @@ void run(std::string_view text) {
 }  // namespace fusion
 
 int main(int argc, char** argv) {
+  // Both are also expressions.
+  if (argc == 2 && (argv[1] == std::string("--help") || argv[1] == std::string("-h"))) {
+    std::puts("usage: fusion [EXPRESSION]\nCompiles one kernel from, say, 'tanh(a * b) + 1'.");
+    return 0;
+  }
   try {
     if (argc > 2) throw std::invalid_argument("give one expression, in quotes");
     fusion::run(argc == 2 ? argv[1] : "max(a * b + c, 0) * tanh(a - 0.5) / sqrt(abs(d) + 1)");

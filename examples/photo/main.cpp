@@ -42,8 +42,14 @@ void run(const std::optional<std::string>& in_file, const std::filesystem::path&
   const DeviceStatistics statistics = device.statistics();
   std::printf("device:   %s (%s)\n", device.properties().name.c_str(),
               device.properties().description.c_str());
-  std::printf("compile:  %.0f ms for %zu kernels\n", statistics.compile_seconds * 1e3,
-              statistics.kernels_compiled);
+  if (statistics.kernels_compiled > 0) {
+    std::printf("compile:  %.0f ms for %zu kernels\n", statistics.compile_seconds * 1e3,
+                statistics.kernels_compiled);
+  }
+  if (statistics.kernels_loaded > 0) {
+    std::printf("load:     %.0f ms for %zu kernels from the disk cache\n",
+                statistics.load_seconds * 1e3, statistics.kernels_loaded);
+  }
   std::printf("run:      %.3f ms for %zu x %zu pixels, %.1f GB/s\n", seconds * 1e3, image.width,
               image.height, Studio::bytes_per_pixel * result.size() / seconds / 1e9);
   std::printf("wrote:    %s\n", out_file.c_str());

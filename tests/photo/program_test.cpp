@@ -25,13 +25,13 @@ struct Outcome {
 };
 
 Outcome run_photo(const Folder& folder, const std::string& arguments,
-                  const std::string& device = "cpu") {
+                  const std::string& device = "cpu", const std::string& cache = "off") {
   const Folder streams;
   const auto word = [](const std::filesystem::path& path) { return "'" + path.string() + "'"; };
   // Without a runtime folder, which a desktop session has, Mesa's drivers complain on stderr.
   const std::string command =
       "export XDG_RUNTIME_DIR=" + word(streams.path()) + " && " + "cd " + word(folder.path()) +
-      " && CUBIST_LOG=warning CUBIST_DEVICE=" + device + " " +
+      " && CUBIST_LOG=warning CUBIST_DEVICE=" + device + " CUBIST_CACHE=" + cache + " " +
       word(std::filesystem::read_symlink("/proc/self/exe").replace_filename("photo")) + " " +
       arguments + " >" + word(streams.path() / "out") + " 2>" + word(streams.path() / "err");
   const int status = std::system(command.c_str());
@@ -46,6 +46,15 @@ void expect_refusal(const Outcome& outcome, const std::string& message) {
 }
 
 std::string one_pixel() { return png_file({1, 1, PNG_COLOR_TYPE_RGB, 8, {1, 2, 3}}); }
+
+TEST(PhotoProgram, ASecondRunSaysThatItLoadedItsKernels) {
+  const Folder folder;
+  folder.write("in.png", one_pixel());
+  EXPECT_THAT(run_photo(folder, "in.png", "cpu", "cache").output, HasSubstr("compile:"));
+  EXPECT_THAT(
+      run_photo(folder, "in.png", "cpu", "cache").output,
+      AllOf(HasSubstr("4 kernels from the disk cache"), testing::Not(HasSubstr("compile:"))));
+}
 
 DEVICE_TEST(PhotoProgram, BlursThenEqualisesAndReports) {
   const Folder folder;
