@@ -68,6 +68,11 @@ class Conventions(CommandTest):
                 self.assertIn(hint, self.error(*arguments.split(), status=2))
         self.assertIn("empty", self.error("cache", "clear", "--cache", "", status=2))
         self.assertIn("CUBIST_LOG", self.error("devices", status=2, env={"CUBIST_LOG": "loud"}))
+        limit: Settings = {"CUBIST_CACHE": "none", "CUBIST_CACHE_LIMIT": "big"}
+        for action in ("info", "clear", "export bundle", "import bundle"):
+            self.assertIn("_LIMIT", self.error("cache", *action.split(), status=2, env=limit))
+            error = self.error("cache", *action.split(), "--cache", CUBIST, status=2)
+            self.assertIn("is not a folder", error)
 
     def test_output_that_is_lost_is_a_failure(self) -> None:
         result = self.run_program("sh", "-c", '"$0" devices cpu >/dev/full', CUBIST, status=1)

@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cubist/error.hpp"
 #include "subcommands.hpp"
 
 namespace cubist::command {
@@ -56,13 +57,25 @@ void add_cache_subcommands(CLI::App& app, Arguments& arguments) {
                                    "Look after the disk cache of kernels and tuning results", {});
   const CLI::Validator not_empty(
       [](const std::string& path) { return path.empty() ? "must not be empty" : ""; }, "");
+  const CLI::Validator not_a_file(
+      [](const std::string& path) {
+        return CLI::ExistingFile(path).empty() ? path + " is not a folder" : "";
+      },
+      "");
   const auto add = [&](const char* name, const char* description, auto run) -> CLI::App& {
     CLI::App& action = add_subcommand(cache, arguments, name, description, [&arguments, run] {
-      return run({.cache_folder = arguments.cache_folder});
+      try {
+        return run({.cache_folder = arguments.cache_folder});
+      } catch (const Error& error) {
+        // A bad variable and a bad file have the same kind.
+        if (std::string_view(error.what()).starts_with("CUBIST_")) throw UsageError(error.what());
+        throw;
+      }
     });
     action.add_option("--cache", arguments.cache_folder, "The cache's folder, for CUBIST_CACHE")
         ->type_name("FOLDER")
-        ->check(not_empty);
+        ->check(not_empty)
+        ->check(not_a_file);
     return action;
   };
   const auto add_with_bundle = [&](const char* name, const char* description, auto run) {
