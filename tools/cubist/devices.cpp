@@ -72,7 +72,7 @@ void add_present(Report& report, const DeviceProperties& device, bool is_default
   report.json["devices"].push_back(json);
   report.text += device.name + ": " + device.description + (is_default ? " (default)\n" : "\n");
   std::string processors = target.architecture;
-  if (device.multiprocessors > 0) {
+  if (device.multiprocessors > 1 || !device.is_gpu) {
     processors += (processors.empty() ? "" : ", ") + std::to_string(device.multiprocessors) +
                   (device.is_gpu ? " multiprocessor" : " thread") +
                   (device.multiprocessors == 1 ? "" : "s");

@@ -64,7 +64,7 @@ struct DeviceProperties {
   std::string name;         ///< What `Device::open` takes: `cpu`, `cuda:0`.
   std::string description;  ///< The hardware's own name.
   bool is_gpu = false;
-  int multiprocessors = 0;  ///< Or the CPU's threads.
+  int multiprocessors = 0;  ///< Or the CPU's threads. 1 for a GPU whose driver does not tell.
   std::size_t memory_bytes = 0;
   /// Whether a cube that has started goes on running, so that another may wait for it.
   bool cubes_make_progress = false;

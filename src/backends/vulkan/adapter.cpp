@@ -44,10 +44,10 @@ Adapter describe(VkPhysicalDevice handle) {
 
   const Processor processor = processor_of(report);
   const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
-  // Only two vendors tell. The guess serves to size grids.
+  // Only two vendors tell.
   std::uint32_t multiprocessors =
       std::max(report.nvidia.shaderSMCount, report.amd.activeComputeUnitCount);
-  if (multiprocessors == 0) multiprocessors = is_gpu ? 16 : std::thread::hardware_concurrency();
+  if (multiprocessors == 0) multiprocessors = is_gpu ? 1 : std::thread::hardware_concurrency();
   const auto& most = basics.limits.maxComputeWorkGroupCount;
   return {.handle = handle,
           .type = basics.deviceType,

@@ -133,10 +133,8 @@ void multiply_in_warpgroups(Comptime<Type> type, U32 steps, Slice<F32> out) {
 template <auto Kernel>
 Roofline::Peak measure_peak(const Stream& stream, Type type, double products_per_unit) {
   const DeviceProperties& device = stream.device().properties();
-  // Not every driver tells how many multiprocessors there are.
-  const int cubes = device.multiprocessors > 0 ? 8 * device.multiprocessors
-                    : device.is_gpu            ? 4096
-                                               : 8;
+  const bool hides_its_size = device.is_gpu && device.multiprocessors == 1;
+  const int cubes = hides_its_size ? 4096 : 8 * device.multiprocessors;
   const Buffer<float> out = stream.empty<float>(cubes * cube_units);
   constexpr double long_enough = 1e-3;
   for (unsigned steps = 4;; steps *= 4) {
