@@ -129,7 +129,7 @@ def LengthOp : Cubist_Op<"length", [Pure]> {
 }
 
 def SharedOp : Cubist_Op<"shared"> {
-  let summary = "A cube's array. It stands in the entry block; `pack-shared` sets its offset.";
+  let summary = "A cube's array. It stands in the entry block; `place-arrays` sets its offset.";
   let arguments = (ins I64Attr:$bytes, I64Attr:$alignment, OptionalAttr<I64Attr>:$offset);
   let results = (outs Res<MemoryType, "", [MemAlloc]>:$result);
   let assemblyFormat = "$bytes `align` $alignment (`at` $offset^)? attr-dict `:` type($result)";

@@ -97,6 +97,15 @@ std::optional<Element> element_named(llvm::StringRef name) {
   return std::nullopt;
 }
 
+unsigned axis_of(Coordinate which) {
+  return (static_cast<unsigned>(which) - static_cast<unsigned>(Coordinate::cube_x)) % 3;
+}
+
+bool rounds(mlir::Operation* op) {
+  return llvm::isa<mlir::arith::AddFOp, mlir::arith::SubFOp, mlir::arith::MulFOp,
+                   mlir::arith::DivFOp, mlir::math::FmaOp>(op);
+}
+
 bool is_cube_barrier(mlir::Operation* op) {
   auto barrier = llvm::dyn_cast<BarrierOp>(op);
   return barrier && barrier.getKind() != BarrierKind::plane;

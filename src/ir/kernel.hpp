@@ -59,6 +59,10 @@ mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits);
 /// The inverse of `Type::name`, for a scalar.
 std::optional<Element> element_named(llvm::StringRef name);
 
+/// 0 to 2, for a cube's position or the count of cubes.
+unsigned axis_of(Coordinate which);
+/// Whether `op` is float arithmetic that rounds its result.
+bool rounds(mlir::Operation* op);
 /// Whether `op` is a barrier that the whole cube must reach.
 bool is_cube_barrier(mlir::Operation* op);
 

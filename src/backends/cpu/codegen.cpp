@@ -128,9 +128,9 @@ class Generator {
   std::size_t axes_used() {
     std::size_t axes = 0;
     kernel_.walk([&](ir::PositionOp position) {
-      static_assert(static_cast<int>(ir::Coordinate::cube_x) == 1);
-      if (position.getWhich() <= ir::Coordinate::cube_z)
-        axes = std::max(axes, static_cast<std::size_t>(position.getWhich()));
+      const ir::Coordinate which = position.getWhich();
+      if (which >= ir::Coordinate::cube_x && which <= ir::Coordinate::cube_z)
+        axes = std::max<std::size_t>(axes, ir::axis_of(which) + 1);
     });
     return axes;
   }
@@ -171,13 +171,10 @@ class Generator {
   }
 
   Lanes position_of(ir::PositionOp position) {
-    const auto which = static_cast<std::size_t>(position.getWhich());
-    if (position.getWhich() >= ir::Coordinate::count_x) {
+    const ir::Coordinate which = position.getWhich();
+    if (which != ir::Coordinate::unit) {
       return uniform_as(position,
-                        counts_[which - static_cast<std::size_t>(ir::Coordinate::count_x)]);
-    }
-    if (position.getWhich() != ir::Coordinate::unit) {
-      return uniform_as(position, cube_[which - static_cast<std::size_t>(ir::Coordinate::cube_x)]);
+                        (which >= ir::Coordinate::count_x ? counts_ : cube_)[ir::axis_of(which)]);
     }
     const Lanes first = uniform_as(position, first_unit_);
     return plane_.size == 1

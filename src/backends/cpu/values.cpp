@@ -86,7 +86,7 @@ bool keeps_only_zeros(mlir::Operation* op, llvm::ArrayRef<Lanes> in) {
 
 bool emit_strided(Plane& plane, mlir::Operation* op, llvm::ArrayRef<Lanes> in) {
   if (op->getNumResults() != 1 || !op->getResult(0).getType().isInteger()) return false;
-  const unsigned width = op->getResult(0).getType().getIntOrFloatBitWidth();
+  const unsigned width = ir::width_of(op->getResult(0));
   if (width == 1 || llvm::any_of(in, [](Lanes lanes) { return lanes.is_varying(); })) return false;
   const MaybeProgression progression = progression_of(plane, op, in);
   if (!progression) return false;

@@ -263,8 +263,7 @@ class Generator {
 
   Value* position_of(ir::Coordinate which) {
     if (which == ir::Coordinate::unit) return unit();
-    const unsigned axis =
-        (static_cast<unsigned>(which) - static_cast<unsigned>(ir::Coordinate::cube_x)) % 3;
+    const unsigned axis = ir::axis_of(which);
     if (which >= ir::Coordinate::count_x) return function_->getArg(Words::cube_count + axis);
     static constexpr std::array<Intrinsic::ID, 3> block_ids{Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
                                                             Intrinsic::nvvm_read_ptx_sreg_ctaid_y,

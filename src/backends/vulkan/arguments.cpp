@@ -35,10 +35,6 @@ Value load_member(Writer& w, spv::StorageClass storage, Id block, std::size_t me
 
 }  // namespace
 
-unsigned axis_of(ir::Coordinate which) {
-  return (static_cast<unsigned>(which) - static_cast<unsigned>(ir::Coordinate::cube_x)) % 3;
-}
-
 Arguments::Arguments(Writer& writer, ir::Kernel kernel, unsigned parameters) : w_(writer) {
   list_fields(kernel, parameters);
   std::ranges::sort(layout_.fields, {}, [](const Field& field) {
@@ -104,7 +100,7 @@ void Arguments::list_fields(ir::Kernel kernel, unsigned parameters) {
   kernel.walk([&](ir::PositionOp position) {
     const ir::Coordinate which = position.getWhich();
     if (which == ir::Coordinate::unit) return;
-    add(which >= ir::Coordinate::count_x ? Kind::cube_count : Kind::first_cube, axis_of(which),
+    add(which >= ir::Coordinate::count_x ? Kind::cube_count : Kind::first_cube, ir::axis_of(which),
         index_bytes);
   });
   kernel.walk([&](ir::TableOp table) {

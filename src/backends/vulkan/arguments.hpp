@@ -68,7 +68,4 @@ class Arguments {
   llvm::DenseMap<mlir::Operation*, std::size_t> table_offsets_;
 };
 
-/// The axis of a cube's position or of the grid's size.
-unsigned axis_of(ir::Coordinate which);
-
 }  // namespace cubist::vulkan

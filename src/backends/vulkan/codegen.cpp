@@ -160,10 +160,10 @@ class Generator {
   Value position_of(ir::Coordinate which, mlir::Type type) {
     if (which == ir::Coordinate::unit) return w_.resize(unit(), width_of(type));
     if (which >= ir::Coordinate::count_x)
-      return arguments_.get(Kind::cube_count, axis_of(which), type);
-    const Value first = arguments_.get(Kind::first_cube, axis_of(which), type);
+      return arguments_.get(Kind::cube_count, ir::axis_of(which), type);
+    const Value first = arguments_.get(Kind::first_cube, ir::axis_of(which), type);
     const Value in_part = w_.make(OpCompositeExtract, w_.integers(32),
-                                  {w_.builtin(spv::BuiltIn::WorkgroupId, 3), axis_of(which)});
+                                  {w_.builtin(spv::BuiltIn::WorkgroupId, 3), ir::axis_of(which)});
     return w_.binary(OpIAdd, first, w_.resize(in_part, width_of(type)));
   }
 

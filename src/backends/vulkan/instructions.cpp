@@ -81,7 +81,7 @@ void decorate_precision(Writer& w, mlir::Operation* op, Value result) {
   using enum arith::FastMathFlags;
   if (op->hasAttr(ir::relaxed_precision_attribute))
     w.decorate(result.id, spv::Decoration::RelaxedPrecision);
-  if (!rounds(op)) return;
+  if (!ir::rounds(op)) return;
   if (!allows(op, llvm::isa<arith::DivFOp>(op) ? arcp : reassoc))
     w.decorate(result.id, spv::Decoration::NoContraction);
 }
@@ -346,10 +346,6 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
 }
 
 }  // namespace
-
-bool rounds(mlir::Operation* op) {
-  return llvm::isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
-}
 
 Values emit_computation(Writer& writer, mlir::Operation* op, const Values& operands) {
   if (llvm::isa<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(op)) {

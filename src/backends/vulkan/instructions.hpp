@@ -8,7 +8,4 @@ namespace cubist::vulkan {
 /// given an operand for which its result is undefined.
 Values emit_computation(Writer& writer, mlir::Operation* op, const Values& operands);
 
-/// Whether it is float arithmetic that rounds its result.
-bool rounds(mlir::Operation* op);
-
 }  // namespace cubist::vulkan

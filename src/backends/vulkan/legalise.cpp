@@ -38,7 +38,7 @@ bool computes_narrow_integers(const Target& target) {
 bool trips_lavapipe(mlir::OpOperand& use) {
   if (llvm::isa<ir::CompareExchangeOp>(use.getOwner())) return use.getOperandNumber() >= 3;
   auto constant = use.get().getDefiningOp<mlir::arith::ConstantOp>();
-  return constant && rounds(use.getOwner()) &&
+  return constant && ir::rounds(use.getOwner()) &&
          llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
            return (bits & llvm::maxUIntN(width_of(use.get()) - 1)) == 0;
          });

@@ -154,8 +154,7 @@ std::string Module::position(ir::PositionOp position) {
   };
   const ir::Coordinate which = position.getWhich();
   if (which == ir::Coordinate::unit) return as_result(unit());
-  const unsigned axis =
-      (static_cast<unsigned>(which) - static_cast<unsigned>(ir::Coordinate::cube_x)) % 3;
+  const unsigned axis = ir::axis_of(which);
   if (which >= ir::Coordinate::count_x) return member(Kind::cube_count, axis, position.getType());
   builtins_.insert(cube_builtin);
   std::string in_dispatch = std::string("cube.") + axes[axis];

@@ -18,10 +18,6 @@ using enum arith::FastMathFlags;
 
 bool is_sum(Operation* op) { return llvm::isa<arith::AddFOp, arith::SubFOp>(op); }
 
-bool is_arithmetic(Operation* op) {
-  return is_sum(op) || llvm::isa<arith::MulFOp, arith::DivFOp, math::FmaOp>(op);
-}
-
 bool allows(Operation* op, arith::FastMathFlags flags) {
   const auto given = llvm::cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr();
   return given && arith::bitEnumContainsAll(given.getValue(), flags);
@@ -80,7 +76,7 @@ bool may_see(Operation* op, mlir::OpOperand& use, int loops_left = 3) {
     return !is_constant(user->getOperand(1 - place)) &&
            (!llvm::isa<arith::MulFOp, arith::DivFOp>(op) || scales_exactly(op));
   }
-  if (!is_arithmetic(user)) return allows(op, reassoc);
+  if (!ir::rounds(user)) return allows(op, reassoc);
   if (allows(op, reassoc) && allows(user, reassoc)) return true;
   // No rule of algebra gains from a sum inside a product.
   if (llvm::isa<arith::MulFOp>(user)) return !llvm::isa<arith::MulFOp, arith::DivFOp>(op);
@@ -137,7 +133,7 @@ bool must_look_different(mlir::OpOperand& use) {
 
 bool must_hide(Operation* op, mlir::OpOperand& use) {
   Operation* user = use.getOwner();
-  const bool is_exact = is_arithmetic(user) && !allows(user, nnan | nsz);
+  const bool is_exact = ir::rounds(user) && !allows(user, nnan | nsz);
   if (op == nullptr) return false;
   // A driver that has worked out that x is 0 takes `x * y` for 0.
   if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp>(op))
@@ -153,7 +149,7 @@ bool must_hide(Operation* op, mlir::OpOperand& use) {
   }
   if (llvm::isa<arith::NegFOp>(op)) return is_exact && is_term(use);
   if (llvm::isa<arith::TruncFOp>(op)) return llvm::isa<arith::ExtFOp>(user);
-  return is_arithmetic(op) && !may_see(op, use);
+  return ir::rounds(op) && !may_see(op, use);
 }
 
 /// `x > c ? c : x` keeps a NaN, unless the driver sees that it is a minimum. So the first `c` is
@@ -166,8 +162,7 @@ void compare_with_hidden_limits(ir::Kernel kernel) {
         !mlir::matchPattern(op->getOperand(1), mlir::m_ConstantFloat(&limit)) ||
         !has_literal(limit))
       return;
-    b.setInsertionPoint(op);
-    b.setLoc(op->getLoc());
+    b.stand_before(op);
     using enum arith::CmpFPredicate;
     auto is_past = b.make<arith::CmpFOp>(llvm::isa<arith::MinimumFOp>(op) ? OGT : OLT,
                                          op->getOperand(0), op->getOperand(1));
