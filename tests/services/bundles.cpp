@@ -82,6 +82,8 @@ TEST(Bundles, BadFilesAreRefusedAndNothingIsLost) {
                [&] { export_cache(space.path("no/such"), space.options()); });
   expect_error(ErrorKind::invalid_argument, {"is off", "CUBIST_CACHE"},
                [] { cache_info({.cache_folder = "off"}); });
+  expect_error(ErrorKind::invalid_argument, {space.cache_file(), "not a folder"},
+               [&] { cache_info({.cache_folder = space.cache_file()}); });
   space.expect("cache-probe cpu 0 3", "compiled 0, loaded 3");
 }
 

@@ -28,9 +28,16 @@ bool is_there(const std::string& path) {
 
 std::string required_path(const DeviceOptions& options) {
   std::string path = runtime::cache_path(runtime::complete_options(options));
-  if (!path.empty()) return path;
-  throw Error(ErrorKind::invalid_argument,
-              "the disk cache is off: name a folder in CUBIST_CACHE or in cache_folder");
+  if (path.empty()) {
+    throw Error(ErrorKind::invalid_argument,
+                "the disk cache is off: name a folder in CUBIST_CACHE or in cache_folder");
+  }
+  const fs::path folder = fs::path(path).parent_path();
+  if (is_there(folder) && !fs::is_directory(folder)) {
+    throw Error(ErrorKind::invalid_argument,
+                "the disk cache cannot be in " + folder.string() + ", which is not a folder");
+  }
+  return path;
 }
 
 /// Gives SQLite's failures the type and the context that the user needs.
