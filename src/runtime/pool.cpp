@@ -83,7 +83,7 @@ std::size_t Pool::budget(const Request& request) const {
 
 Pool::Block& Pool::new_block(Segment& segment, std::size_t offset, std::size_t size) {
   Block& block = spare_blocks_ != nullptr ? *std::exchange(spare_blocks_, spare_blocks_->after)
-                                          : blocks_.emplace_back();
+                                          : *blocks_.emplace_back(std::make_unique<Block>());
   block.owner = source_.device;
   block.place = {segment.memory.get(), offset};
   block.size = size;
@@ -122,7 +122,12 @@ void Pool::absorb_next(Block& block) {
   block.size += next.size;
   block.after = next.after;
   if (block.after != nullptr) block.after->before = &block;
-  next.after = std::exchange(spare_blocks_, &next);
+  make_spare(next);
+}
+
+void Pool::make_spare(Block& block) {
+  block.segment = nullptr;
+  block.after = std::exchange(spare_blocks_, &block);
 }
 
 void Pool::free(Block& block) noexcept {
@@ -255,7 +260,7 @@ void Pool::give_back(std::unique_lock<std::mutex>& lock,
   Segments leaving;
   for (const auto segment : unused) {
     segment->arena->erase(*segment->first);
-    segment->first->after = std::exchange(spare_blocks_, segment->first);
+    make_spare(*segment->first);
     usage_.reserved_bytes -= segment->bytes;
     leaving.splice(leaving.end(), segments_, segment);
   }
@@ -270,6 +275,9 @@ void Pool::trim() {
   const std::scoped_lock growing(growth_mutex_);
   std::unique_lock lock(mutex_);
   give_back(lock, unused_segments());
+  std::erase_if(blocks_, [](const auto& block) { return block->segment == nullptr; });
+  blocks_.shrink_to_fit();
+  spare_blocks_ = nullptr;
   pattern_ = Pattern::unknown;
   given_back_.clear();
   recurring_bytes_ = 0;

@@ -88,6 +88,7 @@ class Pool {
   Block* cut(Block& block, const Request& request);
   void free(Block& block) noexcept;
   void absorb_next(Block& block);
+  void make_spare(Block& block);
   Block& new_block(Segment& segment, std::size_t offset, std::size_t size);
 
   Block* fit(const FreeLists& arena, const Request& request) const;
@@ -111,8 +112,8 @@ class Pool {
   mutable std::mutex mutex_;
   std::deque<FreeLists> arenas_;
   Segments segments_;
-  std::deque<Block> blocks_;
-  Block* spare_blocks_ = nullptr;  ///< Linked by `after`.
+  std::vector<std::unique_ptr<Block>> blocks_;
+  Block* spare_blocks_ = nullptr;  ///< Linked by `after`. They have no segment.
   MemoryUsage usage_;
   std::uint64_t frees_ = 0;
   Pattern pattern_ = Pattern::unknown;
