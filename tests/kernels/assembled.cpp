@@ -34,7 +34,7 @@ class Assembled : public testing::Test {
       if (!name.starts_with("warpgroups")) continue;
       SCOPED_TRACE(name);
       run(name);
-      device.sync();
+      device_.sync();
       for (const auto& file : std::filesystem::directory_iterator(folder_)) {
         const std::filesystem::path& path = file.path();
         if (path.extension() == ".ptx" && path.string().find("_warpgroups") != std::string::npos) {
@@ -51,7 +51,7 @@ class Assembled : public testing::Test {
   }
 
   [[nodiscard]] AnyTensor tensor(Type type, const Dimensions& shape) const {
-    return TestTensor(device, type, shape).tensor;
+    return TestTensor(device_, type, shape).tensor;
   }
 
  private:
@@ -69,7 +69,7 @@ class Assembled : public testing::Test {
                         testing::UnitTest::GetInstance()->current_test_info()->name();
 
  protected:
-  const Device device = Device::open("check", {.dump_folder = folder_, .dump_target = "sm_90"});
+  const Device device_ = Device::open("check", {.dump_folder = folder_, .dump_target = "sm_90"});
 };
 
 TEST_F(Assembled, Matmul) {
@@ -77,9 +77,9 @@ TEST_F(Assembled, Matmul) {
     const AnyTensor a = tensor(type, {16, 64});
     const AnyTensor b = tensor(type, {64, 64}).permute({1, 0});
     const AnyTensor out = tensor(type_of<BF16>, {16, 64});
-    expect_each_at_full_speed(kernels::matmul_algorithms(device, a, b, out), [&](const auto& name) {
-      kernels::matmul(device, a, b, out, {.algorithm = name});
-    });
+    expect_each_at_full_speed(
+        kernels::matmul_algorithms(device_, a, b, out),
+        [&](const auto& name) { kernels::matmul(device_, a, b, out, {.algorithm = name}); });
   }
 }
 
@@ -92,7 +92,7 @@ TEST_F(Assembled, MatmulWithAnEpilogueThatDivides) {
   expect_each_at_full_speed({"warpgroups 128x128-turns-share-b", "warpgroups 128x256-share-b"},
                             [&](const auto& name) {
                               options.algorithm = name;
-                              kernels::matmul(device, a, b, out, options);
+                              kernels::matmul(device_, a, b, out, options);
                             });
 }
 
@@ -101,10 +101,10 @@ TEST_F(Assembled, Attention) {
     const AnyTensor in = tensor(type_of<BF16>, {1, 1, 8, size});
     const AnyTensor out = tensor(type_of<BF16>, {1, 1, 8, size});
     kernels::AttentionOptions options{.causal = size != 64};
-    expect_each_at_full_speed(kernels::attention_algorithms(device, in, in, in, out, options),
+    expect_each_at_full_speed(kernels::attention_algorithms(device_, in, in, in, out, options),
                               [&](const auto& name) {
                                 options.algorithm = name;
-                                kernels::attention(device, in, in, in, out, options);
+                                kernels::attention(device_, in, in, in, out, options);
                               });
   }
 }

@@ -280,10 +280,10 @@ TEST_F(Tuners, ACandidateWhoseCopyDoesNotFitLeavesTheOutputsProtected) {
   const Buffer<float> big = small.zeros<float>(10U << 20U);
   const Buffer<float> head = big.subbuffer(0, 1);
   head.write({7});
-  const Tuning<Way> three{{{"writes", [&] { head.write({7}); }},
-                           {"too wide", [&] { Stream(small).clear(big); }},
-                           {"idle", [] {}}},
-                          {head}};
+  Tuning<Way> three{{{"writes", [&] { head.write({7}); }},
+                     {"too wide", [&] { Stream(small).clear(big); }},
+                     {"idle", [] {}}},
+                    {head}};
   // Another thread sees the real buffer.
   const auto watched = [&](const Way& way) {
     std::thread([&] { EXPECT_THAT(head.read(), ElementsAre(7)); }).join();
