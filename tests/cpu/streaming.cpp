@@ -66,8 +66,14 @@ bool streams(const Extent& units) {
 TEST(Streaming, IsKeptToLongRowsThatAreOnlyWritten) {
   EXPECT_TRUE(streams<overwrite>({256}));
   EXPECT_TRUE(streams<overwrite>({32, 8}));
-  EXPECT_FALSE(streams<overwrite>({16, 16}));
+  EXPECT_FALSE(streams<overwrite>({8, 32}));
   EXPECT_FALSE(streams<update>({256}));
+}
+
+TEST(Streaming, TakesRowsOfOneCacheLineOnlyOnZen) {
+  const Device host = Device::open("cpu", {.instruction_set = InstructionSet::native});
+  EXPECT_EQ(streams<overwrite>({16, 16}),
+            host.properties().target.architecture.starts_with("znver"));
 }
 
 }  // namespace

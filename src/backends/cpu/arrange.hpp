@@ -3,7 +3,7 @@
 // The passes that arrange a kernel for one thread that runs a cube's planes in turn, one a file, in
 // the order of arrange.cpp.
 
-#include "cubist/target.hpp"
+#include "backends/cpu/target.hpp"
 #include "ir/kernel.hpp"
 
 namespace cubist::cpu {
@@ -22,7 +22,7 @@ inline constexpr llvm::StringLiteral streamed_attribute = "cubist.streamed";
 inline constexpr std::uint64_t cache_line_bytes = 64;
 
 /// Runs all of the passes below. Nothing may simplify the kernel afterwards.
-void arrange(ir::Kernel kernel, const Target& target);
+void arrange(ir::Kernel kernel, const Processor& processor);
 
 /// Where units start a loop at different counts, moves the trips that all of them make into a loop
 /// of their own, which needs no mask. Where the planes of a cube stream through a buffer side by
@@ -39,7 +39,7 @@ void specialise_interior(ir::Kernel kernel);
 
 /// Marks the stores to buffers that are only written. An ordinary store first reads its line from
 /// memory, which is a third of the traffic of a copy.
-void stream_outputs(ir::Kernel kernel);
+void stream_outputs(ir::Kernel kernel, const Processor& processor);
 
 /// Fetches what a later cube, or a later trip of a loop round the stretch, will access.
 void prefetch_ahead(ir::Kernel kernel);

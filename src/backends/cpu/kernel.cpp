@@ -48,7 +48,7 @@ void* this_threads_scratch(std::size_t needed) {
 hal::Compiled compile_kernel(const Processor& processor, const trace::Record& record,
                              const Dump& dump) {
   const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
-  arrange(compilation.kernel(), processor.target);
+  arrange(compilation.kernel(), processor);
   compilation.dump(dump, "split.mlir");
   initialise_host_target();
   Code code = generate(compilation.kernel(), processor, symbol, dump);

@@ -10,9 +10,6 @@ using mlir::Value;
 
 /// Each one costs a branch, and a core collects only about ten lines at a time.
 constexpr std::size_t max_streamed_stores = 8;
-/// Streaming single lines of a tile's rows took half as long again as storing them; two lines, 40%
-/// less.
-constexpr std::uint64_t min_row_bytes = 2 * cache_line_bytes;
 constexpr int max_depth = 8;
 constexpr std::uint64_t unlimited = UINT32_MAX;
 
@@ -38,7 +35,7 @@ std::uint64_t units_in_a_row(Value index, std::uint64_t cut = unlimited, int dep
   return least;
 }
 
-bool has_long_rows(ir::StoreOp store, ir::Kernel kernel) {
+bool has_long_rows(ir::StoreOp store, ir::Kernel kernel, std::uint64_t min_row_bytes) {
   const std::uint64_t row = units_in_a_row(store.getIndex());
   return row >= ir::units_of(kernel) ||
          row * ir::bytes_of(ir::accessed_type(store)) >= min_row_bytes;
@@ -46,7 +43,7 @@ bool has_long_rows(ir::StoreOp store, ir::Kernel kernel) {
 
 }  // namespace
 
-void stream_outputs(ir::Kernel kernel) {
+void stream_outputs(ir::Kernel kernel, const Processor& processor) {
   const analysis::BufferAccess access(kernel);
   llvm::SmallVector<ir::StoreOp> stores;
   kernel.walk([&](ir::StoreOp store) {
@@ -57,7 +54,7 @@ void stream_outputs(ir::Kernel kernel) {
   });
   if (stores.size() > max_streamed_stores) return;
   for (const ir::StoreOp store : stores) {
-    if (has_long_rows(store, kernel))
+    if (has_long_rows(store, kernel, processor.min_streamed_row_bytes))
       store->setAttr(streamed_attribute, mlir::UnitAttr::get(kernel.getContext()));
   }
 }

@@ -34,10 +34,17 @@ void hold_to_avx2(Model& model) {
   for (auto& feature : model.features) feature.second &= kept.lookup(feature.first());
 }
 
+/// On Ice Lake, streaming rows of one cache line took half as long again as storing them, and rows
+/// of two 40% less. On Zen 5 rows of one line already take a third less.
+std::uint64_t min_streamed_row_bytes(const Model& host) {
+  return host.name.starts_with("znver") ? 64 : 128;
+}
+
 }  // namespace
 
 Processor describe_host(const DeviceOptions& options) {
   Model model;
+  const std::uint64_t streamed_row = min_streamed_row_bytes(model);
   if (options.instruction_set == InstructionSet::avx2) hold_to_avx2(model);
   const llvm::StringMap<bool>& features = model.features;
   llvm::SubtargetFeatures list;
@@ -62,7 +69,7 @@ Processor describe_host(const DeviceOptions& options) {
                 .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
                 .simd_bytes = 4 * register_lanes};
   if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
-  return {target, machine, features.lookup("avx512bw")};
+  return {target, machine, features.lookup("avx512bw"), streamed_row};
 }
 
 }  // namespace cubist::cpu

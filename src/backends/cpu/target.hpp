@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "cubist/runtime/device.hpp"
 #include "cubist/target.hpp"
 #include "lowering/machine.hpp"
@@ -10,6 +12,8 @@ struct Processor {
   Target target;
   lowering::MachineDescription machine;
   bool masks_are_free;  ///< Whether masks have registers, and any load or store takes one.
+  /// Shorter rows of a tile are faster to store through the caches than past them.
+  std::uint64_t min_streamed_row_bytes;
 };
 
 /// The processor that this runs on, held to `options.instruction_set`. A plane fills one register
