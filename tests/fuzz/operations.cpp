@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "fuzz/expressions.hpp"
 #include "fuzz/kernel.hpp"
 
 namespace cubist::fuzz {
@@ -41,6 +42,16 @@ void remove_atomic_sums(Block& nodes) {
     for (Block* inner : {&node.operands, &node.body, &node.otherwise}) remove_atomic_sums(*inner);
     if (node.kind != Kind::atomic || !node.type.is_float()) continue;
     node.number = static_cast<std::uint64_t>(detail::Combine::exchange);
+  }
+}
+
+/// Nor can anything take a plane's partial products for 0. Those of whole numbers are never tiny.
+void round_factors(Block& nodes) {
+  for (Node& node : nodes) {
+    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) round_factors(*inner);
+    if (node.kind != Kind::plane || !node.type.is_float()) continue;
+    if (!plane_operations()[node.number].name.ends_with("product")) continue;
+    node.operands[0] = lanewise(Op::ceil, {node.operands[0]});
   }
 }
 
@@ -104,7 +115,10 @@ std::span<const PlaneOperation> plane_operations() {
 
 Kernel within(const Guarantees& guarantees, Kernel kernel) {
   kernel.avoids_subnormals = !guarantees.f32_subnormals || !guarantees.f64_subnormals;
-  if (kernel.avoids_subnormals) remove_atomic_sums(kernel.body);
+  if (kernel.avoids_subnormals) {
+    remove_atomic_sums(kernel.body);
+    round_factors(kernel.body);
+  }
   if (!guarantees.exact_division) remove_divisions(kernel.body);
   return kernel;
 }
