@@ -20,6 +20,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # Without a timestamp in it, ccache can reuse a precompiled header.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-Xclang -fno-pch-timestamp>")
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # g++ 12's optimiser raises these inside std::string and std::optional, on paths that cannot run.
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-maybe-uninitialized>")
 endif()
 
 # Unlike a RUNPATH, a program's RPATH also finds the libraries of its libraries, so programs still

@@ -69,7 +69,7 @@ DEVICE_TEST(Divisors, MadeInAKernelAndUsedToUnflatten) {
 
 DEVICE_TEST(Divisors, ANegativeOneIsRefused) {
   expect_error(ErrorKind::invalid_argument, {"a Divisor cannot be negative", "-3"},
-               [] { const Divisor divisor = -3; });
+               [] { [[maybe_unused]] const Divisor divisor = -3; });
   expect_refused(device, ErrorKind::invalid_kernel, {"a Divisor cannot be negative"},
                  [](Input /*in*/, Output out) {
                    blame_next_line();

@@ -143,7 +143,9 @@ TEST_F(Dumps, HoldTheIrAndTheCodeUnderASafeName) {
       extensions.insert(file.path().extension());
     }
     EXPECT_THAT(extensions, testing::Contains(".mlir")) << info.name;
-    if (!is_interpreter(device)) EXPECT_GT(extensions.size(), 1) << info.name;
+    if (!is_interpreter(device)) {
+      EXPECT_GT(extensions.size(), 1) << info.name;
+    }
   }
 }
 

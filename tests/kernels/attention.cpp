@@ -129,7 +129,7 @@ DEVICE_TEST(Attention, TakesTheUsualHeadSizes) {
 
 DEVICE_TEST(Attention, HidesLaterKeysFromGroupedHeads) {
   // With more queries than keys, the first see nothing.
-  for (const auto [queries, keys] : {std::pair{45, 45}, {23, 70}, {50, 21}}) {
+  for (const auto& [queries, keys] : {std::pair{45, 45}, {23, 70}, {50, 21}}) {
     const Sizes sizes{.batches = 2, .heads = 6, .key_heads = 2, .queries = queries, .keys = keys};
     expect_right(device, call_of(device, f16, sizes, {.causal = true}));
   }

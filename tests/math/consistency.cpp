@@ -39,7 +39,7 @@ Arguments mixed_arguments(Element element) {
 DEVICE_TEST(Consistency, VectorsAndOtherDevicesAgreeWithScalarsOnCheck) {
   if (!device.properties().target.guarantees.exact_division)
     GTEST_SKIP() << "the device's division is not exact";
-  for (const auto [element, width] : {std::pair(Element::f32, 4), std::pair(Element::f64, 2)}) {
+  for (const auto& [element, width] : {std::pair(Element::f32, 4), std::pair(Element::f64, 2)}) {
     const Arguments arguments = mixed_arguments(element);
     expect_same_bits(device, arguments,
                      evaluate(device, every_function(), arguments, {.width = width}),

@@ -58,7 +58,9 @@ DEVICE_TEST(Threads, UpdatesOfSharedBuffersAreNeverLost) {
       const WordBuffer& counter = counters[(number + round) % 2];
       add(stream, counter, 1, counter);
       if (round % 8 == 0) both.replay(stream);
-      if (round % 16 == 0) EXPECT_THAT(counter.read(), testing::Each(testing::Gt(0)));
+      if (round % 16 == 0) {
+        EXPECT_THAT(counter.read(), testing::Each(testing::Gt(0)));
+      }
     }
   });
   for (const WordBuffer& counter : counters) EXPECT_EQ(counter.read(), Words(300, 6 * (20 + 5)));

@@ -21,7 +21,7 @@ DEVICE_TEST(Copies, OfAnyOffsetAndSizeKeepTheirNeighbours) {
   const Bytes source = pattern(700, 1);
   const Buffer<std::uint8_t> from = stream.upload(source);
   for (const std::size_t size : {1, 2, 4, 7, 600}) {
-    for (const auto [a, b] : {std::pair(0, 0), {1, 1}, {3, 0}, {4, 6}, {9, 5}}) {
+    for (const auto& [a, b] : {std::pair(0, 0), {1, 1}, {3, 0}, {4, 6}, {9, 5}}) {
       Bytes expected = pattern(700, 100);
       const Buffer<std::uint8_t> to = stream.upload(expected);
       stream.copy(from.subbuffer(a, size), to.subbuffer(b, size));

@@ -43,7 +43,9 @@ void expect_error_at_line(ErrorKind kind, const Phrases& phrases,
   const testing::ScopedTrace trace(where.file, static_cast<int>(where.line), "expected here");
   ASSERT_NE(blamed.file, nullptr) << "the kernel blamed no line";
   EXPECT_THAT(message, testing::StartsWith(line_after(blamed) + ":"));
-  if (cited.file != nullptr) EXPECT_THAT(message, testing::HasSubstr(line_after(cited)));
+  if (cited.file != nullptr) {
+    EXPECT_THAT(message, testing::HasSubstr(line_after(cited)));
+  }
 }
 
 }  // namespace cubist::test

@@ -117,7 +117,7 @@ std::byte* Engines::access(ArrayElement element, std::size_t bytes, AccessKind k
   // The hardware itself waits for a unit's copies before the unit ends.
   const bool is_own = maker <= Actor::Kind::copy && element.rank == plane_->rank();
   if (!is_own && program_.arrays[element.array].space == ir::Space::shared) {
-    visitors_[{element.rank, unsigned{stamp.unit}}] = stamp;
+    visitors_[{element.rank, static_cast<unsigned>(stamp.unit)}] = stamp;
   }
   return address;
 }

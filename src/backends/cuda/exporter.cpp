@@ -19,7 +19,7 @@ std::vector<hal::NamedTarget> targets() {
   constexpr std::array<std::pair<int, std::size_t>, 6> gpus{
       {{70, 96}, {75, 64}, {80, 163}, {86, 99}, {89, 99}, {90, 227}}};
   std::vector<hal::NamedTarget> named;
-  for (const auto [capability, kilobytes] : gpus) {
+  for (const auto& [capability, kilobytes] : gpus) {
     const Target target = describe_gpu(capability, kilobytes << 10U).target;
     named.push_back({target.architecture, target});
   }

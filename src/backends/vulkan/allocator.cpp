@@ -45,7 +45,7 @@ Buffer Allocator::allocate(std::size_t bytes, Purpose purpose) const {
   // The runtime's pool asks for large pieces, which must go back to the driver when it frees them.
   constexpr std::size_t large = 1 << 20;
   VmaAllocationCreateInfo memory{
-      .flags = bytes >= large ? VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT : 0U,
+      .flags = bytes >= large ? unsigned{VMA_ALLOCATION_CREATE_DEDICATED_MEMORY_BIT} : 0U,
       .usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE,
       .requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
   if (purpose != Purpose::device) {

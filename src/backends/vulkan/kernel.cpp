@@ -92,7 +92,7 @@ std::unique_ptr<hal::Kernel> Pipelines::make(Stored& stored) const {
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .pNext = code.uses_planes && adapter_.chooses_plane_size ? &plane : nullptr,
                 .flags = code.needs_full_planes
-                             ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
+                             ? unsigned{VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT}
                              : 0U,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),

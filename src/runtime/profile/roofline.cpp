@@ -182,7 +182,7 @@ Roofline measure_roofline(const Device& device) {
   }
   using enum Element;
   // Types of one size run equally fast, so one of each pair is measured.
-  for (const auto [element, twin] : {std::pair{tf32, tf32}, {f16, bf16}, {e4m3, e5m2}, {i8, u8}}) {
+  for (const auto& [element, twin] : {std::pair{tf32, tf32}, {f16, bf16}, {e4m3, e5m2}, {i8, u8}}) {
     const Type type{element};
     if (!has_matrix_products(target, type)) continue;
     const Roofline::Peak peak = measure_matrix_peak(stream, type);

@@ -32,7 +32,7 @@ void compare_outputs(Tensor<const Number> expected, Tensor<const Number> found,
       const Bool is_same = (wanted == given) | (isnan(wanted) & isnan(given));
       const Bool is_finite = isfinite(wanted);
       const Float gap = select(is_finite & isfinite(given), abs(wanted - given), infinity);
-      difference = select(!is_same & (gap > difference), gap, difference);
+      difference = select((!is_same) & (gap > difference), gap, difference);
       magnitude = select(is_finite & (abs(wanted) > magnitude), abs(wanted), magnitude);
     } else {
       difference = select(Number(wanted_at[i]) != Number(given_at[i]), infinity, difference);
