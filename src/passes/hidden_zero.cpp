@@ -37,6 +37,19 @@ bool is_chosen_logic(mlir::OpOperand& use) {
          (is_logic(value) && llvm::any_of(value.getDefiningOp()->getOperands(), is_logic));
 }
 
+/// Mesa takes `0 / x` and `0 * x` for 0, and `x / 0` for anything. It also finds zeros that are no
+/// literals, so any operand may be one but a result of arithmetic, whose own operands are hidden.
+bool may_be_folded_as_zero(mlir::OpOperand& use) {
+  if (!ir::rounds(use.getOwner())) return false;
+  mlir::Operation* source = use.get().getDefiningOp();
+  if (auto constant = llvm::dyn_cast_if_present<arith::ConstantOp>(source)) {
+    return llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
+      return (bits & llvm::maxUIntN(ir::width_of(use.get()) - 1)) == 0;
+    });
+  }
+  return source == nullptr || !ir::rounds(source);
+}
+
 /// The element that the use's value was converted to, unless it is only stored.
 std::optional<Type> converted_to(mlir::OpOperand& use) {
   auto routine = use.get().getDefiningOp<ir::RoutineOp>();
@@ -93,7 +106,10 @@ void HiddenZero::hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Disg
 }
 
 void HiddenZero::hide_hazards(bool is_lavapipe) {
-  if (is_lavapipe) hide(is_chosen_logic);
+  if (is_lavapipe) {
+    hide(is_chosen_logic);
+    hide(may_be_folded_as_zero);
+  }
   hide(is_compared_both_ways);
   // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
   hide([](mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
 #include <random>
@@ -133,6 +134,38 @@ DEVICE_TEST(FloatRules, NothingIsRewritten) {
         out[7] = bits(real(in[4]) / 3);
         out[8] = bits(real(in[5]) * 2 / 2);
       });
+}
+
+/// `find_zero` gives 0 in the first unit, in a way that a driver may see through.
+void expect_rules_for_zero(const Device& device, const std::function<F32()>& find_zero) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  expect_outputs(device, {.in = {bits(-1.0F), bits(-0.0F), bits(infinity)}, .grid = {.units = 2}},
+                 {bits(-infinity), 1, bits(-0.0F), 1, bits(-0.0F), 1, 1, 0, 0, 1},
+                 [&](Input in, Output out) {
+                   const StrictMath strict;
+                   if_ (unit_pos() == 0) {
+                     const F32 zero = find_zero();
+                     out[0] = bits(real(in[0]) / zero);
+                     out[1] = cast<I32>(isnan(real(in[1]) / zero));
+                     out[2] = bits(zero / real(in[0]));
+                     out[3] = cast<I32>(isnan(zero / real(in[1])));
+                     out[4] = bits(zero * real(in[0]));
+                     out[5] = cast<I32>(isnan(real(in[2]) * zero));
+                     out[6] = cast<I32>(isnan(fma(zero, real(in[2]), real(in[0]))));
+                     out[7] = bits(real(in[1]) + zero);
+                     out[8] = bits(zero - abs(real(in[1])));
+                     out[9] = cast<I32>(isnan(cast<F64>(real(in[1])) / cast<F64>(zero)));
+                   }
+                 });
+}
+
+DEVICE_TEST(FloatRules, AZeroFromABranchOnThePositionIsNotFolded) {
+  expect_rules_for_zero(device, [] { return cast<F32>(cast<I32>(unit_pos())); });
+  expect_rules_for_zero(device, [] { return real(cast<I32>(unit_pos())); });
+}
+
+DEVICE_TEST(FloatRules, AShuffledZeroIsNotFolded) {
+  expect_rules_for_zero(device, [] { return plane_shuffle_up(F32(0), 0); });
 }
 
 DEVICE_TEST(FloatRules, FastMathKeepsExactResults) {

@@ -5,7 +5,6 @@
 #include "backends/vulkan/collectives.hpp"
 #include "backends/vulkan/instructions.hpp"
 #include "backends/vulkan/memory.hpp"
-#include "ir/evaluate.hpp"
 #include "ir/location.hpp"
 #include "passes/hidden_zero.hpp"
 #include "passes/passes.hpp"
@@ -33,15 +32,9 @@ bool computes_narrow_integers(const Target& target) {
   return target.has(Feature::narrow_integers) && target.has(Feature::bit_reversal);
 }
 
-/// It takes 0 / x for 0. Mesa 22 takes x * 0 for 0 too, and ends the process if it sees that an
-/// operand of a compare-exchange was a float.
-bool trips_lavapipe(mlir::OpOperand& use) {
-  if (llvm::isa<ir::CompareExchangeOp>(use.getOwner())) return use.getOperandNumber() >= 3;
-  auto constant = use.get().getDefiningOp<mlir::arith::ConstantOp>();
-  return constant && ir::rounds(use.getOwner()) &&
-         llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
-           return (bits & llvm::maxUIntN(width_of(use.get()) - 1)) == 0;
-         });
+/// Mesa 22 ends the process if it sees that an operand of a compare-exchange was a float.
+bool is_exchanged(mlir::OpOperand& use) {
+  return llvm::isa<ir::CompareExchangeOp>(use.getOwner()) && use.getOperandNumber() >= 3;
 }
 
 }  // namespace
@@ -77,7 +70,7 @@ void legalise(const passes::Compilation& compilation, const Processor& processor
     passes::simplify(kernel);
   }
   zero.hide_hazards(processor.is_lavapipe);
-  if (processor.is_lavapipe) zero.hide(trips_lavapipe);
+  if (processor.is_lavapipe) zero.hide(is_exchanged);
   compilation.require(mlir::verify(kernel));
 }
 
