@@ -103,7 +103,8 @@ cubist_shader_sample(vulkan mesa-22 8 CONFORMANCE * MATH ${quick_math} Accuracy.
          Parameters.VectorsOfAnyLength FloatRules.FunctionsOfOtherTypes*
   ENVIRONMENT CUBIST_FUZZ_SEED=3000)
 cubist_shader_sample(webgpu mesa-22 8 CONFORMANCE Examples.* FloatRules.* Shortcuts.*
-  MATH ${quick_math} EXCEPT FloatRules.FunctionsOfOtherTypes* ENVIRONMENT CUBIST_FUZZ_SEED=3000)
+  KnownFaults.AnIntegerWidened* MATH ${quick_math} EXCEPT FloatRules.FunctionsOfOtherTypes*
+  ENVIRONMENT CUBIST_FUZZ_SEED=3000)
 
 # The runtime's tests, with the validation layers' checks of synchronisation.
 cubist_use_driver(runtime mesa-26 8)

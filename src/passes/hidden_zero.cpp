@@ -1,6 +1,7 @@
 #include "passes/hidden_zero.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <mlir/IR/TypeUtilities.h>
 
 #include "ir/evaluate.hpp"
 #include "passes/shader_passes.hpp"
@@ -48,6 +49,23 @@ bool may_be_folded_as_zero(mlir::OpOperand& use) {
     });
   }
   return source == nullptr || !ir::rounds(source);
+}
+
+/// Mesa 22 narrows a signed comparison of such a value with a constant, and gets it wrong.
+bool is_extended_to_64_bits(mlir::OpOperand& use) {
+  return use.get().getDefiningOp<arith::ExtSIOp>() && ir::width_of(use.get()) == 64;
+}
+
+/// Mesa 22 turns a choice between 0 and ±1 into a conversion, whichever sign the 0 has. Setting a
+/// lane is such a choice too.
+bool is_chosen_literal(mlir::OpOperand& use) {
+  const auto is_literal = [](Value value) {
+    return value.getDefiningOp<arith::ConstantOp>() && mlir::getElementTypeOrSelf(value).isFloat();
+  };
+  auto select = llvm::dyn_cast<arith::SelectOp>(use.getOwner());
+  return is_literal(use.get()) &&
+         (select ? is_literal(select.getTrueValue()) && is_literal(select.getFalseValue())
+                 : llvm::isa<ir::InsertOp>(use.getOwner()));
 }
 
 /// The element that the use's value was converted to, unless it is only stored.
@@ -107,6 +125,8 @@ void HiddenZero::hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Disg
 
 void HiddenZero::hide_hazards(bool is_lavapipe) {
   if (is_lavapipe) {
+    hide(is_extended_to_64_bits);
+    hide(is_chosen_literal);
     hide(is_chosen_logic);
     hide(may_be_folded_as_zero);
   }

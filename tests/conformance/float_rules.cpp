@@ -168,6 +168,18 @@ DEVICE_TEST(FloatRules, AShuffledZeroIsNotFolded) {
   expect_rules_for_zero(device, [] { return plane_shuffle_up(F32(0), 0); });
 }
 
+DEVICE_TEST(FloatRules, AChoiceOfLiteralsKeepsTheSignOfZero) {
+  expect_in_every_form(device, {7}, {0, 0, bits(-0.0F), bits(-0.0F), 0}, [](Input in, Output out) {
+    out[0] = bits(select(in[0] != 1, F32(0), F32(-1)));
+    out[1] = bits(cast<F32>(select(cast<F64>(in[0]) != 1, F64(0), F64(-1))));
+    out[2] = bits(select(in[0] == 1, F32(1), F32(-0.0)));
+    out[3] = bits(cast<F32>(select(in[0] == 1, F64(1), F64(-0.0))));
+    Vec<F32, 4> lanes = -1;
+    lanes[in[0] - 4] = 0;
+    out[4] = bits(lanes[3]);
+  });
+}
+
 DEVICE_TEST(FloatRules, FastMathKeepsExactResults) {
   expect_in_every_form(device, {3, 8}, {35, 3}, [](Input in, Output out) {
     const FastMath fast;

@@ -219,6 +219,15 @@ DEVICE_TEST(KnownFaults, LoadHoistedOverItsGuard) {
                  });
 }
 
+DEVICE_TEST(KnownFaults, AnIntegerWidenedTo64BitsIsComparedWithALiteral) {
+  expect_in_every_form(device, {0, -7}, {1, 0, 1, 2}, [](Input in, Output out) {
+    out[0] = cast<I32>(cast<I64>(in[0]) < 32);
+    out[1] = cast<I32>(cast<I64>(cast<I8>(in[1])) >= 0);
+    out[2] = cast<I32>(cast<I64>(in[1]) < 0);
+    out[3] = cast<I32>(floor_mod(cast<I64>(in[1]), 3));
+  });
+}
+
 DEVICE_TEST(KnownFaults, FailedCompile) {
   expect_refused(device, ErrorKind::invalid_kernel, {}, [](Input /*in*/, Output out) {
     out[0] = 1;
