@@ -25,34 +25,34 @@ Vec<Bool> votes(Handles operands) { return Access::wrap<Vec<Bool>>(operands[0]);
 Bool vote(Handles operands) { return Access::wrap<Bool>(operands[0]); }
 Int source(Handles operands) { return Access::wrap<Int>(operands[1]); }
 
-/// The functions from `fmod` on may divide inside.
-void remove_divisions(Block& nodes) {
+/// Applies `change` to every node that has a float type, innermost first.
+void change_floats(Block& nodes, void (*change)(Node&)) {
   for (Node& node : nodes) {
-    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) remove_divisions(*inner);
-    if (node.kind != Kind::lanewise || !node.type.is_float()) continue;
-    const auto op = static_cast<Op>(node.number);
-    if (op != Op::div && op != Op::sqrt && op < Op::fmod) continue;
-    node.number = static_cast<std::uint64_t>(node.operands.size() == 1 ? Op::neg : Op::sub);
+    for (Block* inner : {&node.operands, &node.body, &node.otherwise})
+      change_floats(*inner, change);
+    if (node.type.is_float()) change(node);
   }
+}
+
+/// The functions from `fmod` on may divide inside.
+void remove_division(Node& node) {
+  if (node.kind != Kind::lanewise) return;
+  const auto op = static_cast<Op>(node.number);
+  if (op != Op::div && op != Op::sqrt && op < Op::fmod) return;
+  node.number = static_cast<std::uint64_t>(node.operands.size() == 1 ? Op::neg : Op::sub);
 }
 
 /// What an atomic finds in memory may be tiny, and nothing can take it for 0 first.
-void remove_atomic_sums(Block& nodes) {
-  for (Node& node : nodes) {
-    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) remove_atomic_sums(*inner);
-    if (node.kind != Kind::atomic || !node.type.is_float()) continue;
+void remove_atomic_sum(Node& node) {
+  if (node.kind == Kind::atomic)
     node.number = static_cast<std::uint64_t>(detail::Combine::exchange);
-  }
 }
 
 /// Nor can anything take a plane's partial products for 0. Those of whole numbers are never tiny.
-void round_factors(Block& nodes) {
-  for (Node& node : nodes) {
-    for (Block* inner : {&node.operands, &node.body, &node.otherwise}) round_factors(*inner);
-    if (node.kind != Kind::plane || !node.type.is_float()) continue;
-    if (!plane_operations()[node.number].name.ends_with("product")) continue;
-    node.operands[0] = lanewise(Op::ceil, {node.operands[0]});
-  }
+void round_factor(Node& node) {
+  if (node.kind != Kind::plane || !plane_operations()[node.number].name.ends_with("product"))
+    return;
+  node.operands[0] = lanewise(Op::ceil, {node.operands[0]});
 }
 
 }  // namespace
@@ -116,10 +116,10 @@ std::span<const PlaneOperation> plane_operations() {
 Kernel within(const Guarantees& guarantees, Kernel kernel) {
   kernel.avoids_subnormals = !guarantees.f32_subnormals || !guarantees.f64_subnormals;
   if (kernel.avoids_subnormals) {
-    remove_atomic_sums(kernel.body);
-    round_factors(kernel.body);
+    change_floats(kernel.body, remove_atomic_sum);
+    change_floats(kernel.body, round_factor);
   }
-  if (!guarantees.exact_division) remove_divisions(kernel.body);
+  if (!guarantees.exact_division) change_floats(kernel.body, remove_division);
   return kernel;
 }
 
