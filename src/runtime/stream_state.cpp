@@ -53,22 +53,39 @@ std::uint64_t StreamState::claim(std::unique_lock<std::mutex>& lock,
 
 std::uint64_t StreamState::claim_after_others(std::unique_lock<std::mutex>& lock,
                                               std::span<const Access> accesses) {
-  lock.unlock();
-  const std::scoped_lock crossing(streams_.crossing_mutex_);
-  lock.lock();
-  std::unique_lock uses_lock(streams_.uses_mutex_);
+  // A stream's lock shows that all it has claimed is queued. Several are taken by rising number.
+  std::vector<StreamState*> locked{this};
+  std::vector<std::unique_lock<std::mutex>> other_locks;
   std::vector<StreamState*> others;
-  for (const Access& access : accesses) {
-    for (const Use& use : access.allocation->uses) {
-      if (must_wait_for(use, access.writes) && std::ranges::count(others, use.stream) == 0)
-        others.push_back(use.stream);
+  std::unique_lock uses_lock(streams_.uses_mutex_);
+  while (true) {
+    const std::size_t held = locked.size();
+    others.clear();
+    for (const Access& access : accesses) {
+      for (const Use& use : access.allocation->uses) {
+        if (!must_wait_for(use, access.writes)) continue;
+        if (std::ranges::count(others, use.stream) == 0) others.push_back(use.stream);
+        if (std::ranges::count(locked, use.stream) == 0) locked.push_back(use.stream);
+      }
     }
+    if (locked.size() == held) break;
+    uses_lock.unlock();
+    other_locks.clear();
+    lock.unlock();
+    std::ranges::sort(locked, {}, &StreamState::number_);
+    for (StreamState* stream : locked) {
+      if (stream == this) {
+        lock.lock();
+      } else {
+        other_locks.emplace_back(stream->mutex_);
+      }
+    }
+    uses_lock.lock();
   }
   const std::uint64_t position = note(accesses);
   uses_lock.unlock();
 
   for (StreamState* other : others) {
-    const std::scoped_lock all_it_has_claimed_is_queued(other->mutex_);
     awaited_.resize(std::max(awaited_.size(), other->number_ + 1));
     awaited_[other->number_] = other->mark();
     queue_.wait_for(other->queue_);

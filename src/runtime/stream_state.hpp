@@ -140,8 +140,6 @@ class Streams {
   std::deque<StreamState> list_;
   /// Guards every allocation's uses and every stream's position. Nothing is locked under it.
   std::mutex uses_mutex_;
-  /// Comes before any stream's lock, and only its holder may take a second one.
-  std::mutex crossing_mutex_;
 };
 
 }  // namespace cubist::runtime
