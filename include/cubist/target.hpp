@@ -36,6 +36,7 @@ enum class Feature {
   async_copy,             ///< `copy_async`; else it is a load and a store.
   store_matrices,         ///< The instruction with which a `SharedTile` takes a warpgroup's sums.
   register_reallocation,  ///< `set_max_registers`; else it does nothing.
+  early_start,            ///< `start_early`; else it does nothing.
 };
 
 /// A set of `Feature`s.

@@ -16,7 +16,9 @@ inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
 inline constexpr llvm::StringLiteral plane_size_attribute = "cubist.plane_size";
 inline constexpr llvm::StringLiteral index_bits_attribute = "cubist.index_bits";
 inline constexpr llvm::StringLiteral cluster_size_attribute = "cubist.cluster_size";
-/// Set by `place-arrays`.
+/// Marks a kernel that calls `start_early` on a target that has it.
+inline constexpr llvm::StringLiteral starts_early_attribute = "cubist.starts_early";
+/// An integer attribute of the kernel, set by `place-arrays`.
 inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_bytes";
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
 inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";

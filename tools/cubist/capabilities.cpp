@@ -34,6 +34,7 @@ const char* name_of(Feature feature) {
     CUBIST_CASE(async_copy)
     CUBIST_CASE(store_matrices)
     CUBIST_CASE(register_reallocation)
+    CUBIST_CASE(early_start)
   }
 #undef CUBIST_CASE
   return nullptr;

@@ -47,7 +47,7 @@
   X(copy_async) X(async_commit) X(async_wait) X(async_fence) X(init_barriers) X(arrive)           \
   X(remote_arrive) X(await_phase) X(named_barrier) X(load_box) X(store_box)                       \
   X(warpgroup_multiply) X(store_matrices) X(set_registers) X(cluster) X(cluster_barrier)          \
-  X(remote_load) X(remote_store) X(inline_ptx)                                                    \
+  X(remote_load) X(remote_store) X(inline_ptx) X(start_early)                                     \
   X(branch) X(loop) X(scope) X(and_then) X(or_else) X(set_result) X(result)                       \
   X(break_out) X(continue_loop) X(return_from_kernel)
 // clang-format on

@@ -28,6 +28,13 @@ inline void sync_plane(Location where = Location::current()) {
   detail::barrier(detail::Barrier::plane, where);
 }
 
+/// Lets the kernel's cubes start while the kernel before it on the stream is ending. They wait for
+/// that one before they touch a buffer, so results stay the same, and a microsecond or two is
+/// saved. It holds for the whole kernel, wherever it stands.
+inline void start_early(Location where = Location::current()) {
+  detail::record(detail::Op::start_early, {}, {}, 0, where);
+}
+
 /// Promises that `value` is the same in the whole cube, so that a barrier may depend on it.
 /// Every unit must reach it. The `check` device verifies the promise.
 template <DeviceValue V>

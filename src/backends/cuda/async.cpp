@@ -28,6 +28,10 @@ mlir::Operation* end_of_set_up(ir::Kernel kernel) {
   return &*llvm::find_if_not(kernel.front(), only_sets_up);  // at the latest, the return
 }
 
+void wait_for_kernel_before(lowering::Builder& builder) {
+  emit_assembly(builder, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;");
+}
+
 }  // namespace
 
 std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel) {
@@ -44,8 +48,7 @@ AsyncEmitter::AsyncEmitter(lowering::Builder& builder, ir::Kernel kernel, const 
     : b_(builder), kernel_(kernel), values_(values), tensors_(box_tensors_of(kernel)) {}
 
 std::optional<Values> AsyncEmitter::emit(mlir::Operation* op) {
-  if (op == first_dependent_)
-    emit_assembly(b_, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;");
+  if (op == first_dependent_) wait_for_kernel_before(b_);
   return llvm::TypeSwitch<mlir::Operation*, std::optional<Values>>(op)
       .Case<ir::CopyAsyncOp, ir::ArriveOp, ir::RemoteArriveOp, ir::AwaitPhaseOp, ir::NamedBarrierOp,
             ir::LoadBoxOp, ir::StoreBoxOp, ir::WarpgroupMultiplyOp, ir::RemoteStoreOp>(
@@ -172,6 +175,8 @@ Value* AsyncEmitter::tensor_map(mlir::Operation* box_copy) {
 
 void AsyncEmitter::begin_function() {
   if (starts_early(kernel_)) first_dependent_ = end_of_set_up(kernel_);
+  // A kernel that does nothing must wait too, or the next would overtake the one before.
+  if (first_dependent_ == kernel_.front().getTerminator()) wait_for_kernel_before(b_);
   if (tensors_.empty()) return;
   in_first_unit([&] {
     for (std::size_t k = 0; k < tensors_.size(); ++k) {

@@ -21,9 +21,11 @@ std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel);
 bool uses_warpgroups(ir::Kernel kernel);
 
 /// Whether the kernel may be launched while the one before it still runs. It then sets up its
-/// barriers, and waits for that kernel before anything else. That pays for those that fill the GPU
-/// with one long-lived cube for each multiprocessor, as kernels on warpgroups do.
-inline bool starts_early(ir::Kernel kernel) { return uses_warpgroups(kernel); }
+/// barriers, and waits for that kernel before anything else. Kernels on warpgroups need not ask:
+/// they fill the GPU with one long-lived cube for each multiprocessor, so it always pays.
+inline bool starts_early(ir::Kernel kernel) {
+  return kernel->hasAttr(ir::starts_early_attribute) || uses_warpgroups(kernel);
+}
 
 class AsyncEmitter {
  public:

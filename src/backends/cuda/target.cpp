@@ -56,6 +56,7 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes) {
   target.supports.named_barriers = target.supports.inline_ptx = true;
   if (capability >= 90) {
     target.features.add(Feature::store_matrices);
+    target.features.add(Feature::early_start);
     target.supports.transaction_barriers = target.supports.box_copies = true;
     target.supports.clusters = true;
   }

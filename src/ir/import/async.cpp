@@ -30,10 +30,10 @@ bool Operations::import_async(OpId id) {
   switch (operation.op) {
     case Op::copy_async: import_copy(id); break;
     case Op::async_commit:
-      if (copies_asynchronously_) b_.make<AsyncCommitOp>(static_cast<Pending>(number));
+      if (features_.has(Feature::async_copy)) b_.make<AsyncCommitOp>(static_cast<Pending>(number));
       break;
     case Op::async_wait:
-      if (copies_asynchronously_)
+      if (features_.has(Feature::async_copy))
         b_.make<AsyncWaitOp>(static_cast<Pending>(number % 4), number / 4);
       break;
     case Op::async_fence: b_.make<AsyncFenceOp>(); break;
@@ -50,6 +50,10 @@ bool Operations::import_async(OpId id) {
     case Op::warpgroup_multiply: import_product(id); break;
     case Op::store_matrices: import_matrix_rows(id); break;
     case Op::set_registers: b_.make<SetRegistersOp>(number); break;
+    case Op::start_early:
+      if (features_.has(Feature::early_start))
+        b_.kernel()->setAttr(starts_early_attribute, b_.getUnitAttr());
+      break;
     case Op::cluster: import_cluster(id); break;
     case Op::cluster_barrier: b_.make<ClusterBarrierOp>(); break;
     case Op::remote_arrive:
@@ -97,7 +101,7 @@ void Operations::import_copy(OpId id) {
   const mlir::Type type = type_of(record_[source].type);
   const auto bytes = static_cast<std::uint32_t>(bytes_of(type));
   const Address from = address_of(source);
-  if (copies_asynchronously_ && bytes >= 4 && bytes <= 16 && from.piece_bytes == 0 &&
+  if (features_.has(Feature::async_copy) && bytes >= 4 && bytes <= 16 && from.piece_bytes == 0 &&
       alignment_of(from.memory) >= bytes) {
     b_.make<CopyAsyncOp>(to.memory, to.index, to.guard, from.memory, from.index, from.guard, bytes);
   } else {

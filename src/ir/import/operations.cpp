@@ -16,7 +16,7 @@ Operations::Operations(Builder& builder, const trace::Record& record, mlir::Valu
       record_(record),
       arguments_(arguments),
       is_routine_(is_routine),
-      copies_asynchronously_(features.has(Feature::async_copy)),
+      features_(features),
       meanings_(record.operations.size()) {
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != Op::set_result) continue;

@@ -110,7 +110,7 @@ class Operations {
   const trace::Record& record_;
   mlir::ValueRange arguments_;
   bool is_routine_;
-  bool copies_asynchronously_;
+  Features features_;
   std::vector<Meaning> meanings_;
   /// By element of a view: its coordinates and their extents, in turn.
   llvm::DenseMap<trace::OpId, llvm::SmallVector<Slot, 4>> axis_bounds_;
