@@ -166,6 +166,59 @@ DEVICE_TEST(FloatRules, AZeroFromABranchOnThePositionIsNotFolded) {
 
 DEVICE_TEST(FloatRules, AShuffledZeroIsNotFolded) {
   expect_rules_for_zero(device, [] { return plane_shuffle_up(F32(0), 0); });
+  expect_rules_for_zero(device, [] { return real(plane_shuffle_up(I32(0), 0)); });
+}
+
+DEVICE_TEST(FloatRules, AChosenZeroIsNotFolded) {
+  expect_rules_for_zero(device, [] { return select(unit_pos() == 0, F32(0), F32(3)); });
+  expect_rules_for_zero(device, [] { return select(cast<F32>(unit_pos()) == 0, F32(0), F32(3)); });
+  expect_rules_for_zero(device, [] { return cast<F32>(select(unit_pos() == 0, I32(0), I32(3))); });
+  expect_rules_for_zero(device, [] {
+    Vec<F32, 4> lanes = 3;
+    lanes[unit_pos()] = 0;
+    return F32(lanes[0]);
+  });
+}
+
+DEVICE_TEST(FloatRules, AZeroFromAnArrayIsNotFolded) {
+  expect_rules_for_zero(device, [] { return F32(constants<F32>({0.0F, 3.0F})[unit_pos()]); });
+  expect_rules_for_zero(device, [] { return cast<F32>(constants<I32>({0, 3})[unit_pos()]); });
+  expect_rules_for_zero(device, [] {
+    const Slice<F32> own = local<F32>(2);
+    own[1 - unit_pos()] = 3;
+    return F32(own[unit_pos()]);
+  });
+  expect_rules_for_zero(device, [] {
+    const Slice<F32> staged = shared<F32>(2);
+    staged[unit_pos()] = 0;
+    return F32(staged[0]);
+  });
+  expect_rules_for_zero(device, [] {
+    const Slice<I32> staged = shared<I32>(2);
+    staged[unit_pos()] = 0;
+    return cast<F32>(staged[0]);
+  });
+}
+
+DEVICE_TEST(FloatRules, TheZeroOfAReadOutOfRangeIsNotFolded) {
+  expect_rules_for_zero(device, [] {
+    const Slice<F32> staged = shared<F32>(2);
+    staged[unit_pos()] = 3;
+    return F32(staged[unit_pos() - 1]);
+  });
+}
+
+DEVICE_TEST(FloatRules, TheFirstTripOfALoopIsNotFolded) {
+  const Ints in{bits(std::numeric_limits<float>::infinity()), bits(-0.0F)};
+  expect_outputs(device, {.in = in}, {1, 0, 0, 0, 0, 0}, [](Input given, Output out) {
+    const StrictMath strict;
+    F32 total;
+    for (const Index k : range(3)) {
+      out[k] = cast<I32>(isnan(cast<F32>(k) * real(given[0])));
+      total += real(given[1]);
+      out[3 + k] = bits(total);
+    }
+  });
 }
 
 DEVICE_TEST(FloatRules, AChoiceOfLiteralsKeepsTheSignOfZero) {

@@ -189,7 +189,7 @@ TEST(Wgsl, EnablesF16OnlyToStoreSingleHalves) {
 }
 
 void dot_product(Slice<F32> data) {
-  F32 total = 0;
+  F32 total = data[0];
   for (const Index k : range(data.size())) total += data[k] * data[k + 1];
   data[0] = total;
 }

@@ -91,11 +91,27 @@ bool is_term(mlir::OpOperand& use) {
          (llvm::isa<math::FmaOp>(use.getOwner()) && use.getOperandNumber() == 2);
 }
 
+/// Whether it has the form `x > c ? c : x`, which `compare_with_hidden_limits` makes.
+bool applies_limit(arith::SelectOp select) {
+  auto test = select.getCondition().getDefiningOp<arith::CmpFOp>();
+  return test && is_constant(test.getRhs()) && select.getTrueValue() == test.getRhs() &&
+         select.getFalseValue() == test.getLhs();
+}
+
+/// Whether the value comes out again unchanged, where a driver may follow it.
+bool is_handed_on(mlir::OpOperand& use) {
+  Operation* user = use.getOwner();
+  if (auto store = llvm::dyn_cast<ir::StoreOp>(user))
+    return ir::space_of(store.getMemory()) != ir::Space::global;
+  if (auto select = llvm::dyn_cast<arith::SelectOp>(user)) return !applies_limit(select);
+  return llvm::isa<ir::ShuffleOp, ir::InsertOp, scf::YieldOp>(user) || in_loop(use);
+}
+
 bool has_literal(const llvm::APFloat& lane) { return lane.isNormal() || lane.isPosZero(); }
 
 bool must_hide_lane(const llvm::APFloat& lane, mlir::OpOperand& use, bool is_exact) {
   if (!has_literal(lane)) return true;
-  if (!is_exact) return false;
+  if (!is_exact) return lane.isZero() && is_handed_on(use);
   // `x * 0`, `x + 0`, `x * -1 + x` and `-2 - x`.
   const bool is_minuend = llvm::isa<arith::SubFOp>(use.getOwner()) && use.getOperandNumber() == 0;
   return lane.isZero() || (llvm::abs(lane).isExactlyValue(1) && !is_term(use)) ||
@@ -107,18 +123,32 @@ bool is_limit(mlir::OpOperand& use) {
   return llvm::isa<arith::CmpFOp>(use.getOwner()) &&
          llvm::any_of(use.getOwner()->getUsers(), [&](Operation* user) {
            auto select = llvm::dyn_cast<arith::SelectOp>(user);
-           return select && select.getTrueValue() == use.get();
+           return select && applies_limit(select) && select.getTrueValue() == use.get();
          });
 }
 
-/// Whether a driver may work out an integer, from the cube's size or from a branch on it.
+/// Whether it is loaded from an array whose contents a driver can follow, or from past the end of
+/// one whose length it knows.
+bool is_from_known_array(Value value) {
+  auto load = value.getDefiningOp<ir::LoadOp>();
+  if (!load || ir::space_of(load.getMemory()) == ir::Space::global) return false;
+  return ir::space_of(load.getMemory()) != ir::Space::shared || !is_constant(load.getGuard());
+}
+
+/// Whether a driver may work out an integer: from the cube's size, inside a branch on it, or in a
+/// loop that it has unrolled.
 bool is_predictable(Value integer, int depth = 3) {
-  Operation* op = integer.getDefiningOp();
   if (is_constant(integer)) return false;
-  if (llvm::isa_and_present<ir::PositionOp>(op) ||
-      llvm::any_of(integer.getUsers(), llvm::IsaPred<arith::CmpIOp>))
+  if (llvm::any_of(integer.getUsers(), llvm::IsaPred<arith::CmpIOp>)) return true;
+  Operation* op = integer.getDefiningOp();
+  if (op == nullptr) return !llvm::isa<ir::Kernel>(integer.getParentBlock()->getParentOp());
+  if (llvm::isa<ir::PositionOp>(op) || op->getNumRegions() > 0 || is_from_known_array(integer))
     return true;
-  return op != nullptr && depth > 0 && mlir::isPure(op) &&
+  if (llvm::isa<arith::SelectOp, ir::ShuffleOp, ir::InsertOp>(op) &&
+      llvm::any_of(op->getOperands(),
+                   [&](Value x) { return x.getType() == integer.getType() && is_constant(x); }))
+    return true;
+  return depth > 0 && (mlir::isPure(op) || llvm::isa<ir::ShuffleOp>(op)) &&
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
 
@@ -136,9 +166,10 @@ bool must_hide(Operation* op, mlir::OpOperand& use) {
   const bool is_exact = ir::rounds(user) && !allows(user, nnan | nsz);
   if (op == nullptr) return false;
   // A driver that has worked out that x is 0 takes `x * y` for 0.
-  if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+  if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp, arith::BitcastOp>(op))
     return !is_opaque(user) && is_predictable(op->getOperand(0));
-  if (llvm::isa<scf::ForOp, scf::WhileOp>(op)) return !is_opaque(user);
+  if (llvm::isa<scf::ForOp, scf::WhileOp>(op) || is_from_known_array(use.get()))
+    return !is_opaque(user);
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op)) {
     if (is_limit(use)) return true;
     auto type = llvm::cast<mlir::FloatType>(mlir::getElementTypeOrSelf(constant.getType()));
@@ -181,7 +212,10 @@ void protect_arithmetic(ir::Kernel kernel, const Profile& profile) {
     // WGSL would evaluate a routine of a constant, and reject an overflow in it.
     if (llvm::isa<ir::RoutineOp>(use.getOwner()) && llvm::isa_and_present<arith::ConstantOp>(op))
       return true;
-    return mlir::getElementTypeOrSelf(use.get()).isFloat() && must_hide(op, use);
+    if (mlir::getElementTypeOrSelf(use.get()).isFloat()) return must_hide(op, use);
+    auto store = llvm::dyn_cast<ir::StoreOp>(use.getOwner());
+    return store && &use == &store.getValueMutable() && is_handed_on(use) &&
+           mlir::matchPattern(use.get(), mlir::m_Zero());
   });
   zero.hide(must_look_different, passes::HiddenZero::Disguise::shift);
   zero.hide_hazards(profile.is_lavapipe);
