@@ -160,5 +160,36 @@ TEST_F(SpirvModule, TakesTheMatricesOfNvidiasDriver) {
   EXPECT_FALSE((compile_on<remainders, int>().words.empty()));
 }
 
+void sum_products(Slice<const F32> in, Slice<F32> out) {
+  const Slice<F16> tile = shared<F16>(256);
+  PlaneMatrix<F16> left(MatrixUse::left, 16, 16);
+  PlaneMatrix<F16> right(MatrixUse::right, 16, 16);
+  PlaneMatrix<F32> sums(MatrixUse::accumulator, 16, 16);
+  for (const Index step : range(in.size())) {
+    tile[unit_pos()] = cast<F16>(in[step]);
+    sync_cube();
+    left.load(tile, 16);
+    right.load(tile, 16);
+    multiply_accumulate(sums, left, right);
+    sync_cube();
+  }
+  sums.store(out, 16);
+}
+
+TEST_F(SpirvModule, KeepsTheLoopOfATiledProductRolled) {
+  constexpr std::uint32_t op_loop_merge = 246;
+  constexpr std::uint32_t dont_unroll = 2;
+  const auto rolled_loops = [&] {
+    const CompiledKernel kernel = compile_on<sum_products, float>();
+    return std::ranges::count(instructions(kernel, op_loop_merge), dont_unroll,
+                              [](Operands operands) { return operands[2]; });
+  };
+  target_.matrix_tiles.opaque = true;
+  target_.guarantees.whole_planes = true;
+  EXPECT_EQ(rolled_loops(), 0);
+  target_.features.add(Feature::f16_matrices);
+  EXPECT_EQ(rolled_loops(), 1);
+}
+
 }  // namespace
 }  // namespace cubist::test

@@ -30,6 +30,15 @@ bool uses_planes(ir::Kernel kernel) {
       .wasInterrupted();
 }
 
+/// NVIDIA's driver unrolls the main loop of a tiled product eight times. That spills registers, and
+/// takes six times as long to compile.
+spv::LoopControlMask control_of(scf::ForOp loop) {
+  const bool is_tiled_product =
+      !loop.getOps<ir::MatrixMultiplyOp>().empty() &&
+      llvm::any_of(loop.getOps(), [](mlir::Operation& op) { return ir::is_cube_barrier(&op); });
+  return is_tiled_product ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone;
+}
+
 class Generator {
  public:
   Generator(ir::Kernel kernel, unsigned parameters, const Processor& processor)
@@ -191,7 +200,8 @@ class Generator {
                           next.back(), end);
           }
           return next;
-        });
+        },
+        control_of(loop));
     results.pop_back();
     return results;
   }

@@ -148,7 +148,8 @@ Values Writer::choose(Value condition, llvm::function_ref<Values()> yes,
 }
 
 Values Writer::repeat(const Values& initial, llvm::function_ref<Test(const Values&)> before,
-                      llvm::function_ref<Values(const Values&)> after) {
+                      llvm::function_ref<Values(const Values&)> after,
+                      spv::LoopControlMask control) {
   const Id entry = block();
   const Id head = new_id();
   const Id tester = new_id();
@@ -164,7 +165,7 @@ Values Writer::repeat(const Values& initial, llvm::function_ref<Test(const Value
     phis.push_back(loop_phi(type_of(start.type), start.id, entry, back_edge));
     state.push_back({phis.back().id, start.type});
   }
-  statement(OpLoopMerge, {exit, back_edge, spv::LoopControlMask::MaskNone});
+  statement(OpLoopMerge, {exit, back_edge, control});
   statement(OpBranch, {tester});
 
   begin_block(tester);

@@ -77,7 +77,8 @@ class Writer : public Module {
   /// A loop. What `before` passes on goes to `after`, or is the result; `after` gives the next
   /// state.
   Values repeat(const Values& initial, llvm::function_ref<Test(const Values&)> before,
-                llvm::function_ref<Values(const Values&)> after);
+                llvm::function_ref<Values(const Values&)> after,
+                spv::LoopControlMask control = spv::LoopControlMask::MaskNone);
 
  private:
   Id declare(mlir::Type type);
