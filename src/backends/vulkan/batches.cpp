@@ -93,12 +93,14 @@ void Batches::start(std::uint64_t batch) {
   require(VK_SUCCESS, "finish its work");
 }
 
-void Batches::wait(std::uint64_t batch) const {
+void Batches::wait(std::uint64_t batch) const { check(wait_for(batch), "finish its work"); }
+
+VkResult Batches::wait_for(std::uint64_t batch) const {
   const VkSemaphoreWaitInfo wait{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &finished_,
                                  .pValues = &batch};
-  check(api_.vkWaitSemaphores(api_.device, &wait, UINT64_MAX), "finish its work");
+  return api_.vkWaitSemaphores(api_.device, &wait, UINT64_MAX);
 }
 
 std::uint64_t Batches::follow() {
@@ -132,6 +134,10 @@ void Batches::retire(std::shared_ptr<void> resource) {
 }
 
 void Batches::destroy_retired(std::uint64_t finished) {
+  if (retired_.empty() || retired_.front().first > finished) return;
+  // It returns at once. Mesa reads the counter outside its lock, so that only a wait orders this
+  // thread after the driver's own.
+  if (wait_for(finished) != VK_SUCCESS) return;
   while (!retired_.empty() && retired_.front().first <= finished) retired_.pop_front();
 }
 

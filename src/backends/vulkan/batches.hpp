@@ -44,6 +44,7 @@ class Batches : public Recorder {
  private:
   VkDeviceAddress stage(std::span<const std::byte> arguments) override;
   void submit();
+  [[nodiscard]] VkResult wait_for(std::uint64_t batch) const;
   /// A batch that is not submitted takes work with it, so any failure is for good.
   void require(VkResult result, std::string_view doing);
   void destroy_retired(std::uint64_t finished);
