@@ -155,8 +155,10 @@ void TileStream::copy(const Index& step, const Index& stage) const {
 void TileStream::fetch(const Index& step) {
   for (int pass = 0; std::cmp_less(pass, fetched_.size()); ++pass) {
     const Part own = part(pass);
+    // Outside the branch, so that the passes share the arithmetic of their addresses.
+    const Chunk& source = source_of(own, step);
     fetched_[pass] = 0;
-    if_ (own.exists & contains(own, step)) fetched_[pass] = source_of(own, step);
+    if_ (own.exists & contains(own, step)) fetched_[pass] = source;
   }
 }
 
@@ -194,7 +196,9 @@ void TilePipeline::run(const Index& steps,
     is_asynchronous &= stream.can_copy_asynchronously();
   }
   const auto copy = [&](const Index& step) {
-    for (const TileStream& stream : streams_) stream.copy(step, step % stages);
+    if_ (step < steps) {
+      for (const TileStream& stream : streams_) stream.copy(step, step % stages);
+    }
     commit_copies(where);
   };
   const auto fetch = [&](const Index& step) {

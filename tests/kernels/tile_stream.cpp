@@ -36,6 +36,22 @@ DEVICE_TEST(TileStream, BringsEveryTileInTurnAndPadsWithZeros) {
   }
 }
 
+DEVICE_TEST(TileStream, RunsFewerStepsThanItHasStages) {
+  const Ints matrix = tabulate(48, [](int k) { return k + 1; });
+  for (const int steps : {0, 2}) {
+    const Ints expected = tabulate(48, [&](int k) { return k / 8 < steps ? matrix[k] : 0; });
+    expect_outputs(device, {.in = matrix, .grid = {.cubes = 1, .units = 8}}, expected,
+                   [&](Input in, Output out) {
+                     for (const Index line : range(6)) out[(line * 8) + unit_pos()] = 0;
+                     TileStream stream(lines_of(in, 6, 8), {.lines = 1, .length = 8, .stages = 4});
+                     TilePipeline{stream}.run(steps, [&](const Index& step, const Index& stage) {
+                       out[(step * 8) + unit_pos()] =
+                           cast<I32>(stream.tile(stage).from(0, unit_pos())[0]);
+                     });
+                   });
+  }
+}
+
 TEST(TileStream, RefusesWhatItCannotHold) {
   const Device device = Device::open("cpu");
   expect_refused(device, ErrorKind::invalid_kernel, {"lines of 6 I32", "16 bytes"},
