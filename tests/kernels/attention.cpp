@@ -176,6 +176,21 @@ DEVICE_TEST(Attention, TakesScoresThatWouldOverflow) {
   expect_right(device, call_of(device, f16, {.queries = 20, .keys = 30}, {.scale = 30}));
 }
 
+DEVICE_TEST(Attention, KeepsAnInfiniteValueInTheLastPart) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose infinities";
+  constexpr std::uint64_t keys = 128;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  std::vector<float> values(keys * 16, 1);
+  values[(keys - 1) * 16] = infinity;
+  const AnyTensor q(device.zeros<float>(16), {1, 1, 1, 16});
+  const AnyTensor k(device.zeros<float>(keys * 16), {1, 1, keys, 16});
+  const Buffer<float> out = device.zeros<float>(16);
+  kernels::attention(device, q, k, AnyTensor(device.upload(values), k.shape()),
+                     AnyTensor(out, q.shape()));
+  EXPECT_EQ(out.read()[0], infinity);
+}
+
 DEVICE_TEST(Attention, TakesEmptyAxesAndHugeHeads) {
   for (const Sizes sizes : {Sizes{.queries = 3, .keys = 0}, Sizes{.queries = 0, .keys = 3},
                             Sizes{.batches = 0}, Sizes{.queries = 2, .size = 0, .value_size = 3},

@@ -11,39 +11,62 @@ TileStreamOptions options_for(const FlashTiling& tiling, int length) {
       .lines = tiling.keys, .length = length, .stages = tiling.stages, .held = Type{tiling.held}};
 }
 
+/// One element of the output over some of the keys, with weights that are relative to `maximum`.
+struct Partial {
+  F32 maximum = lowest_maximum;
+  F32 total;
+  F32 sum;
+};
+
+Partial merged(const std::vector<Partial>& partials) {
+  Partial all;
+  for (const Partial& one : partials) all.maximum = max(all.maximum, one.maximum);
+  for (const Partial& one : partials) {
+    const F32 weight = weight_of(one.maximum, all.maximum);
+    all.total += one.total * weight;
+    all.sum += one.sum * weight;
+  }
+  return all;
+}
+
+/// A unit loads so many parts before it uses any, so that it waits for memory only once.
+constexpr std::uint64_t parts_at_once = 8;
+
 /// A cube for some columns of one row. Its units share out the parts, and then one merges theirs.
 void merge_parts(Slice<const F32> results, Slice<const F32> log_totals, Tensor<Number> out,
                  std::vector<Divisor> grid) {
+  start_early();
   const Extent units = cube_shape();
   Coordinates at = unflatten(cube_pos(), grid);
   const Index row = cube_pos() / grid[3];
   const Index rows = cube_count() / grid[3];
+  const Index parts = log_totals.size() / rows;
   at[3] = (at[3] * units.x) + unit_pos_x();
   const Index column = min(at[3], out.shape(3) - 1);
 
-  F32 maximum = lowest_maximum;
-  F32 total;
-  F32 sum;
-  const auto merge = [&](const F32& its_maximum, const F32& its_total, const F32& its_sum) {
-    const F32 decay = raise_maximum(maximum, its_maximum);
-    const F32 weight = weight_of(its_maximum, maximum);
-    total = (total * decay) + (its_total * weight);
-    sum = (sum * decay) + (its_sum * weight);
-  };
-  for (const Index part : range(unit_pos_y(), log_totals.size() / rows, units.y)) {
-    const Index line = (part * rows) + row;
-    merge(log_totals[line], 1, results[(line * out.shape(3)) + column]);
+  Partial own;
+  for (const Index first : range(unit_pos_y(), parts, parts_at_once * units.y)) {
+    std::vector<Partial> partials{own};
+    for (std::uint64_t k = 0; k < parts_at_once; ++k) {
+      const Index part = first + (k * units.y);
+      const Index line = (min(part, parts - 1) * rows) + row;
+      partials.push_back({select(part < parts, log_totals[line], hidden_score), 1,
+                          select(part < parts, results[(line * out.shape(3)) + column], 0)});
+    }
+    own = merged(partials);
   }
 
   const auto states = shared<Vec<F32, 4>>(units.volume());
-  states[unit_pos()] = Vec<F32, 4>(maximum, total, sum, 0);
+  states[unit_pos()] = Vec<F32, 4>(own.maximum, own.total, own.sum, 0);
   sync_cube();
   if_ ((unit_pos_y() != 0) | (at[3] != column)) return;
+  std::vector<Partial> partials{own};
   for (std::uint64_t other = 1; other < units.y; ++other) {
     const Vec<F32, 4> state = states[unit_pos_x() + (other * units.x)];
-    merge(state[0], state[1], state[2]);
+    partials.push_back({state[0], state[1], state[2]});
   }
-  out[at] = cast(out.element_type(), sum * normaliser_of(total));
+  const Partial all = merged(partials);
+  out[at] = cast(out.element_type(), all.sum * normaliser_of(all.total));
 }
 
 }  // namespace
@@ -93,7 +116,7 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
   arguments.log_totals.emplace(log_totals, Dimensions{batches, problem.heads, problem.queries});
   launch_kernel(cubes * runs, arguments);
 
-  const Extent units{16, std::min(device.target.max_units / 16, parts > 8 ? 16 : 2)};
+  const Extent units{16, std::min(device.target.max_units / 16, parts > 2 * parts_at_once ? 8 : 2)};
   Dimensions grid = problem.out.shape();
   grid[3] = divide_up(problem.value_size, units.x);
   launch_unchecked<merge_parts>(stream, {.cubes = rows * grid[3], .units = units}, results,

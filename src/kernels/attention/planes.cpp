@@ -18,11 +18,17 @@ struct Configuration {
   int keys;
   int stages;
   int occupancy;
+  int ways = 1;  ///< The planes that have the same rows, and share out each tile's keys.
 };
 
 constexpr std::array<Configuration, 5> for_many_rows{
     {{8, 64, 2, 1}, {4, 64, 2, 2}, {4, 64, 1, 2}, {4, 32, 2, 2}, {2, 16, 2, 4}}};
-constexpr std::array<Configuration, 3> for_decoding{{{1, 32, 2, 6}, {1, 16, 3, 8}, {1, 16, 2, 8}}};
+constexpr std::array<Configuration, 6> for_decoding{{{2, 64, 3, 2, 2},
+                                                     {4, 128, 3, 1, 4},
+                                                     {1, 64, 2, 3},
+                                                     {1, 16, 3, 8},
+                                                     {2, 32, 2, 4, 2},
+                                                     {1, 16, 2, 8}}};
 
 class PlaneRows {
  public:
@@ -31,7 +37,9 @@ class PlaneRows {
         tiling_(arguments.tiling),
         type_(arguments.q.element_type()),
         scale_(arguments.scale),
-        first_(plane_pos() * piece),
+        way_(plane_pos() % tiling_.ways),
+        keys_(tiling_.keys / tiling_.ways),
+        first_(plane_pos() / tiling_.ways * piece),
         queries_(tiling_.size / piece, Factor(type_, left, piece, piece)),
         sums_(tiling_.value_size / piece, totals_),
         maxima_(totals_.held_rows(), lowest_maximum) {
@@ -43,13 +51,14 @@ class PlaneRows {
   }
 
   void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
-    Sums scores = score(keys);
-    if_ (first_key + tiling_.keys > cube_.end_of_keys(first_)) hide_keys(scores, first_key);
+    const Index line = way_ * keys_;
+    Sums scores = score(keys, line);
+    if_ (first_key + line + keys_ > cube_.end_of_keys(first_)) hide_keys(scores, first_key + line);
     weigh(scores);
     const Factor weights = cast(type_, scores, left);
     for (std::size_t k = 0; k < sums_.size(); ++k) {
-      Factor columns(type_, right, tiling_.keys, piece);
-      columns.load(values.from(0, k * piece), values.stride());
+      Factor columns(type_, right, keys_, piece);
+      columns.load(values.from(line, k * piece), values.stride());
       multiply_accumulate(sums_[k], weights, columns);
     }
   }
@@ -63,19 +72,19 @@ class PlaneRows {
       int element = 0;
       sums_[k].for_each([&](const F32& sum, const Index& row, const Index& column) {
         const int held = totals_.held_row(element++);
-        cube_.store(0, first_ + row, column + (k * piece), sum * factors[held]);
+        cube_.store(way_, first_ + row, column + (k * piece), sum * factors[held]);
         if (k != 0) return;
-        if_ (column == 0) cube_.store_total(0, first_ + row, maxima_[held], totals[held]);
+        if_ (column == 0) cube_.store_total(way_, first_ + row, maxima_[held], totals[held]);
       });
     }
   }
 
  private:
-  [[nodiscard]] Sums score(const StagedTile& keys) const {
-    Sums scores(accumulator, piece, tiling_.keys);
+  [[nodiscard]] Sums score(const StagedTile& keys, const Index& line) const {
+    Sums scores(accumulator, piece, keys_);
     for (std::size_t k = 0; k < queries_.size(); ++k) {
-      Factor features(type_, right, piece, tiling_.keys);
-      features.load(keys.from(0, k * piece), keys.stride(), MatrixOrder::column_major);
+      Factor features(type_, right, piece, keys_);
+      features.load(keys.from(line, k * piece), keys.stride(), MatrixOrder::column_major);
       multiply_accumulate(scores, queries_[k], features);
     }
     for (int k = 0; k < scores.size(); ++k) scores[k] *= scale_;
@@ -111,6 +120,8 @@ class PlaneRows {
   const FlashTiling& tiling_;
   Type type_;
   F32 scale_;
+  Index way_;
+  int keys_;  ///< Its share of a tile.
   Index first_;
   Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
   std::vector<Factor> queries_;
@@ -119,6 +130,7 @@ class PlaneRows {
 };
 
 void attention_planes(FlashArguments arguments) {
+  start_early();
   const FlashCube cube(arguments);
   PlaneRows rows(cube, arguments);
   cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
@@ -142,16 +154,17 @@ void offer_plane_attention(const AttentionProblem& problem, const DeviceProperti
   const bool decodes = bucket(problem.queries) * problem.group() <= piece;
   std::span<const Configuration> all = for_many_rows;
   if (decodes) all = for_decoding;
-  if (!device.is_gpu) all = all.last(1);
+  if (!device.is_gpu) all = all.last(decodes ? 2 : 1);
 
-  const std::size_t enough = offers.size() + (offers.empty() ? 3 : 1);
+  const std::size_t enough = offers.size() + (offers.empty() || decodes ? 3 : 1);
   for (const Configuration& c : all) {
-    const FlashTiling tiling{.rows = c.planes * piece,
+    const FlashTiling tiling{.rows = c.planes / c.ways * piece,
                              .keys = c.keys,
                              .stages = c.stages,
                              .size = padded(problem.size),
                              .value_size = padded(problem.value_size),
                              .held = problem.type.element,
+                             .ways = c.ways,
                              .occupancy = c.occupancy};
     const int units = c.planes * target.plane_size;
     const std::size_t scratch = target.matrix_tiles.opaque ? 1024 * c.planes : 0;

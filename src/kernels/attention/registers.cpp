@@ -129,6 +129,7 @@ class Team {
 };
 
 void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {
+  start_early();
   const FlashCube cube(arguments);
   Team team(cube, arguments, teams);
   cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
