@@ -1,6 +1,7 @@
 #include "passes/hidden_zero.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "ir/evaluate.hpp"
@@ -23,6 +24,14 @@ bool is_compared_both_ways(mlir::OpOperand& use) {
   return compares_with_sign(use.getOwner()) && ir::width_of(use.get()) > 1 &&
          !use.get().getDefiningOp<arith::ConstantOp>() &&
          llvm::any_of(use.get().getUsers(), compares_without_sign);
+}
+
+/// Where NVIDIA's assembler is given an integer's magnitude, it takes it for never negative.
+bool is_chosen_negation(mlir::OpOperand& use) {
+  auto difference = use.get().getDefiningOp<arith::SubIOp>();
+  return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
+         llvm::isa<arith::MaxSIOp, arith::SelectOp>(use.getOwner()) &&
+         llvm::is_contained(use.getOwner()->getOperands(), difference.getRhs());
 }
 
 /// Mesa 22's LLVM merges logic on three operands with a choice into one AVX-512 instruction, and
@@ -131,6 +140,7 @@ void HiddenZero::hide_hazards(bool is_lavapipe) {
     hide(may_be_folded_as_zero);
   }
   hide(is_compared_both_ways);
+  hide(is_chosen_negation);
   // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
   hide([](mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; });
   // Where only the low word of a conversion is used, it converts to a word, which saturates.

@@ -32,6 +32,23 @@ DEVICE_TEST(AssemblerFaults, ANarrowNegationThatWraps) {
   });
 }
 
+template <class Integer>
+void expect_magnitude_to_wrap(const Device& device, int bits) {
+  expect_in_every_form(device, {1, 0}, {1, 0, 1, 1, 1}, [=](Input in, Output out) {
+    const Integer lowest = (cast<Integer>(in[0]) << (bits - 1)) | cast<Integer>(in[1]);
+    out[0] = cast<I32>(abs(lowest) < 0);
+    out[1] = cast<I32>(abs(lowest) > -1);
+    out[2] = cast<I32>(select(lowest < 0, -lowest, lowest) < 0);
+    out[3] = cast<I32>(add_sat(lowest, abs(lowest)) == lowest);
+    out[4] = cast<I32>(cast<F32>(abs(lowest)) < 0);
+  });
+}
+
+DEVICE_TEST(AssemblerFaults, AMagnitudeThatWraps) {
+  expect_magnitude_to_wrap<I32>(device, 32);
+  if (device.properties().target.supports.int64) expect_magnitude_to_wrap<I64>(device, 64);
+}
+
 void use_loaded(Slice<const Vec<I16, 8>> shorts, Slice<const U16> words, Slice<const I8> bytes,
                 Slice<I32> out, Slice<U16> copies) {
   const Index i = unit_pos();

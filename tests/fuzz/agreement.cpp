@@ -133,7 +133,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
 
 DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
-  for (const std::uint64_t seed : {234, 306, 345, 503, 603, 883, 1651, 1904}) {
+  for (const std::uint64_t seed : {234, 306, 345, 503, 603, 883, 1651, 1904, 3459}) {
     const auto failure = try_kernel(kernel_for(seed, device), devices_for(seed, device));
     EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
   }

@@ -27,6 +27,9 @@ const auto& respellings() {
       // It lets the 16-bit negation or magnitude of the most negative integer come out positive.
       Respelling{"16 \t", llvm::Regex(R"(^[[:blank:]](neg|abs)\.s16[[:blank:]]+(.*), (.*);$)"),
                  R"(\t{ .reg .b32 a; cvt.s32.s16 a, \3; \1.s32 a, a; cvt.u16.u32 \2, a; })"},
+      // It takes a wider magnitude for never negative, though that of the most negative integer is.
+      Respelling{"\tabs.s", llvm::Regex(R"(^[[:blank:]]abs\.s(32|64)[[:blank:]]+(.*), (.*);$)"),
+                 R"(\t{ .reg .b\g<1> a; neg.s\g<1> a, \3; max.s\g<1> \2, a, \3; })"},
       // It misreads a constant operand of an instruction on a pair of 16-bit integers.
       Respelling{"16x2 \t", llvm::Regex(R"(^[[:blank:]](add|min|max)\.([su])16x2[[:blank:]]+(.*), (.*), (.*);$)"),
                  R"(\t{ .reg .b32 a, b, c; bfe.\g<2>32 a, \4, 0, 16; bfe.\g<2>32 b, \5, 0, 16; \1.\g<2>32 c, a, b; )"
