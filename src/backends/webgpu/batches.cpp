@@ -13,6 +13,9 @@ namespace {
 constexpr std::size_t argument_buffer_bytes = 32 << 10;
 /// Several times what a large GPU holds at once.
 constexpr std::uint64_t worthwhile_units = 1U << 20U;
+/// wgpu keeps for good as many command buffers as were ever in flight, at some for each pass.
+constexpr unsigned most_passes = 4;
+constexpr std::uint64_t most_in_flight = 16;
 /// Longer transfers go in parts, which bounds the host's memory that they take.
 constexpr std::uint64_t part_bytes = 32 << 20;
 
@@ -42,8 +45,14 @@ std::span<std::byte> Batches::dispatch(const Pipeline& pipeline, WGPUBindGroup g
                                        Extent cubes) {
   const std::size_t bytes = llvm::alignTo(pipeline.code.argument_bytes,
                                           connection_.limits().minUniformBufferOffsetAlignment);
-  if (gathered_arguments_.size() + bytes > argument_buffer_bytes) submit();
-  if (!pass_) pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), nullptr));
+  if (gathered_arguments_.size() + bytes > argument_buffer_bytes ||
+      (!pass_ && gathered_passes_ == most_passes)) {
+    submit();
+  }
+  if (!pass_) {
+    pass_.reset(api_.CommandEncoderBeginComputePass(encoder(), nullptr));
+    ++gathered_passes_;
+  }
   if (pipeline_ != &pipeline)
     api_.ComputePassEncoderSetPipeline(pass_.get(), pipeline.handle.get());
   pipeline_ = &pipeline;
@@ -70,6 +79,7 @@ void Batches::submit() {
   }
   gathered_arguments_.clear();
   gathered_units_ = 0;
+  gathered_passes_ = 0;
   end_pass();
   const Owned<WGPUCommandBuffer, &Driver::CommandBufferRelease> commands(
       api_.CommandEncoderFinish(encoder(), nullptr));
@@ -83,7 +93,7 @@ void Batches::submit() {
     api_.QueueSubmit(queue_.get(), 1, &handle);
     api_.QueueOnSubmittedWorkDone(queue_.get(), count);
   });
-  ++submitted_;
+  if (++submitted_ - finished_ > most_in_flight) is_idle(true);
 }
 
 bool Batches::is_idle(bool waits) {

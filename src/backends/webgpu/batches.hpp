@@ -59,6 +59,7 @@ class Batches {
   const Pipeline* pipeline_ = nullptr;  ///< That the pass has set.
   std::vector<std::byte> gathered_arguments_;
   std::uint64_t gathered_units_ = 0;
+  unsigned gathered_passes_ = 0;
   std::uint64_t written_bytes_ = 0;  ///< That wgpu may still hold a copy of.
   bool has_written_ = false;         ///< Since the last submission.
   std::uint64_t submitted_ = 0;
