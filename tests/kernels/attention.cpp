@@ -181,14 +181,17 @@ DEVICE_TEST(Attention, KeepsAnInfiniteValueInTheLastPart) {
     GTEST_SKIP() << "the device may lose infinities";
   constexpr std::uint64_t keys = 128;
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  std::vector<float> values(keys * 16, 1);
-  values[(keys - 1) * 16] = infinity;
-  const AnyTensor q(device.zeros<float>(16), {1, 1, 1, 16});
-  const AnyTensor k(device.zeros<float>(keys * 16), {1, 1, keys, 16});
-  const Buffer<float> out = device.zeros<float>(16);
-  kernels::attention(device, q, k, AnyTensor(device.upload(values), k.shape()),
-                     AnyTensor(out, q.shape()));
-  EXPECT_EQ(out.read()[0], infinity);
+  // The size of a head decides the number of parts, and so whether the merge has spare places.
+  for (const std::uint64_t size : {16, 64, 256}) {
+    std::vector<float> values(keys * size, 1);
+    values[(keys - 1) * size] = infinity;
+    const AnyTensor q(device.zeros<float>(size), {1, 1, 1, size});
+    const AnyTensor k(device.zeros<float>(keys * size), {1, 1, keys, size});
+    const Buffer<float> out = device.zeros<float>(size);
+    kernels::attention(device, q, k, AnyTensor(device.upload(values), k.shape()),
+                       AnyTensor(out, q.shape()));
+    EXPECT_EQ(out.read()[0], infinity) << "with heads of " << size;
+  }
 }
 
 DEVICE_TEST(Attention, TakesEmptyAxesAndHugeHeads) {
