@@ -16,6 +16,7 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/mlir.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/kernel_lint.cmake)
 
 # A parent that does not install Cubist builds only the libraries that it links.
 if(PROJECT_IS_TOP_LEVEL OR CUBIST_INSTALL)

@@ -2,6 +2,7 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/core-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/collectives-targets.cmake" OPTIONAL)
+include("${CMAKE_CURRENT_LIST_DIR}/kernel_lint.cmake")
 
 foreach(cubist_component IN LISTS cubist_FIND_COMPONENTS)
   if(TARGET cubist::${cubist_component})

@@ -43,7 +43,7 @@ cubist_install_library(cubist core cubist "${PROJECT_DESCRIPTION}")
 install(DIRECTORY include/cubist TYPE INCLUDE PATTERN collectives.hpp EXCLUDE)
 write_basic_package_version_file(cubist-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/cubist-config.cmake ${PROJECT_BINARY_DIR}/cubist-config-version.cmake
-        DESTINATION ${package_folder})
+        cmake/kernel_lint.cmake cmake/kernel_lint.query DESTINATION ${package_folder})
 if(CUBIST_WGPU_LIBRARY)
   cubist_install_private(${CUBIST_WGPU_LIBRARY} libwgpu_native.so)
 endif()

@@ -1,6 +1,7 @@
 """`cmake --install`, here without the optional component, and with the prefix moved afterwards."""
 
 import json
+import re
 import unittest
 from pathlib import Path
 
@@ -28,6 +29,26 @@ class Installed(ScratchTest):
             f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCOMPONENTS=collectives", status=1,
         )  # fmt: skip
         self.assertIn("has no component collectives", result.stderr)
+
+    def test_the_lint_names_each_breach_and_nothing_else(self) -> None:
+        self.run_program(
+            "cmake", "-G", "Ninja", "-S", HERE / "linted", "-B", "linted",
+            f"-DCMAKE_PREFIX_PATH={self.prefix}",
+        )  # fmt: skip
+        self.run_program("ninja", "-C", "linted", "clean_kernel")
+        said = self.run_program("ninja", "-C", "linted", "breaches", status=1).stdout
+        found = {
+            int(line): text for line, text in re.findall(r"breaches.cpp:(\d+):\d+: error: (.*)", said)
+        }
+        lines = (HERE / "linted/breaches.cpp").read_text().splitlines()
+        wanted = {
+            number: line.split("// Found: ")[1]
+            for number, line in enumerate(lines, 1)
+            if "// Found: " in line
+        }
+        self.assertEqual(sorted(found), sorted(wanted), said)
+        for number, phrase in wanted.items():
+            self.assertIn(phrase, found[number])
 
     @unittest.skipUnless(HAS_WGPU, "built without webgpu")
     def test_without_its_wgpu_native_only_the_library_path_is_searched(self) -> None:
