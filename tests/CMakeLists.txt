@@ -30,6 +30,16 @@ endfunction()
 
 cubist_test_program(conformance)
 cubist_test_program(host)
+cubist_test_program(recording)
+# The tracer reads the kernel's stack, registers and machine code, all of which optimising changes.
+file(GLOB recording_tests CONFIGURE_DEPENDS recording/*.cpp)
+add_executable(test-recording-optimised ${recording_tests})
+target_link_libraries(test-recording-optimised PRIVATE cubist_test_support GTest::gtest_main)
+set_target_properties(test-recording-optimised PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(test-recording-optimised PRIVATE cubist_optimised)
+add_library(cubist_optimised INTERFACE)
+target_compile_options(cubist_optimised INTERFACE -O2)  # after the support library's -O0
+add_test(NAME recording-optimised COMMAND test-recording-optimised)
 add_subdirectory(compile_errors)
 add_subdirectory(lit)
 cubist_test_program(check)

@@ -136,7 +136,7 @@ struct CUBIST_API CompiledKernel {
 namespace detail {
 
 template <auto Kernel, bool Checked, class... Parameters>
-class Compiler {
+class CUBIST_LOCAL Compiler {
  public:
   constexpr explicit Compiler(Launcher<Kernel, Checked, Parameters...> launcher)
       : launcher_(launcher) {}
@@ -163,10 +163,10 @@ class Compiler {
 /// `compile<kernel>(target, {.units = 256}, arguments...)` gives the code that a launch with such
 /// arguments would run. Buffers may be placeholders, or on any device.
 template <auto Kernel>
-inline constexpr auto compile = detail::Compiler(launch<Kernel>);
+CUBIST_LOCAL inline constexpr auto compile = detail::Compiler(launch<Kernel>);
 
 /// The same without bounds checks.
 template <auto Kernel>
-inline constexpr auto compile_unchecked = detail::Compiler(launch_unchecked<Kernel>);
+CUBIST_LOCAL inline constexpr auto compile_unchecked = detail::Compiler(launch_unchecked<Kernel>);
 
 }  // namespace cubist

@@ -49,6 +49,6 @@ struct StaticType<T> {
 
 /// The `Type` of a host element or a fixed device type: `type_of<float>`, `type_of<Vec<F32, 4>>`.
 template <class T>
-inline constexpr Type type_of = detail::StaticType<std::remove_cv_t<T>>::value;
+CUBIST_LOCAL inline constexpr Type type_of = detail::StaticType<std::remove_cv_t<T>>::value;
 
 }  // namespace cubist

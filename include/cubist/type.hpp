@@ -31,7 +31,7 @@ enum class Element {
 };
 
 /// The most lanes that a `Vec` has.
-inline constexpr int max_vector_width = 64;
+CUBIST_LOCAL inline constexpr int max_vector_width = 64;
 
 /// A device type as a host value: an element and a number of lanes, 1 for a scalar.
 struct Type {

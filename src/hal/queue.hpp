@@ -34,8 +34,8 @@ struct Place {
   [[nodiscard]] std::byte* host() const { return memory->host + offset; }
 };
 
-/// A loaded kernel. It lives as long as its device.
-class Kernel {
+/// A loaded kernel. It is destroyed only when no queued work and no graph uses it.
+class Kernel : public std::enable_shared_from_this<Kernel> {
  public:
   virtual ~Kernel() = default;
 

@@ -290,8 +290,9 @@ include "plane_matrices.td"
 //===------------------------------------------------------------------------------------------===//
 
 def PrintOp : Cubist_Op<"print", [MemoryEffects<[MemWrite]>]> {
-  let summary = "`elements` names the `Element` of each value.";
-  let arguments = (ins StrAttr:$format, Variadic<Data>:$values, StrArrayAttr:$elements);
+  let summary = "`elements` names the `Element` of each value. If it `fails`, the text is an error.";
+  let arguments = (ins StrAttr:$format, Variadic<Data>:$values, StrArrayAttr:$elements,
+                       UnitAttr:$fails);
   let assemblyFormat = "$format $elements (`,` $values^ `:` type($values))? attr-dict";
 }
 

@@ -1,5 +1,5 @@
 // Gather and scatter move between a *dense* tensor, each of whose elements a unit takes, and an
-// *indexed* one. They are launched with bounds checks, which are what guards against a bad index.
+// *indexed* one. They are launched with bounds checks, which keep a bad index from doing harm.
 
 #include "cubist/kernels/gather.hpp"
 
@@ -13,44 +13,75 @@
 namespace cubist::kernels {
 namespace {
 
+/// What to do about a bad index, and whom to blame.
+struct Policy {
+  Comptime<OutOfRange> out_of_range;
+  Comptime<std::string> file;
+  U32 line;
+};
+
+Policy policy_for(OutOfRange out_of_range, Location where) {
+  if (out_of_range == OutOfRange::ignore) return {out_of_range, {}, 0};
+  const std::string_view path = where.file != nullptr ? where.file : "";
+  return {out_of_range, std::string(path.substr(path.rfind('/') + 1)), where.line};
+}
+
+/// An index that is too wide for `Index` must not wrap into range.
+Index saturated(const Int& index) {
+  return index.type().bytes() > Index().type().bytes()
+             ? cast<Index>(min(cast<U64>(index), UINT32_MAX))
+             : cast<Index>(index);
+}
+
+Index position_of(const Int& index, const Index& extent, const Policy& policy) {
+  Index position = saturated(index);
+  if (*policy.out_of_range == OutOfRange::ignore) return position;
+  const bool from_end = *policy.out_of_range == OutOfRange::from_end;
+  if (from_end && index.type().is_signed_integer()) {
+    const Index before_last = saturated(~index);
+    if_ (index < 0 && before_last < extent) position = extent - 1 - before_last;
+  }
+  device_assert(position < extent,
+                "the call at {}:{} has the index {}, which is out of range for an extent of {}\n  "
+                "correct the index, or choose another out_of_range in the options",
+                *policy.file, policy.line, index, extent);
+  return position;
+}
+
 struct Places {
   Tensor<const Int> indices;
   std::vector<Divisor> shape;
   Index count;
   Comptime<int> axis;
+  Policy policy;
 
   /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
-  template <class Move>
-  void visit(const Move& move) const {
+  template <class T, class Move>
+  void visit(const Tensor<T>& indexed_tensor, const Move& move) const {
     if_ (absolute_pos() < count) {
       const Coordinates dense = unflatten(absolute_pos(), shape);
       Coordinates indexed = dense;
-      const Int index = indices[dense];
-      Index& position = indexed[*axis];
-      // An index that is too wide for `Index` must not wrap into range.
-      position = index.type().bytes() > position.type().bytes()
-                     ? cast<Index>(min(cast<U64>(index), UINT32_MAX))
-                     : cast<Index>(index);
+      indexed[*axis] = position_of(indices[dense], indexed_tensor.shape(*axis), policy);
       move(dense, indexed);
     }
   }
 };
 
 void gather_elements(Tensor<const Numbers> input, Tensor<Numbers> output, const Places& places) {
-  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+  places.visit(input, [&](const Coordinates& dense, const Coordinates& indexed) {
     output[dense] = input[indexed];
   });
 }
 
 void scatter_elements(Tensor<const Numbers> values, Tensor<Numbers> output, const Places& places) {
-  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+  places.visit(output, [&](const Coordinates& dense, const Coordinates& indexed) {
     output[indexed] = values[dense];
   });
 }
 
 void update_elements(Tensor<const Number> values, Tensor<Atomic<Number>> output,
                      const Places& places, Comptime<Update> update) {
-  places.visit([&](const Coordinates& dense, const Coordinates& indexed) {
+  places.visit(output, [&](const Coordinates& dense, const Coordinates& indexed) {
     const Number value = cast(output.element_type(), values[dense]);
     switch (*update) {
       case Update::min: output[indexed].fetch_min(value); break;
@@ -88,9 +119,9 @@ struct Arranged {
   }
 
   [[nodiscard]] Grid grid(int width) const { return cover(dense().size() / width); }
-  [[nodiscard]] Places places(int width) const {
+  [[nodiscard]] Places places(int width, const Policy& policy) const {
     const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
-    return {indices, divisors(indices.shape()), indices.size(), axis};
+    return {indices, divisors(indices.shape()), indices.size(), axis, policy};
   }
 
   std::vector<AnyTensor> tensors;
@@ -111,7 +142,7 @@ AnyTensor spread(const Checker& check, const AnyTensor& indices, const Dimension
 }  // namespace
 
 void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indices,
-            const AnyTensor& output, const GatherOptions& options) {
+            const AnyTensor& output, const GatherOptions& options, Location where) {
   const Checker check{"gather"};
   const int axis = check.axis(input, options.axis);
   check_output(check, input, output, axis);
@@ -121,24 +152,28 @@ void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indic
   const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
                           apart_from(stream, all_indices, output), axis);
   const int width = arranged.widest_vector(target_of(stream));
-  launch<gather_elements>(stream, arranged.grid(width), arranged.indexed().vectorized(width),
-                          arranged.dense().vectorized(width), arranged.places(width));
+  launch<gather_elements>.named("gather")(
+      stream, arranged.grid(width), arranged.indexed().vectorized(width),
+      arranged.dense().vectorized(width),
+      arranged.places(width, policy_for(options.out_of_range, where)));
 }
 
 void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
-             const AnyTensor& output, const ScatterOptions& options) {
+             const AnyTensor& output, const ScatterOptions& options, Location where) {
   const Checker check{"scatter"};
   const int axis = check.axis(values, options.axis);
   check_output(check, values, output, axis);
   const AnyTensor all_indices = apart_from(stream, spread(check, indices, values.shape()), output);
   if (values.size() == 0) return;
 
+  const Policy policy = policy_for(options.out_of_range, where);
   const AnyTensor from = apart_from(stream, values, output);
   if (options.update == Update::replace) {
     const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
     const int width = arranged.widest_vector(target_of(stream));
-    launch<scatter_elements>(stream, arranged.grid(width), arranged.dense().vectorized(width),
-                             arranged.indexed().vectorized(width), arranged.places(width));
+    launch<scatter_elements>.named("scatter")(
+        stream, arranged.grid(width), arranged.dense().vectorized(width),
+        arranged.indexed().vectorized(width), arranged.places(width, policy));
     return;
   }
   // Atomics have at least 32 bits.
@@ -147,8 +182,9 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   const AnyTensor updated =
       is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
   const Arranged arranged(type.is_bool() ? as_bits(from) : from, updated, all_indices, axis);
-  launch<update_elements>(stream, arranged.grid(1), arranged.dense(), arranged.indexed(),
-                          arranged.places(1), options.update);
+  launch<update_elements>.named("scatter")(stream, arranged.grid(1), arranged.dense(),
+                                           arranged.indexed(), arranged.places(1, policy),
+                                           options.update);
   if (is_narrow) copy(stream, updated, output);
 }
 

@@ -118,7 +118,8 @@ void sort_columns(const Stream& stream, std::vector<Column> columns, int axis, b
   }
   const AnyTensor positions = order_of(stream, keys, descending);
   for (const Column& column : columns)
-    gather(stream, column.from, positions, column.to, {.axis = -1});
+    gather(stream, column.from, positions, column.to,
+           {.axis = -1, .out_of_range = OutOfRange::ignore});
 }
 
 /// Strided tensors may interleave, as the members of an array of structs do.

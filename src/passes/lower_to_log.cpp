@@ -1,6 +1,5 @@
-// No target needs a printf of its own: prints and failed bounds checks become stores to the log.
-
-#include <map>
+// No target needs a printf of its own: prints, failed assertions and failed bounds checks become
+// stores to the log.
 
 #include <mlir/IR/TypeUtilities.h>
 
@@ -38,13 +37,16 @@ class LogWriter {
   void store(Value position, Value value);
   void append_words(llvm::SmallVectorImpl<Value>& words, Value lane);
   void append_entry(llvm::ArrayRef<Value> words);
+  void report_fault(llvm::ArrayRef<Value> words);
 
   ir::Builder b_;
   Value log_;
   Value first_site_;
-  /// Variables for this unit's first fault, by their word of the header. Noting it there costs
-  /// selects rather than a branch and an atomic at each access, and they fold with a proved check.
-  std::map<std::uint32_t, Value> fault_;
+  /// Variables for this unit's first index out of range: whether there is one, its site, and the
+  /// words of the index and the length. Noting it there costs selects rather than a branch and an
+  /// atomic at each access, and they fold with a proved check.
+  llvm::SmallVector<Value> fault_;
+  static constexpr std::size_t fault_words = 6;
   std::vector<log::Site> sites_;
 };
 
@@ -99,6 +101,13 @@ void LogWriter::append_entry(llvm::ArrayRef<Value> words) {
             count_as_lost);
 }
 
+void LogWriter::report_fault(llvm::ArrayRef<Value> words) {
+  const Value earlier = atomic(Combiner::exchange, log::has_fault, 1, b_.boolean(true));
+  b_.branch(b_.compare(Predicate::eq, earlier, b_.word(0)), [&] {
+    for (const auto [k, value] : llvm::enumerate(words)) store(b_.word(log::fault_site + k), value);
+  });
+}
+
 void LogWriter::replace(ir::PrintOp print) {
   b_.stand_before(print);
   llvm::SmallVector<Value> words{b_.make<arith::AddIOp>(first_site_, b_.word(sites_.size()))};
@@ -113,7 +122,7 @@ void LogWriter::replace(ir::PrintOp print) {
       append_words(words, b_.lane_of(value, lane));
     }
   }
-  append_entry(words);
+  print.getFails() ? report_fault(words) : append_entry(words);
   sites_.push_back(std::move(site));
   print.erase();
 }
@@ -122,26 +131,18 @@ void LogWriter::watch(ir::InBoundsOp check) {
   b_.setLoc(check.getLoc());
   if (fault_.empty()) {
     b_.setInsertionPointToStart(&b_.kernel().front());
-    for (std::uint32_t position = log::has_fault; position < log::header_words; ++position) {
-      fault_[position] = b_.variable(b_.getI32Type());
-    }
+    while (fault_.size() < fault_words) fault_.push_back(b_.variable(b_.getI32Type()));
   }
   b_.setInsertionPointAfter(check);
-  const Value has_earlier = b_.get(fault_[log::has_fault]);
+  const Value has_earlier = b_.get(fault_.front());
   const Value keeps =
       b_.make<arith::OrIOp>(check.getResult(), b_.compare(Predicate::ne, has_earlier, b_.word(0)));
-  const auto note = [&](std::uint32_t position, Value value) {
-    llvm::SmallVector<Value, 2> words;
-    append_words(words, value);
-    for (const Value next : words) {
-      const Value variable = fault_[position++];
-      b_.set(variable, b_.select(keeps, b_.get(variable), next));
-    }
-  };
-  note(log::has_fault, b_.word(1));
-  note(log::fault_site, b_.word(sites_.size()));
-  note(log::fault_index, check.getIndex());
-  note(log::fault_length, check.getLength());
+  llvm::SmallVector<Value> words{b_.word(1), b_.word(sites_.size())};
+  append_words(words, check.getIndex());
+  append_words(words, check.getLength());
+  for (const auto [word, variable] : llvm::zip_first(words, fault_)) {
+    b_.set(variable, b_.select(keeps, b_.get(variable), word));
+  }
   sites_.push_back({ir::line_of(check.getLoc()),
                     "index {} is out of range for a length of {}",
                     {{integer_element(check.getIndex().getType(), check.getIsSigned())},
@@ -152,17 +153,11 @@ std::vector<log::Site> LogWriter::finish() {
   if (fault_.empty()) return std::move(sites_);
   b_.setLoc(b_.kernel().getLoc());
   b_.setInsertionPoint(b_.kernel().front().getTerminator());
-  const Value zero = b_.word(0);
-  const auto write_fault = [&] {
-    for (const auto& [position, variable] : llvm::drop_begin(fault_)) {
-      Value value = b_.get(variable);
-      if (position == log::fault_site) value = b_.make<arith::AddIOp>(first_site_, value);
-      store(b_.word(position), value);
-    }
-  };
-  b_.branch(b_.compare(Predicate::ne, b_.get(fault_[log::has_fault]), zero), [&] {
-    const Value earlier = atomic(Combiner::exchange, log::has_fault, 1, b_.boolean(true));
-    b_.branch(b_.compare(Predicate::eq, earlier, zero), write_fault);
+  b_.branch(b_.compare(Predicate::ne, b_.get(fault_.front()), b_.word(0)), [&] {
+    auto words = llvm::map_to_vector(llvm::drop_begin(fault_),
+                                     [&](Value variable) { return b_.get(variable); });
+    words.front() = b_.make<arith::AddIOp>(first_site_, words.front());
+    report_fault(words);
   });
   return std::move(sites_);
 }

@@ -35,6 +35,13 @@ inline Use& use_by(StreamState& stream, Uses& uses) {
   return own != uses.end() ? *own : uses.emplace_back(Use{.stream = &stream});
 }
 
+/// The channels of the device's log in which a kernel may have reported that some data is bad.
+/// Guarded by the log.
+struct Dependence {
+  std::uint64_t channels = 0;
+  std::uint64_t time = 0;  ///< A channel that has been read since then no longer counts.
+};
+
 /// The memory behind a buffer and its sub-buffers, with a count of their handles.
 class Allocation {
  public:
@@ -63,7 +70,8 @@ class Allocation {
   std::size_t bytes = 0;
   /// Allocated in a capture that is still open, whose other buffers may have the same memory.
   std::atomic<bool> is_scratch = false;
-  Uses uses;  ///< Guarded by the device's `Streams`, while it has handles.
+  Uses uses;           ///< Guarded by the device's `Streams`, while it has handles.
+  Dependence reports;  ///< That of the work which wrote it.
   /// A handle to each of the user's streams on which it is exposed, so that their work up to its
   /// end can be waited for. Guarded like the uses.
   std::vector<StreamState*> borrowed_streams;

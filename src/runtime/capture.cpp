@@ -12,6 +12,7 @@ Capture::~Capture() {
 }
 
 void Capture::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+  kernels_.insert(kernel.shared_from_this());
   commands_.emplace_back(hal::Launch{.kernel = &kernel,
                                      .cubes = dispatch.cubes,
                                      .buffers = {dispatch.buffers.begin(), dispatch.buffers.end()},

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "hal/queue.hpp"
@@ -10,7 +11,8 @@
 
 namespace cubist::runtime {
 
-/// The commands of a graph, and a handle to each allocation that they use. It is not thread-safe.
+/// The commands of a graph, and a handle to each allocation and kernel that they use.
+/// It is not thread-safe.
 class Capture : public hal::Commands {
  public:
   Capture() = default;
@@ -36,6 +38,7 @@ class Capture : public hal::Commands {
 
  private:
   std::vector<hal::Command> commands_;
+  std::unordered_set<std::shared_ptr<const hal::Kernel>> kernels_;
   std::vector<Access> accesses_;
   std::unordered_map<const Allocation*, std::size_t> numbers_;  ///< Among the accesses.
   std::vector<Allocation*> scratch_;

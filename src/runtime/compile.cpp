@@ -10,7 +10,6 @@
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/options.hpp"
-#include "trace/recorder.hpp"
 
 namespace cubist {
 namespace {
@@ -35,16 +34,15 @@ const hal::Exporter& exporter_for(const Target& target) {
                                                "', but code is exported only for: " + good);
 }
 
-trace::Record record_for(const Target& target, const detail::KernelCall& call,
+trace::Record record_for(const Target& target, const runtime::KernelFunction& function,
                          trace::Signature signature) {
   const std::string who = "the target " + target.architecture;
   if (runtime::count_units({.units = signature.units}, target, who) == 0) {
     throw Error(ErrorKind::invalid_argument, "a cube needs at least one unit on each axis");
   }
+  trace::HostCode code(function.entries);
   trace::Record record =
-      trace::Recorder(std::move(signature), target, trace::usual_sampling).record([&] {
-        call.run(call.arguments);
-      });
+      function.record(std::move(signature), target, trace::usual_sampling, &code);
   runtime::require_room_for_arguments(record, target, who);
   return record;
 }
@@ -82,16 +80,17 @@ Target target_named(std::string_view name) {
               "the target's name is '" + std::string(name) + "', but must be one of: " + good);
 }
 
-CompiledKernel runtime::compile_for(const Target& target, const detail::KernelCall& call,
+CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& function,
                                     trace::Signature signature,
                                     std::span<const std::uint64_t> scalars) {
   exporter_for(target);  // a wrong backend explains more than any limit of its target
-  const trace::Record record = record_for(target, call, std::move(signature));
-  const auto print = std::ranges::find(record.operations, trace::Op::print, &trace::Operation::op);
-  if (print != record.operations.end()) {
-    throw Error(ErrorKind::unsupported, trace::to_string(print->where) +
-                                            ": an exported kernel cannot print, because only "
-                                            "Cubist's own devices read the log");
+  const trace::Record record = record_for(target, function, std::move(signature));
+  for (const trace::Operation& operation : record.operations) {
+    if (operation.op != trace::Op::print && operation.op != trace::Op::assertion) continue;
+    throw Error(ErrorKind::unsupported,
+                trace::to_string(operation.where) + ": an exported kernel cannot " +
+                    (operation.op == trace::Op::print ? "print" : "use device_assert") +
+                    ", because only Cubist's own devices read the log");
   }
   CompiledKernel kernel =
       generate(record, target, dump_to(environment_variable("CUBIST_DUMP"), record.signature.name));
@@ -99,14 +98,14 @@ CompiledKernel runtime::compile_for(const Target& target, const detail::KernelCa
   return kernel;
 }
 
-void runtime::dump_for_target(const std::string& name, const detail::KernelCall& call,
+void runtime::dump_for_target(const std::string& name, const KernelFunction& function,
                               trace::Signature signature, const Dump& dump) {
   const Target target = target_named(name);
   const Dump named = [&](std::string_view extension, std::string_view text) {
     dump(name + "." + std::string(extension), text);
   };
   try {
-    generate(record_for(target, call, std::move(signature)), target, named);
+    generate(record_for(target, function, std::move(signature)), target, named);
   } catch (const Error& error) {
     named(error.kind() == ErrorKind::internal ? "failed.txt" : "refused.txt", error.what());
   }

@@ -5,18 +5,19 @@
 #include <string>
 
 #include "cubist/compile.hpp"
+#include "runtime/kernel_function.hpp"
 #include "trace/dump.hpp"
 #include "trace/record.hpp"
 
 namespace cubist::runtime {
 
 /// What `compile` gives for a call with these scalars.
-CompiledKernel compile_for(const Target& target, const detail::KernelCall& call,
+CompiledKernel compile_for(const Target& target, const KernelFunction& function,
                            trace::Signature signature, std::span<const std::uint64_t> scalars);
 
 /// Dumps a launch's kernel for a ready-made target too: its stages as `NAME.EXTENSION`, or the
 /// reason why it has no code as `NAME.refused.txt`.
-void dump_for_target(const std::string& name, const detail::KernelCall& call,
+void dump_for_target(const std::string& name, const KernelFunction& function,
                      trace::Signature signature, const Dump& dump);
 
 }  // namespace cubist::runtime

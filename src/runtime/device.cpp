@@ -115,7 +115,7 @@ void Device::trim() const {
 void Device::sync() const {
   runtime::require_no_capture_by_this_thread(*state_, "wait for the device");
   state_->streams().sync();
-  state_->deliver(state_->streams().this_threads());
+  state_->deliver(state_->streams().this_threads(), runtime::DeviceLog::all_channels);
 }
 
 double Device::time(void (*call)(const void*), const void* function) const {

@@ -14,7 +14,8 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions opt
       profiler_(options_.profile_file->empty()
                     ? nullptr
                     : std::make_unique<Profiler>(*options_.profile_file)),
-      kernels_(*backend_, options_, disk_cache_, profiler_.get()),
+      log_(*this),
+      kernels_(*backend_, options_, disk_cache_, log_, profiler_.get()),
       streams_(*this),
       pool_({.device = this,
              .name = backend_->properties().name,
@@ -22,8 +23,7 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions opt
              .splits = backend_->traits().splits_allocations,
              .passes_on_uses = backend_->traits().queues == hal::Queues::concurrent,
              .cap = options_.memory_cap_bytes.value_or(SIZE_MAX)}),
-      transfers_(*this),
-      log_(*this) {}
+      transfers_(*this) {}
 
 AnyBuffer DeviceState::allocate(const StreamState& stream, Type type, std::size_t count) {
   const hal::Traits& traits = backend_->traits();
@@ -39,6 +39,7 @@ AnyBuffer DeviceState::allocate(const StreamState& stream, Type type, std::size_
     dropped_.collect_all();
     allocation = pool_.allocate(bytes, arena);
   }
+  allocation->reports = {};
   AnyBuffer buffer = detail::BufferAccess::over(allocation, type, count);
   if (!traits.splits_allocations) backend_->reuse(*allocation->place.memory, bytes);
   return buffer;
@@ -56,9 +57,14 @@ void DeviceState::trim() {
   transfers_.trim();
 }
 
-void DeviceState::deliver(StreamState& stream) {
+void DeviceState::deliver(StreamState& stream, DeviceLog::Channels channels) {
   dropped_.collect_all();
-  log_.deliver(stream);
+  log_.deliver(stream, channels);
+}
+
+void DeviceState::drop_old_kernels() {
+  const std::vector<std::shared_ptr<CachedKernel>> old = kernels_.take_oldest();
+  if (!old.empty() && !backend_->traits().is_immediate) streams_.sync();
 }
 
 void DeviceState::require_own(const DeviceState& owner, std::string_view what,

@@ -45,7 +45,11 @@ class DeviceState {
   void trim();
 
   /// What follows any wait for the device: memory is let go, prints come out, faults are thrown.
-  void deliver(StreamState& stream);
+  /// Those of another stream are left to it, unless this one's work depends on them.
+  void deliver(StreamState& stream) { deliver(stream, log_.channels_of(stream)); }
+  void deliver(StreamState& stream, DeviceLog::Channels channels);
+  /// If the kernels in memory are at their limit, waits for the device and frees the oldest.
+  void drop_old_kernels();
 
   /// Throws "WHAT belongs to OWNER, but USER is on THIS".
   void require_own(const DeviceState& owner, std::string_view what, std::string_view user) const;
@@ -58,12 +62,12 @@ class DeviceState {
   DiskCache disk_cache_;
   std::unique_ptr<Profiler> profiler_;
   std::recursive_mutex tuning_mutex_;
+  DeviceLog log_;
   KernelCache kernels_;
   Streams streams_;
   Pool pool_;
   Transfers transfers_;
   Held dropped_;
-  DeviceLog log_;
 };
 
 }  // namespace cubist::runtime

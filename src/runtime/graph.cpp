@@ -16,7 +16,7 @@ struct GraphState {
   DeviceState* device = nullptr;
   Capture capture;
   std::unique_ptr<hal::Graph> prepared;  ///< Null if there are no commands.
-  bool uses_log = false;
+  DeviceLog::Channels log_channels = 0;
   bool is_rehearsed = false;  ///< It then lacks its launches, or works on a trial's copies.
   std::mutex replaying;       ///< A driver's graph is not thread-safe.
 };
@@ -65,7 +65,7 @@ Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void
   if (!state.capture.commands().empty()) {
     state.prepared = state.device->backend().make_graph(state.capture.commands());
   }
-  state.uses_log = state.device->log().is_among(state.capture.accesses());
+  state.log_channels = state.device->log().channels_among(state.capture.accesses());
   return graph;
 }
 
@@ -86,8 +86,7 @@ void Graph::replay(const Stream& stream) const {
   }
   const runtime::Span span(stream, Activity::graph, "replay");
   const std::scoped_lock lock(state.replaying);
-  const auto log_lock =
-      state.uses_log ? state.device->log().expect_news() : std::unique_lock<std::mutex>();
+  const runtime::DeviceLog::Writing writing(state.device->log(), target, state.log_channels);
   target.replay(state.capture.accesses(), *state.prepared, state.capture.commands());
 }
 

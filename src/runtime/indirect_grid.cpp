@@ -34,8 +34,8 @@ void check_grid(Slice<const U32> given, U32 units, Slice<U32> checked, Slice<U32
     header[unsigned{log::has_fault}] = 1;
     header[unsigned{log::fault_site}] = DeviceLog::grid_site;
     for (unsigned axis = 0; axis < cubes.size(); ++axis)
-      header[log::fault_index + axis] = cubes[axis];
-    header[log::fault_index + cubes.size()] = units;
+      header[log::fault_values + axis] = cubes[axis];
+    header[log::fault_values + cubes.size()] = units;
   }
 }
 
@@ -58,10 +58,11 @@ AnyBuffer checked_cubes(const Stream& stream, const IndirectGrid& grid) {
   if (units == 0) return {};
 
   const Buffer<std::uint32_t> checked = stream.empty<std::uint32_t>(3);
-  const auto lock = device.log().expect_news();
+  const DeviceLog::Channel channel = DeviceLog::channel_for(state, false);
+  const AnyBuffer& header = device.log().buffer(channel);
+  const DeviceLog::Writing writing(device.log(), state, DeviceLog::set_of(channel));
   // With checks, it might take the log itself.
-  launch_unchecked<check_grid>(stream, {}, grid.cubes, units, checked,
-                               device.log().buffer(state).subbuffer(0, log::header_words));
+  launch_unchecked<check_grid>(stream, {}, grid.cubes, units, checked, header);
   return checked;
 }
 

@@ -1,80 +1,105 @@
 #include "runtime/kernel_cache.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <utility>
 
-#include "cubist/error.hpp"
 #include "hal/float_environment.hpp"
 #include "runtime/compile.hpp"
+#include "runtime/device_log.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/profile/profiler.hpp"
-#include "trace/recorder.hpp"
 
 namespace cubist::runtime {
 namespace {
 
-void require_unchanged(const trace::Record& first, const trace::Record& again) {
-  const trace::Operation* changed = trace::first_difference(first, again);
-  if (changed == nullptr) return;
-  throw Error(ErrorKind::invalid_kernel,
-              trace::to_string(changed->where) + ": " + again.signature.name +
-                  " records differently than at its first launch, so it depends on something other "
-                  "than its arguments, such as a global variable\n  other devices would go on "
-                  "running the first recording: pass the value as a parameter");
-}
+constexpr std::size_t most_kernels = 2048;
 
 }  // namespace
 
-const hal::Kernel* KernelCache::find(std::string_view key) {
+std::shared_ptr<CachedKernel> KernelCache::find(std::string_view key) {
   const std::shared_lock lock(mutex_);
   const auto entry = entries_.find(key);
-  return entry == entries_.end() ? nullptr : entry->second.ready.load(std::memory_order_acquire);
+  if (entry == entries_.end() || !entry->second->is_ready) return nullptr;
+  entry->second->last_use.store(misses_, std::memory_order_relaxed);
+  return entry->second;
 }
 
-const hal::Kernel& KernelCache::record_and_compile(std::string_view key,
-                                                   const detail::KernelCall& call,
-                                                   trace::Signature signature) {
-  Entry* entry = nullptr;
+std::shared_ptr<CachedKernel> KernelCache::record_and_compile(std::string_view key,
+                                                              const KernelFunction& function,
+                                                              trace::Signature signature) {
+  std::shared_ptr<CachedKernel> entry;
   {
     const std::unique_lock lock(mutex_);
-    entry = &entries_[std::string(key)];
+    std::shared_ptr<CachedKernel>& slot = entries_[std::string(key)];
+    if (slot == nullptr) slot = std::make_shared<CachedKernel>();
+    slot->last_use = ++misses_;
+    entry = slot;
   }
   const std::scoped_lock compiling(entry->compiling);
-  if (const hal::Kernel* kernel = entry->ready.load()) return *kernel;
-
-  const auto start = std::chrono::steady_clock::now();
-  const bool audits = backend_.audits_recordings();
-  // Sampling adds no operations, so a second recording need not repeat it.
-  const trace::Sampling sampling = entry->record ? trace::no_sampling
-                                   : audits      ? trace::thorough_sampling
-                                                 : trace::usual_sampling;
-  trace::Record record =
-      trace::Recorder(std::move(signature), backend_.properties().target, sampling).record([&] {
-        call.run(call.arguments);
-      });
-  if (entry->record) {
-    require_unchanged(*entry->record, record);
-    return *entry->kernel;
+  if (!entry->is_ready) {
+    compile(*entry, function, std::move(signature));
+    entry->is_ready = true;
+  } else if (entry->audit != nullptr) {
+    entry->audit->before_launch(function);
   }
-  require_room_for_arguments(record, backend_.properties().target, backend_.properties().name);
+  return entry;
+}
+
+void KernelCache::compile(CachedKernel& entry, const KernelFunction& function,
+                          trace::Signature signature) {
+  const auto start = std::chrono::steady_clock::now();
+  const Target& target = backend_.properties().target;
+  const bool is_thorough = backend_.audits_recordings();
+  trace::HostCode code(function.entries);
+  const trace::Sampling sampling = is_thorough         ? trace::thorough_sampling
+                                   : code.is_cubists() ? trace::no_sampling
+                                                       : trace::usual_sampling;
+  const trace::Record record = function.record(std::move(signature), target, sampling, &code);
+  if (is_thorough || !code.is_closed()) {
+    entry.audit = std::make_unique<Audit>(record, target, code, is_thorough);
+  }
+  if (!code.is_closed() && options_.log == LogLevel::info) {
+    std::fprintf(stderr,
+                 "cubist: auditing %s, whose code may see more than its arguments (%zu statics)\n",
+                 record.signature.name.c_str(), code.statics().size());
+  }
+  require_room_for_arguments(record, target, backend_.properties().name);
   const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
   {
     const hal::DefaultFloatEnvironment environment;
     auto [kernel, was_loaded] = stored_.obtain(record, dump);
-    entry->kernel = std::move(kernel);
+    entry.kernel = std::move(kernel);
     account_for(record.signature.name, was_loaded, start);
   }
+  entry.first_site = log_.add_sites(entry.kernel->log);
+  entry.prints = trace::log::prints(record);
   if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty()) {
-    dump_for_target(other, call, record.signature, dump);
+    dump_for_target(other, function, record.signature, dump);
   }
-  if (audits) {
-    entry->record = std::make_unique<trace::Record>(std::move(record));
-  } else {
-    entry->ready.store(entry->kernel.get(), std::memory_order_release);
+}
+
+std::vector<std::shared_ptr<CachedKernel>> KernelCache::take_oldest() {
+  const std::unique_lock lock(mutex_);
+  if (entries_.size() < most_kernels + held_) return {};
+  std::vector<decltype(entries_)::iterator> unused;
+  for (auto at = entries_.begin(); at != entries_.end(); ++at) {
+    const std::shared_ptr<CachedKernel>& entry = at->second;
+    if (entry.use_count() == 1 && entry->kernel.use_count() <= 1 && !entry->is_pinned) {
+      unused.push_back(at);
+    }
   }
-  return *entry->kernel;
+  held_ = entries_.size() - unused.size();
+  // Many at once, since freeing them waits for the device.
+  std::ranges::sort(unused, {}, [](const auto& at) { return at->second->last_use.load(); });
+  std::vector<std::shared_ptr<CachedKernel>> oldest;
+  for (const auto& at : std::span(unused).first(unused.size() / 4)) {
+    oldest.push_back(std::move(at->second));
+    entries_.erase(at);
+  }
+  return oldest;
 }
 
 void KernelCache::account_for(const std::string& name, bool was_loaded,

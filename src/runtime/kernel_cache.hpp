@@ -9,51 +9,73 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
-#include "cubist/detail/arguments.hpp"
 #include "hal/device.hpp"
+#include "runtime/audit.hpp"
 #include "runtime/cache/stored_kernels.hpp"
-#include "trace/record.hpp"
+#include "runtime/kernel_function.hpp"
 
 namespace cubist::runtime {
 
+class DeviceLog;
 class Profiler;
+
+/// It stays in its cache while anything else holds it, or its `kernel`.
+struct CachedKernel {
+  std::shared_ptr<const hal::Kernel> kernel;
+  std::unique_ptr<Audit> audit;  ///< Null if its code can see nothing but its arguments.
+  std::uint32_t first_site = 0;
+  bool prints = false;
+  /// It is in a graph of the user's own, whose end Cubist does not see.
+  std::atomic<bool> is_pinned = false;
+
+  std::mutex compiling;
+  std::atomic<bool> is_ready = false;
+  std::atomic<std::uint64_t> last_use = 0;
+};
 
 /// One device's compiled kernels, by the launch's key. Thread-safe; a kernel is compiled once,
 /// however many threads ask for it, and a failure is not remembered.
 class KernelCache {
  public:
-  KernelCache(hal::Device& backend, const DeviceOptions& options, DiskCache& disk,
+  KernelCache(hal::Device& backend, const DeviceOptions& options, DiskCache& disk, DeviceLog& log,
               Profiler* profiler)
-      : backend_(backend), options_(options), stored_(backend, disk), profiler_(profiler) {}
+      : backend_(backend),
+        options_(options),
+        stored_(backend, disk),
+        log_(log),
+        profiler_(profiler) {}
 
-  /// Null unless the kernel can be launched without recording it.
-  const hal::Kernel* find(std::string_view key);
-  const hal::Kernel& record_and_compile(std::string_view key, const detail::KernelCall& call,
-                                        trace::Signature signature);
+  /// Null unless it has been compiled.
+  std::shared_ptr<CachedKernel> find(std::string_view key);
+  std::shared_ptr<CachedKernel> record_and_compile(std::string_view key,
+                                                   const KernelFunction& function,
+                                                   trace::Signature signature);
+  /// Empty unless the cache is full. Queued work may still use what it gives.
+  std::vector<std::shared_ptr<CachedKernel>> take_oldest();
+
   DeviceStatistics statistics();
   [[nodiscard]] const Digest& compiler() const { return stored_.compiler(); }
 
  private:
-  struct Entry {
-    std::mutex compiling;
-    std::unique_ptr<hal::Kernel> kernel;
-    std::atomic<const hal::Kernel*> ready = nullptr;
-    std::unique_ptr<trace::Record> record;  ///< Kept only for a device that audits recordings.
-  };
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
+  void compile(CachedKernel& entry, const KernelFunction& function, trace::Signature signature);
   void account_for(const std::string& name, bool was_loaded,
                    std::chrono::steady_clock::time_point start);
 
   hal::Device& backend_;
   const DeviceOptions& options_;
   StoredKernels stored_;
+  DeviceLog& log_;
   Profiler* profiler_;  ///< Null if there is no profile.
   std::shared_mutex mutex_;
-  std::unordered_map<std::string, Entry, Hash, std::equal_to<>> entries_;
+  std::unordered_map<std::string, std::shared_ptr<CachedKernel>, Hash, std::equal_to<>> entries_;
+  std::uint64_t misses_ = 0;  ///< The clock of `last_use`.
+  std::size_t held_ = 0;      ///< The entries that could not go when the cache was last full.
   DeviceStatistics statistics_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <limits>
 #include <optional>
@@ -20,7 +21,9 @@
 #include "runtime/limits.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 #include "trace/indirect_grid.hpp"
+#include "trace/modules.hpp"
 #include "trace/recorder.hpp"
+#include "trace/stack.hpp"
 
 namespace cubist::runtime {
 
@@ -35,10 +38,11 @@ struct LaunchArguments {
   std::vector<std::uint64_t> scalars;
   std::vector<Type> scalar_types;
   std::uint64_t largest_index = 0;
+  std::vector<const void*> entries;  ///< The kernel's code, and that of its functors.
   /// By the kernel's identity. A hit here takes no lock and hashes nothing.
   struct Recent {
     const DeviceState* device = nullptr;
-    const hal::Kernel* kernel = nullptr;
+    std::shared_ptr<CachedKernel> kernel;
     std::string key;
   };
   std::array<Recent, 61> recent;
@@ -101,6 +105,7 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
   arguments.scalars.clear();
   arguments.scalar_types.clear();
   arguments.largest_index = 0;
+  arguments.entries.clear();
   return arguments;
 }
 
@@ -128,18 +133,40 @@ void bind(LaunchArguments& arguments, const AnyBuffer& buffer, std::size_t width
     arguments.accesses.emplace_back(detail::BufferAccess::allocation(buffer), writes);
 }
 
-const hal::Kernel* find_kernel(DeviceState& device, const detail::KernelCall& call,
-                               LaunchArguments& arguments) {
-  auto& recent =
-      arguments.recent[reinterpret_cast<std::uintptr_t>(call.identity) % arguments.recent.size()];
-  if (recent.device == &device && recent.key == arguments.key) return recent.kernel;
-  const hal::Kernel* kernel = device.kernels().find(arguments.key);
-  if (kernel != nullptr) {
+std::uint64_t serial_of(detail::Identity& identity) {
+  static std::atomic<std::uint64_t> given = 0;
+  const std::atomic_ref serial(identity.serial);
+  std::uint64_t known = serial.load(std::memory_order_relaxed);
+  if (known != 0) return known;
+  serial.compare_exchange_strong(known, ++given);
+  return serial.load();
+}
+
+/// It stays alive until this thread's next launch.
+CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, std::uint64_t serial,
+                          LaunchArguments& arguments, int index_bits) {
+  DeviceState& device = stream.device();
+  const KernelFunction function{call, arguments.entries};
+  auto& recent = arguments.recent[serial % arguments.recent.size()];
+  if (recent.device != &device || recent.key != arguments.key) {
+    std::shared_ptr<CachedKernel> kernel = device.kernels().find(arguments.key);
+    const bool is_new = kernel == nullptr;
+    if (is_new) {
+      trace::with_stack(trace::compiler_stack_bytes, [&] {
+        if (!stream.is_capturing()) device.drop_old_kernels();
+        kernel = device.kernels().record_and_compile(
+            arguments.key, function,
+            signature_of(call, arguments, index_bits,
+                         device.options().checks.value_or(Checks::silent)));
+      });
+    }
     recent.key = arguments.key;
     recent.device = &device;
-    recent.kernel = kernel;
+    recent.kernel = std::move(kernel);
+    if (is_new) return *recent.kernel;
   }
-  return kernel;
+  if (recent.kernel->audit != nullptr) recent.kernel->audit->before_launch(function);
+  return *recent.kernel;
 }
 
 /// Gives the place from which the host is to read the grid's size, if it can.
@@ -155,14 +182,17 @@ hal::Place bind_indirect_cubes(const hal::Device& backend, LaunchArguments& argu
   return {};
 }
 
-void dispatch(StreamState& stream, const hal::Kernel& kernel, LaunchArguments& arguments,
+void dispatch(StreamState& stream, CachedKernel& cached, LaunchArguments& arguments,
               hal::Place cubes_at) {
-  std::unique_lock<std::mutex> log_lock;
+  const hal::Kernel& kernel = *cached.kernel;
+  if (stream.is_captured_by_owner()) cached.is_pinned = true;
+  std::optional<DeviceLog::Writing> writing;
   if (!kernel.log.sites.empty()) {
     DeviceLog& log = stream.device().log();
-    log_lock = log.expect_news();
-    bind(arguments, log.buffer(stream), 1, true);
-    arguments.scalars.push_back(log.first_site(kernel));
+    const DeviceLog::Channel channel = DeviceLog::channel_for(stream, cached.prints);
+    bind(arguments, log.buffer(channel), 1, true);
+    arguments.scalars.push_back(cached.first_site);
+    writing.emplace(log, stream, DeviceLog::set_of(channel));
   }
   stream.submit(arguments.accesses, [&](hal::Commands& commands) {
     commands.launch(kernel,
@@ -174,9 +204,11 @@ void compile_without_device(const detail::KernelCall& call, LaunchArguments& arg
   // The code must serve any lengths, with which parts of one allocation may come to overlap.
   group_overlapping_buffers(arguments, true);
   const int index_bits = index_bits_for(arguments.largest_index);
-  *arguments.result =
-      compile_for(*arguments.target, call,
-                  signature_of(call, arguments, index_bits, Checks::silent), arguments.scalars);
+  trace::with_stack(trace::compiler_stack_bytes, [&] {
+    *arguments.result =
+        compile_for(*arguments.target, {call, arguments.entries},
+                    signature_of(call, arguments, index_bits, Checks::silent), arguments.scalars);
+  });
 }
 
 }  // namespace
@@ -251,7 +283,20 @@ void Launch::add_to_key(const void* bytes, std::size_t count) {
   arguments_.key.append(static_cast<const char*>(bytes), count);
 }
 
+void Launch::add_functor(Identity& identity, const void* code) {
+  runtime::append_words(arguments_.key, runtime::serial_of(identity));
+  arguments_.entries.push_back(code);
+}
+
+void Launch::add_function(const void* code) {
+  // Another function may come to this address once a plug-in has been unloaded.
+  runtime::append_words(arguments_.key, reinterpret_cast<std::uintptr_t>(code),
+                        trace::unloaded_modules());
+  arguments_.entries.push_back(code);
+}
+
 void Launch::submit(const KernelCall& call) {
+  arguments_.entries.push_back(reinterpret_cast<const void*>(call.run));
   if (stream_ == nullptr) {
     runtime::compile_without_device(call, arguments_);
     return;
@@ -276,24 +321,19 @@ void Launch::submit(const KernelCall& call) {
                                    (std::uint64_t{buffer.alias_group} << 32U));
   }
   key += call.name;
+  const std::uint64_t serial = runtime::serial_of(*call.identity);
   // The identity comes last, where it can always be found, so keys of two kernels never agree.
   runtime::append_words(key, grid.units.x | (grid.units.y << 16U) | (grid.units.z << 32U),
-                        index_bits | (arguments_.is_flat ? 1 : 0),
-                        reinterpret_cast<std::uintptr_t>(call.identity));
+                        index_bits | (arguments_.is_flat ? 1 : 0), serial);
 
-  const hal::Kernel* kernel = runtime::find_kernel(stream_->device(), call, arguments_);
-  if (kernel == nullptr) {
-    kernel = &stream_->device().kernels().record_and_compile(
-        key, call,
-        runtime::signature_of(call, arguments_, index_bits,
-                              stream_->device().options().checks.value_or(Checks::silent)));
-  }
+  runtime::CachedKernel& cached =
+      runtime::find_kernel(*stream_, call, serial, arguments_, index_bits);
   if (runtime::is_warming_up()) return;
   std::optional<runtime::Span> span;
   if (stream_->device().profiler() != nullptr) {
-    span.emplace(RuntimeAccess::handle(*stream_), Activity::kernel, kernel->name, call.work);
+    span.emplace(RuntimeAccess::handle(*stream_), Activity::kernel, cached.kernel->name, call.work);
   }
-  runtime::dispatch(*stream_, *kernel, arguments_, cubes_at);
+  runtime::dispatch(*stream_, cached, arguments_, cubes_at);
 }
 
 }  // namespace cubist::detail

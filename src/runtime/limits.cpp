@@ -52,8 +52,8 @@ void require_room_for_arguments(const trace::Record& record, const Target& targe
   throw Error(ErrorKind::limit_exceeded,
               signature.name + " has " + std::to_string(words) +
                   " words of arguments (two for a buffer, one for a scalar" +
-                  (logs ? ", three for print and reports" : "") + "), and " + who + " allows " +
-                  std::to_string(target.max_argument_words));
+                  (logs ? ", three for print, assertions and reports" : "") + "), and " + who +
+                  " allows " + std::to_string(target.max_argument_words));
 }
 
 }  // namespace cubist::runtime

@@ -9,9 +9,12 @@
 
 namespace cubist::detail {
 
-void record_print(const Format& format, std::initializer_list<Printed> arguments) {
+namespace {
+
+/// The printed values follow those that are given.
+void record_text(Op op, std::vector<Operand> values, const Format& format,
+                 std::initializer_list<Printed> arguments) {
   std::vector<std::optional<std::string_view>> texts;
-  std::vector<Operand> values;
   std::vector<Type> types;
   int lanes = 0;
   for (const Printed& argument : arguments) {
@@ -21,10 +24,11 @@ void record_print(const Format& format, std::initializer_list<Printed> arguments
     types.push_back(argument.value.handle.type());
     lanes += types.back().width;
   }
-  if (lanes > trace::log::max_printed_lanes) {
-    reject(format.where, "one print takes at most " +
-                             std::to_string(trace::log::max_printed_lanes) +
-                             " lanes, but was given " + std::to_string(lanes));
+  const int most = op == Op::print ? trace::log::max_printed_lanes : trace::log::max_asserted_lanes;
+  if (lanes > most) {
+    reject(format.where, std::string(op == Op::print ? "one print" : "one device_assert") +
+                             " takes at most " + std::to_string(most) + " lanes, but was given " +
+                             std::to_string(lanes));
   }
   std::string for_values;
   try {
@@ -33,7 +37,19 @@ void record_print(const Format& format, std::initializer_list<Printed> arguments
   } catch (const Error& error) {
     reject(format.where, error.what());
   }
-  record(Op::print, {}, values, intern(for_values, format.where), format.where);
+  record(op, {}, values, intern(for_values, format.where), format.where);
+}
+
+}  // namespace
+
+void record_print(const Format& format, std::initializer_list<Printed> arguments) {
+  record_text(Op::print, {}, format, arguments);
+}
+
+void record_assertion(const Operand& condition, const Format& format,
+                      std::initializer_list<Printed> arguments) {
+  const Operand holds{make({Element::boolean}, condition), condition.where};
+  record_text(Op::assertion, {holds}, {format.text, condition.where}, arguments);
 }
 
 }  // namespace cubist::detail

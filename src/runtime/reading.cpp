@@ -1,5 +1,7 @@
 // Pinned memory, and reads that do not wait.
 
+#include <algorithm>
+#include <map>
 #include <mutex>
 #include <string>
 
@@ -12,9 +14,12 @@
 namespace cubist {
 namespace runtime {
 
-class ReadingState {
+namespace {
+
+/// A buffer's bytes on their way to the host.
+class Arrival {
  public:
-  ReadingState(const Stream& stream, const AnyBuffer& buffer)
+  Arrival(const Stream& stream, const AnyBuffer& buffer)
       : device_(detail::RuntimeAccess::state(stream).device()), size_(buffer.size_bytes()) {
     StreamState& state = detail::RuntimeAccess::state(stream);
     state.require_no_capture("read a buffer");
@@ -34,9 +39,9 @@ class ReadingState {
     if (arrival_ == nullptr) arrival_ = state.record(hal::Timing::off);
     arrival_->is_done();  // starts it
   }
-  ReadingState(const ReadingState&) = delete;
-  ReadingState& operator=(const ReadingState&) = delete;
-  ~ReadingState() {
+  Arrival(const Arrival&) = delete;
+  Arrival& operator=(const Arrival&) = delete;
+  ~Arrival() {
     if (!has_arrived_ && device_.backend().traits().stages_transfers)
       device_.transfers().hold(std::move(arrival_), std::move(bytes_), size_);
   }
@@ -44,13 +49,12 @@ class ReadingState {
   [[nodiscard]] bool is_done() const { return arrival_->is_done(); }
 
   std::span<const std::byte> wait() {
-    const std::scoped_lock lock(mutex_);
     arrival_->wait();
     if (snapshot_.size() != 0) {
       device_.transfers().read(device_.streams().this_threads(), snapshot_, {bytes_.get(), size_});
       snapshot_ = {};
     }
-    if (!std::exchange(has_arrived_, true)) device_.deliver(device_.streams().this_threads());
+    has_arrived_ = true;
     return {bytes_.get(), size_};
   }
 
@@ -59,9 +63,48 @@ class ReadingState {
   std::size_t size_;
   std::shared_ptr<std::byte> bytes_;
   std::shared_ptr<hal::Event> arrival_;
-  std::mutex mutex_;
   AnyBuffer snapshot_;  ///< On a device that can read only by waiting.
   bool has_arrived_ = false;
+};
+
+}  // namespace
+
+class ReadingState {
+ public:
+  ReadingState(const Stream& stream, const AnyBuffer& buffer)
+      : device_(detail::RuntimeAccess::state(stream).device()), elements_(stream, buffer) {
+    // Reading the log at the end would wait for all the work that has been queued by then.
+    DeviceLog& log = device_.log();
+    const DeviceLog::Channels unread = log.channels_of(detail::RuntimeAccess::state(stream));
+    DeviceLog::for_each(unread & ~DeviceLog::set_of(DeviceLog::prints), [&](auto channel) {
+      has_fault_.try_emplace(channel, stream,
+                             log.buffer(channel).subbuffer(trace::log::has_fault, 1));
+    });
+  }
+
+  [[nodiscard]] bool is_done() const {
+    return elements_.is_done() &&
+           std::ranges::all_of(has_fault_, [](const auto& flag) { return flag.second.is_done(); });
+  }
+
+  std::span<const std::byte> wait() {
+    const std::scoped_lock lock(mutex_);
+    const std::span<const std::byte> bytes = elements_.wait();
+    if (std::exchange(has_delivered_, true)) return bytes;
+    DeviceLog::Channels channels = DeviceLog::set_of(DeviceLog::prints);
+    for (auto& [channel, flag] : has_fault_) {
+      if (flag.wait().front() != std::byte{0}) channels |= DeviceLog::set_of(channel);
+    }
+    device_.deliver(device_.streams().this_threads(), channels);
+    return bytes;
+  }
+
+ private:
+  DeviceState& device_;
+  Arrival elements_;
+  std::map<DeviceLog::Channel, Arrival> has_fault_;
+  std::mutex mutex_;
+  bool has_delivered_ = false;
 };
 
 }  // namespace runtime

@@ -17,6 +17,10 @@ StreamState::StreamState(Streams& streams, std::size_t number, hal::Queue& queue
       queue_(queue),
       queues_(device_.backend().traits().queues) {}
 
+void StreamState::note_unread_reports(std::span<const Access> accesses) {
+  device_.log().propagate(reports, accesses);
+}
+
 bool StreamState::must_wait_for(const Use& use, bool writes) const {
   const StreamState& other = *use.stream;
   if (&other == this) return false;

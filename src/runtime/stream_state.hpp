@@ -76,8 +76,11 @@ class StreamState {
   /// In a capture of Cubist's.
   [[nodiscard]] bool has_capture() const { return capture_.load() != nullptr; }
   [[nodiscard]] bool is_capturing() const { return has_capture() || queue_.is_captured(); }
+  [[nodiscard]] bool is_captured_by_owner() const { return queue_.is_captured(); }
   /// `doing` completes "cannot ...".
   void require_no_capture(std::string_view doing) const;
+
+  Dependence reports;  ///< That of all its work so far.
 
  private:
   friend Streams;
@@ -88,11 +91,13 @@ class StreamState {
     for (const Access& access : accesses) {
       if (access.allocation->is_scratch.load(std::memory_order_relaxed)) reject_scratch();
     }
+    note_unread_reports(accesses);
     const std::uint64_t position = queues_ == hal::Queues::shared ? 0 : claim(lock, accesses);
     work(queue_);
     if (queues_ == hal::Queues::per_thread) finished_.store(position, std::memory_order_release);
   }
 
+  void note_unread_reports(std::span<const Access> accesses);
   /// Gives the command its position. It may let go of the lock for a while.
   std::uint64_t claim(std::unique_lock<std::mutex>& lock, std::span<const Access> accesses);
   std::uint64_t claim_after_others(std::unique_lock<std::mutex>& lock,

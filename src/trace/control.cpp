@@ -9,6 +9,14 @@ namespace cubist::detail {
 using trace::Recorder;
 using trace::recorder_at;
 
+namespace {
+
+[[gnu::noinline]] int end_trip_below(Frame frame, int trips_left) {
+  return recorder_at({}).end_trip(frame, trips_left, __builtin_frame_address(0));
+}
+
+}  // namespace
+
 BranchEntry enter_branch(const Operand& condition) {
   Recorder& recorder = recorder_at(condition.where);
   return recorder.enter_branch(trace::coerce(recorder, condition, {Element::boolean}),
@@ -41,7 +49,13 @@ void close(Frame frame) noexcept {
   if (Recorder* recorder = Recorder::current()) recorder->close(frame);
 }
 
-int end_trip(Frame frame, int trips_left) { return recorder_at({}).end_trip(frame, trips_left); }
+int end_trip(Frame frame, int trips_left) {
+  // A host counter may live in a callee-saved register. This spills them all to the stack.
+  __builtin_unwind_init();
+  const int left = end_trip_below(frame, trips_left);
+  asm volatile("");  // a tail call would pop them again
+  return left;
+}
 
 void leave_scope(Frame frame, std::span<Handle* const> results) {
   recorder_at({}).leave_scope(frame, results);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The buffer through which compiled kernels print and report indices out of range. A pass writes
-// it and the runtime reads it. It needs only 32-bit words and relaxed 32-bit atomics.
+// The buffer through which compiled kernels print, and report failed assertions and indices out
+// of range. A pass writes it and the runtime reads it. It needs only 32-bit words and relaxed
+// 32-bit atomics.
 //
 // A kernel that uses it takes the log after its buffers, and after its scalars the U32 number that
 // the runtime has given to its first site.
@@ -22,11 +23,12 @@ enum Header : std::uint8_t {
   lost_prints = 1,  ///< 64 bits.
   has_fault = 3,    ///< The unit that sets it writes the rest.
   fault_site = 4,
-  fault_index = 5,   ///< 64 bits.
-  fault_length = 7,  ///< 64 bits.
-  header_words = 9,
+  fault_values = 5,  ///< Laid out as those of an entry.
+  header_words = 64,
 };
 
+inline constexpr int max_asserted_lanes = 24;
+static_assert(fault_values + (2 * max_asserted_lanes) <= header_words);
 /// Keeps the entries that units reserve at one moment from wrapping `used_words`.
 inline constexpr int max_printed_lanes = 1024;
 /// Entries follow the header: a site, then a word for each lane, or two for one of 64 bits.
@@ -38,11 +40,11 @@ inline constexpr std::uint32_t total_words =
 /// What the hidden arguments take of `Target::max_argument_words`.
 inline constexpr std::size_t argument_words = 3;
 
-/// A `print`, or a bounds check.
+/// A `print`, a `device_assert` or a bounds check.
 struct Site {
   std::string where;  ///< `blur.cpp:31`.
   std::string format;
-  /// Of the printed values, with `Index` as `U32` or `U64`; or of the index and the length.
+  /// Of the printed values, with `Index` as `U32` or `U64`.
   std::vector<Type> types;
 };
 
@@ -52,10 +54,15 @@ struct Sites {
   std::vector<Site> sites;
 };
 
+/// A kernel that does not is given only a header.
+inline bool prints(const Record& record) {
+  return std::ranges::count(record.operations, Op::print, &Operation::op) != 0;
+}
+
 /// False if the kernel will have no sites.
 inline bool may_be_used_by(const Record& record) {
-  return record.signature.checks == BoundsChecks::report ||
-         std::ranges::count(record.operations, Op::print, &Operation::op) != 0;
+  return record.signature.checks == BoundsChecks::report || prints(record) ||
+         std::ranges::count(record.operations, Op::assertion, &Operation::op) != 0;
 }
 
 }  // namespace cubist::trace::log

@@ -32,8 +32,8 @@ unsigned bit_width(Element element, int index_bits) {
 
 const Operation* first_difference(const Record& earlier, const Record& later) {
   const auto same = [&](const Operation& a, const Operation& b) {
-    const bool has_blob =
-        a.op == Op::constants || a.op == Op::print || a.op == Op::comment || a.op == Op::inline_ptx;
+    const bool has_blob = a.op == Op::constants || a.op == Op::print || a.op == Op::assertion ||
+                          a.op == Op::comment || a.op == Op::inline_ptx;
     return a.op == b.op && a.type == b.type && a.immediate == b.immediate &&
            a.relaxations == b.relaxations &&
            std::ranges::equal(earlier.operands(a), later.operands(b)) &&
@@ -41,8 +41,11 @@ const Operation* first_difference(const Record& earlier, const Record& later) {
   };
   const auto [in_earlier, in_later] =
       std::ranges::mismatch(earlier.operations, later.operations, same);
-  if (in_later != later.operations.end()) return &*in_later;
-  return in_earlier == earlier.operations.end() ? nullptr : &later.operations.back();
+  if (in_later != later.operations.end() &&
+      (in_later->where.file != nullptr || in_earlier == earlier.operations.end())) {
+    return &*in_later;
+  }
+  return in_earlier == earlier.operations.end() ? nullptr : &*in_earlier;
 }
 
 std::string to_string(Location where) {

@@ -31,6 +31,7 @@
 //   plane_ballot         condition
 //   plane_shuffle        value, source            (also plane_broadcast)
 //   print                values...                the blob of its format
+//   assertion            condition, values...     the blob of its format
 //   comment                                       the blob of its text
 //   whole_plane                                   (no unit of the plane may be missing here)
 //   plane_scratch                                 its bytes (shared memory, the plane's own)
@@ -137,7 +138,7 @@ inline bool is_jump(Op op) { return op >= Op::break_out; }
 /// The bits in one lane of a register; 1 for `Bool`.
 unsigned bit_width(Element element, int index_bits);
 
-/// The first operation of `later` that `earlier` lacks; null if the two are the same.
+/// The first operation that one has and the other lacks; null if the two are the same.
 const Operation* first_difference(const Record& earlier, const Record& later);
 
 /// `blur.cpp:31`.

@@ -1,14 +1,14 @@
 #include "trace/recorder.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <exception>
 #include <utility>
 
+#include "trace/abandon.hpp"
 #include "trace/shorten_jumps.hpp"
+#include "trace/stack.hpp"
 
 namespace cubist::trace {
 namespace {
@@ -23,23 +23,6 @@ constexpr std::size_t max_open_blocks = 512;
 
 thread_local Recorder* starting = nullptr;
 thread_local Recorder* running = nullptr;
-
-/// The lowest address to which the user's function may grow the stack, with room left to throw.
-const char* find_stack_floor() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return nullptr;
-  void* base = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &base, &size);
-  pthread_attr_destroy(&attributes);
-  return static_cast<const char*>(base) + std::min<std::size_t>(size / 4, 256 << 10);
-}
-
-const char* stack_floor() {
-  thread_local const char* const floor = find_stack_floor();
-  // On a fiber, the thread's stack says nothing.
-  return std::less<const void*>()(__builtin_frame_address(0), floor) ? nullptr : floor;
-}
 
 bool is_library_file(std::string_view path) {
   return std::ranges::any_of(
@@ -76,8 +59,6 @@ Recorder::Recorder(Signature signature, const Target& target, Sampling sampling)
       sealed_(1),
       exceptions_at_start_(std::uncaught_exceptions()),
       stack_floor_(stack_floor()) {
-  static std::atomic<std::uint32_t> recordings = 0;
-  serial_ = ++recordings;
   record_.signature = std::move(signature);
   record_.blocks.resize(1);
 }
@@ -86,22 +67,58 @@ Recorder* Recorder::current() { return running; }
 
 int current_index_bits() { return running != nullptr ? running->signature().index_bits : 64; }
 
-Record Recorder::record(const std::function<void()>& function) && {
-  while (paths_.plan_next_run()) run_once(function);
+Record Recorder::record(const std::function<void()>& function, HostCode* code) && {
+  while (paths_.plan_covering_run()) run_once(function);
+  if (code != nullptr)
+    code->survey();  // not earlier: the loader binds a call when it is first made
+  paths_.start_probing(code);
+  while (paths_.plan_probing_run()) run_once(function);
   shorten_jumps(record_);
+  require_exits();
   return std::move(record_);
+}
+
+void Recorder::require_exits() {
+  // By block: the outermost depth that a jump from inside it leaves. Blocks follow their parents.
+  std::vector<std::size_t> reach(record_.blocks.size(), max_open_blocks);
+  for (BlockId block = record_.blocks.size(); block-- > 0;) {
+    for (const OpId id : record_.blocks[block]) {
+      const Operation& operation = record_[id];
+      std::size_t& outermost = reach[block];
+      if (operation.op == Op::return_from_kernel) {
+        outermost = 0;
+      } else if (is_jump(operation.op)) {
+        const std::size_t stays_inside = operation.op == Op::continue_loop ? 1 : 0;
+        outermost = std::min(outermost, sites_[operation.immediate].depth + stays_inside);
+      }
+      for (unsigned arm = 0; arm < block_count(operation.op); ++arm) {
+        outermost = std::min(outermost, reach[operation.body + arm]);
+      }
+      if (operation.op == Op::loop && operation.operand_count == 0 &&
+          reach[operation.body] > sites_[id].depth) {
+        throw Error(ErrorKind::invalid_kernel,
+                    to_string(operation.where) +
+                        ": this device loop never ends, as no break or return in it was "
+                        "recorded\n  leave it under a condition on device values: a host variable "
+                        "does not change from trip to trip");
+      }
+    }
+  }
 }
 
 void Recorder::begin_run() { running = starting; }
 
 void Recorder::run_once(const std::function<void()>& function) {
   stack_.assign(1, {Record::top, no_op, std::nullopt, 0, false});
-  references_.clear();
+  static std::atomic<std::uint32_t> runs = 0;
+  serial_ = ++runs;
+  salt_ = serial_ * 0x9e37'79b9U;
+  stack_start_ = __builtin_frame_address(0);
   relaxations_ = detail::relax::fuse;
   scalars_bound_ = buffers_bound_ = 0;
   starting = this;
   try {
-    function();
+    run_abandonable(function);
     jump(Op::return_from_kernel, 0);
   } catch (...) {
     running = nullptr;
@@ -133,10 +150,26 @@ void Recorder::stop_if_endless() {
   }
   if (!error_) return;
   const bool is_unwinding = std::uncaught_exceptions() > exceptions_at_start_;
-  if ((stack_is_spent || ++calls_since_error_ > max_entries) && !is_unwinding) throw Error(*error_);
+  if ((stack_is_spent || ++calls_since_error_ > max_entries) && !is_unwinding) {
+    throw_or_abandon(*error_);
+  }
+}
+
+void Recorder::reject_raw_bytes(Location where) {
+  fail(ErrorKind::invalid_kernel, where,
+       "the bytes of this device value were copied, set or reinterpreted, but they only name a "
+       "variable on the device\n  copy it with =, and change its type with bit_cast, or that of a "
+       "slice with as<T>()");
 }
 
 void Recorder::diverged() {
+  if (paths_.is_repeating()) {
+    fail(ErrorKind::invalid_kernel, {},
+         "what is recorded here changes each time the kernel function runs, so it comes from "
+         "rand(), a clock, a static variable or the raw bytes of a device value\n  a kernel may "
+         "depend only on its arguments: pass the value as a parameter, or use bit_cast for bits");
+    return;
+  }
   fail(ErrorKind::invalid_kernel, {},
        "what is recorded here depends on the path taken through the device branch or loop at " +
            to_string(last_fork_) +
@@ -146,8 +179,8 @@ void Recorder::diverged() {
 }
 
 Handle Recorder::handle_of(OpId id, Type type) const {
-  return {(std::uint64_t{serial_} << 32U) | id, type.element, static_cast<std::uint8_t>(type.width),
-          detail::Origin::recorded};
+  return {(std::uint64_t{serial_} << 32U) | (id ^ salt_), type.element,
+          static_cast<std::uint8_t>(type.width), detail::Origin::recorded};
 }
 
 bool Recorder::is_visible(Handle value) {
@@ -158,7 +191,14 @@ bool Recorder::is_visible(Handle value) {
     return false;
   }
   if (value.bits >> 32U != serial_) {
-    fail(ErrorKind::invalid_kernel, {}, "this value belongs to another kernel");
+    fail(ErrorKind::invalid_kernel, {},
+         "this value belongs to another kernel, or to an earlier run of this one: do not keep "
+         "device "
+         "values in static variables");
+    return false;
+  }
+  if (id_of(value) >= sites_.size()) {
+    reject_raw_bytes({});
     return false;
   }
   const Site& site = sites_[id_of(value)];
@@ -197,7 +237,8 @@ OpId Recorder::put(Op op, Type type, std::span<const Handle> operands, std::uint
   const Operation& before = record_[id];
   if (before.op != op || before.type != type || before.immediate != immediate ||
       before.relaxations != relaxations || sites_[id].given_line != where.line ||
-      !std::ranges::equal(record_.operands(before), operands, {}, {}, id_of)) {
+      !std::ranges::equal(record_.operands(before), operands, {}, {},
+                          [&](Handle operand) { return id_of(operand); })) {
     if (is_jump(op)) note_line(before.where);
     diverged();
     return no_op;
@@ -260,7 +301,7 @@ void Recorder::note_possible_exit(OpId jump, std::size_t depth) {
   }
 }
 
-std::optional<Paths::Choice> Recorder::enclosing_choice() const {
+std::optional<Choice> Recorder::enclosing_choice() const {
   const auto open =
       std::ranges::find_if(stack_.rbegin(), stack_.rend(),
                            [](const OpenBlock& block) { return block.choice.has_value(); });
@@ -280,7 +321,7 @@ Handle Recorder::emit(Op op, Type type, std::span<const Handle> operands, std::u
 }
 
 const Operation* Recorder::root_of(Handle slice) const {
-  if (error_) return nullptr;
+  if (error_ || id_of(slice) >= sites_.size()) return nullptr;
   const Operation* memory = &record_[id_of(slice)];
   while (memory->op == Op::subslice || memory->op == Op::reinterpret)
     memory = &record_[record_.operands(*memory)[0]];
@@ -297,6 +338,13 @@ std::uint64_t Recorder::intern(std::string_view bytes) {
   return entry->second;
 }
 
+void* Recorder::reference_storage(Handle place) {
+  if (id_of(place) >= sites_.size()) return &references_.emplace_back();
+  void*& storage = sites_[id_of(place)].reference;
+  if (storage == nullptr) storage = &references_.emplace_back();
+  return storage;
+}
+
 std::uint8_t Recorder::exchange_relaxations(std::uint8_t bits) {
   return std::exchange(relaxations_, bits);
 }
@@ -305,8 +353,7 @@ bool Recorder::is_open(Frame frame) const {
   return !error_ && frame >= 0 && std::cmp_less(frame, stack_.size());
 }
 
-Frame Recorder::push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice,
-                     bool is_long_run) {
+Frame Recorder::push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run) {
   const int nesting = stack_.back().nesting + (choice ? 1 : 0);
   if (nesting > max_nesting || stack_.size() >= max_open_blocks) {
     fail(ErrorKind::limit_exceeded, {},
@@ -325,7 +372,7 @@ detail::BranchEntry Recorder::enter_branch(Handle condition, Location where) {
     // Vary the answer, so that a native loop or a recursion that waits for one comes to an end.
     return {detail::no_frame, std::popcount(calls_since_error_) % 2 == 0};
   }
-  const Paths::Choice choice = paths_.choose_arm(id, enclosing_choice());
+  const Choice choice = paths_.choose_arm(id, enclosing_choice(), stack_.back().in_long_run);
   return {push(id, static_cast<unsigned>(choice.way), choice, false), choice.way == 0};
 }
 
@@ -339,7 +386,7 @@ detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location 
       paths_.choose_trips(id_of(counter), enclosing_choice(), bounds.empty(),
                           stack_.back().in_long_run, landing_of(Op::continue_loop, stack_.size()));
   if (trips == 0) return {detail::no_frame, 0, counter};
-  return {push(id_of(counter), 0, choice, trips > 2), trips, counter};
+  return {push(id_of(counter), 0, choice, trips == Paths::long_trips), trips, counter};
 }
 
 Frame Recorder::enter_block(Op op, std::span<const Handle> operands, Location where) {
@@ -384,7 +431,7 @@ void Recorder::settle() {
   if (left != stack_.end()) jump(Op::break_out, static_cast<Frame>(left - stack_.begin()));
   while (!error_ && stack_.back().closed) {
     const OpenBlock& open = stack_.back();
-    note_leaving(open, Paths::falls_through);
+    note_leaving(open, falls_through);
     if (open.position != record_.blocks[open.block].size()) diverged();
     sealed_[open.block] = true;
     stack_.pop_back();
@@ -401,16 +448,24 @@ void Recorder::jump(Op op, Frame frame) {
   for (const OpenBlock& open : std::span(stack_).subspan(depth + 1)) {
     note_leaving(open, landing_of(op, depth));
   }
-  note_leaving(stack_[depth], Paths::falls_through);
+  note_leaving(stack_[depth], falls_through);
   stack_.erase(stack_.begin() + frame, stack_.end());
 }
 
-int Recorder::end_trip(Frame frame, int trips_left) {
+int Recorder::end_trip(Frame frame, int trips_left, const void* stack_end) {
   if (!is_open(frame)) return 0;
   const OpenBlock loop = stack_[static_cast<std::size_t>(frame)];
   jump(Op::continue_loop, frame);
-  if (error_ || trips_left == 0 || (trips_left > 1 && paths_.should_cut_short(trips_left)))
-    return 0;
+  if (!error_ && loop.in_long_run && !stack_.back().in_long_run) {
+    const Paths::Trip next = paths_.end_long_trip({stack_end, stack_start_});
+    if (next == Paths::Trip::drifted) {
+      fail(ErrorKind::invalid_kernel, record_[loop.owner].where,
+           "a host variable changes from trip to trip of this device loop, but the loop's body is "
+           "recorded only once\n  make it a device variable, such as an I32 for an int");
+    }
+    trips_left = next == Paths::Trip::another ? Paths::long_trips : 0;
+  }
+  if (error_ || trips_left == 0) return 0;
   push(loop.owner, 0, loop.choice, loop.in_long_run);
   return trips_left;
 }

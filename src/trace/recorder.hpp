@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -15,6 +16,7 @@
 #include "cubist/detail/recording.hpp"
 #include "cubist/error.hpp"
 #include "cubist/target.hpp"
+#include "trace/host_code.hpp"
 #include "trace/paths.hpp"
 #include "trace/record.hpp"
 
@@ -36,7 +38,8 @@ class Recorder {
   static Recorder* current();
 
   /// Runs `function` until all its paths are recorded. It must call `begin_run` first.
-  Record record(const std::function<void()>& function) &&;
+  /// Its machine code, if given, is surveyed along the way.
+  Record record(const std::function<void()>& function, HostCode* code = nullptr) &&;
   static void begin_run();
 
   [[nodiscard]] const Target& target() const { return target_; }
@@ -44,12 +47,13 @@ class Recorder {
   /// What made the whole buffer or array of a slice; null after a fault.
   [[nodiscard]] const Operation* root_of(Handle slice) const;
   void fail(ErrorKind kind, Location where, const std::string& message);
+  void reject_raw_bytes(Location where);
 
   Handle emit(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
               Location where);
   Handle next_parameter(Op op, Type type);
   std::uint64_t intern(std::string_view bytes);
-  void* reference_storage() { return &references_.emplace_back(); }
+  void* reference_storage(Handle place);
   std::uint8_t exchange_relaxations(std::uint8_t bits);
 
   detail::BranchEntry enter_branch(Handle condition, Location where);
@@ -58,14 +62,15 @@ class Recorder {
   Frame enter_block(Op op, std::span<const Handle> operands, Location where);
   Handle leave_short_circuit(Handle right);
   void close(Frame frame) noexcept;
-  int end_trip(Frame frame, int trips_left);
+  /// The kernel's stack frames, and the registers that they keep values in, lie above `stack_end`.
+  int end_trip(Frame frame, int trips_left, const void* stack_end);
   void leave_scope(Frame frame, std::span<Handle* const> results);
 
  private:
   struct OpenBlock {
     BlockId block;
     OpId owner;
-    std::optional<Paths::Choice> choice;
+    std::optional<Choice> choice;
     int nesting;  ///< The branches and loops around here.
     bool in_long_run;
     std::size_t position = 0;
@@ -77,10 +82,13 @@ class Recorder {
     std::uint32_t position;
     std::uint32_t given_line;  ///< Before it was replaced by the user's nearest.
     std::uint16_t depth;
+    void* reference = nullptr;
   };
+  /// Larger than a device value, so that a struct laid over one does not find another behind it.
+  using Reference = std::array<std::uint64_t, 4>;
 
   static constexpr OpId no_op = ~OpId{0};
-  static OpId id_of(Handle handle) { return static_cast<OpId>(handle.bits); }
+  [[nodiscard]] OpId id_of(Handle handle) const { return static_cast<OpId>(handle.bits) ^ salt_; }
   [[nodiscard]] Handle handle_of(OpId id, Type type) const;
 
   void run_once(const std::function<void()>& function);
@@ -92,20 +100,20 @@ class Recorder {
   void note_line(Location where);
   void stop_if_endless();
   void diverged();
+  void require_exits();
 
-  Frame push(OpId owner, unsigned arm, std::optional<Paths::Choice> choice, bool is_long_run);
+  Frame push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run);
   void note_leaving(const OpenBlock& open, int landing);
   void settle();
   void jump(Op op, Frame frame);
   void note_possible_exit(OpId jump, std::size_t depth);
   void count_exit(OpId jump);
   [[nodiscard]] bool is_open(Frame frame) const;
-  [[nodiscard]] std::optional<Paths::Choice> enclosing_choice() const;
+  [[nodiscard]] std::optional<Choice> enclosing_choice() const;
 
   Record record_;
   const Target& target_;
   Paths paths_;
-  std::uint32_t serial_;
   std::vector<Site> sites_;
   std::vector<bool> sealed_;  ///< By block: whether a run has fallen out of its end.
   std::unordered_map<std::string, std::uint64_t> blob_ids_;
@@ -117,10 +125,15 @@ class Recorder {
   std::size_t calls_since_error_ = 0;
   int exceptions_at_start_;
   const char* stack_floor_;
+  std::deque<Reference> references_;
 
   // The state of the current run.
+  std::uint32_t serial_ = 0;
+  /// Scrambles the ids in handles, so that a kernel which reads their bytes as a number records
+  /// differently in each run.
+  std::uint32_t salt_ = 0;
+  const void* stack_start_ = nullptr;
   std::vector<OpenBlock> stack_;
-  std::deque<Handle> references_;
   std::uint8_t relaxations_ = 0;
   std::uint64_t scalars_bound_ = 0;
   std::uint64_t buffers_bound_ = 0;

@@ -159,7 +159,15 @@ std::uint64_t intern(std::string_view bytes, Location where) {
   return recorder_at(where).intern(bytes);
 }
 
-void* reference_storage(Location where) { return recorder_at(where).reference_storage(); }
+void* reference_storage(Handle place, Location where) {
+  return recorder_at(where).reference_storage(place);
+}
+
+void reject_raw_bytes(const Handle& value, Location where) {
+  // Outside a kernel a value is only its number, and may be copied in any way.
+  if (value.origin == Origin::constant) return;
+  if (Recorder* recorder = Recorder::current()) recorder->reject_raw_bytes(where);
+}
 
 Handle allocate(Op op, Type element, const Operand& count) {
   Recorder& recorder = recorder_at(count.where);

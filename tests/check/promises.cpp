@@ -71,9 +71,9 @@ TEST(Recordings, ThatDependOnAGlobalAreRefusedWhenItChanges) {
 TEST(Recordings, AreSampledForThousandsOfTrips) {
   expect_error(ErrorKind::invalid_kernel, {"a host variable was changed"}, [] {
     run(open_check(), {.in = {1}}, 1, [](Input in, Output out) {
-      int stage = 0;
+      std::vector<int> stage{0};  // on the stack, it would be found at once
       for (I32 k : range(in[0])) {
-        if (++stage == 4000) out[0] = k;
+        if (++stage[0] == 4000) out[0] = k;
       }
     });
   });

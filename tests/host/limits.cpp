@@ -68,6 +68,20 @@ DEVICE_TEST(Limits, Operations) {
   });
 }
 
+TEST(Limits, AnEndlessLoopInsideADestructor) {
+  struct Spins {
+    I32& count;
+    ~Spins() {
+      for (;;) count += 1;
+    }
+  };
+  under_caps([&] {
+    expect_past_limit(Device::open("cpu"), {"1,000,000 operations"},
+                      [](Input /*in*/, Output out) { const Spins spins{out[0]}; });
+    EXPECT_EQ(std::current_exception(), nullptr);
+  });
+}
+
 enum class Exit : std::uint8_t { in_first_arm, in_second_arm, nested };
 
 IntKernel with_exits(int count, Exit exit) {

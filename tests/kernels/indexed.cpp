@@ -6,6 +6,7 @@ namespace cubist::test {
 namespace {
 
 using enum Element;
+using kernels::OutOfRange;
 
 Device quiet(const Device& device) {
   return Device::open(device.properties().name, {.checks = Checks::silent, .log = LogLevel::off});
@@ -27,11 +28,12 @@ DEVICE_TEST(Gather, PicksRowsAndElements) {
                 {values[7], values[0], values[9], values[9], values[21], values[18]});
 }
 
-DEVICE_TEST(Gather, AnIndexOutOfRangeReadsZeroOrIsReported) {
+DEVICE_TEST(Gather, AnIgnoredIndexReadsZeroOrIsReported) {
   const auto run = [](const Device& on) {
     const Placed out(on, i32, {2, 4});
     kernels::gather(on, Placed(on, i32, {2, 2}, Lay::dense, {1, 2, 3, 4}),
-                    Placed(on, i64, {4}, Lay::dense, {2, -1, 0x1p32, 1}), out, {.axis = 1});
+                    Placed(on, i64, {4}, Lay::dense, {2, -1, 0x1p32, 1}), out,
+                    {.axis = 1, .out_of_range = OutOfRange::ignore});
     return out.read();
   };
   expect_values(run(quiet(device)), {0, 0, 0, 2, 0, 0, 0, 4});
@@ -39,12 +41,52 @@ DEVICE_TEST(Gather, AnIndexOutOfRangeReadsZeroOrIsReported) {
                [&] { run(Device::open(device.properties().name, {.checks = Checks::report})); });
 }
 
+DEVICE_TEST(Gather, AnIndexOutOfRangeIsAnErrorThatNamesTheCall) {
+  const Placed table(device, i32, {2}, Lay::dense, {5, 6});
+  const Placed out(device, i32, {2});
+  for (const auto& [element, index] : {std::pair{i32, -1LL}, {u8, 2}, {i64, 1LL << 32}}) {
+    const Placed indices(device, element, {2}, Lay::dense, {0, static_cast<double>(index)});
+    const Phrases phrases{"indexed.cpp:" + std::to_string(__LINE__ + 3),
+                          "index " + std::to_string(index), "extent of 2", "out_of_range"};
+    expect_error(ErrorKind::check_failed, phrases, [&] {
+      kernels::gather(device, table, indices, out);
+      static_cast<void>(out.read());
+    });
+    for (const kernels::Update update : {kernels::Update::replace, kernels::Update::add}) {
+      expect_error(ErrorKind::check_failed, {"scatter", phrases[1]}, [&] {
+        kernels::scatter(device, table, indices, out, {.update = update});
+        device.sync();
+      });
+    }
+  }
+}
+
+DEVICE_TEST(Gather, CountsFromTheEndIfAsked) {
+  const Placed table(device, i32, {3}, Lay::dense, {5, 6, 7});
+  const Placed out(device, i32, {3});
+  const auto gathered = [&](Element element, const Values& indices) {
+    kernels::gather(device, table, Placed(device, element, {3}, Lay::dense, indices), out,
+                    {.out_of_range = OutOfRange::from_end});
+    return out.read();
+  };
+  for (const Element element : {i8, i64}) {
+    expect_values(gathered(element, {-1, -3, 1}), {7, 5, 6});
+    expect_error(ErrorKind::check_failed, {"index -4"}, [&] { gathered(element, {0, -4, 0}); });
+  }
+  expect_error(ErrorKind::check_failed, {"index -4294967297"},
+               [&] { gathered(i64, {0, -0x1p32 - 1, 0}); });
+  kernels::scatter(device, table, Placed(device, i32, {3}, Lay::dense, {-1, -2, 0}), out,
+                   {.out_of_range = OutOfRange::from_end});
+  expect_values(out.read(), {7, 6, 5});
+}
+
 DEVICE_TEST(Scatter, ReplacesOrUpdates) {
   const Device on = quiet(device);
   const auto scattered = [&](Element element, const Values& indices, kernels::Update update) {
     const Placed out(on, element, {3, 2}, Lay::dense, {10, 10, 10, 10, 10, 10});
     kernels::scatter(on, Placed(on, element, {3, 2}, Lay::dense, {1, 20, 3, 40, 5, 60}),
-                     Placed(on, i32, {3, 1}, Lay::dense, indices), out, {.update = update});
+                     Placed(on, i32, {3, 1}, Lay::dense, indices), out,
+                     {.update = update, .out_of_range = OutOfRange::ignore});
     return out.read();
   };
   expect_values(scattered(f32, {2, 3, 0}, kernels::Update::replace), {5, 60, 10, 10, 1, 20});

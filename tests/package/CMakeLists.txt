@@ -20,5 +20,6 @@ if(TARGET cubist_command AND CUBIST_INSTALL AND CUBIST_STATIC_LLVM AND PROJECT_I
   set_tests_properties(package-tarball package-installed package-manual package-deb
                        PROPERTIES RESOURCE_LOCK install)
 endif()
+cubist_package_test(package-plugins test_plugins.py)
 cubist_package_test(package-source test_source.py)
 cubist_package_test(package-dev test_dev.py)

@@ -24,9 +24,15 @@ struct LaunchArguments;
 
 namespace cubist::detail {
 
+/// Tells a kernel or a functor from all others, by a number that it gets at its first launch. An
+/// address would not do: a plug-in that is rebuilt and loaded again may come to the same one.
+struct Identity {
+  std::uint64_t serial = 0;
+};
+
 /// A kernel function with the arguments of one launch.
 struct KernelCall {
-  const void* identity;        ///< Differs between kernels.
+  Identity* identity;
   std::string_view signature;  ///< The compiler's spelling of a function that names the kernel.
   std::string_view name;       ///< Empty, unless the launch gives one.
   bool checked;
@@ -49,6 +55,9 @@ class CUBIST_API Launch {
   void add_length(std::uint64_t length);
   /// Adds to what selects the compiled kernel.
   void add_to_key(const void* bytes, std::size_t count);
+  /// These add code that the kernel calls through a pointer, and which selects it too.
+  void add_functor(Identity& identity, const void* code);
+  void add_function(const void* code);
   /// Compiles the kernel if this key is new, and queues it.
   void submit(const KernelCall& call);
 
@@ -64,6 +73,9 @@ CUBIST_API Handle next_parameter(Op op, Type type);
 
 /// A member of a parameter that indexes further than its buffer, as a broadcast tensor does.
 enum class IndexedLength : std::uint64_t {};
+
+/// A member of a parameter that is the address of a plain function.
+enum class CodeAddress : std::uintptr_t {};
 
 struct CollectArguments;
 struct BindParameters;
@@ -109,6 +121,7 @@ struct CollectArguments {
     AddToKey{launch}.leaf(value);
   }
   void leaf(const ErasedParameter& parameter) { parameter.collect(*this); }
+  void leaf(CodeAddress code) { launch.add_function(reinterpret_cast<const void*>(code)); }
   void leaf(IndexedLength length) { launch.add_length(static_cast<std::uint64_t>(length)); }
   template <class T>
   void leaf(const T& /*value*/) {

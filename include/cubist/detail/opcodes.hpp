@@ -42,7 +42,7 @@
   X(buffer) X(shared) X(local) X(constants) X(free_shared) X(subslice) X(reinterpret) X(size)     \
   X(element) X(atomic) X(compare_exchange) X(fence)                                               \
   X(barrier) X(assume_uniform) X(plane_reduce) X(plane_scan) X(plane_ballot) X(plane_shuffle)     \
-  X(plane_broadcast) X(print) X(comment)                                                          \
+  X(plane_broadcast) X(print) X(assertion) X(comment)                                             \
   X(whole_plane) X(plane_scratch) X(is_aligned) X(matrix_load) X(matrix_store) X(matrix_multiply) \
   X(copy_async) X(async_commit) X(async_wait) X(async_fence) X(init_barriers) X(arrive)           \
   X(remote_arrive) X(await_phase) X(named_barrier) X(load_box) X(store_box)                       \

@@ -169,6 +169,10 @@ struct Access {
   static auto& handle(V& value) {
     return value.handle_;
   }
+  template <class V>
+  static const Handle& intact(const V& value, Location where) {
+    return value.intact(where);
+  }
   template <class S>
   static auto& buffer(const S& slice) {
     return slice.buffer_;
@@ -186,7 +190,7 @@ struct Access {
   /// A real reference to a memory element or a lane, so that `auto` copies and `auto&` aliases.
   template <class V>
   static V& reference(Handle place, Location where) {
-    return *new (reference_storage(where)) V(Access{}, place);
+    return *new (reference_storage(place, where)) V(Access{}, place);
   }
 };
 
@@ -208,7 +212,7 @@ Handle number(const T& wrapped) {
 template <class T>
 Operand operand(const T& value, Location where) {
   if constexpr (DeviceValue<T>) {
-    return {Access::handle(value), where, DeviceScalar<T>};
+    return {Access::intact(value, where), where, DeviceScalar<T>};
   } else {
     return {number(value), where, true};
   }

@@ -78,8 +78,10 @@ inline Handle record(Op op, Type type, std::initializer_list<Operand> operands,
 }
 /// Keeps text or a table with the recording, and gives the immediate that names it.
 CUBIST_API std::uint64_t intern(std::string_view bytes, Location where);
-/// Room for one device value, until this run of the kernel ends.
-CUBIST_API void* reference_storage(Location where);
+/// Room for the device value that names `place`, until the recording ends.
+CUBIST_API void* reference_storage(Handle place, Location where);
+/// For a device value that was not constructed where it lies, or not with the type it is used as.
+CUBIST_API void reject_raw_bytes(const Handle& value, Location where);
 
 /// `Op::shared` or `Op::local`.
 CUBIST_API Handle allocate(Op op, Type element, const Operand& count);

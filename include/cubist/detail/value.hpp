@@ -139,7 +139,15 @@ class Value : public ShortCircuits<V> {
   }
 
   V& self() { return static_cast<V&>(*this); }
+  CUBIST_RECORDING const Handle& intact(Location where) const {
+    if (home_ != &handle_ || (Traits<V>::fixed && handle_.element != Traits<V>::element) ||
+        (Traits<V>::width != dynamic_width && handle_.width != Traits<V>::width)) {
+      reject_raw_bytes(handle_, where);
+    }
+    return handle_;
+  }
   V& set(const Operand& value) {
+    intact(value.where);
     assign(handle_, value);
     return self();
   }
@@ -153,6 +161,7 @@ class Value : public ShortCircuits<V> {
   }
 
   Handle handle_;
+  const Handle* home_ = &handle_;  ///< After a `memcpy` it points to the original.
 };
 
 }  // namespace cubist::detail

@@ -1,21 +1,30 @@
 #pragma once
 
-// Moves in which a tensor of integers gives the position along one axis. An index out of range is
-// treated as in a kernel: it reads 0, its write is dropped, and `Checks::report` reports it.
+// Moves in which a tensor of integers gives the position along one axis.
 
+#include "cubist/location.hpp"
 #include "cubist/runtime/any_tensor.hpp"
 #include "cubist/runtime/stream.hpp"
 
 namespace cubist::kernels {
 
+/// What becomes of an index that is negative, or not below the axis's extent.
+enum class OutOfRange {
+  error,     ///< The next read or sync throws.
+  ignore,    ///< As in a kernel: `gather` gives zeros, and `scatter` drops the value.
+  from_end,  ///< -1 is the last position, as in NumPy. What is still outside is an error.
+};
+
 struct GatherOptions {
   int axis = 0;
+  OutOfRange out_of_range = OutOfRange::error;
 };
 
 /// For axis 0, `output[i][j] = input[indices[i][j]][j]`. The indices are broadcast to the output's
 /// shape, so those of shape `{n, 1}` pick whole rows.
 CUBIST_API void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indices,
-                       const AnyTensor& output, const GatherOptions& options = {});
+                       const AnyTensor& output, const GatherOptions& options = {},
+                       Location where = Location::current());
 
 /// What a scattered value does to the element that is there.
 enum class Update {
@@ -28,11 +37,13 @@ enum class Update {
 struct ScatterOptions {
   int axis = 0;
   Update update = Update::replace;
+  OutOfRange out_of_range = OutOfRange::error;
 };
 
 /// For axis 0, `output[indices[i][j]][j] = values[i][j]`; other elements stay as they are.
 /// The indices are broadcast to the shape of the values.
 CUBIST_API void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
-                        const AnyTensor& output, const ScatterOptions& options = {});
+                        const AnyTensor& output, const ScatterOptions& options = {},
+                        Location where = Location::current());
 
 }  // namespace cubist::kernels

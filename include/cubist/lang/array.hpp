@@ -65,7 +65,8 @@ template <FixedType T, class Range>
 Slice<const T> constants(const Range& numbers, Location where = Location::current()) {
   std::vector<detail::Handle> table;
   for (const auto& number : numbers) table.push_back(detail::In<T>(number, where).handle);
-  return detail::Access::wrap<Slice<const T>>(detail::constant_table(type_of<T>, table, where));
+  return detail::Access::wrap<Slice<const T>>(
+      detail::constant_table(type_of<T>, {table.data(), table.size()}, where));
 }
 template <FixedType T, detail::HostNumber Host>
 Slice<const T> constants(std::initializer_list<Host> numbers,

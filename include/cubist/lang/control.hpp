@@ -230,7 +230,7 @@ auto call(Body&& body, Location where = Location::current()) {
     auto result = std::forward<Body>(body)();
     detail::CollectResults results;
     detail::walk(result, results);
-    detail::leave_scope(scope.release(), results.handles);
+    detail::leave_scope(scope.release(), {results.handles.data(), results.handles.size()});
     return decltype(result)(result);
   }
 }

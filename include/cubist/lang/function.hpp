@@ -59,19 +59,19 @@ Result call_with_casts(const Functor& functor, Arguments&&... arguments) {
 /// A plain function as a functor that may be a parameter.
 template <class Pointer>
 struct FunctionAddress {
-  Comptime<std::uintptr_t> address;
+  CodeAddress address;
 
   template <class... Arguments>
     requires std::is_invocable_v<Pointer, Arguments...>
   decltype(auto) operator()(Arguments&&... arguments) const {
-    return reinterpret_cast<Pointer>(*address)(std::forward<Arguments>(arguments)...);
+    return reinterpret_cast<Pointer>(address)(std::forward<Arguments>(arguments)...);
   }
 };
 
 template <class Functor>
 auto as_parameter(Functor functor) {
   if constexpr (std::is_pointer_v<Functor>) {
-    return FunctionAddress<Functor>{reinterpret_cast<std::uintptr_t>(functor)};
+    return FunctionAddress<Functor>{CodeAddress{reinterpret_cast<std::uintptr_t>(functor)}};
   } else {
     return functor;
   }
@@ -126,22 +126,26 @@ class Function<Result(Parameters...)> {
   };
 
   template <class Functor>
-  class Holder final : public Body {
+  class CUBIST_LOCAL Holder final : public Body {
    public:
     explicit Holder(Functor functor) : functor_(std::move(functor)) {}
 
     [[nodiscard]] std::unique_ptr<Body> clone() const override { return hold(functor_); }
     Result run(Parameters&&... arguments) const override {
-      return detail::call_with_casts<Result>(functor_, std::forward<Parameters>(arguments)...);
+      return invoke(functor_, std::forward<Parameters>(arguments)...);
     }
     void collect(detail::CollectArguments& visitor) const override {
-      visitor.shape(reinterpret_cast<std::uintptr_t>(&identity));
+      visitor.launch.add_functor(identity, reinterpret_cast<const void*>(&invoke));
       detail::walk(functor_, visitor);
     }
     void bind(detail::BindParameters& visitor) override { detail::walk(functor_, visitor); }
 
    private:
-    static inline char identity;  // writable, so that no linker folds two functors into one
+    CUBIST_RECORDING static Result invoke(const Functor& functor, Parameters&&... arguments) {
+      return detail::call_with_casts<Result>(functor, std::forward<Parameters>(arguments)...);
+    }
+
+    static inline detail::Identity identity;
     Functor functor_;
   };
 

@@ -44,6 +44,8 @@ Printed printed(const T& value, Location where) {
 }
 
 CUBIST_API void record_print(const Format& format, std::initializer_list<Printed> arguments);
+CUBIST_API void record_assertion(const Operand& condition, const Format& format,
+                                 std::initializer_list<Printed> arguments);
 
 }  // namespace detail
 
@@ -52,6 +54,14 @@ CUBIST_API void record_print(const Format& format, std::initializer_list<Printed
 template <class... Values>
 void print(detail::Format format, const Values&... values) {
   detail::record_print(format, {detail::printed(values, format.where)...});
+}
+
+/// If the condition is false for a unit, the next read or sync throws with this message:
+/// `device_assert(i < n, "row {} of {}", i, n)`. The unit goes on.
+template <class... Values>
+void device_assert(const detail::In<Bool>& condition, detail::Format format = "assertion failed",
+                   const Values&... values) {
+  detail::record_assertion(condition, format, {detail::printed(values, format.where)...});
 }
 
 /// Puts `text` at this place in the dumped IR and code.

@@ -12,7 +12,7 @@
 namespace cubist {
 
 /// The units in a warpgroup.
-inline constexpr int warpgroup_dim = 128;
+CUBIST_LOCAL inline constexpr int warpgroup_dim = 128;
 
 /// `unit_pos() / 128`. The compiler knows that it is the same throughout a warpgroup.
 inline Index warpgroup_pos(Location where = Location::current()) {

@@ -25,15 +25,19 @@ using RangeElement =
     std::remove_cvref_t<std::iter_value_t<decltype(std::begin(std::declval<Range&>()))>>;
 
 /// Calls `use` with the elements of `range` as one span, copying only if they are not one already.
+///
+/// Spans are made from pointers, as the constructor for ranges names two inline variables of
+/// libstdc++, which would keep a plug-in from being unloaded.
 template <class T, class Range, class Use>
 decltype(auto) with_span(Range& range, const Use& use) {
-  if constexpr (std::is_constructible_v<std::span<const T>, Range&>) {
-    return use(std::span<const T>(range));
+  if constexpr (std::is_constructible_v<std::span<const T>, Range&> &&
+                requires { std::data(range) + std::size(range); }) {
+    return use(std::span<const T>(std::data(range), std::size(range)));
   } else {
     // std::vector<bool> has no array inside.
     std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> copy;
     for (auto&& element : range) copy.push_back(element);
-    return use(std::span(std::as_const(copy)));
+    return use(std::span(std::as_const(copy).data(), copy.size()));
   }
 }
 
@@ -41,7 +45,7 @@ decltype(auto) with_span(Range& range, const Use& use) {
 template <class T, class Fill>
 std::vector<T> filled_vector(std::size_t count, const Fill& fill) {
   std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> elements(count);
-  fill(std::as_writable_bytes(std::span(elements)));
+  fill(std::as_writable_bytes(std::span(elements.data(), count)));
   if constexpr (std::is_same_v<T, bool>) {
     return {elements.begin(), elements.end()};
   } else {

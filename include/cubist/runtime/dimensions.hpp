@@ -15,7 +15,7 @@
 namespace cubist {
 
 /// The most axes that a tensor has.
-inline constexpr int max_rank = 8;
+CUBIST_LOCAL inline constexpr int max_rank = 8;
 
 namespace detail {
 

@@ -25,12 +25,12 @@ constexpr std::string_view kernel_signature() {
 }
 
 template <auto Kernel, bool Checked, class... Parameters>
-class Compiler;
+class CUBIST_LOCAL Compiler;
 
 /// An object rather than a function template, so that its parameters are the kernel's own types
 /// and braced arguments work.
 template <auto Kernel, bool Checked, class... Parameters>
-class Launcher {
+class CUBIST_LOCAL Launcher {
  public:
   constexpr Launcher() = default;
 
@@ -82,7 +82,7 @@ class Launcher {
     (*static_cast<const Function*>(function))();
   }
 
-  static inline char identity;  // writable, so that no linker folds two kernels into one
+  static inline Identity identity;
   std::string_view name_;
   Work work_;
 };
@@ -98,10 +98,10 @@ constexpr auto launcher(Result (* /*kernel*/)(Parameters...)) {
 /// `launch<kernel>(device or stream, grid, arguments...)` queues a function, a template instance or
 /// a lambda without captures, compiling it first if need be. If that throws, nothing has run.
 template <auto Kernel>
-inline constexpr auto launch = detail::launcher<Kernel, true>(+Kernel);
+CUBIST_LOCAL inline constexpr auto launch = detail::launcher<Kernel, true>(+Kernel);
 
 /// The same without bounds checks: an index out of range is undefined behaviour.
 template <auto Kernel>
-inline constexpr auto launch_unchecked = detail::launcher<Kernel, false>(+Kernel);
+CUBIST_LOCAL inline constexpr auto launch_unchecked = detail::launcher<Kernel, false>(+Kernel);
 
 }  // namespace cubist

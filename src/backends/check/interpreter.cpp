@@ -355,6 +355,7 @@ class Interpreter {
         llvm::append_range(lanes, std::span(&view(value)(unit), value.lanes));
       }
       step.format.append_to(text, lanes);
+      if (step.fails) return reporter_.failed_assertion(text, stamp(*plane_, unit, step.line));
     }
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);

@@ -373,7 +373,7 @@ class Translator {
       values.push_back(use(value));
       types.push_back({*ir::element_named(element), values.back().lanes});
     }
-    emit(Print{{op.getFormat(), types}, std::move(values)});
+    emit(Print{{op.getFormat(), types}, std::move(values), line_of(op), op.getFails()});
   }
 
   Program program_;

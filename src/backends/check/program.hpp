@@ -102,6 +102,8 @@ struct CombinePlane {
 struct Print {
   hal::PrintFormat format;
   std::vector<Register> values;
+  Line line;
+  bool fails;
 };
 struct Async {
   std::uint32_t step;  ///< In `Program::async_steps`.

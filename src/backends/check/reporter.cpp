@@ -164,6 +164,12 @@ void Reporter::not_uniform(const AssumeUniform& promise, Stamp one, Stamp other)
                       false);
 }
 
+void Reporter::failed_assertion(const std::string& message, Stamp user) {
+  if (is_new(Fault::assertion, user)) {
+    findings_.add_fault(heading(user) + message + "\n  in " + unit_of(user), false);
+  }
+}
+
 void Reporter::not_reached_by_all(Stamp present, unsigned count) {
   if (!is_new(Fault::reached, present)) return;
   findings_.add_fault(heading(present) + unit_of(present) + " waits for its cube, but only " +

@@ -55,6 +55,7 @@ class Reporter {
   void stray_access(ArrayElement element, Stamp user);
   void misaligned(const CheckAlignment& check, std::uint64_t offset, Stamp user);
   void not_uniform(const AssumeUniform& promise, Stamp one, Stamp other);
+  void failed_assertion(const std::string& message, Stamp user);
   void not_reached_by_all(Stamp present, unsigned count);
 
   void unfenced(ArrayElement element, Stamp store, Stamp read);
@@ -76,6 +77,7 @@ class Reporter {
     stray,
     alignment,
     uniform,
+    assertion,
     reached,
     lifetime
   };

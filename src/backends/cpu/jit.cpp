@@ -43,13 +43,14 @@ void initialise_host_target() {
   });
 }
 
-void* load_object(const std::string& object, const std::string& symbol) {
+std::shared_ptr<void> load_object(const std::string& object, const std::string& symbol) {
   // Never destroyed, like the devices whose code it holds.
   static Linker& linker = *new Linker;
   llvm::orc::JITDylib& scope = linker.session.createBareJITDylib(std::to_string(++linker.objects));
   scope.addGenerator(checked(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess(0)));
   check(linker.layer.add(scope, llvm::MemoryBuffer::getMemBufferCopy(object)));
-  return checked(linker.session.lookup({&scope}, symbol)).toPtr<void*>();
+  return {checked(linker.session.lookup({&scope}, symbol)).toPtr<void*>(),
+          [&scope](void* /*code*/) { llvm::consumeError(linker.session.removeJITDylib(scope)); }};
 }
 
 }  // namespace cubist::cpu

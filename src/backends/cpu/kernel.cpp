@@ -10,6 +10,7 @@
 #include "hal/float_environment.hpp"
 #include "hal/per_thread.hpp"
 #include "passes/pipeline.hpp"
+#include "trace/stack.hpp"
 
 namespace cubist::cpu {
 
@@ -21,9 +22,11 @@ constexpr const char* symbol = "cubist_kernel";
 
 struct LoadedKernel : hal::Kernel {
   explicit LoadedKernel(const Code& code)
-      : entry(reinterpret_cast<Entry*>(load_object(code.object, symbol))),
+      : object(load_object(code.object, symbol)),
+        entry(reinterpret_cast<Entry*>(object.get())),
         scratch_bytes(code.scratch_bytes) {}
 
+  std::shared_ptr<void> object;
   Entry* entry;
   std::size_t scratch_bytes;
   mutable CubeTime cube_time;
@@ -66,7 +69,10 @@ void launch_kernel(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
     const hal::DefaultFloatEnvironment environment;
     loaded.entry(arguments.words().data(), first, end, this_threads_scratch(loaded.scratch_bytes));
   };
-  run_cubes(dispatch.cubes.volume(), loaded.cube_time, run);
+  // A long kernel spills its registers to the stack, a whole plane for each value.
+  constexpr std::size_t spill_bytes = std::size_t{1} << 20U;
+  trace::with_stack(spill_bytes,
+                    [&] { run_cubes(dispatch.cubes.volume(), loaded.cube_time, run); });
 }
 
 }  // namespace cubist::cpu

@@ -41,6 +41,18 @@ void transfer(auto& bytes, Stored& stored) {
 }
 
 struct LoadedKernel : hal::Kernel {
+  explicit LoadedKernel(const Connection& owner) : connection(owner) {}
+  LoadedKernel(const LoadedKernel&) = delete;
+  LoadedKernel& operator=(const LoadedKernel&) = delete;
+  ~LoadedKernel() override {
+    try {
+      const CurrentContext current = connection.enter();
+      module.reset();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next call reports it
+    }
+  }
+
+  const Connection& connection;
   Owned<Module, &Driver::cuModuleUnload> module;
   Function function = nullptr;
   Shape shape;
@@ -94,7 +106,7 @@ std::string make_cubin(const Connection& connection, const Code& code, Jit& jit)
 std::unique_ptr<hal::Kernel> load(const Connection& connection, const Stored& stored, Jit& jit) {
   const Driver& api = connection.api;
   const CurrentContext current = connection.enter();
-  auto kernel = std::make_unique<LoadedKernel>();
+  auto kernel = std::make_unique<LoadedKernel>(connection);
   kernel->shape = stored.shape;
   kernel->box_tensors = stored.box_tensors;
   Module module = nullptr;

@@ -33,8 +33,7 @@ BindGroup make_bind_group(const Connection& connection, const Pipeline& pipeline
 }
 
 WGPUBindGroup BindGroups::find(const Pipeline& pipeline, std::span<const Range> ranges) {
-  const auto layout = reinterpret_cast<std::uintptr_t>(pipeline.layout.get());
-  key_.assign(reinterpret_cast<const char*>(&layout), sizeof layout);
+  key_.assign(reinterpret_cast<const char*>(&pipeline.serial), sizeof pipeline.serial);
   key_.append(reinterpret_cast<const char*>(ranges.data()), ranges.size_bytes());
   if (const auto known = entries_.find(key_); known != entries_.end()) {
     return known->second.group.get();

@@ -38,7 +38,7 @@ class BindGroups {
 
   const Connection& connection_;
   WGPUBuffer arguments_;
-  llvm::StringMap<Entry> entries_;  ///< By the bytes of the layout's handle and of the ranges.
+  llvm::StringMap<Entry> entries_;  ///< By the bytes of the pipeline's serial and of the ranges.
   std::string key_;
 };
 

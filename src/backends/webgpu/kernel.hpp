@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -14,6 +15,9 @@ struct Pipeline : hal::Kernel {
   Pipeline(const Connection& connection, std::string title, std::uint64_t cube_units,
            wgsl::Code compiled);
 
+  static inline std::atomic<std::uint64_t> made = 0;
+  /// Unlike a handle, it does not come back when the pipeline is destroyed.
+  std::uint64_t serial = ++made;
   wgsl::Code code;
   std::uint64_t units;
   std::vector<BufferHandle> tables;  ///< By binding; null where it serves parameters.

@@ -78,6 +78,7 @@ void Operations::import(OpId id) {
     case Op::output: output_ = read(operand(id, 0)); return;
     case Op::barrier: b_.make<BarrierOp>(static_cast<BarrierKind>(operation.immediate)); return;
     case Op::print:
+    case Op::assertion:
     case Op::comment: return import_text(id);
     default: return define(id, compute(id));
   }
@@ -125,13 +126,17 @@ void Operations::import_text(OpId id) {
     b_.make<CommentOp>(text);
     return;
   }
-  llvm::SmallVector<Value> values;
-  llvm::SmallVector<mlir::Attribute> elements;
-  for (const OpId printed : record_.operands(operation)) {
-    values.push_back(read(printed));
-    elements.push_back(b_.getStringAttr(record_[printed].type.lane().name()));
-  }
-  b_.make<PrintOp>(text, values, b_.getArrayAttr(elements));
+  const bool fails = operation.op == Op::assertion;
+  const auto print = [&] {
+    llvm::SmallVector<Value> values;
+    llvm::SmallVector<mlir::Attribute> elements;
+    for (const OpId printed : record_.operands(operation).subspan(fails ? 1 : 0)) {
+      values.push_back(read(printed));
+      elements.push_back(b_.getStringAttr(record_[printed].type.lane().name()));
+    }
+    b_.make<PrintOp>(text, values, b_.getArrayAttr(elements), fails);
+  };
+  fails ? b_.branch(b_.invert(read(operand(id, 0))), print) : print();
 }
 
 }  // namespace cubist::ir

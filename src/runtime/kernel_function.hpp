@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "cubist/detail/arguments.hpp"
+#include "trace/recorder.hpp"
+
+namespace cubist::runtime {
+
+/// The host code of one launch's kernel.
+struct KernelFunction {
+  const detail::KernelCall& call;
+  std::span<const void* const> entries;  ///< Its own, and those of the functors that it is given.
+
+  trace::Record record(trace::Signature signature, const Target& target, trace::Sampling sampling,
+                       trace::HostCode* code = nullptr) const {
+    return trace::Recorder(std::move(signature), target, sampling)
+        .record([&] { call.run(call.arguments); }, code);
+  }
+};
+
+}  // namespace cubist::runtime

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "trace/host_code.hpp"
+
+namespace cubist::runtime {
+
+/// A copy of the static variables that a kernel's code refers to, and of what they point to.
+///
+/// Machine code gives only where an object starts, so what follows is watched too, on a guess. A
+/// guessed word that changes without changing the kernel is taken for a neighbour, and let go.
+class WatchedStatics {
+ public:
+  explicit WatchedStatics(std::span<const trace::HostCode::Static> statics);
+
+  [[nodiscard]] bool have_changed() const;
+  /// For when the kernel has recorded as before, with the values that they have now.
+  void accept();
+
+ private:
+  struct Words {
+    std::uintptr_t address;
+    std::vector<std::uint32_t> values;
+  };
+
+  static bool have_changed(const Words& words);
+  void copy();
+  void copy_guess(std::vector<Words>& to, std::uintptr_t start, std::uintptr_t end) const;
+
+  std::vector<trace::HostCode::Static> statics_;
+  std::vector<Words> named_;
+  std::vector<Words> following_;
+  std::vector<Words> pointed_to_;  ///< It may be read only while `named_` is unchanged.
+  std::set<std::uintptr_t> let_go_;
+};
+
+}  // namespace cubist::runtime

@@ -1,0 +1,147 @@
+// A kernel never runs with the old value of something outside its arguments.
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "support/every_device.hpp"
+#include "support/run.hpp"
+
+namespace cubist::test {
+
+// Not in an unnamed namespace, where an optimiser would know that they never change.
+// NOLINTBEGIN(misc-use-internal-linkage)
+int factor = 2;
+bool doubles = true;
+struct Settings {
+  int step = 0;
+  std::array<int, 100> table{};
+} settings;
+std::vector<int> weights(1000, 2);
+std::unique_ptr<Settings> on_heap = std::make_unique<Settings>();
+thread_local int own_factor = 2;
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+/// Well past the launches that are all audited.
+constexpr int many = 200;
+
+/// Expects the very first launch after `change` to be refused, and the old value to serve again.
+template <auto Kernel, class Value>
+void expect_watched(Value& variable, Value changed, const auto&... arguments) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  const auto run = [&] { launch<Kernel>(device, {}, out, arguments...); };
+  for (int k = 0; k < many; ++k) run();
+  const Ints before = out.read();
+  std::swap(variable, changed);
+  for (int k = 0; k < 2; ++k) {
+    expect_error(ErrorKind::invalid_kernel, {"globals.cpp:", "as a parameter"}, run);
+  }
+  std::swap(variable, changed);
+  run();
+  EXPECT_EQ(out.read(), before);
+}
+
+void store_host_product(Slice<I32> out) { out[0] = (3 * factor) + 1; }
+void store_if_set(Slice<I32> out) {
+  if (doubles) out[0] = 2;
+}
+[[gnu::noinline]] int look_up(const Settings& from, int k) { return from.table[k]; }
+void store_from_table(Slice<I32> out) { out[0] = look_up(settings, 90); }
+void store_weight(Slice<I32> out) { out[0] = weights[900]; }
+void store_from_heap(Slice<I32> out) { out[0] = on_heap->table[9]; }
+void store_result(Slice<I32> out, Function<I32(I32)> function) { out[0] = function(1); }
+I32 times_factor(I32 x) { return x * factor; }
+
+struct Scaler {
+  virtual ~Scaler() = default;
+  [[nodiscard]] virtual int scale() const { return factor; }
+};
+[[gnu::noinline]] int ask(const Scaler& scaler) { return scaler.scale(); }
+void store_virtual(Slice<I32> out) { out[0] = ask(Scaler()); }
+
+TEST(Globals, AreComparedAtEachLaunch) {
+  expect_watched<store_host_product>(factor, 3);
+  expect_watched<store_if_set>(doubles, false);
+  expect_watched<store_from_table>(settings.table[90], 1);
+  expect_watched<store_weight>(weights[900], 1);
+  expect_watched<store_from_heap>(on_heap->table[9], 1);
+  expect_watched<store_virtual>(factor, 3);
+  expect_watched<store_result>(factor, 3, times_factor);
+  expect_watched<store_result>(factor, 3, [](I32 x) { return x + factor; });
+}
+
+void store_if_late(Slice<I32> out) { out[0] = factor > 150 ? 1 : 0; }
+
+TEST(Globals, MayChangeUntilItMatters) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  for (factor = 0; factor <= 150; ++factor) launch<store_if_late>(device, {}, out);
+  expect_error(ErrorKind::invalid_kernel, {"records differently"},
+               [&] { launch<store_if_late>(device, {}, out); });
+  factor = 2;
+}
+
+int recordings = 0;
+
+void count_recordings(Slice<I32> out) {
+  ++recordings;
+  out[0] = look_up(settings, 1);
+}
+
+TEST(Globals, BesideTheKernelsOwnCostNoRecordings) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  launch<count_recordings>(device, {}, out);
+  recordings = 0;
+  constexpr int launches = 2000;
+  for (int k = 0; k < launches; ++k) {
+    ++settings.table[50];
+    launch<count_recordings>(device, {}, out);
+  }
+  EXPECT_LT(recordings, launches / 2);
+}
+
+void store_thread_local(Slice<I32> out) { out[0] = own_factor; }
+
+TEST(Globals, ThatCannotBeWatchedAreAudited) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  const auto run = [&] { launch<store_thread_local>(device, {}, out); };
+  for (int k = 0; k < 5; ++k) run();
+  own_factor = 3;
+  expect_error(ErrorKind::invalid_kernel, {"records differently"}, run);
+  own_factor = 2;
+  for (int k = 0; k < many; ++k) run();
+  own_factor = 3;
+  expect_error(ErrorKind::invalid_kernel, {"records differently"}, [&] {
+    for (int k = 0; k < 10'000; ++k) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      run();
+    }
+  });
+  own_factor = 2;
+}
+
+void store_coin(Slice<I32> out) { out[0] = std::rand() % 2; }
+void store_count(Slice<I32> out) {
+  static int launches = 0;
+  out[0] = ++launches;
+}
+
+TEST(Globals, ThatTheKernelItselfAdvances) {
+  const Device device = Device::open("cpu");
+  const Phrases phrases{"globals.cpp:", "each time the kernel function runs", "as a parameter"};
+  expect_error(ErrorKind::invalid_kernel, phrases,
+               [&] { launch<store_coin>(device, {}, device.zeros<int>(1)); });
+  expect_error(ErrorKind::invalid_kernel, phrases,
+               [&] { launch<store_count>(device, {}, device.zeros<int>(1)); });
+}
+
+}  // namespace
+}  // namespace cubist::test
