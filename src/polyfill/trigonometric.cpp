@@ -78,7 +78,11 @@ Angle reduce(const Reals& x, Rules rules) {
   for (const double part : format.pick(tables::half_pi)) {
     angle.rest = fma(quadrant.value, -part, angle.rest);
   }
-  if (rules.approximate()) return angle;
+  if (rules.approximate()) {
+    // Of a huge argument too much is left, and the series would overflow. Infinity stays NaN.
+    angle.rest = select(abs(angle.rest) > 1, a * 0, angle.rest);
+    return angle;
+  }
 
   const Mask huge = a > two_to(format.is_f64 ? 30 : 17);
   if_ (any(huge)) {

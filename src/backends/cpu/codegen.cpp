@@ -13,6 +13,7 @@
 #include "backends/cpu/arrange.hpp"
 #include "backends/cpu/collectives.hpp"
 #include "backends/cpu/control.hpp"
+#include "backends/cpu/estimates.hpp"
 #include "backends/cpu/llvm_faults.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/values.hpp"
@@ -247,6 +248,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
   spell_out_min_and_max(*entry);
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
+  refine_estimates(*entry);
   avoid_llvm_faults(*entry);
   if (!processor.masks_are_free) widen_masks(*entry, ir::plane_size_of(kernel));
   if (dump)
