@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "cubist/lang/atomic.hpp"
 #include "cubist/lang/scalar.hpp"
 
 namespace cubist {
@@ -10,6 +11,9 @@ namespace detail {
 inline void barrier(Barrier kind, Location where) {
   record(Op::barrier, {}, {}, static_cast<std::uint64_t>(kind), where);
 }
+
+CUBIST_API Handle load_atomic_once(Handle place, std::memory_order order, Scope scope,
+                                   Location where);
 
 }  // namespace detail
 
@@ -50,6 +54,14 @@ V uniform_load(const V& element, Location where = Location::current()) {
   V value = assume_uniform(element, where);
   sync_storage(where);
   return value;
+}
+
+/// The same for an atomic, which other cubes may be changing: one unit loads it for all.
+template <class T>
+T uniform_load(const Atomic<T>& element, std::memory_order order = std::memory_order_relaxed,
+               Scope scope = Scope::device, Location where = Location::current()) {
+  return detail::Access::wrap<T>(
+      detail::load_atomic_once(detail::Access::handle(element), order, scope, where));
 }
 
 }  // namespace cubist
