@@ -92,7 +92,8 @@ cubist_shader_sample(webgpu mesa-26 4 CONFORMANCE Planes.* MATH ${quick_math}
 
 # Without 64-bit types, as far as can be. At this width Mesa's compiler overruns its own stack on
 # as little as `x & 0x7FFFFFFFFFFFFFFF`. The fuzzer's seeds from 2^32 on use no such type.
-cubist_shader_sample(vulkan mesa-26 16 CONFORMANCE ${planes} Print.* MATH ${quick_math}
+cubist_shader_sample(vulkan mesa-26 16 CONFORMANCE ${planes} Print.* IndexProducts.*
+  MATH ${quick_math}
   ENVIRONMENT CUBIST_FUZZ_SEED=2000 CUBIST_VULKAN_WITHOUT=shaderInt64)
 cubist_shader_sample(webgpu mesa-26 16 CONFORMANCE Planes.* MATH Conversions.Nan* FastMath.Appro*
   EXCEPT Planes.EveryTypeAndVectors ENVIRONMENT CUBIST_FUZZ_SEED=4294967296)

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "cubist/export.hpp"
@@ -9,9 +11,54 @@
 namespace cubist {
 namespace detail {
 
+// None of these depends on the thread's rounding or flush-to-zero mode.
+
 /// The bits of `value` in a float format, rounded as a device's `cast` rounds.
 CUBIST_API std::uint64_t encode_float(Element format, double value);
+CUBIST_API std::uint64_t encode_long_double(Element format, long double value);
 CUBIST_API double decode_float(Element format, std::uint64_t bits);
+
+inline double to_double(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const bool may_be_flushed = (bits & 0x7F80'0000U) == 0;
+  return may_be_flushed ? decode_float(Element::f32, bits) : double{value};
+}
+
+template <class Number>
+std::uint64_t encode_host_number(Element format, Number value) {
+  if constexpr (std::is_same_v<Number, float>) {
+    return encode_float(format, to_double(value));
+  } else if constexpr (std::numeric_limits<Number>::digits <= std::numeric_limits<double>::digits) {
+    return encode_float(format, static_cast<double>(value));
+  } else {
+    return encode_long_double(format, static_cast<long double>(value));
+  }
+}
+
+/// The constants of `std::numeric_limits` for a format that the host has no built-in type for.
+template <int Digits, int MinExponent, int MaxExponent>
+struct FloatConstants : std::numeric_limits<float> {
+  static constexpr bool is_iec559 = false;
+  static constexpr int digits = Digits;
+  static constexpr int min_exponent = MinExponent;
+  static constexpr int max_exponent = MaxExponent;
+  // The factor is log10(2).
+  static constexpr int digits10 = (Digits - 1) * 30103 / 100'000;
+  static constexpr int max_digits10 = 2 + (Digits * 30103 / 100'000);
+  static constexpr int min_exponent10 = (MinExponent - 1) * 30103 / 100'000;
+  static constexpr int max_exponent10 = MaxExponent * 30103 / 100'000;
+};
+
+template <Element Format>
+struct ConstantsOf;
+template <>
+struct ConstantsOf<Element::e4m3> : FloatConstants<4, -5, 9> {};
+template <>
+struct ConstantsOf<Element::e5m2> : FloatConstants<3, -13, 16> {};
+template <>
+struct ConstantsOf<Element::f16> : FloatConstants<11, -13, 16> {};
+template <>
+struct ConstantsOf<Element::bf16> : FloatConstants<8, -125, 128> {};
 
 }  // namespace detail
 
@@ -25,8 +72,7 @@ class SmallFloat {
   /// Rounds once, to nearest even. The 8-bit formats saturate.
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  SmallFloat(Number value)
-      : bits_(static_cast<Bits>(detail::encode_float(Format, static_cast<double>(value)))) {}
+  SmallFloat(Number value) : bits_(static_cast<Bits>(detail::encode_host_number(Format, value))) {}
 
   static constexpr SmallFloat from_bits(Bits bits) {
     SmallFloat result;
@@ -34,7 +80,13 @@ class SmallFloat {
     return result;
   }
   [[nodiscard]] constexpr Bits bits() const { return bits_; }
-  operator float() const { return static_cast<float>(detail::decode_float(Format, bits_)); }
+  operator float() const {
+    if constexpr (Format == Element::bf16) {
+      return std::bit_cast<float>(std::uint32_t{bits_} << 16U);  // a cast could flush it
+    } else {
+      return static_cast<float>(detail::decode_float(Format, bits_));
+    }
+  }
 
  private:
   Bits bits_ = 0;
@@ -47,3 +99,44 @@ using float8_e4m3 = SmallFloat<Element::e4m3, std::uint8_t>;
 using float8_e5m2 = SmallFloat<Element::e5m2, std::uint8_t>;
 
 }  // namespace cubist
+
+template <cubist::Element Format, class Bits>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard allows this specialisation
+class std::numeric_limits<cubist::SmallFloat<Format, Bits>>
+    : public cubist::detail::ConstantsOf<Format> {
+  using Constants = cubist::detail::ConstantsOf<Format>;
+  using T = cubist::SmallFloat<Format, Bits>;
+
+  static constexpr unsigned exponent_one = 1U << (Constants::digits - 1U);
+  static constexpr unsigned sign = 1U << ((8 * sizeof(Bits)) - 1);
+  static constexpr unsigned top_exponent = sign - exponent_one;
+
+  static constexpr T with_bits(unsigned bits) { return T::from_bits(static_cast<Bits>(bits)); }
+  static constexpr T power_of_two(int exponent) {
+    return with_bits(static_cast<unsigned>(exponent + 2 - Constants::min_exponent) * exponent_one);
+  }
+
+ public:
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names
+  static constexpr bool is_iec559 = Format == cubist::Element::f16;
+  static constexpr bool has_infinity = Format != cubist::Element::e4m3;
+  static constexpr bool has_signaling_NaN = has_infinity;
+
+  static constexpr T min() noexcept { return with_bits(exponent_one); }
+  static constexpr T max() noexcept {
+    return with_bits(has_infinity ? top_exponent - 1 : sign - 2);
+  }
+  static constexpr T lowest() noexcept { return with_bits(sign | max().bits()); }
+  static constexpr T denorm_min() noexcept { return with_bits(1); }
+  static constexpr T epsilon() noexcept { return power_of_two(1 - Constants::digits); }
+  static constexpr T round_error() noexcept { return power_of_two(-1); }
+  /// E4M3 has none, and gives what a cast of infinity does.
+  static constexpr T infinity() noexcept { return has_infinity ? with_bits(top_exponent) : max(); }
+  static constexpr T quiet_NaN() noexcept {
+    return with_bits(has_infinity ? top_exponent | (exponent_one / 2) : sign - 1);
+  }
+  static constexpr T signaling_NaN() noexcept {
+    return with_bits(has_infinity ? top_exponent | (exponent_one / 4) : sign - 1);
+  }
+  // NOLINTEND(readability-identifier-naming)
+};

@@ -38,7 +38,7 @@ class Walk {
       : units_(ir::units_of(kernel)),
         index_limit_(std::uint64_t{1} << (ir::index_bits_of(kernel) - 1)) {}
 
-  std::vector<std::pair<arith::CmpIOp, bool>> decided;
+  std::vector<std::pair<Value, std::uint64_t>> decided;
 
   /// `enter` adds the facts that hold throughout the block.
   void visit(mlir::Block& block, llvm::function_ref<void()> enter) {
@@ -69,6 +69,9 @@ class Walk {
     } else if (auto loop = llvm::dyn_cast<scf::WhileOp>(op)) {
       visit(*loop.getBeforeBody(), [] {});
       visit(*loop.getAfterBody(), [&] { assume(loop.getConditionOp().getCondition(), true); });
+    } else if (auto product = llvm::dyn_cast<arith::MulUIExtendedOp>(op)) {
+      if (product.getHigh().getType().isInteger() && never_overflows(product))
+        decided.emplace_back(product.getHigh(), 0);
     } else if (op.getNumResults() == 1 && op.getResult(0).getType().isInteger()) {
       if (auto compare = llvm::dyn_cast<arith::CmpIOp>(op)) decide(compare);
       narrow(op.getResult(0), derive(op.getResult(0), 0));
@@ -195,12 +198,18 @@ class Walk {
                                         : less(false) || (less(true) && of_a.isAllNonNegative());
   }
 
+  bool never_overflows(arith::MulUIExtendedOp product) {
+    return range(product.getLhs(), lookback)
+               .unsignedMulMayOverflow(range(product.getRhs(), lookback)) ==
+           ConstantRange::OverflowResult::NeverOverflows;
+  }
+
   void decide(arith::CmpIOp compare) {
     const Predicate predicate = ir::to_llvm(compare.getPredicate());
     if (holds(predicate, compare.getLhs(), compare.getRhs())) {
-      decided.emplace_back(compare, true);
+      decided.emplace_back(compare, 1);
     } else if (holds(CmpInst::getInversePredicate(predicate), compare.getLhs(), compare.getRhs())) {
-      decided.emplace_back(compare, false);
+      decided.emplace_back(compare, 0);
     }
   }
 
@@ -212,7 +221,7 @@ class Walk {
 
 }  // namespace
 
-std::vector<std::pair<arith::CmpIOp, bool>> find_decided_comparisons(ir::Kernel kernel) {
+std::vector<std::pair<Value, std::uint64_t>> find_decided_values(ir::Kernel kernel) {
   Walk walk(kernel);
   walk.visit(kernel.front(), [] {});
   return std::move(walk.decided);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -7,10 +8,10 @@
 
 namespace cubist::analysis {
 
-/// The scalar integer comparisons whose outcome follows from the ranges of their operands, or from
-/// the conditions of the branches and loops around them, each with that outcome.
+/// The scalar integer comparisons, and the high halves of products, that follow from the ranges of
+/// their operands or from the conditions of the branches and loops around them, with their values.
 ///
 /// MLIR's own range analysis gives a value one range everywhere, and so cannot use a guard.
-std::vector<std::pair<mlir::arith::CmpIOp, bool>> find_decided_comparisons(ir::Kernel kernel);
+std::vector<std::pair<mlir::Value, std::uint64_t>> find_decided_values(ir::Kernel kernel);
 
 }  // namespace cubist::analysis

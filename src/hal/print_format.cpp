@@ -224,7 +224,6 @@ void append_lane(std::string& text, const FormatSpec& spec, Type type, std::uint
   } else if (type.is_float() && type.bytes() == sizeof(float)) {
     append_float(text, spec, std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
   } else if (type.is_float()) {
-    const DefaultFloatEnvironment keeps_subnormals;
     append_float(text, spec, static_cast<float>(detail::decode_float(type.element, bits)));
   } else if (type.is_bool() && (spec.type == 0 || spec.type == 's')) {
     append_padded(text, spec, "", bits != 0 ? "true" : "false");
@@ -257,6 +256,7 @@ PrintFormat::PrintFormat(std::string_view format, std::span<const Type> types) {
 }
 
 void PrintFormat::append_to(std::string& text, std::span<const std::uint64_t> lanes) const {
+  const DefaultFloatEnvironment keeps_subnormals;
   for (const Field& field : fields_) {
     text += field.before;
     const auto width = static_cast<std::size_t>(field.type.width);

@@ -97,6 +97,19 @@ def RepackOp : Cubist_Op<"repack", [Pure]> {
   let hasVerifier = 1;
 }
 
+def WarnOp : Cubist_Op<"warn", [MemoryEffects<[MemWrite]>]> {
+  let summary = "For `check` alone: prints a warning if the condition holds in any lane.";
+  let arguments = (ins Data:$condition, StrAttr:$what, StrAttr:$advice);
+  let assemblyFormat = "$what $advice `if` $condition attr-dict `:` type($condition)";
+}
+
+def PoisonOp : Cubist_Op<"poison", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "For `check` alone: the value, unspecified in the lanes that break `assume_finite`.";
+  let arguments = (ins Data:$value, Data:$condition);
+  let results = (outs Data:$result);
+  let assemblyFormat = "$value `if` $condition attr-dict `:` type($value) `,` type($condition)";
+}
+
 def RoutineOp : Cubist_Op<"routine", [Pure]> {
   let summary = "A lane-wise operation of the language that src/polyfill can expand.";
   let description = [{
@@ -162,7 +175,12 @@ def InBoundsOp : Cubist_Op<"in_bounds", [Pure]> {
 
 def ExpectAlignedOp : Cubist_Op<"expect_aligned", [Pure]> {
   let summary = "Marks for `check` that a slice is reinterpreted from this offset in bytes.";
-  let arguments = (ins MemoryType:$memory, AnySignlessInteger:$offset, I64Attr:$alignment);
+  let description = [{
+    With `is_checked`, the offset is that of an access that cannot be split, and every device
+    reports it if it is misaligned.
+  }];
+  let arguments = (ins MemoryType:$memory, AnySignlessInteger:$offset, I64Attr:$alignment,
+                       UnitAttr:$is_checked);
   let assemblyFormat =
       "$memory `[` $offset `:` type($offset) `]` `to` $alignment attr-dict `:` type($memory)";
 }

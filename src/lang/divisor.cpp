@@ -8,12 +8,25 @@
 #include <bit>
 
 #include "cubist/lang/math.hpp"
+#include "trace/hints.hpp"
 
 namespace cubist {
 namespace {
 
-Index read(const detail::Operand& value) {
+using detail::Op;
+using detail::Operand;
+
+Index read(const Operand& value) {
   return detail::Access::wrap<Index>(detail::make({Element::index}, value));
+}
+
+/// `quick` is the result for a dividend that fits an `Index`, which a product may not.
+Index divide(Op op, const Index& dividend, const Index& divisor, const Index& quick,
+             Location where) {
+  const auto use = [&](const Index& value) { return detail::operand(value, where); };
+  return detail::Access::wrap<Index>(
+      detail::record(op, {Element::index}, {use(dividend), use(divisor), use(quick)},
+                     trace::is_cubists_own(where) ? trace::hint::trusted : 0, where));
 }
 
 template <class Shape>
@@ -21,8 +34,9 @@ Coordinates split(const Index& flat, const Shape& shape, Location where) {
   Coordinates at(shape.size());
   Index rest(flat, where);
   for (std::size_t axis = shape.size(); axis-- > 1;) {
-    at[axis] = rest % shape[axis];
-    rest = rest / shape[axis];
+    const detail::In<Index> dividend(rest, where);
+    at[axis] = dividend % shape[axis];
+    rest = dividend / shape[axis];
   }
   if (!at.empty()) at.front() = rest;
   return at;
@@ -50,13 +64,15 @@ Index Divisor::quotient(const detail::Operand& dividend) const {
   const Index high = mul_hi(n, fraction + 1);
   // This is (n + high) >> log, whose sum would overflow.
   const Index first_shift = min(log_, 1);
-  return (high + ((n - high) >> first_shift)) >> (log_ - first_shift);
+  const Index quick = (high + ((n - high) >> first_shift)) >> (log_ - first_shift);
+  return divide(Op::div, n, value_, quick, dividend.where);
 }
 
 Index Divisor::remainder(const detail::Operand& dividend) const {
   const Index n = read(dividend);
   const Index whole = n / *this;
-  return n - (whole * max(value_, 1));  // x % 0 is 0
+  const Index quick = n - (whole * max(value_, 1));  // x % 0 is 0
+  return divide(Op::rem, n, value_, quick, dividend.where);
 }
 
 std::vector<Divisor> divisors(const Dimensions& shape) { return {shape.begin(), shape.end()}; }

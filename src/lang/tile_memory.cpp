@@ -107,7 +107,8 @@ class Transfer {
 
   void by_runs() {
     const int run = layout_.run;
-    const auto runs = memory_.as<Vec<Number>>(tiles_.type.with_width(run), where_);
+    // Not at the user's line: the alignment is known here, and needs no second test.
+    const auto runs = memory_.as<Vec<Number>>(tiles_.type.with_width(run));
     const Index stride = stride_ / run;
     const Index start = offset(layout_.unit_offset(), stride, run);
     for (int first = 0; first < tiles_.size(); first += run) {

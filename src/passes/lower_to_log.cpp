@@ -30,6 +30,7 @@ class LogWriter {
 
   void replace(ir::PrintOp print);
   void watch(ir::InBoundsOp check);
+  void watch(ir::ExpectAlignedOp access);
   std::vector<log::Site> finish();
 
  private:
@@ -149,6 +150,19 @@ void LogWriter::watch(ir::InBoundsOp check) {
                      {integer_element(check.getLength().getType(), false)}}});
 }
 
+void LogWriter::watch(ir::ExpectAlignedOp access) {
+  b_.stand_before(access);
+  const Value offset = access.getOffset();
+  const Value excess =
+      b_.make<arith::AndIOp>(offset, b_.constant_like(offset, access.getAlignment() - 1));
+  watch(b_.make<ir::InBoundsOp>(excess, b_.constant_like(offset, 1), false));
+  sites_.back().types.pop_back();
+  sites_.back().format =
+      "this element is misaligned by {} bytes, and its access cannot be split: "
+      "call as<>() on a slice that starts at a multiple of " +
+      std::to_string(access.getAlignment()) + " bytes";
+}
+
 std::vector<log::Site> LogWriter::finish() {
   if (fault_.empty()) return std::move(sites_);
   b_.setLoc(b_.kernel().getLoc());
@@ -169,11 +183,16 @@ std::vector<log::Site> lower_to_log(ir::Kernel kernel, bool reports_bounds) {
   llvm::SmallVector<ir::InBoundsOp> checks;
   kernel.walk([&](ir::PrintOp print) { prints.push_back(print); });
   if (reports_bounds) kernel.walk([&](ir::InBoundsOp check) { checks.push_back(check); });
-  if (prints.empty() && checks.empty()) return {};
+  llvm::SmallVector<ir::ExpectAlignedOp> accesses;
+  kernel.walk([&](ir::ExpectAlignedOp access) {
+    if (access.getIsChecked()) accesses.push_back(access);
+  });
+  if (prints.empty() && checks.empty() && accesses.empty()) return {};
 
   LogWriter writer(kernel);
   for (const ir::PrintOp print : prints) writer.replace(print);
   for (const ir::InBoundsOp check : checks) writer.watch(check);
+  for (const ir::ExpectAlignedOp access : accesses) writer.watch(access);
   return writer.finish();
 }
 

@@ -41,8 +41,8 @@ void simplify(ir::Kernel kernel);
 /// Finds the constants that only following branches and loops optimistically reveals.
 mlir::LogicalResult propagate_constants(ir::Kernel kernel);
 
-/// Replaces the comparisons that ranges or enclosing guards decide.
-void remove_bounds_checks(ir::Kernel kernel);
+/// Replaces the comparisons that ranges or enclosing guards decide. False if there are none.
+bool remove_bounds_checks(ir::Kernel kernel);
 
 void hoist_loop_invariants(ir::Kernel kernel);
 

@@ -6,6 +6,7 @@
 #include "passes/loop_over_cubes.hpp"
 #include "passes/passes.hpp"
 #include "trace/indirect_grid.hpp"
+#include "trace/verify_arithmetic.hpp"
 
 namespace cubist::passes {
 namespace {
@@ -23,6 +24,7 @@ void legalise(const Compilation& compilation, const Target& target) {
 
 Compilation import_and_verify(const trace::Record& record, const Target& target, const Dump& dump) {
   require_support(record, target);
+  trace::verify_arithmetic(record);
   Compilation compilation;
   compilation.adopt(ir::import_kernel(compilation.context(), record, target));
   const ir::Kernel kernel = compilation.kernel();
@@ -45,6 +47,11 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   compilation.log = {record.signature.name, lower_to_log(kernel, reports)};
   if (reports) promote_locals(kernel);
   simplify(kernel);
+  // A high word hides the ranges behind it until it is seen to be 0, and those may show the next.
+  for (int round = 0; kernel->hasAttr(ir::double_words_attribute) && round < 4; ++round) {
+    if (!remove_bounds_checks(kernel)) break;
+    simplify(kernel);
+  }
   compilation.require(propagate_constants(kernel));
   remove_bounds_checks(kernel);
   promote_locals(kernel);  // arrays whose indices have turned out constant

@@ -4,13 +4,14 @@
 
 namespace cubist::passes {
 
-void remove_bounds_checks(ir::Kernel kernel) {
+bool remove_bounds_checks(ir::Kernel kernel) {
   ir::Builder builder(kernel);
-  const auto decided = analysis::find_decided_comparisons(kernel);
-  for (auto [comparison, outcome] : decided) {
-    comparison.replaceAllUsesWith(builder.boolean(outcome));
-    comparison.erase();
+  const auto decided = analysis::find_decided_values(kernel);
+  for (auto [value, outcome] : decided) {
+    value.replaceAllUsesWith(builder.constant_like(value, outcome));
+    if (mlir::Operation* op = value.getDefiningOp(); op->use_empty()) op->erase();
   }
+  return !decided.empty();
 }
 
 }  // namespace cubist::passes

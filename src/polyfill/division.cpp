@@ -10,7 +10,8 @@ namespace {
 int newton_steps(const Format& format) { return format.is_f64 ? 2 : 1; }
 
 Reals rough_reciprocal(const Reals& b) {
-  const FastMath approximate({.reassociate = false});
+  const FastMath approximate(
+      {.assume_finite = true, .ignore_zero_sign = true, .reciprocal = true, .approximate = true});
   return 1 / b;
 }
 

@@ -61,7 +61,12 @@ inline bool prints(const Record& record) {
 
 /// False if the kernel will have no sites.
 inline bool may_be_used_by(const Record& record) {
-  return record.signature.checks == BoundsChecks::report || prints(record) ||
+  const auto may_be_misaligned = [&](const Operation& operation) {
+    return operation.op == Op::reinterpret && (operation.immediate & hint::trusted) == 0 &&
+           record[record.operands(operation)[0]].op == Op::subslice;
+  };
+  return record.signature.checks == BoundsChecks::report ||
+         std::ranges::any_of(record.operations, may_be_misaligned) || prints(record) ||
          std::ranges::count(record.operations, Op::assertion, &Operation::op) != 0;
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <locale>
 #include <sstream>
 
 #include "cubist/small_float.hpp"
@@ -76,6 +77,18 @@ std::uint64_t detail::encode_float(Element format, double value) {
   return round_to(target, negative, digits, std::max(field, 1) - 1075);
 }
 
+std::uint64_t detail::encode_long_double(Element format, long double value) {
+  if (!std::isfinite(value)) return encode_float(format, static_cast<double>(value));
+  int exponent = 0;
+  constexpr int kept_bits = 62;
+  const long double scaled = std::ldexp(std::frexp(std::abs(value), &exponent), kept_bits);
+  const auto digits = static_cast<std::uint64_t>(scaled);
+  const std::uint64_t sticky = static_cast<long double>(digits) != scaled ? 1 : 0;
+  constexpr int past_every_format = 1100;
+  return round_to(format_of(format), std::signbit(value), digits | sticky,
+                  std::min(exponent, past_every_format) - kept_bits);
+}
+
 double detail::decode_float(Element format, std::uint64_t bits) {
   if (format == Element::f64) return std::bit_cast<double>(bits);
   const FloatFormat source = format_of(format == Element::tf32 ? Element::f32 : format);
@@ -107,10 +120,8 @@ std::optional<std::uint64_t> trace::encode_number(const detail::Handle& number, 
       number.element == Element::i64 && static_cast<std::int64_t>(number.bits) < 0;
   const std::uint64_t magnitude = negative ? 0 - number.bits : number.bits;
   if (type.is_float()) {
-    const FloatFormat format = format_of(element);
-    const double largest = detail::decode_float(element, format.pack(false, format.largest));
-    if (static_cast<double>(magnitude) > largest) return std::nullopt;
-    return round_to(format, negative, magnitude, 0);
+    if (static_cast<double>(magnitude) > largest_float(element)) return std::nullopt;
+    return round_to(format_of(element), negative, magnitude, 0);
   }
 
   const std::uint64_t all_ones = ~std::uint64_t{0} >> (64 - bit_width(element, index_bits));
@@ -119,8 +130,37 @@ std::optional<std::uint64_t> trace::encode_number(const detail::Handle& number, 
   return fits ? std::optional(number.bits & all_ones) : std::nullopt;
 }
 
+double trace::largest_float(Element element) {
+  const FloatFormat format = format_of(element);
+  return detail::decode_float(element, format.pack(false, format.largest));
+}
+
+bool trace::saturates(Element element) { return format_of(element).saturates; }
+
+bool trace::vanishes(const detail::Handle& number, Element element) {
+  if (number.origin != detail::Origin::number || number.element != Element::f64 ||
+      !Type{element}.is_float()) {
+    return false;
+  }
+  const std::uint64_t magnitude = number.bits << 1U >> 1U;
+  return magnitude != 0 && detail::encode_float(element, std::bit_cast<double>(magnitude)) == 0;
+}
+
+bool trace::overflows(const detail::Handle& number, Element element) {
+  if (number.origin != detail::Origin::number || number.element != Element::f64) return false;
+  const double magnitude = std::abs(std::bit_cast<double>(number.bits));
+  if (!saturates(element)) {
+    return std::isfinite(magnitude) &&
+           detail::encode_float(element, magnitude) == detail::encode_float(element, INFINITY);
+  }
+  const double largest = largest_float(element);
+  return magnitude >
+         largest + std::ldexp(0.5, std::ilogb(largest) - format_of(element).fraction_bits);
+}
+
 std::string trace::spell_number(const detail::Handle& number) {
   std::ostringstream text;
+  text.imbue(std::locale::classic());
   if (number.element == Element::f64) {
     text << std::bit_cast<double>(number.bits);
   } else if (number.element == Element::i64) {

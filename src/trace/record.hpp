@@ -3,7 +3,9 @@
 // What a kernel function did when it ran: a tree of blocks of operations.
 //
 // An operation's id names a variable that starts with its result, a place (`element`, `lane`),
-// which is read by whatever uses it, or memory. Beside the lane-wise operations there are:
+// which is read by whatever uses it, or memory. The immediate of a lane-wise operation holds `hint`
+// bits. A `div` or `rem` may have a third operand: its result, if the dividend fits an `Index`.
+// Beside these there are:
 //
 //   operation            operands                 immediate
 //   constant                                      the bits of each lane
@@ -18,7 +20,7 @@
 //   shared, local                                 the length
 //   constants                                     the blob of its bytes
 //   free_shared, size    memory
-//   reinterpret          memory
+//   reinterpret          memory                   `hint::trusted` or 0
 //   subslice             memory, offset, count
 //   element              memory, index,           1 if the index is in range whenever
 //                        (coordinate, extent)...  each coordinate is below its extent
@@ -84,6 +86,16 @@ using detail::Op;
 using OpId = std::uint32_t;
 using BlockId = std::uint32_t;
 
+/// What the tracer saw of an operation in the source.
+namespace hint {
+/// Its author answers for it: its integers do not wrap unawares, and its slice is aligned.
+inline constexpr std::uint64_t trusted = 1;
+/// It is written as if its unsigned operand could be negative: `x >= 0`, `max(x, 0)`, `abs(x)`.
+inline constexpr std::uint64_t expects_sign = 2;
+/// It is a product of fewer bits than the host's factor has.
+inline constexpr std::uint64_t narrows_factor = 4;
+}  // namespace hint
+
 struct Operation {
   Op op{};
   std::uint8_t relaxations = 0;  ///< Bits of `detail::relax`.
@@ -112,6 +124,7 @@ struct Signature {
   bool flat_grid = false;  ///< Whether there is only one cube along y and z.
   int index_bits = 32;
   BoundsChecks checks = BoundsChecks::silent;
+  bool is_audited = false;  ///< Whether the import adds the tests that only `check` makes.
   std::vector<BufferParameter> buffers;
   std::vector<Type> scalars;
 };

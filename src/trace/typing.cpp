@@ -58,8 +58,24 @@ std::uint64_t host_bits(const Operand& value, Element element) {
   return 0;
 }
 
+bool has_short_range(Element element) {
+  return element >= Element::e4m3 && element <= Element::f16;
+}
+
+std::string advise_wider_float(Element element) {
+  return std::string(": compute in ") + (has_short_range(element) ? "F32" : "F64");
+}
+
+void refuse_if_vanishing(const Operand& value, Element element) {
+  if (!vanishes(value.handle, element)) return;
+  detail::reject(value.where, spell_number(value.handle) + " is too small for " +
+                                  Type{element}.name() + " and would become 0" +
+                                  advise_wider_float(element));
+}
+
 Handle coerce(Recorder& recorder, const Operand& value, Type type) {
   if (value.handle.origin != Origin::recorded) {
+    refuse_if_vanishing(value, type.element);
     return recorder.emit(Op::constant, type, {}, host_bits(value, type.element), value.where);
   }
   Handle result = value.handle;

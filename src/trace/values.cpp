@@ -8,9 +8,12 @@
 #include "cubist/detail/arguments.hpp"
 #include "cubist/detail/recording.hpp"
 #include "cubist/lang/cube_shape.hpp"
+#include "trace/hints.hpp"
+#include "trace/host_operands.hpp"
 #include "trace/matrix_tile.hpp"
 #include "trace/numbers.hpp"
 #include "trace/typing.hpp"
+#include "trace/verify_arithmetic.hpp"
 
 namespace cubist::detail {
 namespace {
@@ -80,11 +83,15 @@ void require(Type type, Family family, Location where) {
 Handle make(Type type, const Operand& value) {
   const bool from_host = value.handle.origin != Origin::recorded;
   if (Recorder::current() == nullptr && from_host && type.width == 1) {
+    // An argument that decays, as `pow(beta, step)` does, may leave the range of F32 unharmed.
+    if (trace::has_short_range(type.element)) trace::refuse_if_vanishing(value, type.element);
     return {trace::host_bits(value, type.element), type.element, 1, Origin::constant};
   }
   Recorder& recorder = recorder_at(value.where);
   type = checked_width(type, value.where);
   const Handle coerced = coerce(recorder, value, type);
+  if (type.is_float() && trace::overflows(value.handle, type.element))
+    return recorder.emit(Op::copy, type, {{coerced}}, trace::overflowed_number, value.where);
   const bool is_new = from_host || coerced.bits != value.handle.bits;
   return is_new ? coerced : recorder.emit(Op::copy, type, {{coerced}}, 0, value.where);
 }
@@ -105,12 +112,14 @@ Handle apply(Op op, std::initializer_list<Operand> operands) {
   const LanewiseRule rule = lanewise_rules[static_cast<std::size_t>(op)];
   Type type = trace::common_type(operands, {});
   require(type, rule.takes, where);
+  if (const auto exact = trace::meet_host_operands(op, type, operands)) return *exact;
+  const std::uint64_t hints = trace::hints_for(op, type, operands, where);
   std::array<Handle, 3> values;
   std::ranges::transform(operands, values.begin(),
                          [&](const Operand& operand) { return coerce(recorder, operand, type); });
   if (rule.gives != Gives::same)
     type.element = rule.gives == Gives::count ? Element::u32 : Element::boolean;
-  return recorder.emit(op, type, std::span(values).first(operands.size()), 0, where);
+  return recorder.emit(op, type, std::span(values).first(operands.size()), hints, where);
 }
 
 Handle select(const Operand& condition, const Operand& yes, const Operand& no) {
@@ -150,6 +159,10 @@ Handle record(Op op, Type type, std::span<const Operand> operands, std::uint64_t
   }
   if ((op == Op::atomic || op == Op::compare_exchange) && type.bytes() < 4) {
     reject(where, "atomics work on 32 and 64 bits, not on " + type.name());
+  }
+  if (op == Op::reinterpret &&
+      (recorder.signature().checks == trace::BoundsChecks::off || trace::is_cubists_own(where))) {
+    immediate = trace::hint::trusted;
   }
   if (op == Op::atomic) require_possible_order(AtomicMode::unpack(immediate), where);
   return recorder.emit(op, checked_width(type, where), values, immediate, where);

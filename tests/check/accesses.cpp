@@ -154,12 +154,12 @@ void sum_first_vector(Slice<I32> numbers, Index start) {
   numbers[0] = lane_sum(vectors[0]);
 }
 
-TEST(Alignment, CountsTheSubsliceAndTheSubbuffer) {
+TEST(Alignment, OfAnUncheckedLaunchCountsTheSubsliceAndTheSubbuffer) {
   const Device device = open_check();
   const auto sum_from = [&](std::size_t in_buffer, unsigned in_slice) {
     const Ints powers = tabulate(16, [](int k) { return 1 << k; });
     const Buffer<int> part = device.upload(powers).subbuffer(in_buffer, 8);
-    launch<sum_first_vector>(device, {}, part, in_slice);
+    launch_unchecked<sum_first_vector>(device, {}, part, in_slice);
     return part.read()[0];
   };
   EXPECT_EQ(sum_from(0, 4), 0xF0);

@@ -66,6 +66,9 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #ifdef FLOAT_WITHOUT_A_TYPE  // no matching (constructor|function)
   Float sum;
 #endif
+#ifdef LIMIT_WITHOUT_A_TYPE  // the launch chooses this type, so pass it
+  std::numeric_limits<Float>::max();
+#endif
 #ifdef ODD_WIDTH  // the width of a Vec is 1, 2, 4
   Vec<F32, 3> three;
 #endif

@@ -244,12 +244,13 @@ DEVICE_TEST(FloatRules, FastMathKeepsExactResults) {
 }
 
 DEVICE_TEST(FloatRules, FastMathRelaxesOnlyTheRulesNamed) {
-  expect_in_every_form(device, {bits(3.3F), bits(std::numeric_limits<float>::infinity())},
-                       {bits(3.0F), 1}, [](Input in, Output out) {
-                         const FastMath fast({.reassociate = false, .assume_finite = false});
-                         out[0] = bits((real(in[0]) + 12582912) - 12582912);
-                         out[1] = cast<I32>(isnan(real(in[1]) * 0));
-                       });
+  expect_in_every_form(
+      device, {bits(3.3F), bits(std::numeric_limits<float>::infinity())}, {bits(3.0F), 1},
+      [](Input in, Output out) {
+        const FastMath fast({.ignore_zero_sign = true, .reciprocal = true, .approximate = true});
+        out[0] = bits((real(in[0]) + 12582912) - 12582912);
+        out[1] = cast<I32>(isnan(real(in[1]) * 0));
+      });
 }
 
 DEVICE_TEST(FloatRules, LiteralsKeepEveryDigit) {

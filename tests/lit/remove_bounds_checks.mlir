@@ -218,3 +218,18 @@ func.func @while_loop(%m: !cubist.memory<global>, %i: i32) {
   }
   return
 }
+
+// CHECK-LABEL: @high_words
+// CHECK: %{{.*}}, %[[HIGH:.*]] = arith.mului_extended %arg1
+// CHECK: cubist.store %c0_i32
+// CHECK: cubist.store %[[HIGH]]
+func.func @high_words(%m: !cubist.memory<global>, %i: i32) {
+  %true = arith.constant true
+  %c1000 = arith.constant 1000 : i32
+  %unit = cubist.position unit : i32
+  %a, %fits = arith.mului_extended %unit, %c1000 : i32
+  %b, %may_not = arith.mului_extended %i, %c1000 : i32
+  cubist.store %fits, %m[%a : i32] if %true : <global>, i32
+  cubist.store %may_not, %m[%b : i32] if %true : <global>, i32
+  return
+}

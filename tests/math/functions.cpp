@@ -98,7 +98,13 @@ void apply_functions(Comptime<std::vector<std::size_t>> chosen, Comptime<Rules> 
   const Index i = absolute_pos();
   if_ (i >= x.size()) return;
   std::optional<FastMath> scope;
-  if (rules != Rules::usual) scope.emplace(FastMathRules{.assume_finite = rules == Rules::fast});
+  if (rules != Rules::usual) {
+    scope.emplace(FastMathRules{.reassociate = true,
+                                .assume_finite = rules == Rules::fast,
+                                .ignore_zero_sign = true,
+                                .reciprocal = true,
+                                .approximate = true});
+  }
   for (std::size_t k = 0; k < chosen->size(); ++k) {
     out[(x.size() * k) + i] = table.at((*chosen)[k]).record(x[i], y[i]);
   }

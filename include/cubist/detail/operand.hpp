@@ -203,9 +203,12 @@ Handle number(const T& wrapped) {
   } else if constexpr (std::is_integral_v<Host>) {
     using Wide = std::conditional_t<std::is_signed_v<Host>, std::int64_t, std::uint64_t>;
     return {static_cast<std::uint64_t>(Wide{value}), host_element<Wide>(), 1, Origin::number};
+  } else if constexpr (is_small_float<Host>) {
+    return number(decode_float(Host::format, value.bits()));
+  } else if constexpr (std::is_same_v<Host, double>) {
+    return {std::bit_cast<std::uint64_t>(value), Element::f64, 1, Origin::number};
   } else {
-    const auto wide = static_cast<double>(value);
-    return {std::bit_cast<std::uint64_t>(wide), Element::f64, 1, Origin::number};
+    return {encode_host_number(Element::f64, value), Element::f64, 1, Origin::number};
   }
 }
 
@@ -214,7 +217,13 @@ Operand operand(const T& value, Location where) {
   if constexpr (DeviceValue<T>) {
     return {Access::intact(value, where), where, DeviceScalar<T>};
   } else {
-    return {number(value), where, true};
+    using Host = HostType<T>;
+    return {number(value),
+            where,
+            true,
+            {.has_64_bits = std::is_integral_v<Host> && sizeof(Host) == 8,
+             .is_long_long =
+                 std::is_same_v<Host, long long> || std::is_same_v<Host, unsigned long long>}};
   }
 }
 
@@ -228,6 +237,13 @@ struct In : Operand {
     static_assert(
         !HostNumber<T> || std::is_integral_v<HostType<T>> || InFamily<V, Family::floating>,
         "a fraction cannot meet an integer type: cast the device value to a float first");
+  }
+  /// Only temporaries bind.
+  template <std::integral T>
+    requires InFamily<V, Family::integer> && NumberFor<T, V>
+  CUBIST_RECORDING In(T&& value, Location location = Location::current())
+      : Operand(operand(value, location)) {
+    spelling.is_temporary = true;
   }
 };
 

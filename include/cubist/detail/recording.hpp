@@ -36,10 +36,18 @@ struct Handle {
   [[nodiscard]] constexpr Type type() const { return {element, width}; }
 };
 
+/// What C++ knows of a host integer beside its value, and what it says of the user's intent.
+struct Spelling {
+  bool is_temporary = false;  ///< Such as a literal, and unlike a counter.
+  bool has_64_bits = false;
+  bool is_long_long = false;  ///< As `1ull` is, and `size_t` is not.
+};
+
 struct Operand {
   Handle handle;
   Location where;
   bool broadcasts = true;  ///< False for a `Vec`, even of one lane.
+  Spelling spelling{};
 };
 
 /// The elements that an operation, or a type chosen at launch, accepts.

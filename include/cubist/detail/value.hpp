@@ -152,7 +152,8 @@ class Value : public ShortCircuits<V> {
     return self();
   }
   CUBIST_RECORDING V& update(Op op, const Operand& other) {
-    return set({apply(op, {operand(self(), other.where), other}), other.where, false});
+    const Operand unspelt{other.handle, other.where, other.broadcasts};  // C++ narrows it too
+    return set({apply(op, {operand(self(), other.where), unspelt}), other.where, false});
   }
   V step(Op op) {
     V before(self(), Location{});

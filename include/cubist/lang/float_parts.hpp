@@ -139,9 +139,16 @@ auto lerp(const A& a, const B& b, const T& t, Location where = Location::current
   const auto typed = [&, type = fma(a, b, t, where).type()](const auto& value) {
     return detail::Access::wrap<V>(detail::make(type, detail::In<V>(value, where)));
   };
-  const V span = typed(b) - a;
+  const V start = typed(a);
+  const V end = typed(b);
   const V weight = typed(t);
-  return select(weight < 0.5, fma(weight, span, a, where), fma(weight - 1, span, b, where), where);
+  // Between ends of opposite signs the span may overflow, but no partial sum of the terms does.
+  const auto crosses = (start < 0) != (end < 0);
+  const auto is_near_start = weight < 0.5;
+  const V nearer = select(is_near_start, start, end, where);
+  const V step = select(is_near_start, weight, weight - 1, where);
+  return select(crosses, fma(weight, end, fma(-weight, start, start, where), where),
+                fma(step, end - start, nearer, where), where);
 }
 
 }  // namespace cubist

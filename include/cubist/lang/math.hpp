@@ -31,6 +31,25 @@ CUBIST_BINARY(fmax, floating)
 /// The remainder that has the divisor's sign.
 CUBIST_BINARY(floor_mod, number)
 
+// These tell the tracer of a literal, so that it can refuse `max(i - 1, 0)` on an unsigned type.
+template <detail::InFamily<detail::Family::integer> V, std::integral Literal>
+  requires detail::NumberFor<Literal, V>
+V max(const V& a, Literal&& b, Location where = Location::current()) {
+  using In = detail::In<V>;
+  return detail::Access::wrap<V>(
+      detail::apply(detail::Op::max, {In(a, where), In(Literal{b}, where)}));
+}
+template <std::integral Literal, detail::InFamily<detail::Family::integer> V>
+  requires detail::NumberFor<Literal, V>
+V max(Literal&& a, const V& b, Location where = Location::current()) {
+  return cubist::max(b, Literal{a}, where);
+}
+template <detail::InFamily<detail::Family::integer> V, std::integral Literal, class High>
+  requires detail::Mixable<detail::Family::number, V, Literal, High>
+auto clamp(const V& x, Literal&& low, const High& high, Location where = Location::current()) {
+  return cubist::min(cubist::max(x, Literal{low}, where), high, where);
+}
+
 /// `min(max(x, low), high)`, so NaN stays NaN.
 template <class X, class Low, class High>
   requires detail::Mixable<detail::Family::number, X, Low, High>

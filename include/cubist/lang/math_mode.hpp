@@ -26,19 +26,20 @@ class StrictMath : detail::MathScope {
   [[nodiscard]] StrictMath() : MathScope(0) {}
 };
 
-/// The rules that a `FastMath` scope relaxes.
+/// The rules that a `FastMath` scope relaxes: `{.approximate = true}` relaxes that one alone.
 struct FastMathRules {
-  bool reassociate = true;       ///< `(a + b) + c` may become `a + (b + c)`.
-  bool assume_finite = true;     ///< Results are unspecified for NaN and infinity.
-  bool ignore_zero_sign = true;  ///< -0 and +0 may be exchanged.
-  bool reciprocal = true;        ///< `a / b` may become `a * (1 / b)`.
-  bool approximate = true;       ///< Functions may use the hardware's approximations.
+  bool reassociate = false;       ///< `(a + b) + c` may become `a + (b + c)`.
+  bool assume_finite = false;     ///< Results are unspecified for NaN and infinity.
+  bool ignore_zero_sign = false;  ///< -0 and +0 may be exchanged.
+  bool reciprocal = false;        ///< `a / b` may become `a * (1 / b)`.
+  bool approximate = false;       ///< Functions may use the hardware's approximations.
 };
 
-/// While one lives, float operations may break the given rules.
+/// While one lives, float operations may break the given rules; all five, if none are given.
 class FastMath : detail::MathScope {
  public:
-  [[nodiscard]] explicit FastMath(FastMathRules rules = {}) : MathScope(bits(rules)) {}
+  [[nodiscard]] explicit FastMath() : FastMath(FastMathRules{true, true, true, true, true}) {}
+  [[nodiscard]] explicit FastMath(FastMathRules rules) : MathScope(bits(rules)) {}
 
  private:
   static std::uint8_t bits(FastMathRules rules) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cubist/detail/limits.hpp"
 #include "cubist/detail/value.hpp"
 
 namespace cubist {

@@ -102,7 +102,8 @@ class Slice {
                            {{handle_, offset.where}, offset, count}, 0, offset.where)};
   }
 
-  /// The same global or shared memory as another type, for which its start must be aligned.
+  /// The same global or shared memory as another type. Under `launch_unchecked`, and for
+  /// atomics, its start must be aligned for that type.
   template <class U>
     requires FixedType<detail::StoredValue<U>>
   [[nodiscard]] auto as(Location where = Location::current()) const {

@@ -123,6 +123,7 @@ class Device : public hal::Device {
     // Even an unchecked launch gets its guards, so that a bad access is reported and not made.
     trace::Record guarded = record;
     guarded.signature.checks = trace::BoundsChecks::silent;
+    guarded.signature.is_audited = true;
     const passes::Compilation imported =
         passes::import_and_verify(guarded, properties_.target, dump);
     auto kernel = std::make_unique<Kernel>(translate(imported.kernel(), record.signature));

@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdio>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "backends/check/engines.hpp"
 #include "backends/check/plane.hpp"
+#include "backends/check/poison.hpp"
 #include "backends/check/watched_memory.hpp"
 #include "hal/float_environment.hpp"
 
@@ -40,6 +42,7 @@ class Interpreter {
       plane.uniforms = uniforms_[rank].data();
     }
     for (std::vector<Bits>& uniforms : uniforms_) bind_arguments(dispatch, uniforms);
+    if (program.has_poison) poison_.emplace(program, registers_, ordering_, reporter_);
   }
 
   /// A kernel that declares no cluster has clusters of one cube.
@@ -96,7 +99,9 @@ class Interpreter {
     std::size_t tried = 0;
     for (; !plane.is_waiting && !plane.is_blocked && plane.next < program_.instructions.size();
          ++tried) {
-      std::visit([&](const auto& step) { execute(step); }, program_.instructions[plane.next++]);
+      const Instruction& instruction = program_.instructions[plane.next++];
+      if (poison_) poison_->follow(instruction, plane);
+      std::visit([&](const auto& step) { execute(step); }, instruction);
     }
     return tried > (plane.is_blocked ? 1 : 0);
   }
@@ -173,6 +178,16 @@ class Interpreter {
       unpack(bytes.data(), step.result, &view(step.result)(unit));
     }
   }
+
+  void execute(const Warn& step) {
+    for (const unsigned unit : plane_->active) {
+      const Bits* lanes = &view(step.condition)(unit);
+      if (std::count(lanes, lanes + step.condition.lanes, 1) != 0)
+        return reporter_.warn(step, stamp(*plane_, unit, step.line));
+    }
+  }
+
+  void execute(const Poison& /*step*/) {}
 
   // Memory
 
@@ -400,6 +415,7 @@ class Interpreter {
   Engines engines_;
   std::vector<std::vector<Bits>> uniforms_;  ///< By rank.
   std::vector<Bits> registers_;
+  std::optional<PoisonTracker> poison_;
   std::size_t planes_per_cube_;
   std::vector<Plane> planes_;
   Plane* plane_ = nullptr;  ///< The one that is running.

@@ -171,11 +171,11 @@ class Translator {
   void dispatch(mlir::Operation* op) {
     llvm::TypeSwitch<mlir::Operation*>(op)
         .Case<mlir::arith::ConstantOp, scf::IfOp, scf::WhileOp, scf::ForOp, ir::PositionOp,
-              ir::SplatOp, ir::ExtractOp, ir::InsertOp, ir::RepackOp, ir::LengthOp, ir::SharedOp,
-              ir::LocalOp, ir::TableOp, ir::InBoundsOp, ir::ExpectAlignedOp, ir::LoadOp,
-              ir::StoreOp, ir::AtomicOp, ir::CompareExchangeOp, ir::FenceOp, ir::BarrierOp,
-              ir::AssumeUniformOp, ir::BallotOp, ir::ShuffleOp, ir::ReduceOp, ir::ScanOp,
-              ir::PrintOp>([&](auto known) { add(known); })
+              ir::SplatOp, ir::ExtractOp, ir::InsertOp, ir::RepackOp, ir::WarnOp, ir::PoisonOp,
+              ir::LengthOp, ir::SharedOp, ir::LocalOp, ir::TableOp, ir::InBoundsOp,
+              ir::ExpectAlignedOp, ir::LoadOp, ir::StoreOp, ir::AtomicOp, ir::CompareExchangeOp,
+              ir::FenceOp, ir::BarrierOp, ir::AssumeUniformOp, ir::BallotOp, ir::ShuffleOp,
+              ir::ReduceOp, ir::ScanOp, ir::PrintOp>([&](auto known) { add(known); })
         .Case([](ir::CommentOp) {})
         .Default([&](mlir::Operation*) {
           if (!add_async(op)) add_lanewise(op);
@@ -203,7 +203,8 @@ class Translator {
   void add_lanewise(mlir::Operation* op) {
     if (op->getNumResults() == 0) reject(op);
     for (const mlir::OpResult result : op->getResults()) {
-      Compute compute{define(result), {}, evaluator_for(result)};
+      Compute compute{
+          define(result), {}, evaluator_for(result), llvm::isa<mlir::arith::SelectOp>(op)};
       for (const auto [to, from] : llvm::zip(compute.operands, op->getOperands())) to = use(from);
       emit(compute);
     }
@@ -288,6 +289,17 @@ class Translator {
     emit(Insert{define(op), use(op.getValue()), use(op.getVector()), use(op.getIndex())});
   }
   void add(ir::RepackOp op) { emit(Repack{define(op), use(op.getValue())}); }
+
+  void add(ir::WarnOp op) {
+    emit(Warn{use(op.getCondition()), op.getWhat().str(), op.getAdvice().str(), line_of(op)});
+  }
+
+  void add(ir::PoisonOp op) {
+    program_.has_poison = true;
+    const Register result = define(op);
+    copy(result, use(op.getValue()));
+    emit(Poison{result, use(op.getCondition()), line_of(op)});
+  }
 
   void add(ir::LengthOp op) {
     bind_uniform(op, Program::first_argument_slot + arrays_.at(op.getMemory()));

@@ -25,6 +25,7 @@ struct Compute {
   Register result;
   std::array<Register, 3> operands;
   ir::Evaluator evaluate;
+  bool selects = false;
 };
 struct UnitPosition {
   Register result;
@@ -39,6 +40,15 @@ struct Repack {
   Register result, value;
 };
 
+struct Warn {
+  Register condition;
+  std::string what, advice;
+  Line line;
+};
+struct Poison {
+  Register value, condition;
+  Line line;
+};
 struct CheckIndex {
   Register result, index, length;
   ir::Evaluator evaluate;
@@ -128,10 +138,10 @@ struct Jump {
 };
 struct Join {};
 
-using Instruction =
-    std::variant<Compute, UnitPosition, Extract, Insert, Repack, CheckIndex, CheckAlignment,
-                 ZeroLocal, Load, Store, Atomic, Fence, Barrier, AssumeUniform, Ballot, Shuffle,
-                 CombinePlane, Print, Async, Branch, Otherwise, EnterLoop, While, Jump, Join>;
+using Instruction = std::variant<Compute, UnitPosition, Extract, Insert, Repack, Warn, Poison,
+                                 CheckIndex, CheckAlignment, ZeroLocal, Load, Store, Atomic, Fence,
+                                 Barrier, AssumeUniform, Ballot, Shuffle, CombinePlane, Print,
+                                 Async, Branch, Otherwise, EnterLoop, While, Jump, Join>;
 
 /// A buffer argument, or a shared, local or constant array.
 struct Array {
@@ -161,6 +171,7 @@ struct Program {
   std::uint32_t slots = 0;        ///< The lanes that each unit holds.
   std::uint64_t local_bytes = 0;  ///< Of each unit.
   bool planes_meet = false;       ///< Whether a plane ever waits for the others.
+  bool has_poison = false;
 };
 
 /// The program keeps nothing of the IR.

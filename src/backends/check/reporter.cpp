@@ -46,8 +46,8 @@ std::string cure_for_race(Stamp earlier, Distance distance, ir::Space space) {
 
 }  // namespace
 
-void Findings::warn(const std::string& line, const std::string& message) {
-  if (log_ == LogLevel::off || !warned_lines_.insert(line).second) return;
+void Findings::warn(const std::string& key, const std::string& message) {
+  if (log_ == LogLevel::off || !warned_.insert(key).second) return;
   std::fprintf(stderr, "cubist: warning: %s\n", message.c_str());
 }
 
@@ -100,6 +100,21 @@ std::string Reporter::name_of(ArrayElement element) const {
   return "element " + std::to_string(element.index) + " of " + name_of(element.array);
 }
 
+void Reporter::warn(const Warn& warning, Stamp user) {
+  if (!is_new(Fault::warning, user)) return;
+  findings_.warn(program_.lines[user.line] + warning.what,
+                 heading(user) + warning.what + ", at " + unit_of(user) + "\n  " + warning.advice);
+}
+
+void Reporter::not_finite(Stamp origin) {
+  if (!is_new(Fault::finite, origin)) return;
+  findings_.add_fault(heading(origin) + "an infinity or a NaN occurs under assume_finite, and " +
+                          unit_of(origin) +
+                          " uses the unspecified result\n  give FastMath the rules that you need, "
+                          "without assume_finite",
+                      true);
+}
+
 void Reporter::race(ArrayElement element, Access earlier, Access later) {
   if (!is_new(Fault::race, later.stamp, earlier.stamp.line)) return;
   findings_.add_fault(
@@ -147,11 +162,12 @@ void Reporter::stray_access(ArrayElement element, Stamp user) {
 
 void Reporter::misaligned(const CheckAlignment& check, std::uint64_t offset, Stamp user) {
   if (!is_new(Fault::alignment, user)) return;
-  findings_.add_fault(
-      heading(user) + unit_of(user) + " reinterprets a slice of " + name_of(check.array) +
-          " that is misaligned: it starts at byte " + std::to_string(offset) +
-          " of its memory, and as<>() needs a multiple of " + std::to_string(check.alignment),
-      false);
+  findings_.add_fault(heading(user) + unit_of(user) + " reinterprets a slice of " +
+                          name_of(check.array) + " that is misaligned: it starts at byte " +
+                          std::to_string(offset) +
+                          " of its memory, and this use of as<>() needs a multiple of " +
+                          std::to_string(check.alignment),
+                      false);
 }
 
 void Reporter::not_uniform(const AssumeUniform& promise, Stamp one, Stamp other) {

@@ -19,8 +19,8 @@ class Findings {
  public:
   explicit Findings(LogLevel log) : log_(log) {}
 
-  /// Writes to standard error, unless this line has had a warning.
-  void warn(const std::string& line, const std::string& message);
+  /// Writes to standard error, unless there has been a warning with this key.
+  void warn(const std::string& key, const std::string& message);
   /// A fault that may follow from another, such as an unwritten read from a race, is listed later.
   void add_fault(std::string message, bool may_be_consequence);
   /// Throws the faults as one error, and forgets them.
@@ -28,7 +28,7 @@ class Findings {
 
  private:
   LogLevel log_;
-  std::set<std::string> warned_lines_;
+  std::set<std::string> warned_;
   std::vector<std::string> causes_;
   std::vector<std::string> consequences_;
   bool has_more_ = false;
@@ -48,6 +48,8 @@ class Reporter {
   Reporter(const Program& program, Extent cubes, const Ordering& ordering, Findings& findings)
       : program_(program), cubes_(cubes), ordering_(ordering), findings_(findings) {}
 
+  void warn(const Warn& warning, Stamp user);
+  void not_finite(Stamp origin);
   void race(ArrayElement element, Access earlier, Access later);
   void unwritten_read(ArrayElement element, Stamp reader);
   void out_of_range(const CheckIndex& check, Bits index, Bits length, Stamp user);
@@ -71,6 +73,8 @@ class Reporter {
 
  private:
   enum class Fault : std::uint8_t {
+    warning,
+    finite,
     race,
     unwritten,
     range,

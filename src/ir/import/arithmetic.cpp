@@ -104,7 +104,9 @@ Value integer_operation(Builder& b, Op op, Element element, mlir::ValueRange in)
   const bool is_signed = Type{element}.is_signed_integer();
   const Value x = in[0];
   const auto count = [&]() -> Value {
-    return b.make<arith::AndIOp>(in[1], b.constant_like(x, width_of(x) - 1));
+    const Bits mask = width_of(x) - 1;
+    if (const auto known = constant_integer(in[1])) return b.constant_like(x, *known & mask);
+    return b.make<arith::AndIOp>(in[1], b.constant_like(x, mask));
   };
   const auto negated = [&]() -> Value { return b.make<arith::SubIOp>(b.constant_like(x, 0), x); };
   switch (op) {

@@ -70,7 +70,7 @@ Value Operations::check_extent(Value index, Value length) {
   return record_.signature.checks == trace::BoundsChecks::off ? b_.boolean(true) : in_bounds;
 }
 
-Operations::Address Operations::shared_address_of(OpId user) {
+OpId Operations::shared_place_of(OpId user) {
   const OpId place = operand(user, 0);
   if (record_[place].op != Op::element || record_[place].type.is_bool() ||
       space_of(meanings_[operand(place, 0)].memory) != Space::shared) {
@@ -78,7 +78,7 @@ Operations::Address Operations::shared_address_of(OpId user) {
          "this needs an element of a shared array of numbers, as in stage[i], and not a copy "
          "of one");
   }
-  return address_of(place);
+  return place;
 }
 
 Operations::Address Operations::start_of(OpId slice, std::uint64_t needed_bytes) {
@@ -92,7 +92,7 @@ Operations::Address Operations::start_of(OpId slice, std::uint64_t needed_bytes)
 }
 
 void Operations::import_copy(OpId id) {
-  const Address to = shared_address_of(id);
+  const Address to = address_of(shared_place_of(id));
   const OpId source = operand(id, 1);
   if (record_[source].op != Op::element ||
       space_of(meanings_[operand(source, 0)].memory) != Space::global) {
@@ -101,12 +101,19 @@ void Operations::import_copy(OpId id) {
   const mlir::Type type = type_of(record_[source].type);
   const auto bytes = static_cast<std::uint32_t>(bytes_of(type));
   const Address from = address_of(source);
-  if (features_.has(Feature::async_copy) && bytes >= 4 && bytes <= 16 && from.piece_bytes == 0 &&
-      alignment_of(from.memory) >= bytes) {
-    b_.make<CopyAsyncOp>(to.memory, to.index, to.guard, from.memory, from.index, from.guard, bytes);
-  } else {
-    store(to, load(from, type));
+  const auto copy_now = [&] { store(to, load(from, type)); };
+  if (!features_.has(Feature::async_copy) || bytes < 4 || bytes > 16 ||
+      alignment_of(from.memory) < bytes) {
+    return copy_now();
   }
+  const auto [whole_to, to_is_whole] = as_whole(to, bytes);
+  const auto [whole_from, from_is_whole] = as_whole(from, bytes);
+  const auto start_copy = [&] {
+    b_.make<CopyAsyncOp>(to.memory, whole_to.index, to.guard, from.memory, whole_from.index,
+                         from.guard, bytes);
+  };
+  if (to.piece_bytes == 0 && from.piece_bytes == 0) return start_copy();
+  b_.branch(b_.make<arith::AndIOp>(to_is_whole, from_is_whole), start_copy, copy_now);
 }
 
 void Operations::import_barrier_use(OpId id) {

@@ -33,14 +33,14 @@ mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace:
   builder.setInsertionPointToStart(kernel.addEntryBlock());
   builder.setInsertionPoint(builder.make<mlir::func::ReturnOp>());
   Operations operations(builder, record, kernel.getArguments().drop_front(signature.buffers.size()),
-                        false, target.features);
+                        &target);
   Control(builder, record, operations).import_all();
   return owner;
 }
 
 mlir::Value import_routine(Builder& builder, const trace::Record& record,
                            mlir::ValueRange arguments) {
-  Operations operations(builder, record, arguments, true);
+  Operations operations(builder, record, arguments, nullptr);
   Control(builder, record, operations).import_all();
   return operations.output();
 }

@@ -8,7 +8,6 @@
 #include "ir/import/arithmetic.hpp"
 #include "ir/import/operations.hpp"
 #include "ir/import/units.hpp"
-#include "ir/regroup.hpp"
 
 namespace cubist::ir {
 namespace {
@@ -22,11 +21,6 @@ using trace::OpId;
 
 /// `Bool` takes a byte in memory.
 Type stored(Type type) { return type.is_bool() ? type.with_element(Element::u8) : type; }
-
-/// Never a 64-bit integer, which a target may lack.
-mlir::Type piece_type(Builder& b, std::uint64_t bytes) {
-  return bytes <= 4 ? b.getIntegerType(bytes * 8) : with_lanes(b.getI32Type(), bytes / 4);
-}
 
 /// Drops the half of an order that means nothing to a load or a store.
 Order order_of(AtomicMode mode) {
@@ -43,6 +37,33 @@ Order order_of(AtomicMode mode) {
 
 SyncScope scope_of(AtomicMode mode) {
   return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device;
+}
+
+/// How many of an integer's low bits are sure to be 0.
+unsigned known_trailing_zeros(Value value, int depth = 12) {
+  const unsigned width = width_of(value);
+  if (const auto known = constant_integer(value))
+    return std::min<unsigned>(std::countr_zero(*known), width);
+  if (depth == 0) return 0;
+  const auto of = [&](Value operand) { return known_trailing_zeros(operand, depth - 1); };
+  if (auto loop = mlir::scf::getForInductionVarOwner(value))
+    return std::min(of(loop.getLowerBound()), of(loop.getStep()));
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr) return 0;
+  const auto in = [&](unsigned k) { return of(op->getOperand(k)); };
+  const unsigned zeros =
+      llvm::TypeSwitch<mlir::Operation*, unsigned>(op)
+          .Case<arith::AddIOp, arith::SubIOp, arith::OrIOp, arith::XOrIOp, arith::MinUIOp,
+                arith::MaxUIOp>([&](auto) { return std::min(in(0), in(1)); })
+          .Case([&](arith::SelectOp) { return std::min(in(1), in(2)); })
+          .Case([&](arith::MulIOp) { return in(0) + in(1); })
+          .Case([&](arith::AndIOp) { return std::max(in(0), in(1)); })
+          .Case([&](arith::ShLIOp shift) {
+            return in(0) + constant_integer(shift.getRhs()).value_or(0);
+          })
+          .Case<arith::ExtUIOp, arith::ExtSIOp, arith::TruncIOp>([&](auto) { return in(0); })
+          .Default(0U);
+  return std::min(zeros, width);
 }
 
 }  // namespace
@@ -151,12 +172,16 @@ void Operations::import_reinterpret(OpId id) {
   meanings_[id] = {{}, keep(scale(get(whole.length), from, to)), whole.memory};
   const Value offset = whole.value.value ? get(whole.value) : b_.constant(index_type(), 0);
   const std::uint64_t unit = whole.piece_bytes != 0 ? whole.piece_bytes : from;
-  b_.make<ExpectAlignedOp>(whole.memory, scale(offset, unit, 1), to);
+  const bool is_promised = (record_[id].immediate & trace::hint::trusted) != 0;
+  if (is_promised) b_.make<ExpectAlignedOp>(whole.memory, scale(offset, unit, 1), to, false);
   if (!whole.value.value) return;
-  const std::uint64_t alignment = alignment_of(whole.memory);
-  const bool needs_pieces = alignment < 16 && alignment < to && unit < to;
-  meanings_[id].piece_bytes = needs_pieces ? alignment : 0;
-  meanings_[id].value = keep(scale(offset, unit, needs_pieces ? alignment : to));
+  // The offset is a multiple of this. A promise is of the address, which a sub-buffer shifts.
+  const unsigned zeros = std::min<unsigned>(known_trailing_zeros(offset), std::countr_zero(to));
+  std::uint64_t step = unit << zeros;
+  if (const std::uint64_t alignment = alignment_of(whole.memory); is_promised)
+    step = std::max(step, alignment < 16 ? alignment : to);
+  meanings_[id].piece_bytes = step < to ? step : 0;
+  meanings_[id].value = keep(scale(offset, unit, std::min(step, to)));
 }
 
 void Operations::import_place(OpId id) {
@@ -230,30 +255,6 @@ Operations::Address Operations::address_of(OpId place) {
   return {slice.memory, index, check_bounds(place, get(slice.length)), slice.piece_bytes};
 }
 
-Value Operations::load(const Address& address, mlir::Type type) {
-  if (address.piece_bytes == 0)
-    return b_.make<LoadOp>(type, address.memory, address.index, address.guard);
-  llvm::SmallVector<Value> pieces;
-  for (std::uint64_t k = 0; k < bytes_of(type) / address.piece_bytes; ++k) {
-    const Value index = b_.make<arith::AddIOp>(address.index, b_.constant_like(address.index, k));
-    pieces.push_back(
-        load({address.memory, index, address.guard}, piece_type(b_, address.piece_bytes)));
-  }
-  return regroup(b_, pieces, type)[0];
-}
-
-void Operations::store(const Address& address, Value value) {
-  if (address.piece_bytes == 0) {
-    b_.make<StoreOp>(address.memory, address.index, address.guard, value);
-    return;
-  }
-  for (const auto [k, piece] :
-       llvm::enumerate(regroup(b_, value, piece_type(b_, address.piece_bytes)))) {
-    const Value index = b_.make<arith::AddIOp>(address.index, b_.constant_like(address.index, k));
-    store({address.memory, index, address.guard}, piece);
-  }
-}
-
 Value Operations::read_place(OpId place) {
   const Type type = record_[place].type;
   const mlir::Location user = b_.getLoc();
@@ -297,10 +298,10 @@ Value Operations::import_atomic(OpId id) {
   const trace::Operation& operation = record_[id];
   const AtomicMode mode = AtomicMode::unpack(operation.immediate);
   Value value = read(operand(id, 1));
-  const Address address = address_of(operand(id, 0));
-  if (address.piece_bytes != 0) {
-    fail(id, "this atomic is in a sub-buffer that is not aligned for " + operation.type.name() +
-                 ": start the sub-buffer at a multiple of its size");
+  const Address address = whole_address_of(operand(id, 0));
+  if (alignment_of(address.memory) < operation.type.bytes()) {
+    fail(id, "this atomic is in a sub-buffer that may not be aligned for " + operation.type.name() +
+                 ": start the sub-buffer at a multiple of 16 bytes");
   }
   if (operation.op == Op::compare_exchange) {
     const mlir::Type bits = b_.getIntegerType(width_of(value));

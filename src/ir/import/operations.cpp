@@ -1,8 +1,10 @@
 #include "ir/import/operations.hpp"
 
 #include "ir/import/arithmetic.hpp"
+#include "ir/import/audits.hpp"
 #include "ir/import/units.hpp"
 #include "ir/location.hpp"
+#include "trace/index_products.hpp"
 
 namespace cubist::ir {
 
@@ -11,17 +13,24 @@ using trace::Op;
 using trace::OpId;
 
 Operations::Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
-                       bool is_routine, Features features)
+                       const Target* target)
     : b_(builder),
       record_(record),
       arguments_(arguments),
-      is_routine_(is_routine),
-      features_(features),
+      is_routine_(target == nullptr),
+      features_(is_routine_ ? Features{} : target->features),
+      has_int64_(!is_routine_ && target->supports.int64),
+      double_words_(trace::find_double_words(record)),
       meanings_(record.operations.size()) {
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != Op::set_result) continue;
-    results_[{record.operands(operation)[0], operation.immediate}].first = operation.type;
+    results_[{record.operands(operation)[0], operation.immediate}].type = operation.type;
   }
+  for (const OpId id : double_words_) {
+    if (record[id].op == Op::result)
+      results_[{operand(id, 0), record[id].immediate}].is_double_word = true;
+  }
+  if (!double_words_.empty()) b_.kernel()->setAttr(double_words_attribute, b_.getUnitAttr());
 }
 
 mlir::Type Operations::type_of(Type type) {
@@ -51,14 +60,19 @@ Operations::Slot Operations::keep(Value value, bool is_assigned) {
   return {variable, true};
 }
 
-void Operations::define(OpId id, Value value) {
+void Operations::define(OpId id, Value value, Value high_word) {
   meanings_[id].value = keep(value, record_[id].assigned);
+  if (record_[id].type.element != Element::index || !double_words_.contains(id)) return;
+  const Slot high = keep(high_word ? high_word : b_.constant_like(value, 0), record_[id].assigned);
+  high_words_[id] = high;
 }
 
 void Operations::declare_results(OpId scope) {
   for (auto result = results_.lower_bound({scope, 0});
        result != results_.end() && result->first.first == scope; ++result) {
-    result->second.second = declare(type_of(result->second.first));
+    Result& held = result->second;
+    held.variable = declare(type_of(held.type));
+    if (held.is_double_word) held.high_word = declare(type_of(held.type));
   }
 }
 
@@ -70,11 +84,17 @@ Value Operations::read(OpId id) {
 void Operations::import(OpId id) {
   const trace::Operation& operation = record_[id];
   locate(id, operation.op == Op::position ? position_name(operation.immediate) : "");
-  if (import_plane_matrix(id) || import_memory(id) || import_async(id)) return;
+  if (import_plane_matrix(id) || import_memory(id) || import_async(id) || import_double_word(id))
+    return;
   switch (operation.op) {
-    case Op::assign: return write(operand(id, 0), read(operand(id, 1)));
-    case Op::set_result:
-      return b_.set(results_[{operand(id, 0), operation.immediate}].second, read(operand(id, 1)));
+    case Op::assign:
+      assign_high_word(operand(id, 0), operand(id, 1));
+      return write(operand(id, 0), read(operand(id, 1)));
+    case Op::set_result: {
+      const Result& result = results_[{operand(id, 0), operation.immediate}];
+      if (result.is_double_word) b_.set(result.high_word, read_high_word(operand(id, 1)));
+      return b_.set(result.variable, read(operand(id, 1)));
+    }
     case Op::output: output_ = read(operand(id, 0)); return;
     case Op::barrier: b_.make<BarrierOp>(static_cast<BarrierKind>(operation.immediate)); return;
     case Op::print:
@@ -91,7 +111,7 @@ Value Operations::compute(OpId id) {
     case Op::constant: return b_.constant(type, operation.immediate);
     case Op::argument: return arguments_[operation.immediate];
     case Op::position: return build_position(b_, record_.signature, operation.immediate);
-    case Op::result: return b_.get(results_[{operand(id, 0), operation.immediate}].second);
+    case Op::result: return b_.get(results_[{operand(id, 0), operation.immediate}].variable);
     case Op::size: return get(meanings_[operand(id, 0)].length);
     case Op::atomic:
     case Op::compare_exchange: return import_atomic(id);
@@ -105,6 +125,10 @@ Value Operations::compute(OpId id) {
   const auto in =
       llvm::map_to_vector(record_.operands(operation), [&](OpId from) { return read(from); });
   const Element element = record_[operand(id, 0)].type.element;
+  const auto audited = [&](Value result) {
+    return record_.signature.is_audited ? audit(b_, operation, element, in, result) : result;
+  };
+  if ((operation.op == Op::div || operation.op == Op::rem) && in.size() == 3) return in[2];
   switch (operation.op) {
     case Op::copy: return in[0];
     case Op::splat: return b_.make<SplatOp>(type, in[0]);
@@ -114,8 +138,8 @@ Value Operations::compute(OpId id) {
     case Op::assume_uniform: return b_.make<AssumeUniformOp>(in[0], Level::cube);
     case Op::plane_ballot: return b_.make<BallotOp>(in[0]);
     case Op::plane_reduce:
-    case Op::plane_scan: return build_plane_combination(b_, operation, in[0]);
-    default: return build_lanewise(b_, operation.op, element, operation.relaxations, in);
+    case Op::plane_scan: return audited(build_plane_combination(b_, operation, in[0]));
+    default: return audited(build_lanewise(b_, operation.op, element, operation.relaxations, in));
   }
 }
 

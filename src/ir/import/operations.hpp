@@ -6,21 +6,24 @@
 
 #include "cubist/target.hpp"
 #include "ir/builder.hpp"
+#include "ir/import/double_words.hpp"
 #include "trace/record.hpp"
+#include "trace/value_flow.hpp"
 
 namespace cubist::ir {
 
 /// Imports the operations that hold no block, and knows what each id of the record stands for.
 class Operations {
  public:
-  /// `arguments` are the scalars, or a routine's operands. A routine keeps the builder's location.
+  /// `arguments` are the scalars, or a routine's operands. A routine has no target, and keeps the
+  /// builder's location.
   Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
-             bool is_routine, Features features = {});
+             const Target* target);
 
   void import(trace::OpId id);
   /// The current value of a variable or a place.
   mlir::Value read(trace::OpId id);
-  void define(trace::OpId id, mlir::Value value);
+  void define(trace::OpId id, mlir::Value value, mlir::Value high_word = {});
   /// Makes the variables that `set_result` writes inside a scope.
   void declare_results(trace::OpId scope);
   void locate(trace::OpId id, llvm::StringRef name = {});
@@ -40,9 +43,15 @@ class Operations {
     Slot value;  ///< Of a place, its index; of a slice, its offset, if it has one.
     Slot length;
     mlir::Value memory;
-    /// If not 0, the offset counts pieces of this size, and elements are accessed in such pieces:
-    /// in a misaligned sub-buffer, an aligned slice starts between two whole elements.
+    /// If not 0, the offset counts pieces of this size, since the slice may start between two whole
+    /// elements of its memory.
     std::uint64_t piece_bytes = 0;
+  };
+  struct Result {
+    Type type;
+    bool is_double_word = false;
+    mlir::Value variable;
+    mlir::Value high_word;
   };
   struct Address {
     mlir::Value memory;
@@ -63,6 +72,21 @@ class Operations {
   void import_text(trace::OpId id);
   [[noreturn]] void fail(trace::OpId id, const std::string& message) const;
 
+  // In wide_indices.cpp.
+  bool import_double_word(trace::OpId id);
+  DoubleWord read_both_words(trace::OpId id);
+  mlir::Value read_high_word(trace::OpId id);
+  void assign_high_word(trace::OpId target, trace::OpId source);
+
+  // In pieces.cpp.
+  [[nodiscard]] static bool may_be_whole(const Address& address);
+  /// The address in whole elements, and whether it is that of one.
+  std::pair<Address, mlir::Value> as_whole(const Address& address, std::uint64_t bytes);
+  /// For an access that cannot be split. A misaligned one is reported, and not made.
+  Address whole_address_of(trace::OpId place);
+  mlir::Value load(const Address& address, mlir::Type type);
+  void store(const Address& address, mlir::Value value);
+
   // In memory.cpp.
   bool import_memory(trace::OpId id);
   void import_array(trace::OpId id);
@@ -80,8 +104,6 @@ class Operations {
   mlir::Value scale(mlir::Value count, std::uint64_t times, std::uint64_t per);
   mlir::Value to_offset_units(mlir::Value index, trace::OpId slice);
   mlir::Value start_of_slice(trace::OpId slice, std::uint64_t per);
-  mlir::Value load(const Address& address, mlir::Type type);
-  void store(const Address& address, mlir::Value value);
   mlir::Value read_place(trace::OpId place);
   void write(trace::OpId target, mlir::Value value);
 
@@ -92,8 +114,9 @@ class Operations {
   // In async.cpp.
   bool import_async(trace::OpId id);
   mlir::Value check_extent(mlir::Value index, mlir::Value length);
-  /// Of the first operand, which must be an element of a shared array.
-  Address shared_address_of(trace::OpId user);
+  /// The first operand, which must be an element of a shared array.
+  trace::OpId shared_place_of(trace::OpId user);
+  Address shared_address_of(trace::OpId user) { return whole_address_of(shared_place_of(user)); }
   /// The index counts bytes, and the guard says whether the slice holds `needed_bytes`.
   Address start_of(trace::OpId slice, std::uint64_t needed_bytes);
   void import_copy(trace::OpId id);
@@ -111,11 +134,14 @@ class Operations {
   mlir::ValueRange arguments_;
   bool is_routine_;
   Features features_;
+  bool has_int64_;
+  trace::OpIds double_words_;
+  llvm::DenseMap<trace::OpId, Slot> high_words_;
   std::vector<Meaning> meanings_;
   /// By element of a view: its coordinates and their extents, in turn.
   llvm::DenseMap<trace::OpId, llvm::SmallVector<Slot, 4>> axis_bounds_;
-  /// By scope and number: the type of a result, then its variable.
-  std::map<std::pair<trace::OpId, std::uint64_t>, std::pair<Type, mlir::Value>> results_;
+  /// By scope and number.
+  std::map<std::pair<trace::OpId, std::uint64_t>, Result> results_;
   llvm::DenseMap<mlir::Value, Location> freed_;
   mlir::Operation* guard_ = nullptr;
   mlir::Value output_;

@@ -13,10 +13,7 @@ inline constexpr float lowest_maximum = -1e38F;
 
 /// `2^(score - maximum)`.
 inline F32 weight_of(const F32& score, const F32& maximum) {
-  const FastMath approximate({.reassociate = false,
-                              .assume_finite = false,
-                              .ignore_zero_sign = false,
-                              .reciprocal = false});
+  const FastMath approximate({.approximate = true});
   return exp2(score - maximum);
 }
 

@@ -77,7 +77,8 @@ class Rows {
   }
 
   [[nodiscard]] F32 normaliser(int row) const {
-    const FastMath quick_division({.reassociate = false, .assume_finite = false});
+    const FastMath quick_division(
+        {.ignore_zero_sign = true, .reciprocal = true, .approximate = true});
     return normaliser_of(across_row(total_[row], [](const F32& a, const F32& b) { return a + b; }));
   }
 

@@ -77,7 +77,8 @@ constexpr int links = 8;
 
 void multiply_scalars(Comptime<Type> type, U32 steps, Slice<F32> out) {
   // Under the exact rules, WGSL guards each step against rewriting, and the guards would be timed.
-  const FastMath plain({.reassociate = false});
+  const FastMath plain(
+      {.assume_finite = true, .ignore_zero_sign = true, .reciprocal = true, .approximate = true});
   const Float factor = cast<Float>(type, 1 / cast<F32>(unit_pos() + 2));
   std::vector<Float> sums;
   for (int k = 0; k < chains; ++k) sums.push_back(factor + k);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <unordered_set>
+#include <vector>
+
+#include "trace/record.hpp"
+
+namespace cubist::trace {
+
+using OpIds = std::unordered_set<OpId>;
+
+/// The def-use graph of a record, regardless of order: a variable stands for all its values.
+/// Values flow through copies, assignments, lanes, selects and the results of scopes, and never
+/// through memory.
+class ValueFlow {
+ public:
+  /// `carried` says how many of any other operation's first operands flow into its result.
+  ValueFlow(const Record& record, const std::function<unsigned(const Operation&)>& carried);
+
+  /// The seeds, and all that they flow into.
+  [[nodiscard]] OpIds downstream(OpIds seeds) const { return close(std::move(seeds), users_); }
+  /// The seeds, and all that flows into them.
+  [[nodiscard]] OpIds upstream(OpIds seeds) const { return close(std::move(seeds), sources_); }
+
+ private:
+  using Edges = std::vector<std::vector<OpId>>;
+  static OpIds close(OpIds reached, const Edges& edges);
+
+  Edges users_;
+  Edges sources_;
+};
+
+OpIds find_operations(const Record& record, const std::function<bool(const Operation&)>& wanted);
+
+}  // namespace cubist::trace

@@ -1,0 +1,85 @@
+// `as<T>()` of a slice that starts anywhere.
+
+#include <cstdint>
+#include <cstring>
+#include <numeric>
+
+#include "support/every_device.hpp"
+#include "support/run.hpp"
+
+namespace cubist::test {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// Copies one `T` within a buffer by way of shared memory, from and to odd places.
+template <class T>
+void move_element(Slice<U8> bytes, Index start) {
+  const auto stage = shared<U8>(128);
+  const Slice<T> staged = stage.subslice(start + 1, 64).as<T>();
+  staged[1] = bytes.subslice(start, 64).as<T>()[1];
+  bytes.subslice(start + 70, 64).as<T>()[0] = staged[1];
+}
+
+template <class T>
+void expect_moves(const Device& device) {
+  const std::size_t size = type_of<T>.bytes();
+  for (const std::size_t in_buffer : {0, 3}) {
+    for (const std::size_t start : {0, 1, 2, 4, 10, 15, 16}) {
+      Bytes expected(160);
+      std::iota(expected.begin(), expected.end(), 0);
+      const Buffer<std::uint8_t> whole = device.upload(expected);
+      launch<move_element<T>>(device, {}, whole.subbuffer(in_buffer, 150), start);
+      std::memcpy(&expected[in_buffer + start + 70], &expected[in_buffer + start + size], size);
+      EXPECT_EQ(whole.read(), expected) << type_of<T>.name() << " " << in_buffer << " " << start;
+    }
+  }
+}
+
+DEVICE_TEST(Reinterpreting, BytesFromAnyStart) {
+  expect_moves<U16>(device);
+  expect_moves<U32>(device);
+  expect_moves<Vec<U32, 8>>(device);
+}
+
+DEVICE_TEST(Reinterpreting, AnotherStartInEachUnit) {
+  const Ints powers = tabulate(16, [](int k) { return 1 << k; });
+  expect_outputs(device, {.in = powers, .grid = {.units = 14}},
+                 tabulate(14, [](int k) { return k < 13 ? (15 << k) + (4 << k) : 0; }),
+                 [](Input in, Output out) {
+                   const auto vectors = in.subslice(unit_pos(), 4).as<Vec<I32, 4>>();
+                   out[unit_pos()] = lane_sum(vectors[0]) + vectors[0][2];
+                 });
+  expect_outputs(device, {.in = powers}, {unwritten, 4, 8, 16, 32, 60}, [](Input in, Output out) {
+    const auto stage = shared<Vec<I32, 4>>(1);
+    copy_async(stage[0], in.subslice(in[1], 4).as<Vec<I32, 4>>()[0]);
+    commit_copies();
+    wait_copies(0);
+    out.subslice(1, 4).as<Vec<I32, 4>>()[0] = stage[0];
+    out[5] = lane_sum(stage[0]);
+  });
+}
+
+void count_in_word(Slice<U8> bytes, Index start, Index word) {
+  const auto words = bytes.subslice(start, 4).as<Atomic<U32>>();
+  blame_next_line();
+  words[word].fetch_add(0x101);
+}
+
+DEVICE_TEST(Reinterpreting, AnAtomicMustBeAligned) {
+  const Buffer<std::uint8_t> bytes = device.zeros<std::uint8_t>(8);
+  launch<count_in_word>(device, {}, bytes, 4, 0);
+  launch<count_in_word>(device, {}, bytes, 2, 1);  // out of range
+  const Bytes expected{0, 0, 0, 0, 1, 1, 0, 0};
+  EXPECT_EQ(bytes.read(), expected);
+  expect_error(ErrorKind::check_failed, {"misaligned.cpp:", "misaligned", "multiple of 4"}, [&] {
+    launch<count_in_word>(device, {}, bytes, 2, 0);
+    device.sync();
+  });
+  EXPECT_EQ(bytes.read(), expected);
+  expect_error_at_line(ErrorKind::invalid_kernel, {"may not be aligned for U32"},
+                       [&] { launch<count_in_word>(device, {}, bytes.subbuffer(1, 7), 0, 0); });
+}
+
+}  // namespace
+}  // namespace cubist::test
