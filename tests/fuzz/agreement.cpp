@@ -4,6 +4,10 @@
 //   CUBIST_FUZZ_KERNELS   how many seeds
 //   CUBIST_FUZZ_THREADS   how many kernels are compiled at once
 //   CUBIST_FUZZ_SHRINK    how many failures are shrunk and printed
+//   CUBIST_FUZZ_EDITION   which edition of the generator reads the seeds
+//   CUBIST_FUZZ_JOURNAL   a file, to shrink the first seed's kernel if it ends the process
+//
+// scripts/fuzz.sh runs many seeds in several processes.
 
 #include <unistd.h>
 
@@ -12,6 +16,7 @@
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -35,8 +40,9 @@ std::uint64_t setting(const char* variable, std::uint64_t fallback) {
 }
 
 Device open_quietly(const std::string& name, int plane_size) {
-  return Device::open(name,
-                      {.checks = Checks::silent, .log = LogLevel::off, .plane_size = plane_size});
+  DeviceOptions options{.checks = Checks::silent, .log = LogLevel::off, .plane_size = plane_size};
+  if (name == "check") options.dump_folder = "";  // the other device dumps the same kernel
+  return Device::open(name, options);
 }
 
 /// A device, and `check` with planes of the same size.
@@ -54,9 +60,9 @@ Pair devices_for(std::uint64_t seed, const Device& device) {
   return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size)};
 }
 
-Kernel kernel_for(std::uint64_t seed, const Device& device) {
+Kernel kernel_for(std::uint64_t seed, const Device& device, Edition edition) {
   const Target& target = device.properties().target;
-  return within(target.guarantees, generate(seed, target.supports));
+  return within(target.guarantees, generate(seed, target.supports, edition));
 }
 
 /// What this thread says if the compiler ends the process.
@@ -91,6 +97,26 @@ std::string reproducer(const Kernel& kernel, const Pair& pair) {
          "\n" + source;
 }
 
+/// Gets one step further each time that it is run, and returns once the kernel is shrunk. The
+/// journal has a `(` before each trial, and a `)` after each that the process outlived.
+Kernel shrink_crash(const Kernel& kernel, const Device& device, const char* path) {
+  std::ifstream earlier(path);
+  const std::string known(std::istreambuf_iterator<char>(earlier), {});
+  std::string_view rest = known;
+  std::ofstream journal(path, std::ios::app);
+  return shrink(kernel, [&](const Kernel& candidate) {
+    if (!rest.empty()) {
+      const bool crashed = !rest.starts_with("()");
+      rest.remove_prefix(crashed ? 1 : 2);
+      return crashed;
+    }
+    journal << '(' << std::flush;
+    std::ignore = try_kernel(candidate, {device, device});
+    journal << ')' << std::flush;
+    return false;
+  });
+}
+
 DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
   const std::uint64_t first = setting("CUBIST_FUZZ_SEED", 0);
@@ -100,6 +126,12 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS}) {
     std::signal(signal, speak_last_words);
   }
+  const auto edition =
+      static_cast<Edition>(setting("CUBIST_FUZZ_EDITION", static_cast<int>(Edition::latest)));
+  const auto kernel_of = [&](std::uint64_t seed) { return kernel_for(seed, device, edition); };
+  if (const char* journal = std::getenv("CUBIST_FUZZ_JOURNAL")) {
+    FAIL() << to_source(shrink_crash(kernel_of(first), devices_for(first, device).device, journal));
+  }
 
   std::atomic<std::uint64_t> started = 0;
   std::mutex mutex;
@@ -107,7 +139,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   const auto work = [&] {
     for (std::uint64_t k = started++; k < count; k = started++) {
       const std::uint64_t seed = first + k;
-      if (const auto failure = try_kernel(kernel_for(seed, device), devices_for(seed, device))) {
+      if (const auto failure = try_kernel(kernel_of(seed), devices_for(seed, device))) {
         const std::scoped_lock lock(mutex);
         failures[seed] = failure->description;
         // At once, for a long run that is stopped before its end.
@@ -126,15 +158,17 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
     const bool shrinks = shrinks_left > 0;
     shrinks_left -= shrinks ? 1 : 0;
     ADD_FAILURE() << "seed " << seed << ": " << description << "\n"
-                  << (shrinks ? reproducer(kernel_for(seed, device), devices_for(seed, device))
-                              : "");
+                  << (shrinks ? reproducer(kernel_of(seed), devices_for(seed, device)) : "");
   }
 }
 
 DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
-  for (const std::uint64_t seed : {234, 306, 345, 503, 603, 883, 1651, 1904, 3459}) {
-    const auto failure = try_kernel(kernel_for(seed, device), devices_for(seed, device));
+  for (const std::uint64_t seed : {234,     306,     345,     503,     603,     883,     1651,
+                                   1904,    3459,    7100191, 7104291, 8100255, 8101001, 8101322,
+                                   8111114, 8121364, 8130999, 8131063, 8131322, 8131528, 8140910}) {
+    const auto failure =
+        try_kernel(kernel_for(seed, device, Edition::first), devices_for(seed, device));
     EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
   }
 }
@@ -158,18 +192,37 @@ TEST(RandomKernels, ExposeAWrongDeviceWithASmallKernel) {
 TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
   std::string sources;
   for (std::uint64_t seed = 0; seed < 300; ++seed) sources += to_source(generate(seed));
-  for (const char* word : {"sync_cube()",  "sync_storage()",
-                           "sync_plane()", "assume_uniform(",
-                           "while_ (",     "unroll(",
-                           "call([&]",     "break;",
-                           "continue;",    "return;",
-                           "local<",       "constants<",
-                           ".subslice(",   ".as<Vec<",
-                           "fetch_add(",   "compare_exchange",
-                           "bit_cast<",    "E4M3",
-                           "Tf32",         ", 64>",
-                           "Index s",      "plane_shuffle_up",
-                           "fma("}) {
+  for (const char* word : {"sync_cube()",
+                           "sync_storage()",
+                           "sync_plane()",
+                           "assume_uniform(",
+                           "while_ (",
+                           "unroll(",
+                           "call([&]",
+                           "break;",
+                           "continue;",
+                           "return;",
+                           "local<",
+                           "constants<",
+                           ".subslice(",
+                           ".as<Vec<",
+                           "fetch_add(",
+                           "compare_exchange",
+                           "bit_cast<",
+                           "E4M3",
+                           "Tf32",
+                           ", 64>",
+                           "Index s",
+                           "plane_shuffle_up",
+                           "fma(",
+                           ".load(",
+                           ".store(",
+                           "atomic_fence(",
+                           "memory_order_acquire",
+                           "Scope::cube",
+                           "_next != ",
+                           "_next > ",
+                           "mul_hi("}) {
     EXPECT_NE(sources.find(word), std::string::npos) << word;
   }
   EXPECT_TRUE(sources.starts_with(to_source(generate(0))));

@@ -9,16 +9,24 @@
 
 namespace cubist::fuzz {
 
+/// How much of the language the generator draws on. A seed that once found a bug must go on giving
+/// the same kernel, so a new kind of choice goes into a new edition.
+enum class Edition : std::uint8_t { first = 1, second, latest = second };
+
 /// Random choices, which are the same with every standard library.
 class Dice {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  Dice(std::uint64_t seed, Edition edition) : engine_(seed), edition_(edition) {}
 
   std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
   std::uint64_t between(std::uint64_t low, std::uint64_t high) {
     return low + below(high - low + 1);
   }
   bool percent(unsigned chance) { return below(100) < chance; }
+  /// Earlier editions draw nothing, and get false.
+  bool percent_since(Edition edition, unsigned chance) {
+    return edition_ >= edition && percent(chance);
+  }
 
   template <class Range>
   auto pick(const Range& choices) {
@@ -34,6 +42,7 @@ class Dice {
 
  private:
   std::mt19937_64 engine_;
+  Edition edition_;
 };
 
 inline std::uint64_t all_ones(unsigned width) { return ~std::uint64_t{0} >> (64 - width); }

@@ -22,21 +22,25 @@ Node subslice(const Node& memory, Node offset, Node count) {
 namespace {
 
 /// Seeds from 2^32 on give kernels that a browser takes.
+bool is_for_browsers(std::uint64_t seed) { return seed >> 32U != 0; }
+
 bool has_64_bits(std::uint64_t seed, const Support& supports) {
-  return seed >> 32U == 0 && supports.int64 && supports.float64;
+  return !is_for_browsers(seed) && supports.int64 && supports.float64;
 }
 
 }  // namespace
 
-Draft::Draft(std::uint64_t seed, const Support& supports)
+Draft::Draft(std::uint64_t seed, const Support& supports, Edition edition)
     : has_wide_atomics_(supports.wide_atomics && has_64_bits(seed, supports)),
-      dice_(seed),
+      has_ordered_atomics_(supports.ordered_atomics && !is_for_browsers(seed)),
+      dice_(seed, edition),
       make_(dice_, names_, has_64_bits(seed, supports)) {
   kernel_.seed = seed;
   choose_grid();
   add_scalars();
   for (auto k = dice_.between(1, 3); k > 0; --k) add_input();
   for (auto k = dice_.between(1, 3); k > 0; --k) add_writable_buffer(kernel_.body);
+  if (dice_.percent_since(Edition::second, 30)) add_unwritten_buffer();
 }
 
 void Draft::choose_grid() {
@@ -116,6 +120,18 @@ void Draft::add_input() {
   const Array& input = names_.arrays.emplace_back(add_buffer(type, length, Sharing::read_only));
   if (dice_.percent(75))
     declare(element_of(input, position(Position::absolute_pos)), false, kernel_.body);
+}
+
+void Draft::add_unwritten_buffer() {
+  Type type = any_counter();
+  if (dice_.percent(30)) type = {type.bytes() == 8 ? f64 : f32};
+  Array buffer = add_buffer(type, about(all_units_), Sharing::read_only);
+  kernel_.buffers.back().writable = true;
+  buffer.takes_atomic_loads = true;
+  names_.arrays.push_back(buffer);
+  if (!dice_.percent(30)) return;
+  names_.arrays.push_back(add_overlapping(buffer, 0));
+  names_.arrays.back().writable = false;
 }
 
 void Draft::add_striped_buffer() {

@@ -13,7 +13,7 @@ Node subslice(const Node& memory, Node offset, Node count);
 /// A random kernel in the making: its grid, its arguments and what it has declared.
 class Draft {
  public:
-  Draft(std::uint64_t seed, const Support& supports);
+  Draft(std::uint64_t seed, const Support& supports, Edition edition);
 
  protected:
   static constexpr std::size_t max_buffers = 40;
@@ -31,6 +31,7 @@ class Draft {
   void observe_from(std::size_t first, bool in_loop, Block& block);
 
   bool has_wide_atomics_;
+  bool has_ordered_atomics_;
   Kernel kernel_;
   Dice dice_;
   Names names_;
@@ -45,6 +46,8 @@ class Draft {
   /// The latest buffer again, less its first `skipped` elements.
   Array add_overlapping(const Array& buffer, std::size_t skipped);
   void add_input();
+  /// One that the kernel could write, and so may load atomically, but never does write.
+  void add_unwritten_buffer();
   void add_striped_buffer();
   void add_writable_buffer(Block& block);
   /// Names the `count` elements that belong to one unit, or one cube.

@@ -63,6 +63,12 @@ Expressions::Expressions(Dice& dice, const Names& names, bool has_64_bits)
     palette_.push_back(
         {allowed(dice.pick(all_elements)), dice.percent(width > 8 ? 25 : 45) ? width : 1});
   }
+  // Compilers pack and unpack the lanes of these, in and between registers.
+  if (dice.percent_since(Edition::second, 15)) {
+    const int lanes = dice.pick({2, 4, 4, 8, 16});
+    palette_[1] = {dice.pick({e4m3, e5m2, f16, bf16}), lanes};
+    palette_[2] = {dice.pick({e4m3, e5m2, f16, i8, u8, i16}), lanes};
+  }
 }
 
 unsigned Expressions::bits_of(Element element) const {
@@ -319,6 +325,17 @@ std::optional<Node> Expressions::bit_cast(Wanted wanted) {
   return Node{Kind::bit_cast, wanted.type, 0, {value(wanted.operand(lane.with_width(width)))}};
 }
 
+Node Expressions::mixed_widths(Wanted wanted) {
+  using enum Op;
+  const Type type = wanted.type;
+  const Type narrow = type.with_element(type.lane().bytes() == 8 ? dice_.pick({u32, i32})
+                                                                 : dice_.pick({u16, i16, u8, i8}));
+  const Op inner = dice_.pick({mul_hi, mul_hi, mul, add, sub, shl, shr, div, min, neg});
+  const Wanted part = wanted.operand(narrow);
+  return operation(dice_.pick({add, sub, sub, mul}),
+                   converted(operation(inner, value(part), part), type), wanted);
+}
+
 std::optional<Node> Expressions::across_plane(Wanted wanted) {
   if (wanted.uniform || wanted.type.width > 4) return std::nullopt;
   const std::uint64_t which = dice_.below(plane_operations().size());
@@ -350,6 +367,8 @@ std::optional<Node> Expressions::composite(Wanted wanted) {
                 static_cast<std::uint64_t>(dice_.pick({Op::and_then, Op::or_else})),
                 {value(wanted.operand(type)), value(wanted.operand(type))}};
   }
+  if (type.is_integer() && bits_of(type.element) >= 32 && dice_.percent_since(Edition::second, 8))
+    return mixed_widths(wanted);
   switch (dice_.below(20)) {
     case 0:
     case 1: return load(wanted);

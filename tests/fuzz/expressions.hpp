@@ -32,7 +32,8 @@ struct Array {
   detail::Barrier barrier = detail::Barrier::cube;  ///< Of a phased one.
   detail::Combine update{};                         ///< Of a contended one.
   std::uint64_t root = 0;                           ///< The same for arrays that may overlap.
-  std::size_t alignment = 0;  ///< In bytes, of its start; 0 if it cannot be reinterpreted.
+  std::size_t alignment = 0;        ///< In bytes, of its start; 0 if it cannot be reinterpreted.
+  bool takes_atomic_loads = false;  ///< Of a read-only one: whether its slice is not `const`.
 
   [[nodiscard]] bool is_readable_anywhere() const {
     return sharing != Sharing::striped && sharing != Sharing::contended;
@@ -110,6 +111,8 @@ class Expressions {
   Node comparison(Wanted wanted);
   Node selection(Wanted wanted);
   std::optional<Node> bit_cast(Wanted wanted);
+  /// A narrower integer operation whose result is widened, and combined with a wide value.
+  Node mixed_widths(Wanted wanted);
   std::optional<Node> across_plane(Wanted wanted);
   std::optional<Node> composite(Wanted wanted);
 

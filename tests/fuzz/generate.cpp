@@ -174,27 +174,69 @@ class Generator : Draft {
     block.push_back(std::move(branch));
   }
 
+  /// Only the device's scope serves an element that other cubes update.
+  std::uint64_t any_mode(Combine combine, bool is_contended = false) {
+    using enum std::memory_order;
+    std::memory_order order = relaxed;
+    if (has_ordered_atomics_ && dice_.percent_since(Edition::second, 30)) {
+      order = combine == Combine::load    ? dice_.pick({acquire, seq_cst})
+              : combine == Combine::store ? dice_.pick({release, seq_cst})
+                                          : dice_.pick({acquire, release, acq_rel, seq_cst});
+    }
+    const bool is_local = !is_contended && dice_.percent_since(Edition::second, 25);
+    return detail::atomic_mode(combine, order, is_local ? Scope::cube : Scope::device);
+  }
+
+  [[nodiscard]] bool fits_atomics(Type type) const {
+    const bool has_width = type.bytes() == 4 || (type.bytes() == 8 && has_wide_atomics_);
+    return type.width == 1 && has_width && type.element != Element::index && type.element != tf32;
+  }
+
+  void add_atomic_load(Block& block) {
+    std::vector<const Array*> found;
+    for (const Array& array : names_.arrays) {
+      const bool is_quiet = array.sharing == Sharing::striped || array.sharing == Sharing::phased;
+      if (fits_atomics(array.memory.type) &&
+          (array.takes_atomic_loads || (array.writable && is_quiet))) {
+        found.insert(found.end(), array.takes_atomic_loads ? 3 : 1, &array);
+      }
+    }
+    if (found.empty()) return;
+    const Array& array = *dice_.pick(found);
+    const Type type = array.memory.type;
+    const Node place = make_.element(array, {});
+    declare({Kind::atomic, type, any_mode(Combine::load), {place, make_.constant(type, 0)}}, false,
+            block);
+  }
+
   /// What an atomic finds depends on timing, unless the element is the unit's own.
   void add_atomic(Block& block) {
+    if (dice_.percent_since(Edition::second, 35)) return add_atomic_load(block);
+    if (has_ordered_atomics_ && dice_.percent_since(Edition::second, 8)) {
+      using enum std::memory_order;
+      const std::memory_order order = dice_.pick({acquire, release, acq_rel, seq_cst});
+      const Scope scope = dice_.pick({Scope::cube, Scope::device});
+      block.push_back({Kind::fence, {}, detail::atomic_mode({}, order, scope)});
+    }
     const Array* array = any_array([&](const Array& each) {
-      const Type type = each.memory.type;
-      const bool fits = type.bytes() == 4 || (type.bytes() == 8 && has_wide_atomics_);
       return each.sharing == Sharing::contended ||
-             (each.sharing == Sharing::striped && type.width == 1 && fits);
+             (each.sharing == Sharing::striped && fits_atomics(each.memory.type));
     });
     if (array == nullptr) return;
     const Type type = array->memory.type;
     Node atomic{Kind::atomic, type, 0, {make_.element(*array, {}), make_.value({type})}};
-    if (array->sharing == Sharing::contended) {
-      atomic.number = static_cast<std::uint64_t>(array->update);
+    const bool is_contended = array->sharing == Sharing::contended;
+    if (is_contended || dice_.percent_since(Edition::second, 15)) {
+      atomic.number = any_mode(is_contended ? array->update : Combine::store, is_contended);
       block.push_back({Kind::discard, {}, 0, {atomic}});
       return;
     }
-    atomic.number = static_cast<std::uint64_t>(
-        type.is_float() ? dice_.pick({Combine::add, Combine::sub, Combine::exchange})
-                        : dice_.pick({any_commutative_update(), Combine::exchange}));
+    atomic.number =
+        any_mode(type.is_float() ? dice_.pick({Combine::add, Combine::sub, Combine::exchange})
+                                 : dice_.pick({any_commutative_update(), Combine::exchange}));
     if (type.is_integer() && dice_.percent(30)) {
       atomic.kind = Kind::compare_exchange;
+      atomic.number = any_mode(Combine::exchange);
       atomic.operands.insert(atomic.operands.begin() + 1,
                              dice_.pick({atomic.operands[0], make_.any_constant(type)}));
     }
@@ -312,6 +354,34 @@ class Generator : Draft {
     block.push_back(std::move(branch));
   }
 
+  /// One that crosses its whole type in at most 64 trips, or in a nested loop 8.
+  Node long_step(Type type, const Context& context) {
+    const unsigned bits = make_.bits_of(type.element) - dice_.between(2, context.loops > 1 ? 3 : 6);
+    const auto least = std::uint64_t{1} << bits;
+    const auto size =
+        static_cast<std::int64_t>(least + dice_.pick<std::uint64_t>({0, 1, dice_.below(least)}));
+    return make_.constant(type, dice_.percent(30) ? -size : size);
+  }
+
+  std::vector<Node> strided_bounds(bool uniform, const Context& context) {
+    const Wanted bound{make_.any_integer(), uniform, 1};
+    // Shifted up, so that the two are often over half of the type apart.
+    const auto any_bound = [&] {
+      const Node places = make_.constant(bound.type, make_.bits_of(bound.type.element) - 4);
+      return dice_.percent(50) ? lanewise(Op::shl, {make_.value(bound), places})
+                               : make_.value(bound);
+    };
+    return {any_bound(), lanewise(dice_.pick({Op::lt, Op::lt, Op::le, Op::ne}),
+                                  {long_step(bound.type, context), any_bound()})};
+  }
+
+  /// Drivers unroll only short bodies.
+  Block short_body(const Node& counter, Block& outer) {
+    const Node sum = declare(make_.constant({u32}, 1), false, outer);
+    const Node scaled = lanewise(Op::mul, {sum, make_.constant({u32}, 3)});
+    return {assignment(sum, lanewise(Op::add, {scaled, converted(counter, {u32})}))};
+  }
+
   /// Strides over an array, or across the whole of a type.
   std::vector<Node> long_bounds(bool uniform) {
     if (dice_.percent(50)) {
@@ -342,7 +412,15 @@ class Generator : Draft {
               {},
               names_made_++};
     Type counter{u32};
-    if (loop.kind == Kind::while_loop) {
+    if (dice_.percent_since(Edition::second, 25)) {
+      loop.kind = dice_.pick({Kind::strided_while, Kind::strided_while, Kind::long_range});
+      loop.operands = strided_bounds(uniform, context);
+      counter = loop.operands[0].type;
+      if (loop.kind == Kind::long_range) {
+        const std::vector<Node> test = loop.operands[1].operands;
+        loop.operands = {loop.operands[0], test[1], test[0]};
+      }
+    } else if (loop.kind == Kind::while_loop) {
       loop.operands = {make_.value({bool_type, uniform})};
     } else if (loop.kind == Kind::unroll) {
       counter = {i32};
@@ -363,10 +441,15 @@ class Generator : Draft {
                                     : make_.value(bound));
       }
     }
-    names_.variables.push_back({{Kind::variable, counter, loop.number}, context.uniform, false});
-    loop.body = dice_.percent(50) ? nested_block(context, make_.index_arithmetic({counter}))
-                                  : nested_block(context);
-    names_.variables.pop_back();
+    const Node named{Kind::variable, counter, loop.number};
+    if (dice_.percent_since(Edition::second, 20)) {
+      loop.body = short_body(named, block);
+    } else {
+      names_.variables.push_back({named, context.uniform, false});
+      loop.body = dice_.percent(50) ? nested_block(context, make_.index_arithmetic({counter}))
+                                    : nested_block(context);
+      names_.variables.pop_back();
+    }
     block.push_back(std::move(loop));
   }
 
@@ -411,8 +494,8 @@ class Generator : Draft {
 
 }  // namespace
 
-Kernel generate(std::uint64_t seed, const Support& supports) {
-  return Generator(seed, supports).generate();
+Kernel generate(std::uint64_t seed, const Support& supports, Edition edition) {
+  return Generator(seed, supports, edition).generate();
 }
 
 }  // namespace cubist::fuzz

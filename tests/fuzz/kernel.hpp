@@ -11,6 +11,8 @@
 
 #include <cubist/cubist.hpp>
 
+#include "fuzz/dice.hpp"
+
 namespace cubist::fuzz {
 
 using detail::Op;
@@ -32,8 +34,8 @@ enum class Kind : std::uint8_t {
   splat,          //                           value
   short_circuit,  // the `Op`                  left, right
   plane,          // which plane operation     perhaps a value, perhaps a source
-  atomic,         // the `detail::Combine`     element, value
-  compare_exchange,  //                        element, expected, desired
+  atomic,         // the `detail::AtomicMode`  element, value
+  compare_exchange,  // the same               element, expected, desired
   assume_uniform, //                           value
   // Memory, whose `type` is that of an element
   buffer,         // which buffer
@@ -48,9 +50,11 @@ enum class Kind : std::uint8_t {
   assign,         //                           place, value
   discard,        //                           value
   barrier,        // the `detail::Barrier`
+  fence,          // the `detail::AtomicMode`
   branch,         //                           condition
   short_range,    // the counter's name        span; or span, start, step
   long_range,     // the counter's name        start, end, a constant step
+  strided_while,  // the counter's name        start, a comparison of a constant step with the end
   unroll,         // the counter's name        constant
   while_loop,     // the trip counter's name   condition
   call,
@@ -77,6 +81,16 @@ struct Node {
 /// Loops end however their operands are shrunk: a span is taken modulo this, a `while_` counts,
 /// and the step of a long range is a good part of any distance that its bounds can have.
 inline constexpr int max_trips = 6;
+
+/// A `while_` that steps a counter of its own towards an end, as CUDA's loops do.
+struct StridedWhile {
+  explicit StridedWhile(const Node& loop);
+
+  Node start;
+  Op comparison;  ///< Of the counter with `end`.
+  Node end;       ///< Such that the counter reaches it, whatever the loop's operands are.
+  Node step;
+};
 
 struct BufferArgument {
   Type type;
@@ -138,7 +152,8 @@ bool hides_nan(const Node& node, std::size_t operand);
 bool hides_zero_sign(const Node& node);
 
 /// A random kernel that has no race, and whose results the language fixes.
-Kernel generate(std::uint64_t seed, const Support& supports = {});
+Kernel generate(std::uint64_t seed, const Support& supports = {},
+                Edition edition = Edition::latest);
 
 /// The kernel as a user would write it, with its launch in a comment.
 std::string to_source(const Kernel& kernel);

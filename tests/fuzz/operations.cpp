@@ -44,8 +44,11 @@ void remove_division(Node& node) {
 
 /// What an atomic finds in memory may be tiny, and nothing can take it for 0 first.
 void remove_atomic_sum(Node& node) {
-  if (node.kind == Kind::atomic)
-    node.number = static_cast<std::uint64_t>(detail::Combine::exchange);
+  using enum detail::Combine;
+  auto mode = detail::AtomicMode::unpack(node.number);
+  if (node.kind != Kind::atomic || (mode.combine != add && mode.combine != sub)) return;
+  mode.combine = exchange;
+  node.number = mode.pack();
 }
 
 /// Nor can anything take a plane's partial products for 0. Those of whole numbers are never tiny.
@@ -111,6 +114,28 @@ std::span<const PlaneOperation> plane_operations() {
                                 ROW(plane_shuffle_down, shuffle, numbers(in), source(in))};
 #undef ROW
   return table;
+}
+
+StridedWhile::StridedWhile(const Node& loop)
+    : start(loop.operands[0]),
+      comparison(static_cast<Op>(loop.operands[1].number)),
+      end(loop.operands[1].operands[1]),
+      step(loop.operands[1].operands[0]) {
+  if (comparison == Op::ne) {
+    const Node trips = lanewise(Op::bit_and, {end, {Kind::constant, end.type, 15}});
+    end = lanewise(Op::add, {start, lanewise(Op::mul, {trips, step})});
+    return;
+  }
+  // An `Index` has either width, which a long step shows.
+  const unsigned bits = step.type.element != Element::index ? 8 * step.type.bytes()
+                        : step.number >> 32U != 0           ? 64
+                                                            : 32;
+  const bool falls = step.number >> (bits - 1) != 0;
+  const std::uint64_t lowest = step.type.is_signed_integer() ? std::uint64_t{1} << (bits - 1) : 0;
+  // The end stays a step short of the type's, so that the counter cannot wrap.
+  const std::uint64_t limit = ((falls ? lowest : lowest - 1) - step.number) & all_ones(bits);
+  end = lanewise(falls ? Op::max : Op::min, {end, {Kind::constant, end.type, limit}});
+  if (falls) comparison = comparison == Op::lt ? Op::gt : Op::ge;
 }
 
 Kernel within(const Guarantees& guarantees, Kernel kernel) {

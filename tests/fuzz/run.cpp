@@ -69,6 +69,7 @@ class Walk {
       }
       case Kind::discard: evaluate(node.operands[0]); break;
       case Kind::barrier: detail::barrier(static_cast<detail::Barrier>(node.number), here); break;
+      case Kind::fence: detail::record(Op::fence, {}, {}, node.number, here); break;
       case Kind::branch:
         if_ (Access::wrap<Bool>(evaluate(node.operands[0]))) {
           return run(node.body);
@@ -77,6 +78,7 @@ class Walk {
         }
       case Kind::short_range:
       case Kind::long_range: return run_range(node);
+      case Kind::strided_while: return run_strided(node);
       case Kind::unroll: return run_unroll(node);
       case Kind::while_loop: return run_while(node);
       case Kind::call: call([&] { run(node.body); }); break;
@@ -107,6 +109,19 @@ class Walk {
     for (const Int counter : range_of(loop)) {
       names_[loop.number] = Access::handle(counter);
       if (const std::optional<Flow> end = run_trip(loop)) return *end;
+    }
+    return Flow::onward;
+  }
+
+  Flow run_strided(const Node& loop) {
+    const StridedWhile parts(loop);
+    const auto copy_of = [](Handle value) { return detail::make(value.type(), use(value)); };
+    Handle next = copy_of(evaluate(parts.start));
+    const Handle end = evaluate(parts.end);
+    while_ (Access::wrap<Bool>(combine(parts.comparison, next, end))) {
+      names_[loop.number] = copy_of(next);
+      detail::assign(next, use(combine(Op::add, next, evaluate(parts.step))));
+      if (const std::optional<Flow> flow = run_trip(loop)) return *flow;
     }
     return Flow::onward;
   }
@@ -173,9 +188,6 @@ class Walk {
       return detail::record(op, node.type, std::span(operands).first(node.operands.size()),
                             immediate, here);
     };
-    const auto atomically = [](detail::Combine combine) {
-      return detail::atomic_mode(combine, std::memory_order_relaxed, Scope::device);
-    };
     switch (node.kind) {
       case Kind::constant: return constant(node.type, node.number);
       case Kind::argument: return Access::handle(scalars_[node.number]);
@@ -189,10 +201,8 @@ class Walk {
       case Kind::bit_cast: return detail::convert(Op::bit_cast, node.type, use(in[0]));
       case Kind::splat: return detail::make(node.type, use(in[0]));
       case Kind::plane: return plane_operations()[node.number].record(in);
-      case Kind::atomic:
-        return record(Op::atomic, atomically(static_cast<detail::Combine>(node.number)));
-      case Kind::compare_exchange:
-        return record(Op::compare_exchange, atomically(detail::Combine::exchange));
+      case Kind::atomic: return record(Op::atomic, node.number);
+      case Kind::compare_exchange: return record(Op::compare_exchange, node.number);
       case Kind::assume_uniform: return record(Op::assume_uniform);
       case Kind::buffer: return buffers_[node.number];
       case Kind::shared: return record(Op::shared, node.number);

@@ -112,6 +112,8 @@ class Shrinker {
       if (k == 0 && (node.kind == Kind::atomic || node.kind == Kind::compare_exchange)) continue;
       if (k == 0 && node.kind == Kind::assign) {
         simplify_place(node.operands[k]);
+      } else if (k == 1 && node.kind == Kind::strided_while) {
+        simplify_operands(node.operands[k]);
       } else {
         simplify_value(node.operands[k]);
       }

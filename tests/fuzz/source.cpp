@@ -37,6 +37,17 @@ string position_name(std::uint64_t which) {
   return string(names[which / 4]) + axes[which % 4];
 }
 
+/// The arguments of an atomic operation, and then its order and scope unless they are the default.
+Strings with_mode(Strings arguments, const Node& node) {
+  static constexpr std::array orders{"relaxed", "consume", "acquire",
+                                     "release", "acq_rel", "seq_cst"};
+  const auto mode = detail::AtomicMode::unpack(node.number);
+  if (mode.order != 0 || mode.scope == Scope::cube)
+    arguments.push_back(string("std::memory_order_") + orders[mode.order]);
+  if (mode.scope == Scope::cube) arguments.emplace_back("Scope::cube");
+  return arguments;
+}
+
 class Printer {
  public:
   explicit Printer(const Kernel& kernel) : kernel_(kernel) {}
@@ -96,6 +107,7 @@ class Printer {
       case Kind::discard: return in[0] + ";";
       case Kind::barrier:
         return std::array{"sync_plane();", "sync_cube();", "sync_storage();"}[node.number];
+      case Kind::fence: return applied("atomic_fence", with_mode({}, node)) + ";";
       case Kind::branch:
         return "if_ (" + in[0] + ") " + body +
                (node.otherwise.empty() ? "" : " else " + block(node.otherwise, indent));
@@ -107,6 +119,16 @@ class Printer {
                                    ? Strings{span}
                                    : Strings{in[1], applied("add_sat", {in[1], span}), in[2]};
         return "for (auto " + name + " : " + applied("range", bounds) + ") " + body;
+      }
+      case Kind::strided_while: {
+        const StridedWhile loop(node);
+        const string symbol(
+            lanewise_operations()[static_cast<std::size_t>(loop.comparison)].symbol());
+        const string next = name + "_next";
+        return "auto " + next + " = " + in[0] + ", " + name + "_end = " + expression(loop.end) +
+               ";\n" + indent + "while_ (" + next + " " + symbol + " " + name + "_end) {\n" +
+               indent + "  auto " + name + " = " + next + "; " + next +
+               " += " + expression(loop.step) + ";" + body.substr(1);
       }
       case Kind::unroll:
         return "for (I32 " + name + " : unroll(" + to_string(node.operands[0].number) + ")) " +
@@ -149,10 +171,17 @@ class Printer {
            expression(element.operands[1]) + "]";
   }
 
+  string atomic(const Node& node, const Strings& in) {
+    static constexpr std::array names{"fetch_add", "",         "fetch_min", "fetch_max",
+                                      "fetch_and", "fetch_or", "fetch_xor", "fetch_sub",
+                                      "exchange",  "load",     "store"};
+    const detail::Combine combine = detail::AtomicMode::unpack(node.number).combine;
+    const Strings values = combine == detail::Combine::load ? Strings{} : Strings{in[1]};
+    return atomic_element(node) + "." +
+           applied(names[static_cast<std::size_t>(combine)], with_mode(values, node));
+  }
+
   string spell_node(const Node& node, const Strings& in) {
-    static constexpr std::array atomics{"fetch_add", "",          "fetch_min",
-                                        "fetch_max", "fetch_and", "fetch_or",
-                                        "fetch_xor", "fetch_sub", "exchange"};
     const string type = node.type.name();
     const string number = to_string(node.number);
     switch (node.kind) {
@@ -171,10 +200,11 @@ class Printer {
         return "(" + joined(in, static_cast<Op>(node.number) == Op::and_then ? " && " : " || ") +
                ")";
       case Kind::plane: return applied(plane_operations()[node.number].name, in);
-      case Kind::atomic: return atomic_element(node) + "." + applied(atomics[node.number], {in[1]});
+      case Kind::atomic: return atomic(node, in);
       case Kind::compare_exchange:
         return "[&] { auto found = " + in[1] + "; " + atomic_element(node) + "." +
-               applied("compare_exchange", {"found", in[2]}) + "; return found; }()";
+               applied("compare_exchange", with_mode({"found", in[2]}, node)) +
+               "; return found; }()";
       case Kind::assume_uniform: return applied("assume_uniform", in);
       case Kind::buffer: used_buffers_.insert(node.number); return "b" + number;
       case Kind::shared: return applied("shared<" + type + ">", {number});
