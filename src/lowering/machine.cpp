@@ -1,10 +1,12 @@
 #include "lowering/machine.hpp"
 
 #include <map>
+#include <utility>
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar/DeadStoreElimination.h>
@@ -68,6 +70,39 @@ void add_loop_passes(llvm::FunctionPassManager& passes, RuntimeUnrolling unrolli
     passes.addPass(llvm::LoopUnrollPass(llvm::LoopUnrollOptions(level)));
 }
 
+class LatePassAdaptor : public llvm::FunctionPass {
+ public:
+  explicit LatePassAdaptor(LatePass pass) : FunctionPass(id), pass_(pass) {}
+
+  bool runOnFunction(llvm::Function& function) override {
+    pass_(function);
+    return true;
+  }
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesAll(); }
+
+ private:
+  static inline char id = 0;  // NOLINT(*-non-const-global-variables): LLVM takes its address
+  LatePass pass_;
+};
+
+/// A target has no hook for a pass of ours, so this adds it as the target adds its own.
+class CodeGenerationPasses : public llvm::legacy::PassManager {
+ public:
+  explicit CodeGenerationPasses(LatePass late_pass) : pending_(late_pass) {}
+
+  void add(llvm::Pass* pass) override {
+    const llvm::StringRef name = pass->getPassName();
+    // Untuned code has only the second.
+    if (pending_ != nullptr &&
+        (name == "CodeGen Prepare" || name.contains("Instruction Selection")))
+      PassManager::add(new LatePassAdaptor(std::exchange(pending_, nullptr)));
+    PassManager::add(pass);
+  }
+
+ private:
+  LatePass pending_;
+};
+
 }  // namespace
 
 llvm::TargetMachine& machine_for(const MachineDescription& description) {
@@ -129,7 +164,7 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
 }
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
-                      llvm::CodeGenFileType kind) {
+                      llvm::CodeGenFileType kind, LatePass late_pass) {
   for (llvm::Function& function : module) cut_long_blocks(function);
   machine.setOptLevel(module.getInstructionCount() <= max_instructions_for_tuned_code
                           ? llvm::CodeGenOptLevel::Default
@@ -137,7 +172,7 @@ std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
   machine.setFastISel(false);  // untuned code turns it on, and nothing else turns it off
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
-  llvm::legacy::PassManager passes;
+  CodeGenerationPasses passes(late_pass);
   if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) {
     throw Error(ErrorKind::internal,
                 "LLVM cannot emit code for " + machine.getTargetTriple().str());

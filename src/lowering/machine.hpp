@@ -36,8 +36,11 @@ enum class RuntimeUnrolling : std::uint8_t { off, on };
 void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolling unrolling,
               const Dump& dump);
 
+/// Sees the loops' counters as strength reduction has left them. It must keep the control flow.
+using LatePass = void (*)(llvm::Function&);
+
 /// Leaves the module unusable.
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
-                      llvm::CodeGenFileType kind);
+                      llvm::CodeGenFileType kind, LatePass late_pass = nullptr);
 
 }  // namespace cubist::lowering

@@ -220,5 +220,59 @@ DEVICE_TEST(BoxCopy, AMisalignedStageLeavesTheDeviceUsable) {
   }
 }
 
+/// Each cube loads two tiles on one barrier, the second with the given indices, and reads the
+/// first. In a cluster, its first cube loads for both.
+Ints load_two_tiles(const Device& checked, int tile, int barrier, bool in_cluster) {
+  const Device device = Device::open(checked.properties().name, {.checks = Checks::silent});
+  const AnyTensor in = tensor_of(device, type_of<I32>, {8, 8}, Ints(64, 5));
+  const AnyTensor places = tensor_of(device, type_of<I32>, {2}, {tile, barrier});
+  const AnyTensor out = tensor_of(device, type_of<I32>, {2}, Ints(2, unwritten));
+  run_tensors(device, {.cubes = 2, .units = 32}, {in, places, out}, [=](const Tensors& tensors) {
+    const auto place = [&](int k) { return cast<Index>(tensors[1].data()[k]); };
+    const SharedTiles tiles(2, {type_of<I32>, 8, 8});
+    const TransactionBarriers landed(2, 1);
+    const Cluster cluster(in_cluster ? 2 : 1);
+    cluster.sync();
+    if_ (unit_pos() == 0) {
+      landed[0].arrive_expecting(2 * 256);
+      if_ (cluster.rank() == 0) {
+        BoxLoadOptions options;
+        if (in_cluster) options = {.multicast = 3};
+        load_box(tiles[0], tensors[0], {0, 0}, landed[0], options);
+        load_box(tiles[place(0)], tensors[0], {0, 0}, landed[place(1)], options);
+      }
+    }
+    landed[0].wait(0);
+    if_ (unit_pos() == 0) tensors[2].data()[cube_pos()] = tiles[0].at(7, 7)[0];
+    cluster.sync();
+  });
+  return ints_of(device, out);
+}
+
+DEVICE_TEST(BoxCopy, ALoadIntoATileOutOfRangeStillEndsItsPhase) {
+  SKIP_WITHOUT(box_copies);
+  for (const bool in_cluster : {false, true}) {
+    for (const int tile : {1, 2, 1000})
+      expect_same(load_two_tiles(device, tile, 0, in_cluster), {5, 5});
+  }
+}
+
+DEVICE_TEST(BoxCopy, AWaitForALoadWhoseBarrierIsOutOfRangeIsAnError) {
+  SKIP_WITHOUT(box_copies);
+  const auto wait_in_vain = [&] {
+    try {
+      load_two_tiles(device, 1, 2, false);
+    } catch (const Error& error) {
+      std::_Exit(error.kind() ==
+                         (is_interpreter(device) ? ErrorKind::check_failed : ErrorKind::device_lost)
+                     ? 0
+                     : 2);
+    }
+  };
+  // A GPU's context does not survive it.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(wait_in_vain(), testing::ExitedWithCode(0), "");
+}
+
 }  // namespace
 }  // namespace cubist::test

@@ -77,19 +77,21 @@ void Engines::execute(const CopyBox& step) {
   const trace::BoxTensor& tensor = step.tensor;
   const std::int64_t bytes = elements_in_box(tensor) * tensor.element_bytes;
   const Line line = step.stage.line;
-  for (const unsigned unit : plane_->where(step.stage.guard)) {
+  const UnitSet in_range = plane_->where(step.stage.guard);
+  for (const unsigned unit : step.barrier ? plane_->active : in_range) {
     if (!step.barrier) {
       copy_box(step, unit, plane_->rank(),
                ordering_.stamp(Actor::of(Actor::Kind::box_store, actor(unit)), line));
       continue;
     }
+    if (plane_->index(step.barrier->index, unit) == -1) continue;
     const UnitSet ranks{step.ranks ? plane_->view(*step.ranks)(unit) : 1U << plane_->rank()};
     for (const unsigned rank : ranks.within(0, program_.cluster_size)) {
       Gate* barrier =
           barrier_at(element_of(*step.barrier, unit, rank), AccessKind::atomic_write, unit, line);
       if (barrier == nullptr) continue;
       const unsigned engine = Actor::of(Actor::Kind::box_load, barrier->number);
-      copy_box(step, unit, rank, ordering_.stamp(engine, line));
+      if (in_range.has(unit)) copy_box(step, unit, rank, ordering_.stamp(engine, line));
       barrier->gathered.join(ordering_.publish(engine));
       barrier->gathered.join(ordering_.publish(actor(unit)));
       barrier->bytes -= bytes;

@@ -12,7 +12,12 @@ struct Respelling {
   llvm::StringRef clue;  ///< Spares most lines the match.
   llvm::Regex pattern;
   llvm::StringRef replacement;
+  bool (*is_needed)(llvm::StringRef ptx) = nullptr;  ///< Null if it always is.
 };
+
+bool subtracts_64_bits(llvm::StringRef ptx) {
+  return ptx.contains("\tsub.s64") || ptx.contains("\tneg.s64");
+}
 
 const auto& respellings() {
   // clang-format off
@@ -34,6 +39,16 @@ const auto& respellings() {
       Respelling{"16x2 \t", llvm::Regex(R"(^[[:blank:]](add|min|max)\.([su])16x2[[:blank:]]+(.*), (.*), (.*);$)"),
                  R"(\t{ .reg .b32 a, b, c; bfe.\g<2>32 a, \4, 0, 16; bfe.\g<2>32 b, \5, 0, 16; \1.\g<2>32 c, a, b; )"
                  R"(bfe.\g<2>32 a, \4, 16, 16; bfe.\g<2>32 b, \5, 16, 16; \1.\g<2>32 a, a, b; prmt.b32 \3, c, a, 0x5410; })"},
+      // It merges two conversions to fp8 into one register, and other uses of their results read any.
+      Respelling{"\tcvt.rn.satfinite.e", llvm::Regex(R"(^[[:blank:]](cvt\.rn\.satfinite\.e.m.x2\.f32) ([^,]*), (.*);$)"),
+                 R"(\t{ .reg .b16 pair; .reg .b32 word; \1 pair, \3; cvt.u32.u16 word, pair; cvt.u16.u32 \2, word; })"},
+      // For a pair of fp8 in the high half of a uniform register, it reads the next register.
+      Respelling{"\tcvt.rn.f16x2.e", llvm::Regex(R"(^[[:blank:]](cvt\.rn\.f16x2\.e.m.x2 [^,]*), (.*);$)"),
+                 R"(\t{ .reg .b16 pair; .reg .b32 word; cvt.u32.u16 word, \2; cvt.u16.u32 pair, word; \1, pair; })"},
+      // It fuses the high word of a product into a 64-bit subtraction, and loses a borrow.
+      Respelling{"\tmul.hi.u32", llvm::Regex(R"(^[[:blank:]]mul\.hi\.u32[[:blank:]]+([^,]*), (.*);$)"),
+                 R"(\t{ .reg .b64 wide; .reg .b32 low; mul.wide.u32 wide, \2; mov.b64 {low, \1}, wide; })",
+                 subtracts_64_bits},
       // Storing the low part of a register that a float instruction wrote, it converts the float.
       Respelling{"\tst.", llvm::Regex(R"(^[[:blank:]](st\.[^ ]*b(8|16)[[:blank:]]+\[.*\]), (%r[0-9]+);$)"),
                  R"(\t{ .reg .b16 low, high; mov.b32 {low, high}, \3; \1, low; })"},
@@ -47,12 +62,16 @@ const auto& respellings() {
 }  // namespace
 
 std::string avoid_assembler_faults(llvm::StringRef ptx) {
+  const auto needed = llvm::to_vector(llvm::make_pointer_range(
+      llvm::make_filter_range(respellings(), [&](const Respelling& candidate) {
+        return candidate.is_needed == nullptr || candidate.is_needed(ptx);
+      })));
   std::string result;
   for (const llvm::StringRef line : llvm::split(ptx, '\n')) {
-    const auto* rule = llvm::find_if(respellings(), [&](const Respelling& candidate) {
-      return line.contains(candidate.clue) && candidate.pattern.match(line);
+    const auto* rule = llvm::find_if(needed, [&](const Respelling* candidate) {
+      return line.contains(candidate->clue) && candidate->pattern.match(line);
     });
-    result += rule == respellings().end() ? line.str() : rule->pattern.sub(rule->replacement, line);
+    result += rule == needed.end() ? line.str() : (*rule)->pattern.sub((*rule)->replacement, line);
     result += '\n';
   }
   return result;

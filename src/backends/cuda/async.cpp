@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
 #include "backends/cuda/assembly.hpp"
@@ -28,6 +30,13 @@ mlir::Operation* end_of_set_up(ir::Kernel kernel) {
   return &*llvm::find_if_not(kernel.front(), only_sets_up);  // at the latest, the return
 }
 
+bool has_checked_box_load(ir::Kernel kernel) {
+  bool found = false;
+  kernel.walk(
+      [&](ir::LoadBoxOp load) { found |= !mlir::matchPattern(load.getGuard(), mlir::m_One()); });
+  return found;
+}
+
 void wait_for_kernel_before(lowering::Builder& builder) {
   emit_assembly(builder, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;");
 }
@@ -45,26 +54,29 @@ std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel) {
 }
 
 AsyncEmitter::AsyncEmitter(lowering::Builder& builder, ir::Kernel kernel, const ValueMap& values)
-    : b_(builder), kernel_(kernel), values_(values), tensors_(box_tensors_of(kernel)) {}
+    : b_(builder),
+      kernel_(kernel),
+      values_(values),
+      tensors_(box_tensors_of(kernel)),
+      may_drop_loads_(has_checked_box_load(kernel)) {}
 
 std::optional<Values> AsyncEmitter::emit(mlir::Operation* op) {
   if (op == first_dependent_) wait_for_kernel_before(b_);
   return llvm::TypeSwitch<mlir::Operation*, std::optional<Values>>(op)
       .Case<ir::CopyAsyncOp, ir::ArriveOp, ir::RemoteArriveOp, ir::AwaitPhaseOp, ir::NamedBarrierOp,
-            ir::LoadBoxOp, ir::StoreBoxOp, ir::WarpgroupMultiplyOp, ir::RemoteStoreOp>(
-          [&](auto guarded) {
-            const auto body = [&] {
-              emit(guarded);
-              return Values{};
-            };
-            return lowering::choose(b_, in(guarded.getGuard()), body, nullptr,
-                                    lowering::Odds::likely);
-          })
+            ir::StoreBoxOp, ir::WarpgroupMultiplyOp, ir::RemoteStoreOp>([&](auto guarded) {
+        const auto body = [&] {
+          emit(guarded);
+          return Values{};
+        };
+        return lowering::choose(b_, in(guarded.getGuard()), body, nullptr, lowering::Odds::likely);
+      })
       .Case<ir::AsyncCommitOp, ir::AsyncWaitOp, ir::AsyncFenceOp, ir::InitBarriersOp,
             ir::ClusterBarrierOp, ir::StoreMatricesOp, ir::SetRegistersOp>([&](auto plain) {
         emit(plain);
         return Values{};
       })
+      .Case([&](ir::LoadBoxOp load) { return emit_checked(load); })
       .Case([&](ir::RemoteLoadOp load) { return emit_remote_load(load); })
       .Case([&](ir::InlinePtxOp ptx) { return emit_inline(ptx); })
       .Default([](mlir::Operation*) { return std::nullopt; });
@@ -149,11 +161,28 @@ void AsyncEmitter::emit(ir::RemoteArriveOp op) {
 }
 
 void AsyncEmitter::emit(ir::AwaitPhaseOp op) {
+  Values inputs{address(op.getMemory(), op.getIndex(), barrier_bytes), in(op.getParity())};
+  if (!may_drop_loads_) {
+    emit_assembly(b_,
+                  "{ .reg .pred ended;\n"
+                  "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [$0], $1;\n"
+                  "\t@!ended bra again; }",
+                  {inputs});
+    return;
+  }
+  // Once bytes have been lost, a wait that has lasted a second is taken to be for them, and traps.
+  inputs.push_back(lost_bytes_flag());
   emit_assembly(b_,
-                "{ .reg .pred ended;\n"
-                "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [$0], $1;\n"
-                "\t@!ended bra again; }",
-                {{address(op.getMemory(), op.getIndex(), barrier_bytes), in(op.getParity())}});
+                "{ .reg .pred p; .reg .b32 lost; .reg .b64 start, waited;\n"
+                "\tmbarrier.try_wait.parity.shared::cta.b64 p, [$0], $1; @p bra ended;\n"
+                "\tmov.u64 start, %globaltimer;\n"
+                "again: mbarrier.try_wait.parity.shared::cta.b64 p, [$0], $1; @p bra ended;\n"
+                "\tmov.u64 waited, %globaltimer; sub.u64 waited, waited, start;\n"
+                "\tsetp.lt.u64 p, waited, 1000000000; @p bra again;\n"
+                "\tld.volatile.global.u32 lost, [$2]; setp.eq.u32 p, lost, 0; @p bra again;\n"
+                "\ttrap;\n"
+                "ended: }",
+                {inputs});
 }
 
 void AsyncEmitter::emit(ir::NamedBarrierOp op) {
@@ -222,6 +251,58 @@ void AsyncEmitter::emit(ir::LoadBoxOp op) {
                     (is_multicast ? ".multicast::cluster" : "") + " [$0], [$1, {" +
                     operand_list(4, rank) + "}], [$2]" + (is_multicast ? ", $3;" : ";"),
                 {inputs});
+}
+
+/// A word that is set when a load is dropped and has no barrier to count its bytes on.
+Value* AsyncEmitter::lost_bytes_flag() {
+  llvm::Module& module = *b_.GetInsertBlock()->getModule();
+  constexpr llvm::StringRef name = "lost_bytes";
+  return module.getOrInsertGlobal(name, b_.getInt32Ty(), [&] {
+    return new llvm::GlobalVariable(
+        module, b_.getInt32Ty(), false, llvm::GlobalValue::InternalLinkage, b_.getInt32(0), name,
+        nullptr, llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL);
+  });
+}
+
+/// Completes the transaction without the copy, in each cube that would have got it.
+void AsyncEmitter::count_bytes_of(ir::LoadBoxOp dropped) {
+  std::uint64_t bytes = dropped.getElementBytes();
+  for (const std::int32_t extent : dropped.getBox()) bytes *= extent;
+  Value* barrier = address(dropped.getBarriers(), dropped.getBarrier(), barrier_bytes);
+  const std::string start = "mbarrier.complete_tx.relaxed.cluster.shared::";
+  if (!dropped.getMulticast()) {
+    emit_assembly(b_, start + "cta.b64 [$0], " + Twine(bytes) + ";", {barrier});
+    return;
+  }
+  for (unsigned rank = 0; rank < ir::cluster_size_of(kernel_); ++rank) {
+    lowering::choose(b_, b_.CreateIsNotNull(b_.CreateAnd(in(dropped.getRanks()), 1U << rank)), [&] {
+      Value* theirs = b_.CreateIntrinsic(llvm::Intrinsic::nvvm_mapa_shared_cluster,
+                                         {barrier, b_.getInt32(rank)});
+      emit_assembly(b_, start + "cluster.b64 [$0], " + Twine(bytes) + ";", {theirs});
+      return Values{};
+    });
+  }
+}
+
+Values AsyncEmitter::emit_checked(ir::LoadBoxOp op) {
+  const auto load = [&] {
+    emit(op);
+    return Values{};
+  };
+  const auto drop = [&] {
+    Value* index = in(op.getBarrier());
+    return lowering::choose(
+        b_, b_.CreateICmpNE(index, llvm::Constant::getAllOnesValue(index->getType())),
+        [&] {
+          count_bytes_of(op);
+          return Values{};
+        },
+        [&] {
+          b_.CreateStore(b_.getInt32(1), lost_bytes_flag(), true);
+          return Values{};
+        });
+  };
+  return lowering::choose(b_, in(op.getGuard()), load, drop, lowering::Odds::likely);
 }
 
 void AsyncEmitter::emit(ir::StoreBoxOp op) {

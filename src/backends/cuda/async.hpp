@@ -44,6 +44,7 @@ class AsyncEmitter {
   llvm::Value* tensor_map(mlir::Operation* box_copy);
   llvm::Value* box_address(mlir::Value memory, mlir::Value offset);
   lowering::Values corner_of(mlir::ValueRange coordinates, unsigned element_bytes, bool stores);
+  llvm::Value* lost_bytes_flag();
   void in_first_unit(llvm::function_ref<void()> body);
 
   void emit(ir::CopyAsyncOp op);
@@ -56,6 +57,8 @@ class AsyncEmitter {
   void emit(ir::AwaitPhaseOp op);
   void emit(ir::NamedBarrierOp op);
   void emit(ir::LoadBoxOp op);
+  lowering::Values emit_checked(ir::LoadBoxOp op);
+  void count_bytes_of(ir::LoadBoxOp dropped);
   void emit(ir::StoreBoxOp op);
   void emit(ir::ClusterBarrierOp op);
   void emit(ir::RemoteStoreOp op);
@@ -72,6 +75,7 @@ class AsyncEmitter {
   ir::Kernel kernel_;
   const ValueMap& values_;
   std::vector<trace::BoxTensor> tensors_;
+  bool may_drop_loads_;  ///< Whether a box load has a bounds check.
   /// If the kernel starts early, the first operation that must follow the kernel before.
   mlir::Operation* first_dependent_ = nullptr;
   llvm::Value* held_registers_ = nullptr;  ///< The address of their count.

@@ -17,9 +17,11 @@
 #include "backends/cuda/async.hpp"
 #include "backends/cuda/collectives.hpp"
 #include "backends/cuda/instructions.hpp"
+#include "backends/cuda/llvm_faults.hpp"
 #include "backends/cuda/plane_matrices.hpp"
 #include "backends/cuda/source_lines.hpp"
 #include "backends/cuda/tensor_maps.hpp"
+#include "backends/cuda/unrolling_faults.hpp"
 #include "hal/argument_words.hpp"
 #include "lowering/comment.hpp"
 #include "lowering/lanewise.hpp"
@@ -158,8 +160,11 @@ class Generator {
       }
       // With both of these, LLVM loads through the read-only cache. Such a load may move anywhere,
       // even above the wait for the kernel before.
-      if (may_hoist && access.is_exclusive(argument)) parameter->addAttr(llvm::Attribute::NoAlias);
-      if (access.is_invariant(argument)) parameter->addAttr(llvm::Attribute::ReadOnly);
+      if (!access.of(argument).is_atomic) {  // which that cache cannot serve
+        if (may_hoist && access.is_exclusive(argument))
+          parameter->addAttr(llvm::Attribute::NoAlias);
+        if (access.is_invariant(argument)) parameter->addAttr(llvm::Attribute::ReadOnly);
+      }
       values_[argument] = parameter;
       lengths_[argument] = ++next;
     }
@@ -411,10 +416,12 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   std::vector<trace::BoxTensor> tensors = box_tensors_of(kernel);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
-  Generator(kernel, processor, declare_entry(*module, kernel, tensors.size())).emit_function();
+  llvm::Function* entry = declare_entry(*module, kernel, tensors.size());
+  Generator(kernel, processor, entry).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
-  Code code{avoid_assembler_faults(
-                lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile)),
+  split_wide_copies(*entry);
+  Code code{avoid_assembler_faults(lowering::emit_code(
+                *module, machine, llvm::CodeGenFileType::AssemblyFile, forbid_unsafe_unrolling)),
             entry_name(kernel), std::move(tensors)};
   if (dump) dump("ptx", code.ptx);
   return code;

@@ -49,7 +49,8 @@ std::string name_of(DeviceHandle handle) {
 Processor processor_of(DeviceHandle handle) {
   return describe_gpu((10 * query(handle, attribute::compute_capability_major)) +
                           query(handle, attribute::compute_capability_minor),
-                      query(handle, attribute::max_shared_memory_per_block_optin));
+                      query(handle, attribute::max_shared_memory_per_block_optin),
+                      ptx_of_driver(driver().cuda_version()));
 }
 
 std::vector<std::string> enumerate() {

@@ -39,13 +39,22 @@ Driver load() {
     throw Error(ErrorKind::unavailable,
                 "NVIDIA's driver is not installed: " + std::string(dlerror()));
   Driver api;
+  api.cuDriverGetVersion =
+      reinterpret_cast<decltype(api.cuDriverGetVersion)>(find(library, "cuDriverGetVersion"));
+  // The first with `cuGraphInstantiateWithFlags`.
+  if (const int version = api.cuda_version(); version < 11'040) {
+    throw Error(ErrorKind::unavailable, "NVIDIA's driver is too old: it is for CUDA " +
+                                            std::to_string(version / 1000) + "." +
+                                            std::to_string(version % 1000 / 10) +
+                                            ", and Cubist needs driver 470 (CUDA 11.4) or later");
+  }
 #define CUBIST_LOAD(name, suffix, parameters) \
   api.name = reinterpret_cast<decltype(api.name)>(find(library, #name suffix));
   CUBIST_CUDA_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
   api.cuTensorMapEncodeTiled = reinterpret_cast<decltype(api.cuTensorMapEncodeTiled)>(
       dlsym(library, "cuTensorMapEncodeTiled"));
-  if (int version = 0; api.cuDriverGetVersion(&version) == Status::success && version >= 12'030) {
+  if (api.cuda_version() >= 12'030) {
     api.cuLaunchKernelEx =
         reinterpret_cast<decltype(api.cuLaunchKernelEx)>(find(library, "cuLaunchKernelEx"));
   }
@@ -66,12 +75,16 @@ void Driver::fail(Status status, std::string_view doing) const {
               start + describe(*this, status));
 }
 
-std::string Driver::version() const {
+int Driver::cuda_version() const {
   int version = 0;
-  check(cuDriverGetVersion(&version), "tell its version");
+  cuDriverGetVersion(&version);  // fails only for a null pointer
+  return version;
+}
+
+std::string Driver::version() const {
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(cuInit), &library);
-  return std::to_string(version) + " " +
+  return std::to_string(cuda_version()) + " " +
          std::filesystem::weakly_canonical(library.dli_fname).filename().string();
 }
 

@@ -155,6 +155,8 @@ struct Driver {
     return status == Status::success;
   }
 
+  /// 12'020 for CUDA 12.2.
+  [[nodiscard]] int cuda_version() const;
   /// The version of CUDA, and the library's file, whose name holds the driver's own version.
   [[nodiscard]] std::string version() const;
 };

@@ -33,7 +33,13 @@ Processor processor_for(const Target& target) {
     throw Error(ErrorKind::invalid_argument, "the architecture of a cuda target is '" +
                                                  target.architecture + "', but must be like sm_90");
   }
+  // The target of a device with an old driver lacks features, and gets PTX for that driver.
   Processor processor = describe_gpu(capability, target.max_shared_bytes);
+  for (int ptx = oldest_ptx; ptx < newest_ptx && processor.target.features != target.features;
+       ++ptx) {
+    const Processor older = describe_gpu(capability, target.max_shared_bytes, ptx);
+    if (older.target.features == target.features) processor = older;
+  }
   Target expected = hal::with_limits_of(target, processor.target);
   expected.max_units = std::min(expected.max_units, processor.target.max_units);
   hal::require_same(target, expected, "its limits on memory, and downwards that on units");

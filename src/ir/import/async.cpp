@@ -178,9 +178,11 @@ void Operations::import_box(OpId id) {
   }
   const Address barrier = address_of(operand(id, next++));
   const bool is_multicast = next < record_[id].operand_count;
+  // A load that is dropped still counts its bytes on its barrier, unless that has the index -1.
   b_.make<LoadBoxOp>(buffer, extents, strides, corner, stage.memory, stage.index,
                      b_.make<arith::AndIOp>(stage.guard, barrier.guard), box, element_bytes,
-                     shape.swizzle_bytes, barrier.memory, barrier.index,
+                     shape.swizzle_bytes, barrier.memory,
+                     b_.select(barrier.guard, barrier.index, b_.constant_like(barrier.index, -1)),
                      is_multicast ? read(operand(id, next)) : b_.word(0), is_multicast);
 }
 
