@@ -5,6 +5,7 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "ir/evaluate.hpp"
+#include "passes/loop_hazards.hpp"
 #include "passes/shader_passes.hpp"
 #include "trace/record.hpp"
 
@@ -32,6 +33,47 @@ bool is_chosen_negation(mlir::OpOperand& use) {
   return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
          llvm::isa<arith::MaxSIOp, arith::SelectOp>(use.getOwner()) &&
          llvm::is_contained(use.getOwner()->getOperands(), difference.getRhs());
+}
+
+/// NVIDIA's compiler fuses the high word of a product into a 64-bit subtraction, and loses a
+/// borrow.
+bool is_widened_high_product(mlir::OpOperand& use) {
+  auto product = use.get().getDefiningOp<arith::MulUIExtendedOp>();
+  return product && use.get() == product.getHigh() && ir::width_of(use.get()) == 32 &&
+         llvm::isa<arith::ExtUIOp>(use.getOwner());
+}
+
+/// Whether a driver can see that some lane of the value is one of a few constants.
+bool is_made_of_constants(Value value, int depth = 4) {
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr || depth == 0) return false;
+  const auto is_one = [&](Value operand) { return is_made_of_constants(operand, depth - 1); };
+  if (auto select = llvm::dyn_cast<arith::SelectOp>(op))
+    return is_one(select.getTrueValue()) && is_one(select.getFalseValue());
+  if (auto branch = llvm::dyn_cast<mlir::scf::IfOp>(op)) {
+    const unsigned place = llvm::cast<mlir::OpResult>(value).getResultNumber();
+    return is_one(branch.thenYield().getOperand(place)) &&
+           is_one(branch.elseYield().getOperand(place));
+  }
+  // Vectors are built on a constant, so only the lanes that are set count.
+  if (llvm::isa<ir::InsertOp>(op)) {
+    return is_one(op->getOperand(0)) || (op->getOperand(1).getDefiningOp<ir::InsertOp>() &&
+                                         is_made_of_constants(op->getOperand(1), depth));
+  }
+  if (llvm::isa<ir::ShuffleOp, ir::ExtractOp, ir::SplatOp, arith::BitcastOp, arith::NegFOp,
+                mlir::math::AbsFOp>(op))
+    return is_one(op->getOperand(0));
+  return llvm::isa<arith::ConstantOp>(op);
+}
+
+/// NVIDIA's driver rounds the product in an `fma` of two constants. And where it knows the first
+/// operand of `min` or `max` to be no NaN, it drops one in the second.
+bool is_revealing_constant(mlir::OpOperand& use) {
+  mlir::Operation* user = use.getOwner();
+  if (use.getOperandNumber() != 0) return false;
+  if (llvm::isa<mlir::math::FmaOp>(user))
+    return is_made_of_constants(use.get()) && is_made_of_constants(user->getOperand(1));
+  return llvm::isa<arith::MinimumFOp, arith::MaximumFOp>(user) && is_made_of_constants(use.get());
 }
 
 /// Mesa 22's LLVM merges logic on three operands with a choice into one AVX-512 instruction, and
@@ -133,6 +175,7 @@ void HiddenZero::hide(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Disg
 }
 
 void HiddenZero::hide_hazards(bool is_lavapipe) {
+  protect_loops(kernel_, *this);
   if (is_lavapipe) {
     hide(is_extended_to_64_bits);
     hide(is_chosen_literal);
@@ -141,6 +184,8 @@ void HiddenZero::hide_hazards(bool is_lavapipe) {
   }
   hide(is_compared_both_ways);
   hide(is_chosen_negation);
+  hide(is_widened_high_product);
+  hide(is_revealing_constant);
   // NVIDIA's driver drops a rounding to F16 if it sees the value widened again.
   hide([](mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; });
   // Where only the low word of a conversion is used, it converts to a word, which saturates.

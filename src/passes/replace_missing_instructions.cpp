@@ -1,3 +1,4 @@
+#include <functional>
 #include <optional>
 
 #include <mlir/IR/Matchers.h>
@@ -89,17 +90,13 @@ std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& 
   return std::nullopt;
 }
 
-}  // namespace
-
-mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target) {
+/// Replaces the operations that `is_chosen` and the target lacks, and expands their routines.
+mlir::LogicalResult replace(ir::Kernel kernel, const Target& target,
+                            llvm::function_ref<bool(mlir::Operation*)> is_chosen) {
   ir::Builder b(kernel);
-  kernel.walk([&](mlir::arith::DivFOp division) {
-    if (routine_for(division, target)) divide_constant_lanes_apart(b, division);
-  });
-  kernel.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
   kernel.walk([&](mlir::Operation* op) {
     const std::optional<polyfill::Routine> routine = routine_for(op, target);
-    if (!routine) return;
+    if (!routine || !is_chosen(op)) return;
     b.stand_before(op);
     const mlir::Type type = op->getResult(0).getType();
     const Type result{routine->to, static_cast<int>(ir::lanes_of(type))};
@@ -110,6 +107,20 @@ mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target
     op->erase();
   });
   return expand_routines(kernel, target);
+}
+
+}  // namespace
+
+mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target) {
+  ir::Builder b(kernel);
+  kernel.walk([&](mlir::arith::DivFOp division) {
+    if (routine_for(division, target)) divide_constant_lanes_apart(b, division);
+  });
+  kernel.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
+  // `fma` comes last, since the routines for division and roots need it fused.
+  const auto is_fma = llvm::IsaPred<math::FmaOp>;
+  if (failed(replace(kernel, target, std::not_fn(is_fma)))) return mlir::failure();
+  return target.has(Feature::fused_fma) ? mlir::success() : replace(kernel, target, is_fma);
 }
 
 }  // namespace cubist::passes

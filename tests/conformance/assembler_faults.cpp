@@ -123,5 +123,151 @@ DEVICE_TEST(AssemblerFaults, AFloatStoredInParts) {
   EXPECT_EQ(bytes.read(), (std::vector<std::uint8_t>{0x56, 0x34, 0x92, 0x43}));
 }
 
+/// Hashes the values of a counter, so that each trip counts.
+int hash_of_trips(std::int64_t start, std::int64_t end, std::int64_t step) {
+  std::uint32_t hash = 1;
+  for (std::int64_t k = start; step > 0 ? k < end : k > end; k += step)
+    hash = (hash * 3) + static_cast<std::uint32_t>(k);
+  return static_cast<int>(hash);
+}
+
+DEVICE_TEST(AssemblerFaults, ALoopWhoseStepOverflowsWhenUnrolled) {
+  for (const std::uint32_t step : {0x6000'0001U, 0x4000'0000U, 0x1800'0001U}) {
+    const int expected = hash_of_trips(0, 0xFFFF'FFFD, step);
+    const int short_of_the_end = hash_of_trips(0, 0x9000'0000, step);
+    expect_in_every_form(device, {-3, 0, 0x4800'0000},
+                         {expected, short_of_the_end, short_of_the_end}, [=](Input in, Output out) {
+                           const auto hash_of_range = [&](const U32& start, const U32& end) {
+                             U32 hash = 1;
+                             for (const U32 k : range(start, end, U32(step))) hash = (hash * 3) + k;
+                             return cast<I32>(hash);
+                           };
+                           out[0] = hash_of_range(0, cast<U32>(in[0]));
+                           out[1] = hash_of_range(cast<U32>(in[1]), 0x9000'0000U);
+                           U32 hash = 1;
+                           U32 k = cast<U32>(in[1]);
+                           const U32 end = cast<U32>(in[2]) * 2;
+                           while_ (k < end) {
+                             hash = (hash * 3) + k;
+                             k += step;
+                           }
+                           out[2] = cast<I32>(hash);
+                         });
+  }
+}
+
+DEVICE_TEST(AssemblerFaults, ALoopOverMoreThanHalfOfASignedType) {
+  constexpr int step = 1'000'000;
+  constexpr int far = 2000 * step;
+  const int up = hash_of_trips(-far, far, step);
+  const int down = hash_of_trips(far, -far, -step);
+  expect_in_every_form(device, {-far, far}, {up, up, down, up, up, down},
+                       [=](Input in, Output out) {
+                         const auto hash_while = [](I32 k, int by, const auto& goes_on) {
+                           I32 hash = 1;
+                           while_ (goes_on(k)) {
+                             hash = (hash * 3) + k;
+                             k += by;
+                           }
+                           return hash;
+                         };
+                         const auto hash_of_range = [](const I32& start, const I32& end, int by) {
+                           I32 hash = 1;
+                           for (const I32 k : range(start, end, I32(by))) hash = (hash * 3) + k;
+                           return hash;
+                         };
+                         const I32 low = in[0];
+                         const I32 high = in[1];
+                         out[0] = hash_while(low, step, [&](const I32& k) { return k < high; });
+                         out[1] = hash_while(low, step, [&](const I32& k) { return k != high; });
+                         out[2] = hash_while(high, -step, [&](const I32& k) { return k > low; });
+                         out[3] = hash_of_range(low, high, step);
+                         out[4] = hash_of_range(low, far, step);
+                         out[5] = hash_of_range(high, low, -step);
+                       });
+}
+
+void negate_each_trip(Slice<I32> data, I32 end) {
+  I32 k = 0;
+  while_ (k < end) {
+    k += 1'526'428'974;
+    data[absolute_pos()] = -data[absolute_pos()];
+  }
+}
+
+// The guard of the store leaves the loop two back edges.
+DEVICE_TEST(AssemblerFaults, ALongStepInALoopThatEndsInAGuardedStore) {
+  for (const int end : {-(1 << 30), 0, 1, 3 << 27, 621'054'673}) {
+    const auto data = device.upload<int>({7});
+    launch<negate_each_trip>(device, {}, data, end);
+    EXPECT_EQ(data.read()[0], end > 0 ? -7 : 7) << end;
+  }
+}
+
+DEVICE_TEST(AssemblerFaults, ABoolFromSharedMemoryThatALoopOverwrites) {
+  for (const int trips : {0, 3}) {
+    const Ints expected = trips == 0 ? Ints{0, 1, 0, 1} : Ints{1, 1, 0, 0};
+    expect_outputs(device, {.in = {trips}, .grid = {.units = 4}}, expected,
+                   [](Input in, Output out) {
+                     const auto flags = shared<Bool>(4);
+                     flags[unit_pos()] = unit_pos() % 2 == 0;
+                     sync_cube();
+                     Bool flag = flags[3 - unit_pos()];
+                     for ([[maybe_unused]] const I32 trip : range(in[0])) flag = absolute_pos() < 2;
+                     out[unit_pos()] = cast<I32>(flag);
+                   });
+  }
+}
+
+void subtract_from_high_words(Slice<const U32> factors, Slice<U64> data, Slice<U32> highs) {
+  const Index k = unit_pos();
+  const U32 high = mul_hi(factors[k], factors[k]);
+  data[k] = cast<U64>(high) - data[k];
+  highs[k] = factors[k] / 641;
+  data[k + 2] = cast<U64>(factors[k] / 641) - data[k + 2];
+}
+
+DEVICE_TEST(AssemblerFaults, TheHighWordOfAProductLessAWideInteger) {
+  const auto data = device.upload<std::uint64_t>({0, 1ULL << 32U, 0, 1ULL << 32U});
+  launch<subtract_from_high_words>(device, {.units = 2},
+                                   device.upload<std::uint32_t>({2, 641 << 16}), data,
+                                   device.zeros<std::uint32_t>(2));
+  constexpr std::uint64_t less = -(1ULL << 32U);
+  EXPECT_EQ(data.read(), (std::vector<std::uint64_t>{0, less + 641 * 641, 0, less + (1 << 16)}));
+}
+
+template <class Fp8>
+void unpack_argument(Slice<Vec<F32, 4>> out, I32 lanes) {
+  out[0] = cast<F32>(bit_cast<Vec<Fp8, 4>>(lanes));
+}
+
+template <class Fp8>
+void pack_in_branch(Slice<Vec<F32, 64>> out, Slice<I16> last, Slice<Vec<U8, 64>> bytes) {
+  Vec<Fp8, 64> lanes(cast<Fp8>(unit_pos()));
+  if_ (absolute_pos() <= 2) {
+    lanes = fmin(lanes, Vec<Fp8, 64>(-3.5)) + 0;
+    out[0] = Vec<F32, 64>(0);
+    last[0] = cast<I16>(lanes[63]);
+  }
+  bytes[0] = bit_cast<Vec<U8, 64>>(lanes);
+}
+
+template <class Fp8>
+void expect_fp8_lanes(const Device& device, int one_to_eight, std::uint8_t minus_three_and_a_half) {
+  const auto out = device.zeros<float>(64);
+  launch<unpack_argument<Fp8>>(device, {}, out.subbuffer(0, 4), one_to_eight);
+  EXPECT_EQ(out.subbuffer(0, 4).read(), (std::vector<float>{1, 2, 4, 8}));
+  const auto last = device.zeros<std::int16_t>(1);
+  const auto bytes = device.zeros<std::uint8_t>(64);
+  launch<pack_in_branch<Fp8>>(device, {}, out, last, bytes);
+  EXPECT_EQ(last.read()[0], -3);
+  EXPECT_EQ(bytes.read(), std::vector<std::uint8_t>(64, minus_three_and_a_half));
+}
+
+DEVICE_TEST(AssemblerFaults, PairsOfFp8InHalvesOfRegisters) {
+  expect_fp8_lanes<E5M2>(device, 0x4844'403C, 0xC3);
+  expect_fp8_lanes<E4M3>(device, 0x5048'4038, 0xC6);
+}
+
 }  // namespace
 }  // namespace cubist::test

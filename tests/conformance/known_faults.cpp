@@ -228,6 +228,46 @@ DEVICE_TEST(KnownFaults, AnIntegerWidenedTo64BitsIsComparedWithALiteral) {
   });
 }
 
+void peek(Slice<Atomic<I32>> cells, Slice<I32> seen) {
+  seen[unit_pos()] = cells[unit_pos()].load();
+}
+
+DEVICE_TEST(KnownFaults, AtomicLoadFromABufferThatIsNeverWritten) {
+  const auto seen = device.zeros<int>(3);
+  launch<peek>(device, {.units = 3}, device.upload<int>({7, -8}), seen);
+  EXPECT_EQ(seen.read(), (Ints{7, -8, 0}));
+}
+
+void swap_wide(Slice<Vec<I32, 32>> a, Slice<Vec<I32, 32>> b) {
+  const Vec<I32, 32> held = a[unit_pos()];
+  a[unit_pos()] = b[unit_pos()];
+  b[unit_pos()] = held;
+}
+
+DEVICE_TEST(KnownFaults, AWideValueKeepsWhatWasLoaded) {
+  const Ints low = tabulate(64, [](int k) { return k; });
+  const Ints high = tabulate(64, [](int k) { return 100 + k; });
+  const auto a = device.upload(low);
+  const auto b = device.upload(high);
+  launch_unchecked<swap_wide>(device, {.units = 2}, a, b);
+  EXPECT_EQ(a.read(), high);
+  EXPECT_EQ(b.read(), low);
+}
+
+DEVICE_TEST(KnownFaults, ConstantsThatADriverCanFollow) {
+  constexpr float near_one = 1 + 0x1p-12F;
+  const Ints in{bits(std::numeric_limits<float>::quiet_NaN()), bits(-1 - 0x1p-11F), 1};
+  const int error = bits(0x1p-24F);
+  expect_outputs(device, {.in = in}, {1, 1, 1, error, error}, [=](Input in, Output out) {
+    const F32 one = plane_broadcast(F32(1), 0);
+    out[0] = cast<I32>(isnan(min(one, real(in[0]))));
+    out[1] = cast<I32>(isnan(max(one, real(in[0]))));
+    out[2] = cast<I32>(isnan(min(select(in[2] > 0, F32(2), F32(3)), real(in[0]))));
+    out[3] = bits(fma(F32(near_one), F32(near_one), real(in[1])));
+    out[4] = bits(fma(plane_broadcast(F32(near_one), 0), F32(near_one), real(in[1])));
+  });
+}
+
 DEVICE_TEST(KnownFaults, FailedCompile) {
   expect_refused(device, ErrorKind::invalid_kernel, {}, [](Input /*in*/, Output out) {
     out[0] = 1;
