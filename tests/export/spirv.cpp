@@ -129,6 +129,24 @@ TEST_F(SpirvModule, NamesATypeThatTheTargetLacksAndItsLine) {
       testing::ThrowsMessage<Error>(testing::ContainsRegex("spirv.cpp:[0-9]+: .* support U64")));
 }
 
+void scan_and_vote(Slice<U32> data) {
+  const U32 x = data[unit_pos()];
+  data[unit_pos()] = plane_inclusive_sum(x) + cast<U32>(plane_ballot(x > 1));
+}
+
+TEST_F(SpirvModule, KeepsToItsPlaneInALargerSubgroupUnlessPlanesAreWhole) {
+  constexpr std::uint32_t op_vector_extract_dynamic = 77;
+  constexpr std::uint32_t op_group_non_uniform_i_add = 349;
+  Target target = target_named("vulkan-1.2");
+  for (const bool is_whole : {false, true}) {
+    target.guarantees.whole_planes = is_whole;
+    const CompiledKernel kernel =
+        compile<scan_and_vote>(target, {.units = 64}, placeholder<std::uint32_t>());
+    EXPECT_EQ(instructions(kernel, op_group_non_uniform_i_add).size(), is_whole ? 1 : 0);
+    EXPECT_EQ(instructions(kernel, op_vector_extract_dynamic).empty(), is_whole);
+  }
+}
+
 TEST_F(SpirvModule, RefusesATargetThatNoDeviceCouldHave) {
   const auto expect_refusal = [&](const std::string& message, const auto& change) {
     target_ = target_named("vulkan-1.2");

@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/report.hpp"
 #include "cubist/error.hpp"
+#include "hal/driver_probe.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -43,6 +44,8 @@ Adapter describe(VkPhysicalDevice handle) {
   need(all(family->queueFlags & VK_QUEUE_COMPUTE_BIT), "a compute queue");
 
   const Processor processor = processor_of(report);
+  if (processor.is_lavapipe)
+    hal::require_usable_lavapipe(basics.deviceName, report.of_1_2.driverInfo);
   const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   // Only two vendors tell.
   std::uint32_t multiprocessors =

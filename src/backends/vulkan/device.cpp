@@ -9,6 +9,7 @@
 #include "backends/vulkan/graph.hpp"
 #include "backends/vulkan/kernel.hpp"
 #include "backends/vulkan/queue.hpp"
+#include "hal/driver_probe.hpp"
 #include "hal/float_environment.hpp"
 #include "hal/gpu_drivers.hpp"
 
@@ -32,7 +33,7 @@ class QueuedMemory : public DeviceMemory {
 
 class VulkanDevice : public hal::Device {
  public:
-  explicit VulkanDevice(int ordinal)
+  VulkanDevice(int ordinal, const DeviceOptions& options)
       : Device({.stages_transfers = true, .clear_granule = 4}),
         adapter_(adapters()[ordinal]),
         properties_(adapter_.properties),
@@ -41,6 +42,8 @@ class VulkanDevice : public hal::Device {
         queue_(adapter_, api_, allocator_),
         pipelines_(adapter_, api_, queue_) {
     properties_.name = "vulkan:" + std::to_string(ordinal);
+    hal::calibrate(*this, adapter_.processor.target, options);
+    properties_.target = adapter_.processor.target;
   }
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
@@ -71,7 +74,7 @@ class VulkanDevice : public hal::Device {
   }
 
  private:
-  const Adapter& adapter_;
+  Adapter adapter_;
   DeviceProperties properties_;
   Connection api_;
   Allocator allocator_;
@@ -90,9 +93,9 @@ std::vector<std::string> enumerate() {
 const hal::Backend backend{
     .name = "vulkan",
     .enumerate = enumerate,
-    .open = [](int ordinal, const DeviceOptions& /*options*/) -> std::unique_ptr<hal::Device> {
+    .open = [](int ordinal, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
       const hal::DefaultFloatEnvironment for_a_software_drivers_threads;
-      return std::make_unique<VulkanDevice>(ordinal);
+      return std::make_unique<VulkanDevice>(ordinal, options);
     },
     .numbers_its_devices = true,
     .may_be_default =

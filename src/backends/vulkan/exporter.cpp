@@ -66,7 +66,9 @@ Processor processor_for(const Target& target) {
           .f16 = {has_f16, has_f16, has_f16},
           .f32 = {guarantees.f32_subnormals, guarantees.special_values},
           .f64 = {guarantees.f64_subnormals, guarantees.special_values},
-          .aliases_shared_memory = target.matrix_tiles.opaque};
+          .aliases_shared_memory = target.matrix_tiles.opaque,
+          .planes_are_subgroups = guarantees.whole_planes,
+          .is_lavapipe = target.architecture == "llvmpipe"};
 }
 
 /// The capabilities and extensions with which a module starts.

@@ -116,7 +116,8 @@ Memories::Place Memories::in_buffer(mlir::Value memory, Value index, mlir::Type 
     if (width_of(type) == 16) w_.require(Capability::StorageBuffer16BitAccess);
     block = block_of(w_.distinct_type(OpTypeRuntimeArray, {w_.type_of(type)}), type,
                      buffer ? 0 : arguments_.offset_of(memory.getDefiningOp<ir::TableOp>()));
-    if (access_.is_invariant(memory)) w_.decorate_member(block, 0, Decoration::NonWritable);
+    if (access_.is_invariant(memory) && !(buffer && access_.of(buffer).is_atomic))
+      w_.decorate_member(block, 0, Decoration::NonWritable);
   }
 
   Value address = buffer ? arguments_.words(Field::Kind::address, buffer.getArgNumber())

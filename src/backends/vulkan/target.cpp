@@ -4,6 +4,7 @@
 
 #include "backends/vulkan/matrix_shapes.hpp"
 #include "backends/vulkan/report.hpp"
+#include "hal/driver_probe.hpp"
 #include "hal/shader_target.hpp"
 
 namespace cubist::vulkan {
@@ -44,7 +45,9 @@ void describe_floats(const Report& report, Processor& processor) {
   Guarantees& guarantees = processor.target.guarantees;
   guarantees.f32_subnormals = processor.f32.keeps_subnormals;
   guarantees.f64_subnormals = processor.f64.keeps_subnormals;
-  guarantees.special_values = processor.f32.keeps_special_values;
+  guarantees.special_values =
+      processor.f32.keeps_special_values &&
+      (processor.f64.keeps_special_values || !processor.target.supports.float64);
 }
 
 bool has_narrow_integers(const Report& report) {
@@ -71,11 +74,6 @@ void add_features(const Report& report, Processor& processor) {
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
          atomics.shaderSharedFloat64AtomicAdd);
-  // Without the extension nothing promises it. GPUs fuse in hardware; an older lavapipe does not.
-  const bool splits_fma = is_lavapipe(report) && report.properties.properties.driverVersion <
-                                                     VK_MAKE_API_VERSION(0, 26, 2, 0);
-  add_if(Feature::fused_fma, processor.has_fma_instruction || !splits_fma);
-  add_if(Feature::exact_division, is_lavapipe(report));
 }
 
 void describe_planes(const Report& report, Target& target) {
@@ -122,10 +120,9 @@ Processor processor_of(const Report& report) {
   target.supports.wide_atomics = all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics,
                                      report.has_1_2.shaderSharedInt64Atomics);
   describe_planes(report, target);
+  if (processor.is_lavapipe) hal::avoid_lavapipe_crashes(target);
   describe_floats(report, processor);
   add_features(report, processor);
-  target.guarantees.exact_division = true;  // by the driver, or by a correction
-  target.guarantees.exact_flex32 = is_lavapipe(report) && target.has(Feature::fused_fma);
   if (all(processor.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
     adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
                         all(report.bfloat16.shaderBFloat16CooperativeMatrix), target);

@@ -24,6 +24,8 @@ struct Processor {
   bool has_fma_instruction = false;    ///< `VK_KHR_shader_fma`.
   /// Not NVIDIA's driver, which may put a reduction under the guard of a load beside it.
   bool reduces_planes = false;
+  /// Whether every subgroup has `target.plane_size` units. If not, it may hold several planes.
+  bool planes_are_subgroups = true;
   bool is_lavapipe = false;  ///< Whose faults the generator steers round.
 };
 

@@ -8,6 +8,7 @@
 #include "backends/webgpu/queue.hpp"
 #include "backends/webgpu/target.hpp"
 #include "backends/webgpu/wgsl/codegen.hpp"
+#include "hal/driver_probe.hpp"
 #include "hal/gpu_drivers.hpp"
 
 namespace cubist::webgpu {
@@ -17,29 +18,29 @@ using wgsl::binding_granule;
 
 class WebGpuDevice : public hal::Device {
  public:
-  explicit WebGpuDevice(int ordinal)
+  WebGpuDevice(int ordinal, const DeviceOptions& options)
       : Device(
             {.splits_allocations = false, .copy_granule = word_bytes, .clear_granule = word_bytes}),
         adapter_(adapters()[ordinal]),
         connection_(adapter_),
         batches_(connection_),
-        profile_(describe_adapter(adapter_, connection_, batches_)),
+        profile_(describe_adapter(adapter_, connection_, batches_, options)),
         properties_{
             .name = "webgpu:" + std::to_string(ordinal),
             .description = adapter_.name,
             .is_gpu = adapter_.is_gpu(),
             .multiprocessors = 1,
             .memory_bytes = llvm::alignDown(connection_.limits().maxBufferSize, binding_granule),
-            .target = profile_.target,
+            .target = {},
             .max_buffer_bytes =
                 llvm::alignDown(connection_.limits().maxStorageBufferBindingSize, binding_granule)},
-        queue_(connection_, batches_, properties_) {}
+        queue_(connection_, batches_, properties_) {
+    hal::calibrate(*this, profile_.target, options);
+    properties_.target = profile_.target;
+  }
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
-  [[nodiscard]] std::string identity() const override {
-    return adapter_.name + ", " + adapter_.driver + ", wgpu " +
-           std::to_string(driver().GetVersion());
-  }
+  [[nodiscard]] std::string identity() const override { return identity_of(adapter_); }
 
   std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
     return std::make_unique<DeviceMemory>(connection_, queue_, bytes);
@@ -85,8 +86,8 @@ std::vector<std::string> enumerate() {
 const hal::Backend backend{
     .name = "webgpu",
     .enumerate = enumerate,
-    .open = [](int ordinal, const DeviceOptions& /*options*/) -> std::unique_ptr<hal::Device> {
-      return std::make_unique<WebGpuDevice>(ordinal);
+    .open = [](int ordinal, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
+      return std::make_unique<WebGpuDevice>(ordinal, options);
     },
     .numbers_its_devices = true,
     .may_be_default =

@@ -10,6 +10,7 @@
 
 #include "backends/webgpu/survive_abort.hpp"
 #include "cubist/error.hpp"
+#include "hal/driver_probe.hpp"
 #include "hal/gpu_drivers.hpp"
 #include "hal/per_thread.hpp"
 
@@ -78,7 +79,8 @@ Driver load() {
   return api;
 }
 
-std::vector<Adapter> find_adapters() {
+/// The usable ones, and what to say if there is none.
+std::pair<std::vector<Adapter>, std::string> find_adapters() {
   const Driver& api = driver();
   hal::quieten_gpu_drivers();
   WGPUInstanceExtras extras{};
@@ -91,18 +93,25 @@ std::vector<Adapter> find_adapters() {
   std::vector<WGPUAdapter> handles(api.InstanceEnumerateAdapters(instance, nullptr, nullptr));
   if (!handles.empty()) api.InstanceEnumerateAdapters(instance, nullptr, handles.data());
   std::vector<Adapter> found;
+  std::string reason = "wgpu-native finds no adapter";
   for (WGPUAdapter handle : handles) {
     WGPUAdapterInfo info{};
     api.AdapterGetInfo(handle, &info);
-    found.push_back({handle, to_string(info.device),
-                     to_string(info.vendor) + " " + to_string(info.description), info.vendorID,
-                     info.adapterType});
+    const Adapter adapter{handle, to_string(info.device),
+                          to_string(info.vendor) + " " + to_string(info.description), info.vendorID,
+                          info.adapterType};
     api.AdapterInfoFreeMembers(info);
+    try {
+      if (!adapter.is_gpu()) hal::require_usable_lavapipe(adapter.name, adapter.driver);
+      found.push_back(adapter);
+    } catch (const Error& error) {
+      reason = error.what();
+    }
   }
   std::ranges::sort(found, {}, [&](const Adapter& adapter) {
     return std::tuple(!adapter.is_gpu(), adapter.type, std::ranges::find(handles, adapter.handle));
   });
-  return found;
+  return {std::move(found), std::move(reason)};
 }
 
 }  // namespace
@@ -114,8 +123,8 @@ const Driver& driver() {
 
 const std::vector<Adapter>& adapters() {
   // Never destroyed, as devices refer to it until the process ends.
-  static const auto& found = *new std::vector(find_adapters());
-  if (found.empty()) throw Error(ErrorKind::unavailable, "wgpu-native finds no adapter");
+  static const auto& [found, reason] = *new std::pair(find_adapters());
+  if (found.empty()) throw Error(ErrorKind::unavailable, reason);
   return found;
 }
 

@@ -5,6 +5,8 @@
 #include <map>
 
 #include "backends/webgpu/bind_groups.hpp"
+#include "hal/bytes.hpp"
+#include "hal/driver_probe.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -13,14 +15,10 @@ namespace {
 enum Finding : std::uint8_t {
   subgroup_size,
   scatters_subgroups,
-  fuses_fma,
-  keeps_f32_subnormals,
-  keeps_special_values,
-  fuses_f64_fma,
-  keeps_f64_subnormals,
   converts_halves,
-  findings,
+  has_run,
 };
+using Findings = std::array<std::uint32_t, wgsl::binding_granule / sizeof(std::uint32_t)>;
 
 // Operands come from `zero`, so that the driver cannot compute anything beforehand.
 constexpr std::string_view probe_start = R"(
@@ -28,28 +26,13 @@ constexpr std::string_view probe_start = R"(
 @group(0) @binding(1) var<storage, read_write> found: array<atomic<u32>>;
 fn real(bits: u32) -> f32 { return bitcast<f32>(bits ^ zero); }
 fn note(place: u32, holds: bool) { atomicOr(&found[place], u32(holds)); }
-fn probe_singles() {
-  let near_one = real(0x3f800800u);
-  note(2u, fma(near_one, near_one, real(0xbf801000u)) != 0.0);
-  note(3u, bitcast<u32>(real(3u) * real(0x40000000u)) == 6u);
-  let not_a_number = bitcast<u32>(real(0x7f800000u) * real(0u)) & 0x7fffffffu;
-  note(4u, not_a_number > 0x7f800000u && bitcast<u32>(real(0xbf800000u) * real(0u)) != 0u);
-}
-)";
-constexpr std::string_view probe_of_doubles = R"(
-fn long_real(bits: u64) -> f64 { return bitcast<f64>(bits ^ u64(zero)); }
-fn probe_doubles() {
-  let near_one = long_real(0x3ff0000000400000lu);
-  note(5u, fma(near_one, near_one, long_real(0xbff0000000800000lu)) != 0.0lf);
-  note(6u, bitcast<u64>(long_real(3lu) * long_real(0x4000000000000000lu)) == 6lu);
-}
 )";
 // Ties, an overflow, subnormals, an infinity and NaNs.
 constexpr std::string_view probe_of_halves = R"(
 fn halves(low: u32, high: u32) -> u32 { return pack2x16float(vec2(real(low), real(high))); }
 fn singles(bits: u32) -> vec2<u32> { return bitcast<vec2<u32>>(unpack2x16float(bits ^ zero)); }
 fn probe_halves() {
-  note(7u, halves(0x3f801000u, 0x3f803000u) == 0x3c023c00u &&
+  note(2u, halves(0x3f801000u, 0x3f803000u) == 0x3c023c00u &&
            halves(0x477ff000u, 0xb4400000u) == 0x80037c00u &&
            (halves(0x7f800001u, 0u) & 0x7fffu) > 0x7c00u &&
            all(singles(0xfc000001u) == vec2(0x33800000u, 0xff800000u)) &&
@@ -63,28 +46,25 @@ fn main(@builtin(local_invocation_index) unit: u32, @builtin(subgroup_size) size
         @builtin(subgroup_invocation_id) lane: u32) {
   atomicMax(&found[0], size);
   note(1u, lane != unit % size || subgroupBroadcastFirst(unit) != unit - lane);
-  probe_singles();
-  probe_doubles();
   probe_halves();
+  note(3u, true);
 }
 )";
 constexpr std::string_view main_alone =
-    "@compute @workgroup_size(1) fn main() { probe_singles(); probe_doubles(); probe_halves(); }";
+    "@compute @workgroup_size(1) fn main() { probe_halves(); note(3u, true); }";
 
-std::array<std::uint32_t, findings> probe(const Connection& connection, Batches& batches,
-                                          const Support& supports) {
+Findings probe(const Connection& connection, Batches& batches, const Support& supports) {
   wgsl::Code code;
   const bool has_f16 = connection.has_f16();
   code.wgsl.append(has_f16 ? "enable f16;" : "")
       .append(probe_start)
       .append(has_f16 ? probe_of_halves : "fn probe_halves() {}")
-      .append(supports.float64 ? probe_of_doubles : "fn probe_doubles() {}")
       .append(supports.planes ? main_with_subgroups : main_alone);
   code.bindings = {{.buffers = {0}, .writable = true}};
   code.argument_bytes = 16;
   const Pipeline pipeline(connection, "the probe of the driver", 1, code);
 
-  std::array<std::uint32_t, findings> found{};
+  Findings found{};
   const BufferHandle buffer =
       connection.make_buffer(sizeof found, WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc);
   const BindGroup group = make_bind_group(connection, pipeline, batches.arguments(),
@@ -109,8 +89,12 @@ void choose_planes(wgsl::Profile& profile, const Adapter& adapter, int probed_si
 
 }  // namespace
 
+std::string identity_of(const Adapter& adapter) {
+  return adapter.name + ", " + adapter.driver + ", wgpu " + std::to_string(driver().GetVersion());
+}
+
 wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
-                               Batches& batches) {
+                               Batches& batches, const DeviceOptions& options) {
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
   profile.is_lavapipe = !adapter.is_gpu();
@@ -123,24 +107,20 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.supports.float64 = target.supports.int64 && connection.has(WGPUNativeFeature_ShaderF64);
   target.supports.planes = connection.has(WGPUNativeFeature_Subgroup);
 
-  const auto found = probe(connection, batches, target.supports);
+  const std::string bytes =
+      hal::measured_once(options, "subgroups and f16", identity_of(adapter), target, [&] {
+        Findings measured = probe(connection, batches, target.supports);
+        return measured[has_run] != 0 ? hal::to_bytes(measured) : "";
+      });
+  const Findings found = bytes.empty() ? Findings{} : hal::from_bytes<Findings>(bytes);
   target.supports.planes = found[subgroup_size] != 0 && found[scatters_subgroups] == 0;
   if (target.supports.planes) {
     choose_planes(profile, adapter, static_cast<int>(found[subgroup_size]));
     profile.has_plane_barrier = connection.has(WGPUNativeFeature_SubgroupBarrier);
   }
-  if (found[fuses_fma] != 0 && (found[fuses_f64_fma] != 0 || !target.supports.float64)) {
-    target.features.add(Feature::fused_fma);
-  }
+  if (profile.is_lavapipe) hal::avoid_lavapipe_crashes(target);
   if (found[converts_halves] != 0) target.features.add(Feature::f16_conversion);
-  target.guarantees.f32_subnormals = found[keeps_f32_subnormals] != 0;
-  target.guarantees.f64_subnormals = found[keeps_f64_subnormals] != 0;
-  target.guarantees.special_values = found[keeps_special_values] != 0;
-  if (!adapter.is_gpu()) target.features.add(Feature::exact_division);
-  target.guarantees.exact_division = !adapter.is_gpu() || target.has(Feature::fused_fma);
-  // Its quotients are not corrected.
-  target.guarantees.exact_flex32 = target.has(Feature::exact_division);
-  target.guarantees.whole_planes = target.supports.planes;
+  target.guarantees = {.planes_reconverge = false};
   return profile;
 }
 

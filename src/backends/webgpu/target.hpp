@@ -3,11 +3,16 @@
 #include "backends/webgpu/batches.hpp"
 #include "backends/webgpu/driver.hpp"
 #include "backends/webgpu/wgsl/profile.hpp"
+#include "cubist/runtime/device.hpp"
 
 namespace cubist::webgpu {
 
-/// From the adapter's limits and features, and a shader that measures what they do not tell.
+/// The adapter, its driver and wgpu's version.
+std::string identity_of(const Adapter& adapter);
+
+/// From the adapter's limits and features, and a shader that measures its subgroups and `f16`. The
+/// guarantees on floats are those for `hal::calibrate` to test.
 wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
-                               Batches& batches);
+                               Batches& batches, const DeviceOptions& options);
 
 }  // namespace cubist::webgpu

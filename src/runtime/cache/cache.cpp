@@ -64,10 +64,11 @@ CacheContents copy_entries(const CacheFile& from, const CacheFile& to, Stale sta
   CacheContents contents;
   from.for_each([&](const CacheEntry& entry, bool is_intact) {
     const bool is_stale = entry.build != runtime::this_build();
-    ++(!is_intact                        ? contents.damaged
-       : is_stale                        ? contents.stale
-       : entry.kind == EntryKind::kernel ? contents.kernels
-                                         : contents.tunings);
+    if (!is_intact || is_stale) {
+      ++(is_intact ? contents.stale : contents.damaged);
+    } else if (entry.kind != EntryKind::measurement) {
+      ++(entry.kind == EntryKind::kernel ? contents.kernels : contents.tunings);
+    }
     if (is_intact && (!is_stale || stale == Stale::kept)) to.put(entry);
   });
   return contents;
@@ -110,7 +111,8 @@ CacheInfo cache_info(const DeviceOptions& options) {
     info.bytes = cache.bytes();
     info.contents.kernels = cache.count(EntryKind::kernel, runtime::this_build());
     info.contents.tunings = cache.count(EntryKind::tuning, runtime::this_build());
-    info.contents.stale = cache.count() - info.contents.kernels - info.contents.tunings;
+    info.contents.stale = cache.count() - info.contents.kernels - info.contents.tunings -
+                          cache.count(EntryKind::measurement, runtime::this_build());
   });
   return info;
 }

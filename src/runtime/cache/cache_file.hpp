@@ -16,7 +16,7 @@ namespace cubist::runtime {
 /// Covers the table and the checksum. Keys and values belong to the build that wrote them.
 inline constexpr int cache_format = 1;
 
-enum class EntryKind { kernel = 1, tuning = 2 };
+enum class EntryKind { kernel = 1, tuning = 2, measurement = 3 };
 
 struct CacheEntry {
   std::string_view key;
