@@ -17,9 +17,10 @@ mkdir -p "$pack/bin" "$pack/lib"
 # the machine's own MPI.
 find "$build/bin" -type f ! -name cubist-opt ! -name '*collectives' \
   -exec cp --target-directory="$pack/bin" {} +
-cp --archive "$build"/lib/libcubist{.so*,_test_layer.so} "$build/lib/bench" "$pack/lib"
+cp --archive "$build"/lib/libcubist{.so*,_test_*.so} "$build/lib/bench" "$pack/lib"
 cp --recursive --dereference "$build/include" "$build/share" "$pack"
 cp "$scripts/run_packed_tests.sh" "$pack/run-tests"
+cp "$scripts/fuzz.sh" "$pack/fuzz"
 find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d ! -name pytorch ! -name collectives \
   -printf '%f\n' >"$pack/share/examples.txt"
 find "$pack/bin" "$pack/lib" -type f -exec strip {} +

@@ -103,11 +103,19 @@ install_conda_packages() {
   listed conda build test >"$dependencies/installed.txt"
 }
 
+# usage: install_python_tools PURPOSE VENV
 install_python_tools() {
-  local venv=$1 pins
-  mapfile -t pins < <(listed pypi lint)
-  if listed pypi lint | cmp --silent - "$venv/installed.txt"; then return; fi
-  python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "${pins[@]}" >&2
-  listed pypi lint >"$venv/installed.txt"
+  local venv=$2 pins
+  mapfile -t pins < <(listed pypi "$1")
+  if listed pypi "$1" | cmp --silent - "$venv/installed.txt"; then return; fi
+  python3 -m venv --clear "$venv" >&2 &&
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "${pins[@]}" >&2 &&
+    listed pypi "$1" >"$venv/installed.txt"
+}
+
+# Into a folder that tests/drivers.cmake puts on the tests' path.
+install_ptxas() {
+  local folder=${dependencies%/*}/ptxas
+  install_python_tools test "$folder" &&
+    ln --symbolic --force "$folder"/lib/python3*/site-packages/nvidia/cuda_nvcc/bin/ptxas "$folder"
 }

@@ -1,4 +1,27 @@
-# Which software Vulkan driver each test program runs on, for both the vulkan and webgpu devices.
+# The makers' tools that judge the tests' kernels, and which software Vulkan driver each test program
+# runs on, for both the vulkan and webgpu devices.
+
+# Settings for every test, which ctest reads before it starts any.
+set(settings ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake)
+cmake_path(REPLACE_FILENAME CUBIST_DEPENDENCIES ptxas OUTPUT_VARIABLE ptxas_folder)
+file(WRITE ${settings} "set(ENV{PATH} \"${ptxas_folder}:\$ENV{PATH}\")\n")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${settings})
+
+# The tests that match some patterns leave a program's own entry, for one that also gives each of
+# their kernels to ptxas.
+function(cubist_ptx_test program)
+  set(name ${program}-ptx)
+  list(JOIN ARGN ":" filter)
+  add_test(NAME ${name}
+           COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_ptx.py
+                   $<TARGET_FILE:test-${program}> --gtest_filter=${filter}
+                   --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*:${filter})
+endfunction()
+# A dump costs least on check, which skips the tests that are named for cpu.
+cubist_ptx_test(conformance check/* cpu/WideIndex.* cpu/Print.AFullLog*)
+cubist_ptx_test(async check/*)
+cubist_ptx_test(fuzz cpu/*)
 
 if(NOT EXISTS ${CUBIST_DEPENDENCIES}/validation)
   return()
@@ -7,10 +30,17 @@ set(manifests ${CUBIST_DEPENDENCIES}/share/vulkan)
 set(mesa-26 ${manifests}/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
 set(mesa-22 /usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json)
 
+# Cubist refuses Debian 12's lavapipe, so a test that names no driver gets this one too.
+file(APPEND ${settings} "set(ENV{VK_ADD_DRIVER_FILES} ${mesa-26})\n")
+
 function(cubist_use_driver test driver plane_size)
   math(EXPR vector_bits "32 * ${plane_size}")
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT VK_ICD_FILENAMES=${${driver}}
                LP_NATIVE_VECTOR_WIDTH=${vector_bits} CUBIST_TEST_PLANE_SIZE=${plane_size})
+  # No test that runs on it has a loop long enough to be cut short.
+  if(driver STREQUAL "mesa-22")
+    set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT CUBIST_DRIVER_BEHAVIOUR=long_loops)
+  endif()
 endfunction()
 
 function(cubist_use_validation test)
@@ -48,9 +78,10 @@ endfunction()
 
 foreach(program async conformance fuzz math kernels)
   cubist_use_driver(${program} mesa-26 8)
-  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan* ${wgpu_faults})
+  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${wgpu_faults})
   cubist_shader_test(${program} vulkan mesa-26 8 TESTS * ENVIRONMENT CUBIST_FUZZ_KERNELS=60)
 endforeach()
+set_property(TEST math kernels APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
 foreach(program async conformance fuzz math)
   cubist_use_validation(${program})
 endforeach()
@@ -90,8 +121,7 @@ cubist_shader_sample(vulkan mesa-26 4 MATH ${quick_math}
 cubist_shader_sample(webgpu mesa-26 4 CONFORMANCE Planes.* MATH ${quick_math}
   ENVIRONMENT CUBIST_FUZZ_SEED=1000)
 
-# Without 64-bit types, as far as can be. At this width Mesa's compiler overruns its own stack on
-# as little as `x & 0x7FFFFFFFFFFFFFFF`. The fuzzer's seeds from 2^32 on use no such type.
+# At this width the devices have no 64-bit types, on which Mesa's compiler would crash.
 cubist_shader_sample(vulkan mesa-26 16 CONFORMANCE ${planes} Print.* IndexProducts.*
   MATH ${quick_math}
   ENVIRONMENT CUBIST_FUZZ_SEED=2000 CUBIST_VULKAN_WITHOUT=shaderInt64)
@@ -113,8 +143,11 @@ cubist_shader_test(runtime vulkan mesa-26 8 TESTS * ENVIRONMENT VK_LAYER_VALIDAT
                    EXCEPT *.BetweenAnyTwoDevices)  # which opens webgpu
 
 add_subdirectory(driver_faults/layer)
+add_subdirectory(driver_faults/cuda)
 cubist_test_program(driver_faults cubist_test_layer)
+add_dependencies(test-driver_faults cubist_test_cuda)
 cubist_use_driver(driver_faults mesa-26 8)
 set_property(TEST driver_faults APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_CUBIST_test
-             VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest)
+             VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest
+             CUBIST_TEST_MESA_22=${mesa-22})
 set_tests_properties(driver_faults PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")

@@ -30,6 +30,7 @@ class Validity : public testing::TestWithParam<std::string> {
       GTEST_SKIP() << "this build has no target " << GetParam();
     }
     if (std::system(("command -v '" + tool() + "' >/dev/null").c_str()) != 0) {
+      ASSERT_EQ(std::getenv("CUBIST_TEST_REQUIRE"), nullptr) << tool() << " is not installed";
       GTEST_SKIP() << tool() << " is not installed";
     }
   }
@@ -93,6 +94,19 @@ TEST_P(Validity, Atomics) {
   for (const Element element :
        supported({Element::i32, Element::u64, Element::f32, Element::f64})) {
     expect_valid(compile<atomics>(gpu(), {.units = 64}, placeholder({element})));
+  }
+}
+
+void peek(Slice<Atomic<Number>> never_written, Slice<Number> seen) {
+  seen[0] = never_written[0].load() + never_written[1].load(std::memory_order_acquire);
+}
+
+TEST_P(Validity, AtomicLoadsFromABufferThatIsNeverWritten) {
+  for (const Element element : {Element::i32, Element::u64, Element::f32}) {
+    const CompiledKernel kernel =
+        compile<peek>(gpu(), {}, placeholder({element}), placeholder({element}));
+    expect_valid(kernel);
+    EXPECT_THAT(kernel.text, testing::Not(testing::HasSubstr("ld.global.nc")));
   }
 }
 

@@ -44,6 +44,7 @@ VkResult refuse() {
   --layer().refusals;
   return VK_ERROR_OUT_OF_DEVICE_MEMORY;
 }
+VkResult drop_dispatch() { return layer().drops_dispatches ? VK_INCOMPLETE : VK_SUCCESS; }
 VkResult lose_submission() { return layer().loses_submissions ? VK_ERROR_DEVICE_LOST : VK_SUCCESS; }
 VkResult lose_wait() { return layer().loses_waits ? VK_ERROR_DEVICE_LOST : VK_SUCCESS; }
 
@@ -62,6 +63,8 @@ auto* take_link(const void* chain, VkStructureType type) {
 }
 
 VkInstance any_instance = nullptr;  // NOLINT(*-non-const-global-variables)
+// NOLINTNEXTLINE(*-non-const-global-variables)
+PFN_vkGetPhysicalDeviceProperties2 next_description = nullptr;
 
 VkResult create_instance(const VkInstanceCreateInfo* request, const VkAllocationCallbacks* heap,
                          VkInstance* instance) {
@@ -73,6 +76,8 @@ VkResult create_instance(const VkInstanceCreateInfo* request, const VkAllocation
       reinterpret_cast<PFN_vkCreateInstance>(next_of_instance(nullptr, "vkCreateInstance"));
   const VkResult result = next(request, heap, instance);
   any_instance = *instance;
+  next_description = reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(
+      next_of_instance(*instance, "vkGetPhysicalDeviceProperties2"));
   return result;
 }
 
@@ -86,9 +91,22 @@ VkResult create_device(VkPhysicalDevice adapter, const VkDeviceCreateInfo* reque
   return next(adapter, request, heap, device);
 }
 
+void describe_device(VkPhysicalDevice adapter, VkPhysicalDeviceProperties2* properties) {
+  next_description(adapter, properties);
+  if (!layer().hides_version) return;
+  for (auto* link = reinterpret_cast<VkBaseOutStructure*>(properties); link != nullptr;
+       link = link->pNext) {
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)
+      reinterpret_cast<VkPhysicalDeviceVulkan12Properties*>(link)->driverInfo[0] = '\0';
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES)
+      reinterpret_cast<VkPhysicalDeviceDriverProperties*>(link)->driverInfo[0] = '\0';
+  }
+}
+
 PFN_vkVoidFunction find_of_device(VkDevice device, const char* name) {
   static const std::map<std::string_view, PFN_vkVoidFunction (*)(PFN_vkVoidFunction)> hooks{
       {"vkCmdPipelineBarrier", Hook<PFN_vkCmdPipelineBarrier, count_barrier>::wrap},
+      {"vkCmdDispatch", Hook<PFN_vkCmdDispatch, drop_dispatch>::wrap},
       {"vkAllocateMemory", Hook<PFN_vkAllocateMemory, refuse>::wrap},
       {"vkQueueSubmit", Hook<PFN_vkQueueSubmit, lose_submission>::wrap},
       {"vkWaitSemaphores", Hook<PFN_vkWaitSemaphores, lose_wait>::wrap},
@@ -104,6 +122,8 @@ PFN_vkVoidFunction find_of_instance(VkInstance instance, const char* name) {
   const std::map<std::string_view, PFN_vkVoidFunction> own{
       {"vkGetInstanceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(find_of_instance)},
       {"vkGetDeviceProcAddr", reinterpret_cast<PFN_vkVoidFunction>(find_of_device)},
+      {"vkGetPhysicalDeviceProperties2", reinterpret_cast<PFN_vkVoidFunction>(describe_device)},
+      {"vkGetPhysicalDeviceProperties2KHR", reinterpret_cast<PFN_vkVoidFunction>(describe_device)},
       {"vkCreateInstance", reinterpret_cast<PFN_vkVoidFunction>(create_instance)},
       {"vkCreateDevice", reinterpret_cast<PFN_vkVoidFunction>(create_device)}};
   if (own.contains(name)) return own.at(name);

@@ -15,6 +15,8 @@ struct Layer {
   // Where the device turns out to be lost.
   std::atomic<bool> loses_submissions = false;
   std::atomic<bool> loses_waits = false;
+  std::atomic<bool> drops_dispatches = false;  ///< As a driver that only compiles.
+  std::atomic<bool> hides_version = false;
 };
 
 Layer& layer();

@@ -1,0 +1,17 @@
+// Each function that stand_in.cpp leaves out does nothing, and succeeds.
+
+#include "backends/cuda/driver.hpp"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+namespace cubist::cuda {
+
+// NOLINTBEGIN: NVIDIA's names and signatures
+#define CUBIST_IDLE(name, suffix, parameters)             \
+  [[gnu::weak]] Status name parameters asm(#name suffix); \
+  Status name parameters { return Status::success; }
+CUBIST_CUDA_FUNCTIONS(CUBIST_IDLE)
+CUBIST_IDLE(cuLaunchKernelEx, "", (const LaunchConfig*, Function, void**, void**))
+// NOLINTEND
+
+}  // namespace cubist::cuda

@@ -1,0 +1,55 @@
+"""usage: test_ptx.py PROGRAM [GOOGLETEST OPTIONS]
+
+Runs a test program, and has ptxas assemble each kernel that it launches, compiled for sm_90.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+# The few larger modules would take most of the time.
+MOST_OPTIMISED_BYTES = 100_000
+
+
+def complaints_about(module: Path) -> str:
+    architecture = "sm_90a" if "\n.target sm_90a" in module.read_text(errors="replace") else "sm_90"
+    command = ["ptxas", "--gpu-name", architecture, "--output-file", os.devnull, str(module)]
+    if module.stat().st_size > MOST_OPTIMISED_BYTES:
+        command += ["--opt-level", "0"]
+    run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    return f"ptxas ended with {run.returncode}: {run.stderr}" if run.returncode != 0 else ""
+
+
+def main() -> None:
+    if shutil.which("ptxas") is None:
+        if "CUBIST_TEST_REQUIRE" in os.environ:
+            sys.exit("ptxas is not installed: ./dev test installs it")
+        print("ptxas is not installed, so no kernel is assembled", flush=True)
+        sys.exit(subprocess.run(sys.argv[1:]).returncode)
+
+    with tempfile.TemporaryDirectory() as folder:
+        dumps = Path(folder)
+        settings = {"CUBIST_DUMP": folder, "CUBIST_DUMP_TARGET": "sm_90"}
+        status = subprocess.run(sys.argv[1:], env=os.environ | settings).returncode
+        modules = {file.read_bytes(): file for file in sorted(dumps.glob("*.sm_90.ptx"))}
+        refusals = list(dumps.glob("*.sm_90.refused.txt"))
+        faults = {file.name: file.read_text() for file in dumps.glob("*.sm_90.failed.txt")}
+        for module in modules.values():
+            if complaints := complaints_about(module):
+                faults[module.name] = complaints
+        for refusal in refusals:
+            print(f"Not for sm_90: {refusal.read_text(errors='replace').splitlines()[0]}")
+
+    for name, message in faults.items():
+        print(f"\n{name}: {message}")
+    print(f"{len(modules)} distinct modules, {len(faults)} faults")
+    assert status == 0, f"the program ended with {status}"
+    assert len(modules) > 10 * len(refusals), "nearly all kernels must reach ptxas"
+    assert not faults
+
+
+if __name__ == "__main__":
+    main()
