@@ -134,6 +134,12 @@ class Communicator::Group {
 
   void run(const Call& call) {
     if (detail::is_warming_up()) return;  // NCCL would write the real buffers
+    if (detail::is_in_tuning_trial()) {
+      throw Error(ErrorKind::invalid_argument,
+                  name_of(call.operation) +
+                      ": a tuner's candidate cannot call a collective, as "
+                      "ranks take different numbers of samples: call it after the tuner's run");
+    }
     const std::scoped_lock lock(mutex_);
     const bool uses_mpi = !nccl_ || !Nccl::can_run(call);
     const bool is_in_graph = uses_mpi && call.stream.is_capturing();

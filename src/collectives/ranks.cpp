@@ -1,5 +1,7 @@
 #include "collectives/ranks.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -17,6 +19,11 @@ bool has_ended() {
   return ended != 0;
 }
 
+bool is_forked() {
+  static const pid_t rank = getpid();
+  return getpid() != rank;
+}
+
 void start_mpi() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -28,14 +35,22 @@ void start_mpi() {
     // A rank that fails must not wait here for the others: mpirun ends them when it is gone.
     on_exit(
         [](int status, void* /*context*/) {
-          if (status == 0 && !has_ended()) MPI_Finalize();
+          if (status == 0 && !has_ended() && !is_forked()) MPI_Finalize();
         },
         nullptr);
   });
-  if (has_ended()) throw Error(ErrorKind::unavailable, "the program has already finalised MPI");
+  require_mpi();
 }
 
 }  // namespace
+
+void require_mpi() {
+  if (is_forked()) {
+    throw Error(ErrorKind::unavailable,
+                "a child of fork() is not one of MPI's ranks: call collectives in the parent");
+  }
+  if (has_ended()) throw Error(ErrorKind::unavailable, "the program has already finalised MPI");
+}
 
 void check_mpi(int status, std::string_view doing) {
   if (status == MPI_SUCCESS) return;
@@ -57,7 +72,7 @@ Ranks::Ranks(Ranks&& other) noexcept
       size_(other.size_) {}
 
 Ranks::~Ranks() {
-  if (handle_ != MPI_COMM_NULL && !has_ended()) MPI_Comm_free(&handle_);
+  if (handle_ != MPI_COMM_NULL && !has_ended() && !is_forked()) MPI_Comm_free(&handle_);
 }
 
 Ranks Ranks::world() {

@@ -11,6 +11,9 @@ namespace cubist::collectives {
 /// Throws unless the call succeeded. `doing` completes "MPI cannot ...".
 void check_mpi(int status, std::string_view doing);
 
+/// Throws where a call would abort or hang: once MPI has been finalised, and in a child of `fork`.
+void require_mpi();
+
 /// An MPI communicator of our own, so that our messages never meet the program's.
 class Ranks {
  public:
@@ -29,6 +32,7 @@ class Ranks {
   /// Every rank's value, in their order.
   template <class T>
   [[nodiscard]] std::vector<T> exchange(const T& value) const {
+    require_mpi();
     std::vector<T> all(size_);
     check_mpi(
         MPI_Allgather(&value, sizeof value, MPI_BYTE, all.data(), sizeof value, MPI_BYTE, handle_),

@@ -115,6 +115,8 @@ struct Backend {
   bool (*may_be_default)(int ordinal);
   /// Null if it has no code for `compile` to give.
   const Exporter* exporter = nullptr;
+  /// Whether it needs no driver, and so can be opened after a fork and during the exit.
+  bool runs_on_host = false;
 };
 
 /// All backends in this build, best first. Defined in src/backends/registry.cpp.

@@ -3,9 +3,7 @@
 #include <cstring>
 #include <functional>
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
+#include "hal/parallel.hpp"
 
 namespace cubist::hal {
 namespace {
@@ -14,12 +12,8 @@ constexpr std::size_t least_shared_bytes = 2 << 20;
 constexpr std::size_t piece_bytes = 256 << 10;
 
 void in_pieces(std::size_t bytes, const std::function<void(std::size_t, std::size_t)>& work) {
-  using Range = tbb::blocked_range<std::size_t>;
-  // While it waits, this thread must not pick up a task of the user's that needs its locks.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Range(0, bytes, piece_bytes),
-                      [&](const Range& piece) { work(piece.begin(), piece.size()); });
-  });
+  parallel_for(0, bytes, piece_bytes,
+               [&](std::size_t first, std::size_t end) { work(first, end - first); });
 }
 
 }  // namespace

@@ -151,6 +151,9 @@ class Queue : public Commands {
   virtual void borrow(std::optional<void*> /*native*/) {}
   /// Whether the owner of a borrowed handle is capturing it.
   [[nodiscard]] virtual bool is_captured() const { return false; }
+  /// Done once the graph of that capture has been destroyed, and has finished running. It is the
+  /// same object throughout one capture, and null outside any.
+  virtual std::shared_ptr<Event> end_of_owners_graph() { return nullptr; }
 };
 
 /// For a device whose work is done when a call returns.

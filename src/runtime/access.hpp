@@ -4,13 +4,21 @@
 #include <utility>
 
 #include "cubist/runtime/stream.hpp"
+#include "runtime/stream_state.hpp"
 
 namespace cubist::detail {
 
 /// Between the public handles and what they stand for.
 struct RuntimeAccess {
-  static runtime::DeviceState& state(const Device& device) { return *device.state_; }
-  static runtime::StreamState& state(const Stream& stream) { return *stream.state_; }
+  // These two throw for a device that a fork or the exit has left unusable.
+  static runtime::DeviceState& state(const Device& device) {
+    runtime::require_usable(*device.state_);
+    return *device.state_;
+  }
+  static runtime::StreamState& state(const Stream& stream) {
+    runtime::require_usable(stream.state_->device());
+    return *stream.state_;
+  }
   static const auto& state(const Event& event) { return event.state_; }
 
   static Device handle(runtime::DeviceState& device) { return Device(device); }

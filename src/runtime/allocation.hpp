@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cubist/runtime/buffer.hpp"
 #include "hal/queue.hpp"
+#include "runtime/process.hpp"
 
 namespace cubist::runtime {
 
@@ -42,6 +44,15 @@ struct Dependence {
   std::uint64_t time = 0;  ///< A channel that has been read since then no longer counts.
 };
 
+/// Why not every command may use an allocation.
+enum class Caution : std::uint8_t {
+  none,
+  scratch,    ///< From a capture that is still open, whose other buffers may have the same memory.
+  read_only,  ///< The user's.
+  blank,      ///< From a warm-up, and not written yet.
+  unfilled,   ///< The same, but a launch that the warm-up left out was to write it.
+};
+
 /// The memory behind a buffer and its sub-buffers, with a count of their handles.
 class Allocation {
  public:
@@ -54,9 +65,16 @@ class Allocation {
   void release() {
     // The only holder need not pay for an atomic update.
     if (!is_unshared() && handles.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    if (!is_usable(owner)) return;
     borrowed_streams.empty() ? reclaim() : reclaim_and_release_streams();
   }
   [[nodiscard]] bool is_unshared() const { return handles.load(std::memory_order_acquire) == 1; }
+
+  /// The memory stays valid while the result lives, as far as Cubist decides that.
+  virtual std::shared_ptr<void> keep_memory() {
+    retain();
+    return {this, [](Allocation* self) { self->release(); }};
+  }
 
   /// Throws for a placeholder.
   [[nodiscard]] DeviceState& device() const {
@@ -68,10 +86,10 @@ class Allocation {
   DeviceState* owner = nullptr;
   hal::Place place;  ///< It has no memory if there are no bytes.
   std::size_t bytes = 0;
-  /// Allocated in a capture that is still open, whose other buffers may have the same memory.
-  std::atomic<bool> is_scratch = false;
-  Uses uses;           ///< Guarded by the device's `Streams`, while it has handles.
-  Dependence reports;  ///< That of the work which wrote it.
+  std::atomic<Caution> caution = Caution::none;
+  bool is_internal = false;  ///< The runtime's own, such as the log of prints.
+  Uses uses;                 ///< Guarded by the device's `Streams`, while it has handles.
+  Dependence reports;        ///< That of the work which wrote it.
   /// A handle to each of the user's streams on which it is exposed, so that their work up to its
   /// end can be waited for. Guarded like the uses.
   std::vector<StreamState*> borrowed_streams;
@@ -90,6 +108,7 @@ class LoneAllocation : public Allocation {
     owner = device;
     place.memory = memory_.get();
     bytes = size;
+    is_internal = true;
   }
 
  private:
@@ -101,6 +120,11 @@ struct Access {
   Allocation* allocation;
   bool writes;
 };
+
+/// Throws if a command that is about to run may not make these accesses.
+void heed_cautions(std::span<const Access> accesses);
+/// The part of that which also holds for a command in a capture.
+void require_writable(std::span<const Access> accesses);
 
 /// Throws unless a buffer can hold this type.
 void require_storable(Type type);

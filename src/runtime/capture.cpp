@@ -6,6 +6,17 @@
 #include "cubist/error.hpp"
 
 namespace cubist::runtime {
+namespace {
+
+[[noreturn]] void reject_beside(std::string_view doing) {
+  throw Error(ErrorKind::capturing,
+              "the default stream " + std::string(doing) +
+                  " the graph that is being captured, as buffer.write and a launch on the Device "
+                  "do. Such work runs at once, and no replay repeats it: give it to the captured "
+                  "stream");
+}
+
+}  // namespace
 
 Capture::~Capture() {
   for (const Access& access : accesses_) access.allocation->release();
@@ -21,6 +32,13 @@ void Capture::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
 }
 
 void Capture::hold(std::span<const Access> accesses) {
+  require_writable(accesses);
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [allocation, writes] : accesses) {
+    const auto found = beside_.find(allocation);
+    if (found == beside_.end() || found->second == Beside::allocated) continue;
+    if (writes || found->second == Beside::written) reject_beside("has written a buffer of");
+  }
   for (const Access& access : accesses) {
     const auto [entry, is_new] = numbers_.try_emplace(access.allocation, accesses_.size());
     if (is_new) accesses_.emplace_back(access).allocation->retain();
@@ -28,14 +46,45 @@ void Capture::hold(std::span<const Access> accesses) {
   }
 }
 
+void Capture::remember(Allocation& allocation, Beside what) {
+  if (beside_.insert_or_assign(&allocation, what).second) allocation.retain();
+}
+
+void Capture::note_allocation_beside(Allocation& allocation) {
+  const std::scoped_lock lock(mutex_);
+  remember(allocation, Beside::allocated);
+}
+
+void Capture::note_work_beside(std::span<const Access> accesses) {
+  const std::scoped_lock lock(mutex_);
+  bool is_constant = true;
+  for (const auto& [allocation, writes] : accesses) {
+    if (allocation->is_internal) continue;
+    if (const auto held = numbers_.find(allocation); held != numbers_.end()) {
+      if (writes) reject_beside("writes a buffer of");
+      if (accesses_[held->second].writes) reject_beside("reads a result of");
+    }
+    const auto found = beside_.find(allocation);
+    is_constant = is_constant && found != beside_.end() && found->second != Beside::written;
+  }
+  for (const auto& [allocation, writes] : accesses) {
+    if (writes && !allocation->is_internal)
+      remember(*allocation, is_constant ? Beside::constant : Beside::written);
+  }
+}
+
+void Capture::forget_work_beside() {
+  for (const auto& [allocation, what] : std::exchange(beside_, {})) allocation->release();
+}
+
 void Capture::add_scratch(Allocation& allocation) {
   hold({{{&allocation, false}}});
   scratch_.push_back(&allocation);
-  allocation.is_scratch = true;
+  allocation.caution = Caution::scratch;
 }
 
 void Capture::close() {
-  for (Allocation* one : std::exchange(scratch_, {})) one->is_scratch = false;
+  for (Allocation* one : std::exchange(scratch_, {})) one->caution = Caution::none;
 }
 
 Allocation* Capture::reuse_scratch(std::size_t bytes) {

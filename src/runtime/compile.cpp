@@ -9,7 +9,9 @@
 #include "hal/float_environment.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/options.hpp"
+#include "runtime/process.hpp"
 
 namespace cubist {
 namespace {
@@ -58,6 +60,7 @@ CompiledKernel generate(const trace::Record& record, const Target& target, const
   }
   for (const Type type : signature.scalars) kernel.scalars.push_back({type});
   const hal::DefaultFloatEnvironment environment;
+  const runtime::ClassicLocale classic;
   exporter_for(target).generate(record, target, dump, kernel);
   return kernel;
 }
@@ -83,6 +86,7 @@ Target target_named(std::string_view name) {
 CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& function,
                                     trace::Signature signature,
                                     std::span<const std::uint64_t> scalars) {
+  const Busy busy;
   exporter_for(target);  // a wrong backend explains more than any limit of its target
   const trace::Record record = record_for(target, function, std::move(signature));
   for (const trace::Operation& operation : record.operations) {
@@ -93,7 +97,7 @@ CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& 
                     ", because only Cubist's own devices read the log");
   }
   CompiledKernel kernel =
-      generate(record, target, dump_to(environment_variable("CUBIST_DUMP"), record.signature.name));
+      generate(record, target, dump_to(usual_dump_folder(), record.signature.name));
   for (std::size_t k = 0; k < scalars.size(); ++k) kernel.scalars[k].bits = scalars[k];
   return kernel;
 }

@@ -146,6 +146,7 @@ void copy(StreamState& stream, const AnyBuffer& from, const AnyBuffer& to) {
   constexpr std::string_view doing = "copy between devices";
   stream.require_no_capture(doing);
   DeviceState& other = &source == &stream.device() ? target : source;
+  require_usable(other);
   require_no_capture_by_this_thread(other, doing);
   StreamState& its = other.streams().this_threads();
   copy_across(&other == &source ? its : stream, from, &other == &source ? stream : its, to);

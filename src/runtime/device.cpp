@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <list>
 #include <mutex>
+#include <optional>
 
 #include "cubist/error.hpp"
 #include "cubist/runtime/stream.hpp"
+#include "hal/gpu_drivers.hpp"
+#include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/exit.hpp"
+#include "runtime/files.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/options.hpp"
+#include "runtime/settings.hpp"
 
 namespace cubist {
 namespace {
@@ -21,7 +27,36 @@ struct DeviceName {
   friend bool operator==(DeviceName, DeviceName) = default;
 };
 
-DeviceName parse_name(std::string_view name, std::string_view source) {
+struct Registry {
+  struct Opened {
+    DeviceName name;
+    std::unique_ptr<runtime::DeviceState> state;
+  };
+  std::mutex mutex;
+  std::list<Opened> opened;
+  /// The default, once the drivers have been asked.
+  std::optional<DeviceName> best;
+};
+
+/// Never destroyed: buffers in static storage, and drivers' own exit handlers, may outlast it.
+Registry& registry() {
+  static auto& all = *new Registry;
+  return all;
+}
+
+/// Drivers open their own caches when they start.
+struct StartingDrivers {
+  runtime::SurviveFileLimit survive;
+  runtime::ClassicLocale classic;
+};
+
+std::vector<std::string> enumerate(const hal::Backend& backend) {
+  if (!backend.runs_on_host) runtime::require_gpu_driver("open " + std::string(backend.name));
+  return backend.enumerate();
+}
+
+DeviceName parse_name(const runtime::Setting& setting) {
+  const std::string_view name = setting.word();
   const std::size_t colon = std::min(name.find(':'), name.size());
   const auto backends = hal::backends();
   const auto backend = std::ranges::find(backends, name.substr(0, colon), &hal::Backend::name);
@@ -38,57 +73,65 @@ DeviceName parse_name(std::string_view name, std::string_view source) {
     good += (good.empty() ? "" : ", ") + std::string(known.name);
     if (known.numbers_its_devices) good += ", " + std::string(known.name) + ":N";
   }
-  throw Error(ErrorKind::invalid_argument,
-              std::string(source) + " is '" + std::string(name) + "', but must be one of: " + good);
+  setting.reject("one of: " + good);
 }
 
 runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) {
-  struct Opened {
-    DeviceName name;
-    std::unique_ptr<runtime::DeviceState> state;
-  };
-  static std::mutex mutex;
-  // Never destroyed: buffers in static storage, and drivers' own exit handlers, may outlast it.
-  static auto& opened = *new std::list<Opened>;
-
-  const std::scoped_lock lock(mutex);
-  for (const Opened& device : opened) {
+  const std::scoped_lock lock(registry().mutex);
+  for (const Registry::Opened& device : registry().opened) {
     if (device.name == name && device.state->options() == options) return *device.state;
   }
-  const std::size_t count = name.backend->enumerate().size();
+  const StartingDrivers starting;
+  const std::vector<std::string> descriptions = enumerate(*name.backend);
+  const std::size_t count = descriptions.size();
   if (std::cmp_greater_equal(name.ordinal, count)) {
     const std::string backend(name.backend->name);
     throw Error(ErrorKind::unavailable, "there is no device " + backend + ":" +
                                             std::to_string(name.ordinal) + "; the last is " +
                                             backend + ":" + std::to_string(count - 1));
   }
+  hal::require_room_under_file_limit(descriptions[name.ordinal]);
   auto state =
       std::make_unique<runtime::DeviceState>(name.backend->open(name.ordinal, options), options);
-  return *opened.emplace_back(name, std::move(state)).state;
+  runtime::prepare_for_exit(*state);
+  return *registry().opened.emplace_back(name, std::move(state)).state;
 }
 
 bool may_be_default(const hal::Backend& backend, int ordinal) {
   return backend.may_be_default != nullptr && backend.may_be_default(ordinal);
 }
 
+std::optional<DeviceName> best_so_far(std::optional<DeviceName> found = std::nullopt) {
+  const std::scoped_lock lock(registry().mutex);
+  if (found) registry().best = found;
+  return registry().best;
+}
+
 runtime::DeviceState& open_best(const DeviceOptions& options) {
+  const bool has_drivers = !hal::gpu_driver_threads.are_lost() && !hal::are_drivers_exiting;
+  // A GPU that can no longer be used is an error, and no reason to go on slowly without it.
+  if (const auto best = best_so_far(); best && !has_drivers) return open_named(*best, options);
   for (const hal::Backend& backend : hal::backends()) {
     try {
-      if (may_be_default(backend, 0)) return open_named({&backend, 0}, options);
+      if (!has_drivers && !backend.runs_on_host) continue;
+      if (const StartingDrivers starting; !may_be_default(backend, 0)) continue;
+      runtime::DeviceState& state = open_named({&backend, 0}, options);
+      best_so_far(DeviceName{&backend, 0});
+      return state;
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable && options.log != LogLevel::off) {
-        std::fprintf(stderr, "cubist: warning: trying the next device, as %s\n", error.what());
-      }
+      if (backend.runs_on_host) throw;
+      if (error.kind() != ErrorKind::unavailable)
+        runtime::warn(options, "trying the next device, as " + std::string(error.what()));
     }
   }
   throw Error(ErrorKind::unavailable, "no device is available");
 }
 
 runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& options) {
-  if (!name.empty()) return open_named(parse_name(name, "the device's name"), options);
-  const std::string chosen = runtime::environment_variable("CUBIST_DEVICE");
-  if (!chosen.empty()) return open_named(parse_name(chosen, "CUBIST_DEVICE"), options);
-  return open_best(options);
+  const runtime::Busy busy;
+  const auto chosen = name.empty() ? runtime::Setting::from_variable("CUBIST_DEVICE")
+                                   : runtime::Setting("the device's name", name);
+  return chosen ? open_named(parse_name(*chosen), options) : open_best(options);
 }
 
 }  // namespace
@@ -97,15 +140,20 @@ Device Device::open() { return open({}); }
 
 Device Device::open(std::string_view name, const DeviceOptions& options) {
   const Device device(open_chosen(name, runtime::complete_options(options)));
-  if (runtime::Profiler* profiler = device.state_->profiler()) profiler->start(device);
+  if (runtime::Profiler* profiler = detail::RuntimeAccess::state(device).profiler())
+    profiler->start(device);
   return device;
 }
 
 const DeviceProperties& Device::properties() const { return state_->backend().properties(); }
 
-DeviceStatistics Device::statistics() const { return state_->kernels().statistics(); }
+DeviceStatistics Device::statistics() const {
+  return detail::RuntimeAccess::state(*this).kernels().statistics();
+}
 
-MemoryUsage Device::memory_usage() const { return state_->memory_usage(); }
+MemoryUsage Device::memory_usage() const {
+  return detail::RuntimeAccess::state(*this).memory_usage();
+}
 
 void Device::trim() const {
   sync();
@@ -113,6 +161,8 @@ void Device::trim() const {
 }
 
 void Device::sync() const {
+  if (state_->is_closed()) return;  // the exit has waited already
+  runtime::require_usable(*state_);
   runtime::require_no_capture_by_this_thread(*state_, "wait for the device");
   state_->streams().sync();
   state_->deliver(state_->streams().this_threads(), runtime::DeviceLog::all_channels);
@@ -131,13 +181,18 @@ AnyBuffer Device::zeros(Type type, std::size_t count) const {
 }
 
 std::vector<DeviceInfo> devices() {
+  const runtime::Busy busy;
+  const StartingDrivers starting;
+  std::optional<DeviceName> best;
   std::vector<DeviceInfo> found;
   std::vector<DeviceInfo> only_by_name;
   for (const hal::Backend& backend : hal::backends()) {
     const std::string name(backend.name);
     try {
-      for (int ordinal = 0; const std::string& description : backend.enumerate()) {
-        (may_be_default(backend, ordinal) ? found : only_by_name)
+      for (int ordinal = 0; const std::string& description : enumerate(backend)) {
+        const bool is_eligible = may_be_default(backend, ordinal);
+        if (is_eligible && !best) best = {&backend, ordinal};
+        (is_eligible ? found : only_by_name)
             .push_back({backend.numbers_its_devices ? name + ":" + std::to_string(ordinal) : name,
                         description, true});
         ++ordinal;
@@ -146,6 +201,7 @@ std::vector<DeviceInfo> devices() {
       found.push_back({name, error.what(), false});
     }
   }
+  if (!best_so_far()) best_so_far(best);
   found.insert(found.end(), only_by_name.begin(), only_by_name.end());
   return found;
 }

@@ -5,6 +5,7 @@
 #include "cubist/error.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/messages.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -92,6 +93,7 @@ void DeviceLog::allocate(Channels channels, std::size_t words_each) {
     part->owner = &device_;
     part->place = {&memory, std::exchange(offset, offset + bytes_each)};
     part->bytes = bytes_each;
+    part->is_internal = true;
     channels_[channel].buffer = detail::BufferAccess::over(part, {Element::u32}, words_each);
   });
   allocated_ |= channels;
@@ -145,12 +147,12 @@ void DeviceLog::propagate_unread(Dependence& of_stream, std::span<const Access> 
 DeviceLog::Channels DeviceLog::channels_of(const StreamState& stream) {
   if (unread_ == 0) return 0;
   const std::scoped_lock lock(mutex_);
-  return still_unread(stream.reports) | (unread_ & set_of(prints));
+  return still_unread(stream.reports) | (unread_ & set_of(prints)) | always_unread_;
 }
 
 std::span<const std::uint32_t> DeviceLog::format(std::span<const std::uint32_t> words,
                                                  std::string& text, bool with_heading) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   if (words.front() >= sites_.size()) throw_overwritten();
   const Site& site = sites_[words.front()];
   lock.unlock();
@@ -201,10 +203,10 @@ void DeviceLog::deliver_one(StreamState& stream, Channel channel) {
   }
 
   const std::uint64_t lost = wide_at(header, log::lost_prints);
-  if (lost != 0 && device_.options().log != LogLevel::off) {
-    std::fprintf(stderr,
-                 "cubist: %s prints were lost, because the log holds %zu MB between syncs\n",
-                 std::to_string(lost).c_str(), (log::capacity_words * word_bytes) >> 20U);
+  if (lost != 0) {
+    warn(device_.options(), std::to_string(lost) + " prints were lost, because the log holds " +
+                                std::to_string((log::capacity_words * word_bytes) >> 20U) +
+                                " MB between syncs");
   }
   if (!has_fault) return;
   if (header[log::fault_site] == grid_site) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "hal/device.hpp"
+#include "hal/fork.hpp"
 #include "hal/print_format.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/cache/digest.hpp"
@@ -82,7 +83,7 @@ class DeviceLog {
   };
   struct ChannelState {
     /// Keeps launches from coming between reading the channel and clearing it.
-    std::mutex mutex;
+    hal::Watched<std::mutex> mutex;
     AnyBuffer buffer;
     std::uint64_t unread_since = 0;
   };
@@ -97,12 +98,12 @@ class DeviceLog {
 
   DeviceState& device_;
   std::array<ChannelState, prints + 1> channels_;
-  std::mutex allocating_;
+  hal::Watched<std::mutex> allocating_;
   std::atomic<Channels> allocated_ = 0;
   std::vector<std::unique_ptr<hal::Memory>> memory_;
 
   /// Guards the rest, and every `Dependence`. Nothing is locked under it.
-  std::mutex mutex_;
+  hal::Watched<std::mutex> mutex_;
   std::atomic<Channels> unread_ = 0;
   Channels always_unread_ = 0;  ///< Written by a graph of the user's own, at any time.
   std::uint64_t time_ = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cubist/error.hpp"
+#include "runtime/exit.hpp"
 
 namespace cubist::runtime {
 
@@ -36,6 +37,7 @@ AnyBuffer DeviceState::allocate(const StreamState& stream, Type type, std::size_
     if (error.kind() != ErrorKind::out_of_memory || traits.is_immediate) throw;
     // Queued work may be all that holds on to what the pool gave back, or to the user's memory.
     streams_.sync();
+    kept_for_graphs_.collect_all();
     dropped_.collect_all();
     allocation = pool_.allocate(bytes, arena);
   }
@@ -57,14 +59,16 @@ void DeviceState::trim() {
   transfers_.trim();
 }
 
-void DeviceState::deliver(StreamState& stream, DeviceLog::Channels channels) {
-  dropped_.collect_all();
-  log_.deliver(stream, channels);
-}
-
 void DeviceState::drop_old_kernels() {
   const std::vector<std::shared_ptr<CachedKernel>> old = kernels_.take_oldest();
   if (!old.empty() && !backend_->traits().is_immediate) streams_.sync();
+}
+
+void DeviceState::deliver(StreamState& stream, DeviceLog::Channels channels) {
+  for (Held* held : {&kept_for_graphs_, &dropped_}) {
+    if (!held->is_empty() && !is_syncing_at_exit()) held->collect_all();
+  }
+  log_.deliver(stream, channels);
 }
 
 void DeviceState::require_own(const DeviceState& owner, std::string_view what,

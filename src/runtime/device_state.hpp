@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -33,11 +34,16 @@ class DeviceState {
     const DeviceProperties& properties = backend_->properties();
     return !properties.is_gpu && properties.target.simd_registers == 0;
   }
+  /// Whether its driver's exit handlers have run, or are next.
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
+  void close() { is_closed_ = true; }
   DeviceLog& log() { return log_; }
   Streams& streams() { return streams_; }
   Transfers& transfers() { return transfers_; }
   /// The user's memory that has been dropped, and waits for its work to end.
   Held& dropped() { return dropped_; }
+  /// What the graphs of other libraries use.
+  Held& kept_for_graphs() { return kept_for_graphs_; }
 
   /// From the pool, whether or not the stream is being captured. The size is possible, and not 0.
   AnyBuffer allocate(const StreamState& stream, Type type, std::size_t count);
@@ -61,13 +67,15 @@ class DeviceState {
   DeviceOptions options_;
   DiskCache disk_cache_;
   std::unique_ptr<Profiler> profiler_;
-  std::recursive_mutex tuning_mutex_;
+  hal::Watched<std::recursive_mutex> tuning_mutex_;
   DeviceLog log_;
   KernelCache kernels_;
   Streams streams_;
   Pool pool_;
   Transfers transfers_;
   Held dropped_;
+  Held kept_for_graphs_;
+  std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace cubist::runtime

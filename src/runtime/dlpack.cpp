@@ -8,6 +8,7 @@
 
 #include "cubist/error.hpp"
 #include "cubist/runtime/interop.hpp"
+#include "runtime/allocation.hpp"
 
 namespace cubist {
 namespace {
@@ -16,6 +17,18 @@ namespace {
 constexpr std::uint8_t code_of_bool = 6;
 constexpr std::uint8_t code_of_e4m3 = 10;
 constexpr std::uint8_t code_of_e5m2 = 12;
+
+/// `DLManagedTensorVersioned`, which Debian 12's header is too old to have. Another major version
+/// may change all that follows the deleter.
+struct Versioned {
+  std::uint32_t major = 1;
+  std::uint32_t minor = 1;  ///< The first with the 8-bit floats.
+  void* manager_ctx = nullptr;
+  void (*deleter)(Versioned* self) = nullptr;
+  std::uint64_t flags = 0;
+  DLTensor dl_tensor{};
+};
+constexpr std::uint64_t flag_read_only = 1;
 
 struct Spelling {
   Element element;
@@ -96,17 +109,13 @@ std::size_t span_of(const DLTensor& tensor, const Dimensions& shape, Dimensions&
   return span;
 }
 
-struct Exported {
-  AnyBuffer buffer;
-  std::vector<std::int64_t> shape;
-  std::vector<std::int64_t> strides;
-  DLManagedTensor managed{};
-};
+bool is_read_only(const AnyTensor& tensor) {
+  const runtime::Allocation* allocation = detail::BufferAccess::allocation(tensor.buffer());
+  return allocation != nullptr && allocation->caution == runtime::Caution::read_only;
+}
 
-}  // namespace
-
-AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
-  if (tensor == nullptr) refuse("it is null");
+template <class Managed>
+AnyTensor take_over(const Stream& stream, Managed* tensor, bool read_only) {
   const DLTensor& given = tensor->dl_tensor;
   require_reach(stream.device(), given.device);
   const Type type = type_from(given.dtype);
@@ -118,33 +127,74 @@ AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
       given.data != nullptr ? static_cast<std::byte*>(given.data) + given.byte_offset : nullptr;
 
   // It becomes ours only once nothing more can fail.
-  const auto owned = std::make_shared<DLManagedTensor*>(nullptr);
+  const auto owned = std::make_shared<Managed*>(nullptr);
   const auto release = [owned] {
     if (*owned != nullptr && (*owned)->deleter != nullptr) (*owned)->deleter(*owned);
   };
-  AnyTensor result(adopt(stream, type, first, count, {.release = release}), shape, strides);
+  AnyTensor result(adopt(stream, type, first, count, {.release = release, .read_only = read_only}),
+                   shape, strides);
   *owned = tensor;
   return result;
 }
 
-DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor) {
+template <class Managed>
+Managed* hand_out(const Stream& stream, const AnyTensor& tensor) {
+  struct Exported {
+    AnyBuffer buffer;
+    std::vector<std::int64_t> shape;
+    std::vector<std::int64_t> strides;
+    Managed managed{};
+  };
   const Element element = tensor.element_type().element;
   const Spelling& spelling = *std::ranges::find(spellings, element, &Spelling::element);
   auto exported = std::make_unique<Exported>(
       Exported{.buffer = tensor.buffer(),
                .shape = {tensor.shape().begin(), tensor.shape().end()},
                .strides = {tensor.strides().begin(), tensor.strides().end()}});
-  exported->managed = {
-      .dl_tensor = {.data = pointer_of(stream, tensor.buffer()),
-                    .device = dlpack_device(stream.device()),
-                    .ndim = tensor.rank(),
-                    .dtype = {.code = spelling.code, .bits = bits_of(element), .lanes = 1},
-                    .shape = exported->shape.data(),
-                    .strides = exported->strides.data(),
-                    .byte_offset = 0},
-      .manager_ctx = exported.get(),
-      .deleter = [](DLManagedTensor* self) { delete static_cast<Exported*>(self->manager_ctx); }};
-  return &exported.release()->managed;
+  Managed& managed = exported->managed;
+  managed.dl_tensor = {.data = pointer_of(stream, tensor.buffer()),
+                       .device = dlpack_device(stream.device()),
+                       .ndim = tensor.rank(),
+                       .dtype = {.code = spelling.code, .bits = bits_of(element), .lanes = 1},
+                       .shape = exported->shape.data(),
+                       .strides = exported->strides.data(),
+                       .byte_offset = 0};
+  managed.deleter = [](Managed* self) { delete static_cast<Exported*>(self->manager_ctx); };
+  managed.manager_ctx = exported.release();
+  return &managed;
+}
+
+}  // namespace
+
+AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
+  if (tensor == nullptr) refuse("it is null");
+  return take_over(stream, tensor, false);
+}
+
+AnyTensor from_dlpack(const Stream& stream, DLManagedTensorVersioned* tensor) {
+  if (tensor == nullptr) refuse("it is null");
+  auto* versioned = reinterpret_cast<Versioned*>(tensor);
+  if (versioned->major != Versioned{}.major) {
+    throw Error(ErrorKind::unsupported, "cannot take a tensor of DLPack " +
+                                            std::to_string(versioned->major) +
+                                            ".x: ask its producer for version 1");
+  }
+  return take_over(stream, versioned, (versioned->flags & flag_read_only) != 0);
+}
+
+DLManagedTensorVersioned* to_dlpack_versioned(const Stream& stream, const AnyTensor& tensor) {
+  auto* versioned = hand_out<Versioned>(stream, tensor);
+  if (is_read_only(tensor)) versioned->flags = flag_read_only;
+  return reinterpret_cast<DLManagedTensorVersioned*>(versioned);
+}
+
+DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor) {
+  if (is_read_only(tensor)) {
+    throw Error(ErrorKind::invalid_argument,
+                "a DLManagedTensor cannot say that its buffer is read-only: use "
+                "to_dlpack_versioned");
+  }
+  return hand_out<DLManagedTensor>(stream, tensor);
 }
 
 }  // namespace cubist

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <filesystem>
-#include <fstream>
+#include <locale>
 
 #include "cubist/error.hpp"
+#include "runtime/files.hpp"
 
 namespace cubist::runtime {
 
@@ -20,13 +20,14 @@ Dump dump_to(const std::string& folder, const std::string& kernel_name) {
   }
   static std::atomic<int> compilations = 0;
   std::string stem = kernel_name.substr(0, 100);
-  std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(
+      stem, [](char c) { return !std::isalnum(c, std::locale::classic()); }, '_');
   stem = folder + "/" + stem + "-" + std::to_string(++compilations) + ".";
   return [stem](std::string_view extension, std::string_view text) {
     const std::string path = stem + std::string(extension);
-    if (!(std::ofstream(path) << text << std::flush)) {
+    if (const std::error_code trouble = replace_file(path, text)) {
       throw Error(ErrorKind::invalid_argument,
-                  "cannot write the dump '" + path + "' (CUBIST_DUMP)");
+                  "cannot write the dump '" + path + "' (CUBIST_DUMP): " + trouble.message());
     }
   };
 }

@@ -18,7 +18,7 @@ struct GraphState {
   std::unique_ptr<hal::Graph> prepared;  ///< Null if there are no commands.
   DeviceLog::Channels log_channels = 0;
   bool is_rehearsed = false;  ///< It then lacks its launches, or works on a trial's copies.
-  std::mutex replaying;       ///< A driver's graph is not thread-safe.
+  hal::Watched<std::mutex> replaying;  ///< A driver's graph is not thread-safe.
 };
 
 namespace {
@@ -27,19 +27,25 @@ struct CapturedDevices : std::vector<const DeviceState*> {};
 
 class OpenCapture {
  public:
-  OpenCapture(StreamState& stream, Capture& capture) : stream_(stream) {
+  OpenCapture(StreamState& stream, Capture& capture)
+      : stream_(stream), default_(stream.device().streams().this_threads()), capture_(capture) {
     stream.begin_capture(capture);
+    default_.begin_watch(capture);
     hal::per_thread<CapturedDevices>().push_back(&stream.device());
   }
   OpenCapture(const OpenCapture&) = delete;
   OpenCapture& operator=(const OpenCapture&) = delete;
   ~OpenCapture() {
     hal::per_thread<CapturedDevices>().pop_back();
+    default_.end_watch(capture_);
     stream_.end_capture();
+    capture_.forget_work_beside();
   }
 
  private:
   StreamState& stream_;
+  StreamState& default_;
+  Capture& capture_;
 };
 
 }  // namespace
@@ -54,7 +60,7 @@ void require_no_capture_by_this_thread(const DeviceState& device, std::string_vi
 Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void* function) {
   runtime::StreamState& source = detail::RuntimeAccess::state(stream);
   Graph graph;
-  graph.state_ = std::make_shared<runtime::GraphState>();
+  graph.state_ = runtime::make_shared_on<runtime::GraphState>(source.device());
   runtime::GraphState& state = *graph.state_;
   state.device = &source.device();
   state.is_rehearsed = runtime::Rehearsal::current() != nullptr;

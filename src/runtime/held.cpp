@@ -8,6 +8,7 @@ void Held::add(std::shared_ptr<hal::Event> event, std::shared_ptr<void> thing, s
   const std::scoped_lock lock(mutex_);
   entries_.push_back({std::move(event), std::move(thing), bytes});
   bytes_ += bytes;
+  ++count_;
 }
 
 void Held::collect(std::size_t most_bytes) {
@@ -19,12 +20,14 @@ void Held::collect(std::size_t most_bytes) {
       oldest = std::move(entries_.front());
       entries_.pop_front();
       bytes_ -= oldest.bytes;
+      --count_;
     }
     oldest.event->wait();
   }
 }
 
 void Held::collect_all() {
+  if (is_empty()) return;
   std::vector<Entry> done;
   const std::scoped_lock lock(mutex_);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
@@ -34,6 +37,7 @@ void Held::collect_all() {
     }
     bytes_ -= done.emplace_back(std::move(*entry)).bytes;
     entry = entries_.erase(entry);
+    --count_;
   }
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <deque>
 #include <memory>
 #include <mutex>
 
+#include "hal/fork.hpp"
 #include "hal/queue.hpp"
 
 namespace cubist::runtime {
@@ -19,6 +21,7 @@ class Held {
   /// The same without the order, and without waiting.
   void collect_all();
   [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] bool is_empty() const { return count_.load(std::memory_order_relaxed) == 0; }
 
  private:
   struct Entry {
@@ -27,9 +30,10 @@ class Held {
     std::size_t bytes = 0;
   };
 
-  mutable std::mutex mutex_;
+  mutable hal::Watched<std::mutex> mutex_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;
+  std::atomic<std::size_t> count_ = 0;  ///< Of the entries, for readers without the lock.
 };
 
 }  // namespace cubist::runtime

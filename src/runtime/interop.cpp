@@ -13,10 +13,19 @@ namespace {
 
 using detail::BufferAccess;
 using detail::RuntimeAccess;
+using Exposure = runtime::StreamState::Exposure;
 
 class AdoptedAllocation : public runtime::LoneAllocation {
  public:
-  using LoneAllocation::LoneAllocation;
+  AdoptedAllocation(runtime::DeviceState& device, std::unique_ptr<hal::Memory> memory,
+                    std::size_t size, bool read_only)
+      : LoneAllocation(&device, std::move(memory), size) {
+    is_internal = false;
+    if (read_only) caution = runtime::Caution::read_only;
+  }
+
+  /// Not a handle, which would keep the user from destroying the streams that it was used on.
+  std::shared_ptr<void> keep_memory() override { return lease; }
 
   /// Its end gives the memory back to the user.
   std::shared_ptr<void> lease;
@@ -26,11 +35,13 @@ class AdoptedAllocation : public runtime::LoneAllocation {
     const std::unique_ptr<AdoptedAllocation> last_handle(this);
     if (lease == nullptr) return;
     try {
+      bool is_in_capture = false;
       for (const runtime::Use& use : uses) {
-        if (!use.stream->has_finished(use.last()))
-          owner->dropped().add(use.stream->record(hal::Timing::off), lease);
+        is_in_capture = is_in_capture || use.stream->is_captured_by_owner();
+        if (!use.stream->has_finished(use.last())) use.stream->keep_until_done(lease);
       }
-      owner->dropped().collect();
+      // An earlier `release` may free memory, which a capture forbids.
+      if (!is_in_capture) owner->dropped().collect();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device is done with it too
     }
   }
@@ -64,9 +75,10 @@ AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t coun
     memory = state.device().backend().adopt(pointer, bytes);
     if (memory == nullptr) reject_device(stream.device(), "memory");
   }
-  auto* allocation = new AdoptedAllocation(&state.device(), std::move(memory), offset + bytes);
+  auto* allocation =
+      new AdoptedAllocation(state.device(), std::move(memory), offset + bytes, options.read_only);
   AnyBuffer buffer = BufferAccess::over(allocation, type, count, offset);
-  if (bytes != 0) state.expose(*allocation);
+  if (bytes != 0) state.expose(*allocation, Exposure::adopted);
   if (options.release) {
     allocation->lease = {allocation, [release = options.release](void* /*gone*/) { release(); }};
   }
@@ -78,17 +90,22 @@ void* pointer_of(const Stream& stream, const AnyBuffer& buffer) {
   state.device().require_own(buffer, "the buffer", "the stream");
   if (state.has_capture()) runtime::reject_during_capture("give a pointer for other work");
   if (buffer.size() == 0) return nullptr;
-  const AnyBuffer& used = runtime::redirect(buffer, true);
+  const AnyBuffer& used = runtime::redirect(
+      buffer, BufferAccess::allocation(buffer)->caution != runtime::Caution::read_only);
   void* pointer = state.device().backend().pointer_to(BufferAccess::place(used));
   if (pointer == nullptr) reject_device(stream.device(), "memory");
-  state.expose(*BufferAccess::allocation(used));
+  state.expose(*BufferAccess::allocation(used), Exposure::handed_out);
   return pointer;
 }
 
 Stream adopt_stream(const Device& device, void* native) {
   runtime::Streams& streams = RuntimeAccess::state(device).streams();
   if (!streams.this_threads().native()) reject_device(device, "streams");
-  return RuntimeAccess::handle(streams.acquire(native), true);
+  Stream stream = RuntimeAccess::handle(streams.acquire(native), true);
+  // A program that leaves the waiting to another library may never sync.
+  runtime::Held& kept = RuntimeAccess::state(device).kept_for_graphs();
+  if (!kept.is_empty() && !stream.is_capturing()) kept.collect_all();
+  return stream;
 }
 
 void* native_handle(const Stream& stream) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <utility>
 
 #include "hal/float_environment.hpp"
@@ -10,6 +9,7 @@
 #include "runtime/device_log.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/profile/profiler.hpp"
 
 namespace cubist::runtime {
@@ -62,9 +62,8 @@ void KernelCache::compile(CachedKernel& entry, const KernelFunction& function,
     entry.audit = std::make_unique<Audit>(record, target, code, is_thorough);
   }
   if (!code.is_closed() && options_.log == LogLevel::info) {
-    std::fprintf(stderr,
-                 "cubist: auditing %s, whose code may see more than its arguments (%zu statics)\n",
-                 record.signature.name.c_str(), code.statics().size());
+    say("cubist: auditing " + record.signature.name +
+        ", whose code may see more than its arguments\n");
   }
   require_room_for_arguments(record, target, backend_.properties().name);
   const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
@@ -87,7 +86,7 @@ std::vector<std::shared_ptr<CachedKernel>> KernelCache::take_oldest() {
   std::vector<decltype(entries_)::iterator> unused;
   for (auto at = entries_.begin(); at != entries_.end(); ++at) {
     const std::shared_ptr<CachedKernel>& entry = at->second;
-    if (entry.use_count() == 1 && entry->kernel.use_count() <= 1 && !entry->is_pinned) {
+    if (entry.use_count() == 1 && entry->kernel.use_count() <= 1) {
       unused.push_back(at);
     }
   }
@@ -106,8 +105,8 @@ void KernelCache::account_for(const std::string& name, bool was_loaded,
                               std::chrono::steady_clock::time_point start) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (options_.log == LogLevel::info) {
-    std::fprintf(stderr, "cubist: %s %s for %s in %.1f ms\n", was_loaded ? "loaded" : "compiled",
-                 name.c_str(), backend_.properties().name.c_str(), elapsed.count() * 1e3);
+    say(formatted("cubist: %s %s for %s in %.1f ms\n", was_loaded ? "loaded" : "compiled",
+                  name.c_str(), backend_.properties().name.c_str(), elapsed.count() * 1e3));
   }
   if (profiler_ != nullptr) profiler_->add_host_time(Activity::compiling, name, start);
   const std::unique_lock lock(mutex_);

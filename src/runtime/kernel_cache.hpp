@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "hal/device.hpp"
+#include "hal/fork.hpp"
 #include "runtime/audit.hpp"
 #include "runtime/cache/stored_kernels.hpp"
 #include "runtime/kernel_function.hpp"
@@ -23,14 +24,12 @@ class Profiler;
 
 /// It stays in its cache while anything else holds it, or its `kernel`.
 struct CachedKernel {
-  std::shared_ptr<const hal::Kernel> kernel;
+  std::shared_ptr<hal::Kernel> kernel;
   std::unique_ptr<Audit> audit;  ///< Null if its code can see nothing but its arguments.
   std::uint32_t first_site = 0;
   bool prints = false;
-  /// It is in a graph of the user's own, whose end Cubist does not see.
-  std::atomic<bool> is_pinned = false;
 
-  std::mutex compiling;
+  hal::Watched<std::mutex> compiling;
   std::atomic<bool> is_ready = false;
   std::atomic<std::uint64_t> last_use = 0;
 };
@@ -72,7 +71,7 @@ class KernelCache {
   StoredKernels stored_;
   DeviceLog& log_;
   Profiler* profiler_;  ///< Null if there is no profile.
-  std::shared_mutex mutex_;
+  hal::Watched<std::shared_mutex> mutex_;
   std::unordered_map<std::string, std::shared_ptr<CachedKernel>, Hash, std::equal_to<>> entries_;
   std::uint64_t misses_ = 0;  ///< The clock of `last_use`.
   std::size_t held_ = 0;      ///< The entries that could not go when the cache was last full.

@@ -1,6 +1,6 @@
 #include "runtime/kernel_name.hpp"
 
-#include <cctype>
+#include <locale>
 
 namespace cubist::runtime {
 
@@ -17,7 +17,7 @@ std::string kernel_name(std::string_view signature) {
     if (depth > 0) continue;
     if (c == ';' || c == ']') break;
     if (c == ':' || c == '{') name.clear();
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_') name += c;
+    if (std::isalnum(c, std::locale::classic()) || c == '_') name += c;
   }
   return name.empty() ? "lambda" : name;
 }

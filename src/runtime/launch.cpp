@@ -185,7 +185,7 @@ hal::Place bind_indirect_cubes(const hal::Device& backend, LaunchArguments& argu
 void dispatch(StreamState& stream, CachedKernel& cached, LaunchArguments& arguments,
               hal::Place cubes_at) {
   const hal::Kernel& kernel = *cached.kernel;
-  if (stream.is_captured_by_owner()) cached.is_pinned = true;
+  if (stream.is_captured_by_owner()) stream.keep_until_done(cached.kernel);
   std::optional<DeviceLog::Writing> writing;
   if (!kernel.log.sites.empty()) {
     DeviceLog& log = stream.device().log();

@@ -6,11 +6,11 @@
 
 namespace cubist::runtime {
 
-/// Fills what is unset from the environment, then from the defaults. Only the plane size may stay
-/// unset. Throws for a bad value, listing the good ones.
+/// Fills what is unset from the environment, then from the defaults. Only the plane size, the
+/// memory cap and `tune` may stay unset. Throws for a bad value, listing the good ones.
 DeviceOptions complete_options(DeviceOptions options);
 
-/// The variable's value; empty if it is unset.
-std::string environment_variable(const char* name);
+/// The folder that `CUBIST_DUMP` names; empty for none.
+std::string usual_dump_folder();
 
 }  // namespace cubist::runtime

@@ -27,10 +27,17 @@ bool are_over(const Uses& uses) {
                              [](const Use& use) { return use.stream->has_finished(use.written); });
 }
 
+/// Not the work from before a capture by a stream's owner: waiting would ruin that capture.
+bool can_be_awaited(const Uses& uses) {
+  return std::ranges::none_of(uses, [](const Use& use) {
+    return use.stream->is_captured_by_owner() && !use.stream->has_finished(use.written);
+  });
+}
+
 }  // namespace
 
 Allocation* Pool::allocate(std::size_t bytes, std::size_t arena) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   while (arena >= arenas_.size()) arenas_.emplace_back();
   const Request request{bytes,
                         source_.splits ? round_up(bytes, hal::allocation_alignment)
@@ -110,6 +117,7 @@ Pool::Block* Pool::cut(Block& block, const Request& request) {
   }
   block.is_free = false;
   block.bytes = request.bytes;
+  block.caution.store(Caution::none, std::memory_order_relaxed);
   block.handles.store(1, std::memory_order_relaxed);
   ++usage_.live_buffers;
   usage_.live_bytes += request.bytes;
@@ -250,7 +258,7 @@ Pool::Block* Pool::add_segment(std::unique_lock<std::mutex>& lock, const Request
 std::vector<Pool::Segments::iterator> Pool::unused_segments() {
   std::vector<Segments::iterator> unused;
   for (auto segment = segments_.begin(); segment != segments_.end(); ++segment) {
-    if (segment->is_unused()) unused.push_back(segment);
+    if (segment->is_unused() && can_be_awaited(segment->uses)) unused.push_back(segment);
   }
   return unused;
 }
@@ -273,7 +281,7 @@ void Pool::give_back(std::unique_lock<std::mutex>& lock,
 
 void Pool::trim() {
   const std::scoped_lock growing(growth_mutex_);
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   give_back(lock, unused_segments());
   std::erase_if(blocks_, [](const auto& block) { return block->segment == nullptr; });
   blocks_.shrink_to_fit();

@@ -108,8 +108,9 @@ class Pool {
   std::vector<Segments::iterator> unused_segments();
 
   Source source_;
-  std::mutex growth_mutex_;  ///< Comes first. Only its holder adds or removes segments.
-  mutable std::mutex mutex_;
+  /// Comes first. Only its holder adds or removes segments.
+  hal::Watched<std::mutex> growth_mutex_;
+  mutable hal::Watched<std::mutex> mutex_;
   std::deque<FreeLists> arenas_;
   Segments segments_;
   std::vector<std::unique_ptr<Block>> blocks_;

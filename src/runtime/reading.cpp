@@ -46,9 +46,13 @@ class Arrival {
       device_.transfers().hold(std::move(arrival_), std::move(bytes_), size_);
   }
 
-  [[nodiscard]] bool is_done() const { return arrival_->is_done(); }
+  [[nodiscard]] bool is_done() const {
+    require_usable(device_);
+    return arrival_->is_done();
+  }
 
   std::span<const std::byte> wait() {
+    require_usable(device_);
     arrival_->wait();
     if (snapshot_.size() != 0) {
       device_.transfers().read(device_.streams().this_threads(), snapshot_, {bytes_.get(), size_});
@@ -103,7 +107,7 @@ class ReadingState {
   DeviceState& device_;
   Arrival elements_;
   std::map<DeviceLog::Channel, Arrival> has_fault_;
-  std::mutex mutex_;
+  hal::Watched<std::mutex> mutex_;
   bool has_delivered_ = false;
 };
 
@@ -120,7 +124,8 @@ std::shared_ptr<std::byte> detail::pin(const Device& device, Type type, std::siz
 
 std::shared_ptr<runtime::ReadingState> detail::start_reading(const Stream& stream,
                                                              const AnyBuffer& buffer) {
-  return std::make_shared<runtime::ReadingState>(stream, runtime::redirect(buffer, false));
+  return runtime::make_shared_on<runtime::ReadingState>(RuntimeAccess::state(stream).device(),
+                                                        stream, runtime::redirect(buffer, false));
 }
 bool detail::is_done(runtime::ReadingState& reading) { return reading.is_done(); }
 std::span<const std::byte> detail::wait(runtime::ReadingState& reading) { return reading.wait(); }

@@ -15,8 +15,9 @@ namespace {
 using detail::RuntimeAccess;
 
 const runtime::EventState& state_of(const std::shared_ptr<const runtime::EventState>& event) {
-  if (event != nullptr) return *event;
-  throw Error(ErrorKind::invalid_argument, "the event has been moved from");
+  if (event == nullptr) throw Error(ErrorKind::invalid_argument, "the event has been moved from");
+  runtime::require_usable(*event->device);
+  return *event;
 }
 
 /// While it lives, the buffers have been redirected for any rehearsal, and the profile is timing.
@@ -41,14 +42,16 @@ double Event::seconds_since(const Event& start) const {
 }
 
 Stream::Stream(const Device& device)
-    : Stream(RuntimeAccess::state(device).streams().this_threads(), false) {}
+    : Stream(RuntimeAccess::state(device).streams().this_threads(), true) {
+  state_->device().streams().retain(*state_);
+}
 
 Stream Stream::create(const Device& device) {
   return {RuntimeAccess::state(device).streams().acquire(), true};
 }
 
-Stream::Stream(const Stream& other) noexcept : Stream(*other.state_, other.is_counted_) {
-  if (is_counted_) state_->device().streams().retain(*state_);
+Stream::Stream(const Stream& other) noexcept : Stream(*other.state_, true) {
+  state_->device().streams().retain(*state_);
 }
 
 Stream& Stream::operator=(const Stream& other) noexcept {
@@ -63,9 +66,10 @@ Stream::~Stream() {
 }
 
 Device Stream::device() const { return RuntimeAccess::handle(state_->device()); }
-bool Stream::is_capturing() const { return state_->is_capturing(); }
+bool Stream::is_capturing() const { return RuntimeAccess::state(*this).is_capturing(); }
 
 void Stream::sync() const {
+  if (state_->device().is_closed()) return;  // the exit has waited already
   state_->require_no_capture("wait for the stream");
   state_->sync();
   state_->device().deliver(*state_);
@@ -73,8 +77,8 @@ void Stream::sync() const {
 
 Event Stream::record() const {
   state_->require_no_capture("record an event");
-  return RuntimeAccess::handle(std::make_shared<runtime::EventState>(
-      runtime::EventState{&state_->device(), state_->record(hal::Timing::on)}));
+  return RuntimeAccess::handle(runtime::make_shared_on<runtime::EventState>(
+      state_->device(), &state_->device(), state_->record(hal::Timing::on)));
 }
 
 void Stream::wait(const Event& event) const {
@@ -140,13 +144,19 @@ void Stream::write_bytes(const AnyBuffer& buffer, std::span<const std::byte> byt
   if (bytes.empty()) return;
   const AnyBuffer& target = runtime::redirect(buffer, true);
   const Transferring transferring(*this, "write", bytes.size());
-  if (!state_->has_capture()) {
-    state_->require_no_capture("write a buffer from the host");
+  if (!is_capturing()) {
     device.transfers().write(*state_, target, bytes);
     return;
   }
-  // The graph keeps the bytes in a buffer of its own.
-  const AnyBuffer kept = device.allocate(*state_, buffer.element_type(), buffer.size());
+  // The graph keeps the bytes in a buffer of its own. One from the pool might have to wait for a
+  // stream that its owner is capturing.
+  const AnyBuffer kept =
+      state_->has_capture()
+          ? device.allocate(*state_, buffer.element_type(), buffer.size())
+          : detail::BufferAccess::over(
+                new runtime::LoneAllocation(&device, device.backend().allocate(bytes.size()),
+                                            bytes.size()),
+                buffer.element_type(), buffer.size());
   device.transfers().write(*state_, kept, bytes);
   copy(kept, target);
 }

@@ -1,6 +1,7 @@
 #include "runtime/stream_state.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -86,6 +87,12 @@ std::uint64_t StreamState::claim_after_others(std::unique_lock<std::mutex>& lock
     }
     uses_lock.lock();
   }
+  for (const StreamState* other : others) {
+    if (!other->is_captured_by_owner() || is_captured_by_owner()) continue;
+    throw Error(ErrorKind::capturing,
+                "cannot use a buffer after a CUstream that its owner is capturing, as nothing can "
+                "wait for that stream until the capture ends: give this work to that stream too");
+  }
   const std::uint64_t position = note(accesses);
   uses_lock.unlock();
 
@@ -102,16 +109,49 @@ std::uint64_t StreamState::mark() {
   return ++position_;
 }
 
-void StreamState::expose(Allocation& allocation) {
-  run({{{&allocation, true}}}, [&](hal::Queue& /*queue*/) {
-    if (queues_ != hal::Queues::concurrent) return;
-    const std::scoped_lock lock(streams_.uses_mutex_);
+void StreamState::expose(Allocation& allocation, Exposure exposure) {
+  const bool writes = allocation.caution != Caution::read_only;
+  const std::array accesses{Access{&allocation, writes}};
+  {
+    std::unique_lock<std::mutex> lock(mutex_);
+    heed_cautions(accesses);
+    if (queues_ == hal::Queues::shared) return;
+    const std::uint64_t position = claim(lock, accesses);
+    if (queues_ == hal::Queues::per_thread) return note_finished(position);
+    // The graph holds the buffer, and may outlast the stream that it was captured on.
+    if (exposure == Exposure::handed_out && is_captured_by_owner())
+      return keep_for_owners_graph(accesses);
+    const std::scoped_lock uses_lock(streams_.uses_mutex_);
     use_by(*this, allocation.uses).written = Use::ongoing;
-  });
+  }
   const std::scoped_lock lock(streams_.list_mutex_, streams_.uses_mutex_);
   if (!is_borrowed_ || std::ranges::count(allocation.borrowed_streams, this) != 0) return;
   allocation.borrowed_streams.push_back(this);
   ++handles_;
+}
+
+StreamState::Kept* StreamState::kept_for_owners_graph() {
+  std::shared_ptr<hal::Event> end = queue_.end_of_owners_graph();
+  if (end == nullptr) return nullptr;
+  if (end != owners_graph_) {
+    const auto kept = std::make_shared<Kept>();
+    device_.kept_for_graphs().add(end, kept);
+    owners_graph_ = std::move(end);
+    kept_ = kept.get();
+  }
+  return kept_;
+}
+
+void StreamState::keep_for_owners_graph(std::span<const Access> accesses) {
+  Kept* kept = kept_for_owners_graph();
+  if (kept == nullptr) return;
+  for (const Access& access : accesses) kept->push_back(access.allocation->keep_memory());
+}
+
+void StreamState::keep_until_done(std::shared_ptr<void> thing) {
+  const std::scoped_lock lock(mutex_);
+  if (Kept* kept = kept_for_owners_graph()) return kept->push_back(std::move(thing));
+  device_.dropped().add(queue_.record(hal::Timing::off), std::move(thing));
 }
 
 void Allocation::reclaim_and_release_streams() noexcept {
@@ -141,6 +181,10 @@ void StreamState::sync() {
   const std::uint64_t position = mark();
   lock.unlock();
   queue_.sync();
+  note_finished(position);
+}
+
+void StreamState::note_finished(std::uint64_t position) {
   std::uint64_t known = finished_.load();
   while (known < position && !finished_.compare_exchange_weak(known, position)) {
   }
@@ -155,6 +199,7 @@ void StreamState::finish(std::uint64_t position) const {
 }
 
 AnyBuffer StreamState::allocate(Type type, std::size_t count) {
+  require_usable(device_);
   require_storable(type);
   const DeviceProperties& properties = device_.backend().properties();
   std::size_t bytes = 0;
@@ -167,12 +212,7 @@ AnyBuffer StreamState::allocate(Type type, std::size_t count) {
   if (bytes == 0) {
     return detail::BufferAccess::over(new LoneAllocation(&device_, nullptr, 0), type, count);
   }
-  if (queue_.is_captured()) {
-    throw Error(ErrorKind::capturing,
-                "cannot allocate on a CUstream that its owner is capturing: that graph could not "
-                "keep the buffer alive");
-  }
-  if (!has_capture()) return device_.allocate(*this, type, count);
+  if (!has_capture() && !is_watched_) return device_.allocate(*this, type, count);
 
   std::unique_lock lock(mutex_);
   Allocation* dropped = has_capture() ? capture_.load()->reuse_scratch(bytes) : nullptr;
@@ -180,7 +220,12 @@ AnyBuffer StreamState::allocate(Type type, std::size_t count) {
   lock.unlock();
   AnyBuffer buffer = device_.allocate(*this, type, count);
   lock.lock();
-  if (has_capture()) capture_.load()->add_scratch(*detail::BufferAccess::allocation(buffer));
+  Allocation& allocation = *detail::BufferAccess::allocation(buffer);
+  if (has_capture()) {
+    capture_.load()->add_scratch(allocation);
+  } else {
+    for (Capture* watcher : watchers_) watcher->note_allocation_beside(allocation);
+  }
   return buffer;
 }
 
@@ -195,7 +240,20 @@ void StreamState::end_capture() {
   capture_.exchange(nullptr)->close();
 }
 
+void StreamState::begin_watch(Capture& capture) {
+  const std::scoped_lock lock(mutex_);
+  watchers_.push_back(&capture);
+  is_watched_ = true;
+}
+
+void StreamState::end_watch(Capture& capture) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(watchers_, &capture);
+  is_watched_ = !watchers_.empty();
+}
+
 void StreamState::require_no_capture(std::string_view doing) const {
+  require_usable(device_);
   if (is_capturing()) reject_during_capture(doing);
 }
 
@@ -204,46 +262,71 @@ void StreamState::borrow(std::optional<void*> native) {
   is_borrowed_ = false;
   queue_.borrow(native);
   is_borrowed_ = native.has_value();
+  // To join a capture, the queue has waited for all its earlier work.
+  if (is_captured_by_owner()) note_finished(mark());
 }
 
-StreamState& Streams::this_threads() {
-  struct Defaults {
-    Defaults() = default;
-    Defaults(const Defaults&) = delete;
-    Defaults& operator=(const Defaults&) = delete;
-    ~Defaults() {
-      for (StreamState* stream : streams) stream->device().streams().release(*stream);
+StreamState& StreamState::this_threads_default() { return streams_.this_threads(); }
+
+/// A thread's default streams. Each serves a new stream only once its handles are gone too.
+struct Streams::Defaults {
+  Defaults() = default;
+  Defaults(const Defaults&) = delete;
+  Defaults& operator=(const Defaults&) = delete;
+  ~Defaults() {
+    for (StreamState* stream : streams) {
+      if (!is_usable(&stream->device_)) continue;
+      const std::scoped_lock lock(stream->streams_.list_mutex_);
+      stream->handles_ += std::exchange(stream->threads_handles_, 0);
+      stream->thread_ = std::thread::id();
     }
-    std::vector<StreamState*> streams;
-  };
+  }
+  std::vector<StreamState*> streams;
+};
+
+StreamState& Streams::this_threads() {
   std::vector<StreamState*>& defaults = hal::per_thread<Defaults>().streams;
   for (StreamState* stream : defaults) {
     if (&stream->device() == &device_) return *stream;
   }
-  return *defaults.emplace_back(&acquire());
+  const std::scoped_lock lock(list_mutex_);
+  StreamState& stream = *defaults.emplace_back(&unused_stream());
+  stream.thread_ = std::this_thread::get_id();
+  return stream;
+}
+
+StreamState& Streams::unused_stream() {
+  for (StreamState& stream : list_) {
+    if (stream.handles_ == 0 && stream.thread_.load() == std::thread::id()) return stream;
+  }
+  return list_.emplace_back(*this, list_.size(), device_.backend().make_queue());
 }
 
 StreamState& Streams::acquire(std::optional<void*> native) {
   const std::scoped_lock lock(list_mutex_);
-  auto found = native ? std::ranges::find(list_, native, &StreamState::native) : list_.end();
-  if (found == list_.end()) {
-    found = std::ranges::find(list_, 0, &StreamState::handles_);
-    if (found == list_.end()) {
-      list_.emplace_back(*this, list_.size(), device_.backend().make_queue());
-      found = std::prev(list_.end());
-    }
-    if (native) found->borrow(native);
-  }
-  ++found->handles_;
-  return *found;
+  const auto found = native ? std::ranges::find(list_, native, &StreamState::native) : list_.end();
+  const bool is_known = found != list_.end();
+  StreamState& stream = is_known ? *found : unused_stream();
+  if (native && !is_known) stream.borrow(native);
+  ++stream.handles_;
+  return stream;
 }
 
 void Streams::retain(StreamState& stream) {
-  const std::scoped_lock lock(list_mutex_);
-  ++stream.handles_;
+  if (stream.thread_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
+    ++stream.threads_handles_;
+  } else if (is_usable(&device_)) {
+    const std::scoped_lock lock(list_mutex_);
+    ++stream.handles_;
+  }
 }
 
 void Streams::release(StreamState& stream) noexcept {
+  if (stream.thread_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
+    --stream.threads_handles_;
+    return;
+  }
+  if (!is_usable(&device_)) return;
   const std::scoped_lock lock(list_mutex_);
   if (--stream.handles_ != 0 || !stream.is_borrowed_) return;
   try {

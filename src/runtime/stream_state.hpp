@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "hal/device.hpp"
@@ -37,17 +38,24 @@ class StreamState {
   [[nodiscard]] std::size_t number() const { return number_; }
   [[nodiscard]] std::optional<void*> native() const { return queue_.native(); }
 
-  /// Calls `work` with the queue, after the commands of other streams that it depends on.
+  /// Calls `work` with a queue that runs it, even during a capture, after the commands of other
+  /// streams that it depends on.
   template <class Work>
   void run(std::span<const Access> accesses, const Work& work) {
-    std::unique_lock lock(mutex_);
-    run_locked(lock, accesses, work);
+    require_usable(device_);
+    StreamState& runner = is_captured_by_owner() ? this_threads_default() : *this;
+    std::unique_lock<std::mutex> lock(runner.mutex_);
+    runner.run_locked(lock, accesses, work);
   }
   /// The same for work that a graph can hold. It is given `hal::Commands`, which may be a capture.
   template <class Work>
   void submit(std::span<const Access> accesses, const Work& work) {
-    std::unique_lock lock(mutex_);
-    if (capture_ == nullptr) return run_locked(lock, accesses, work);
+    require_usable(device_);
+    std::unique_lock<std::mutex> lock(mutex_);
+    if (capture_ == nullptr) {
+      if (is_borrowed_) keep_for_owners_graph(accesses);
+      return run_locked(lock, accesses, work);
+    }
     Capture& capture = *capture_;
     capture.hold(accesses);
     work(capture);
@@ -56,8 +64,11 @@ class StreamState {
   void replay(std::span<const Access> accesses, const hal::Graph& graph,
               std::span<const hal::Command> commands);
 
-  /// For memory that the user's own work on this stream may write from now on.
-  void expose(Allocation& allocation);
+  enum class Exposure : std::uint8_t { adopted, handed_out };
+  /// For memory that the user's own work on this stream may use from now on.
+  void expose(Allocation& allocation, Exposure exposure);
+  /// Until the work so far is over; in its owner's capture, until that graph is gone.
+  void keep_until_done(std::shared_ptr<void> thing);
   /// A position after all the work so far, the user's own included.
   std::uint64_t mark();
 
@@ -73,10 +84,14 @@ class StreamState {
 
   void begin_capture(Capture& capture);
   void end_capture();
+  /// Meanwhile the capture is told of all that this stream runs.
+  void begin_watch(Capture& capture);
+  void end_watch(Capture& capture);
   /// In a capture of Cubist's.
   [[nodiscard]] bool has_capture() const { return capture_.load() != nullptr; }
-  [[nodiscard]] bool is_capturing() const { return has_capture() || queue_.is_captured(); }
-  [[nodiscard]] bool is_captured_by_owner() const { return queue_.is_captured(); }
+  /// In a capture that the owner of a borrowed stream began, as `torch.cuda.graph` does.
+  [[nodiscard]] bool is_captured_by_owner() const { return is_borrowed_ && queue_.is_captured(); }
+  [[nodiscard]] bool is_capturing() const { return has_capture() || is_captured_by_owner(); }
   /// `doing` completes "cannot ...".
   void require_no_capture(std::string_view doing) const;
 
@@ -89,7 +104,12 @@ class StreamState {
   void run_locked(std::unique_lock<std::mutex>& lock, std::span<const Access> accesses,
                   const Work& work) {
     for (const Access& access : accesses) {
-      if (access.allocation->is_scratch.load(std::memory_order_relaxed)) reject_scratch();
+      if (access.allocation->caution.load(std::memory_order_relaxed) == Caution::none) continue;
+      heed_cautions(accesses);
+      break;
+    }
+    for (Capture* watcher : watchers_) {
+      if (!has_capture()) watcher->note_work_beside(accesses);
     }
     note_unread_reports(accesses);
     const std::uint64_t position = queues_ == hal::Queues::shared ? 0 : claim(lock, accesses);
@@ -104,7 +124,14 @@ class StreamState {
                                    std::span<const Access> accesses);
   [[nodiscard]] bool must_wait_for(const Use& use, bool writes) const;
   std::uint64_t note(std::span<const Access> accesses);
+  void note_finished(std::uint64_t position);
   void borrow(std::optional<void*> native);
+  StreamState& this_threads_default();
+
+  using Kept = std::vector<std::shared_ptr<void>>;
+  /// What lives as long as the graph that the owner is capturing; null if there is none.
+  Kept* kept_for_owners_graph();
+  void keep_for_owners_graph(std::span<const Access> accesses);
 
   Streams& streams_;
   DeviceState& device_;
@@ -112,15 +139,23 @@ class StreamState {
   hal::Queue& queue_;
   hal::Queues queues_;
 
-  std::mutex mutex_;  ///< Held while a command is claimed and queued.
+  hal::Watched<std::mutex> mutex_;  ///< Held while a command is claimed and queued.
   std::atomic<Capture*> capture_ = nullptr;
+  std::vector<Capture*> watchers_;
+  std::atomic<bool> is_watched_ = false;  ///< For allocations, which take no lock otherwise.
+  std::shared_ptr<hal::Event> owners_graph_;
+  Kept* kept_ = nullptr;                ///< For that graph.
   std::vector<std::uint64_t> awaited_;  ///< By their numbers: how far it has waited for others.
   std::uint64_t position_ = 0;          ///< Guarded like the uses.
   std::atomic<std::uint64_t> finished_ = 0;
 
   // Guarded by the list of streams.
   std::size_t handles_ = 0;
-  bool is_borrowed_ = false;
+  std::atomic<bool> is_borrowed_ = false;
+  /// Whose default stream it is. Each launch on a `Device` makes a handle, so that thread counts
+  /// its own without a lock. Until it ends, only the sum of the two counts means anything.
+  std::atomic<std::thread::id> thread_;
+  std::size_t threads_handles_ = 0;
 };
 
 /// One device's streams. Thread-safe.
@@ -139,12 +174,16 @@ class Streams {
 
  private:
   friend StreamState;
+  struct Defaults;
+
+  /// The list is locked.
+  StreamState& unused_stream();
 
   DeviceState& device_;
-  std::mutex list_mutex_;
+  hal::Watched<std::mutex> list_mutex_;
   std::deque<StreamState> list_;
   /// Guards every allocation's uses and every stream's position. Nothing is locked under it.
-  std::mutex uses_mutex_;
+  hal::Watched<std::mutex> uses_mutex_;
 };
 
 }  // namespace cubist::runtime

@@ -1,5 +1,8 @@
 // Every rank runs these tests together. They hold for any number of ranks.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <numeric>
 
 #include <cubist/collectives.hpp>
@@ -7,6 +10,7 @@
 #include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
 #include <cubist/runtime/interop.hpp>
+#include <cubist/runtime/tuner.hpp>
 
 #include "support/errors.hpp"
 #include "support/every_device.hpp"
@@ -196,6 +200,33 @@ TEST_F(Ranks, BadArgumentsAreErrors) {
   expect_error(ErrorKind::capturing, {"graph"}, [&] {
     static_cast<void>(Graph::capture(cpu, [&] { world.broadcast(cpu, four, 0); }));
   });
+  expect_all_four_to_work(cpu, world, 3);
+}
+
+TEST_F(Ranks, AreNotCalledFromATunersTrial) {
+  const Buffer<float> one = cpu.zeros<float>(1);
+  const auto describe = [&] { return Tuning<int>{{{"a", 0}, {"b", 1}}, {one}}; };
+  expect_error(ErrorKind::invalid_argument, {"all_reduce", "candidate"}, [&] {
+    Tuner<int>("with a collective").run(cpu, {}, describe, [&](int /*choice*/) {
+      world.all_reduce(cpu, one, one);
+    });
+  });
+  expect_all_four_to_work(cpu, world, 3);
+}
+
+TEST_F(Ranks, AChildOfForkIsRefused) {
+  if (fork() == 0) {
+    alarm(20);
+    try {
+      world.broadcast(cpu, cpu.zeros<float>(1), 0);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::unavailable) _exit(0);
+    }
+    _exit(1);
+  }
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
   expect_all_four_to_work(cpu, world, 3);
 }
 

@@ -62,7 +62,7 @@ TEST(Devices, EachListedOneOpensOrGivesItsReason) {
 
 TEST(Devices, BadNamesListTheGoodOnes) {
   for (const std::string name :
-       {"gpu", "CPU", "cpu:", "cuda:-1", "cuda:1x", ":0", "cuda:99999999999"}) {
+       {"gpu", "c pu", "cpu:", "cuda:-1", "cuda:1x", ":0", "cuda:99999999999"}) {
     expect_error(ErrorKind::invalid_argument, {"'" + name + "'", "cpu", "cuda:N", "check"},
                  [&] { Device::open(name); });
   }
@@ -79,6 +79,74 @@ TEST(Options, BadVariablesListTheGoodValues) {
   }
   expect_error(ErrorKind::invalid_argument, {"plane size", "'12'", "4, 8, 16, 32, 64"},
                [] { Device::open("cpu", {.plane_size = 12}); });
+}
+
+/// The ways in which a value arrives from a shell, a file of variables, or Windows.
+std::vector<std::string> variants(const std::string& value) {
+  std::string upper = value;
+  std::ranges::transform(upper, upper.begin(), toupper);
+  return {value,
+          upper,
+          " " + value + "\t",
+          value + "\n",
+          value + "\r",
+          '"' + value + '"',
+          "' " + upper + "'\r\n"};
+}
+
+TEST(Options, AreReadAsPeopleTypeThem) {
+  constexpr std::size_t gibibyte = 1 << 30;
+  const std::vector<std::tuple<const char*, std::vector<std::string>, DeviceOptions>> settings{
+      {"CUBIST_CHECKS", {"report", "1", "on", "true", "yes"}, {.checks = Checks::report}},
+      {"CUBIST_CHECKS", {"silent", "0", "off", "default", ""}, {}},
+      {"CUBIST_LOG", {"off", "0", "false", "none"}, {.log = LogLevel::off}},
+      {"CUBIST_LOG", {"info", "1"}, {.log = LogLevel::info}},
+      {"CUBIST_TUNE", {"off", "0", "false", "no", "disabled"}, {.tune = false}},
+      {"CUBIST_TUNE", {"on", "1", "true"}, {.tune = true}},
+      {"CUBIST_PLANE_SIZE", {"8"}, {.plane_size = 8}},
+      {"CUBIST_INSTRUCTION_SET", {"native", "auto"}, {.instruction_set = InstructionSet::native}},
+      {"CUBIST_MEMORY_CAP",
+       {"8g", "8gb", "8GiB", "8Gi", "8 GB", "8192m", "8589934592", "8589934592b"},
+       {.memory_cap_bytes = 8 * gibibyte}},
+      {"CUBIST_MEMORY_CAP", {"1.5g", "1536M"}, {.memory_cap_bytes = gibibyte * 3 / 2}},
+      {"CUBIST_MEMORY_CAP", {"0", "off", "none", "unlimited", "-1"}, {}},
+      {"CUBIST_CACHE_LIMIT", {".5t"}, {.cache_limit_bytes = 512 * gibibyte}},
+      {"CUBIST_CACHE_LIMIT", {"off", "unlimited"}, {.cache_limit_bytes = SIZE_MAX}},
+      {"CUBIST_CACHE", {"off", "0", "false", "/dev/null"}, {.cache_folder = "OFF"}},
+      {"CUBIST_DUMP", {"off", "0", "no"}, {.dump_folder = ""}},
+      {"CUBIST_DUMP_TARGET", {"sm_90"}, {.dump_target = "sm_90"}},
+      {"CUBIST_DUMP_TARGET", {"off", "0"}, {}},
+      {"CUBIST_PROFILE", {"off", "0", "false"}, {.profile_file = ""}}};
+  for (const auto& [name, values, options] : settings) {
+    const Device expected = Device::open("cpu", options);
+    for (const std::string& value : values) {
+      for (const std::string& typed : variants(value)) {
+        const Variable variable(name, typed);
+        EXPECT_EQ(Device::open("cpu"), expected) << name << "=" << typed;
+      }
+    }
+  }
+  for (const std::string& typed : variants("check")) {
+    const Variable variable("CUBIST_DEVICE", typed);
+    EXPECT_EQ(Device::open().properties().name, "check");
+    EXPECT_EQ(Device::open(typed).properties().name, "check");
+  }
+}
+
+TEST(Options, WhatCannotBeMeantGetsAMessage) {
+  const std::vector<std::tuple<const char*, std::vector<std::string>, std::string>> mistakes{
+      {"CUBIST_MEMORY_CAP", {"1,5G", "1.5", "-8G", "8X", "G", "nan", "inf", "1e30", "80%"}, "1.5G"},
+      {"CUBIST_CACHE_LIMIT", {"on", "8 G B"}, "1.5G"},
+      {"CUBIST_DUMP", {"1", "ON", "true", "stdout"}, "path of a folder"},
+      {"CUBIST_PROFILE", {"1", "yes"}, "path of a file"},
+      {"CUBIST_CACHE", {"$HOME/cache", "~nobody/cache"}, "no shell has expanded"},
+      {"CUBIST_DUMP_TARGET", {"cuda"}, "sm_90"}};
+  for (const auto& [name, values, advice] : mistakes) {
+    for (const std::string& value : values) {
+      const Variable variable(name, value);
+      expect_error(ErrorKind::invalid_argument, {name, value, advice}, [] { Device::open("cpu"); });
+    }
+  }
 }
 
 TEST(Options, AVariableEqualsItsOptionWhichOverridesIt) {

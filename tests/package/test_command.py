@@ -47,9 +47,14 @@ class Conventions(CommandTest):
             self.assertRegex(text, rf"(?s)Usage: cubist {subcommand} .*--json")
 
     def test_json_may_come_anywhere(self) -> None:
-        expected = self.json("cache", "info", "--cache", "none")
+        expected = self.json("cache", "info", "--cache", "absent")
         for start in (("--json", "cache"), ("cache", "--json")):
-            self.assertEqual(json.loads(self.text(*start, "info", "--cache", "none")), expected)
+            self.assertEqual(json.loads(self.text(*start, "info", "--cache", "absent")), expected)
+
+    def test_words_are_read_in_any_case(self) -> None:
+        typed = self.text("Devices", " CPU\r", "--JSON")
+        self.assertEqual(typed, self.text("devices", "cpu", "--json"))
+        self.assertIn("cache is off", self.error("cache", "info", "--cache", "OFF", status=1))
 
     def test_misuse_is_status_2(self) -> None:
         for arguments, hint in {
@@ -68,7 +73,7 @@ class Conventions(CommandTest):
                 self.assertIn(hint, self.error(*arguments.split(), status=2))
         self.assertIn("empty", self.error("cache", "clear", "--cache", "", status=2))
         self.assertIn("CUBIST_LOG", self.error("devices", status=2, env={"CUBIST_LOG": "loud"}))
-        limit: Settings = {"CUBIST_CACHE": "none", "CUBIST_CACHE_LIMIT": "big"}
+        limit: Settings = {"CUBIST_CACHE": "absent", "CUBIST_CACHE_LIMIT": "big"}
         for action in ("info", "clear", "export bundle", "import bundle"):
             self.assertIn("_LIMIT", self.error("cache", *action.split(), status=2, env=limit))
             error = self.error("cache", *action.split(), "--cache", CUBIST, status=2)
@@ -211,7 +216,7 @@ class Cache(CommandTest):
 
     def test_names_stay_text(self) -> None:
         name = 'a "b\\", {%s}\n\x1b é 立'
-        self.assertEqual(self.json("cache", "export", name, "--cache", name + "!")["bundle"], name)
+        self.assertEqual(self.json("cache", "export", name, "--cache", self.full)["bundle"], name)
         self.assertTrue((self.folder / name).is_file())
         file = self.json("cache", "info", "--cache", name + os.fsdecode(b"\xff"))["file"]
         self.assertEqual(Path(file).parent, self.folder / (name + "\ufffd"))

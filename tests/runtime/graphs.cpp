@@ -1,9 +1,11 @@
 #include <optional>
 #include <stdexcept>
+#include <thread>
 
 #include <cubist/compile.hpp>
 #include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
+#include <cubist/runtime/interop.hpp>
 #include <cubist/runtime/transfer.hpp>
 
 #include "runtime/kernels.hpp"
@@ -86,6 +88,65 @@ DEVICE_TEST(Graphs, ScratchIsKeptFromOtherStreamsUntilTheCaptureEnds) {
   graph.replay(stream);
   EXPECT_EQ(words.read(), (Words{51, 61}));
   EXPECT_EQ(late.read(), (Words{50, 60}));
+}
+
+DEVICE_TEST(Graphs, TheirBuffersAreNotWrittenThroughTheDefaultStream) {
+  const Stream stream = Stream::create(device);
+  const WordBuffer other = device.zeros<std::uint32_t>(2);
+  const std::vector<std::function<void(const WordBuffer&)>> writes{
+      [](const WordBuffer& words) { words.write({1, 2}); },
+      [&](const WordBuffer& words) { Stream(device).clear(words); },
+      [&](const WordBuffer& words) { Stream(device).copy(other, words); },
+      [&](const WordBuffer& words) { add(device, other, 1, words); }};
+  const auto refused = [&](const std::function<void()>& work) {
+    expect_error(ErrorKind::capturing, {"default stream", "give it to the captured stream"},
+                 [&] { std::ignore = Graph::capture(stream, work); });
+  };
+  const WordBuffer words = device.zeros<std::uint32_t>(2);
+  const WordBuffer out = device.zeros<std::uint32_t>(2);
+  for (const auto& write : writes) {
+    refused([&] { write(words), add(stream, words, 1, out); });
+    refused([&] { add(stream, words, 1, out), write(words); });
+  }
+  refused([&] { add(stream, words, 1, out), add(device, out, 1, other); });
+  refused([&] { add(stream, words, 1, device.zeros<std::uint32_t>(2)); });
+  refused([&] {
+    const WordBuffer between = device.empty<std::uint32_t>(2);
+    add(device, words, 1, between);
+    add(stream, between, 1, out);
+  });
+}
+
+DEVICE_TEST(Graphs, TheDefaultStreamStillServesWhatNoReplayCouldChange) {
+  const Stream stream = Stream::create(device);
+  const WordBuffer words = device.upload(count_from(0, 2));
+  const WordBuffer other = device.zeros<std::uint32_t>(2);
+  WordBuffer out;
+  const Graph graph = Graph::capture(stream, [&] {
+    out = device.empty<std::uint32_t>(4);
+    add(stream, device.upload(count_from(10, 2)), 1, out.subbuffer(0, 2));
+    add(stream, words, 1, out.subbuffer(2, 2));
+    add(device, words, 5, other);
+  });
+  EXPECT_EQ(other.read(), count_from(5, 2));
+  graph.replay(stream);
+  EXPECT_EQ(out.read(), (Words{11, 12, 1, 2}));
+}
+
+DEVICE_TEST(Graphs, DoNotTakeTheWorkOfADefaultStreamThatOutlivedItsThread) {
+  const Device own = with_cap(device, 5 * mebibyte);
+  std::optional<Stream> orphan;
+  std::thread([&] { orphan.emplace(own); }).join();
+  const WordBuffer words = own.zeros<std::uint32_t>(1);
+  const Stream stream = Stream::create(own);
+  std::ignore = Graph::capture(stream, [&] { add(*orphan, words, 1, words); });
+  EXPECT_EQ(words.read(), Words{1});
+
+  void* const queue = is(device, "cuda") ? native_handle(*orphan) : nullptr;
+  orphan.reset();
+  if (queue != nullptr) {
+    EXPECT_EQ(native_handle(Stream::create(own)), queue);
+  }
 }
 
 DEVICE_TEST(Graphs, OneFromAWarmUpDoesNotPassForTheRealWork) {

@@ -5,6 +5,18 @@
 
 #include "runtime/kernels.hpp"
 
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+  struct {
+    std::uint32_t major, minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(DLManagedTensorVersioned*);
+  std::uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
 namespace cubist::test {
 namespace {
 
@@ -174,6 +186,41 @@ DEVICE_TEST(Dlpack, GoesOutAndComesBack) {
             Dimensions(3, 0));
 }
 
+DEVICE_TEST(Dlpack, TheReadOnlyFlagGoesInAndOutAndIsKept) {
+  REQUIRE_SHARED_MEMORY;
+  const WordBuffer words = device.upload(count_from(0, 4));
+  const WordBuffer out = device.zeros<std::uint32_t>(4);
+  DLManagedTensorVersioned* managed = to_dlpack_versioned(device, {words, {4}});
+  EXPECT_EQ(managed->version.major, 1);
+  EXPECT_EQ(managed->flags, 0);
+  managed->version.major = 2;
+  expect_error(ErrorKind::unsupported, {"DLPack 2.x"}, [&] { from_dlpack(device, managed); });
+  managed->version = {1, 99};
+  managed->flags = 1;
+  const AnyTensor tensor = from_dlpack(device, managed);
+  const WordBuffer fixed = tensor.buffer().as<std::uint32_t>();
+  add(device, fixed, 1, out);
+  EXPECT_EQ(out.read(), count_from(1, 4));
+
+  const auto refused = [](const std::function<void()>& call) {
+    expect_error(ErrorKind::invalid_argument, {"read-only"}, call);
+  };
+  refused([&] { add(device, out, 1, fixed); });
+  refused([&] { fixed.subbuffer(1, 1).write({7}); });
+  refused([&] { Stream(device).clear(fixed); });
+  refused([&] { Stream(device).copy(out, fixed); });
+  refused([&] { Stream(device).copy(with_cap(device, mebibyte).zeros<std::uint32_t>(4), fixed); });
+  refused([&] { std::ignore = Graph::capture(device, [&] { add(device, out, 1, fixed); }); });
+  refused([&] { to_dlpack(device, tensor); });
+  const std::uint32_t* pointer = pointer_of(device, fixed);
+  refused([&] { adopt(device, pointer, 4).write(Words(4)); });
+  EXPECT_EQ(words.read(), count_from(0, 4));
+
+  managed = to_dlpack_versioned(device, tensor.slice(0, 1, 2));
+  EXPECT_EQ(managed->flags, 1);
+  managed->deleter(managed);
+}
+
 TEST(Dlpack, ForeignTensorsAreTakenOrLeftWhole) {
   Words host = count_from(0, 8);
   std::array<std::int64_t, 9> shape{2, 1, 3, 1, 1, 1, 1, 1, 1};
@@ -198,7 +245,8 @@ TEST(Dlpack, ForeignTensorsAreTakenOrLeftWhole) {
   refused(invalid_argument, {"no shape"}, [](DLTensor& t) { t.shape = nullptr; });
   refused(invalid_argument, {"null"}, [](DLTensor& t) { t.data = nullptr; });
   refused(limit_exceeded, {"8"}, [](DLTensor& t) { t.ndim = 9; });
-  expect_error(invalid_argument, {"null"}, [&] { from_dlpack(cpu, nullptr); });
+  expect_error(invalid_argument, {"null"},
+               [&] { from_dlpack(cpu, static_cast<DLManagedTensor*>(nullptr)); });
   EXPECT_EQ(deletions, 0);
 
   DLManagedTensor given = good;

@@ -9,4 +9,9 @@ endfunction()
 cubist_cache_probe(cache-probe 2)
 cubist_cache_probe(cache-probe-edited 3)
 
+add_executable(process-probe process_probe/main.cpp)
+target_link_libraries(process-probe PRIVATE cubist::cubist)
+target_compile_options(process-probe PRIVATE -O0)
+add_dependencies(test-services process-probe)
+
 configure_file(format-1.sqlite ${PROJECT_BINARY_DIR}/share/tests/format-1.sqlite COPYONLY)

@@ -87,6 +87,22 @@ TEST(Bundles, BadFilesAreRefusedAndNothingIsLost) {
   space.expect("cache-probe cpu 0 3", "compiled 0, loaded 3");
 }
 
+TEST(Bundles, AreNotReplacedByNothing) {
+  const Workspace space;
+  space.expect("cache-probe cpu 0 3", "compiled 3, loaded 0");
+  export_cache(space.path("bundle"), space.options());
+  const std::string bundle = read_file(space.path("bundle"));
+  expect_error(ErrorKind::invalid_argument, {"typo", "no such cache"},
+               [&] { export_cache(space.path("bundle"), {.cache_folder = space.path("typo")}); });
+  expect_error(ErrorKind::invalid_argument, {"the cache itself"},
+               [&] { export_cache(space.cache_file(), space.options()); });
+  clear_cache(space.options());
+  expect_error(ErrorKind::invalid_argument, {"no entries of this build"},
+               [&] { export_cache(space.path("bundle"), space.options()); });
+  EXPECT_TRUE(read_file(space.path("bundle")) == bundle);
+  EXPECT_FALSE(fs::exists(space.path("typo")));
+}
+
 void add(Slice<const F32> in, Slice<F32> out) { out[absolute_pos()] += in[absolute_pos()]; }
 
 DEVICE_TEST(WarmUp, CompilesAndChangesNothing) {
@@ -111,6 +127,31 @@ DEVICE_TEST(WarmUp, CompilesAndChangesNothing) {
   launch<add>(device, grid, in, out);
   EXPECT_THAT(out.read(), ElementsAre(11, 22));
   EXPECT_EQ(device.statistics().kernels_compiled, before + 1);
+}
+
+void number(Slice<F32> out) { out[absolute_pos()] = cast<F32>(absolute_pos()) + 1; }
+
+DEVICE_TEST(WarmUp, ATableThatItLeftUnfilledIsNotRead) {
+  const Grid grid{.units = 2};
+  const Buffer<float> out = device.zeros<float>(2);
+  Buffer<float> table;
+  Buffer<float> copy;
+  Buffer<float> state;
+  warm_up([&] {
+    table = device.empty<float>(2);
+    copy = device.empty<float>(2);
+    state = device.zeros<float>(2);
+    launch<number>(device, grid, table);
+    Stream(device).copy(table, copy);
+    launch<add>(device, grid, table, state);
+  });
+  expect_error(ErrorKind::invalid_argument, {"warm_up"},
+               [&] { launch<add>(device, grid, table, out); });
+  expect_error(ErrorKind::invalid_argument, {"warm_up"}, [&] { std::ignore = copy.read(); });
+  EXPECT_THAT(state.read(), ElementsAre(0, 0));
+  launch<number>(device, grid, table);
+  launch<add>(device, grid, table, out);
+  EXPECT_THAT(out.read(), ElementsAre(1, 2));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // The disk cache between processes: what is in its key, its size, and every kind of damage.
 
 #include <sqlite3.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <latch>
 #include <random>
@@ -117,10 +119,56 @@ TEST(DiskCache, LivesInTheUsersCacheFolderUnlessOff) {
   space.expect(as_user + "unset HOME; " + three, all_compiled);
 }
 
+TEST(DiskCache, WordsForOnAndOffMakeNoFolder) {
+  const Workspace space;
+  const std::string as_user = "unset XDG_CACHE_HOME; export HOME=$PWD/home; ";
+  for (const std::string off : {"0", "OFF", "False", "' no '", "$'off\\r\\n'", "'\"none\"'"}) {
+    space.expect(as_user + "export CUBIST_CACHE=" + off + " CUBIST_DUMP=" + off +
+                     " CUBIST_PROFILE=" + off + "; cache-probe cpu 0 1 >/dev/null; ls",
+                 "command\nerrors\nout\n");
+  }
+  space.expect(as_user + "CUBIST_CACHE=1 " + three, all_compiled);
+  for (const std::string usual : {"ON", "true", "default", "' '", "'~/.cache/cubist '"})
+    space.expect(as_user + "CUBIST_CACHE=" + usual + " " + three, all_loaded);
+  space.expect("ls", "command\nerrors\nhome\nout\n");
+}
+
+TEST(DiskCache, NoCodeIsRunFromWhereAnotherUserCanWrite) {
+  const std::string file = " cache/cubist-cache.sqlite";
+  std::vector<std::pair<std::string, std::string>> openings{
+      {"chmod o+w" + file, "other users can write"},
+      {"chmod g+w" + file, "other users can write"},
+      {"chmod 777 cache", "other users can write"},
+      {"chmod 1777 cache", "other users can write"},
+      {"chmod 777 .", "other users can write"},
+      {"mkdir -m 777 open; mv" + file + " open/x; ln -s ../open/x" + file,
+       "other users can write"}};
+  if (geteuid() == 0) {
+    openings.insert(openings.end(), {{"chown 65534" + file, "belongs to another user"},
+                                     {"chown 65534 cache", "belongs to another user"},
+                                     {"chgrp 65534 cache; chmod g+w cache", "other users can"}});
+  }
+  for (const auto& [opening, reason] : openings) {
+    const Workspace space;
+    space.expect(three, all_compiled);
+    export_cache(space.path("bundle"), space.options());
+    const std::string before = read_file(space.cache_file());
+    space.expect(opening + "; " + three, all_compiled, reason);
+    expect_error(ErrorKind::invalid_argument, {reason},
+                 [&] { export_cache(space.path("other"), space.options()); });
+    expect_error(ErrorKind::invalid_argument, {reason},
+                 [&] { import_cache(space.path("bundle"), space.options()); });
+    EXPECT_TRUE(read_file(space.cache_file()) == before);
+  }
+  const Workspace space;
+  space.expect("umask 0; chmod 1777 .; " + three, all_compiled);
+  space.expect("ln -s cache link; CUBIST_CACHE=link " + three, all_loaded);
+}
+
 TEST(DiskCache, BadSettingsNameTheGoodOnes) {
   const Workspace space;
   EXPECT_THAT(space.run("CUBIST_CACHE_LIMIT=lots " + three).errors, testing::HasSubstr("512M"));
-  EXPECT_THAT(space.run("CUBIST_TUNE=yes " + three).errors, testing::HasSubstr("on, off"));
+  EXPECT_THAT(space.run("CUBIST_TUNE=maybe " + three).errors, testing::HasSubstr("on, off"));
 }
 
 TEST(DiskCache, ItsSizeIsCappedAndTheLeastRecentlyUsedGo) {
@@ -205,17 +253,21 @@ TEST(DamagedCache, ANewerFormatIsLeftAlone) {
   space.expect(three, all_loaded);
 }
 
-/// A limit on the size of files ends a process in the middle of its commit, unless the signal is
-/// ignored; then writes fail as on a full disk.
-std::string limit_files_to_size_of(const std::string& file) {
-  return "ulimit -c 0 -f " + std::to_string(fs::file_size(file) / 1024) + "; ";
-}
-
 TEST(DamagedCache, AKilledWriterLosesOnlyItsOwnEntry) {
   const Workspace space;
   space.expect("cache-probe cpu 0 20", "compiled 20, loaded 0");
-  EXPECT_NE(space.run(limit_files_to_size_of(space.cache_file()) + "cache-probe cpu 20 9").status,
-            0);
+  const std::string before = read_file(space.cache_file());
+  const pid_t writer = fork();
+  if (writer == 0) {
+    sqlite3* database = nullptr;
+    sqlite3_open(space.cache_file().c_str(), &database);
+    sqlite3_exec(database,
+                 "PRAGMA cache_size = 1; BEGIN; UPDATE entries SET value = zeroblob(9000)", nullptr,
+                 nullptr, nullptr);
+    _exit(0);
+  }
+  waitpid(writer, nullptr, 0);
+  ASSERT_FALSE(read_file(space.cache_file()) == before);
   ASSERT_TRUE(fs::exists(space.cache_file() + "-journal"));
   space.expect("cache-probe cpu 0 20", "compiled 0, loaded 20");
   space.expect("cache-probe cpu 30 3", all_compiled);
@@ -225,9 +277,9 @@ TEST(DamagedCache, AKilledWriterLosesOnlyItsOwnEntry) {
 TEST(DamagedCache, AFullDiskKeepsWhatItHas) {
   const Workspace space;
   space.expect("cache-probe cpu 0 20", "compiled 20, loaded 0");
-  space.expect(
-      "trap '' XFSZ; " + limit_files_to_size_of(space.cache_file()) + "cache-probe cpu 0 30",
-      "compiled 10, loaded 20", "cannot keep new entries");
+  space.expect("ulimit -f " + std::to_string(fs::file_size(space.cache_file()) / 1024) +
+                   "; cache-probe cpu 0 30",
+               "compiled 10, loaded 20", "cannot keep new entries");
   space.expect("cache-probe cpu 0 20", "compiled 0, loaded 20");
 }
 

@@ -374,5 +374,20 @@ TEST_F(Tuners, ALongTuningSpeaksOnlyToATerminal) {
                           HasSubstr("tuned add {2} in ")));
 }
 
+void count_up(Slice<U32> io) { io[0] += 1; }
+
+DEVICE_TEST(Tuner, ACandidateThatWorksOnAnotherThreadIsAnError) {
+  const Device tuned = tuning(device);
+  const Buffer<unsigned> io = tuned.zeros<unsigned>(1);
+  const Tuner<bool> tuner("threads");
+  const auto describe = [&] { return Tuning<bool>{{{"here", false}, {"there", true}}, {io}}; };
+  const auto work = [&] { launch<count_up>(tuned, Grid{}, io); };
+  expect_error(ErrorKind::invalid_argument, {"there", "calling thread"}, [&] {
+    tuner.run(tuned, {}, describe,
+              [&](bool elsewhere) { elsewhere ? std::thread(work).join() : work(); });
+  });
+  EXPECT_THAT(io.read(), ElementsAre(1));
+}
+
 }  // namespace
 }  // namespace cubist::test

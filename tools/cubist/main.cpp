@@ -1,6 +1,7 @@
 // The `cubist` command: its arguments, its output and its exit status.
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <functional>
 #include <optional>
@@ -101,6 +102,8 @@ void print(const std::string& text) {
 int run(int argc, char** argv) {
   Arguments arguments;
   CLI::App app("Shows and measures Cubist's devices, and looks after its disk cache.", "cubist");
+  app.ignore_case();
+  app.option_defaults()->ignore_case();
   app.require_subcommand(0, 1);
   app.add_flag("--version", arguments.version, "Print the version");
   add_json_flag(app, arguments);
@@ -132,6 +135,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace cubist::command;
+  std::signal(SIGXFSZ, SIG_IGN);  // output past `ulimit -f` then fails as on a full disk
   try {
     return run(argc, argv);
   } catch (const std::exception& error) {

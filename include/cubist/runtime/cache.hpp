@@ -34,7 +34,8 @@ CUBIST_API CacheInfo cache_info(const DeviceOptions& options = {});
 CUBIST_API void clear_cache(const DeviceOptions& options = {});
 
 /// Writes this build's entries to a bundle, which replaces `file` in one step. A file that is not a
-/// bundle is not replaced. Gives what the cache had; its stale entries are left out.
+/// bundle is not replaced, nor is a bundle by an empty one. Throws if there is no cache yet. Gives
+/// what the cache had; its stale entries are left out.
 CUBIST_API CacheContents export_cache(const std::string& file, const DeviceOptions& options = {});
 /// Adds a bundle's entries to the cache, in one step. Entries of another build or driver do no
 /// harm. A bundle holds machine code: trust it as you would a program. Gives what the bundle had.
@@ -43,6 +44,7 @@ CUBIST_API CacheContents import_cache(const std::string& file, const DeviceOptio
 namespace detail {
 CUBIST_API void warm_up(void (*call)(const void*), const void* function);
 CUBIST_API bool is_warming_up();
+CUBIST_API bool is_in_tuning_trial();
 }  // namespace detail
 
 /// Calls `queue_work`, whose launches on this thread compile their kernels but do not run. Their

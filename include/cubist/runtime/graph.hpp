@@ -16,7 +16,8 @@ struct GraphState;
 class CUBIST_API Graph {
  public:
   /// Calls `queue_work`, and takes what it gives to the stream instead of running it. A call that
-  /// would wait for that work, such as a read, throws `ErrorKind::capturing`.
+  /// would wait for that work, such as a read, throws `ErrorKind::capturing`; so does one on this
+  /// thread's default stream that writes a buffer of the graph, or reads one of its results.
   template <class Function>
   [[nodiscard]] static Graph capture(const Stream& stream, const Function& queue_work) {
     return capture(

@@ -11,6 +11,7 @@
 #include "cubist/runtime/stream.hpp"
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 namespace cubist {
 
@@ -18,6 +19,8 @@ struct AdoptOptions {
   /// Called once, on any thread, when the last handle is gone and the device has finished. If
   /// `adopt` throws, it is not called. Without it, the memory must outlast the work that uses it.
   std::function<void()> release{};
+  /// Any call that may write the buffer then throws.
+  bool read_only = false;
 };
 
 /// A buffer over the user's memory, which the earlier work on `stream` may still be writing.
@@ -27,6 +30,13 @@ template <HostElement T>
 Buffer<T> adopt(const Stream& stream, T* pointer, std::size_t count,
                 const AdoptOptions& options = {}) {
   return adopt(stream, type_of<T>, pointer, count, options).template as<T>();
+}
+/// A read-only one.
+template <HostElement T>
+Buffer<T> adopt(const Stream& stream, const T* pointer, std::size_t count,
+                AdoptOptions options = {}) {
+  options.read_only = true;
+  return adopt(stream, const_cast<T*>(pointer), count, options);
 }
 
 /// The address of the first element, for the user's own work on `stream`. That stream first waits
@@ -39,6 +49,7 @@ T* pointer_of(const Stream& stream, const Buffer<T>& buffer) {
 
 /// A stream over a `CUstream` of the GPU's primary context; null is CUDA's legacy default stream.
 /// The `CUstream` must outlast the handles, and the buffers adopted or handed out on it.
+/// `CU_STREAM_PER_THREAD` is refused.
 CUBIST_API Stream adopt_stream(const Device& device, void* native);
 /// The stream's `CUstream`.
 CUBIST_API void* native_handle(const Stream& stream);
@@ -46,7 +57,13 @@ CUBIST_API void* native_handle(const Stream& stream);
 /// Takes over a DLPack tensor whose contents are ready on `stream`, and calls its deleter when
 /// done. If this throws, the tensor is still the caller's.
 CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor);
+/// The same for DLPack 1.x. A tensor with the read-only flag gives a read-only buffer.
+CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensorVersioned* tensor);
+
 /// For a consumer that works on `stream`. The memory lives until it calls the deleter.
+CUBIST_API DLManagedTensorVersioned* to_dlpack_versioned(const Stream& stream,
+                                                         const AnyTensor& tensor);
+/// The same for a consumer from before DLPack 1.0. Throws for a read-only buffer.
 CUBIST_API DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor);
 
 }  // namespace cubist

@@ -126,7 +126,7 @@ class CUBIST_API Stream {
   Stream(runtime::StreamState& state, bool is_counted) : state_(&state), is_counted_(is_counted) {}
 
   runtime::StreamState* state_;
-  bool is_counted_;  ///< A default stream's handles are not, since every launch makes one.
+  bool is_counted_;  ///< False for the runtime's own brief handles.
 };
 
 }  // namespace cubist

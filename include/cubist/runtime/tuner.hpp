@@ -141,6 +141,8 @@ struct Winner {
 class CUBIST_API AnyTuner {
  public:
   explicit AnyTuner(std::string_view name);
+  AnyTuner(const AnyTuner&) = delete;
+  AnyTuner& operator=(const AnyTuner&) = delete;
   ~AnyTuner();
 
   /// Null if there is none yet.
@@ -149,7 +151,7 @@ class CUBIST_API AnyTuner {
                                      const Contest& contest) const;
 
  private:
-  std::unique_ptr<runtime::Winners> winners_;
+  runtime::Winners* winners_;  ///< A static tuner never frees them, and so serves destructors too.
 };
 
 }  // namespace detail

@@ -8,6 +8,7 @@
 #include "backends/check/interpreter.hpp"
 #include "backends/check/storage.hpp"
 #include "cubist/error.hpp"
+#include "hal/fork.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cubist::check {
@@ -88,7 +89,7 @@ class Queue : public hal::ImmediateQueue {
     interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings_);
   }
 
-  std::mutex mutex_;
+  hal::Watched<std::mutex> mutex_;
   Findings findings_;
 };
 
@@ -153,6 +154,7 @@ const hal::Backend backend{.name = "check",
                            .enumerate = enumerate,
                            .open = open,
                            .numbers_its_devices = false,
-                           .may_be_default = nullptr};
+                           .may_be_default = nullptr,
+                           .runs_on_host = true};
 
 }  // namespace cubist::check

@@ -94,6 +94,7 @@ const hal::Backend backend{
       return std::make_unique<CpuDevice>(options);
     },
     .numbers_its_devices = false,
-    .may_be_default = [](int /*ordinal*/) { return true; }};
+    .may_be_default = [](int /*ordinal*/) { return true; },
+    .runs_on_host = true};
 
 }  // namespace cubist::cpu

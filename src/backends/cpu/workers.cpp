@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include <oneapi/tbb/blocked_range.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
+#include "hal/parallel.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -24,15 +22,11 @@ double seconds_since(Clock::time_point start) {
 
 /// Gives the seconds that all threads spent in `run`.
 double share(std::uint64_t first, std::uint64_t end, std::uint64_t grain, CubeRun run) {
-  using Cubes = tbb::blocked_range<std::uint64_t>;
   std::atomic<Clock::rep> ticks = 0;
-  // While it waits, this thread must not pick up a task of the user's that launches again.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Cubes(first, end, grain), [&](const Cubes& cubes) {
-      const Clock::time_point start = Clock::now();
-      run(cubes.begin(), cubes.end());
-      ticks.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
-    });
+  hal::parallel_for(first, end, grain, [&](std::uint64_t from, std::uint64_t to) {
+    const Clock::time_point start = Clock::now();
+    run(from, to);
+    ticks.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
   });
   return std::chrono::duration<double>(Clock::duration(ticks)).count();
 }

@@ -20,7 +20,7 @@ class OwnedMemory : public hal::Memory {
   OwnedMemory(const OwnedMemory&) = delete;
   OwnedMemory& operator=(const OwnedMemory&) = delete;
   ~OwnedMemory() override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     host != nullptr ? connection_.api.cuMemFreeHost(host) : connection_.api.cuMemFree(address);
   }
 
@@ -91,7 +91,7 @@ class CudaDevice : public hal::Device {
   }
 
   std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     auto memory = std::make_unique<OwnedMemory>(connection_);
     api_.check(api_.cuMemAlloc(&memory->address, bytes),
                "allocate " + std::to_string(bytes) + " bytes");
@@ -99,7 +99,7 @@ class CudaDevice : public hal::Device {
   }
 
   std::unique_ptr<hal::Memory> allocate_pinned(std::size_t bytes) override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     auto memory = std::make_unique<OwnedMemory>(connection_);
     void* pointer = nullptr;
     api_.check(api_.cuMemHostAlloc(&pointer, bytes, host_memory_portable),
@@ -123,9 +123,11 @@ class CudaDevice : public hal::Device {
   void* pointer_to(hal::Place place) override { return as_pointer(place.address()); }
 
   hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
+    const RelaxedCapture relaxed(api_);
     return compile_kernel(connection_, processor_, record, dump);
   }
   std::unique_ptr<hal::Kernel> load(std::string_view bytes) override {
+    const RelaxedCapture relaxed(api_);
     return load_kernel(connection_, bytes);
   }
 
@@ -136,7 +138,7 @@ class CudaDevice : public hal::Device {
 
  private:
   [[nodiscard]] bool can_reach(Address address) const {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     unsigned type = 0;
     int owner = 0;
     return api_.cuPointerGetAttribute(&type, pointer_memory_type, address) == Status::success &&

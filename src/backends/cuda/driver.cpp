@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cubist/error.hpp"
+#include "hal/gpu_drivers.hpp"
 
 namespace cubist::cuda {
 namespace {
@@ -58,6 +59,7 @@ Driver load() {
     api.cuLaunchKernelEx =
         reinterpret_cast<decltype(api.cuLaunchKernelEx)>(find(library, "cuLaunchKernelEx"));
   }
+  hal::gpu_driver_threads.note_start();
   if (const Status status = api.cuInit(0); status != Status::success) {
     throw Error(ErrorKind::unavailable, "NVIDIA's driver does not start: " + describe(api, status));
   }

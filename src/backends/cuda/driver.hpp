@@ -28,6 +28,7 @@ using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableGraph = struct OpaqueExecutableGraph*;
+using UserObject = struct OpaqueUserObject*;
 using Link = struct OpaqueLink*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
@@ -43,6 +44,10 @@ inline constexpr int max_shared_memory_per_block_optin = 97;
 inline constexpr int function_max_dynamic_shared_bytes = 8;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr int stream_capture_relaxed = 2;
+inline constexpr int stream_capture_active = 1;
+inline constexpr std::uintptr_t stream_per_thread = 2;
+inline constexpr unsigned user_object_no_destructor_sync = 1;
+inline constexpr unsigned graph_user_object_move = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_memory_portable = 1;
 inline constexpr int pointer_memory_type = 2;
@@ -95,6 +100,13 @@ struct LaunchConfig {
   X(cuStreamBeginCapture, "_v2", (StreamHandle stream, int mode))                                 \
   X(cuStreamEndCapture, "", (StreamHandle stream, GraphHandle* graph))                            \
   X(cuStreamIsCapturing, "", (StreamHandle stream, int* status))                                  \
+  X(cuStreamGetCaptureInfo, "_v2", (StreamHandle stream, int* status, std::uint64_t* id,          \
+                                    GraphHandle* graph, void* nodes, std::size_t* node_count))    \
+  X(cuThreadExchangeStreamCaptureMode, "", (int* mode))                                           \
+  X(cuUserObjectCreate, "", (UserObject* object, void* data, void (*destroy)(void*),              \
+                             unsigned references, unsigned flags))                                \
+  X(cuGraphRetainUserObject, "", (GraphHandle graph, UserObject object, unsigned references,      \
+                                  unsigned flags))                                                \
   X(cuEventCreate, "", (EventHandle* event, unsigned flags))                                      \
   X(cuEventDestroy, "_v2", (EventHandle event))                                                   \
   X(cuEventRecord, "", (EventHandle event, StreamHandle stream))                                  \
@@ -164,10 +176,29 @@ struct Driver {
 /// The driver, loaded and initialised. Throws `ErrorKind::unavailable` with the reason.
 const Driver& driver();
 
+/// While anyone in the process captures in CUDA's default mode, a call that allocates, loads or
+/// waits fails and ruins that capture, unless its thread is in relaxed mode. This sets that mode.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& api) : api_(api) {
+    api_.cuThreadExchangeStreamCaptureMode(&mode_);
+  }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { api_.cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  const Driver& api_;
+  int mode_ = stream_capture_relaxed;
+};
+
 /// A failure to destroy is the device's, and its next call reports it.
 template <auto Function>
 struct Destroy {
-  void operator()(auto* handle) const { (driver().*Function)(handle); }
+  void operator()(auto* handle) const {
+    const RelaxedCapture relaxed(driver());
+    (driver().*Function)(handle);
+  }
 };
 template <class Handle, auto Function>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Function>>;
@@ -206,6 +237,13 @@ struct Connection {
   Extent max_cubes{};
 
   [[nodiscard]] CurrentContext enter() const { return {api, context}; }
+
+  struct Relaxed {
+    CurrentContext current;
+    RelaxedCapture mode;
+  };
+  /// For any call but one that only queues work.
+  [[nodiscard]] Relaxed enter_relaxed() const { return {enter(), RelaxedCapture(api)}; }
 };
 
 }  // namespace cubist::cuda

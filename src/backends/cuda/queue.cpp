@@ -1,5 +1,7 @@
 #include "backends/cuda/queue.hpp"
 
+#include <tuple>
+
 #include "backends/cuda/kernel.hpp"
 #include "cubist/error.hpp"
 
@@ -23,15 +25,15 @@ class Event : public hal::Event {
   }
 
   bool is_done() override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     return api_.is_ready(api_.cuEventQuery(handle_.get()));
   }
   void wait() override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     api_.check(api_.cuEventSynchronize(handle_.get()), "finish its work");
   }
   double seconds_since(hal::Event& start) override {
-    const CurrentContext current = connection_.enter();
+    const auto current = connection_.enter_relaxed();
     float milliseconds = 0;
     api_.check(api_.cuEventElapsedTime(&milliseconds, handle_of(start), handle_.get()),
                "read its clock");
@@ -44,6 +46,26 @@ class Event : public hal::Event {
   Owned<EventHandle, &Driver::cuEventDestroy> handle_;
 };
 
+/// CUDA calls `finish` on a thread of its own, where no call to the driver is allowed.
+class GraphEnd : public hal::Event {
+ public:
+  static void finish(void* owner) {
+    const std::unique_ptr<std::shared_ptr<GraphEnd>> end(
+        static_cast<std::shared_ptr<GraphEnd>*>(owner));
+    (*end)->is_done_ = true;
+    (*end)->is_done_.notify_all();
+  }
+
+  bool is_done() override { return is_done_; }
+  void wait() override { is_done_.wait(false); }
+  double seconds_since(hal::Event& /*start*/) override {
+    throw Error(ErrorKind::internal, "the end of a graph is not timed");
+  }
+
+ private:
+  std::atomic<bool> is_done_ = false;
+};
+
 struct Graph : hal::Graph {
   Owned<ExecutableGraph, &Driver::cuGraphExecDestroy> handle;
 };
@@ -51,7 +73,7 @@ struct Graph : hal::Graph {
 }  // namespace
 
 Queue::Queue(const Connection& connection) : connection_(connection), api_(connection.api) {
-  const CurrentContext current = connection_.enter();
+  const auto current = connection_.enter_relaxed();
   StreamHandle stream = nullptr;
   api_.check(api_.cuStreamCreate(&stream, stream_non_blocking), "make a stream");
   own_.reset(stream);
@@ -77,7 +99,7 @@ void Queue::clear(const hal::Clear& clear) {
 }
 
 std::unique_ptr<hal::Graph> Queue::capture(std::span<const hal::Command> commands) {
-  const CurrentContext current = connection_.enter();
+  const auto current = connection_.enter_relaxed();
   // Relaxed, so that other threads may go on allocating.
   api_.check(api_.cuStreamBeginCapture(stream_, stream_capture_relaxed), "capture a graph");
   GraphHandle nodes = nullptr;
@@ -110,7 +132,7 @@ std::unique_ptr<hal::Event> Queue::record(hal::Timing timing) {
 }
 
 void Queue::sync() {
-  const CurrentContext current = connection_.enter();
+  const auto current = connection_.enter_relaxed();
   api_.check(api_.cuStreamSynchronize(stream_), "finish its work");
 }
 
@@ -119,7 +141,11 @@ void Queue::wait(hal::Event& event) {
   api_.check(api_.cuStreamWaitEvent(stream_, Event::handle_of(event), 0), "wait for an event");
 }
 
-void Queue::wait_for(hal::Queue& other) { order(static_cast<Queue&>(other).stream_, stream_); }
+void Queue::wait_for(hal::Queue& other) {
+  // An event cannot pass into a capture, so the work is finished before any replay instead.
+  if (is_captured() && !other.is_captured()) return other.sync();
+  order(static_cast<Queue&>(other).stream_, stream_);
+}
 
 void Queue::order(StreamHandle earlier, StreamHandle later) const {
   const CurrentContext current = connection_.enter();
@@ -129,12 +155,17 @@ void Queue::order(StreamHandle earlier, StreamHandle later) const {
 
 bool Queue::is_idle() {
   if (is_captured()) return false;  // asking would spoil the capture
-  const CurrentContext current = connection_.enter();
+  const auto current = connection_.enter_relaxed();
   return api_.is_ready(api_.cuStreamQuery(stream_));
 }
 
 void Queue::borrow(std::optional<void*> native) {
   StreamHandle next = native ? static_cast<StreamHandle>(*native) : own_.get();
+  if (next == as_pointer(stream_per_thread)) {
+    throw Error(ErrorKind::invalid_argument,
+                "cannot adopt CU_STREAM_PER_THREAD, which is another stream on each thread, while "
+                "any thread may use a Stream: pass one from cuStreamCreate");
+  }
   const CurrentContext current = connection_.enter();
   Context context = nullptr;
   if (native &&
@@ -155,6 +186,31 @@ bool Queue::is_captured() const {
   const CurrentContext current = connection_.enter();
   int capture = 0;
   return api_.cuStreamIsCapturing(stream_, &capture) == Status::success && capture != 0;
+}
+
+std::shared_ptr<hal::Event> Queue::end_of_owners_graph() {
+  if (!is_captured()) return nullptr;
+  const auto current = connection_.enter_relaxed();
+  int status = 0;
+  std::uint64_t id = 0;
+  GraphHandle graph = nullptr;
+  api_.check(api_.cuStreamGetCaptureInfo(stream_, &status, &id, &graph, nullptr, nullptr),
+             "inspect a capture");
+  if (status != stream_capture_active) return nullptr;
+  if (graph_end_ != nullptr && id == capture_id_) return graph_end_;
+
+  // A graph passes its user objects on to its clones and executables, and they to their launches.
+  const auto end = std::make_shared<GraphEnd>();
+  auto owner = std::make_unique<std::shared_ptr<GraphEnd>>(end);
+  UserObject object = nullptr;
+  api_.check(api_.cuUserObjectCreate(&object, owner.get(), GraphEnd::finish, 1,
+                                     user_object_no_destructor_sync),
+             "keep buffers for a graph");
+  std::ignore = owner.release();
+  api_.check(api_.cuGraphRetainUserObject(graph, object, 1, graph_user_object_move),
+             "keep buffers for a graph");
+  capture_id_ = id;
+  return graph_end_ = end;
 }
 
 }  // namespace cubist::cuda

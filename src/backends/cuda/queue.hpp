@@ -29,6 +29,7 @@ class Queue : public hal::Queue {
   [[nodiscard]] std::optional<void*> native() const override { return stream_.load(); }
   void borrow(std::optional<void*> native) override;
   [[nodiscard]] bool is_captured() const override;
+  std::shared_ptr<hal::Event> end_of_owners_graph() override;
 
  private:
   void order(StreamHandle earlier, StreamHandle later) const;
@@ -39,6 +40,9 @@ class Queue : public hal::Queue {
   std::atomic<StreamHandle> stream_;
   /// A wait takes the event as it then stands, so one serves them all.
   Owned<EventHandle, &Driver::cuEventDestroy> baton_;
+  /// Of the latest capture by an owner.
+  std::uint64_t capture_id_ = 0;
+  std::shared_ptr<hal::Event> graph_end_;
 };
 
 }  // namespace cubist::cuda

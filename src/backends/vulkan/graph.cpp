@@ -60,7 +60,10 @@ std::unique_ptr<hal::Graph> record_graph(const Adapter& adapter, const Connectio
   check(api.vkBeginCommandBuffer(recording->commands(), &many_times), "record a graph");
   recording->run(commands);
   check(api.vkEndCommandBuffer(recording->commands()), "record a graph");
-  return std::make_unique<Graph>(queue, std::move(recording));
+  auto graph = std::make_unique<Graph>(queue, std::move(recording));
+  // For its kernels' `FirstRun`.
+  if (!adapter.properties.is_gpu) graph->commands.assign(commands.begin(), commands.end());
+  return graph;
 }
 
 VkCommandBuffer commands_of(const hal::Graph& graph) {

@@ -9,6 +9,7 @@
 #include "backends/vulkan/codegen.hpp"
 #include "hal/argument_words.hpp"
 #include "hal/device.hpp"
+#include "hal/gpu_drivers.hpp"
 
 namespace cubist::vulkan {
 
@@ -21,6 +22,7 @@ struct Pipeline : hal::Kernel {
   std::vector<analysis::BufferAccess::Use> buffers;
   Buffer tables;
   std::uint64_t units = 0;
+  hal::FirstRun first_run;
 };
 
 /// Makes one device's pipelines. Any thread may use it.

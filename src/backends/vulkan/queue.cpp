@@ -56,10 +56,11 @@ class Queue::Event : public hal::Event {
 };
 
 void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+  const auto& pipeline = static_cast<const Pipeline&>(kernel);
+  if (!adapter_.properties.is_gpu) pipeline.first_run.admit(kernel.name);
   const std::scoped_lock lock(mutex_);
   batches_.launch(kernel, dispatch);
-  batches_.end_command(dispatch.cubes.volume() * static_cast<const Pipeline&>(kernel).units >=
-                       many_units);
+  batches_.end_command(dispatch.cubes.volume() * pipeline.units >= many_units);
 }
 
 void Queue::copy(const hal::Copy& copy) {
@@ -75,6 +76,10 @@ void Queue::clear(const hal::Clear& clear) {
 }
 
 void Queue::replay(const hal::Graph& graph) {
+  for (const hal::Command& command : graph.commands) {
+    if (const auto* one = std::get_if<hal::Launch>(&command))
+      static_cast<const Pipeline*>(one->kernel)->first_run.admit(one->kernel->name);
+  }
   const std::scoped_lock lock(mutex_);
   batches_.execute(commands_of(graph));
   batches_.end_command(true);

@@ -79,6 +79,7 @@ class Connection {
   [[nodiscard]] WGPUDevice device() const { return device_.get(); }
   [[nodiscard]] const WGPULimits& limits() const { return limits_; }
   [[nodiscard]] bool has(WGPUNativeFeature feature) const;
+  [[nodiscard]] const Adapter& adapter() const { return adapter_; }
   [[nodiscard]] bool has_f16() const;
   [[nodiscard]] bool has_timestamps() const {
     return has(WGPUNativeFeature_TimestampQueryInsideEncoders);

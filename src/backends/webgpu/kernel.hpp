@@ -7,6 +7,7 @@
 #include "backends/webgpu/driver.hpp"
 #include "backends/webgpu/wgsl/code.hpp"
 #include "hal/device.hpp"
+#include "hal/gpu_drivers.hpp"
 
 namespace cubist::webgpu {
 
@@ -26,6 +27,7 @@ struct Pipeline : hal::Kernel {
   /// The same with every binding writable, made when a launch first needs it.
   mutable std::unique_ptr<Pipeline> all_writable;
   mutable std::once_flag all_writable_made;
+  hal::FirstRun first_run;
 };
 
 std::unique_ptr<Pipeline> with_all_writable(const Connection& connection, const Pipeline& pipeline);

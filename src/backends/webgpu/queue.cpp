@@ -90,6 +90,7 @@ const Pipeline& Queue::pipeline_for(const hal::Kernel& kernel, const hal::Dispat
   };
   if (std::ranges::none_of(pipeline.code.bindings, is_also_written)) return pipeline;
   std::call_once(pipeline.all_writable_made, [&] {
+    hal::require_drivers_compiler("compile " + kernel.name + " for parts of one buffer");
     pipeline.all_writable = with_all_writable(connection_, pipeline);
     upload_tables(*pipeline.all_writable);
   });
@@ -98,6 +99,7 @@ const Pipeline& Queue::pipeline_for(const hal::Kernel& kernel, const hal::Dispat
 
 void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const Pipeline& pipeline = pipeline_for(kernel, dispatch);
+  if (!connection_.adapter().is_gpu()) pipeline.first_run.admit(kernel.name);
   const auto lock = enter();
   ranges_.clear();
   offsets_.assign(dispatch.buffers.size(), 0);

@@ -3,6 +3,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <mutex>
+#include <utility>
 
 namespace cubist::webgpu {
 namespace {
@@ -14,20 +15,32 @@ struct sigaction earlier_handler{};
 
 void on_abort(int signal) {
   if (way_out != nullptr) siglongjmp(*way_out, 1);
-  sigaction(signal, &earlier_handler, nullptr);
+  // Only once, as that handler may pass the signal back to this one.
+  const struct sigaction next = std::exchange(earlier_handler, {});
+  sigaction(signal, &next, nullptr);
   raise(signal);
+}
+
+bool is_installed() {
+  struct sigaction current{};
+  sigaction(SIGABRT, nullptr, &current);
+  return current.sa_handler == on_abort;
+}
+
+void install() {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (is_installed()) return;
+  struct sigaction handler{};
+  handler.sa_handler = on_abort;
+  handler.sa_flags = SA_NODEFER;  // so that no mask need be saved, which takes a system call
+  sigaction(SIGABRT, &handler, &earlier_handler);
 }
 
 }  // namespace
 
 bool survive_abort(llvm::function_ref<void()> call) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    struct sigaction handler{};
-    handler.sa_handler = on_abort;
-    handler.sa_flags = SA_NODEFER;  // so that no mask need be saved, which takes a system call
-    sigaction(SIGABRT, &handler, &earlier_handler);
-  });
+  if (!is_installed()) install();  // a crash reporter may have taken its place
   sigjmp_buf here;
   if (sigsetjmp(here, 0) != 0) {
     way_out = nullptr;

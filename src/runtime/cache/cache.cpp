@@ -2,14 +2,13 @@
 
 #include "cubist/runtime/cache.hpp"
 
-#include <unistd.h>
-
-#include <atomic>
 #include <filesystem>
 
 #include "cubist/error.hpp"
 #include "runtime/cache/disk_cache.hpp"
+#include "runtime/files.hpp"
 #include "runtime/options.hpp"
+#include "runtime/process.hpp"
 
 namespace cubist {
 namespace {
@@ -40,9 +39,20 @@ std::string required_path(const DeviceOptions& options) {
   return path;
 }
 
+/// For a call that takes code from the cache, or leaves code there for others to take.
+std::string trusted(const std::string& path) {
+  const runtime::Trust trust = runtime::trust_in(path);
+  if (trust.fault.empty()) return trust.path;
+  throw Error(ErrorKind::invalid_argument,
+              "cannot use the disk cache " + path + ", as it holds code and must be yours alone (" +
+                  trust.fault + "): name a folder of your own in CUBIST_CACHE");
+}
+
 /// Gives SQLite's failures the type and the context that the user needs.
 template <class Action>
 auto trying_to(const std::string& do_what, const Action& action) {
+  const runtime::Busy busy;
+  const runtime::SurviveFileLimit survive;
   try {
     return action();
   } catch (const DatabaseError& error) {
@@ -74,30 +84,6 @@ CacheContents copy_entries(const CacheFile& from, const CacheFile& to, Stale sta
   return contents;
 }
 
-/// A file beside `target` that is removed unless it takes its place.
-class Draft {
- public:
-  explicit Draft(const std::string& target) : target_(target) {
-    static std::atomic<int> drafts = 0;
-    path_ = target + "." + std::to_string(getpid()) + "-" + std::to_string(++drafts) + ".part";
-    unlink(path_.c_str());
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path_.c_str()); }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-  void publish() const {
-    std::error_code failure;
-    fs::rename(path_, target_, failure);
-    if (failure) throw DatabaseError(DatabaseError::Cause::other, failure.message());
-  }
-
- private:
-  std::string target_;
-  std::string path_;
-};
-
 }  // namespace
 
 CacheInfo cache_info(const DeviceOptions& options) {
@@ -126,21 +112,29 @@ void clear_cache(const DeviceOptions& options) {
 
 CacheContents export_cache(const std::string& file, const DeviceOptions& options) {
   const std::string path = required_path(options);
-  if (std::error_code absent; is_there(file) && !fs::is_empty(file, absent)) {
-    trying_to("replace " + file + ", which is not a bundle", [&] { open_bundle(file); });
-  }
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(ErrorKind::invalid_argument,
+                "cannot export the disk cache " + path + " to " + file + ": " + reason);
+  };
+  if (!is_there(path)) refuse("there is no such cache; run the program with that folder first");
+  std::error_code absent;
+  if (fs::equivalent(file, path, absent)) refuse("that is the cache itself");
+  const bool holds_entries = is_there(file) && !fs::is_empty(file, absent) &&
+                             trying_to("replace " + file + ", which is not a bundle",
+                                       [&] { return open_bundle(file).count() != 0; });
   return trying_to("export the disk cache " + path + " to " + file, [&] {
-    const Draft draft(file);
+    const runtime::Draft draft(file);
     CacheContents contents;
     {
+      const CacheFile cache = CacheFile::read(trusted(path), Database::Mode::create);
       const CacheFile bundle = CacheFile::write(draft.path());
-      if (is_there(path)) {
-        contents =
-            copy_entries(CacheFile::read(path, Database::Mode::create), bundle, Stale::left_out);
-      }
+      contents = copy_entries(cache, bundle, Stale::left_out);
       bundle.commit();
     }
-    draft.publish();
+    if (holds_entries && contents.kernels + contents.tunings == 0) {
+      refuse("it has no entries of this build, and the bundle has some; run the program first");
+    }
+    if (const std::error_code failure = draft.publish()) refuse(failure.message());
     return contents;
   });
 }
@@ -152,8 +146,8 @@ CacheContents import_cache(const std::string& file, const DeviceOptions& options
   }
   const CacheFile bundle = trying_to("read the bundle " + file, [&] { return open_bundle(file); });
   return trying_to("import " + file + " into the disk cache " + path, [&] {
-    runtime::make_folders_for(path);
-    const CacheFile cache = CacheFile::write(path);
+    runtime::make_folders_for(trusted(path));
+    const CacheFile cache = CacheFile::write(trusted(path));
     // The importer may be another build than the application that will use them.
     const CacheContents contents = copy_entries(bundle, cache, Stale::kept);
     cache.shrink_to(*runtime::complete_options(options).cache_limit_bytes);

@@ -2,10 +2,12 @@
 
 #include <sys/stat.h>
 
-#include <cstdio>
 #include <filesystem>
 #include <mutex>
 #include <set>
+
+#include "runtime/files.hpp"
+#include "runtime/messages.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -35,13 +37,25 @@ void make_folders_for(const std::string& path) {
   }
 }
 
+Trust DiskCache::locate() {
+  if (!is_on_) return {};
+  Trust trust = trust_in(path_);
+  if (!trust.fault.empty()) {
+    is_on_ = false;
+    warn("is not used, as it holds code and must be yours alone (" + trust.fault + ")");
+  }
+  return trust;
+}
+
 std::optional<std::string> DiskCache::find(const Digest& key) {
-  if (std::error_code absent; !is_on_ || !std::filesystem::exists(path_, absent)) return {};
+  const auto [path, fault, exists] = locate();
+  if (!is_on_ || !exists) return {};
+  const SurviveFileLimit survive;
   std::optional<CacheFile::Found> found;
   try {
-    found = CacheFile::read(path_, Database::Mode::create).find(bytes_of(key));
+    found = CacheFile::read(path, Database::Mode::create).find(bytes_of(key));
   } catch (const DatabaseError& error) {
-    recover_from(error);
+    recover_from(error, path);
   }
   if (!found) return {};
   if (!found->is_intact) {
@@ -50,12 +64,12 @@ std::optional<std::string> DiskCache::find(const Digest& key) {
   }
   if (found->needs_touch) {
     try {
-      const CacheFile file = CacheFile::write(path_);
+      const CacheFile file = CacheFile::write(path);
       file.touch(bytes_of(key));
       file.commit();
     } catch (const DatabaseError& error) {
       // A read-only cache that has all that is asked of it deserves no warning.
-      if (error.cause != DatabaseError::Cause::other) recover_from(error);
+      if (error.cause != DatabaseError::Cause::other) recover_from(error, path);
     }
   }
   return std::move(found->value);
@@ -64,24 +78,30 @@ std::optional<std::string> DiskCache::find(const Digest& key) {
 void DiskCache::put(const Digest& key, EntryKind kind, std::string_view name,
                     std::string_view value) {
   // One that large would push out most others.
-  if (!is_on_ || value.size() > *options_.cache_limit_bytes / 2) return;
+  if (value.size() > *options_.cache_limit_bytes / 2) return;
+  Trust trust = locate();
+  if (is_on_ && !trust.exists) {
+    make_folders_for(trust.path);
+    trust = locate();  // another user may have made them first
+  }
+  if (!is_on_) return;
+  const SurviveFileLimit survive;
   try {
-    make_folders_for(path_);
-    const CacheFile file = CacheFile::write(path_);
+    const CacheFile file = CacheFile::write(trust.path);
     file.put({bytes_of(key), kind, name, this_build(), value});
     file.shrink_to(*options_.cache_limit_bytes);
     file.commit();
   } catch (const DatabaseError& error) {
-    recover_from(error);
+    recover_from(error, trust.path);
   }
 }
 
-void DiskCache::recover_from(const DatabaseError& error) {
+void DiskCache::recover_from(const DatabaseError& error, const std::string& file) {
   const std::string reason = std::string(" (") + error.what() + ")";
   switch (error.cause) {
     case DatabaseError::Cause::damaged:
       try {
-        Database(path_, Database::Mode::create).reset();
+        Database(file, Database::Mode::create).reset();
         warn("was damaged, and starts again empty" + reason);
         return;
       } catch (const DatabaseError&) {
@@ -100,8 +120,8 @@ void DiskCache::recover_from(const DatabaseError& error) {
 
 void DiskCache::warn(const std::string& trouble) const {
   if (options_.log == LogLevel::off || !is_first_warning_about(path_)) return;
-  std::fprintf(stderr, "cubist: warning: the disk cache %s %s; CUBIST_CACHE names its folder\n",
-               path_.c_str(), trouble.c_str());
+  runtime::warn(options_,
+                "the disk cache " + path_ + " " + trouble + "; CUBIST_CACHE names its folder");
 }
 
 }  // namespace cubist::runtime

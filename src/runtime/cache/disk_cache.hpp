@@ -8,6 +8,7 @@
 #include "cubist/runtime/device.hpp"
 #include "runtime/cache/cache_file.hpp"
 #include "runtime/cache/digest.hpp"
+#include "runtime/cache/trust.hpp"
 
 namespace cubist::runtime {
 
@@ -33,7 +34,9 @@ class DiskCache {
   void warn(const std::string& trouble) const;
 
  private:
-  void recover_from(const DatabaseError& error);
+  /// Turns the cache off if another user could change it.
+  Trust locate();
+  void recover_from(const DatabaseError& error, const std::string& file);
 
   const DeviceOptions& options_;
   std::string path_;

@@ -4,6 +4,10 @@
 
 #include "cubist/error.hpp"
 #include "hal/bytes.hpp"
+#include "runtime/exit.hpp"
+#include "runtime/files.hpp"
+#include "runtime/messages.hpp"
+#include "runtime/process.hpp"
 
 namespace cubist::trace::log {
 
@@ -38,6 +42,18 @@ StoredKernels::StoredKernels(hal::Device& backend, DiskCache& disk)
 }
 
 StoredKernels::Obtained StoredKernels::obtain(const trace::Record& record, const Dump& dump) {
+  const bool has_driver = !backend_.traits().is_immediate;
+  if (has_driver)
+    require_gpu_driver("compile " + record.signature.name + " for " + backend_.properties().name);
+  const SurviveFileLimit survive;  // drivers have caches too
+  const ClassicLocale classic;
+  Obtained obtained = load_or_compile(record, dump);
+  if (has_driver) keep_exit_sync_first();
+  return obtained;
+}
+
+StoredKernels::Obtained StoredKernels::load_or_compile(const trace::Record& record,
+                                                       const Dump& dump) {
   if (!has_code_ || !disk_.is_on()) return {backend_.compile(record, dump).kernel, false};
   const Digest key = KeyWriter(EntryKind::kernel, compiler_, record).digest();
   if (std::unique_ptr<hal::Kernel> kernel = dump ? nullptr : load(key)) {

@@ -23,6 +23,7 @@ class StoredKernels {
   Obtained obtain(const trace::Record& record, const Dump& dump);
 
  private:
+  Obtained load_or_compile(const trace::Record& record, const Dump& dump);
   std::unique_ptr<hal::Kernel> load(const Digest& key);
 
   hal::Device& backend_;

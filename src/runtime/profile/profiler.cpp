@@ -3,16 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <exception>
-#include <fstream>
 
 #include "cubist/error.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/files.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist::runtime {
@@ -30,10 +28,10 @@ double seconds_of(Profiler::Clock::time_point time) {
   return std::chrono::duration<double>(time.time_since_epoch()).count();
 }
 
-void write_file(const std::string& file, std::ios::openmode mode, const std::string& text) {
-  if (std::ofstream(file, mode) << text << std::flush) return;
+void require_written(const std::string& file, std::error_code failure) {
+  if (!failure) return;
   throw Error(ErrorKind::invalid_argument,
-              "cannot write the profile '" + file + "' (CUBIST_PROFILE): " + std::strerror(errno));
+              "cannot write the profile '" + file + "' (CUBIST_PROFILE): " + failure.message());
 }
 
 /// All profiled devices of the process. Several may share one file.
@@ -46,9 +44,11 @@ class Profilers {
 
   void add(Profiler& profiler) {
     const std::scoped_lock lock(mutex_);
+    if (std::exchange(reporter_, getpid()) != getpid()) profilers_.clear();  // the parent's
     profilers_.push_back(&profiler);
+    is_due_ = true;
     // Once for each device, since the last handler runs first: before any driver's own.
-    std::atexit([] { all().report_at_exit(); });
+    on_exit([](int /*status*/, void* /*context*/) { all().report_at_exit(); }, nullptr);
   }
 
   std::vector<DeviceProfile> write(const std::string& file) {
@@ -57,13 +57,13 @@ class Profilers {
     for (Profiler* profiler : profilers_) {
       if (profiler->file() == file) profiles.push_back(profiler->profile());
     }
-    write_file(file, std::ios::trunc, trace_of(profiles));
+    require_written(file, replace_file(file, trace_of(profiles)));
     return profiles;
   }
 
  private:
   void report_at_exit() {
-    if (std::exchange(reporter_, 0) != getpid()) return;  // done already, or this is a fork
+    if (reporter_ != getpid() || !std::exchange(is_due_, false)) return;
     const std::scoped_lock lock(mutex_);
     std::vector<std::string> files;
     for (const Profiler* profiler : profilers_) {
@@ -73,17 +73,18 @@ class Profilers {
       try {
         for (const DeviceProfile& profile : write(file)) {
           if (profile.is_quiet) continue;
-          std::fprintf(stderr, "%s  the trace is in %s\n", table_of(profile).c_str(), file.c_str());
+          say(table_of(profile) + "  the trace is in " + file + "\n");
         }
       } catch (const Error& error) {
-        std::fprintf(stderr, "cubist: warning: %s\n", error.what());
+        say("cubist: warning: " + std::string(error.what()) + "\n");
       }
     }
   }
 
-  std::recursive_mutex mutex_;
+  hal::Watched<std::recursive_mutex> mutex_;
   std::vector<Profiler*> profilers_;
   pid_t reporter_ = getpid();
+  bool is_due_ = false;
 };
 
 Profiler& required_profiler(const Device& device) {
@@ -99,7 +100,7 @@ Profiler::Profiler(std::string file) : file_(std::move(file)) {
   if (const std::size_t mark = file_.find("%p"); mark != std::string::npos) {
     file_.replace(mark, 2, std::to_string(getpid()));
   }
-  write_file(file_, std::ios::app, "");
+  require_written(file_, probe_file(file_));
 }
 
 void Profiler::start(const Device& device) {
@@ -110,9 +111,8 @@ void Profiler::start(const Device& device) {
     try {
       if (!RuntimeAccess::state(device).is_emulated()) profile_.roofline = measure_roofline(device);
     } catch (const Error& error) {
-      if (!profile_.is_quiet) {
-        std::fprintf(stderr, "cubist: warning: the profile has no roofline: %s\n", error.what());
-      }
+      warn(RuntimeAccess::state(device).options(),
+           "the profile has no roofline: " + std::string(error.what()));
     }
     device.trim();
     anchor_ = Stream(device).record();

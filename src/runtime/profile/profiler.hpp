@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cubist/runtime/profile.hpp"
+#include "hal/fork.hpp"
 #include "runtime/profile/report.hpp"
 
 namespace cubist::runtime {
@@ -55,7 +56,7 @@ class Profiler {
 
   std::string file_;
   std::once_flag started_;
-  std::mutex mutex_;
+  hal::Watched<std::mutex> mutex_;
   DeviceProfile profile_;
   std::vector<KnownWork> known_work_;
   std::map<std::pair<Activity, std::string>, std::size_t> rows_;

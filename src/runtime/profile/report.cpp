@@ -9,6 +9,8 @@
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include "runtime/messages.hpp"
+
 namespace cubist::runtime {
 namespace {
 
@@ -97,6 +99,7 @@ std::vector<ProfileRow> longest_first(std::vector<ProfileRow> rows) {
 }
 
 std::string table_of(const DeviceProfile& profile) {
+  const ClassicLocale classic;
   std::string text;
   llvm::raw_string_ostream out(text);
   out << "cubist: profile of " << profile.device << '\n';
@@ -129,6 +132,7 @@ std::string table_of(const DeviceProfile& profile) {
 }
 
 std::string trace_of(std::span<const DeviceProfile> profiles) {
+  const ClassicLocale classic;
   double origin = std::numeric_limits<double>::max();
   for (const DeviceProfile& profile : profiles) {
     for (const TraceBar& bar : profile.bars) origin = std::min(origin, bar.start_seconds);

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdio>
-#include <sstream>
 
 #include "cubist/error.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/tuning/kernels.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 
@@ -66,8 +65,8 @@ class Judge {
   Verdict decide() {
     take_reference();
     for (std::size_t k = 1; k < results_.size() && has_time(); ++k) {
-      say("checking " + results_[k].name + ", " + std::to_string(k + 1) + " of " +
-          std::to_string(results_.size()));
+      show_progress("checking " + results_[k].name + ", " + std::to_string(k + 1) + " of " +
+                    std::to_string(results_.size()));
       attempt(k, [&] { check(k); });
     }
     references_.clear();
@@ -75,8 +74,8 @@ class Judge {
     Result& winner = results_[leader()];
     winner.outcome = Outcome::won;
     if (has_spoken_ || log_ == LogLevel::info) {
-      std::fprintf(stderr, "%scubist: tuned %s in %.1f s: %s takes %.1f us\n", erase_progress(),
-                   title_.c_str(), elapsed(), winner.name.c_str(), winner.seconds * 1e6);
+      say(formatted("%scubist: tuned %s in %.1f s: %s takes %.1f us\n", erase_progress(),
+                    title_.c_str(), elapsed(), winner.name.c_str(), winner.seconds * 1e6));
     }
     return {results_, lacked_memory_};
   }
@@ -129,14 +128,14 @@ class Judge {
       const double allowed =
           contest_.tolerance.value_or(usual_tolerance(type.element)) * difference.largest_expected;
       if (difference.largest <= allowed) continue;
-      std::ostringstream reason;
-      reason << "output " << k + 1 << " differs from that of " << results_[0].name;
+      std::string reason =
+          "output " + std::to_string(k + 1) + " differs from that of " + results_[0].name;
       if (std::isfinite(difference.largest)) {
-        reason << " by up to " << difference.largest << ", where " << allowed << " is allowed";
+        reason += formatted(" by up to %g, where %g is allowed", difference.largest, allowed);
       } else if (type.is_float()) {
-        reason << " in an infinity or a NaN";
+        reason += " in an infinity or a NaN";
       }
-      return reason.str();
+      return reason;
     }
     return {};
   }
@@ -149,8 +148,8 @@ class Judge {
     }
     const double start = elapsed();
     for (std::size_t round = 0; round < most_rounds; ++round) {
-      say("timing " + std::to_string(running.size()) + " candidates, round " +
-          std::to_string(round + 1));
+      show_progress("timing " + std::to_string(running.size()) + " candidates, round " +
+                    std::to_string(round + 1));
       for (const std::size_t k : running) attempt(k, [&] { sample(k); });
       const double limit =
           results_[leader()].seconds * drop_margins[std::min(round, drop_margins.size() - 1)];
@@ -197,7 +196,9 @@ class Judge {
       }
       const Event after = stream_.record();
       stream_.sync();
-      if (!trial_.wants_copies()) return after.seconds_since(before);
+      if (trial_.wants_copies()) continue;
+      if (!trial_.has_written() && start == Start::as_given) require_outputs_intact(k);
+      return after.seconds_since(before);
     }
     throw Error(ErrorKind::limit_exceeded,
                 "the candidate " + results_[k].name + " of " + title_ + " writes more than " +
@@ -206,13 +207,31 @@ class Judge {
                     "outputs");
   }
 
+  /// For a run that wrote no scratch copy. Only this thread's work is sent to those.
+  void require_outputs_intact(std::size_t k) {
+    for (const TuningOutput& output : contest_.outputs) {
+      std::vector<std::byte> real(output.tensor.buffer().size_bytes());
+      std::vector<std::byte> copy(real.size());
+      stream_.read_bytes(output.tensor.buffer(), real);
+      stream_.read_bytes(trial_.copy_of(output.tensor.buffer()), copy);
+      if (real == copy) continue;
+      has_spoilt_outputs_ = true;
+      throw Error(ErrorKind::invalid_argument,
+                  "a trial of the candidate " + results_[k].name + " of " + title_ +
+                      " wrote the real output, as another thread or an earlier pointer does, and "
+                      "each trial would do so again: queue its work from the calling thread");
+    }
+  }
+
   template <class Action>
   void attempt(std::size_t k, const Action& action) {
     try {
       action();
     } catch (const std::exception& failure) {
       const auto* error = dynamic_cast<const Error*>(&failure);
-      if (k == 0 || (error != nullptr && error->kind() == ErrorKind::device_lost)) throw;
+      if (k == 0 || has_spoilt_outputs_ ||
+          (error != nullptr && error->kind() == ErrorKind::device_lost))
+        throw;
       lacked_memory_ |= error != nullptr && error->kind() == ErrorKind::out_of_memory;
       disqualify(k, Outcome::failed, failure.what());
     }
@@ -222,16 +241,15 @@ class Judge {
     results_[k].outcome = outcome;
     results_[k].reason = reason;
     if (log_ == LogLevel::off) return;
-    std::fprintf(stderr, "%scubist: warning: tuning %s skips %s, which %s: %s\n", erase_progress(),
-                 title_.c_str(), results_[k].name.c_str(),
-                 outcome == Outcome::wrong ? "is wrong" : "failed", reason.c_str());
+    say(formatted("%scubist: warning: tuning %s skips %s, which %s: %s\n", erase_progress(),
+                  title_.c_str(), results_[k].name.c_str(),
+                  outcome == Outcome::wrong ? "is wrong" : "failed", reason.c_str()));
   }
 
-  void say(const std::string& doing) {
+  void show_progress(const std::string& doing) {
     if (log_ == LogLevel::off || elapsed() < quiet_seconds || isatty(STDERR_FILENO) == 0) return;
     has_spoken_ = true;
-    std::fprintf(stderr, "%scubist: tuning %s: %s", erase_progress(), title_.c_str(),
-                 doing.c_str());
+    say(erase_progress() + ("cubist: tuning " + title_) + ": " + doing);
   }
   [[nodiscard]] const char* erase_progress() const { return has_spoken_ ? "\r\033[K" : ""; }
 
@@ -251,6 +269,7 @@ class Judge {
   std::vector<std::vector<double>> samples_;
   bool has_spoken_ = false;
   bool lacked_memory_ = false;
+  bool has_spoilt_outputs_ = false;
 };
 
 }  // namespace

@@ -33,7 +33,12 @@ AnyBuffer joined(const AnyBuffer& a, const AnyBuffer& b) {
                             first.offset_bytes());
 }
 
+void change_caution(const AnyBuffer& buffer, Caution from, Caution to) {
+  BufferAccess::allocation(buffer)->caution.compare_exchange_strong(from, to);
+}
+
 void copy_even_if_unwritten(const Stream& stream, const AnyBuffer& from, const AnyBuffer& to) {
+  change_caution(from, Caution::unfilled, Caution::blank);
   if (!detail::RuntimeAccess::state(stream.device()).backend().audits_recordings()) {
     stream.copy(from, to);
     return;
@@ -79,6 +84,7 @@ AnyBuffer Rehearsal::copy_of(const AnyBuffer& buffer) const {
 
 void Rehearsal::note_allocation(const AnyBuffer& buffer) {
   allocations_.insert(BufferAccess::allocation(buffer));
+  if (is_warming_up()) change_caution(buffer, Caution::none, Caution::blank);
   if (outer_ != nullptr) outer_->note_allocation(buffer);
 }
 
@@ -87,7 +93,12 @@ bool Rehearsal::owns(const AnyBuffer& buffer) const {
 }
 
 const AnyBuffer& Rehearsal::redirect(const AnyBuffer& buffer, bool is_written) {
-  if (kind_ == Kind::warm_up || buffer.size() == 0 || owns(buffer)) return buffer;
+  if (buffer.size() == 0) return buffer;
+  // A write that does run clears this again.
+  if (kind_ == Kind::warm_up && is_written)
+    change_caution(buffer, Caution::blank, Caution::unfilled);
+  if (kind_ == Kind::warm_up || owns(buffer)) return buffer;
+  has_written_ = has_written_ || is_written;
   bool needs_copy = is_written;
   for (const Copy& copy : copies_) {
     if (copy.scratch.overlaps(buffer)) return buffer;  // it came back through a pointer
@@ -102,6 +113,10 @@ const AnyBuffer& Rehearsal::redirect(const AnyBuffer& buffer, bool is_written) {
 }  // namespace cubist::runtime
 
 bool cubist::detail::is_warming_up() { return runtime::is_warming_up(); }
+
+bool cubist::detail::is_in_tuning_trial() {
+  return runtime::Rehearsal::current() != nullptr && !runtime::is_warming_up();
+}
 
 void cubist::detail::warm_up(void (*call)(const void*), const void* function) {
   runtime::Rehearsal(runtime::Rehearsal::Kind::warm_up).run([&] { call(function); });

@@ -29,13 +29,19 @@ class Rehearsal {
   /// This thread's innermost; null if there is none.
   static Rehearsal* current() { return innermost; }
 
+  /// Even during a `Pause`.
+  static bool is_within_warm_up() { return warm_ups > 0; }
+
   template <class Function>
   void run(const Function& function) {
     outer_ = std::exchange(innermost, this);
+    has_written_ = false;
+    if (kind_ == Kind::warm_up) ++warm_ups;
     const struct Leave {
       Rehearsal& rehearsal;
       ~Leave() {
         innermost = rehearsal.outer_;
+        if (rehearsal.kind_ == Kind::warm_up) --warm_ups;
         rehearsal.views_.clear();
       }
     } leave{*this};
@@ -45,6 +51,8 @@ class Rehearsal {
   /// Asks for a scratch copy, which the next `refill` makes.
   void want_copy_of(const AnyBuffer& buffer) { wanted_.push_back(buffer); }
   [[nodiscard]] bool wants_copies() const { return !wanted_.empty(); }
+  /// Whether a trial's latest run wrote any scratch copy.
+  [[nodiscard]] bool has_written() const { return has_written_; }
   /// Makes each scratch copy equal to its original.
   void refill(const Stream& stream);
   /// The part of a scratch copy that stands for a buffer which has one.
@@ -77,8 +85,10 @@ class Rehearsal {
   };
 
   static inline thread_local Rehearsal* innermost = nullptr;
+  static inline thread_local int warm_ups = 0;
 
   Kind kind_;
+  bool has_written_ = false;
   Rehearsal* outer_ = nullptr;
   std::unordered_set<const Allocation*> allocations_;
   std::vector<Copy> copies_;

@@ -1,9 +1,10 @@
 #include "cubist/runtime/tuner.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdio>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
@@ -13,6 +14,7 @@
 #include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/profile/profiler.hpp"
 #include "runtime/tuning/contest.hpp"
 #include "runtime/tuning/rehearsal.hpp"
@@ -44,7 +46,7 @@ class Winners {
   };
 
   std::string name_;
-  std::shared_mutex mutex_;
+  hal::Watched<std::shared_mutex> mutex_;
   std::unordered_map<std::string, detail::Winner, Hash, std::equal_to<>> by_key_;
 };
 
@@ -63,7 +65,7 @@ struct PackedKey {
 std::string_view pack(const Stream& stream, const TuningKey& key) {
   auto& packed = hal::per_thread<PackedKey>();
   packed.bytes.clear();
-  packed.add(reinterpret_cast<std::uintptr_t>(&stream.device().properties()));
+  packed.add(reinterpret_cast<std::uintptr_t>(&detail::RuntimeAccess::state(stream).device()));
   for (const TuningKey::Part& part : key.parts()) {
     if (part.text) {
       packed.add(std::array<std::uint64_t, 2>{0, part.text->size()});
@@ -201,8 +203,7 @@ class Search {
   }
 
   void warn_untuned(const std::string& why) const {
-    if (device_.options().log == LogLevel::off) return;
-    std::fprintf(stderr, "cubist: warning: %s runs untuned, as %s\n", title_.c_str(), why.c_str());
+    warn(device_.options(), title_ + " runs untuned, as " + why);
   }
 
   Winners& winners_;
@@ -218,8 +219,12 @@ class Search {
 
 namespace cubist::detail {
 
-AnyTuner::AnyTuner(std::string_view name) : winners_(std::make_unique<runtime::Winners>(name)) {}
-AnyTuner::~AnyTuner() = default;
+AnyTuner::AnyTuner(std::string_view name) : winners_(new runtime::Winners(name)) {}
+
+AnyTuner::~AnyTuner() {
+  // A function's static is destroyed before the globals whose destructors may still call it.
+  if (Dl_info module{}; dladdr(this, &module) == 0) delete winners_;
+}
 
 const Winner* AnyTuner::find(const Stream& stream, const TuningKey& key) const {
   return winners_->find(runtime::pack(stream, key));
