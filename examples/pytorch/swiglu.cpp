@@ -1,4 +1,5 @@
-// A kernel behind a C function, which swiglu.py calls with PyTorch's tensors and stream.
+// A kernel behind a C function, which swiglu.py calls with PyTorch's tensors and stream, and
+// mapped.py with NumPy's arrays.
 
 #include <exception>
 #include <string>
@@ -20,8 +21,9 @@ void swiglu(Tensor<const Float> gate, Tensor<const Float> up, Slice<Float> out) 
   out[i] = cast<Float>(out.element_type(), x / (1 + exp(-x)) * cast<F32>(up[{row, column}]));
 }
 
-DLManagedTensor* run(const Stream& stream, DLManagedTensor*& given_gate,
-                     DLManagedTensor*& given_up) {
+using Managed = DLManagedTensorVersioned;
+
+Managed* run(const Stream& stream, Managed*& given_gate, Managed*& given_up) {
   const AnyTensor gate = from_dlpack(stream, given_gate);
   given_gate = nullptr;
   const AnyTensor up = from_dlpack(stream, given_up);
@@ -33,16 +35,15 @@ DLManagedTensor* run(const Stream& stream, DLManagedTensor*& given_gate,
   }
   const AnyTensor out(stream.empty(gate.element_type(), gate.size()), gate.shape());
   launch<swiglu>(stream, cover(out.size()), gate, up, out.buffer());
-  return to_dlpack(stream, out);
+  return to_dlpack_versioned(stream, out);
 }
 
 }  // namespace
 
 /// Sets each tensor that it takes over to null. Gives null, or a message that lasts until the
 /// thread's next call.
-extern "C" const char* cubist_swiglu(const char* device_name, void* cuda_stream,
-                                     DLManagedTensor** gate, DLManagedTensor** up,
-                                     DLManagedTensor** out) {
+extern "C" const char* cubist_swiglu(const char* device_name, void* cuda_stream, Managed** gate,
+                                     Managed** up, Managed** out) {
   thread_local std::string message;
   try {
     const Device device = Device::open(device_name);

@@ -3,8 +3,9 @@
 usage: swiglu.py LIBRARY
 """
 
-import ctypes
 import sys
+
+from binding import call_swiglu
 
 try:
     import torch
@@ -12,31 +13,11 @@ except ImportError:
     print("skipped: PyTorch is not installed")
     sys.exit(77)
 
-python = ctypes.pythonapi
-python.PyCapsule_GetPointer.restype = ctypes.c_void_p
-python.PyCapsule_New.restype = ctypes.py_object
-# A capsule keeps a pointer to its name. One that is renamed no longer frees its tensor.
-FRESH, USED = b"dltensor", b"used_dltensor"
-
-library = ctypes.CDLL(sys.argv[1])
-library.cubist_swiglu.restype = ctypes.c_char_p
-
 
 def swiglu(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
     """silu(gate) * up, in one kernel."""
     stream = torch.cuda.current_stream(gate.device).cuda_stream if gate.is_cuda else 0
-    capsules = [ctypes.py_object(torch.utils.dlpack.to_dlpack(tensor)) for tensor in (gate, up)]
-    inputs = [ctypes.c_void_p(python.PyCapsule_GetPointer(one, FRESH)) for one in capsules]
-    out = ctypes.c_void_p()
-    error = library.cubist_swiglu(
-        str(gate.device).encode(), ctypes.c_void_p(stream), *map(ctypes.byref, [*inputs, out])
-    )
-    for capsule, left in zip(capsules, inputs, strict=True):
-        if not left:
-            python.PyCapsule_SetName(capsule, USED)
-    if error:
-        raise ValueError(error.decode())
-    return torch.from_dlpack(python.PyCapsule_New(out, FRESH, None))
+    return torch.from_dlpack(call_swiglu(sys.argv[1], str(gate.device), stream, gate, up))
 
 
 def compare(device: str) -> None:
@@ -50,7 +31,22 @@ def compare(device: str) -> None:
         print(f"{device}, {dtype}: Cubist agrees with PyTorch")
 
 
+def compare_in_a_graph() -> None:
+    gate, up = torch.zeros(2, 512, 512, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        out = swiglu(swiglu(gate + 1, up), up)
+    for _ in range(3):
+        gate.normal_()
+        up.normal_()
+        graph.replay()
+        silu = torch.nn.functional.silu
+        torch.testing.assert_close(out, silu(silu(gate + 1) * up) * up)
+    print("cuda, in a graph: Cubist agrees with PyTorch")
+
+
 if torch.cuda.is_available():
+    compare_in_a_graph()
     compare("cuda")
     with torch.cuda.stream(torch.cuda.Stream()):
         compare("cuda")
