@@ -1,6 +1,8 @@
 #include "checks.hpp"
 
 #include "cubist/error.hpp"
+#include "limits.hpp"
+#include "overlap.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -68,20 +70,21 @@ void Checker::integers(std::string_view name, const AnyTensor& tensor) const {
 
 void Checker::counts_to(std::string_view name, const AnyTensor& tensor,
                         std::uint64_t largest) const {
-  const Type type = tensor.element_type();
-  const std::size_t unused_bits = 64 - (8 * type.bytes()) + (type.is_signed_integer() ? 1 : 0);
-  if (largest > UINT64_MAX >> unused_bits) {
-    refuse(is(name, tensor) + ", but may have to hold " + std::to_string(largest));
+  if (largest > largest_count(tensor.element_type())) {
+    refuse(is(name, tensor) + ", but may have to hold " + std::to_string(largest) +
+           ": give it a wider type");
   }
 }
 
 void Checker::writable(std::string_view name, const AnyTensor& tensor) const {
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.size() != 0 && tensor.shape()[axis] > 1 && tensor.strides()[axis] == 0) {
-      refuse(is(name, tensor) + " with strides " + tensor.strides().to_string() +
-             ", so it repeats an element along axis " + std::to_string(axis));
-    }
+  if (!overlaps_itself(tensor)) return;
+  std::string cause = "overlaps itself";
+  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+    if (tensor.shape()[axis] > 1 && tensor.strides()[axis] == 0)
+      cause = "repeats an element along axis " + std::to_string(axis);
   }
+  refuse(is(name, tensor) + " with strides " + tensor.strides().to_string() + ", so it " + cause +
+         ": give each position an element of its own");
 }
 
 }  // namespace cubist::kernels

@@ -30,7 +30,8 @@ struct Checker {
   void integers(std::string_view name, const AnyTensor& tensor) const;
   /// For a tensor of integers, which must be able to hold `largest`.
   void counts_to(std::string_view name, const AnyTensor& tensor, std::uint64_t largest) const;
-  /// Refuses an output that repeats an element along an axis, as a broadcast one does.
+  /// Refuses an output that has one element at two positions, as a broadcast or a sliding window
+  /// has.
   void writable(std::string_view name, const AnyTensor& tensor) const;
 };
 

@@ -7,6 +7,7 @@
 #include "checks.hpp"
 #include "cubist/kernels/gather.hpp"
 #include "cubist/kernels/map.hpp"
+#include "overlap.hpp"
 #include "radix_sort.hpp"
 
 namespace cubist::kernels {
@@ -122,15 +123,6 @@ void sort_columns(const Stream& stream, std::vector<Column> columns, int axis, b
            {.axis = -1, .out_of_range = OutOfRange::ignore});
 }
 
-/// Strided tensors may interleave, as the members of an array of structs do.
-bool surely_share_elements(const AnyTensor& a, const AnyTensor& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
-  const auto start = [](const AnyTensor& tensor) {
-    return tensor.buffer().subbuffer(0, tensor.is_contiguous() ? tensor.size() : 1);
-  };
-  return start(a).overlaps(start(b));
-}
-
 Column checked(const Checker& check, std::string_view name, const AnyTensor& from,
                const AnyTensor& to) {
   check.shape(name, to, from.shape());
@@ -153,12 +145,11 @@ void sort_pairs(const Stream& stream, const AnyTensor& keys, const AnyTensor& va
                 const SortOptions& options) {
   const Checker check{"sort_pairs"};
   check.shape("the tensor of values", values, keys.shape());
-  if (surely_share_elements(sorted_keys, sorted_values))
-    check.refuse("the outputs for keys and for values overlap");
-  sort_columns(stream,
-               {checked(check, "the output for keys", keys, sorted_keys),
-                checked(check, "the output for values", values, sorted_values)},
-               check.axis(keys, options.axis), options.descending);
+  if (share_memory(sorted_keys, sorted_values))
+    check.refuse("the outputs for keys and for values overlap: give each its own memory");
+  const std::vector columns{checked(check, "the output for keys", keys, sorted_keys),
+                            checked(check, "the output for values", values, sorted_values)};
+  sort_columns(stream, columns, check.axis(keys, options.axis), options.descending);
 }
 
 void argsort(const Stream& stream, const AnyTensor& keys, const AnyTensor& positions,
