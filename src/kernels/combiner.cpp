@@ -1,5 +1,7 @@
 #include "combiner.hpp"
 
+#include "limits.hpp"
+
 namespace cubist::kernels {
 namespace {
 
@@ -16,6 +18,24 @@ Number extreme(Type type, bool is_largest) {
   if (!type.is_signed_integer()) return {type, is_largest ? UINT64_MAX >> unused_bits : 0};
   const auto largest = static_cast<std::int64_t>(UINT64_MAX >> (unused_bits + 1));
   return {type, is_largest ? largest : -largest - 1};
+}
+
+/// Whether elements keep their values as that type. Integers may round, if the results do anyway.
+bool can_hold(Type type, Type from, Type to) {
+  const bool has_digits = digits_of(type) >= digits_of(from);
+  if (from.is_float())
+    return type.is_float() && has_digits && largest_float(type) >= largest_float(from);
+  if (!type.is_float())
+    return has_digits && (type.is_signed_integer() || !from.is_signed_integer());
+  return has_digits || (to.is_float() && digits_of(to) <= digits_of(type) &&
+                        largest_count(type) >= largest_count(from));
+}
+
+/// A host number of that type, as a user would write it.
+std::string example_of(Type type) {
+  if (type.is_float()) return type.bytes() == 8 ? "0.0" : "0.0f";
+  return std::string(type.is_signed_integer() ? "std::int" : "std::uint") +
+         std::to_string(8 * type.bytes()) + "_t{0}";
 }
 
 }  // namespace
@@ -51,17 +71,16 @@ Combiner Combiner::of(const Checker& check, Reduction reduction, const AnyTensor
   check.refuse("there is no Reduction " + std::to_string(static_cast<int>(reduction)));
 }
 
-Combiner Combiner::of(const Checker& check, const Operator& custom, const AnyTensor& input) {
+Combiner Combiner::of(const Checker& check, const Operator& custom, const AnyTensor& input,
+                      const AnyTensor& output) {
   if (!custom.combine) check.refuse("the operator's function is empty");
   const Type type = custom.identity.type();
   const Type from = input.element_type();
-  const auto refuse = [&](const std::string& advice) {
+  if (!can_hold(type, from, output.element_type())) {
     check.refuse("the input is " + describe(input) + ", but would be combined as " + type.name() +
-                 ", the type of the identity: write " + advice);
-  };
-  if (from.is_float() && !type.is_float()) refuse("a float, such as 0.0f");
-  if (from.is_integer() && type.is_integer() && type.bytes() < from.bytes())
-    refuse("a wider integer, such as std::int64_t{0}");
+                 ", the type of the identity, which cannot hold it: write the identity as in " +
+                 example_of(from));
+  }
   return {type, Reduction::sum, custom};
 }
 
@@ -75,6 +94,12 @@ Number Combiner::identity() const {
     case Reduction::argmax: return extreme(type, false);
     default: return {*type, 0};
   }
+}
+
+void Combiner::end_block(Accumulator<Number>& running) const {
+  if (adds()) return running.end_block();
+  running.total = (*this)(running.total, running.block);
+  running.block = identity();
 }
 
 Number Combiner::operator()(const Number& a, const Number& b) const {

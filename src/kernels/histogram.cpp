@@ -4,7 +4,7 @@
 
 #include "axes.hpp"
 #include "checks.hpp"
-#include "cubist/kernels/map.hpp"
+#include "counts.hpp"
 #include "hardware.hpp"
 #include "tasks.hpp"
 
@@ -119,7 +119,7 @@ void histogram(const Stream& stream, const AnyTensor& input, const AnyTensor& co
                totals.broadcast(with_axis(rows.shape(), rows.rank() - 1, last_extent(totals))),
                bins);
   }
-  copy(stream, totals, output);
+  store_counts(check, stream, totals, output, most);
 }
 
 }  // namespace cubist::kernels

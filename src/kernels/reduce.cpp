@@ -3,8 +3,11 @@
 
 #include "cubist/kernels/reduce.hpp"
 
+#include <ranges>
+
 #include "axes.hpp"
 #include "combiner.hpp"
+#include "counts.hpp"
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "hardware.hpp"
@@ -16,9 +19,7 @@ namespace {
 void reduce_chunks(const Tasks& tasks, const Source& input, const Destination& output,
                    const Combiner& combine, const std::optional<Number>& divisor) {
   const Task task(tasks, input);
-  const Number own =
-      Sweep(task, input, combine.type)
-          .fold(combine.identity(), [](const Number& x, const Index&) { return x; }, combine);
+  const Number own = Sweep(task, input, combine.type).total(combine);
   const Number total = cube_reduce(own, combine, {task.tiling.group});
   output.store(task.row, task.result(), join({divisor ? total / *divisor : total}));
 }
@@ -36,42 +37,63 @@ Candidate better(const Candidate& a, const Candidate& b, Reduction reduction) {
   return {select(wins, a.value, b.value), select(wins, a.position, b.position)};
 }
 
+/// From a position in a row, which runs in the order of memory, to the one that the caller counts.
+struct Numbering {
+  std::vector<Divisor> shape;
+  std::vector<Index> steps;  ///< Empty if the two orders are the same.
+  Index end;
+
+  Index operator()(const Index& position) const {
+    if (steps.empty()) return position;
+    const Coordinates at = unflatten(position, shape);
+    Index number = 0;
+    for (std::size_t axis = 0; axis < steps.size(); ++axis) number += at[axis] * steps[axis];
+    return number;
+  }
+};
+
 /// After the first round the input holds the chunks' winners, and `origins` where they came from.
-/// Chunks are in order, so the first of equal winners is still the first.
 void find_in_chunks(const Tasks& tasks, const Source& input, const std::optional<Source>& origins,
-                    const std::optional<Destination>& values, const Destination& positions,
-                    const Combiner& combine) {
+                    const Numbering& numbering, const std::optional<Destination>& values,
+                    const Destination& positions, const Combiner& combine) {
   const Task task(tasks, input);
   const auto pick = [&](const Candidate& a, const Candidate& b) {
     return better(a, b, combine.reduction);
   };
-  const auto lift = [](const Number& x, const Index& position) { return Candidate{x, position}; };
+  // If chunks are in the caller's order, the first of equal winners is still the first, and only
+  // its origin is needed.
+  const bool compares_origins = origins && !numbering.steps.empty();
+  const auto lift = [&](const Number& x, const Piece& place) {
+    return Candidate{x, compares_origins ? cast<Index>(origins->load(task.row, place)[0])
+                                         : numbering(place.slot)};
+  };
   const Candidate own = Sweep(task, input, combine.type)
-                            .fold(Candidate{combine.identity(), tasks.length}, lift, pick);
+                            .fold(Candidate{combine.identity(), numbering.end}, lift, pick);
   const Candidate best = cube_reduce(own, pick, {task.tiling.group});
 
   const Piece result = task.result();
   if (values) values->store(task.row, result, join({best.value}));
   const Piece winner = Piece::single(best.position, result.present);
   positions.store(task.row, result,
-                  origins ? origins->load(task.row, winner) : join({cast<Number>(best.position)}));
+                  origins && !compares_origins ? origins->load(task.row, winner)
+                                               : join({cast<Number>(best.position)}));
 }
 
 /// For merged tensors. The rows of the output have one element.
-void reduce_rows(const Stream& stream, AnyTensor input, const AnyTensor& output,
-                 const Combiner& combine) {
-  const std::uint64_t length = last_extent(input);
+void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> segments,
+                 const Numbering& numbering, const AnyTensor& output, const Combiner& combine) {
+  const std::uint64_t length = (segments ? segments->tensor : input).size() / output.size();
   const Wishes wishes{.values = combine.values_in(32), .whole_tiles = 8, .chunk_tiles = 8};
   std::optional<Source> origins;
   for (bool is_last = false; !is_last;) {
-    const Plan plan(target_of(stream), {input}, wishes);
+    const Plan plan(target_of(stream), {input}, wishes, std::exchange(segments, std::nullopt));
     is_last = plan.chunks == 1;
     const AnyTensor values = is_last ? output : plan.for_each_chunk(stream, combine.type);
     if (combine.finds_position()) {
       const AnyTensor positions =
           is_last ? output : plan.for_each_chunk(stream, counter_type(length));
       launch_unchecked<find_in_chunks>(
-          stream, plan.grid(), plan.tasks(), plan.source(input), origins,
+          stream, plan.grid(), plan.tasks(), plan.source(input), origins, numbering,
           is_last ? std::nullopt : std::optional(Destination::of(values)),
           Destination::of(positions), combine);
       origins.emplace(Source::of(positions));
@@ -86,30 +108,73 @@ void reduce_rows(const Stream& stream, AnyTensor input, const AnyTensor& output,
   }
 }
 
-/// The input with the other axes in front, and the reduced ones as one row.
-AnyTensor as_rows(const Stream& stream, const AnyTensor& input, std::vector<int> order,
-                  std::vector<int> reduced, bool keeps_order) {
-  if (!keeps_order) sort_by_stride(reduced, input);
+struct Axes {
   Dimensions shape;
   Dimensions strides;
+
+  void add(std::uint64_t extent, std::uint64_t stride) {
+    shape.push_back(extent);
+    strides.push_back(stride);
+  }
+};
+
+/// Some axes in this order, as few as their strides allow, and at least one.
+Axes merged(const std::vector<int>& order, const Dimensions& shape, const Dimensions& strides) {
+  Axes axes;
   for (const int axis : order) {
-    shape.push_back(input.shape()[axis]);
-    strides.push_back(input.strides()[axis]);
+    const int last = axes.shape.rank() - 1;
+    if (shape[axis] == 1) continue;
+    if (last >= 0 && axes.strides[last] == strides[axis] * shape[axis]) {
+      axes.shape[last] *= shape[axis];
+      axes.strides[last] = strides[axis];
+    } else {
+      axes.add(shape[axis], strides[axis]);
+    }
   }
+  if (axes.shape.rank() == 0) axes.add(1, 1);
+  return axes;
+}
+
+Numbering numbering_of(const Dimensions& shape, const std::vector<int>& reduced,
+                       const std::vector<int>& order) {
+  Dimensions steps = shape;
   std::uint64_t length = 1;
-  std::uint64_t stride = 1;
-  bool is_one_row = true;
-  for (const int axis : reduced) {
-    if (input.shape()[axis] == 1) continue;
-    is_one_row &= length == 1 || stride == input.strides()[axis] * input.shape()[axis];
-    length *= input.shape()[axis];
-    stride = input.strides()[axis];
+  for (const int axis : std::views::reverse(reduced))
+    steps[axis] = std::exchange(length, length * shape[axis]);
+  const Axes axes = merged(order, shape, steps);
+  if (axes.shape.rank() == 1) return {{}, {}, length};
+  return {divisors(axes.shape), {axes.strides.begin(), axes.strides.end()}, length};
+}
+
+/// The reduced axes make a row in the order of memory, in segments if they do not merge.
+void reduce_axes(const Stream& stream, const AnyTensor& input, const std::vector<int>& kept,
+                 const std::vector<int>& reduced, const AnyTensor& results,
+                 const Combiner& combine) {
+  std::vector<int> order = reduced;
+  sort_by_stride(order, input);
+  // Broadcast axes go outside, where they do not keep a segment from being vectors.
+  const auto repeats = [&](int axis) { return input.strides()[axis] == 0; };
+  std::ranges::rotate(order, std::ranges::find_if(order, repeats));
+  const Axes row = merged(order, input.shape(), input.strides());
+  const int outer = row.shape.rank() - 1;
+
+  Axes first;
+  for (const int axis : kept) first.add(input.shape()[axis], input.strides()[axis]);
+  first.add(row.shape[outer], row.strides[outer]);
+  const std::vector<AnyTensor> rows =
+      merge_axes({{input.buffer(), first.shape, first.strides}, results}, 1);
+
+  std::optional<Segments> segments;
+  if (outer > 0) {
+    Axes all;
+    for (int axis = 0; axis < outer; ++axis) all.add(row.shape[axis], row.strides[axis]);
+    // A single row needs no axis, and there may be no room for one.
+    for (int axis = results.size() == 1 ? 1 : 0; axis < rows[0].rank(); ++axis)
+      all.add(rows[0].shape()[axis], rows[0].strides()[axis]);
+    segments = Segments{{input.buffer(), all.shape, all.strides}, outer};
   }
-  shape.push_back(length);
-  strides.push_back(stride);
-  if (is_one_row) return {input.buffer(), shape, strides};
-  order.insert(order.end(), reduced.begin(), reduced.end());
-  return permute(stream, input, order).reshape(shape);
+  reduce_rows(stream, rows[0], segments, numbering_of(input.shape(), reduced, order), rows[1],
+              combine);
 }
 
 /// The output as rows of one element.
@@ -171,10 +236,19 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
     map_list(stream, {}, output, ResultOfNothing{combine});
     return;
   }
-  const AnyTensor rows =
-      as_rows(stream, apart_from(stream, input, output), kept, reduced, combine.finds_position());
-  const std::vector<AnyTensor> merged = merge_axes({rows, results}, 1);
-  reduce_rows(stream, merged[0], merged[1], combine);
+  const std::uint64_t length = input.size() / output.size();
+  if (!combine.custom && *combine.reduction == Reduction::sum &&
+      counts_may_overflow(input, output, length)) {
+    const AnyTensor counts = empty(stream, counter_type(length), results.shape());
+    reduce_axes(stream, input, kept, reduced, counts, {counts.element_type(), Reduction::sum, {}});
+    store_counts(check, stream, counts, results, length);
+  } else if (input.buffer().overlaps(output.buffer())) {
+    const AnyTensor apart = empty(stream, output.element_type(), results.shape());
+    reduce_axes(stream, input, kept, reduced, apart, combine);
+    copy(stream, apart, results);
+  } else {
+    reduce_axes(stream, input, kept, reduced, results, combine);
+  }
 }
 
 }  // namespace
@@ -188,7 +262,7 @@ void reduce(const Stream& stream, const AnyTensor& input, const AnyTensor& outpu
 void reduce(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
             const Operator& reduction, const ReduceOptions& options) {
   const Checker check{"reduce"};
-  run(check, stream, input, output, Combiner::of(check, reduction, input), options);
+  run(check, stream, input, output, Combiner::of(check, reduction, input, output), options);
 }
 
 }  // namespace cubist::kernels

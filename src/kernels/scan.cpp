@@ -6,7 +6,9 @@
 
 #include "axes.hpp"
 #include "combiner.hpp"
+#include "counts.hpp"
 #include "cubist/kernels/cube.hpp"
+#include "cubist/kernels/map.hpp"
 #include "cubist/kernels/reduce.hpp"
 #include "hardware.hpp"
 #include "look_back.hpp"
@@ -62,13 +64,13 @@ class TileScanner {
   }
 
   [[nodiscard]] Number total_of(const Sweep& sweep) const {
-    if (!combine_.custom) {
-      const auto lift = [](const Number& x, const Index&) { return x; };
-      return cube_reduce(sweep.fold(identity_, lift, combine_), combine_, {task_.tiling.group});
-    }
-    Number total = identity_;
-    sweep([&](const Tile& tile) { total = combine_(total, scan_runs(tile).total); });
-    return total;
+    if (!combine_.custom) return cube_reduce(sweep.total(combine_), combine_, {task_.tiling.group});
+    Accumulator running(identity_);
+    sweep.in_blocks(
+        combine_.block_length(),
+        [&](const Tile& tile) { running.block = combine_(running.block, scan_runs(tile).total); },
+        [&] { combine_.end_block(running); });
+    return combine_(running.total, running.block);
   }
 
  private:
@@ -110,15 +112,22 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
   } else if (tree != nullptr) {
     before_chunk = tree->exchange(task.number, task.chunk, scanner.total_of(sweep), combine);
   }
-  Number before = combine.identity();
-  sweep([&](const Tile& tile) {
+  Accumulator running(combine.identity());
+  Number& before = running.block;
+  Number before_block = before_chunk;
+  const auto scan_tile = [&](const Tile& tile) {
     if (task.tiling.run == task.tiling.group) {
-      before = scanner.store_run(tile, before_chunk, before, output, is_exclusive);
+      before = scanner.store_run(tile, before_block, before, output, is_exclusive);
       return;
     }
     const Scanned<Number> runs = scanner.scan_runs(tile);
-    scanner.store_run(tile, before_chunk, combine(before, runs.exclusive), output, is_exclusive);
+    scanner.store_run(tile, before_block, combine(before, runs.exclusive), output, is_exclusive);
     before = combine(before, runs.total);
+  };
+  if (!combine.rounds()) return sweep(scan_tile);
+  sweep.in_blocks(std::max(2 * combine.block_length() / task.tiling.items, 1), scan_tile, [&] {
+    combine.end_block(running);
+    before_block = combine(before_chunk, running.total);
   });
 }
 
@@ -150,9 +159,17 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
   check.shape("the output", output, input.shape());
   check.writable("the output", output);
   if (output.size() == 0) return;
-  const std::vector<AnyTensor> merged = merge_axes(
-      {axis_last(output, axis), axis_last(in_place_or_apart(stream, input, output), axis)}, 1);
-  scan_rows(stream, merged[1], merged[0], combine, options.exclusive);
+  const auto scan_into = [&](const AnyTensor& results, const Combiner& by) {
+    const std::vector<AnyTensor> merged = merge_axes(
+        {axis_last(results, axis), axis_last(in_place_or_apart(stream, input, results), axis)}, 1);
+    scan_rows(stream, merged[1], merged[0], by, options.exclusive);
+  };
+  const std::uint64_t length = input.shape()[axis];
+  if (!combine.adds() || !counts_may_overflow(input, output, length))
+    return scan_into(output, combine);
+  const AnyTensor counts = empty(stream, counter_type(length), output.shape());
+  scan_into(counts, {counts.element_type(), Reduction::sum, {}});
+  store_counts(check, stream, counts, output, length);
 }
 
 }  // namespace
@@ -170,7 +187,7 @@ void scan(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
 void scan(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
           const Operator& reduction, const ScanOptions& options) {
   const Checker check{"scan"};
-  run(check, stream, input, output, Combiner::of(check, reduction, input), options);
+  run(check, stream, input, output, Combiner::of(check, reduction, input, output), options);
 }
 
 }  // namespace cubist::kernels

@@ -20,10 +20,14 @@ int power_of_two_for(std::uint64_t count, int limit) {
 }
 
 /// Whether neighbouring units should take neighbouring rows, because those are what lies together.
-bool goes_across(const AnyTensor& tensor) {
+bool goes_across(const AnyTensor& tensor, const std::optional<Segments>& segments) {
   constexpr std::uint64_t enough_rows = 16;
+  constexpr std::uint64_t long_segment = 16;
   const int axis = tensor.rank() - 2;
-  return tensor.strides()[axis] != 0 && tensor.strides()[axis] < last_stride(tensor) &&
+  const std::uint64_t step = segments && last_extent(tensor) < long_segment
+                                 ? segments->tensor.strides()[segments->axes - 1]
+                                 : last_stride(tensor);
+  return tensor.strides()[axis] != 0 && tensor.strides()[axis] < step &&
          tensor.shape()[axis] >= enough_rows;
 }
 
@@ -36,13 +40,10 @@ Tiling one_register_a_row(const Target& target) {
   return {plane, plane, plane, 4, {}, false, 1};
 }
 
-Tiling one_group_a_row(const Target& target, const std::vector<AnyTensor>& tensors,
-                       const Wishes& wishes) {
+Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut, const Wishes& wishes) {
   constexpr int least_run = 8;  // of vectors, which then fill a cache line
   constexpr std::uint64_t shortest_ragged_row = 32;
-  const std::uint64_t length = last_extent(tensors.front());
   const int plane = usable_plane_size(target);
-  Cut cut = widest_cut(target, tensors);
   // The elements on either side of the vectors must fit one run.
   if (cut.ragged && (length < shortest_ragged_row * cut.width || plane < cut.width)) cut = {};
 
@@ -70,17 +71,39 @@ Tiling one_group_a_row(const Target& target, const std::vector<AnyTensor>& tenso
           .is_resident = false};
 }
 
+/// No piece may reach over the end of a segment.
+Cut cut_of_segments(const Target& target, const AnyTensor& tensor) {
+  int width = widest_cut(target, {tensor}).width;
+  while (tensor.widest_vector(width) < width || elements_to_alignment(tensor, width) != 0)
+    width /= 2;
+  return {width};
+}
+
+/// As a balanced tree.
+Number pairwise(std::vector<Number> terms, const Combiner& combine) {
+  for (std::size_t gap = 1; gap < terms.size(); gap *= 2) {
+    for (std::size_t k = 0; k + gap < terms.size(); k += 2 * gap)
+      terms[k] = combine(terms[k], terms[k + gap]);
+  }
+  return terms.front();
+}
+
 }  // namespace
 
-Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes)
-    : leader(tensors.front()), rows(leader.size() / last_extent(leader)) {
+Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes,
+           std::optional<Segments> of_rows)
+    : leader(tensors.front()),
+      segments(std::move(of_rows)),
+      rows(leader.size() / last_extent(leader)),
+      length((segments ? segments->tensor : leader).size() / rows) {
   constexpr std::uint64_t units_to_fill_a_gpu = 1 << 18;
-  const std::uint64_t length = last_extent(leader);
   const bool is_cpu = planes_are_registers(target);
-  const bool is_across = goes_across(leader) || (is_cpu && length < 8);
+  const bool is_across = goes_across(leader, segments) || (is_cpu && length < 8);
+  const Cut cut =
+      segments ? cut_of_segments(target, segments->tensor) : widest_cut(target, tensors);
   tiling = is_across ? one_unit_a_row(length)
            : is_cpu  ? one_register_a_row(target)
-                     : one_group_a_row(target, tensors, wishes);
+                     : one_group_a_row(target, length, cut, wishes);
   const auto tile = static_cast<std::uint64_t>(tiling.group) * tiling.items;
   tiles = divide_up(length / tiling.cut.width, tile);
 
@@ -117,11 +140,18 @@ Grid Plan::grid() const {
 Tasks Plan::tasks() const {
   std::vector<Divisor> shape{chunks};
   shape.insert(shape.end(), leader.shape().begin(), leader.shape().end() - 1);
-  const std::uint64_t length = last_extent(leader);
-  return {tiling, std::move(shape), rows * chunks, length, tiles, tiles_per_chunk, 2 * length};
+  std::vector<Divisor> of_segments;
+  if (segments) {
+    const Dimensions& extents = segments->tensor.shape();
+    of_segments.assign(extents.begin(), extents.begin() + segments->axes);
+    of_segments.emplace_back(last_extent(leader) / tiling.cut.width);
+  }
+  return {tiling,          std::move(shape), std::move(of_segments), rows * chunks, length, tiles,
+          tiles_per_chunk, 2 * length};
 }
 
 Source Plan::source(const AnyTensor& tensor) const {
+  if (segments) return Source::of(segments->tensor, tiling.cut, segments->tensor);
   return Source::of(tensor, tiling.cut, leader);
 }
 
@@ -183,6 +213,15 @@ std::vector<Piece> Task::pieces(const Index& tile_in_chunk) const {
   return all;
 }
 
+Numbers Task::load(const Source& source, const Piece& piece) const {
+  if (tasks.segments.empty()) return source.load(row, piece);
+  Coordinates at = unflatten(piece.slot, tasks.segments);
+  const Piece in_segment{0, at.back(), piece.width, piece.present};
+  at.pop_back();
+  for (const Index& coordinate : row) at.push_back(coordinate);
+  return source.load(at, in_segment);
+}
+
 Piece Task::result() const { return Piece::single(chunk, exists & (member == 0)); }
 
 Sweep::Sweep(const Task& task, const Source& source, Type type)
@@ -198,6 +237,41 @@ void Sweep::operator()(const std::function<void(const Tile&)>& visit) const {
   } else {
     for (const Index tile : range(task_.tasks.tiles_per_chunk)) visit(load(tile));
   }
+}
+
+void Sweep::in_blocks(int period, const std::function<void(const Tile&)>& visit,
+                      const std::function<void()>& end_block) const {
+  for (const Index tile : range(task_.tasks.tiles_per_chunk)) {
+    visit(load(tile));
+    if_ (tile % period == period - 1) end_block();
+  }
+}
+
+Number Sweep::total(const Combiner& combine,
+                    const std::function<Number(const Number&)>& lift) const {
+  const auto term = [&](const Number& x) { return lift ? lift(x) : x; };
+  const Number identity = combine.identity();
+  if (!combine.rounds())
+    return fold(identity, [&](const Number& x, const Piece&) { return term(x); }, combine);
+
+  const auto of_tile = [&](const Tile& tile) {
+    std::vector<Number> parts;
+    for (const auto& [piece, values] : tile) {
+      std::vector<Number> lanes;
+      for (int lane = 0; lane < piece.width; ++lane) lanes.push_back(term(values[lane]));
+      const Number part = pairwise(lanes, combine);
+      // An absent piece reads as 0.
+      parts.push_back(combine.adds() && !lift ? part : select(piece.present, part, identity));
+    }
+    return pairwise(parts, combine);
+  };
+  if (task_.tiling.is_resident) return of_tile(resident_);
+  Accumulator running(identity);
+  in_blocks(
+      combine.block_length(),
+      [&](const Tile& tile) { running.block = combine(running.block, of_tile(tile)); },
+      [&] { combine.end_block(running); });
+  return combine(running.total, running.block);
 }
 
 Index Sweep::parking_place(const Index& tile_in_chunk, int item) const {
@@ -234,7 +308,7 @@ Tile Sweep::load(const Index& tile_in_chunk) const {
       const Index place = parking_place(tile_in_chunk, item++);
       if_ (piece.present) values = parked_->as<Numbers>(values.type())[place];
     } else {
-      stored.push_back(source_.load(task_.row, piece));
+      stored.push_back(task_.load(source_, piece));
     }
   }
   Tile tile;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "combiner.hpp"
 #include "rows.hpp"
 
 namespace cubist::kernels {
@@ -28,6 +29,8 @@ struct Tiling {
 struct Tasks {
   Comptime<Tiling> tiling;
   std::vector<Divisor> shape;  ///< The chunks of a row, then the axes that pick a row.
+  /// If a row has segments: the axes that pick one, then the pieces in it.
+  std::vector<Divisor> segments;
   Index count;
   Index length;  ///< Of a row.
   Index tiles;   ///< In a row.
@@ -46,9 +49,18 @@ struct Wishes {
   bool rereads = false;  ///< Whether it goes over a chunk more than once.
 };
 
+/// Rows that run along several axes of a tensor: its first `axes` pick a *segment*, which runs
+/// along the last. They can only be read.
+struct Segments {
+  AnyTensor tensor;
+  int axes;
+};
+
 struct Plan {
   /// For rows that are not empty, of merged tensors. Pieces are aligned in the first.
-  Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes);
+  /// With segments, the one tensor has the first of each row.
+  Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes,
+       std::optional<Segments> of_rows = {});
 
   /// Lets each chunk of at most so many tiles wait in shared memory, if that suits the target. It
   /// holds more than the registers do, which keeps memory busy while cubes wait for each other.
@@ -62,8 +74,10 @@ struct Plan {
   [[nodiscard]] AnyTensor for_each_chunk(const Stream& stream, Type type) const;
 
   AnyTensor leader;
+  std::optional<Segments> segments;
   Tiling tiling{};
   std::uint64_t rows;
+  std::uint64_t length;
   std::uint64_t tiles = 0;
   std::uint64_t tiles_per_chunk = 0;
   std::uint64_t chunks = 0;
@@ -87,6 +101,7 @@ class Task {
   }
 
   [[nodiscard]] std::vector<Piece> pieces(const Index& tile_in_chunk) const;
+  [[nodiscard]] Numbers load(const Source& source, const Piece& piece) const;
   /// This chunk's element in a tensor from `Plan::for_each_chunk`, present in one unit.
   [[nodiscard]] Piece result() const;
 
@@ -111,15 +126,25 @@ class Sweep {
 
   void operator()(const std::function<void(const Tile&)>& visit) const;
 
-  /// Combines this unit's values, in any order, with `total`. `lift` takes a value and its
-  /// position.
+  /// The same, and calls `end_block` after each run of `period` tiles.
+  void in_blocks(int period, const std::function<void(const Tile&)>& visit,
+                 const std::function<void()>& end_block) const;
+
+  /// This unit's values, or what `lift` makes of them, combined in any order. Floats are added
+  /// pairwise in a tile, and the tiles in blocks.
+  [[nodiscard]] Number total(const Combiner& combine,
+                             const std::function<Number(const Number&)>& lift = {}) const;
+
+  /// The same in one chain from `total`, for an operator that does not round. `lift` takes a value
+  /// and its place in the row.
   template <class T, class Lift, class Combine>
   T fold(T total, const Lift& lift, const Combine& combine) const {
     (*this)([&](const Tile& tile) {
       for (const auto& [piece, values] : tile) {
-        T part = lift(values[0], piece.position());
+        T part = lift(values[0], Piece::single(piece.position(), piece.present));
         for (int lane = 1; lane < piece.width; ++lane) {
-          part = combine(part, lift(values[lane], piece.position() + lane));
+          const Piece place = Piece::single(piece.position() + lane, piece.present);
+          part = combine(part, lift(values[lane], place));
         }
         if_ (piece.present) total = combine(total, part);
       }

@@ -82,9 +82,8 @@ void try_norm(const Device& device, const Case& tried, Element element, bool sub
       line[k] = ((line[k] - mean) / std::sqrt(variance + epsilon) * weight[k]) + bias[k];
     return line;
   };
-  // A mean of 1000 is itself rounded by 3e-5. A sum of squares would lose the variance altogether.
   expect_values(out.read(), map_lines(values, tried.shape, tried.axis, length, norm),
-                element == f32 ? 1e-5 : 0x1p-8, offset == 0 ? 1e-5 : 3e-4);
+                element == f32 ? 1e-5 : 0x1p-8, 1e-5);
 }
 
 DEVICE_TEST(Norms, LayerNorm) {
@@ -94,11 +93,63 @@ DEVICE_TEST(Norms, LayerNorm) {
   try_norm(device, {{700, 17}, 0}, f32, true, 1000);
 }
 
-DEVICE_TEST(Norms, ALongConstantRowHasNoSpread) {
-  if (device.properties().target.simd_registers == 0) GTEST_SKIP() << "its units take short runs";
-  const Buffer<float> row = device.upload(std::vector<float>(50'000, 1000.1F));
-  kernels::layer_norm(device, {row, {row.size()}}, {row, {row.size()}});
-  EXPECT_THAT(row.read(), testing::Each(testing::FloatNear(0, 0.02F)));
+/// Rows in one plane, one cube, a cluster and chunks; and side by side.
+const std::array shapes_of_rows{Case{{8, 24}, 1}, Case{{8, 3000}, 1}, Case{{8, 17'000}, 1},
+                                Case{{8, 140'000}, 1}, Case{{300, 16}, 0}};
+
+/// The rows take turns among kinds for which a plain mean or plain squares would fail.
+void try_extreme_rows(const Device& device, const Case& tried, bool subtracts_mean,
+                      double epsilon) {
+  SCOPED_TRACE(tried);
+  const std::size_t length = tried.shape[tried.axis];
+  int row = 0;
+  const auto extreme = [&](Values line) {
+    constexpr std::array<std::array<float, 2>, 8> kinds{{{1213.7F, 0},
+                                                         {1e20F, 0},
+                                                         {0, 1e20F},
+                                                         {0, 5e37F},
+                                                         {0, 1e-30F},
+                                                         {1e20F, 1e13F},
+                                                         {0, 0},
+                                                         {0, 1}}};
+    const auto [mean, spread] = kinds[row++ % kinds.size()];
+    for (double& x : line) x = static_cast<float>(mean + (spread * x));
+    return line;
+  };
+  const Values values =
+      map_lines(quarters(size_of(tried.shape)), tried.shape, tried.axis, length, extreme);
+  const Placed io(device, f32, tried.shape, Lay::dense, values);
+  (subtracts_mean ? kernels::layer_norm : kernels::rms_norm)(
+      device, io, io, {.axis = tried.axis, .epsilon = epsilon});
+  const auto norm = [&](Values line) {
+    const auto count = static_cast<double>(length);
+    for (int round = 0; subtracts_mean && round < 2; ++round) {
+      const double mean =
+          round == 0 ? line[0] : std::accumulate(line.begin(), line.end(), 0.0) / count;
+      for (double& x : line) x -= mean;
+    }
+    const double variance = std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / count;
+    for (double& x : line) x = x == 0 ? 0 : x / std::sqrt(variance + epsilon);
+    return line;
+  };
+  expect_values(io.read(), map_lines(values, tried.shape, tried.axis, length, norm), 2e-6, 1e-6);
+}
+
+DEVICE_TEST(Norms, TakeConstantHugeAndTinyRows) {
+  const bool is_slow = is_interpreter(device) || is_software_driver(device);
+  for (const Case& tried : shapes_of_rows) {
+    if (is_slow && size_of(tried.shape) > 200'000) continue;
+    try_extreme_rows(device, tried, true, tried.axis == 0 ? 0 : 1e-5);
+    if (!is_slow || tried.axis == 0) try_extreme_rows(device, tried, false, 0);
+  }
+}
+
+DEVICE_TEST(Norms, AConstantRowGivesExactly0) {
+  for (const float x : {1000.1F, -3e38F}) {
+    const Buffer<float> row = device.upload(std::vector<float>(17'000, x));
+    kernels::layer_norm(device, {row, {1, row.size()}}, {row, {1, row.size()}});
+    EXPECT_THAT(row.read(), testing::Each(0));
+  }
 }
 
 DEVICE_TEST(Norms, RmsNorm) {

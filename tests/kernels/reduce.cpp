@@ -59,6 +59,40 @@ DEVICE_TEST(Reduce, OverSeveralAxes) {
                 {static_cast<double>(std::ranges::max_element(values) - values.begin())});
 }
 
+DEVICE_TEST(Reduce, AxesThatDoNotMergeTakeNoCopy) {
+  for (const Dimensions& shape :
+       {Dimensions{50, 3, 1024}, Dimensions{600, 5, 49}, Dimensions{2000, 32, 2}}) {
+    SCOPED_TRACE(shape.to_string());
+    const Values values = random_integers(size_of(shape), -9, 9);
+    const Placed in(device, f32, shape, Lay::dense, values);
+    const Placed sums(device, f32, {shape[1]});
+    const Placed positions(device, i32, {shape[1]});
+    device.trim();
+    const std::size_t before = device.memory_usage().live_bytes;
+    kernels::reduce(device, in, sums, Reduction::sum, {.axes = {0, 2}});
+    // The caller's order is not that of memory.
+    kernels::reduce(device, in->permute({2, 1, 0}), positions, Reduction::argmax, {.axes = {0, 2}});
+    EXPECT_LT(device.memory_usage().peak_live_bytes - before, in->buffer().size_bytes() / 8);
+
+    expect_values(sums.read(),
+                  map_lines(map_lines(values, shape, 2, 1, sum), {shape[0], shape[1]}, 0, 1, sum));
+    Values expected(shape[1], infinity);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const std::size_t position = (k % shape[2] * shape[0]) + (k / shape[2] / shape[1]);
+      double& first = expected[k / shape[2] % shape[1]];
+      if (values[k] == 9) first = std::min(first, static_cast<double>(position));
+    }
+    expect_values(positions.read(), expected);
+  }
+}
+
+DEVICE_TEST(Reduce, EightAxesThatDoNotMergeIntoTheirOwnMemory) {
+  const Buffer<int> ones = device.upload(std::vector(6561, 1));
+  const AnyTensor corners(ones, {2, 2, 2, 2, 2, 2, 2, 2}, {2187, 729, 243, 81, 27, 9, 3, 1});
+  kernels::reduce(device, corners, {ones, {}}, Reduction::sum);
+  EXPECT_EQ(ones.read()[0], 256);
+}
+
 DEVICE_TEST(Reduce, EachReduction) {
   const Placed floats(device, f16, {3, 3}, Lay::dense,
                       {2, -3, 7, 1, nan, nan, -infinity, -infinity, -infinity});
