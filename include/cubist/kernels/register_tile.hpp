@@ -34,6 +34,7 @@ class CUBIST_API RegisterTile {
 
   /// This unit's sums, in vectors of four neighbouring columns.
   [[nodiscard]] const std::vector<Vec<Number>>& vectors() const { return sums_; }
+  [[nodiscard]] std::vector<Vec<Number>>& vectors() { return sums_; }
   /// Where one of them starts in the tile.
   [[nodiscard]] Index row(const Index& vector) const;
   [[nodiscard]] Index column(const Index& vector) const;

@@ -6,7 +6,7 @@ namespace cubist::kernels {
 namespace {
 
 void matmul_direct(Tensor<const Number> a, Tensor<const Number> b, MatmulOutput output,
-                   Comptime<Type> sum_type) {
+                   Comptime<Type> sum_type, Comptime<bool> has_blocks) {
   if_ (absolute_pos() >= output.out.size()) return;
   const Index line = absolute_pos() / output.columns();
   const Index batch = line / output.rows();
@@ -16,19 +16,21 @@ void matmul_direct(Tensor<const Number> a, Tensor<const Number> b, MatmulOutput 
   const Index a_start = output.start_of(a, batch) + (row * a.stride(last - 1));
   const Index b_start = output.start_of(b, batch) + (column * b.stride(last));
 
-  Vec<Number> sum(sum_type, 0);
+  Accumulator sum(Vec<Number>(sum_type, 0));
   for (const Index k : range(a.shape(last))) {
-    sum += cast(sum_type, a.data()[a_start + (k * a.stride(last))]) *
-           cast(sum_type, b.data()[b_start + (k * b.stride(last - 1))]);
+    sum.block += cast(sum_type, a.data()[a_start + (k * a.stride(last))]) *
+                 cast(sum_type, b.data()[b_start + (k * b.stride(last - 1))]);
+    if (!has_blocks) continue;
+    if_ (k % product_block == product_block - 1) sum.end_block();
   }
-  output.store(sum, batch, row, column);
+  output.store(has_blocks ? sum.value() : sum.block, batch, row, column);
 }
 
 void run(const Stream& stream, const MatmulProblem& problem) {
   const std::uint64_t units = std::min(target_of(stream).max_units, 256);
-  launch_matmul<matmul_direct>(stream, problem,
-                               {.cubes = divide_up(problem.out.size(), units), .units = units},
-                               problem.a, problem.b, MatmulOutput::of(problem), problem.sum);
+  launch_matmul<matmul_direct>(
+      stream, problem, {.cubes = divide_up(problem.out.size(), units), .units = units}, problem.a,
+      problem.b, MatmulOutput::of(problem), problem.sum, problem.spill().has_value());
 }
 
 }  // namespace

@@ -133,6 +133,28 @@ std::optional<double> tolerance_of(const MatmulProblem& problem) {
   return is_coarse ? 2e-2 : 2e-3;
 }
 
+void multiply(const Stream& stream, const MatmulProblem& problem, const std::string& algorithm) {
+  if (!algorithm.empty())
+    return run_named(check, offers_for(stream, problem), algorithm, stream, problem);
+
+  const auto twos = [](std::uint64_t extent, int most) {
+    return std::min(std::countr_zero(extent), most);
+  };
+  static const Tuner<Algorithm<MatmulProblem>> tuner("matmul");
+  tuner.run(
+      stream,
+      {problem.factor, problem.b.element_type(), problem.out.element_type(), bucket(problem.m),
+       bucket(problem.n), bucket(problem.k), bucket(problem.batches), problem.out.rank(),
+       twos(problem.n, 2), twos(problem.k, 12), layout_class(problem.a), layout_class(problem.b),
+       layout_class(problem.out), static_cast<bool>(problem.epilogue)},
+      [&] {
+        return Tuning<Algorithm<MatmulProblem>>{.candidates = offers_for(stream, problem),
+                                                .outputs = {problem.out},
+                                                .tolerance = tolerance_of(problem)};
+      },
+      [&](const Algorithm<MatmulProblem>& run) { run(stream, problem); });
+}
+
 }  // namespace
 
 MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem) {
@@ -159,25 +181,11 @@ void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const 
             const MatmulOptions& options) {
   const MatmulProblem problem = problem_of(a, b, out, options);
   if (problem.batches == 0) return;
-  if (!options.algorithm.empty())
-    return run_named(check, offers_for(stream, problem), options.algorithm, stream, problem);
-
-  const auto twos = [](std::uint64_t extent, int most) {
-    return std::min(std::countr_zero(extent), most);
-  };
-  static const Tuner<Algorithm<MatmulProblem>> tuner("matmul");
-  tuner.run(
-      stream,
-      {problem.factor, b.element_type(), out.element_type(), bucket(problem.m), bucket(problem.n),
-       bucket(problem.k), bucket(problem.batches), problem.out.rank(), twos(problem.n, 2),
-       twos(problem.k, 12), layout_class(problem.a), layout_class(problem.b),
-       layout_class(problem.out), static_cast<bool>(problem.epilogue)},
-      [&] {
-        return Tuning<Algorithm<MatmulProblem>>{.candidates = offers_for(stream, problem),
-                                                .outputs = {out},
-                                                .tolerance = tolerance_of(problem)};
-      },
-      [&](const Algorithm<MatmulProblem>& run) { run(stream, problem); });
+  if (!needs_wide_sums(problem)) return multiply(stream, problem, options.algorithm);
+  // The algorithms are listed for whole parts, so a short last one takes its own.
+  multiply_in_wide_sums(stream, problem, [&](const MatmulProblem& part, bool is_whole) {
+    multiply(stream, part, is_whole ? options.algorithm : "");
+  });
 }
 
 std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor& a,
@@ -185,6 +193,7 @@ std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor
                                            const MatmulOptions& options) {
   MatmulProblem problem = problem_of(a, b, out, options);
   problem.wants_all = true;
+  if (problem.batches != 0 && needs_wide_sums(problem)) problem = first_wide_part(stream, problem);
   return names_of(offers_for(stream, problem));
 }
 

@@ -16,6 +16,8 @@ constexpr int tile_depth = 16;
 /// The tiles of `a` for one pass stay in the first-level cache. Those of `b` for a whole block stay
 /// in the second, with the block's sums.
 constexpr int tiles_per_pass = 24;
+/// Each pass sums from 0, so the longest chain of additions is one pass and then the passes.
+constexpr int tiles_per_carry = (product_block - (tiles_per_pass * tile_depth)) * tiles_per_pass;
 constexpr int max_block_rows = 288;
 constexpr int max_block_columns = 256;
 
@@ -98,9 +100,7 @@ Panels pack(const Stream& stream, const MatmulProblem& problem, const Tile& tile
 void add_products(const Tile& tile, const Panels& a, const Index& a_first, const Panels& b,
                   const Index& b_first, const Index& count, auto sum_at) {
   const auto b_vectors = b.tiles.as<Vec<Number>>(tile.vector);
-  std::vector<Vec<Number>> sums;
-  for (int k = 0; k < tile.rows * tile.vectors; ++k)
-    sums.push_back(sum_at(k / tile.vectors, k % tile.vectors));
+  std::vector sums(static_cast<std::size_t>(tile.rows) * tile.vectors, Vec<Number>(tile.vector, 0));
   for (const Index step : range(count)) {
     for (const Index k : range(tile_depth)) {
       const Index a_at = ((a_first + step) * (tile.rows * tile_depth)) + k;
@@ -114,15 +114,16 @@ void add_products(const Tile& tile, const Panels& a, const Index& a_first, const
     }
   }
   for (int k = 0; k < tile.rows * tile.vectors; ++k)
-    sum_at(k / tile.vectors, k % tile.vectors) = sums[k];
+    sum_at(k / tile.vectors, k % tile.vectors) += sums[k];
 }
 
 /// `length` is the tiles in a panel.
 void matmul_packed(Panels a, Panels b, Index length, Index blocks_down, Index blocks_across,
-                   MatmulOutput output, Comptime<Tile> tile) {
+                   MatmulOutput output, Comptime<Tile> tile, Comptime<bool> carries) {
   const int width = tile->vector.width;
   const int row_vectors = max_block_columns / width;
   const auto block = shared<Vec<Number>>(tile->vector, max_block_rows * row_vectors);
+  const auto totals = shared<Vec<Number>>(tile->vector, carries ? max_block_rows * row_vectors : 1);
   const Coordinates at = unflatten(cube_pos(), {cube_count(), blocks_across, blocks_down});
   const auto [top, bottom] = a.of_block(at[2], blocks_down);
   const auto [left, right] = b.of_block(at[1], blocks_across);
@@ -130,11 +131,14 @@ void matmul_packed(Panels a, Panels b, Index length, Index blocks_down, Index bl
   const auto for_each_sum = [&](const auto& visit) {
     for (const Index row : range((bottom - top) * tile->rows)) {
       for (const Index v : range((right - left) * tile->vectors))
-        visit(block[(row * row_vectors) + v], row, v * width);
+        visit((row * row_vectors) + v, row, v * width);
     }
   };
 
-  for_each_sum([&](Vec<Number>& sum, const Index&, const Index&) { sum = 0; });
+  for_each_sum([&](const Index& place, const Index&, const Index&) {
+    block[place] = 0;
+    if (carries) totals[place] = 0;
+  });
   for (const Index first : range(0, length, tiles_per_pass)) {
     for (const Index y : range(top, bottom)) {
       for (const Index x : range(left, right)) {
@@ -147,8 +151,15 @@ void matmul_packed(Panels a, Panels b, Index length, Index blocks_down, Index bl
                      });
       }
     }
+    if (!carries) continue;
+    if_ ((first + tiles_per_pass) % tiles_per_carry == 0) {
+      for_each_sum([&](const Index& place, const Index&, const Index&) {
+        carry(totals[place], block[place]);
+      });
+    }
   }
-  for_each_sum([&](const Vec<Number>& sum, const Index& row, const Index& column) {
+  for_each_sum([&](const Index& place, const Index& row, const Index& column) {
+    const Vec<Number> sum = carries ? totals[place] + block[place] : block[place];
     output.store(sum, batch, (top * tile->rows) + row, (left * tile->columns()) + column);
   });
 }
@@ -173,9 +184,10 @@ void run(const Stream& stream, const MatmulProblem& problem) {
   const Panels a = pack(stream, problem, tile, Factor::a);
   const Panels b = pack(stream, problem, tile, Factor::b);
   const Extent blocks = blocks_for(problem, tile, device.multiprocessors);
+  const std::uint64_t length = divide_up(problem.k, tile_depth);
   launch_matmul<matmul_packed>(stream, problem, {.cubes = blocks.volume(), .units = 1}, a, b,
-                               divide_up(problem.k, tile_depth), blocks.x, blocks.y,
-                               MatmulOutput::of(problem), tile);
+                               length, blocks.x, blocks.y, MatmulOutput::of(problem), tile,
+                               problem.sum.is_float() && length > tiles_per_carry);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "accumulator.hpp"
 #include "algorithms.hpp"
 #include "cubist/kernels/matmul.hpp"
 
@@ -31,6 +32,10 @@ struct MatmulProblem {
 
   /// The extents of the leading axes.
   [[nodiscard]] Dimensions batch_shape() const;
+  /// Present if its sums round, and are too long for one block.
+  [[nodiscard]] std::optional<Spill> spill() const {
+    return sum.is_float() ? Spill::for_length(k) : std::nullopt;
+  }
   /// For `launch<kernel>.doing`.
   [[nodiscard]] Work work() const;
 };
@@ -54,5 +59,13 @@ void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& d
 MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem);
 /// Builds on their offers for parts of the sum.
 void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, MatmulOffers& offers);
+
+/// Whether `I32` sums could wrap on their way to results that have room for them.
+bool needs_wide_sums(const MatmulProblem& problem);
+/// For such a problem. `multiply` does each of its parts, whose sums cannot wrap.
+void multiply_in_wide_sums(
+    const Stream& stream, const MatmulProblem& problem,
+    const std::function<void(const MatmulProblem&, bool is_whole)>& multiply);
+MatmulProblem first_wide_part(const Stream& stream, const MatmulProblem& problem);
 
 }  // namespace cubist::kernels

@@ -43,10 +43,13 @@ void store(const RegisterTile& sums, const CubeTile& tile, const MatmulOutput& o
 }
 
 void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> options,
-                      Comptime<int> unrolled) {
+                      Comptime<int> unrolled, const std::optional<Spill>& spill) {
   CubeTile tile(product);
   RegisterTile sums({product.tiling->held}, options);
-  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& /*step*/, const Index& stage) {
+  std::vector<Vec<Number>>& blocks = sums.vectors();
+  std::optional<SpilledTotals<Vec<Number>>> totals;
+  if (spill) totals.emplace(*spill, local<Vec<Number>>(blocks[0].type(), blocks.size()));
+  const auto multiply = [&](const Index& stage) {
     const StagedFactor a{tile.a.tile(stage), product.a.lines_are_summed};
     const StagedFactor b{tile.b.tile(stage), product.b.lines_are_summed};
     const auto accumulate = [&](const Index& first) {
@@ -54,7 +57,18 @@ void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> option
     };
     if (unrolled == product.tiling->depth) return accumulate(0);
     for (const Index first : range(0, product.tiling->depth, unrolled)) accumulate(first);
+  };
+  Index block_end = product_block / product.tiling->depth;
+  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& step, const Index& stage) {
+    if (totals) {
+      if_ (step == block_end) {
+        for (std::size_t k = 0; k < blocks.size(); ++k) carry((*totals)[k], blocks[k]);
+        block_end += product_block / product.tiling->depth;
+      }
+    }
+    multiply(stage);
   });
+  for (std::size_t k = 0; totals && k < blocks.size(); ++k) blocks[k] += (*totals)[k];
   store(sums, tile, product.output);
 }
 
@@ -80,7 +94,8 @@ void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties&
     }
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {
       launch_matmul<matmul_registers>(stream, p, grid_of(p, tiling, c.tile.units()),
-                                      TiledProduct::of(stream, p, tiling), c.tile, c.unrolled);
+                                      TiledProduct::of(stream, p, tiling), c.tile, c.unrolled,
+                                      p.spill());
     };
     const std::string each = std::to_string(c.tile.rows_each) + "x" +
                              std::to_string(c.tile.columns_each) + "x" + std::to_string(c.unrolled);
