@@ -176,6 +176,74 @@ DEVICE_TEST(Attention, TakesScoresThatWouldOverflow) {
   expect_right(device, call_of(device, f16, {.queries = 20, .keys = 30}, {.scale = 30}));
 }
 
+/// The same tensor with other values, which must be exact in its type.
+void change(TestTensor& tensor, const std::function<double(std::size_t, double)>& value_at) {
+  for (std::size_t k = 0; k < tensor.values.size(); ++k)
+    tensor.values[k] = value_at(k, tensor.values[k]);
+  const Device device = tensor.whole.device();
+  Stream(device).copy(upload_reals(device, tensor.whole.element_type(), tensor.values),
+                      tensor.whole);
+}
+
+/// One tile; and few queries, whose keys are shared out and merged.
+constexpr std::array tiled_and_merged{Sizes{.heads = 2, .key_heads = 1, .queries = 19, .keys = 30},
+                                      Sizes{.queries = 3, .keys = 259}};
+
+Coverage widest_coverage(const Device& device) {
+  return device.properties().is_gpu ? Coverage::configurations : Coverage::algorithms;
+}
+
+DEVICE_TEST(Attention, TakesAnyFiniteScores) {
+  for (const Sizes sizes : tiled_and_merged) {
+    // Each score is 2 or 3 times the scale.
+    for (const float scale : {3e6F, 1.3e9F, 1e38F, -1e38F}) {
+      SCOPED_TRACE(scale);
+      Call c = call_of(device, bf16, sizes, {.scale = scale});
+      change(c.q, [](std::size_t k, double) { return k % 16 == 0 ? 1 : 0; });
+      change(c.k, [](std::size_t k, double) { return 2 + (k / 16 % 5 == 0 ? 1 : 0); });
+      expect_right(device, c, widest_coverage(device));
+    }
+  }
+}
+
+DEVICE_TEST(Attention, AveragesTheLargestValues) {
+  Call c = call_of(device, bf16, tiled_and_merged[0], {.scale = 0.01F});
+  change(c.v, [](std::size_t, double) { return 0x1.8p127; });
+  expect_right(device, c, widest_coverage(device));
+}
+
+DEVICE_TEST(Attention, HiddenKeysAndValuesReachNoResult) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose infinities";
+  for (const Sizes sizes : tiled_and_merged) {
+    Call c = call_of(device, bf16, sizes, {.causal = true});
+    const Expected expected = reference(c);
+    const std::size_t last = c.k.values.size() - 16;
+    change(c.k, [&](std::size_t k, double x) { return k == last ? NAN : x; });
+    change(c.v, [&](std::size_t k, double x) {
+      return k == last + 3 ? INFINITY : k == last + 9 ? NAN : x;
+    });
+    const std::vector<std::string> names =
+        attention_algorithms(device, c.q.tensor, c.k.tensor, c.v.tensor, c.out.tensor, c.options);
+    for (const std::string& name : choose(device, names, widest_coverage(device))) {
+      SCOPED_TRACE(name);
+      c.options.algorithm = name;
+      Stream(device).clear(c.out.whole);
+      attention(device, c.q.tensor, c.k.tensor, c.v.tensor, c.out.tensor, c.options);
+      const Reals found = read_reals(c.out.whole);
+      for (std::size_t k = 0; k < found.size(); ++k) {
+        if (std::cmp_equal(k / 16 % sizes.queries, sizes.queries - 1)) {
+          ASSERT_TRUE(std::isnan(found[k])) << k;
+        } else {
+          ASSERT_NEAR(found[k], expected.results[k],
+                      expected.tolerances[k] + (std::abs(expected.results[k]) * 0x1p-8))
+              << k;
+        }
+      }
+    }
+  }
+}
+
 DEVICE_TEST(Attention, KeepsAnInfiniteValueInTheLastPart) {
   if (!device.properties().target.guarantees.special_values)
     GTEST_SKIP() << "the device may lose infinities";

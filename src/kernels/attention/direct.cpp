@@ -1,42 +1,48 @@
 // A unit for a few results of one query. It shares nothing, and so takes heads of any size.
 
+#include "attention/direct.hpp"
+
+#include <numbers>
+
+#include "accumulator.hpp"
 #include "attention/problem.hpp"
 #include "attention/softmax.hpp"
+#include "limits.hpp"
 
 namespace cubist::kernels {
 namespace {
 
-constexpr int columns_each = 8;
+constexpr int columns_each = DirectAttention::usual_columns;
+constexpr int keys_in_block = 32;
+
+/// The scale is applied where it cannot overflow: before the sum if it is small, else after.
+F32 score_of(const DirectAttention& given, Coordinates query, Coordinates key) {
+  const Bool is_small = abs(given.scale) < 1;
+  const F32 before = select(is_small, given.scale, 1);
+  // Either may be a copy that is padded with zeros.
+  const Index size = min(given.q.shape(3), given.k.shape(3));
+  query.emplace_back();
+  key.emplace_back();
+  Accumulator<F32> sum(0);
+  for (const Index first : range(0, size, product_block)) {
+    for (const Index d : range(first, first + min(size - first, product_block))) {
+      query.back() = key.back() = d;
+      sum.block += cast<F32>(given.q[query]) * before * cast<F32>(given.k[key]);
+    }
+    sum.end_block();
+  }
+  const StrictMath unfused;
+  return sum.value() * select(is_small, 1, given.scale);
+}
+
+F32 exponential(const F32& x) { return weight_of(x * std::numbers::log2e_v<float>, 0); }
 
 void attention_direct(Tensor<const Number> q, Tensor<const Number> k, Tensor<const Number> v,
-                      Tensor<Number> out, std::vector<Divisor> shape, Divisor group, F32 scale,
+                      Tensor<Number> out, std::vector<Divisor> shape, F32 scale,
                       Comptime<bool> causal) {
   const Coordinates at = unflatten(absolute_pos(), shape);
   if_ (at[0] >= out.shape(0)) return;
-  const Index key_head = at[1] / group;
-  const Index first = at[3] * columns_each;
-
-  Vec<F32, columns_each> sums;
-  F32 maximum = lowest_maximum;
-  F32 total;
-  for (const Index key : range(visible_keys(at[2], q.shape(2), k.shape(2), causal))) {
-    F32 score;
-    for (const Index d : range(q.shape(3)))
-      score += cast<F32>(q[{at[0], at[1], at[2], d}]) * cast<F32>(k[{at[0], key_head, key, d}]);
-    score *= scale;
-    const F32 decay = raise_maximum(maximum, score);
-    const F32 weight = weight_of(score, maximum);
-    total = (total * decay) + weight;
-    for (int lane = 0; lane < columns_each; ++lane) {
-      const Index column = min(first + lane, v.shape(3) - 1);
-      sums[lane] = (sums[lane] * decay) + (weight * cast<F32>(v[{at[0], key_head, key, column}]));
-    }
-  }
-  sums *= normaliser_of(total);
-  for (int lane = 0; lane < columns_each; ++lane) {
-    if_ (first + lane < out.shape(3))
-      out[{at[0], at[1], at[2], first + lane}] = cast(out.element_type(), sums[lane]);
-  }
+  DirectAttention{q, k, v, out, scale, causal}.attend({at[0], at[1], at[2]}, at[3] * columns_each);
 }
 
 void run(const Stream& stream, const AttentionProblem& problem) {
@@ -46,10 +52,61 @@ void run(const Stream& stream, const AttentionProblem& problem) {
   const std::uint64_t count = problem.out.size() / problem.value_size * shape[3];
   launch<attention_direct>.doing(problem.work())(
       stream, {.cubes = divide_up(count, units), .units = units}, problem.q, problem.k, problem.v,
-      problem.out, divisors(shape), problem.group(), problem.binary_scale(), problem.causal);
+      problem.out, divisors(shape), problem.scale, problem.causal);
 }
 
 }  // namespace
+
+Bool is_storable(const F32& result, Type type) { return abs(result) <= largest_float(type); }
+
+void DirectAttention::attend(const Coordinates& row, const Index& first, int columns) const {
+  const Index key_head = row[1] / (q.shape(1) / k.shape(1));
+  const Index keys = visible_keys(row[2], q.shape(2), k.shape(2), causal);
+  // A power of two that keeps the weights' total below 1, so that finite values have a finite sum.
+  const F32 damping = bit_cast<F32>((125 - bit_width(keys)) << 23);
+  const Type lanes = type_of<F32>.with_width(columns);
+
+  Accumulator sums(Vec<F32>(lanes, 0));
+  Accumulator<F32> total(0);
+  F32 maximum = std::numeric_limits<float>::lowest();
+  for (const Index start : range(0, keys, keys_in_block)) {
+    for (const Index key : range(start, start + min(keys - start, keys_in_block))) {
+      const F32 score = score_of(*this, row, {row[0], key_head, key});
+      if_ (score - maximum > maximum_slack) {
+        const F32 decay = exponential(maximum - score);
+        sums.scale(decay);
+        total.scale(decay);
+        maximum = score;
+      }
+      const F32 weight = exponential(score - maximum) * damping;
+      total.block += weight;
+      for (int lane = 0; lane < columns; ++lane) {
+        const Index column = min(first + lane, out.shape(3) - 1);
+        sums.block[lane] += weight * cast<F32>(v[{row[0], key_head, key, column}]);
+      }
+    }
+    sums.end_block();
+    total.end_block();
+    if_ (all(isnan(sums.total))) break;
+  }
+
+  const Vec<F32> sum = sums.value();
+  const Vec<F32> mean = sum * quick_normaliser_of(total.value());
+  const double largest = largest_float(out.element_type());
+  const Vec<F32> results = select(isfinite(sum), clamp(mean, -largest, largest), mean);
+  for (int lane = 0; lane < columns; ++lane) {
+    if_ (first + lane < out.shape(3))
+      out[{row[0], row[1], row[2], first + lane}] = cast(out.element_type(), results[lane]);
+  }
+}
+
+void DirectAttention::attend_rows(const Index& count,
+                                  const std::function<Coordinates(const Index&)>& row_at,
+                                  const Index& member, int units) const {
+  const Index runs = (out.shape(3) + (usual_columns - 1)) / usual_columns;
+  for (const Index task : range(member, count * runs, Index(units)))
+    attend(row_at(task / runs), task % runs * usual_columns);
+}
 
 void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& /*device*/,
                             AttentionOffers& offers) {

@@ -18,55 +18,73 @@ struct Partial {
   F32 sum;
 };
 
-Partial merged(const std::vector<Partial>& partials) {
-  Partial all;
-  for (const Partial& one : partials) all.maximum = max(all.maximum, one.maximum);
+Partial merged(const std::vector<Partial>& partials, const F32& maximum) {
+  Partial all{maximum, 0, 0};
   for (const Partial& one : partials) {
-    const F32 weight = weight_of(one.maximum, all.maximum);
+    const F32 weight = weight_of(one.maximum, maximum);
     all.total += one.total * weight;
     all.sum += one.sum * weight;
   }
   return all;
 }
 
+F32 highest_of(const std::vector<Partial>& partials) {
+  F32 highest = lowest_maximum;
+  for (const Partial& one : partials) highest = max(highest, one.maximum);
+  return highest;
+}
+
 /// A unit loads so many parts before it uses any, so that it waits for memory only once.
 constexpr std::uint64_t parts_at_once = 8;
 
 /// A cube for some columns of one row. Its units share out the parts, and then one merges theirs.
-void merge_parts(Slice<const F32> results, Slice<const F32> log_totals, Tensor<Number> out,
-                 std::vector<Divisor> grid) {
+void merge_parts(Slice<const F32> results, Slice<const Vec<F32, 2>> totals, Tensor<Number> out,
+                 std::vector<Divisor> grid, Tensor<const Number> q, Tensor<const Number> k,
+                 Tensor<const Number> v, F32 scale, Comptime<bool> causal) {
   start_early();
   const Extent units = cube_shape();
   Coordinates at = unflatten(cube_pos(), grid);
   const Index row = cube_pos() / grid[3];
   const Index rows = cube_count() / grid[3];
-  const Index parts = log_totals.size() / rows;
+  const Index parts = totals.size() / rows;
   at[3] = (at[3] * units.x) + unit_pos_x();
   const Index column = min(at[3], out.shape(3) - 1);
 
-  Partial own;
+  F32 maximum = lowest_maximum;
+  Accumulator running(Vec<F32, 2>(0));  // the total and the sum
   for (const Index first : range(unit_pos_y(), parts, parts_at_once * units.y)) {
-    std::vector<Partial> partials{own};
-    for (std::uint64_t k = 0; k < parts_at_once; ++k) {
-      const Index part = first + (k * units.y);
+    std::vector<Partial> partials;
+    for (std::uint64_t step = 0; step < parts_at_once; ++step) {
+      const Index part = first + (step * units.y);
       const Index line = (min(part, parts - 1) * rows) + row;
-      partials.push_back({select(part < parts, log_totals[line], hidden_score), 1,
-                          select(part < parts, results[(line * out.shape(3)) + column], 0)});
+      const Vec<F32, 2> state = totals[line];
+      partials.push_back(
+          {state[0], select(part < parts, state[1], 0),
+           select(part < parts, results[(line * out.shape(3)) + column] * state[1], 0)});
     }
-    own = merged(partials);
+    running.scale(raise_maximum_lazily(maximum, highest_of(partials)));
+    const Partial block = merged(partials, maximum);
+    running.block += Vec<F32, 2>(block.total, block.sum);
+    running.end_block();
   }
 
+  const Vec<F32, 2> own = running.value();
   const auto states = shared<Vec<F32, 4>>(units.volume());
-  states[unit_pos()] = Vec<F32, 4>(own.maximum, own.total, own.sum, 0);
+  states[unit_pos()] = Vec<F32, 4>(maximum, own[0], own[1], 0);
   sync_cube();
   if_ ((unit_pos_y() != 0) | (at[3] != column)) return;
-  std::vector<Partial> partials{own};
+  std::vector<Partial> partials{{maximum, own[0], own[1]}};
   for (std::uint64_t other = 1; other < units.y; ++other) {
     const Vec<F32, 4> state = states[unit_pos_x() + (other * units.x)];
     partials.push_back({state[0], state[1], state[2]});
   }
-  const Partial all = merged(partials);
-  out[at] = cast(out.element_type(), all.sum * normaliser_of(all.total));
+  const Partial all = merged(partials, highest_of(partials));
+  const F32 result = all.sum * normaliser_of(all.total);
+  if_ (is_storable(result, out.element_type()) & (all.maximum > lowest_maximum)) {
+    out[at] = cast(out.element_type(), result);
+  } else {
+    DirectAttention{q, k, v, out, scale, causal}.attend({at[0], at[1], at[2]}, column, 1);
+  }
 }
 
 }  // namespace
@@ -96,11 +114,15 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
                            .k = with_aligned_rows(stream, problem.k),
                            .v = with_aligned_rows(stream, problem.v),
                            .out = problem.out,
-                           .log_totals = std::nullopt,
+                           .totals = std::nullopt,
                            .grid = divisors({problem.batches, problem.key_heads, runs, row_tiles}),
                            .group = problem.group(),
                            .keys_each = keys_each,
+                           .spill = tiling.held == Element::f32
+                                        ? Spill::for_length(keys_each / tiling.ways)
+                                        : std::nullopt,
                            .scale = problem.binary_scale(),
+                           .plain_scale = problem.scale,
                            .causal = problem.causal,
                            .is_padded = std::cmp_not_equal(problem.size, tiling.size) ||
                                         std::cmp_not_equal(problem.value_size, tiling.value_size),
@@ -110,17 +132,18 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
 
   const std::uint64_t rows = problem.out.size() / problem.value_size;
   const AnyBuffer results = stream.empty(type_of<F32>, parts * problem.out.size());
-  const Buffer<float> log_totals = stream.empty<float>(parts * rows);
+  const Buffer<float> totals = stream.empty<float>(2 * parts * rows);
   const std::uint64_t batches = parts * problem.batches;
   arguments.out = AnyTensor(results, {batches, problem.heads, problem.queries, problem.value_size});
-  arguments.log_totals.emplace(log_totals, Dimensions{batches, problem.heads, problem.queries});
+  arguments.totals.emplace(totals, Dimensions{batches, problem.heads, problem.queries, 2});
   launch_kernel(cubes * runs, arguments);
 
   const Extent units{16, std::min(device.target.max_units / 16, parts > 2 * parts_at_once ? 8 : 2)};
   Dimensions grid = problem.out.shape();
   grid[3] = divide_up(problem.value_size, units.x);
   launch_unchecked<merge_parts>(stream, {.cubes = rows * grid[3], .units = units}, results,
-                                log_totals, problem.out, divisors(grid));
+                                totals.vectorized(2), problem.out, divisors(grid), problem.q,
+                                problem.k, problem.v, problem.scale, problem.causal);
 }
 
 // The last rows see the most keys, so their cubes start first.
@@ -176,6 +199,15 @@ Index FlashCube::end_of_keys(const Index& row) const {
              first_key_ + arguments_.keys_each);
 }
 
+void FlashCube::redo(const Index& first, int rows, const Index& member, int units) const {
+  const FlashArguments& given = arguments_;
+  const Index all_rows = (given.q.shape(2) * given.group.value()) - first_row_;
+  DirectAttention{given.q, given.k, given.v, given.out, given.plain_scale, given.causal}
+      .attend_rows(
+          min(all_rows - min(first, all_rows), rows),
+          [&](const Index& row) { return position(at_[0], first + row); }, member, units);
+}
+
 void FlashCube::store(const Index& way, const Index& row, const Index& column,
                       const F32& result) const {
   const Tensor<Number>& out = arguments_.out;
@@ -188,11 +220,12 @@ void FlashCube::store(const Index& way, const Index& row, const Index& column,
 
 void FlashCube::store_total(const Index& way, const Index& row, const F32& maximum,
                             const F32& total) const {
-  if (!arguments_.log_totals) return;
-  if_ (exists(row)) {
-    (*arguments_.log_totals)[position(batch_of(way), row)] =
-        select(total == 0, hidden_score, maximum + log2(total));
-  }
+  if (is_whole()) return;
+  Coordinates at = position(batch_of(way), row);
+  at.emplace_back();
+  const Index place = arguments_.totals->layout().offset(at) / 2;
+  if_ (exists(row))
+    arguments_.totals->data().as<Vec<F32, 2>>()[place] = Vec<F32, 2>(maximum, total);
 }
 
 }  // namespace cubist::kernels

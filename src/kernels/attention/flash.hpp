@@ -6,6 +6,8 @@
 // fastest. Where rows are few, as in decoding, the keys are cut into *parts*, each with results of
 // its own, which a second kernel merges.
 
+#include "accumulator.hpp"
+#include "attention/direct.hpp"
 #include "attention/problem.hpp"
 #include "attention/softmax.hpp"
 #include "cubist/kernels/tile_stream.hpp"
@@ -31,12 +33,14 @@ struct FlashArguments {
   Tensor<const Number> q;
   Tensor<const Number> k;
   Tensor<const Number> v;
-  Tensor<Number> out;  ///< With several parts, they are further batches.
-  std::optional<Tensor<F32>> log_totals;
-  std::vector<Divisor> grid;  ///< Batches, key heads, runs of keys and tiles of rows.
+  Tensor<Number> out;                 ///< With several parts, they are further batches.
+  std::optional<Tensor<F32>> totals;  ///< Of the parts: a maximum and a total for each row.
+  std::vector<Divisor> grid;          ///< Batches, key heads, runs of keys and tiles of rows.
   Divisor group;
   Index keys_each;
-  F32 scale;
+  std::optional<Spill> spill;
+  F32 scale;  ///< For `exp2`.
+  F32 plain_scale;
   Comptime<bool> causal;
   Comptime<bool> is_padded;  ///< Whether the heads are shorter than the tiling's.
   Comptime<FlashTiling> tiling;
@@ -72,6 +76,11 @@ class FlashCube {
   [[nodiscard]] Number query(const Index& row, const Index& column) const;
   /// The first key that is hidden from a row. It grows with the row.
   [[nodiscard]] Index end_of_keys(const Index& row) const;
+
+  /// Whether its results are final. Doubtful rows are then to be redone, and not stored.
+  [[nodiscard]] bool is_whole() const { return !arguments_.totals; }
+  /// Stores rows by `DirectAttention::attend_rows`.
+  void redo(const Index& first, int rows, const Index& member, int units) const;
 
   void store(const Index& way, const Index& row, const Index& column, const F32& result) const;
   /// Called once for each way and row.

@@ -63,23 +63,44 @@ class PlaneRows {
     }
   }
 
-  void finish() const {
+  void finish() {
     const std::vector<F32> totals = row_sum(totals_);
     std::vector<F32> factors;
     factors.reserve(totals.size());
     for (const F32& total : totals) factors.push_back(normaliser_of(total));
+    for (Sums& sums : sums_) {
+      for (int k = 0; k < sums.size(); ++k) sums[k] *= factors[sums.held_row(k)];
+    }
+    if (!cube_.is_whole()) return store(totals);
+    if_ (plane_all(is_sound())) {
+      store(totals);
+    } else {
+      cube_.redo(first_, piece, unit_pos_plane(), target().plane_size);
+    }
+  }
+
+ private:
+  [[nodiscard]] Bool is_sound() const {
+    Bool holds = true;
+    for (const F32& maximum : maxima_) holds &= maximum > lowest_maximum;
+    for (const Sums& results : sums_) {
+      for (int k = 0; k < results.size(); ++k) holds &= is_storable(results[k], type_);
+    }
+    return holds;
+  }
+
+  void store(const std::vector<F32>& totals) const {
     for (std::size_t k = 0; k < sums_.size(); ++k) {
       int element = 0;
-      sums_[k].for_each([&](const F32& sum, const Index& row, const Index& column) {
+      sums_[k].for_each([&](const F32& result, const Index& row, const Index& column) {
         const int held = totals_.held_row(element++);
-        cube_.store(way_, first_ + row, column + (k * piece), sum * factors[held]);
+        cube_.store(way_, first_ + row, column + (k * piece), result);
         if (k != 0) return;
         if_ (column == 0) cube_.store_total(way_, first_ + row, maxima_[held], totals[held]);
       });
     }
   }
 
- private:
   [[nodiscard]] Sums score(const StagedTile& keys, const Index& line) const {
     Sums scores(accumulator, piece, keys_);
     for (std::size_t k = 0; k < queries_.size(); ++k) {
@@ -87,6 +108,7 @@ class PlaneRows {
       features.load(keys.from(line, k * piece), keys.stride(), MatrixOrder::column_major);
       multiply_accumulate(scores, queries_[k], features);
     }
+    const StrictMath unfused;  // or the highest score would not be its own maximum
     for (int k = 0; k < scores.size(); ++k) scores[k] *= scale_;
     return scores;
   }
@@ -105,15 +127,17 @@ class PlaneRows {
     for (Sums& sums : sums_) {
       for (int k = 0; k < sums.size(); ++k) sums[k] *= decays[sums.held_row(k)];
     }
-    // Any element of a row's total serves, so long as this unit holds it.
-    std::vector<int> total_of(decays.size());
-    for (int k = 0; k < totals_.size(); ++k) total_of[totals_.held_row(k)] = k;
-    for (std::size_t row = 0; row < decays.size(); ++row) totals_[total_of[row]] *= decays[row];
+    std::vector<F32> of_tile(decays.size());
     for (int k = 0; k < scores.size(); ++k) {
       const int row = scores.held_row(k);
       scores[k] = weight_of(scores[k], maxima_[row]);
-      totals_[total_of[row]] += scores[k];
+      of_tile[row] += scores[k];
     }
+    // Any element of a row's total serves, so long as this unit holds it.
+    std::vector<int> total_of(decays.size());
+    for (int k = 0; k < totals_.size(); ++k) total_of[totals_.held_row(k)] = k;
+    for (std::size_t row = 0; row < decays.size(); ++row)
+      totals_[total_of[row]] = (totals_[total_of[row]] * decays[row]) + of_tile[row];
   }
 
   const FlashCube& cube_;

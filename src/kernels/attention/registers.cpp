@@ -20,7 +20,8 @@ struct Row {
   std::vector<Four> query;
   std::vector<Four> sums;
   F32 maximum = lowest_maximum;
-  F32 total;
+  Accumulator<F32> total{0};
+  F32 decay = 1;  ///< Of the sums, since they were last spilled.
   Index end_of_keys;
 };
 
@@ -33,7 +34,11 @@ class Team {
         member_(unit_pos() % teams.units),
         way_(unit_pos() / teams.units % tiling_.ways),
         first_row_(unit_pos() / teams.units / tiling_.ways * teams.rows),
-        rows_(teams.rows) {
+        rows_(teams.rows),
+        type_(arguments.q.element_type()) {
+    if (arguments.spill)
+      spilled_.emplace(*arguments.spill,
+                       local<Four>(teams.rows * tiling_.value_size / 4 / teams.units));
     for (int r = 0; r < teams.rows; ++r) {
       Row& row = rows_[r];
       row.query.resize(tiling_.size / 4 / teams.units);
@@ -55,22 +60,78 @@ class Team {
           rows_[r].sums[k] = multiply_add(weights[r][key], value, rows_[r].sums[k]);
       });
     };
-    if (stride == tiling_.keys) return absorb_from(way_ * teams_.keys);
-    for (const Index line : range(0, tiling_.keys, stride))
-      absorb_from(line + (way_ * teams_.keys));
+    if (stride == tiling_.keys) {
+      absorb_from(way_ * teams_.keys);
+    } else {
+      for (const Index line : range(0, tiling_.keys, stride))
+        absorb_from(line + (way_ * teams_.keys));
+    }
+    end_blocks(first_key / tiling_.keys);
   }
 
-  void finish() const {
-    for (int r = 0; r < teams_.rows; ++r) {
-      const Row& row = rows_[r];
-      const F32 factor = normaliser_of(row.total);
-      for (int k = 0; std::cmp_less(k, 4 * row.sums.size()); ++k)
-        cube_.store(way_, first_row_ + r, column(k), row.sums[k / 4][k % 4] * factor);
-      if_ (member_ == 0) cube_.store_total(way_, first_row_ + r, row.maximum, row.total);
+  void finish() {
+    if (spilled_) for_each_spilled([](const Four& total, Four& sum) { sum += total; });
+    for (Row& row : rows_) {
+      const F32 factor = normaliser_of(row.total.value());
+      for (Four& sum : row.sums) sum *= factor;
+    }
+    if (!cube_.is_whole()) return store();
+    if_ (is_sound()) {
+      store();
+    } else {
+      cube_.redo(first_row_, teams_.rows, member_, teams_.units);
     }
   }
 
  private:
+  void end_blocks(const Index& tile) {
+    constexpr int steps_in_block = 32;
+    const int keys = tiling_.keys / tiling_.ways;
+    const auto ends = [&](int tiles) { return tile % tiles == tiles - 1; };
+    if_ (ends(std::max(steps_in_block * teams_.keys / keys, 1))) {
+      for (Row& row : rows_) row.total.end_block();
+    }
+    if (!spilled_) return;
+    if_ (ends(product_block / keys)) for_each_spilled(carry<Four>);
+  }
+
+  /// Brings each total up to date first.
+  template <class Visit>
+  void for_each_spilled(const Visit& visit) {
+    std::size_t place = 0;
+    for (Row& row : rows_) {
+      for (Four& sum : row.sums) {
+        Four total = (*spilled_)[place] * row.decay;
+        visit(total, sum);
+        (*spilled_)[place++] = total;
+      }
+      row.decay = 1;
+    }
+  }
+
+  /// The same for the whole team.
+  [[nodiscard]] Bool is_sound() const {
+    Bool holds = true;
+    for (const Row& row : rows_) {
+      holds &= row.maximum > lowest_maximum;
+      for (int k = 0; std::cmp_less(k, 4 * row.sums.size()); ++k)
+        holds &= is_storable(row.sums[k / 4][k % 4], type_);
+    }
+    U32 in_team = cast<U32>(holds);
+    for (int distance = 1; distance < teams_.units; distance *= 2)
+      in_team &= plane_shuffle_xor(in_team, distance);
+    return in_team != 0;
+  }
+
+  void store() const {
+    for (int r = 0; r < teams_.rows; ++r) {
+      const Row& row = rows_[r];
+      for (int k = 0; std::cmp_less(k, 4 * row.sums.size()); ++k)
+        cube_.store(way_, first_row_ + r, column(k), row.sums[k / 4][k % 4]);
+      if_ (member_ == 0) cube_.store_total(way_, first_row_ + r, row.maximum, row.total.value());
+    }
+  }
+
   /// Of this unit's `k`th feature.
   [[nodiscard]] Index column(int k) const {
     return (member_ * 4) + ((k / 4 * 4 * teams_.units) + (k % 4));
@@ -112,10 +173,12 @@ class Team {
       scores[key] = select(first_key + key < row.end_of_keys, scores[key], hidden_score);
       highest = max(highest, scores[key]);
     }
-    const F32 decay = raise_maximum(row.maximum, highest);
+    const F32 decay = raise_maximum_lazily(row.maximum, highest);
     for (int key = 0; key < scores.width(); ++key)
       scores[key] = weight_of(scores[key], row.maximum);
-    row.total = (row.total * decay) + lane_sum(scores);
+    row.total.scale(decay);
+    row.total.block += lane_sum(scores);
+    row.decay *= decay;
     for (Four& sum : row.sums) sum *= decay;
   }
 
@@ -126,6 +189,8 @@ class Team {
   Index way_;
   Index first_row_;
   std::vector<Row> rows_;
+  Type type_;
+  std::optional<SpilledTotals<Four>> spilled_;
 };
 
 void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {

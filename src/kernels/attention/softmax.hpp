@@ -7,9 +7,14 @@
 namespace cubist::kernels {
 
 // Both are finite, since a shading language may assume that every value is. A hidden score is so
-// far below the lowest maximum that its weight is 0 even in a row with no other.
+// far below the lowest maximum that its weight is 0 even in a row with no other. A row that ends
+// with that maximum is left to `DirectAttention`.
 inline constexpr float hidden_score = -2e38F;
 inline constexpr float lowest_maximum = -1e38F;
+
+/// Each rescaling rounds all the earlier sums. Those to `F32` precision therefore keep a maximum
+/// until a score exceeds it by this, so that what has been rounded often has also faded.
+inline constexpr float maximum_slack = 1;
 
 /// `2^(score - maximum)`.
 inline F32 weight_of(const F32& score, const F32& maximum) {
@@ -24,8 +29,25 @@ inline F32 raise_maximum(F32& maximum, const F32& score) {
   return weight_of(before, maximum);
 }
 
+/// The same, by no less than `maximum_slack`.
+inline F32 raise_maximum_lazily(F32& maximum, const F32& score) {
+  const F32 before = maximum;
+  maximum = select(score - maximum > maximum_slack, score, maximum);
+  return weight_of(before, maximum);
+}
+
 /// What a row's weighted sums are multiplied by at the end.
 inline F32 normaliser_of(const F32& total) { return select(total == 0, 0, 1 / total); }
+
+/// The same to 2 ULP. An exact division may be a call, which would serialise warpgroups' products.
+inline F32 quick_normaliser_of(const F32& total) {
+  const FastMath quick_division({.reassociate = false,
+                                 .assume_finite = false,
+                                 .ignore_zero_sign = true,
+                                 .reciprocal = true,
+                                 .approximate = true});
+  return normaliser_of(total);
+}
 
 /// How many keys a query sees.
 inline Index visible_keys(const Index& query, const Index& queries, const Index& keys,

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "attention/direct.hpp"
 #include "attention/problem.hpp"
 #include "attention/softmax.hpp"
 #include "cubist/kernels/box_writer.hpp"
@@ -14,6 +15,7 @@ namespace cubist::kernels {
 namespace {
 
 constexpr int own_queries = 64;
+constexpr int plane_queries = own_queries / 4;
 
 struct Plan {
   int consumers;
@@ -37,6 +39,7 @@ struct Arguments {
   Tensor<const Number> v;
   Tensor<Number> out;
   F32 scale;  ///< Positive, and for `exp2`.
+  F32 plain_scale;
   /// Whether a job is a tile and the one opposite. Under a causal mask, those all take as long.
   Bool pairs_tiles;
 };
@@ -61,14 +64,16 @@ class Rows {
       const F32 highest =
           across_row(max(top[0], top[1]), [](const F32& a, const F32& b) { return max(a, b); });
       correction_[row] = raise_maximum(maximum_[row], highest * scale_);
-      total_[row] *= correction_[row];
     }
+    std::array<F32, 2> of_block;
     for (int k = 0; k < scores.size(); ++k) {
       for (int lane = 0; lane < 2; ++lane) {
         scores[k][lane] = weight_of(scores[k][lane] * scale_, maximum_[k % 2]);
-        total_[k % 2] += scores[k][lane];
+        of_block[k % 2] = k < 2 && lane == 0 ? scores[k][lane] : of_block[k % 2] + scores[k][lane];
       }
     }
+    for (int row = 0; row < 2; ++row)
+      total_[row] = (total_[row] * correction_[row]) + of_block[row];
   }
 
   /// Brings sums of earlier weights up to date with the latest maximum.
@@ -77,9 +82,14 @@ class Rows {
   }
 
   [[nodiscard]] F32 normaliser(int row) const {
-    const FastMath quick_division(
-        {.ignore_zero_sign = true, .reciprocal = true, .approximate = true});
-    return normaliser_of(across_row(total_[row], [](const F32& a, const F32& b) { return a + b; }));
+    return quick_normaliser_of(
+        across_row(total_[row], [](const F32& a, const F32& b) { return a + b; }));
+  }
+
+  /// The scaling of a score is fused with the subtraction of the rounded maximum, so the highest
+  /// weight is near 1 only while that rounding is small.
+  [[nodiscard]] Bool has_sound_weights() const {
+    return max(abs(maximum_[0]), abs(maximum_[1])) <= 0x1p22F;
   }
 
  private:
@@ -257,13 +267,31 @@ class Cube {
     warpgroup_wait();
     values_.release();
 
-    WarpgroupMatrix<Number> strip(type_, writer.columns());
-    for (int column = 0; column < sums.columns(); column += strip.columns()) {
-      for (int k = 0; k < strip.size(); ++k) {
-        strip[k] = cast(type_, sums[(column / 4) + k] * normalisers[k % 2]);
-      }
-      writer.write(given_.out, {tile.batch, tile.head, first_query, column}, strip);
+    std::array<Bool, 2> is_sound{rows.has_sound_weights(), true};
+    for (int k = 0; k < sums.size(); ++k) {
+      sums[k] *= normalisers[k % 2];
+      for (int lane = 0; lane < 2; ++lane) is_sound[lane] &= is_storable(sums[k][lane], type_);
     }
+    if_ (plane_all(is_sound[0] & is_sound[1])) {
+      WarpgroupMatrix<Number> strip(type_, writer.columns());
+      for (int column = 0; column < sums.columns(); column += strip.columns()) {
+        for (int k = 0; k < strip.size(); ++k) strip[k] = cast(type_, sums[(column / 4) + k]);
+        writer.write(given_.out, {tile.batch, tile.head, first_query, column}, strip);
+      }
+    } else {
+      redo(tile, first_query + (plane_pos() % 4 * plane_queries));
+    }
+  }
+
+  /// This plane's rows.
+  void redo(const Tile& tile, const Index& first) const {
+    const Index queries = given_.q.shape(2);
+    const auto row_at = [&](const Index& row) {
+      return Coordinates{tile.batch, tile.head, first + row};
+    };
+    DirectAttention{given_.q, given_.k, given_.v, given_.out, given_.plain_scale, shape_.causal}
+        .attend_rows(min(queries - min(first, queries), plane_queries), row_at, unit_pos_plane(),
+                     target().plane_size);
   }
 
   const Arguments& given_;
@@ -301,7 +329,7 @@ void run(const Plan& plan, const Stream& stream, const AttentionProblem& problem
   launch_unchecked<attention_warpgroups>.doing(problem.work())(
       stream, {.cubes = std::min(jobs, processors), .units = warpgroup_dim * (plan.consumers + 1)},
       {readable(problem.q), readable(problem.k), readable(problem.v), problem.out,
-       problem.binary_scale(), pairs_tiles},
+       problem.binary_scale(), problem.scale, pairs_tiles},
       Shape{plan, whole_panels(problem.size), whole_panels(problem.value_size), problem.causal});
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+// Attention by single units, straight from the tensors. It is right for any finite scores, and
+// reads nothing that is hidden, so the tiled algorithms fall back on it.
+//
+// They multiply a hidden value by a weight of 0, which gives NaN if it is infinite, and their
+// scores may overflow. Each tests its results before it stores them, and redoes doubtful rows here.
+
+#include "cubist/cubist.hpp"
+
+namespace cubist::kernels {
+
+/// Whether a result is finite, and stays so as that type.
+Bool is_storable(const F32& result, Type type);
+
+struct DirectAttention {
+  /// The results that a unit finds at once.
+  static constexpr int usual_columns = 8;
+
+  /// Stores some results of the row at `{batch, head, query}`, from the column `first`.
+  void attend(const Coordinates& row, const Index& first, int columns = usual_columns) const;
+  /// Stores `count` whole rows, which `units` units share out. This one is `member` among them.
+  void attend_rows(const Index& count, const std::function<Coordinates(const Index&)>& row_at,
+                   const Index& member, int units) const;
+
+  const Tensor<const Number>& q;
+  const Tensor<const Number>& k;
+  const Tensor<const Number>& v;
+  const Tensor<Number>& out;
+  F32 scale;
+  bool causal;
+};
+
+}  // namespace cubist::kernels
