@@ -1,5 +1,8 @@
 // What the library does with tensors that are empty, or wrong.
 
+#include <random>
+#include <set>
+
 #include "kernels/placed.hpp"
 
 namespace cubist::test {
@@ -27,6 +30,73 @@ DEVICE_TEST(Arguments, EmptyTensorsLaunchNothing) {
     expect_values(floats.read(), {});
   }
   EXPECT_EQ(device.statistics().kernels_compiled, compiled);
+}
+
+/// The offset of each of a tensor's bytes.
+std::vector<std::size_t> bytes_of(const AnyTensor& tensor) {
+  const std::size_t each = tensor.element_type().bytes();
+  std::vector<std::size_t> bytes(tensor.size() * each);
+  for (std::size_t k = 0; k < bytes.size(); ++k) {
+    bytes[k] = tensor.buffer().offset_bytes() + (k % each);
+    std::size_t rest = k / each;
+    for (int axis = 0; axis < tensor.rank(); rest /= tensor.shape()[axis++])
+      bytes[k] += rest % tensor.shape()[axis] * tensor.strides()[axis] * each;
+  }
+  return bytes;
+}
+
+// The axis is wrong too, which is found later, so no call launches anything.
+TEST(Arguments, OutputsAreRefusedExactlyIfTheyOverlap) {
+  const Device device = Device::open("cpu");
+  const AnyBuffer memory = device.zeros<float>(512);
+  std::mt19937 random(1);
+  std::array<int, 2> outcomes{};
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Dimensions shape{1 + (random() % 4), 1 + (random() % 3), 1 + (random() % 3)};
+    const auto tensor = [&](const AnyBuffer& buffer) {
+      return AnyTensor(buffer.subbuffer(random() % 24, 400), shape,
+                       {random() % 24, random() % 24, random() % 24});
+    };
+    const AnyTensor keys = tensor(memory);
+    const AnyTensor values = tensor(memory.reinterpreted({u16}));
+    std::set<std::size_t> distinct;
+    for (const AnyTensor& output : {keys, values})
+      std::ranges::copy(bytes_of(output), std::inserter(distinct, distinct.end()));
+    const bool overlaps = distinct.size() < keys.size() * 6;
+    ++outcomes[overlaps ? 1 : 0];
+    expect_error(ErrorKind::invalid_argument, {overlaps ? "own" : "there is no axis 3"},
+                 [&] { sort_pairs(device, keys, values, keys, values, {.axis = 3}); });
+  }
+  EXPECT_THAT(outcomes, testing::Each(testing::Gt(200)));
+}
+
+DEVICE_TEST(Arguments, CountsAreRefusedOnlyIfTheyOverflow) {
+  const auto flags = [&](int count) {
+    std::vector<bool> all(300);
+    std::fill_n(all.begin(), count, true);
+    return AnyTensor(device.upload(all), {300});
+  };
+  const std::array<std::function<double(int)>, 3> counters{[&](int count) {
+                                                             const Placed bins(device, u8, {2});
+                                                             histogram(device, flags(count), bins);
+                                                             return bins.read().back();
+                                                           },
+                                                           [&](int count) {
+                                                             const Placed total(device, u8, {});
+                                                             reduce(device, flags(count), total,
+                                                                    Reduction::sum);
+                                                             return total.read().back();
+                                                           },
+                                                           [&](int count) {
+                                                             const Placed sums(device, u8, {300});
+                                                             scan(device, flags(count), sums);
+                                                             return sums.read().back();
+                                                           }};
+  for (const auto& count : counters) {
+    EXPECT_EQ(count(255), 255);
+    EXPECT_THAT([&] { count(256); }, testing::ThrowsMessage<Error>(testing::HasSubstr(
+                                         "a count is 256, but the output holds U8")));
+  }
 }
 
 TEST(Arguments, ErrorsShowTheShapeAndTheAxis) {
@@ -58,6 +128,21 @@ TEST(Arguments, ErrorsShowTheShapeAndTheAxis) {
       {"would be combined as I32", [&] { scan(device, a, a, {add, 0}); }},
       {"is I64 {4, 8}, but would be combined as I32",
        [&] { scan(device, empty(device, {i64}, {4, 8}), a, {add, 0}); }},
+      {"as I32, the type of the identity, which cannot hold it: write the identity as in "
+       "std::uint32_t{0}",
+       [&] { scan(device, empty(device, {u32}, {4, 8}), a, {add, 0}); }},
+      {"is I32 {4, 8}, but would be combined as U64",
+       [&] { scan(device, ints, a, {add, std::uint64_t{0}}); }},
+      {"is I32 {4, 8}, but would be combined as F32",
+       [&] { scan(device, ints, ints, {add, 0.0F}); }},
+      {"is F64 {4, 8}, but would be combined as F32",
+       [&] { scan(device, empty(device, {f64}, {4, 8}), a, {add, 0.0F}); }},
+      {"is BF16 {4, 8}, but would be combined as F16",
+       [&] { scan(device, empty(device, {bf16}, {4, 8}), a, {add, half(0.0F)}); }},
+      {"with strides {4, 1}, so it overlaps itself",
+       [&] { softmax(device, a, {a->buffer(), {4, 8}, {4, 1}}); }},
+      {"cannot hold the numbers from 0",
+       [&] { random_uniform(device, {}, empty(device, {f16}, {8}), {.high = 1e6}); }},
       {"permute: there is no axis -3 in the shape {4, 8}", [&] { permute(device, a, {-3, 0}); }},
       {"must be sum, product, min or max", [&] { scan(device, a, a, Reduction::mean); }},
       {"scan: the output is F32 {4, 9}, but must have the shape {4, 8}",

@@ -1,6 +1,7 @@
 // Random numbers, against the published vectors and a plain Philox.
 
 #include <numbers>
+#include <set>
 
 #include "kernels/placed.hpp"
 
@@ -59,6 +60,39 @@ DEVICE_TEST(Random, BitsDependOnlyOnThePosition) {
   const Buffer<std::uint64_t> wide = device.empty<std::uint64_t>(3);
   kernels::random_bits(device, source, {wide, {3}});
   expect_values(read({AnyBuffer(wide).reinterpreted({u32}), {6}}), plain_words(6));
+}
+
+DEVICE_TEST(Random, ReplaysContinueASourceOnTheDevice) {
+  const Stream stream = Stream::create(device);
+  const kernels::DeviceRandomSource numbers(device, source);
+  const Placed out(device, u32, {40});
+  const Graph graph = Graph::capture(stream, [&] { kernels::random_bits(stream, numbers, out); });
+  const Values words = plain_words(120);
+  for (auto first = words.begin(); first != words.end(); first += 40) {
+    graph.replay(stream);
+    expect_values(out.read(), {first, first + 40});
+  }
+  EXPECT_EQ(numbers.read().first_block, source.first_block + 30);
+  numbers.write(stream, source);
+  graph.replay(stream);
+  expect_values(out.read(), plain_words(40));
+}
+
+DEVICE_TEST(Random, ReplaysOfASourceOnTheHostDiffer) {
+  const Stream stream = device;
+  const Placed out(device, u32, {2, 40});
+  const Graph graph = Graph::capture(stream, [&] {
+    kernels::random_bits(stream, kernels::random_bits(stream, source, out->slice(0, 0, 1)),
+                         out->slice(0, 1, 1));
+  });
+  std::set<double> seen;
+  for (int replay = 0; replay < 3; ++replay) {
+    graph.replay(stream);
+    const Values words = out.read();
+    if (replay == 0) expect_values(words, plain_words(80));
+    seen.insert(words.begin(), words.end());
+  }
+  EXPECT_EQ(seen.size(), 240U);
 }
 
 DEVICE_TEST(Random, Uniform) {

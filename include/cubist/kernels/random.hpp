@@ -22,12 +22,32 @@ struct RandomSource {
   std::uint64_t first_block = 0;
 };
 
-// Each of these gives the source that follows the blocks it has used. A block makes four elements,
-// or two of 64 bits.
+/// A `RandomSource` in a device's memory, which each fill moves on as it runs. So each replay of a
+/// graph continues the sequence. Copies of it share that memory.
+class CUBIST_API DeviceRandomSource {
+ public:
+  DeviceRandomSource(const Device& device, const RandomSource& first);
+
+  /// Waits for earlier fills, and gives the source that follows them.
+  [[nodiscard]] RandomSource read() const;
+  /// Starts again from there, after earlier fills.
+  void write(const Stream& stream, const RandomSource& source) const;
+  /// The seed, the sequence and the next block, low words first.
+  [[nodiscard]] const Buffer<std::uint32_t>& words() const { return words_; }
+
+ private:
+  Buffer<std::uint32_t> words_;
+};
+
+// A block makes four elements, or two of 64 bits. With a `RandomSource`, each of these gives the
+// one that follows the blocks it has used. In a graph, the first replay draws those blocks, and
+// each later one takes another seed.
 
 /// Integers with every bit random, or `Bool`s.
 CUBIST_API RandomSource random_bits(const Stream& stream, const RandomSource& source,
                                     const AnyTensor& output);
+CUBIST_API void random_bits(const Stream& stream, const DeviceRandomSource& source,
+                            const AnyTensor& output);
 
 struct UniformOptions {
   double low = 0;
@@ -37,6 +57,8 @@ struct UniformOptions {
 /// Floats from `low` up to but not including `high`.
 CUBIST_API RandomSource random_uniform(const Stream& stream, const RandomSource& source,
                                        const AnyTensor& output, const UniformOptions& options = {});
+CUBIST_API void random_uniform(const Stream& stream, const DeviceRandomSource& source,
+                               const AnyTensor& output, const UniformOptions& options = {});
 
 struct NormalOptions {
   double mean = 0;
@@ -46,5 +68,7 @@ struct NormalOptions {
 /// Floats from a normal distribution, whose standard deviation is `deviation`.
 CUBIST_API RandomSource random_normal(const Stream& stream, const RandomSource& source,
                                       const AnyTensor& output, const NormalOptions& options = {});
+CUBIST_API void random_normal(const Stream& stream, const DeviceRandomSource& source,
+                              const AnyTensor& output, const NormalOptions& options = {});
 
 }  // namespace cubist::kernels
