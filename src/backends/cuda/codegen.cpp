@@ -292,7 +292,12 @@ class Generator {
     const std::uint64_t bytes = array.getCount() * ir::bytes_of(array.getElement());
     const llvm::Align alignment(ir::alignment_of(array));
     Value* base = lowering::allocate_on_stack(b_, bytes, alignment);
-    b_.CreateMemSet(base, b_.getInt8(0), bytes, alignment);
+    // LLVM clears 128 bytes or more with a loop over single bytes.
+    const std::uint64_t step = bytes <= 1024 ? 64 : bytes;
+    for (std::uint64_t first = 0; first < bytes; first += step) {
+      b_.CreateMemSet(b_.CreateConstGEP1_64(b_.getInt8Ty(), base, first), b_.getInt8(0),
+                      std::min(step, bytes - first), llvm::commonAlignment(alignment, first));
+    }
     return base;
   }
 
