@@ -8,6 +8,7 @@
 #include "cubist/lang/cube_shape.hpp"
 #include "hardware.hpp"
 #include "limits.hpp"
+#include "multiply_add.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -48,6 +49,8 @@ struct Frame {
     return x * (unit ? inverse * *unit : inverse);
   }
   [[nodiscard]] Number offset(const Sample& sample) const {
+    // As one operation, or a loop would keep the scaled elements in registers too.
+    if (unit && centre && !sample.chunk) return multiply_add(sample.value, *unit, -*centre);
     Number x = scaled(sample, sample.value);
     if (centre) x -= *centre;
     return sample.chunk ? x + scaled(sample, sample.chunk->residue) : x;
@@ -89,11 +92,10 @@ Summary measure_carefully(const Method& method, const Samples& samples, const Nu
     summary.spread = Frame{summary.unit, {}}.squares(samples);
     return summary;
   }
-  // The first round finds the mean, the second makes that of equal elements exact, and the third
-  // finds what its rounding loses.
+  // For equal elements, the second round makes the mean exact, and the third its residue 0.
   for ([[maybe_unused]] const Index round : range(3)) {
-    summary.centre += summary.residue;
     summary.residue = Frame{summary.unit, summary.centre}.mean(samples, count);
+    carry(summary.centre, summary.residue);
   }
   const Number squares = Frame{summary.unit, summary.centre}.squares(samples);
   summary.spread = max(squares - (count * summary.residue * summary.residue), 0);

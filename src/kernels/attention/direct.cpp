@@ -24,12 +24,11 @@ F32 score_of(const DirectAttention& given, Coordinates query, Coordinates key) {
   query.emplace_back();
   key.emplace_back();
   Accumulator<F32> sum(0);
-  for (const Index first : range(0, size, product_block)) {
-    for (const Index d : range(first, first + min(size - first, product_block))) {
-      query.back() = key.back() = d;
-      sum.block += cast<F32>(given.q[query]) * before * cast<F32>(given.k[key]);
-    }
-    sum.end_block();
+  for (const Index d : range(size)) {
+    query.back() = key.back() = d;
+    sum.block += cast<F32>(given.q[query]) * before * cast<F32>(given.k[key]);
+    if (!given.has_long_heads) continue;
+    if_ (d % product_block == product_block - 1) sum.end_block();
   }
   const StrictMath unfused;
   return sum.value() * select(is_small, 1, given.scale);
@@ -39,10 +38,11 @@ F32 exponential(const F32& x) { return weight_of(x * std::numbers::log2e_v<float
 
 void attention_direct(Tensor<const Number> q, Tensor<const Number> k, Tensor<const Number> v,
                       Tensor<Number> out, std::vector<Divisor> shape, F32 scale,
-                      Comptime<bool> causal) {
+                      Comptime<bool> causal, Comptime<bool> has_long_heads) {
   const Coordinates at = unflatten(absolute_pos(), shape);
   if_ (at[0] >= out.shape(0)) return;
-  DirectAttention{q, k, v, out, scale, causal}.attend({at[0], at[1], at[2]}, at[3] * columns_each);
+  DirectAttention{q, k, v, out, scale, causal, has_long_heads}.attend({at[0], at[1], at[2]},
+                                                                      at[3] * columns_each);
 }
 
 void run(const Stream& stream, const AttentionProblem& problem) {
@@ -50,9 +50,9 @@ void run(const Stream& stream, const AttentionProblem& problem) {
   Dimensions shape = problem.out.shape();
   shape[3] = divide_up(problem.value_size, columns_each);
   const std::uint64_t count = problem.out.size() / problem.value_size * shape[3];
-  launch<attention_direct>.doing(problem.work())(
+  launch_unchecked<attention_direct>.doing(problem.work())(
       stream, {.cubes = divide_up(count, units), .units = units}, problem.q, problem.k, problem.v,
-      problem.out, divisors(shape), problem.scale, problem.causal);
+      problem.out, divisors(shape), problem.scale, problem.causal, problem.size > product_block);
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct DirectAttention {
   const Tensor<Number>& out;
   F32 scale;
   bool causal;
+  bool has_long_heads = false;  ///< Whether a score has more terms than one block takes.
 };
 
 }  // namespace cubist::kernels
