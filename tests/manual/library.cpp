@@ -58,6 +58,15 @@ DEVICE_TEST(Kernels, DrawsRandomNumbers) {
   EXPECT_EQ(source.first_block, 2 * count / 4);
 }
 
+DEVICE_TEST(Kernels, DrawsRandomNumbersInAGraph) {
+  const Stream stream = device;
+  const AnyTensor noise(device.empty<float>(8), {8});
+#include "blocks/kernels/random_graph.hpp"
+  const Buffer<float> third = device.empty<float>(8);
+  kernels::random_uniform(stream, {.seed = 42, .first_block = 4}, {third, {8}});
+  EXPECT_EQ(noise.buffer().as<float>().read(), third.read());
+}
+
 DEVICE_TEST(Kernels, KeepsThePositive) {
   const Buffer<float> in = device.upload({-1.0F, 2.0F, 0.0F, 4.0F, 5.0F, -6.0F, 7.0F, 8.0F});
   const Buffer<float> out = device.zeros<float>(8);

@@ -22,7 +22,8 @@ struct HistogramOptions {
 };
 
 /// Counts the elements in each bin, and ignores those in none. `counts` has one axis of bins; or,
-/// with an axis, the input's shape but for the bins along that.
+/// with an axis, the input's shape but for the bins along that. A count that overflows its type is
+/// an error at the next read or sync.
 CUBIST_API void histogram(const Stream& stream, const AnyTensor& input, const AnyTensor& counts,
                           const HistogramOptions& options = {});
 

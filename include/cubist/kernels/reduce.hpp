@@ -24,7 +24,7 @@ enum class Reduction {
 /// Your own way to combine two values, which must be associative.
 struct Operator {
   Function<Number(Number, Number)> combine;
-  /// A host number that changes nothing. Elements are cast to its type, and combined in that.
+  /// A host number that changes nothing. Elements are combined in its type, which must hold them.
   Number identity;
 };
 
