@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cubist VERSION 0.1.0 LANGUAGES C CXX
+project(cubist VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Compute kernels in plain C++, compiled at run time for GPUs and CPUs")
 
 option(CUBIST_INSTALL "Add Cubist to what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})

@@ -16,6 +16,7 @@
 #include "runtime/messages.hpp"
 #include "runtime/options.hpp"
 #include "runtime/settings.hpp"
+#include "trace/stack.hpp"
 
 namespace cubist {
 namespace {
@@ -131,7 +132,37 @@ runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& op
   const runtime::Busy busy;
   const auto chosen = name.empty() ? runtime::Setting::from_variable("CUBIST_DEVICE")
                                    : runtime::Setting("the device's name", name);
-  return chosen ? open_named(parse_name(*chosen), options) : open_best(options);
+  runtime::DeviceState* state = nullptr;
+  trace::with_stack(trace::compiler_stack_bytes, [&] {
+    state = chosen ? &open_named(parse_name(*chosen), options) : &open_best(options);
+  });
+  return *state;
+}
+
+std::vector<DeviceInfo> list_devices() {
+  const runtime::Busy busy;
+  const StartingDrivers starting;
+  std::optional<DeviceName> best;
+  std::vector<DeviceInfo> found;
+  std::vector<DeviceInfo> only_by_name;
+  for (const hal::Backend& backend : hal::backends()) {
+    const std::string name(backend.name);
+    try {
+      for (int ordinal = 0; const std::string& description : enumerate(backend)) {
+        const bool is_eligible = may_be_default(backend, ordinal);
+        if (is_eligible && !best) best = {&backend, ordinal};
+        (is_eligible ? found : only_by_name)
+            .push_back({backend.numbers_its_devices ? name + ":" + std::to_string(ordinal) : name,
+                        description, true});
+        ++ordinal;
+      }
+    } catch (const Error& error) {
+      found.push_back({name, error.what(), false});
+    }
+  }
+  if (!best_so_far()) best_so_far(best);
+  found.insert(found.end(), only_by_name.begin(), only_by_name.end());
+  return found;
 }
 
 }  // namespace
@@ -181,28 +212,8 @@ AnyBuffer Device::zeros(Type type, std::size_t count) const {
 }
 
 std::vector<DeviceInfo> devices() {
-  const runtime::Busy busy;
-  const StartingDrivers starting;
-  std::optional<DeviceName> best;
   std::vector<DeviceInfo> found;
-  std::vector<DeviceInfo> only_by_name;
-  for (const hal::Backend& backend : hal::backends()) {
-    const std::string name(backend.name);
-    try {
-      for (int ordinal = 0; const std::string& description : enumerate(backend)) {
-        const bool is_eligible = may_be_default(backend, ordinal);
-        if (is_eligible && !best) best = {&backend, ordinal};
-        (is_eligible ? found : only_by_name)
-            .push_back({backend.numbers_its_devices ? name + ":" + std::to_string(ordinal) : name,
-                        description, true});
-        ++ordinal;
-      }
-    } catch (const Error& error) {
-      found.push_back({name, error.what(), false});
-    }
-  }
-  if (!best_so_far()) best_so_far(best);
-  found.insert(found.end(), only_by_name.begin(), only_by_name.end());
+  trace::with_stack(trace::compiler_stack_bytes, [&] { found = list_devices(); });
   return found;
 }
 

@@ -21,6 +21,7 @@ constexpr std::array fixes{
     Fix{"", "there is no device", "take a name from `cubist devices`"},
     Fix{"", "built without", "use the binary package, or install micromamba and build with ./dev"},
     Fix{"", "ends long loops", "name a newer driver's manifest in VK_ICD_FILENAMES, or use cpu"},
+    Fix{"", "ulimit -f", "lift the limit on file sizes, or use cpu"},
     Fix{"", ": update the driver", "use cpu until then"},
     Fix{"cuda", "not installed",
         "install NVIDIA's driver (Debian: nvidia-driver), or start the container with --gpus all; "

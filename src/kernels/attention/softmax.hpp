@@ -41,11 +41,8 @@ inline F32 normaliser_of(const F32& total) { return select(total == 0, 0, 1 / to
 
 /// The same to 2 ULP. An exact division may be a call, which would serialise warpgroups' products.
 inline F32 quick_normaliser_of(const F32& total) {
-  const FastMath quick_division({.reassociate = false,
-                                 .assume_finite = false,
-                                 .ignore_zero_sign = true,
-                                 .reciprocal = true,
-                                 .approximate = true});
+  const FastMath quick_division(
+      {.ignore_zero_sign = true, .reciprocal = true, .approximate = true});
   return normaliser_of(total);
 }
 

@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(linted LANGUAGES CXX)
 
-find_package(cubist 0.1 REQUIRED)
+find_package(cubist 0.2 REQUIRED)
 add_library(clean_kernel OBJECT ../kernel.cpp)
 add_library(breaches OBJECT breaches.cpp)
 target_compile_definitions(breaches PRIVATE "LIMIT=(1 + 2)")
