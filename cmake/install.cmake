@@ -63,7 +63,7 @@ if(TARGET cubist_collectives)
           COMPONENT collectives)
 endif()
 
-install(FILES LICENSE NOTICE README.md DESTINATION ${documents_folder})
+install(FILES CHANGELOG.md LICENSE NOTICE README.md DESTINATION ${documents_folder})
 install(DIRECTORY docs DESTINATION ${documents_folder})
 install(DIRECTORY ${CUBIST_DEPENDENCIES}/share/cubist/licenses DESTINATION ${documents_folder}
         OPTIONAL)

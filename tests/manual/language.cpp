@@ -13,6 +13,7 @@ using testing::ElementsAre;
 #include "blocks/from-cuda/reverse.hpp"
 #include "blocks/language/affine.hpp"
 #include "blocks/language/apply.hpp"
+#include "blocks/language/checked_root.hpp"
 #include "blocks/language/copy.hpp"
 #include "blocks/language/cube_sums.hpp"
 #include "blocks/language/find.hpp"
@@ -94,6 +95,15 @@ DEVICE_TEST(Language, MirrorsAView) {
   const Buffer<float> out = device.empty<float>(3);
   launch<number_from_the_end>(device, {.units = 3}, out);
   EXPECT_THAT(out.read(), ElementsAre(2, 1, 0));
+}
+
+DEVICE_TEST(Language, AssertsBeforeTakingRoots) {
+  const Buffer<float> x = device.upload({4.0F, -1.5F});
+  launch<checked_root>(device, {.units = 1}, x);
+  EXPECT_THAT(x.read(), ElementsAre(2, -1.5));
+  launch<checked_root>(device, {.units = 2}, x);
+  EXPECT_THAT([&] { device.sync(); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("x[1] is -1.5")));
 }
 
 DEVICE_TEST(Language, PrintsWhatItFinds) {
