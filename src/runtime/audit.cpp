@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <ctime>
+#include <optional>
 #include <utility>
 
 #include "cubist/error.hpp"
+#include "hal/gpu_drivers.hpp"
 #include "trace/stack.hpp"
 
 namespace cubist::runtime {
@@ -40,12 +42,16 @@ Audit::~Audit() {
 }
 
 void Audit::before_launch(const KernelFunction& function) {
+  if (hal::are_drivers_exiting) return;  // the statics of a correct kernel may be destroyed
   const std::scoped_lock lock(mutex_);
   if (!is_at_every_launch_ && coarse_now() < due_ && !statics_.have_changed()) return;
   due_ = {};  // after a difference, every launch is refused until it is gone
   const auto start = std::chrono::steady_clock::now();
+  const std::optional<WatchedStatics> before =
+      audits_ == 0 && !is_at_every_launch_ ? std::optional(statics_.as_now()) : std::nullopt;
   trace::with_stack(trace::compiler_stack_bytes, [&] { record_again(function); });
   if (is_at_every_launch_) return;
+  if (before) statics_.drop_changed_since(*before);
   statics_.accept();
   // The least, so that one preemption does not put off the next audit.
   least_cost_ = std::min(least_cost_, std::chrono::steady_clock::now() - start);

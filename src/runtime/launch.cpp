@@ -11,6 +11,7 @@
 
 #include "cubist/detail/arguments.hpp"
 #include "cubist/error.hpp"
+#include "hal/fork.hpp"
 #include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
@@ -289,6 +290,8 @@ void Launch::add_functor(Identity& identity, const void* code) {
 }
 
 void Launch::add_function(const void* code) {
+  static auto& loader = *new hal::Watched<std::mutex>;  // for its lock, which a fork could copy
+  const std::scoped_lock lock(loader);
   // Another function may come to this address once a plug-in has been unloaded.
   runtime::append_words(arguments_.key, reinterpret_cast<std::uintptr_t>(code),
                         trace::unloaded_modules());

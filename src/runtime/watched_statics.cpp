@@ -1,9 +1,10 @@
 #include "runtime/watched_statics.hpp"
 
-#include <sys/uio.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "trace/modules.hpp"
 
@@ -17,12 +18,19 @@ constexpr std::size_t word_bytes = sizeof(std::uint32_t);
 constexpr std::size_t object_bytes = 256;
 constexpr std::size_t most_vector_bytes = 16384;
 
-/// The kernel does the reading, since memory may be mapped without access, as a GPU's is.
 bool is_readable(Address address) {
-  char byte = 0;
-  const iovec to{&byte, 1};
-  const iovec from{reinterpret_cast<void*>(address), 1};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+  std::byte byte{};
+  return trace::try_to_read(address, {&byte, 1});
+}
+
+/// Its upper half may then change alone, and is no neighbour.
+bool may_be_double(trace::HostCode::Static variable) {
+  if (!variable.may_be_wide || variable.address % sizeof(double) != 0 ||
+      variable.address + sizeof(double) > variable.end) {
+    return false;
+  }
+  const double magnitude = std::abs(peek<double>(variable.address));
+  return magnitude > 1e-30 && magnitude < 1e30;
 }
 
 /// The elements of a `std::vector`, or the start of whatever else a pointer leads to.
@@ -49,35 +57,56 @@ WatchedStatics::WatchedStatics(std::span<const trace::HostCode::Static> statics)
 }
 
 __attribute__((no_sanitize("address", "thread"))) bool WatchedStatics::have_changed(
-    const Words& words) {
+    const Words& words, Address now_at) {
+  if (now_at == 0) return true;
   using Word __attribute__((may_alias)) = std::uint32_t;
-  const auto* now = reinterpret_cast<const Word*>(words.address);
+  const auto* now = reinterpret_cast<const Word*>(now_at);
   std::uint32_t difference = 0;
   for (std::size_t k = 0; k < words.values.size(); ++k) difference |= now[k] ^ words.values[k];
   return difference != 0;
 }
 
+// The pointer may dangle. Only the main heap, below the program break, is sure to be mapped still.
+Address WatchedStatics::locate_pointee(const Words& words) const {
+  static const Address program = getauxval(AT_PHDR);
+  const Address end = words.address + (words.values.size() * word_bytes);
+  if (words.address > program && end <= reinterpret_cast<Address>(sbrk(0))) return words.address;
+  copy_of_pointee_.resize(words.values.size());
+  return trace::try_to_read(words.address, std::as_writable_bytes(std::span(copy_of_pointee_)))
+             ? reinterpret_cast<Address>(copy_of_pointee_.data())
+             : 0;
+}
+
 bool WatchedStatics::have_changed() const {
-  const auto any = [](const std::vector<Words>& all) {
-    return std::ranges::any_of(all, [](const Words& words) { return have_changed(words); });
-  };
-  return any(named_) || any(following_) || any(pointed_to_);
+  const auto in_place = [](const Words& words) { return have_changed(words, words.address); };
+  return std::ranges::any_of(named_, in_place) || std::ranges::any_of(following_, in_place) ||
+         std::ranges::any_of(pointed_to_, [&](const Words& words) {
+           return have_changed(words, locate_pointee(words));
+         });
 }
 
 void WatchedStatics::accept() {
   if (!have_changed()) return;
-  const auto let_go_changed = [&](const std::vector<Words>& guesses) {
-    for (const auto& [address, values] : guesses) {
-      for (std::size_t k = 0; k < values.size(); ++k) {
-        const Address at = address + (k * word_bytes);
-        if (peek<std::uint32_t>(at) != values[k]) let_go_.insert(at);
+  const auto let_go_changed = [&](const Words& words, Address now_at) {
+    for (std::size_t k = 0; now_at != 0 && k < words.values.size(); ++k) {
+      if (peek<std::uint32_t>(now_at + (k * word_bytes)) != words.values[k]) {
+        let_go_.insert(words.address + (k * word_bytes));
       }
     }
   };
-  let_go_changed(following_);
-  if (std::ranges::none_of(named_, [](const Words& words) { return have_changed(words); })) {
-    let_go_changed(pointed_to_);
+  for (const Words& words : following_) let_go_changed(words, words.address);
+  for (const Words& words : pointed_to_) let_go_changed(words, locate_pointee(words));
+  copy();
+}
+
+void WatchedStatics::drop_changed_since(const WatchedStatics& earlier) {
+  std::vector<trace::HostCode::Static> kept;
+  for (std::size_t k = 0; k < statics_.size(); ++k) {
+    const Words& words = earlier.named_[k];
+    if (!have_changed(words, words.address)) kept.push_back(statics_[k]);
   }
+  if (kept.size() == statics_.size()) return;
+  statics_ = std::move(kept);
   copy();
 }
 
@@ -99,10 +128,11 @@ void WatchedStatics::copy() {
   for (const trace::HostCode::Static variable : statics_) {
     const Address first = variable.address & ~(word_bytes - 1);
     named_.push_back({first, {peek<std::uint32_t>(first)}});
-    if (const trace::AddressRange pointee = pointee_of(variable); pointee.start != 0) {
+    const trace::AddressRange pointee = pointee_of(variable);
+    if (pointee.start != 0 || may_be_double(variable)) {
       named_.back().values.push_back(peek<std::uint32_t>(first + word_bytes));
-      copy_guess(pointed_to_, pointee.start, pointee.end);
     }
+    copy_guess(pointed_to_, pointee.start, pointee.end);
     copy_guess(following_, std::max(first, copied), variable.end);
     copied = std::max(copied, (variable.end + word_bytes - 1) & ~(word_bytes - 1));
   }

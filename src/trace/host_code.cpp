@@ -90,7 +90,7 @@ class Survey {
   }
 
   bool is_closed = true;
-  std::map<Address, Address> statics;  ///< Their ends.
+  std::map<Address, HostCode::Static> statics;
 
  private:
   enum class Role : std::uint8_t { users, stateless, stateful };
@@ -138,7 +138,7 @@ class Survey {
   }
 
   /// The code reads what is at `target`, or with `takes_address` may read on from there.
-  void refer_to(Address target, bool takes_address) {
+  void refer_to(Address target, bool takes_address, bool is_wide = false) {
     const Segment* segment = segment_at(target);
     if (segment == nullptr) return;
     if (segment->kind == Kind::code) {
@@ -156,17 +156,35 @@ class Survey {
         return;
       is_closed = false;
       if (role_of(*segment) == Role::stateful) return;
-      Address& end = statics[target];
-      end = std::clamp(target + (takes_address ? indexed_bytes : read_bytes), end,
-                       segment->range.end);
-      call(pointer(0));
+      const auto [entry, is_new] = statics.try_emplace(target, target, target, false);
+      HostCode::Static& variable = entry->second;
+      variable.end = std::clamp(target + (takes_address ? indexed_bytes : read_bytes), variable.end,
+                                segment->range.end);
+      variable.may_be_wide |= is_wide || takes_address;
+      if (is_new && !call(pointer(0))) {
+        follow_virtual_functions(target);
+        follow_virtual_functions(pointer(0));
+      }
     } else if (role_of(*segment) == Role::users && followed_.insert(target).second) {
       refer_to(pointer(0), true);  // as in the GOT
-      // A table of virtual functions may be named by its two words of header.
-      constexpr std::size_t header = 2;
-      for (std::size_t k = 1; takes_address && (call(pointer(k)) || k < header); ++k) {
+      // A table's size is unknown. It ends at a long gap, or at the header of the next vtable: a 0
+      // and the address of its type's description.
+      constexpr std::size_t longest_gap = 4;
+      for (std::size_t k = 1, gap = 0; takes_address && gap < longest_gap; ++k) {
+        if (pointer(k) == 0 && segment->range.contains(pointer(k + 1))) break;
+        const Segment* leads_to = segment_at(pointer(k));
+        const bool is_variable = leads_to != nullptr && leads_to->kind == Kind::variables;
+        if (is_variable) refer_to(pointer(k), true);
+        gap = is_variable || call(pointer(k)) ? 0 : gap + 1;
       }
     }
+  }
+
+  void follow_virtual_functions(Address object) {
+    Address table = 0;
+    if (object == 0 || !try_to_read(object, std::as_writable_bytes(std::span(&table, 1)))) return;
+    const Segment* segment = segment_at(table);
+    if (segment != nullptr && segment->kind == Kind::constants) refer_to(table, true);
   }
 
   /// The bytes of an instruction's immediate, which come between its offset and its end.
@@ -202,7 +220,11 @@ class Survey {
         if (!function.contains(target)) call(target, true);
       } else if ((last & 0xc7U) == 0x05) {  // relative to the next instruction
         constexpr unsigned load_address = 0x8d;
-        refer_to(target + immediate_bytes(opcode, last), opcode == load_address);
+        // REX.W, or the prefix of a `double` in SSE or in AVX.
+        const bool is_wide = (byte(at - 3) & 0xf8U) == 0x48 || byte(at - 4) == 0xf2 ||
+                             byte(at - 5) == 0xf2 ||
+                             (byte(at - 4) == 0xc5 && (byte(at - 3) & 3U) == 3);
+        refer_to(target + immediate_bytes(opcode, last), opcode == load_address, is_wide);
       }
       // Absolute: moved to a register, or added to one.
       if (code.has_fixed_address &&
@@ -248,7 +270,7 @@ void HostCode::survey() {
   if (is_closed_) return;
   const Survey found(entries_);
   is_closed_ = found.is_closed;
-  for (const auto& [address, end] : found.statics) statics_.push_back({address, end});
+  for (const auto& [address, variable] : found.statics) statics_.push_back(variable);
 #endif
 }
 

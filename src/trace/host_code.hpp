@@ -25,12 +25,15 @@ class HostCode {
   struct Static {
     std::uintptr_t address;
     std::uintptr_t end;
+    bool may_be_wide;  ///< It may be read as eight bytes or more.
   };
 
+  /// The last entry is the kernel, and the others are its functors.
   explicit HostCode(std::span<const void* const> entries) : entries_(entries) {}
 
   /// Whether all the entries are Cubist's own, which its tests hold to the rules.
   [[nodiscard]] bool is_cubists() const;
+  [[nodiscard]] bool is_cubists_kernel() const { return HostCode(entries_.last(1)).is_cubists(); }
 
   void survey();
   /// Whether it was seen to use no static or thread-local storage and no function with state.

@@ -9,6 +9,8 @@ namespace {
 constexpr int settling_trips = 4;
 constexpr int most_steady_trips = 64;
 constexpr int fewest_varied_trips = 4;
+/// A build with coverage advances more in each trip.
+constexpr int most_static_counters = 3;
 /// Random ones, for a variable that one arm raises and another lowers.
 constexpr int most_extra_stretches = 12;
 
@@ -58,18 +60,22 @@ bool LongRun::plan_stretch(bool allows_extras) {
   return allows_extras && members.size() > 1 && ++extra_stretches_ <= most_extra_stretches;
 }
 
-bool LongRun::statics_have_changed() {
-  std::uint64_t hash = 0;
-  for (const auto [address, end] : statics_) {
-    hash = (hash * 0x9e37'79b9'7f4a'7c15U) + peek<std::uint32_t>(address & ~std::uintptr_t{3});
+int LongRun::count_changed_statics() {
+  static_values_.resize(statics_.size());
+  int changed = 0;
+  for (std::size_t k = 0; k < statics_.size(); ++k) {
+    const auto now = peek<std::uint32_t>(statics_[k].address & ~std::uintptr_t{3});
+    changed += std::exchange(static_values_[k], now) != now ? 1 : 0;
   }
-  return std::exchange(statics_hash_, hash) != hash;
+  return changed;
 }
 
 bool LongRun::stretch_goes_on(StackRange stack, Budget budget) {
-  // A static counter cannot be told from those of a coverage build, so it is only run on, in the
-  // hope that it shows in the record.
-  const bool follows_statics = statics_have_changed() && budget.allows_following_statics;
+  // A static counter cannot be told for sure from those of a coverage build, so it is only run on,
+  // in the hope that it shows in the record.
+  const int changed = count_changed_statics();
+  const bool follows_statics =
+      changed > 0 && changed <= most_static_counters && budget.allows_following_statics;
   if (trips_ > most_steady_trips) {
     watch_.skip_trip();
     return follows_statics;

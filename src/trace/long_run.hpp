@@ -40,7 +40,7 @@ class LongRun {
  private:
   bool plan_stretch(bool allows_extras);
   bool stretch_goes_on(StackRange stack, Budget budget);
-  bool statics_have_changed();
+  int count_changed_statics();
 
   const Forks& forks_;
   std::size_t loop_;
@@ -48,7 +48,7 @@ class LongRun {
   Random& random_;
   StackWatch watch_;
   Suspects suspects_;
-  std::uint64_t statics_hash_ = 0;
+  std::vector<std::uint32_t> static_values_;
 
   bool is_steady_ = true;
   int trips_ = 0;  ///< In this stretch, or since the last.

@@ -1,6 +1,8 @@
 #include "trace/modules.hpp"
 
 #include <link.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -71,6 +73,12 @@ std::uint64_t unloaded_modules() {
       },
       &count);
   return count;
+}
+
+bool try_to_read(std::uintptr_t address, std::span<std::byte> bytes) {
+  const iovec to{bytes.data(), bytes.size()};
+  const iovec from{reinterpret_cast<void*>(address), bytes.size()};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == std::ssize(bytes);
 }
 
 std::optional<AddressRange> function_at(std::uintptr_t address) {

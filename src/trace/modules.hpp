@@ -2,8 +2,10 @@
 
 // The program and its shared libraries, as the loader has mapped them.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace cubist::trace {
@@ -33,6 +35,9 @@ std::vector<Segment> loaded_segments();
 
 /// How many modules have been unloaded so far.
 std::uint64_t unloaded_modules();
+
+/// False if the memory cannot be read: it may be gone, or mapped without access, as a GPU's is.
+bool try_to_read(std::uintptr_t address, std::span<std::byte> bytes);
 
 /// The function, or the cold part of one, that holds an address, by the tables for exceptions.
 std::optional<AddressRange> function_at(std::uintptr_t address);

@@ -69,7 +69,8 @@ bool Paths::plan_covering_run() {
   return false;
 }
 
-void Paths::start_probing(const HostCode* code) {
+void Paths::start_probing(const HostCode* code, bool has_users_forks) {
+  probes_forks_ = has_users_forks || !sampling_.trusts_cubist;
   code_ = code;
   start(Phase::again);
   for (const Fork& fork : std::views::reverse(forks_)) {
@@ -87,6 +88,7 @@ bool Paths::plan_probing_run() {
     if (is_open && ++runs_ <= repeats_of_open_code && operations_ < sampling_.operations) {
       return repeat_run();
     }
+    if (!probes_forks_) return false;
     start(Phase::long_loops);
   }
   if (phase_ == Phase::long_loops) {
@@ -109,7 +111,7 @@ bool Paths::plan_probing_run() {
 bool Paths::plan_long_run() {
   if (long_run_ && !long_run_->suspects().empty()) {
     if (!is_repeating()) return repeat_run();
-    std::ranges::copy(long_run_->suspects().words(),
+    std::ranges::copy(long_run_->suspects().refuted(),
                       std::back_inserter(noisy_words_[long_run_->loop()]));
   }
   long_run_.reset();
@@ -133,7 +135,8 @@ bool Paths::plan_pair_run() {
 // Gives a host count of the branches taken each of its values, from the largest down.
 bool Paths::plan_counting_run() {
   first_arms_left_ = static_cast<int>(forks_.size()) - runs_++;
-  return forks_.size() > 2 && first_arms_left_ >= 0 && operations_ < 4 * sampling_.operations;
+  return forks_.size() > 2 && first_arms_left_ >= 0 && runs_ <= sampling_.runs &&
+         operations_ < 4 * sampling_.operations;
 }
 
 bool Paths::plan_random_run() {

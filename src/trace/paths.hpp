@@ -18,14 +18,15 @@ namespace cubist::trace {
 
 /// How hard to look for host state, beyond the search that every user's kernel gets.
 struct Sampling {
-  int runs;                ///< The most runs along random paths.
-  int trips;               ///< The most trips along random paths in each loop.
-  std::size_t operations;  ///< The budget of each of the two.
+  int runs;                   ///< The most runs along random paths.
+  int trips;                  ///< The most trips along random paths in each loop.
+  std::size_t operations;     ///< The budget of each of the two.
+  bool trusts_cubist = true;  ///< Whether the branches and loops of its own kernels are left alone.
 };
 /// No search at all, for code that is known to keep the rules.
 inline constexpr Sampling no_sampling{0, 0, 0};
 inline constexpr Sampling usual_sampling{256, 256, 40'000};
-inline constexpr Sampling thorough_sampling{512, 4096, 4'000'000};
+inline constexpr Sampling thorough_sampling{512, 4096, 4'000'000, false};
 
 /// Chooses the way through each branch and loop, run after run. *Covering* runs take every way,
 /// and so make the record. *Probing* runs look for host state that makes a run differ from it.
@@ -36,9 +37,11 @@ class Paths {
   /// These prepare another run; false when there have been enough.
   bool plan_covering_run();
   bool plan_probing_run();
-  void start_probing(const HostCode* code);
+  /// `has_users_forks` is false for a kernel of Cubist's whose functors neither branch nor loop.
+  void start_probing(const HostCode* code, bool has_users_forks);
 
   void count_operation() { ++operations_; }
+  [[nodiscard]] bool is_probing() const { return phase_ > Phase::cover; }
   /// Whether this run takes the very path of the one before.
   [[nodiscard]] bool is_repeating() const { return replayed_.has_value(); }
 
@@ -97,6 +100,7 @@ class Paths {
 
   Sampling sampling_;
   const HostCode* code_ = nullptr;
+  bool probes_forks_ = true;
   Phase phase_ = Phase::first_run;
   Forks forks_;
   std::unordered_map<OpId, std::size_t> fork_of_;

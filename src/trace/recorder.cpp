@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "trace/abandon.hpp"
+#include "trace/hints.hpp"
 #include "trace/shorten_jumps.hpp"
 #include "trace/stack.hpp"
 
@@ -71,7 +72,12 @@ Record Recorder::record(const std::function<void()>& function, HostCode* code) &
   while (paths_.plan_covering_run()) run_once(function);
   if (code != nullptr)
     code->survey();  // not earlier: the loader binds a call when it is first made
-  paths_.start_probing(code);
+  const auto is_users_fork = [](const Operation& operation) {
+    return (operation.op == Op::branch || operation.op == Op::loop) &&
+           !is_cubists_own(operation.where);
+  };
+  paths_.start_probing(code, code == nullptr || !code->is_cubists_kernel() ||
+                                 std::ranges::any_of(record_.operations, is_users_fork));
   while (paths_.plan_probing_run()) run_once(function);
   shorten_jumps(record_);
   require_exits();
@@ -120,6 +126,7 @@ void Recorder::run_once(const std::function<void()>& function) {
   try {
     run_abandonable(function);
     jump(Op::return_from_kernel, 0);
+    require_intact_references();
   } catch (...) {
     running = nullptr;
     if (!error_) throw;  // otherwise it is likely a consequence
@@ -342,7 +349,17 @@ void* Recorder::reference_storage(Handle place) {
   if (id_of(place) >= sites_.size()) return &references_.emplace_back();
   void*& storage = sites_[id_of(place)].reference;
   if (storage == nullptr) storage = &references_.emplace_back();
+  if (!paths_.is_probing()) referenced_.push_back(id_of(place));
   return storage;
+}
+
+// Nothing may read a reference again after `memcpy` has written to it.
+void Recorder::require_intact_references() {
+  for (const OpId id : std::exchange(referenced_, {})) {
+    if (static_cast<const Reference*>(sites_[id].reference)->front() != handle_of(id, {}).bits) {
+      reject_raw_bytes(record_[id].where);
+    }
+  }
 }
 
 std::uint8_t Recorder::exchange_relaxations(std::uint8_t bits) {

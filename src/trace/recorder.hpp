@@ -99,6 +99,7 @@ class Recorder {
   bool is_visible(Handle value);
   void note_line(Location where);
   void stop_if_endless();
+  void require_intact_references();
   void diverged();
   void require_exits();
 
@@ -133,6 +134,7 @@ class Recorder {
   /// differently in each run.
   std::uint32_t salt_ = 0;
   const void* stack_start_ = nullptr;
+  std::vector<OpId> referenced_;
   std::vector<OpenBlock> stack_;
   std::uint8_t relaxations_ = 0;
   std::uint64_t scalars_bound_ = 0;

@@ -15,7 +15,7 @@ namespace cubist::trace {
 namespace {
 
 constexpr std::size_t words_per_slot = 4;
-constexpr std::size_t many_values = 16;
+constexpr std::size_t many_states = 32;
 constexpr int long_streak = 16;
 /// Beyond this, the two ends are on different stacks.
 constexpr std::size_t most_stack_bytes = std::size_t{1} << 26U;
@@ -45,10 +45,15 @@ bool has(std::span<const std::uint32_t> words, std::uint32_t word) {
 
 }  // namespace
 
-Suspects::Suspects(std::vector<StackChange> changes) : changes_(std::move(changes)) {
-  for (const StackChange& change : changes_) {
-    if (!has(words_, change.word)) words_.push_back(change.word);
+bool Suspects::is_confirmed() const {
+  std::map<std::uint32_t, std::uint16_t> state;
+  std::set<decltype(state)> states;
+  for (std::size_t k = 0; k < changes_.size(); ++k) {
+    const auto [word, trip, value] = changes_[k];
+    if (!has(refuted_, word)) state[word] = value;
+    if (k + 1 == changes_.size() || changes_[k + 1].trip != trip) states.insert(state);
   }
+  return states.size() >= least_states_;
 }
 
 void Suspects::compare(StackRange stack) {
@@ -94,21 +99,29 @@ void StackWatch::observe(StackRange stack) {
 
 bool StackWatch::holds_address(std::uint32_t word) const {
   const std::uint64_t value = last_[word / words_per_slot];
+  // A small counter in one half may look like an address that a GPU's driver or a sanitizer maps.
+  const std::uint64_t upper = value >> 32U;
+  if (static_cast<std::uint32_t>(value) < (1U << 16U) || (upper != 0 && upper < (1U << 13U)))
+    return false;
   const auto page_bytes = static_cast<std::uint64_t>(getpagesize());
   unsigned char is_resident = 0;
   return value % alignof(void*) == 0 &&
          mincore(reinterpret_cast<void*>(value - (value % page_bytes)), 1, &is_resident) == 0;
 }
 
-void StackWatch::ignore_addresses() {
+std::vector<std::uint32_t> StackWatch::changed_words() const {
   std::set<std::uint32_t> changed;
   for (const StackChange& change : changes_) changed.insert(change.word);
-  for (const std::uint32_t word : changed) {
+  return {changed.begin(), changed.end()};
+}
+
+void StackWatch::ignore_addresses() {
+  for (const std::uint32_t word : changed_words()) {
     if (holds_address(word)) ignored_.push_back(word);
   }
 }
 
-Suspects StackWatch::among(std::vector<std::uint32_t> words) {
+Suspects StackWatch::among(std::vector<std::uint32_t> words, std::size_t least_states) {
   std::erase_if(words,
                 [&](std::uint32_t word) { return has(ignored_, word) || holds_address(word); });
   std::vector<StackChange> theirs;
@@ -116,19 +129,11 @@ Suspects StackWatch::among(std::vector<std::uint32_t> words) {
     std::ranges::copy_if(changes_, std::back_inserter(theirs),
                          [&](const StackChange& change) { return has(words, change.word); });
   }
-  return Suspects(std::move(theirs));
+  return {std::move(theirs), least_states};
 }
 
-Suspects StackWatch::restless() {
-  std::map<std::uint32_t, std::set<std::uint16_t>> values;
-  for (const StackChange& change : changes_) values[change.word].insert(change.value);
-  std::vector<std::uint32_t> words;
-  for (const auto& [word, seen] : values) {
-    if (seen.size() >= many_values) words.push_back(word);
-  }
-  return among(std::move(words));
-}
+Suspects StackWatch::restless() { return among(changed_words(), many_states); }
 
-Suspects StackWatch::monotonic() { return among(std::exchange(long_streaks_, {})); }
+Suspects StackWatch::monotonic() { return among(std::exchange(long_streaks_, {}), long_streak); }
 
 }  // namespace cubist::trace

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace cubist::trace {
@@ -30,17 +31,19 @@ struct StackChange {
 class Suspects {
  public:
   Suspects() = default;
-  explicit Suspects(std::vector<StackChange> changes);
+  /// They are confirmed if the words that do repeat go through `least_states` between them.
+  Suspects(std::vector<StackChange> changes, std::size_t least_states)
+      : changes_(std::move(changes)), least_states_(least_states) {}
 
   [[nodiscard]] bool empty() const { return changes_.empty(); }
-  [[nodiscard]] std::span<const std::uint32_t> words() const { return words_; }
+  [[nodiscard]] std::span<const std::uint32_t> refuted() const { return refuted_; }
   /// For each trip of the second run.
   void compare(StackRange stack);
-  [[nodiscard]] bool is_confirmed() const { return refuted_.size() < words_.size(); }
+  [[nodiscard]] bool is_confirmed() const;
 
  private:
   std::vector<StackChange> changes_;
-  std::vector<std::uint32_t> words_;
+  std::size_t least_states_ = 0;
   std::vector<std::uint32_t> refuted_;
   std::size_t next_ = 0;
   std::uint32_t trip_ = 0;
@@ -59,14 +62,15 @@ class StackWatch {
   [[nodiscard]] bool has_repeated() const { return has_repeated_; }
   /// From now on, disregards the words that hold addresses which have changed.
   void ignore_addresses();
-  /// The words that have had many values.
+  /// All the words that have changed, for a stack that does not repeat.
   Suspects restless();
   /// The words that have risen, or fallen, many times in a row.
   Suspects monotonic();
 
  private:
   [[nodiscard]] bool holds_address(std::uint32_t word) const;
-  [[nodiscard]] Suspects among(std::vector<std::uint32_t> words);
+  [[nodiscard]] Suspects among(std::vector<std::uint32_t> words, std::size_t least_states);
+  [[nodiscard]] std::vector<std::uint32_t> changed_words() const;
 
   std::vector<std::uint32_t> ignored_;
   std::uint32_t trip_ = 0;

@@ -23,6 +23,8 @@ struct Settings {
 std::vector<int> weights(1000, 2);
 std::unique_ptr<Settings> on_heap = std::make_unique<Settings>();
 thread_local int own_factor = 2;
+double time_now = 0;
+int* scratch = nullptr;
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -65,7 +67,22 @@ struct Scaler {
 [[gnu::noinline]] int ask(const Scaler& scaler) { return scaler.scale(); }
 void store_virtual(Slice<I32> out) { out[0] = ask(Scaler()); }
 
+const Scaler* current_scaler = nullptr;
+void store_current(Slice<I32> out) { out[0] = current_scaler->scale(); }
+
+struct Named {
+  const char* name;
+  I32 (*function)(I32);
+};
+I32 same(I32 x) { return x; }
+constexpr std::array<Named, 3> table{{{"a", same}, {"b", same}, {"c", times_factor}}};
+void store_named(Slice<I32> out, Comptime<int> which) { out[0] = table[*which].function(1); }
+
 TEST(Globals, AreComparedAtEachLaunch) {
+  const Scaler scaler;
+  current_scaler = &scaler;
+  expect_watched<store_current>(factor, 3);
+  expect_watched<store_named>(factor, 3, 2);
   expect_watched<store_host_product>(factor, 3);
   expect_watched<store_if_set>(doubles, false);
   expect_watched<store_from_table>(settings.table[90], 1);
@@ -85,6 +102,28 @@ TEST(Globals, MayChangeUntilItMatters) {
   expect_error(ErrorKind::invalid_kernel, {"records differently"},
                [&] { launch<store_if_late>(device, {}, out); });
   factor = 2;
+}
+
+void store_if_early(Slice<I32> out) { out[0] = time_now < 100 ? 1 : 0; }
+
+TEST(Globals, AreWatchedInTheirUpperHalfToo) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  for (int step = 0; step < 400; ++step, time_now += 0.25) launch<store_if_early>(device, {}, out);
+  expect_error(ErrorKind::invalid_kernel, {"records differently"},
+               [&] { launch<store_if_early>(device, {}, out); });
+}
+
+void store_scratch(Slice<I32> out, Comptime<bool> reads) { out[0] = *reads ? *scratch : 1; }
+
+TEST(Globals, MayDangleIfTheKernelDoesNotFollowThem) {
+  const Device device = Device::open("cpu");
+  const Buffer<int> out = device.zeros<int>(1);
+  scratch = new int[std::size_t{1} << 24U];  // large enough to be unmapped when it is freed
+  for (int k = 0; k < many; ++k) launch<store_scratch>(device, {}, out, false);
+  delete[] scratch;
+  for (int k = 0; k < many; ++k) launch<store_scratch>(device, {}, out, false);
+  EXPECT_EQ(out.read(), Ints{1});
 }
 
 int recordings = 0;

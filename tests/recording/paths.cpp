@@ -60,6 +60,19 @@ TEST(Counters, ThatDoNotRunInOneDirection) {
   });
 }
 
+TEST(Counters, OfRowsAndColumns) {
+  expect_drift([](Input in, Output out) {
+    int row = 0;
+    int column = 0;
+    blame_next_line();
+    for (const Index k : range(in.size())) {
+      column = (column + 1) % 10;
+      row += column == 0 ? 1 : 0;
+      if (row < 500) out[k] = 1;
+    }
+  });
+}
+
 TEST(Counters, OfAStreak) {
   expect_drift([](Input in, Output out) {
     int streak = 0;

@@ -39,6 +39,14 @@ TEST(RawBytes, CopiedOrSet) {
   });
 }
 
+TEST(RawBytes, WrittenIntoAnElement) {
+  expect_raw_bytes([](Input in, Output out) {
+    const I32 value = in[0];
+    blame_next_line();
+    std::memcpy(&punned<char>(out[0]), &punned<char>(value), sizeof value);
+  });
+}
+
 TEST(RawBytes, SeenAsAnotherDeviceType) {
   expect_raw_bytes([](Input in, Output out) {
     blame_next_line();

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include <cubist/cubist.hpp>
@@ -18,6 +19,8 @@ void breaches(Slice<F32> x) {
   bool is_negative = false;
   std::vector<std::array<int, 2>> counts(1);
   if_ (x[0] < 0) is_negative = true;  // Found: device variable
+  std::optional<int> found;
+  if_ (x[1] < 0) found = 1;  // Found: device variable
   for (const Index k : range(x.size())) {
     ++counts[0][1];         // Found: device variable
     counts.push_back({});   // Found: device variable
@@ -35,6 +38,8 @@ void correct(Slice<F32> x, Comptime<int> count) {
   int offset = 0;
   for (int k = 0; k < count; ++k) offset += k;
   F32 sum = 0;
+  if_ (x[offset++] > 0) sum = 1;
+  if_ (*count > 2) offset = 4;
   for (const Index k : range(x.size())) {
     assert(*count > 0);
     std::vector<F32> terms;
