@@ -9,7 +9,7 @@ namespace {
 using detail::Operand;
 
 bool is_literal_zero(const Operand& value) {
-  return value.spelling.is_temporary && value.handle.bits == 0;
+  return value.spelling.is_literal && value.handle.bits == 0;
 }
 
 bool expects_sign(Op op, std::span<const Operand> operands) {

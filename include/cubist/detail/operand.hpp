@@ -238,14 +238,22 @@ struct In : Operand {
         !HostNumber<T> || std::is_integral_v<HostType<T>> || InFamily<V, Family::floating>,
         "a fraction cannot meet an integer type: cast the device value to a float first");
   }
-  /// Only temporaries bind.
-  template <std::integral T>
-    requires InFamily<V, Family::integer> && NumberFor<T, V>
-  CUBIST_RECORDING In(T&& value, Location location = Location::current())
-      : Operand(operand(value, location)) {
-    spelling.is_temporary = true;
-  }
 };
+
+/// Of all integers only a literal 0 converts to a pointer, and that beats its conversion to `In`.
+/// So the tracer can refuse `i - 1 >= 0` on an unsigned type, and accept a bound that happens to be
+/// 0.
+struct LiteralZero;
+
+inline Operand literal_zero(Location where) {
+  return {number(0), where, true, {.is_literal = true}};
+}
+
+template <class V>
+concept Unsigned = InFamily<V, Family::integer> && Traits<V>::fixed &&
+                   !Type{Traits<V>::element}.is_signed_integer();
+template <class V, class T>
+concept UnsignedAndHost = Unsigned<V> && std::integral<T>;
 
 template <class T>
 concept IntegerOperand = (DeviceScalar<T> && InFamily<T, Family::integer>) ||

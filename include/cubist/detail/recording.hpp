@@ -38,7 +38,7 @@ struct Handle {
 
 /// What C++ knows of a host integer beside its value, and what it says of the user's intent.
 struct Spelling {
-  bool is_temporary = false;  ///< Such as a literal, and unlike a counter.
+  bool is_literal = false;  ///< Known only of a 0 that meets an unsigned value.
   bool has_64_bits = false;
   bool is_long_long = false;  ///< As `1ull` is, and `size_t` is not.
 };

@@ -96,6 +96,21 @@ class Value : public ShortCircuits<V> {
   CUBIST_COMPARISON(>=, ge, number)
 #undef CUBIST_COMPARISON
 
+#define CUBIST_SIGN_TEST(symbol, op, mirrored_symbol, mirrored_op)                    \
+  friend CUBIST_RECORDING Mask operator symbol(const In<V>& a, LiteralZero*)          \
+    requires Unsigned<V>                                                              \
+  {                                                                                   \
+    return Access::wrap<Mask>(apply(Op::op, {a, literal_zero(a.where)}));             \
+  }                                                                                   \
+  friend CUBIST_RECORDING Mask operator mirrored_symbol(LiteralZero*, const In<V>& b) \
+    requires Unsigned<V>                                                              \
+  {                                                                                   \
+    return Access::wrap<Mask>(apply(Op::mirrored_op, {literal_zero(b.where), b}));    \
+  }
+  CUBIST_SIGN_TEST(<, lt, >, gt)
+  CUBIST_SIGN_TEST(>=, ge, <=, le)
+#undef CUBIST_SIGN_TEST
+
   friend V operator+(In<V> a)
     requires InFamily<V, Family::number>
   {

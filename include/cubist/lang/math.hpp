@@ -25,34 +25,54 @@ namespace cubist {
 CUBIST_UNARY(abs, abs, number, detail::LaneOf<V>)
 /// `min` and `max` propagate NaN; `fmin` and `fmax` ignore it.
 CUBIST_BINARY(min, number)
-CUBIST_BINARY(max, number)
+template <class A, class B>
+  requires(detail::Mixable<detail::Family::number, A, B> && !detail::UnsignedAndHost<A, B> &&
+           !detail::UnsignedAndHost<B, A>)
+detail::Common<A, B> max(const A& a, const B& b, Location where = Location::current()) {
+  return detail::lanewise<detail::Common<A, B>>(detail::Op::max, where, a, b);
+}
 CUBIST_BINARY(fmin, floating)
 CUBIST_BINARY(fmax, floating)
 /// The remainder that has the divisor's sign.
 CUBIST_BINARY(floor_mod, number)
 
-// These tell the tracer of a literal, so that it can refuse `max(i - 1, 0)` on an unsigned type.
-template <detail::InFamily<detail::Family::integer> V, std::integral Literal>
-  requires detail::NumberFor<Literal, V>
-V max(const V& a, Literal&& b, Location where = Location::current()) {
-  using In = detail::In<V>;
+// These tell the tracer of a literal 0, so that it can refuse `max(i - 1, 0)` on an unsigned type.
+template <detail::Unsigned V>
+V max(const V& a, const std::type_identity_t<detail::In<V>>& b,
+      Location where = Location::current()) {
+  return detail::Access::wrap<V>(detail::apply(detail::Op::max, {detail::operand(a, where), b}));
+}
+template <detail::Unsigned V>
+V max(const std::type_identity_t<detail::In<V>>& a, const V& b,
+      Location where = Location::current()) {
+  return cubist::max(b, a, where);
+}
+template <detail::Unsigned V>
+V max(const V& a, detail::LiteralZero* /*b*/, Location where = Location::current()) {
   return detail::Access::wrap<V>(
-      detail::apply(detail::Op::max, {In(a, where), In(Literal{b}, where)}));
+      detail::apply(detail::Op::max, {detail::operand(a, where), detail::literal_zero(where)}));
 }
-template <std::integral Literal, detail::InFamily<detail::Family::integer> V>
-  requires detail::NumberFor<Literal, V>
-V max(Literal&& a, const V& b, Location where = Location::current()) {
-  return cubist::max(b, Literal{a}, where);
+template <detail::Unsigned V>
+V max(detail::LiteralZero* a, const V& b, Location where = Location::current()) {
+  return cubist::max(b, a, where);
 }
-template <detail::InFamily<detail::Family::integer> V, std::integral Literal, class High>
-  requires detail::Mixable<detail::Family::number, V, Literal, High>
-auto clamp(const V& x, Literal&& low, const High& high, Location where = Location::current()) {
-  return cubist::min(cubist::max(x, Literal{low}, where), high, where);
+template <detail::Unsigned V, class High>
+  requires detail::Mixable<detail::Family::number, V, High>
+auto clamp(const V& x, const std::type_identity_t<detail::In<V>>& low, const High& high,
+           Location where = Location::current()) {
+  return cubist::min(cubist::max(x, low, where), high, where);
+}
+template <detail::Unsigned V, class High>
+  requires detail::Mixable<detail::Family::number, V, High>
+auto clamp(const V& x, detail::LiteralZero* low, const High& high,
+           Location where = Location::current()) {
+  return cubist::min(cubist::max(x, low, where), high, where);
 }
 
 /// `min(max(x, low), high)`, so NaN stays NaN.
 template <class X, class Low, class High>
-  requires detail::Mixable<detail::Family::number, X, Low, High>
+  requires(detail::Mixable<detail::Family::number, X, Low, High> &&
+           !detail::UnsignedAndHost<X, Low>)
 auto clamp(const X& x, const Low& low, const High& high, Location where = Location::current()) {
   if constexpr (DeviceValue<detail::Common<X, Low>>) {
     return cubist::min(cubist::max(x, low, where), high, where);
@@ -157,7 +177,7 @@ auto bit_width(const V& x, Location where = Location::current()) {
 template <detail::InFamily<detail::Family::integer> V>
 V bit_floor(const V& x, Location where = Location::current()) {
   const V zeros = detail::converted_like(x, detail::Op::cast, countl_zero(x, where), where);
-  return x & (1 << ~zeros);  // the count is taken modulo the width
+  return x & (1 << (~zeros & static_cast<int>((x.type().lane().bytes() * 8) - 1)));
 }
 /// The least power of two that is not below the bits of `x`; 0 if the type has none.
 template <detail::InFamily<detail::Family::integer> V>
