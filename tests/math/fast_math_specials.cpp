@@ -32,6 +32,8 @@ DEVICE_TEST(FastMath, DivisionsAndRootsKeepZeroAndInfinity) {
   EXPECT_NEAR(of(-100, [](const F32& x) { return x / (1 + exp(-x)); }), 0, 1e-30);
   EXPECT_EQ(of(0, [](const F32& x) { return rsqrt(x); }), INFINITY);
   EXPECT_EQ(of(INFINITY, [](const F32& x) { return rsqrt(x); }), 0);
+  EXPECT_EQ(of(1e20F, [](const F32& x) { return rsqrt((x * x) + 0.01F); }), 0);
+  EXPECT_FLOAT_EQ(of(3, [](const F32& x) { return rsqrt((x * x) + 1); }), 1 / std::sqrt(10.0F));
   EXPECT_EQ(of(0, [](const F32& x) { return -3 / sqrt(x); }), -INFINITY);
   EXPECT_EQ(of(0, [](const F32& x) { return 1 / x; }), INFINITY);
   EXPECT_EQ(of(0, [](const F32& x) { return sqrt(x); }), 0);

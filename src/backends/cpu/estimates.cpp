@@ -1,7 +1,5 @@
 #include "backends/cpu/estimates.hpp"
 
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -18,31 +16,41 @@ using llvm::Value;
 
 enum class Sign : std::uint8_t { unknown, not_negative, positive };
 
-/// Of a sum of squares and constants. `positive` excludes subnormals.
+/// Of a sum of squares and constants. `positive` excludes what has a subnormal half.
 Sign sign_of(Value* value, int depth = 8) {
   using namespace llvm::PatternMatch;
   const llvm::APFloat* constant = nullptr;
   Value* a = nullptr;
   Value* b = nullptr;
   if (match(value, m_APFloat(constant)))
-    return constant->isNormal() && !constant->isNegative() ? Sign::positive : Sign::unknown;
+    return constant->convertToFloat() >= 0x1p-125F ? Sign::positive : Sign::unknown;
   if (match(value, m_FMul(m_Value(a), m_Deferred(a)))) return Sign::not_negative;
   if (depth == 0 || !match(value, m_FAdd(m_Value(a), m_Value(b)))) return Sign::unknown;
   const auto [weaker, stronger] = std::minmax({sign_of(a, depth - 1), sign_of(b, depth - 1)});
   return weaker == Sign::unknown ? weaker : stronger;
 }
 
-Value* inverse_root(lowering::Builder& b, Value* x, bool may_be_special) {
+Value* inverse_root(lowering::Builder& b, Value* x) {
   const auto number = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
   // The function's attribute makes these two the bare estimate, at any width of vector.
   b.setFastMathFlags(llvm::FastMathFlags::getFast());
   Value* guess = b.CreateFDiv(number(1), b.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, x));
   b.clearFastMathFlags();
-  Value* factor = b.CreateIntrinsic(llvm::Intrinsic::fmuladd, {x->getType()},
-                                    {b.CreateFMul(x, guess), guess, number(-3)});
+  const auto step = [&](Value* scaled, double term) -> Value* {
+    return b.CreateIntrinsic(llvm::Intrinsic::fmuladd, {x->getType()},
+                             {b.CreateFMul(scaled, guess), guess, number(term)});
+  };
+  if (sign_of(x) == Sign::positive) {
+    // The guard below costs an n-body loop 4%. This -x / 2, made in the exponent, needs none: it is
+    // finite for an infinite x, whose estimate is 0.
+    llvm::Type* words = x->getType()->getWithNewType(b.getInt32Ty());
+    Value* half =
+        b.CreateAdd(b.CreateBitCast(x, words), llvm::ConstantInt::get(words, 0x7F80'0000));
+    return b.CreateFMul(guess, step(b.CreateBitCast(half, x->getType()), 1.5));
+  }
+  Value* factor = step(x, -3);
   // It is near -2, unless the estimate is 0 or infinite and so already right.
-  if (may_be_special)
-    factor = b.CreateSelect(b.CreateFCmpOLT(factor, number(-1)), factor, number(-1));
+  factor = b.CreateSelect(b.CreateFCmpOLT(factor, number(-1)), factor, number(-1));
   return b.CreateFMul(b.CreateFMul(guess, number(-0.5)), factor);
 }
 
@@ -60,7 +68,7 @@ void refine_estimates(llvm::Function& function) {
                      has_estimates ? "vec-sqrtf:0,!sqrtf,!vec-divf,!divf" : "none");
   if (!has_estimates) return;
 
-  llvm::SmallVector<std::pair<Instruction*, llvm::FastMathFlags>> divisions;
+  llvm::SmallVector<Instruction*> divisions;
   llvm::SmallPtrSet<Value*, 8> approximate_roots;
   for (Instruction& instruction : llvm::instructions(function)) {
     const bool divides = instruction.getOpcode() == Instruction::FDiv;
@@ -70,24 +78,17 @@ void refine_estimates(llvm::Function& function) {
       continue;
     }
     const llvm::FastMathFlags flags = instruction.getFastMathFlags();
-    if (divides && flags.allowReciprocal()) divisions.emplace_back(&instruction, flags);
+    if (divides && flags.allowReciprocal()) divisions.push_back(&instruction);
     if (!divides && flags.approxFunc()) approximate_roots.insert(&instruction);
     instruction.copyFastMathFlags(llvm::FastMathFlags());  // or it could become a bare estimate
   }
   if (approximate_roots.empty()) return;
 
-  const llvm::DominatorTree dominators(function);
-  const llvm::LoopInfo loops(dominators);
-  for (const auto& [division, flags] : divisions) {
+  for (Instruction* division : divisions) {
     if (!approximate_roots.contains(division->getOperand(1))) continue;
     Value* x = llvm::cast<Instruction>(division->getOperand(1))->getOperand(0);
-    // The guard is one instruction in 18 of an n-body loop, whose softened distance is never 0.
-    // The two outer loops are over cubes and planes.
-    const bool is_ordinary = flags.noInfs() && sign_of(x) == Sign::positive &&
-                             loops.getLoopDepth(division->getParent()) > 2;
     lowering::Builder b(division);
-    division->replaceAllUsesWith(
-        b.CreateFMul(division->getOperand(0), inverse_root(b, x, !is_ordinary)));
+    division->replaceAllUsesWith(b.CreateFMul(division->getOperand(0), inverse_root(b, x)));
     division->eraseFromParent();
   }
 }
