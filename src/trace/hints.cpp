@@ -24,8 +24,13 @@ bool expects_sign(Op op, std::span<const Operand> operands) {
   }
 }
 
-bool is_wide_factor(const Operand& value) {
-  return value.spelling.has_64_bits && value.handle.bits > 1;
+/// Whether C++ would compute in the host number's 64 bits, and so might get another result.
+bool would_widen(Op op, const Operand& value, std::size_t bytes) {
+  if (!value.spelling.has_64_bits) return false;
+  const std::uint64_t bits = value.handle.bits;
+  if (op == Op::mul) return bits != 0;
+  const bool is_negative = value.handle.element == Element::i64 && bits >> 63U != 0;
+  return op == Op::add && (bits == 0 || (is_negative ? 0 - bits : bits) >> ((8 * bytes) - 2) != 0);
 }
 
 bool multiplies_or_divides(Op op) {
@@ -49,8 +54,8 @@ std::uint64_t hints_for(Op op, Type type, std::span<const Operand> operands, Loc
   const std::size_t bytes = is_index ? 8 : type.lane().bytes();
   std::uint64_t hints = 0;
   if (!type.is_signed_integer() && expects_sign(op, operands)) hints |= hint::expects_sign;
-  if (op == Op::mul && bytes < 8 && std::ranges::any_of(operands, is_wide_factor))
-    hints |= hint::narrows_factor;
+  const auto is_wider = [&](const Operand& value) { return would_widen(op, value, bytes); };
+  if (bytes < 8 && std::ranges::any_of(operands, is_wider)) hints |= hint::narrows_host_number;
   const bool author_matters = hints != 0 || bytes < 4 || (is_index && multiplies_or_divides(op));
   return author_matters && is_cubists_own(where) ? hint::trusted : hints;
 }

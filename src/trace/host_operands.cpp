@@ -1,11 +1,13 @@
 #include "trace/host_operands.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <string>
 
 #include "cubist/detail/operand.hpp"
+#include "trace/hints.hpp"
 #include "trace/numbers.hpp"
 #include "trace/typing.hpp"
 
@@ -55,6 +57,20 @@ Handle multiply_by_tiny(const Meeting& m) {
   return detail::convert(Op::cast, m.type, m.apply(Op::mul, wide, m.host));
 }
 
+/// Whether the number is a negative term of a type that has an infinity.
+bool is_mask(const Meeting& m) {
+  if ((m.op != Op::add && m.op != Op::sub) || saturates(m.type.element)) return false;
+  return (m.op == Op::sub && !m.host_is_first ? -m.real() : m.real()) < 0;
+}
+
+/// A large operand brings a mask that only just overflows back into range. A quarter of each fits.
+Handle add_mask_in_quarters(const Meeting& m) {
+  const Operand mask = m.number(m.real() / 4);
+  const Operand other = m.apply(Op::mul, m.other, m.number(0.25));
+  const Operand sum = m.host_is_first ? m.apply(m.op, mask, other) : m.apply(m.op, other, mask);
+  return m.apply(Op::mul, sum, m.number(4.0)).handle;
+}
+
 /// Whether infinity serves as well as the number: as a bound, or as a mask that is added.
 bool may_overflow(const Meeting& m) {
   switch (m.op) {
@@ -65,12 +81,7 @@ bool may_overflow(const Meeting& m) {
     case Op::eq:
     case Op::ne: return true;
     case Op::copysign: return !m.host_is_first;
-    case Op::add:
-    case Op::sub: {
-      const double term = m.op == Op::sub && !m.host_is_first ? -m.real() : m.real();
-      return !saturates(m.type.element) && term < -4 * largest_float(m.type.element);
-    }
-    default: return is_ordering(m.op);
+    default: return is_ordering(m.op) || is_mask(m);
   }
 }
 
@@ -80,7 +91,9 @@ Result meet_float(const Meeting& m) {
     if (is_ordering(m.op)) return compare_with_tiny(m);
     if (m.op == Op::mul) return multiply_by_tiny(m);
   }
-  if (overflows(m.host.handle, element) && !may_overflow(m)) {
+  if (!overflows(m.host.handle, element)) return std::nullopt;
+  if (is_mask(m) && std::abs(m.real()) < 4 * largest_float(element)) return add_mask_in_quarters(m);
+  if (!may_overflow(m)) {
     m.reject(spell_number(m.host.handle) + " overflows " + m.name() + ", whose largest value is " +
              spell_number(detail::number(largest_float(element))) + advise_wider_float(element));
   }
@@ -105,27 +118,35 @@ Result shift_by_host_count(const Meeting& m, std::uint64_t bits) {
   return std::nullopt;
 }
 
+/// The host's number is wider than the count, so a count of the width or more shifts it out.
+Handle shift_host_number(const Meeting& m, std::uint64_t bits) {
+  Recorder& recorder = recorder_at(m.host.where);
+  const std::array operands{coerce(recorder, m.host, m.type), coerce(recorder, m.other, m.type)};
+  const bool may_lose_bits = m.op == Op::shl && !is_cubists_own(m.host.where);
+  const std::uint64_t hints = may_lose_bits ? hint::narrows_host_number : hint::trusted;
+  const Handle shifted = recorder.emit(m.op, m.type, operands, hints, m.host.where);
+  const Operand excess = m.apply(Op::shr, m.other, m.number(std::countr_zero(bits)));
+  const bool is_negative = m.host.handle.element == Element::i64 && m.host.handle.bits >> 63U != 0;
+  return detail::select(m.apply(Op::eq, excess, m.number(0)), m.use(shifted),
+                        m.number(m.op == Op::shr && is_negative ? -1 : 0));
+}
+
 Result meet_integer(const Meeting& m) {
   const std::uint64_t bits = 8 * m.type.lane().bytes();
   const bool is_shift = m.op == Op::shl || m.op == Op::shr;
   if (is_shift && !m.host_is_first) return shift_by_host_count(m, bits);
 
   // An Index counts as narrow at either width, so that no other argument decides the error.
-  const bool is_index = m.type.element == Element::index;
-  if (!m.host.spelling.has_64_bits || (bits == 64 && !is_index)) return std::nullopt;
-  const std::uint64_t value = m.host.handle.bits;
-  const bool is_signed = m.host.handle.element == Element::i64;
-  if ((m.op == Op::shl && value != 0) ||
-      (m.op == Op::mul && m.host.spelling.is_long_long && value > 1)) {
+  const bool is_wider =
+      m.host.spelling.has_64_bits && (bits < 64 || m.type.element == Element::index);
+  if (is_wider && m.host.handle.bits != 0 &&
+      (m.op == Op::shl || (m.op == Op::mul && m.host.spelling.is_long_long))) {
     m.reject("the host's " + spell_number(m.host.handle) + " has 64 bits, but this " +
              (m.op == Op::shl ? "shift" : "product") + " has the type of its " + m.name() +
-             " operand: cast that to " + (is_signed ? "I64" : "U64") + " first");
-  } else if (m.op == Op::shr && bits < 64) {
-    const Operand excess = m.apply(Op::shr, m.other, m.number(std::countr_zero(bits)));
-    const Operand narrowed{m.host.handle, m.host.where};
-    const int fill = is_signed && static_cast<std::int64_t>(value) < 0 ? -1 : 0;
-    return detail::select(m.apply(Op::eq, excess, m.number(0)), m.apply(Op::shr, narrowed, m.other),
-                          m.number(fill));
+             " operand: cast that to " + (m.host.handle.element == Element::i64 ? "I64" : "U64") +
+             " first");
+  } else if (is_shift && (bits < 32 || (bits == 32 && is_wider))) {
+    return shift_host_number(m, bits);
   }
   return std::nullopt;
 }

@@ -92,8 +92,8 @@ namespace hint {
 inline constexpr std::uint64_t trusted = 1;
 /// It is written as if its unsigned operand could be negative: `x >= 0`, `max(x, 0)`, `abs(x)`.
 inline constexpr std::uint64_t expects_sign = 2;
-/// It is a product of fewer bits than the host's factor has.
-inline constexpr std::uint64_t narrows_factor = 4;
+/// It is a sum, a product or a left shift of fewer bits than its host operand has.
+inline constexpr std::uint64_t narrows_host_number = 4;
 }  // namespace hint
 
 struct Operation {

@@ -8,6 +8,7 @@
 
 #include "trace/abandon.hpp"
 #include "trace/hints.hpp"
+#include "trace/loop_exits.hpp"
 #include "trace/shorten_jumps.hpp"
 #include "trace/stack.hpp"
 
@@ -80,36 +81,8 @@ Record Recorder::record(const std::function<void()>& function, HostCode* code) &
                                  std::ranges::any_of(record_.operations, is_users_fork));
   while (paths_.plan_probing_run()) run_once(function);
   shorten_jumps(record_);
-  require_exits();
+  require_exits(record_);
   return std::move(record_);
-}
-
-void Recorder::require_exits() {
-  // By block: the outermost depth that a jump from inside it leaves. Blocks follow their parents.
-  std::vector<std::size_t> reach(record_.blocks.size(), max_open_blocks);
-  for (BlockId block = record_.blocks.size(); block-- > 0;) {
-    for (const OpId id : record_.blocks[block]) {
-      const Operation& operation = record_[id];
-      std::size_t& outermost = reach[block];
-      if (operation.op == Op::return_from_kernel) {
-        outermost = 0;
-      } else if (is_jump(operation.op)) {
-        const std::size_t stays_inside = operation.op == Op::continue_loop ? 1 : 0;
-        outermost = std::min(outermost, sites_[operation.immediate].depth + stays_inside);
-      }
-      for (unsigned arm = 0; arm < block_count(operation.op); ++arm) {
-        outermost = std::min(outermost, reach[operation.body + arm]);
-      }
-      if (operation.op == Op::loop && operation.operand_count == 0 &&
-          reach[operation.body] > sites_[id].depth) {
-        throw Error(ErrorKind::invalid_kernel,
-                    to_string(operation.where) +
-                        ": this device loop never ends, as no break or return in it was "
-                        "recorded\n  leave it under a condition on device values: a host variable "
-                        "does not change from trip to trip");
-      }
-    }
-  }
 }
 
 void Recorder::begin_run() { running = starting; }

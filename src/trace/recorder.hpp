@@ -101,7 +101,6 @@ class Recorder {
   void stop_if_endless();
   void require_intact_references();
   void diverged();
-  void require_exits();
 
   Frame push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run);
   void note_leaving(const OpenBlock& open, int landing);

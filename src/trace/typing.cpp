@@ -1,6 +1,7 @@
 #include "trace/typing.hpp"
 
 #include "trace/numbers.hpp"
+#include "trace/verify_arithmetic.hpp"
 
 namespace cubist::trace {
 namespace {
@@ -76,7 +77,10 @@ void refuse_if_vanishing(const Operand& value, Element element) {
 Handle coerce(Recorder& recorder, const Operand& value, Type type) {
   if (value.handle.origin != Origin::recorded) {
     refuse_if_vanishing(value, type.element);
-    return recorder.emit(Op::constant, type, {}, host_bits(value, type.element), value.where);
+    const Handle constant =
+        recorder.emit(Op::constant, type, {}, host_bits(value, type.element), value.where);
+    if (!type.is_float() || !overflows(value.handle, type.element)) return constant;
+    return recorder.emit(Op::copy, type, {{constant}}, overflowed_number, value.where);
   }
   Handle result = value.handle;
   if (result.element != type.element && element_converts(value, type.element)) {

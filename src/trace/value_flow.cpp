@@ -7,10 +7,6 @@ namespace cubist::trace {
 
 ValueFlow::ValueFlow(const Record& record, const std::function<unsigned(const Operation&)>& carried)
     : users_(record.operations.size()), sources_(record.operations.size()) {
-  const auto connect = [&](OpId from, OpId to) {
-    users_[from].push_back(to);
-    sources_[to].push_back(from);
-  };
   std::map<std::pair<OpId, std::uint64_t>, OpId> results;
   for (const OpId id : find_operations(record, [](auto& op) { return op.op == Op::result; }))
     results[{record.operands(record[id])[0], record[id].immediate}] = id;
@@ -26,8 +22,7 @@ ValueFlow::ValueFlow(const Record& record, const std::function<unsigned(const Op
         for (const OpId arm : in.subspan(1)) connect(arm, id);
         break;
       case Op::assign: {
-        const OpId target =
-            record[in[0]].op == Op::lane ? record.operands(record[in[0]])[0] : in[0];
+        const OpId target = whole_of(record, in[0]);
         if (record[target].op != Op::element) connect(in[1], target);
         break;
       }
@@ -40,6 +35,11 @@ ValueFlow::ValueFlow(const Record& record, const std::function<unsigned(const Op
           connect(source, id);
     }
   }
+}
+
+void ValueFlow::connect(OpId from, OpId to) {
+  users_[from].push_back(to);
+  sources_[to].push_back(from);
 }
 
 OpIds ValueFlow::close(OpIds reached, const Edges& edges) {
@@ -60,6 +60,21 @@ OpIds find_operations(const Record& record, const std::function<bool(const Opera
     if (wanted(record[id])) found.insert(id);
   }
   return found;
+}
+
+OpId whole_of(const Record& record, OpId place) {
+  return record[place].op == Op::lane ? record.operands(record[place])[0] : place;
+}
+
+OpIds assigned_in(const Record& record, BlockId block) {
+  OpIds targets;
+  for (const OpId id : record.blocks[block]) {
+    const Operation& operation = record[id];
+    if (operation.op == Op::assign) targets.insert(whole_of(record, record.operands(operation)[0]));
+    for (unsigned arm = 0; arm < block_count(operation.op); ++arm)
+      targets.merge(assigned_in(record, operation.body + arm));
+  }
+  return targets;
 }
 
 }  // namespace cubist::trace

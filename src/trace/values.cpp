@@ -90,8 +90,6 @@ Handle make(Type type, const Operand& value) {
   Recorder& recorder = recorder_at(value.where);
   type = checked_width(type, value.where);
   const Handle coerced = coerce(recorder, value, type);
-  if (type.is_float() && trace::overflows(value.handle, type.element))
-    return recorder.emit(Op::copy, type, {{coerced}}, trace::overflowed_number, value.where);
   const bool is_new = from_host || coerced.bits != value.handle.bits;
   return is_new ? coerced : recorder.emit(Op::copy, type, {{coerced}}, 0, value.where);
 }

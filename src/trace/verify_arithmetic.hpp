@@ -8,8 +8,8 @@ namespace cubist::trace {
 inline constexpr std::uint64_t overflowed_number = 1;
 
 /// Throws for code that was written for other types than it has, where only the flow of values
-/// shows that: a test for the sign of an unsigned difference, a narrow product with a 64-bit host
-/// factor whose high bits are wanted, or a factor that overflowed when its variable was made.
+/// shows that: a test for the sign of an unsigned difference, a narrow result of a wider host
+/// number whose high bits are wanted, or a factor whose host number overflowed earlier.
 void verify_arithmetic(const Record& record);
 
 }  // namespace cubist::trace

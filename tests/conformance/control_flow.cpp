@@ -343,5 +343,75 @@ DEVICE_TEST(ShortCircuit, JumpAfterItIsNotSkipped) {
   });
 }
 
+DEVICE_TEST(EndlessLoops, WhoseExitsCannotBeTakenAreRefused) {
+  const auto expect_endless = [&](const char* reason, const IntKernel& kernel) {
+    expect_refused(device, ErrorKind::invalid_kernel, {"never ends", reason}, kernel);
+  };
+  expect_endless("condition is a constant", [](Input, Output out) {
+    const Bool go = true;
+    blame_next_line();
+    while_ (go) out[0] = 1;
+  });
+  expect_endless("Index is unsigned", [](Input in, Output out) {
+    const int first = 0;
+    Index k = in.size();
+    blame_next_line();
+    while_ (k >= first) out[k--] = 1;
+  });
+  expect_endless("always false", [](Input in, Output out) {
+    const Index first = 0;
+    Index k = in.size();
+    blame_next_line();
+    for ([[maybe_unused]] const auto trip : forever()) {
+      if_ (k < first) return;
+      out[k--] = 1;
+    }
+  });
+  expect_endless("U8 wraps to 0 above 255", [](Input, Output out) {
+    U8 k = 0;
+    blame_next_line();
+    while_ (k <= 255) out[k++] = 1;
+  });
+}
+
+DEVICE_TEST(EndlessLoops, WhoseExitsNeverChangeFailOnlyIfTheyRepeat) {
+  const auto kernel = [](Input in, Output out) {
+    const I32 n = in[0];
+    const I32 k = 0;
+    out[0] = 7;
+    blame_next_line();
+    while_ (k < n && k + 1 < 100) out[0] += 1;
+  };
+  expect_outputs(device, {.in = {0}}, {7}, kernel);
+  expect_error_at_line(ErrorKind::check_failed, {"never ends", "++k"},
+                       [&] { run(device, {.in = {3}}, 1, kernel); });
+}
+
+DEVICE_TEST(EndlessLoops, MayChangeTheirExitsIndirectly) {
+  expect_in_every_form(device, {3}, {3, 3, 3, 3}, [](Input in, Output out) {
+    const Bool always = in[0] > 0;
+    I32 k = 0;
+    for ([[maybe_unused]] const auto trip : forever()) {
+      if_ (++k < 3) continue;
+      if_ (always) break;
+    }
+    out[0] = k;
+    k = 0;
+    for ([[maybe_unused]] const auto trip : forever()) {
+      Bool done = false;
+      if_ (++k == 3) done = true;
+      if_ (done) break;
+    }
+    out[1] = k;
+    Vec<I32, 2> lanes = 0;
+    I32& lane = lanes[1];
+    while_ (call([&] { return lane < 3; })) lanes += 1;
+    out[2] = lane;
+    const auto counter = local<I32>(1);
+    while_ (counter[0] < 3) counter[0] += 1;
+    out[3] = counter[0];
+  });
+}
+
 }  // namespace
 }  // namespace cubist::test

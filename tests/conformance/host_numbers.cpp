@@ -1,8 +1,10 @@
 // A host number that meets a narrower device type gives what C++ gives, or an error.
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "support/every_device.hpp"
 #include "support/run.hpp"
@@ -29,7 +31,7 @@ DEVICE_TEST(HostNumbers, ThatOverflowInArithmeticAreRefused) {
   EXPECT_REFUSED(F16, x * 1e5F, "100000 overflows F16", "65504", "compute in F32");
   EXPECT_REFUSED(F16, x / 1e5, "overflows F16");
   EXPECT_REFUSED(F16, 1e5 / x, "overflows F16");
-  EXPECT_REFUSED(F16, x - 7e4F, "overflows F16");
+  EXPECT_REFUSED(F16, 7e4F - x, "overflows F16");
   EXPECT_REFUSED(F16, x += 1e9F, "overflows F16");
   EXPECT_REFUSED(F16, (1 - x) * -1e9F, "overflows F16");
   EXPECT_REFUSED(F16, fma(x, x, 1e5), "overflows F16");
@@ -55,6 +57,46 @@ DEVICE_TEST(HostNumbers, MayOverflowAsMasksAndBounds) {
                          out[6] = cast<I32>(x < 1e9F);
                          out[7] = bits_of((x - 2) * 65519.0);
                        });
+}
+
+DEVICE_TEST(HostNumbers, ThatOnlyJustOverflowMaskOrGiveTheTrueSum) {
+  const int masked = bits_of(half(-INFINITY));
+  expect_in_every_form(device, {3, 60000}, {masked, masked, -40000, -40000, -40000},
+                       [](Input in, Output out) {
+                         const F16 x = cast<F16>(in[0]);
+                         const F16 large = cast<F16>(in[1]);
+                         out[0] = bits_of(x - 1e5F);
+                         out[1] = bits_of(x + -1e5F);
+                         // 100032 has as many digits as an F16.
+                         out[2] = cast<I32>(large - 100032.0) + 32;
+                         out[3] = cast<I32>(-100032.0 + large) + 32;
+                         out[4] = cast<I32>(-100032.0 - -large) + 32;
+                       });
+}
+
+F16 assigned_later() {
+  F16 big;
+  big = 1e9F;
+  return big;
+}
+
+DEVICE_TEST(HostNumbers, ThatOverflowAreFollowedToAProduct) {
+  EXPECT_REFUSED(F16, assigned_later() * x, "host number, at host_numbers.cpp:", "overflows F16");
+  EXPECT_REFUSED(F16, select(x == 0, -1e9F, x) * x, "overflows F16");
+  EXPECT_REFUSED(F16, (x + F16(1e9F)) / (x + F16(1e9F)), "overflows F16");
+  EXPECT_REFUSED(Halves, -F16(1e9F) * x, "overflows F16");
+  expect_in_every_form(device, {3, 5}, {15, bits_of(half(-INFINITY)), 9}, [](Input in, Output out) {
+    const F16 x = cast<F16>(in[0]);
+    F16 best = -1e9F;
+    for (const Index k : range(2)) {
+      if_ (cast<F16>(in[k]) > best) best = cast<F16>(in[k]);
+    }
+    out[0] = cast<I32>(best * x);
+    out[1] = bits_of(select(x > 0, -1e9F, x) * 0.125);
+    F16 reused = 1e9F;
+    reused = x;
+    out[2] = cast<I32>(reused * x);
+  });
 }
 
 DEVICE_TEST(HostNumbers, ThatWouldBecomeZeroAreRefused) {
@@ -111,6 +153,27 @@ DEVICE_TEST(HostNumbers, CannotShiftANarrowIntegerOut) {
   });
 }
 
+DEVICE_TEST(HostNumbers, AreShiftedOutByANarrowCount) {
+  EXPECT_REFUSED(U8, cast<F32>(1 << x), "type of its U8 count", "cast that to U32");
+  EXPECT_REFUSED(I16, cast<I32>((3 << x) | 1), "cast that to I32");
+  expect_in_every_form(device, {16, 5}, {0, 32, 32, 0, -1, 16}, [](Input in, Output out) {
+    const U8 far = cast<U8>(in[0]);
+    const U8 near = cast<U8>(in[1]);
+    const std::array<U8, 2> bits{1 << far, 1 << near};
+    for (const int k : {0, 1}) out[k] = cast<I32>(bits[k]);
+    out[2] = cast<I32>(1 << (near & 7));
+    out[3] = cast<I32>(255 >> far);
+    out[4] = cast<I32>(-128 >> cast<I8>(far));
+    out[5] = cast<I32>(bit_floor(far + near));
+  });
+}
+
+U64 widened_later(const U32& x) {
+  blame_next_line();
+  const auto product = x * 100000UL;
+  return cast<U64>(product);
+}
+
 DEVICE_TEST(HostNumbers, Of64BitsDoNotNarrowUnseen) {
   EXPECT_REFUSED(U32, 1ULL << x, "has 64 bits", "shift", "cast that to U64");
   EXPECT_REFUSED(I32, 1LL << x, "cast that to I64");
@@ -121,8 +184,15 @@ DEVICE_TEST(HostNumbers, Of64BitsDoNotNarrowUnseen) {
   EXPECT_REFUSED(Index, x * 4ULL, "product");
   EXPECT_REFUSED(U32, cast<F32>(x * 1000000UL), "factor has 64 bits", "cast that to U64");
   EXPECT_REFUSED(I32, ((x * -1103515245L) + 1) % 7, "cast that to I64");
-  if (device.properties().target.supports.int64)
-    EXPECT_REFUSED(U32, cast<U64>(x * sizeof(float)), "factor has 64 bits");
+  EXPECT_REFUSED(U32, 1ULL * x * x, "product", "cast that to U64");
+  EXPECT_REFUSED(I32, 1LL * x * x, "product", "cast that to I64");
+  EXPECT_REFUSED(U32, cast<F32>(x + 4294967295ULL), "term has 64 bits", "cast that to U64");
+  EXPECT_REFUSED(U32, (x + 0ULL) << 40, "term has 64 bits");
+  if (!device.properties().target.supports.int64) return;
+  EXPECT_REFUSED(U32, cast<U64>(x * sizeof(float)), "factor has 64 bits");
+  EXPECT_REFUSED(U32, cast<U64>(std::uint64_t{1} * x * x), "factor has 64 bits");
+  expect_refused(device, ErrorKind::invalid_kernel, {"factor has 64 bits"},
+                 [](Input in, Output out) { out[widened_later(cast<U32>(in[0]))] = 1; });
 }
 
 DEVICE_TEST(HostNumbers, Of64BitsServeWhereCxxNarrowsToo) {
@@ -140,6 +210,19 @@ DEVICE_TEST(HostNumbers, Of64BitsServeWhereCxxNarrowsToo) {
                          out[6] = cast<I32>(0xF0ULL >> cast<U32>(in[1]));
                          out[7] = cast<I32>(0xF0ULL >> cast<U32>(in[1] - 32));
                        });
+}
+
+DEVICE_TEST(HostNumbers, Of64BitsMayHashAndCount) {
+  constexpr std::uint64_t hash = static_cast<std::uint32_t>(4000 * 2654435761UL);
+  if (!device.properties().target.supports.int64) GTEST_SKIP() << "it has no 64-bit integers";
+  expect_outputs(device, {.in = {4000}}, {hash * 10 >> 32U, 12000, 12003},
+                 [](Input in, Output out) {
+                   const U32 x = cast<U32>(in[0]);
+                   const U32 mixed = x * 2654435761UL;
+                   out[0] = cast<I32>(cast<U64>(mixed) * 10 >> 32);
+                   for (std::size_t k = 0; k < 2; ++k)
+                     out[1 + k] = cast<I32>(cast<U64>((x + k) * 3));
+                 });
 }
 
 Index count_down(Index k) {
@@ -181,6 +264,51 @@ DEVICE_TEST(UnsignedDifferences, MayMeetAZeroThatDoesNoHarm) {
     out[i] = total;
   };
   expect_outputs(device, {.in = {0, 0, 0}, .grid = {.units = 3}}, {2125, 1224, 313}, kernel);
+}
+
+DEVICE_TEST(UnsignedDifferences, MayMeetAComputedZero) {
+  expect_in_every_form(device, {2, 9}, {1, 1, 1, 8, 0, 0, 1, 1, 1}, [](Input in, Output out) {
+    const std::array<Index, 2> x{cast<U32>(in[0]), cast<U32>(in[1])};
+    for (const int k : unroll(2)) out[k] = cast<I32>(cast<U32>(in[k]) - 1 >= k * 4);
+    for (int k = 0; k < 2; ++k) out[2 + k] = cast<I32>(max(x[k] - 1, 2 * k));
+    const std::vector<int> table;
+    const int low = 5;
+    const int high = 5;
+    const int pad = 0;
+    out[4] = cast<I32>(x[0] - low < high - low);
+    out[5] = cast<I32>(x[0] - 1 < table.size());
+    out[6] = cast<I32>(max(2 * pad, x[0] - 1));
+    out[7] = cast<I32>(clamp(x[0] - 1, 2 * pad, 7));
+    out[8] = cast<I32>(2 * pad <= x[0] - 1);
+  });
+}
+
+DEVICE_TEST(UnsignedDifferences, MayBeBoundedInTwoSteps) {
+  const auto kernel = [](Input in, Output out) {
+    const Index j = unit_pos() - 1;
+    const Index n = in.size();
+    I32& total = out[unit_pos()];
+    total = select(j >= 0, select(j < n, I32(1000), 0), 0);
+    if_ (j >= 0) {
+      if_ (j < n) total += 1;
+    }
+    if_ (j < 0) {
+      total += 10;
+    } else if_ (j >= n) {
+      total += 10;
+    }
+    if_ (j < 0) return;
+    if_ (j >= n) return;
+    total += 100;
+  };
+  expect_outputs(device, {.in = {0, 0}, .grid = {.units = 4}}, {10, 1101, 1101, 10}, kernel);
+  expect_refused(device, ErrorKind::invalid_kernel, {"always false"}, [](Input in, Output out) {
+    Index j = unit_pos() - 1;
+    blame_next_line();
+    if_ (j < 0) j = 0;
+    if_ (j >= in.size()) j = in.size() - 1;
+    out[0] = in[j];
+  });
 }
 
 DEVICE_TEST(Lerp, SurvivesASpanThatOverflows) {

@@ -135,6 +135,98 @@ DEVICE_TEST(IndexProducts, StayTrueInVariablesLanesAndCalls) {
       });
 }
 
+DEVICE_TEST(IndexProducts, StayTrueInArrays) {
+  const auto quotient = [](Wide a, Wide b, Wide c) { return a * b / c; };
+  expect_true_value(device, quotient, [](Index a, Index b, Index c) {
+    const auto kept = local<Index>(3);
+    kept.subslice(1, 2)[c % 2] = a * b;
+    return (kept[1] + kept[2]) / c;
+  });
+  expect_true_value(device, quotient, [](Index a, Index b, Index c) {
+    const auto kept = local<Vec<Index, 2>>(2);
+    kept[a % 2][c % 2] = a * b;
+    return lane_sum(kept[a % 2]) / c;
+  });
+  expect_true_value(device, quotient, [](Index a, Index b, Index c) {
+    const auto kept = shared<Vec<Index, 2>>(64);
+    kept[63 - unit_pos()][1] = a * b;
+    sync_cube();
+    return kept[63 - unit_pos()][1] / c;
+  });
+}
+
+DEVICE_TEST(IndexProducts, StayTrueWhenSaturatedOrCompared) {
+  expect_true_value(
+      device, [](Wide a, Wide b, Wide c) { return ((a * b) - std::min(a * b, c * c)) / 7; },
+      [](Index a, Index b, Index c) { return sub_sat(a * b, c * c) / 7; });
+  expect_true_value(
+      device, [](Wide a, Wide b, Wide c) { return ((a * b) + std::min(~(a * b), c * c)) / 7; },
+      [](Index a, Index b, Index c) { return add_sat(a * b, c * c) / 7; });
+  const auto compared = [](auto a, auto b, auto c) {
+    const auto p = a * b;
+    const auto q = b * c;
+    auto sum = p / c;
+    for (const auto& holds : {p > 2'000'000'000, p <= q, q < p, p >= c, p == 0, p != q}) {
+      if constexpr (DeviceValue<decltype(a)>) {
+        sum = (2 * sum) + cast<Index>(holds);
+      } else {
+        sum = (2 * sum) + holds;
+      }
+    }
+    return sum;
+  };
+  expect_true_value(device, compared, compared);
+}
+
+DEVICE_TEST(IndexProducts, StayTrueAsBoundsOfARange) {
+  expect_true_value(
+      device, [](Wide a, Wide b, Wide c) { return (a * b / c) + (((a * b) + 1) / c); },
+      [](Index a, Index b, Index c) {
+        Index sum = 0;
+        for (const Index k : range(a * b, (a * b) + 2)) sum += k / c;
+        return sum;
+      });
+  expect_true_value(
+      device,
+      [](Wide a, Wide b, Wide) {
+        const Wide step = (a * b / 3) + 1;
+        return a * b > 0 ? ((a * b) - 1) / step * step / 5 : 0;
+      },
+      [](Index a, Index b, Index) {
+        Index last = 0;
+        for (const Index k : range(0, a * b, (a * b / 3) + 1)) last = k / 5;
+        return last;
+      });
+}
+
+DEVICE_TEST(IndexProducts, StayTrueAcrossAPlane) {
+  // The low words of the two products carry when added, and are in the opposite order.
+  const auto kernel = [](Input in, Output out) {
+    const Index n = cast<U32>(in[0]);
+    const Index own = (3000 + (unit_pos() * 1000)) * n;
+    int next = 0;
+    for (const Index& value : {plane_sum(own), plane_inclusive_sum(own), plane_exclusive_sum(own),
+                               plane_min(own), plane_max(own), plane_shuffle_xor(own, 1),
+                               plane_broadcast(own, 1), assume_uniform(n * 5000)}) {
+      out[(2 * next++) + unit_pos()] = cast<I32>(value / n);
+    }
+  };
+  expect_outputs(
+      device, {.in = {4'000'000}, .grid = {.units = 2}},
+      {7000, 7000, 3000, 7000, 0, 3000, 3000, 3000, 4000, 4000, 4000, 3000, 4000, 4000, 5000, 5000},
+      kernel);
+  expect_outputs(device, {.in = {100'000}, .grid = {.units = 3}},
+                 {300'000, unwritten, 300'000, 1, unwritten, 300'000, 0, unwritten, 1},
+                 [](Input in, Output out) {
+                   if_ (unit_pos() == 1) return;
+                   const Index n = cast<U32>(in[0]);
+                   const Index own = (unit_pos() + 1) * n;
+                   out[unit_pos()] = cast<I32>(plane_product(own) / n);
+                   out[3 + unit_pos()] = cast<I32>(plane_inclusive_product(own) / n);
+                   out[6 + unit_pos()] = cast<I32>(plane_exclusive_product(own) / n);
+                 });
+}
+
 void divide_square(Slice<U32> out, Index n, Divisor by, std::vector<Divisor> shape) {
   out[0] = cast<U32>(n * n / by);
   out[1] = cast<U32>(n * n % by);

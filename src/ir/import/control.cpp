@@ -194,8 +194,7 @@ void Control::import(OpId id) {
 void Control::import_loop(OpId id) {
   Jumps exits = jumps_out_of(id);
   if (flags_.contains({Op::break_out, id})) exits.emplace_back(Op::break_out, id);
-  const auto bounds = llvm::map_to_vector(record_.operands(record_[id]),
-                                          [&](OpId bound) { return operations_.read(bound); });
+  const llvm::SmallVector<Value> bounds = operations_.read_bounds(id);
   if (bounds.empty()) {
     return build_while(
         [&] {
@@ -226,7 +225,7 @@ void Control::import_for(OpId id, Value start, Value end, Value step) {
   const Builder::InsertionGuard position(b_);
   b_.setInsertionPoint(loop.getBody()->getTerminator());
   mlir::Operation* guard = operations_.outlive(nullptr);
-  operations_.define(id, loop.getInductionVar());
+  operations_.define_counter(id, loop.getInductionVar());
   import_loop_body(id, {});
   operations_.outlive(guard);
 }
@@ -259,7 +258,7 @@ void Control::import_while(OpId id, const Jumps& exits, Value start, Value end, 
       [&] {
         const Value current = b_.get(counter);
         mlir::Operation* guard = operations_.outlive(nullptr);
-        operations_.define(id, current);
+        operations_.define_counter(id, current);
         import_loop_body(id, exits);
         operations_.outlive(guard);
         b_.set(counter, b_.make<arith::AddIOp>(current, step));

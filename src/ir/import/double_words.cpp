@@ -33,9 +33,21 @@ Value DoubleWords::word(Op op, Value x, std::uint64_t y) {
   return word(op, x, b_.constant_like(x, y));
 }
 
-Value DoubleWords::is_below(DoubleWord x, DoubleWord y) {
-  return b_.select(word(Op::eq, x.high, y.high), word(Op::lt, x.low, y.low),
-                   word(Op::lt, x.high, y.high));
+Value DoubleWords::compare(Op op, DoubleWord x, DoubleWord y) {
+  return b_.select(word(Op::eq, x.high, y.high), word(op, x.low, y.low), word(op, x.high, y.high));
+}
+
+Value DoubleWords::count_trips(DoubleWord start, DoubleWord end, DoubleWord step) {
+  const DoubleWord zero = extend(b_.word(0));
+  const DoubleWord one = extend(b_.word(1));
+  DoubleWord trips = apply(Op::sub_sat, end, start);
+  if (constant_integer(step.low) != 1 || !is_zero(step.high)) {
+    const Value is_empty =
+        b_.make<arith::OrIOp>(compare(Op::eq, trips, zero), compare(Op::eq, step, zero));
+    trips = select(is_empty, zero,
+                   apply(Op::add, apply(Op::div, apply(Op::sub, trips, one), step), one));
+  }
+  return b_.select(word(Op::eq, trips.high, 0), trips.low, b_.invert(zero.low));
 }
 
 Value DoubleWords::join(DoubleWord x) {
@@ -92,6 +104,8 @@ DoubleWord DoubleWords::apply(Op op, DoubleWord x, DoubleWord y, Value quick) {
     case Op::abs: return x;
     case Op::min: return select(is_below(x, y), x, y);
     case Op::max: return select(is_below(x, y), y, x);
+    case Op::add_sat: return apply(Op::add, x, apply(Op::min, y, apply(Op::bit_not, x, x)));
+    case Op::sub_sat: return apply(Op::sub, x, apply(Op::min, x, y));
     case Op::bit_not: return {b_.invert(x.low), b_.invert(x.high)};
     case Op::shl:
       return {word(op, x.low, y.low),

@@ -21,17 +21,20 @@ class DoubleWords {
   DoubleWord convert_from(mlir::Value value, Element from);
   mlir::Value convert_to(DoubleWord x, Element to);
 
-  /// An operation up to `Op::shr`. A shift's count is taken modulo 32. A unary one ignores `y`.
-  /// `quick`, if given, is a division's result for operands of one word.
+  /// An operation up to `Op::shr`, or a saturating one. A shift's count is taken modulo 32. A unary
+  /// one ignores `y`. `quick`, if given, is a division's result for operands of one word.
   DoubleWord apply(trace::Op op, DoubleWord x, DoubleWord y, mlir::Value quick = {});
   DoubleWord select(mlir::Value condition, DoubleWord yes, DoubleWord no);
+  mlir::Value compare(trace::Op op, DoubleWord x, DoubleWord y);
+  /// Of a `range`, in one word that saturates.
+  mlir::Value count_trips(DoubleWord start, DoubleWord end, DoubleWord step);
 
  private:
   using Words = llvm::SmallVector<mlir::Value, 2>;
 
   mlir::Value word(trace::Op op, mlir::Value x, mlir::Value y);
   mlir::Value word(trace::Op op, mlir::Value x, std::uint64_t y);
-  mlir::Value is_below(DoubleWord x, DoubleWord y);
+  mlir::Value is_below(DoubleWord x, DoubleWord y) { return compare(trace::Op::lt, x, y); }
   mlir::Value join(DoubleWord x);
   DoubleWord split(mlir::Value whole);
   Words unless_wide(mlir::Value high, llvm::function_ref<Words()> narrow,

@@ -116,6 +116,11 @@ void Operations::import_array(OpId id) {
         llvm::ArrayRef(reinterpret_cast<const std::int8_t*>(bytes.data()), bytes.size()));
   }
   meanings_[id].length = {b_.constant(index_type(), length)};
+  if (passes_product(id)) {
+    const Builder::InsertionGuard position(b_);
+    b_.setInsertionPointAfterValue(memory);
+    high_arrays_[memory] = b_.clone(*memory.getDefiningOp())->getResult(0);
+  }
 }
 
 /// At least as wide as `Index`. A negative one, read as unsigned, is past any length.

@@ -4,7 +4,6 @@
 #include "ir/import/audits.hpp"
 #include "ir/import/units.hpp"
 #include "ir/location.hpp"
-#include "trace/index_products.hpp"
 
 namespace cubist::ir {
 
@@ -20,17 +19,18 @@ Operations::Operations(Builder& builder, const trace::Record& record, mlir::Valu
       is_routine_(target == nullptr),
       features_(is_routine_ ? Features{} : target->features),
       has_int64_(!is_routine_ && target->supports.int64),
-      double_words_(trace::find_double_words(record)),
+      products_(trace::find_index_products(record)),
       meanings_(record.operations.size()) {
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != Op::set_result) continue;
     results_[{record.operands(operation)[0], operation.immediate}].type = operation.type;
   }
-  for (const OpId id : double_words_) {
+  for (const OpId id : products_.double_words) {
     if (record[id].op == Op::result)
       results_[{operand(id, 0), record[id].immediate}].is_double_word = true;
   }
-  if (!double_words_.empty()) b_.kernel()->setAttr(double_words_attribute, b_.getUnitAttr());
+  if (!products_.double_words.empty())
+    b_.kernel()->setAttr(double_words_attribute, b_.getUnitAttr());
 }
 
 mlir::Type Operations::type_of(Type type) {
@@ -62,7 +62,7 @@ Operations::Slot Operations::keep(Value value, bool is_assigned) {
 
 void Operations::define(OpId id, Value value, Value high_word) {
   meanings_[id].value = keep(value, record_[id].assigned);
-  if (record_[id].type.element != Element::index || !double_words_.contains(id)) return;
+  if (record_[id].type.element != Element::index || !products_.double_words.contains(id)) return;
   const Slot high = keep(high_word ? high_word : b_.constant_like(value, 0), record_[id].assigned);
   high_words_[id] = high;
 }

@@ -7,8 +7,8 @@
 #include "cubist/target.hpp"
 #include "ir/builder.hpp"
 #include "ir/import/double_words.hpp"
+#include "trace/index_products.hpp"
 #include "trace/record.hpp"
-#include "trace/value_flow.hpp"
 
 namespace cubist::ir {
 
@@ -24,6 +24,10 @@ class Operations {
   /// The current value of a variable or a place.
   mlir::Value read(trace::OpId id);
   void define(trace::OpId id, mlir::Value value, mlir::Value high_word = {});
+  /// The start, end and step of a loop. One whose counter has two words counts its trips instead.
+  llvm::SmallVector<mlir::Value> read_bounds(trace::OpId loop);
+  /// From a value between those bounds.
+  void define_counter(trace::OpId loop, mlir::Value counter);
   /// Makes the variables that `set_result` writes inside a scope.
   void declare_results(trace::OpId scope);
   void locate(trace::OpId id, llvm::StringRef name = {});
@@ -76,7 +80,14 @@ class Operations {
   bool import_double_word(trace::OpId id);
   DoubleWord read_both_words(trace::OpId id);
   mlir::Value read_high_word(trace::OpId id);
+  [[nodiscard]] bool passes_product(trace::OpId id) const;
+  /// Null unless the place is in an array that has high words.
+  mlir::Value high_array_of(trace::OpId place);
   void assign_high_word(trace::OpId target, trace::OpId source);
+  void write_high_word(trace::OpId target, mlir::Value high);
+  DoubleWord exchange_both_words(trace::OpId id);
+  DoubleWord multiply_both_words(trace::OpId id);
+  DoubleWord combine_both_words(trace::OpId id);
 
   // In pieces.cpp.
   [[nodiscard]] static bool may_be_whole(const Address& address);
@@ -135,7 +146,10 @@ class Operations {
   bool is_routine_;
   Features features_;
   bool has_int64_;
-  trace::OpIds double_words_;
+  trace::IndexProducts products_;
+  llvm::DenseMap<mlir::Value, mlir::Value> high_arrays_;  ///< By the array of the low words.
+  /// By loop: its start and its step.
+  llvm::DenseMap<trace::OpId, std::pair<DoubleWord, DoubleWord>> wide_ranges_;
   llvm::DenseMap<trace::OpId, Slot> high_words_;
   std::vector<Meaning> meanings_;
   /// By element of a view: its coordinates and their extents, in turn.
