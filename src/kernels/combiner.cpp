@@ -28,7 +28,26 @@ bool can_hold(Type type, Type from, Type to) {
   if (!type.is_float())
     return has_digits && (type.is_signed_integer() || !from.is_signed_integer());
   return has_digits || (to.is_float() && digits_of(to) <= digits_of(type) &&
-                        largest_count(type) >= largest_count(from));
+                        largest_float(type) >= static_cast<double>(largest_count(from)));
+}
+
+Bool keeps_value(const Number& x, Type type) {
+  const Number there = cast(type, x);
+  const auto is_negative = [](const Number& number) {
+    return number.type().is_float() || number.type().is_signed_integer() ? number < 0 : Bool(false);
+  };
+  return (cast(x.type(), there) == x) & (is_negative(there) == is_negative(x));
+}
+
+/// For an operator that casts its operands to integers of its `own`. A cast that changes a value
+/// does no harm if it is undone, as after `&` or `+`, which shows in combining with the identity.
+void require_unchanged(const Operator& custom, const Number& x, Type own) {
+  if_ (!keeps_value(x, own)) {
+    device_assert(cast(x.type(), custom.combine(custom.identity, x)) == x,
+                  "the operator of a reduce or scan computes in {}, which cannot hold {}: let it "
+                  "take and give {}, the type of its identity",
+                  own.name(), x, x.type().name());
+  }
 }
 
 /// A host number of that type, as a user would write it.
@@ -103,7 +122,16 @@ void Combiner::end_block(Accumulator<Number>& running) const {
 }
 
 Number Combiner::operator()(const Number& a, const Number& b) const {
-  if (custom) return cast(*type, custom->combine(a, b));
+  if (custom) {
+    const Number result = custom->combine(a, b);
+    // A `U8` may be the `Bool` of a logical operator, which says nothing of its operands.
+    if (const Type own = result.type();
+        own.is_integer() && own.element != Element::u8 && !can_hold(own, type, own)) {
+      require_unchanged(*custom, a, own);
+      require_unchanged(*custom, b, own);
+    }
+    return cast(*type, result);
+  }
   switch (*reduction) {
     case Reduction::product: return a * b;
     case Reduction::min: return min(a, b);

@@ -11,7 +11,9 @@ struct Fitting {
   Comptime<Type> type;
 
   Number operator()(const Number& count) const {
-    device_assert(count <= largest_count(type),
+    // A float holds some larger counts too.
+    device_assert(type->is_float() ? cast(count.type(), cast(*type, count)) == count
+                                   : count <= largest_count(type),
                   "{}: a count is {}, but the output holds {}: give it a wider type", *function,
                   count, type->name());
     return count;
@@ -21,7 +23,10 @@ struct Fitting {
 }  // namespace
 
 bool counts_may_overflow(const AnyTensor& input, const AnyTensor& output, std::uint64_t length) {
-  return input.element_type().is_bool() && length > largest_count(output.element_type());
+  const Type type = output.element_type();
+  // In the types in which floats are added, this is a sum like any other, and may round.
+  if (type.element == Element::f32 || type.element == Element::f64) return false;
+  return input.element_type().is_bool() && length > largest_count(type);
 }
 
 void store_counts(const Checker& check, const Stream& stream, const AnyTensor& counts,

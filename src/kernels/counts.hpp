@@ -11,7 +11,7 @@ namespace cubist::kernels {
 /// Whether sums of up to `length` of the input's elements are counts that the output may not hold.
 bool counts_may_overflow(const AnyTensor& input, const AnyTensor& output, std::uint64_t length);
 
-/// Copies counts of up to `most`. One that overflows is an error at the next read or sync.
+/// Copies counts of up to `most`. One that changes is an error at the next read or sync.
 void store_counts(const Checker& check, const Stream& stream, const AnyTensor& counts,
                   const AnyTensor& output, std::uint64_t most);
 

@@ -37,11 +37,10 @@ inline int digits_of(Type type) {
   }
 }
 
-/// The largest count that does not overflow the type. A `Bool` only tells whether it is 0.
+/// The count up to which the type holds every one. A `Bool` only tells whether it is 0.
 inline std::uint64_t largest_count(Type type) {
   if (type.is_integer()) return UINT64_MAX >> (64 - digits_of(type));
-  const bool is_small = type.is_float() && largest_float(type) < 0x1p64;
-  return is_small ? static_cast<std::uint64_t>(largest_float(type)) : UINT64_MAX;
+  return type.is_float() ? std::uint64_t{1} << digits_of(type) : UINT64_MAX;
 }
 
 }  // namespace cubist::kernels

@@ -95,6 +95,14 @@ DEVICE_TEST(Scatter, ReplacesOrUpdates) {
   expect_values(scattered(u32, {0, 0, 2}, kernels::Update::max), {10, 40, 10, 10, 10, 60});
 }
 
+DEVICE_TEST(Scatter, AddsIntegersWithWrapping) {
+  const Placed out(device, u8, {1}, Lay::dense, {0});
+  kernels::scatter(device, Placed(device, u8, {300}, Lay::dense, Values(300, 1)),
+                   Placed(device, i32, {1}, Lay::dense, {0}), out,
+                   {.update = kernels::Update::add});
+  expect_values(out.read(), {300 - 256});
+}
+
 Values counts_of(const Values& values, std::size_t bins) {
   Values counts(bins);
   for (const double x : values) {

@@ -122,6 +122,25 @@ DEVICE_TEST(LongSums, OfIntegerProductsDoNotWrapInAWideOutput) {
   expect_values(scaled.read(), {255.0 * 255 * k / 2}, epsilon);
 }
 
+DEVICE_TEST(LongSums, OfIntegerProductsReachAnEpilogueExactlyOrAreAnError) {
+  if (is_slow(device)) GTEST_SKIP() << "the sums are too long for it";
+  constexpr std::uint64_t k = 200'001;
+  const Placed out(device, i32, {1, 1});
+  const auto product = [&](std::int8_t each, const std::optional<AnyTensor>& a_scale = {}) {
+    const Buffer<std::int8_t> bytes = device.upload(std::vector(k, each));
+    kernels::matmul(device, {bytes, {1, k}}, {bytes, {k, 1}}, out,
+                    {.a_scale = a_scale,
+                     .epilogue = [](const Vec<Number>& x, Index, Index, Index) { return x / 2; }});
+    return out.read();
+  };
+  expect_values(product(102), {102.0 * 102 * k / 2});
+  EXPECT_THAT(
+      [&] { product(127); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("an epilogue takes unscaled sums as I32")));
+  expect_values(product(127, AnyTensor(device.upload({1.0F}), {1, 1})), {127.0 * 127 * k / 2},
+                epsilon);
+}
+
 DEVICE_TEST(LongSums, InAttention) {
   // Heads enough that the keys of a query are not shared out, and then few enough that they are.
   const std::uint64_t many =

@@ -121,6 +121,39 @@ DEVICE_TEST(Reduce, WithTheUsersOperator) {
   expect_values(out.read(), {0x1A});
 }
 
+DEVICE_TEST(Reduce, AnOperatorOfAnotherTypeIsAnErrorOnlyIfThatLosesAValue) {
+  const auto result = [&](const Values& values, const kernels::Operator& by) {
+    const Placed out(device, u32, {});
+    kernels::reduce(device, Placed(device, u32, {2}, Lay::dense, values), out, by);
+    return out.read();
+  };
+  const kernels::Operator larger{[](I32 a, I32 b) { return max(a, b); }, 0U};
+  expect_values(result({2e9, 7}, larger), {2e9});
+  EXPECT_THAT([&] { result({3e9, 7}, larger); },
+              testing::ThrowsMessage<Error>(
+                  testing::HasSubstr("computes in I32, which cannot hold 3000000000")));
+  expect_values(result({3e9, 7}, {[](I32 a, I32 b) { return a + b; }, 0U}), {3e9 + 7});
+  expect_values(result({3e9, 0}, {[](U32 a, U32 b) { return (a | b) != 0; }, 0U}), {1});
+}
+
+DEVICE_TEST(Reduce, CountsInHalvesAreExactOrAnError) {
+  const auto flags = [&](std::uint64_t count) {
+    return AnyTensor(device.upload(std::vector<bool>(count, true)), {count});
+  };
+  const std::array<std::function<double(int)>, 2> counters{
+      [&](int count) { return reduced(device, flags(count), f16, Reduction::sum, 0).back(); },
+      [&](int count) {
+        const Placed bins(device, f16, {2});
+        kernels::histogram(device, flags(count), bins);
+        return bins.read().back();
+      }};
+  for (const auto& count : counters) {
+    EXPECT_EQ(count(2050), 2050);
+    EXPECT_THAT([&] { count(2049); }, testing::ThrowsMessage<Error>(testing::HasSubstr(
+                                          "a count is 2049, but the output holds F16")));
+  }
+}
+
 DEVICE_TEST(Reduce, OfNothing) {
   const Placed in(device, f32, {2, 0});
   expect_values(reduced(device, in, f32, Reduction::sum, 1), {0, 0});
