@@ -3,6 +3,7 @@
 #include <numbers>
 #include <variant>
 
+#include "../runtime/fresh_numbers.hpp"
 #include "axes.hpp"
 #include "checks.hpp"
 #include "combiner.hpp"
@@ -185,6 +186,7 @@ RandomSource run(const Stream& stream, RandomSource source, const AnyTensor& out
             stream.is_capturing() ? take(stream, {stream.device(), source}, {.seed = seed_step})
                                   : State::of(source),
             output, distribution);
+  runtime::note_fresh_numbers(stream, output.buffer());
   source.first_block += blocks_for(output);
   return source;
 }

@@ -68,9 +68,20 @@ void Capture::note_work_beside(std::span<const Access> accesses) {
     is_constant = is_constant && found != beside_.end() && found->second != Beside::written;
   }
   for (const auto& [allocation, writes] : accesses) {
+    has_work_beside_ |= writes && !is_constant;
     if (writes && !allocation->is_internal)
       remember(*allocation, is_constant ? Beside::constant : Beside::written);
   }
+}
+
+void Capture::note_fresh_numbers_beside(Allocation& allocation) {
+  const std::scoped_lock lock(mutex_);
+  has_work_beside_ = true;
+  remember(allocation, Beside::written);
+}
+
+void Capture::require_own_work() const {
+  if (commands_.empty() && has_work_beside_) reject_beside("has been given all the work of");
 }
 
 void Capture::forget_work_beside() {

@@ -14,7 +14,7 @@
 namespace cubist::runtime {
 
 /// The commands of a graph, and a handle to each allocation and kernel that they use. Only `hold`
-/// and the two `note`s are thread-safe.
+/// and the `note`s are thread-safe.
 class Capture : public hal::Commands {
  public:
   Capture() = default;
@@ -31,6 +31,9 @@ class Capture : public hal::Commands {
   // is a forgotten stream argument if it touches the graph's data, so these and `hold` then throw.
   void note_allocation_beside(Allocation& allocation);
   void note_work_beside(std::span<const Access> accesses);
+  void note_fresh_numbers_beside(Allocation& allocation);
+  /// At the end. Throws if all the work went to the default stream.
+  void require_own_work() const;
 
   /// For what is allocated during the capture. Once the user has dropped it, it serves again.
   void add_scratch(Allocation& allocation);
@@ -62,6 +65,7 @@ class Capture : public hal::Commands {
   std::vector<Allocation*> scratch_;
   std::mutex mutex_;
   std::unordered_map<Allocation*, Beside> beside_;  ///< With a handle to each.
+  bool has_work_beside_ = false;                    ///< Other than making constants.
 };
 
 /// `doing` completes "cannot ...".

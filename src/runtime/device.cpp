@@ -10,6 +10,7 @@
 #include "cubist/runtime/stream.hpp"
 #include "hal/gpu_drivers.hpp"
 #include "runtime/access.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/files.hpp"
@@ -172,7 +173,7 @@ Device Device::open() { return open({}); }
 Device Device::open(std::string_view name, const DeviceOptions& options) {
   const Device device(open_chosen(name, runtime::complete_options(options)));
   if (runtime::Profiler* profiler = detail::RuntimeAccess::state(device).profiler())
-    profiler->start(device);
+    runtime::deep([&] { profiler->start(device); });
   return device;
 }
 

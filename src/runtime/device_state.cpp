@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cubist/error.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/exit.hpp"
 
 namespace cubist::runtime {
@@ -20,7 +21,10 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> backend, DeviceOptions opt
       streams_(*this),
       pool_({.device = this,
              .name = backend_->properties().name,
-             .allocate = [this](std::size_t bytes) { return backend_->allocate(bytes); },
+             .allocate =
+                 [this](std::size_t bytes) {
+                   return deep([&] { return backend_->allocate(bytes); });
+                 },
              .splits = backend_->traits().splits_allocations,
              .passes_on_uses = backend_->traits().queues == hal::Queues::concurrent,
              .cap = options_.memory_cap_bytes.value_or(SIZE_MAX)}),

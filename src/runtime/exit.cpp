@@ -1,5 +1,7 @@
 #include "runtime/exit.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdlib>
 #include <future>
@@ -62,9 +64,19 @@ std::vector<DeviceState*> take_unsynced() {
   return std::exchange(state().unsynced, {});
 }
 
+/// After `pthread_exit` in `main`, glibc counts no thread, and the next one to end would call
+/// `exit(0)` a second time. One that never ends prevents that.
+void keep_one_thread() {
+  if (static int started_in = -1; std::exchange(started_in, hal::forks()) == hal::forks()) return;
+  std::thread([] {
+    while (true) pause();
+  }).detach();
+}
+
 /// On a thread of its own, since the one that exits may be capturing, recording, or inside a call
 /// that a signal interrupted.
 bool has_failed_launches(const std::vector<DeviceState*>& devices, bool may_hang) {
+  keep_one_thread();
   std::packaged_task<bool()> task([devices] {
     is_syncing = true;
     bool has_failed = false;

@@ -6,7 +6,9 @@
 #include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/fresh_numbers.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
@@ -55,6 +57,11 @@ void require_no_capture_by_this_thread(const DeviceState& device, std::string_vi
     reject_during_capture(doing);
 }
 
+void note_fresh_numbers(const Stream& stream, const AnyBuffer& buffer) {
+  detail::RuntimeAccess::state(stream).note_fresh_numbers(
+      *detail::BufferAccess::allocation(buffer));
+}
+
 }  // namespace runtime
 
 Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void* function) {
@@ -68,8 +75,10 @@ Graph Graph::capture(const Stream& stream, void (*call)(const void*), const void
     const runtime::OpenCapture open(source, state.capture);
     call(function);
   }
+  if (!state.is_rehearsed) state.capture.require_own_work();
   if (!state.capture.commands().empty()) {
-    state.prepared = state.device->backend().make_graph(state.capture.commands());
+    state.prepared =
+        runtime::deep([&] { return state.device->backend().make_graph(state.capture.commands()); });
   }
   state.log_channels = state.device->log().channels_among(state.capture.accesses());
   return graph;

@@ -52,6 +52,8 @@ std::string made_absolute(const std::string& path) {
 
 std::string cache_folder(const std::optional<Setting>& setting) {
   if (setting && !setting->is_on()) {
+    if (setting->is_amount() && !setting->is_off())
+      setting->reject("the path of a folder: a size belongs in CUBIST_CACHE_LIMIT");
     const std::string folder = setting->path("folder");
     return folder.empty() ? "off" : made_absolute(folder);
   }
@@ -96,7 +98,13 @@ void complete_paths(DeviceOptions& options) {
 
 std::string usual_dump_folder() {
   const auto setting = Setting::from_variable("CUBIST_DUMP");
-  return setting ? setting->path("folder") : "";
+  if (!setting) return {};
+  for (const char* code :
+       {"ir", "mlir", "llvm", "asm", "ptx", "sass", "cubin", "spirv", "spir-v", "spv", "wgsl"}) {
+    if (setting->word() == code)
+      setting->reject("the path of a folder, such as ./dumps, which gets every kind of code");
+  }
+  return setting->path("folder");
 }
 
 DeviceOptions complete_options(DeviceOptions options) {

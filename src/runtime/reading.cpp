@@ -9,6 +9,7 @@
 #include "cubist/runtime/transfer.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/events.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
@@ -37,7 +38,7 @@ class Arrival {
       }
     }
     if (arrival_ == nullptr) arrival_ = state.record(hal::Timing::off);
-    arrival_->is_done();  // starts it
+    has_happened(*arrival_);  // starts it
   }
   Arrival(const Arrival&) = delete;
   Arrival& operator=(const Arrival&) = delete;
@@ -48,12 +49,12 @@ class Arrival {
 
   [[nodiscard]] bool is_done() const {
     require_usable(device_);
-    return arrival_->is_done();
+    return has_happened(*arrival_);
   }
 
   std::span<const std::byte> wait() {
     require_usable(device_);
-    arrival_->wait();
+    wait_for(*arrival_);
     if (snapshot_.size() != 0) {
       device_.transfers().read(device_.streams().this_threads(), snapshot_, {bytes_.get(), size_});
       snapshot_ = {};

@@ -43,12 +43,20 @@ std::optional<Setting> Setting::from_variable(const char* name) {
 }
 
 bool Setting::is_on() const {
-  return is_among(word_, {"on", "1", "true", "yes", "y", "enable", "enabled", "always"});
+  return is_among(word_, {"on", "1", "true", "t", "yes", "y", "enable", "enabled", "always"});
 }
 
 bool Setting::is_off() const {
-  return is_among(word_, {"off", "0", "-1", "false", "no", "n", "disable", "disabled", "never",
+  return is_among(word_, {"off", "0", "-1", "false", "f", "no", "n", "disable", "disabled", "never",
                           "none", "null", "nil"});
+}
+
+bool Setting::is_amount() const {
+  const std::size_t end = std::min(word_.find_first_not_of("+-0123456789.,"), word_.size());
+  if (word_.find_first_of("0123456789") >= end) return false;
+  std::string_view unit = trimmed(std::string_view(word_).substr(end));
+  if (unit.find_first_of("kmgt") == 0) unit.remove_prefix(1);
+  return is_among(unit, {"", "b", "i", "ib", "%"});
 }
 
 std::size_t Setting::bytes() const {
@@ -72,7 +80,7 @@ std::size_t Setting::bytes() const {
 std::string Setting::path(std::string_view what) const {
   if (word_.empty() || is_off() || (word_ == "/dev/null" && what == "folder")) return {};
   const std::string wanted = "the path of a " + std::string(what);
-  if (is_on() || is_among(word_, {"all", "stdout", "stderr", "-"}))
+  if (is_on() || is_amount() || is_among(word_, {"all", "stdout", "stderr", "-"}))
     reject(wanted + ", such as ./" + word_ + ", or off");
   if (text_[0] != '~' && text_[0] != '$') return text_;
   const std::string home = environment_variable("HOME");

@@ -21,6 +21,8 @@ class Setting {
   [[nodiscard]] const std::string& word() const { return word_; }
   [[nodiscard]] bool is_on() const;
   [[nodiscard]] bool is_off() const;
+  /// Whether it reads as a number, a size or a percentage.
+  [[nodiscard]] bool is_amount() const;
 
   /// Such as 4096, 512M or 1.5 GB, in powers of 1024. `SIZE_MAX` for no limit.
   [[nodiscard]] std::size_t bytes() const;

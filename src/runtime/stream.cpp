@@ -7,6 +7,7 @@
 #include "runtime/access.hpp"
 #include "runtime/copies.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/events.hpp"
 #include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist {
@@ -31,14 +32,25 @@ struct Transferring {
 
 }  // namespace
 
-bool Event::is_done() const { return state_of(state_).event->is_done(); }
-void Event::sync() const { state_of(state_).event->wait(); }
+bool Event::is_done() const { return runtime::has_happened(*state_of(state_).event); }
+
+void Event::sync() const {
+  const auto& [device, event, stream, commands, unread_channels] = state_of(state_);
+  runtime::wait_for(*event);
+  // Reading the log would wait for later work too, so a busy stream keeps its reports.
+  const bool is_immediate = device->backend().traits().is_immediate;
+  if ((unread_channels == 0 && !is_immediate) || !stream->is_idle_after(commands)) return;
+  if (is_immediate) stream->sync();  // `check` keeps its findings apart from the log
+  device->log().deliver(*stream, unread_channels);
+}
 
 double Event::seconds_since(const Event& start) const {
   state_of(state_).device->require_own(*state_of(start.state_).device, "the start", "the end");
-  start.sync();
-  sync();
-  return state_->event->seconds_since(*start.state_->event);
+  runtime::wait_for(*start.state_->event);
+  runtime::wait_for(*state_->event);
+  double seconds = 0;
+  runtime::call_driver([&] { seconds = state_->event->seconds_since(*start.state_->event); });
+  return seconds;
 }
 
 Stream::Stream(const Device& device)
@@ -78,7 +90,8 @@ void Stream::sync() const {
 Event Stream::record() const {
   state_->require_no_capture("record an event");
   return RuntimeAccess::handle(runtime::make_shared_on<runtime::EventState>(
-      state_->device(), &state_->device(), state_->record(hal::Timing::on)));
+      state_->device(), &state_->device(), state_->record(hal::Timing::on), state_,
+      state_->commands(), state_->device().log().channels_of(*state_)));
 }
 
 void Stream::wait(const Event& event) const {

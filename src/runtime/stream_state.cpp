@@ -173,14 +173,16 @@ void StreamState::replay(std::span<const Access> accesses, const hal::Graph& gra
 
 std::unique_ptr<hal::Event> StreamState::record(hal::Timing timing) {
   const std::scoped_lock lock(mutex_);
-  return queue_.record(timing);
+  std::unique_ptr<hal::Event> event;
+  call_driver([&] { event = queue_.record(timing); });
+  return event;
 }
 
 void StreamState::sync() {
   std::unique_lock lock(mutex_);
   const std::uint64_t position = mark();
   lock.unlock();
-  queue_.sync();
+  call_driver([&] { queue_.sync(); });
   note_finished(position);
 }
 
@@ -192,6 +194,12 @@ void StreamState::note_finished(std::uint64_t position) {
 
 bool StreamState::has_finished(std::uint64_t position) const {
   return position <= finished_.load() || queue_.is_idle();
+}
+
+bool StreamState::is_idle_after(std::uint64_t finished_commands) {
+  const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
+  if (!lock || is_capturing()) return false;
+  return queues_ == hal::Queues::shared ? commands() == finished_commands : queue_.is_idle();
 }
 
 void StreamState::finish(std::uint64_t position) const {
@@ -250,6 +258,12 @@ void StreamState::end_watch(Capture& capture) {
   const std::scoped_lock lock(mutex_);
   std::erase(watchers_, &capture);
   is_watched_ = !watchers_.empty();
+}
+
+void StreamState::note_fresh_numbers(Allocation& allocation) {
+  if (!is_watched_ || has_capture()) return;
+  const std::scoped_lock lock(mutex_);
+  for (Capture* watcher : watchers_) watcher->note_fresh_numbers_beside(allocation);
 }
 
 void StreamState::require_no_capture(std::string_view doing) const {

@@ -14,6 +14,7 @@
 #include "hal/device.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/capture.hpp"
+#include "runtime/deep.hpp"
 
 namespace cubist::runtime {
 
@@ -22,6 +23,9 @@ class Streams;
 struct EventState {
   DeviceState* device;
   std::unique_ptr<hal::Event> event;
+  StreamState* stream;
+  std::uint64_t commands;         ///< How many that had been given.
+  std::uint64_t unread_channels;  ///< Those of the log in which its earlier work may report.
 };
 
 /// What all handles to one stream share. It is never destroyed, but serves a new stream once it has
@@ -76,6 +80,9 @@ class StreamState {
   void sync();
   /// Whether the work up to a position is known to be over. It does not wait.
   [[nodiscard]] bool has_finished(std::uint64_t position) const;
+  [[nodiscard]] std::uint64_t commands() const { return commands_.load(std::memory_order_relaxed); }
+  /// Whether it has nothing to do, given that so many commands are over.
+  [[nodiscard]] bool is_idle_after(std::uint64_t finished_commands);
   /// Waits, if need be, for the work up to a position of memory that has no handles left.
   void finish(std::uint64_t position) const;
 
@@ -87,6 +94,7 @@ class StreamState {
   /// Meanwhile the capture is told of all that this stream runs.
   void begin_watch(Capture& capture);
   void end_watch(Capture& capture);
+  void note_fresh_numbers(Allocation& allocation);
   /// In a capture of Cubist's.
   [[nodiscard]] bool has_capture() const { return capture_.load() != nullptr; }
   /// In a capture that the owner of a borrowed stream began, as `torch.cuda.graph` does.
@@ -113,7 +121,8 @@ class StreamState {
     }
     note_unread_reports(accesses);
     const std::uint64_t position = queues_ == hal::Queues::shared ? 0 : claim(lock, accesses);
-    work(queue_);
+    call_driver([&] { work(queue_); });
+    commands_.store(commands() + 1, std::memory_order_relaxed);
     if (queues_ == hal::Queues::per_thread) finished_.store(position, std::memory_order_release);
   }
 
@@ -148,6 +157,8 @@ class StreamState {
   std::vector<std::uint64_t> awaited_;  ///< By their numbers: how far it has waited for others.
   std::uint64_t position_ = 0;          ///< Guarded like the uses.
   std::atomic<std::uint64_t> finished_ = 0;
+  std::atomic<std::uint64_t> commands_ =
+      0;  ///< A count, which a shared queue has no positions for.
 
   // Guarded by the list of streams.
   std::size_t handles_ = 0;

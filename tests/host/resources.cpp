@@ -1,9 +1,15 @@
 // What the host has little of: stack, and room for compiled kernels.
 
 #include <pthread.h>
+#include <sys/mman.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <vector>
+
+#include <cubist/kernels/matmul.hpp>
+#include <cubist/runtime/cache.hpp>
 
 #include "support/every_device.hpp"
 #include "support/run.hpp"
@@ -11,10 +17,17 @@
 namespace cubist::test {
 namespace {
 
-void on_small_stack(std::function<void()> body) {
+void on_small_stack(std::function<void()> body, std::size_t kilobytes = 64) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, std::size_t{64} * 1024);
+  // glibc may give a larger stack that it has kept, and a large frame would jump its guard.
+  constexpr std::size_t guard = 1 << 20;
+  const std::size_t bytes = kilobytes * 1024;
+  void* mapped = mmap(nullptr, guard + bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(mapped, MAP_FAILED);
+  char* stack = static_cast<char*>(mapped) + guard;
+  ASSERT_EQ(mprotect(stack, bytes, PROT_READ | PROT_WRITE), 0);
+  ASSERT_EQ(pthread_attr_setstack(&attributes, stack, bytes), 0);
   pthread_t thread{};
   const auto run = [](void* function) -> void* {
     (*static_cast<std::function<void()>*>(function))();
@@ -23,6 +36,7 @@ void on_small_stack(std::function<void()> body) {
   ASSERT_EQ(pthread_create(&thread, &attributes, run, &body), 0);
   pthread_join(thread, nullptr);
   pthread_attr_destroy(&attributes);
+  munmap(mapped, guard + bytes);
 }
 
 DEVICE_TEST(SmallStack, OpensCompilesAndLaunches) {
@@ -45,6 +59,58 @@ DEVICE_TEST(SmallStack, OpensCompilesAndLaunches) {
       out[0] = cast<I32>(cast<U8>(in[0]) + 256);
     });
   });
+}
+
+void count_up(Slice<I32> out) {
+  out[0] += 1;
+  device_assert(out[0] < 3, "it is {}", out[0]);
+}
+
+DEVICE_TEST(SmallStack, TheLeastOneServesStreamsGraphsAndErrors) {
+  on_small_stack(
+      [&] {
+        const Device fresh = Device::open(device.properties().name, {.memory_cap_bytes = 99 << 20});
+        const Stream stream = Stream::create(fresh);
+        const Buffer<int> out = stream.upload({0});
+        const Graph graph = Graph::capture(stream, [&] { launch<count_up>(stream, {}, out); });
+        graph.replay(stream);
+        launch<count_up>(stream, {}, out);
+        stream.record().sync();
+        EXPECT_EQ(out.read(), Ints{2});
+        const Reading reading(stream, out);
+        EXPECT_EQ(reading.wait().front(), 2);
+        graph.replay(stream);
+        EXPECT_THROW(fresh.sync(), Error);
+        fresh.trim();
+      },
+      16);
+}
+
+TEST(SmallStack, TunesProfilesAndKeepsTheCache) {
+  std::string folder = testing::TempDir() + "cubist-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const DeviceOptions options{.cache_folder = folder, .tune = true};
+  on_small_stack(
+      [&] {
+        for (const char* name : {"cpu", "check"}) {
+          const Device device = Device::open(name, options);
+          const Buffer<float> ones = device.upload(std::vector<float>(64, 1));
+          const Buffer<float> out = device.empty<float>(64);
+          kernels::matmul(device, {ones, {8, 8}}, {ones, {8, 8}}, {out, {8, 8}});
+          EXPECT_EQ(out.read(), std::vector<float>(64, 8));
+        }
+        const std::size_t kernels = cache_info(options).contents.kernels;
+        EXPECT_GT(kernels, 0);
+        EXPECT_EQ(export_cache(folder + "/bundle", options).kernels, kernels);
+        clear_cache(options);
+        EXPECT_EQ(import_cache(folder + "/bundle", options).kernels, kernels);
+        const Device profiled =
+            Device::open("check", {.log = LogLevel::off, .profile_file = "/dev/null"});
+        EXPECT_EQ(profiled.zeros<int>(1).read(), Ints{0});
+        write_profile(profiled);
+      },
+      16);
+  std::filesystem::remove_all(folder);
 }
 
 void add_constant(Slice<I32> sum, Comptime<int> amount) { sum[0] += amount; }

@@ -112,7 +112,7 @@ TEST(Options, AreReadAsPeopleTypeThem) {
       {"CUBIST_MEMORY_CAP", {"0", "off", "none", "unlimited", "-1"}, {}},
       {"CUBIST_CACHE_LIMIT", {".5t"}, {.cache_limit_bytes = 512 * gibibyte}},
       {"CUBIST_CACHE_LIMIT", {"off", "unlimited"}, {.cache_limit_bytes = SIZE_MAX}},
-      {"CUBIST_CACHE", {"off", "0", "false", "/dev/null"}, {.cache_folder = "OFF"}},
+      {"CUBIST_CACHE", {"off", "0", "false", "f", "/dev/null"}, {.cache_folder = "OFF"}},
       {"CUBIST_DUMP", {"off", "0", "no"}, {.dump_folder = ""}},
       {"CUBIST_DUMP_TARGET", {"sm_90"}, {.dump_target = "sm_90"}},
       {"CUBIST_DUMP_TARGET", {"off", "0"}, {}},
@@ -137,8 +137,11 @@ TEST(Options, WhatCannotBeMeantGetsAMessage) {
   const std::vector<std::tuple<const char*, std::vector<std::string>, std::string>> mistakes{
       {"CUBIST_MEMORY_CAP", {"1,5G", "1.5", "-8G", "8X", "G", "nan", "inf", "1e30", "80%"}, "1.5G"},
       {"CUBIST_CACHE_LIMIT", {"on", "8 G B"}, "1.5G"},
-      {"CUBIST_DUMP", {"1", "ON", "true", "stdout"}, "path of a folder"},
-      {"CUBIST_PROFILE", {"1", "yes"}, "path of a file"},
+      {"CUBIST_DUMP",
+       {"1", "ON", "true", "t", "stdout", "2", "1.5", "-2", "ptx", "SPIRV"},
+       "path of a folder"},
+      {"CUBIST_CACHE", {"8GB", "512 MiB", "4096", "10%"}, "CUBIST_CACHE_LIMIT"},
+      {"CUBIST_PROFILE", {"1", "yes", "2"}, "path of a file"},
       {"CUBIST_CACHE", {"$HOME/cache", "~nobody/cache"}, "no shell has expanded"},
       {"CUBIST_DUMP_TARGET", {"cuda"}, "sm_90"}};
   for (const auto& [name, values, advice] : mistakes) {
@@ -146,6 +149,14 @@ TEST(Options, WhatCannotBeMeantGetsAMessage) {
       const Variable variable(name, value);
       expect_error(ErrorKind::invalid_argument, {name, value, advice}, [] { Device::open("cpu"); });
     }
+  }
+}
+
+TEST(Options, APlainNameIsAFolder) {
+  for (const std::string name : {"dumps", "2d", "2026-12-31/a", "./8GB", "./ptx", "g", "."}) {
+    const Variable variable("CUBIST_DUMP", name);
+    EXPECT_EQ(Device::open("cpu"), Device::open("cpu", {.dump_folder = name}));
+    EXPECT_NE(Device::open("cpu"), Device::open("cpu", {.dump_folder = ""}));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <cubist/compile.hpp>
+#include <cubist/kernels/random.hpp>
 #include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
 #include <cubist/runtime/interop.hpp>
@@ -115,6 +116,13 @@ DEVICE_TEST(Graphs, TheirBuffersAreNotWrittenThroughTheDefaultStream) {
     add(device, words, 1, between);
     add(stream, between, 1, out);
   });
+  refused([&] {
+    const WordBuffer noise = device.empty<std::uint32_t>(2);
+    std::ignore = kernels::random_bits(device, kernels::RandomSource{.seed = 1}, {noise, {2}});
+    add(stream, noise, 1, out);
+  });
+  refused([&] { add(device, words, 1, out); });
+  std::ignore = Graph::capture(stream, [&] { std::ignore = device.upload(count_from(0, 2)); });
 }
 
 DEVICE_TEST(Graphs, TheDefaultStreamStillServesWhatNoReplayCouldChange) {

@@ -103,6 +103,21 @@ DEVICE_TEST(Events, OrderAndTimeWork) {
                [&] { std::ignore = elsewhere.record().seconds_since(start); });
 }
 
+void require_zero(Slice<const U32> words) { device_assert(words[0] == 0, "it is {}", words[0]); }
+
+DEVICE_TEST(Events, ThrowAnAssertionOfEarlierWorkOnce) {
+  const Stream stream = Stream::create(device);
+  const WordBuffer one = stream.upload(count_from(1, 1));
+  const Event before = stream.record();
+  launch<require_zero>(stream, {}, one);
+  const Event after = stream.record();
+  std::ignore = after.seconds_since(before);
+  if (!is(device, "check")) before.sync();  // `check` has one list of faults
+  expect_error(ErrorKind::check_failed, {"it is 1"}, [&] { after.sync(); });
+  after.sync();
+  stream.sync();
+}
+
 DEVICE_TEST(Events, ManyKeepTheirOwnTimes) {
   const Stream stream = device;
   std::vector<Event> events;

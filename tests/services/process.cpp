@@ -50,6 +50,8 @@ TEST(Exit, ARaceThatNobodyWasToldOfFailsTheProcess) {
   for (const auto& [scene, output] : {std::pair{"race", "1\n"},
                                       {"race-in-a-destructor", "1\n"},
                                       {"race-and-fail", "7\n"},
+                                      {"race-and-end-the-thread", "1\n"},
+                                      {"race-and-fork", "filled 1\nchild 0\n1\n"},
                                       {"cout", "buffered1\n"}}) {
     const ProcessResult result = Workspace().run(probe("check", scene) + "; echo $?");
     EXPECT_EQ(result.output, output) << scene;

@@ -52,7 +52,7 @@ Storage& storage_of(hal::Place place) { return static_cast<Storage&>(*place.memo
 
 class Queue : public hal::ImmediateQueue {
  public:
-  explicit Queue(LogLevel log) : findings_(log) {}
+  explicit Queue(LogLevel log) : log_(log), findings_(log) {}
 
   void copy(const hal::Copy& copy) override {
     const std::scoped_lock lock(mutex_);
@@ -70,12 +70,12 @@ class Queue : public hal::ImmediateQueue {
   }
   void read(hal::Place from, std::span<std::byte> bytes) override {
     const std::scoped_lock lock(mutex_);
-    findings_.throw_faults();
+    findings().throw_faults();
     ImmediateQueue::read(from, bytes);
   }
   void sync() override {
     const std::scoped_lock lock(mutex_);
-    findings_.throw_faults();
+    findings().throw_faults();
   }
 
   void mark_all_written(Storage& storage) {
@@ -86,11 +86,19 @@ class Queue : public hal::ImmediateQueue {
  private:
   void run_cubes(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
     const std::scoped_lock lock(mutex_);
-    interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings_);
+    interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings());
+  }
+
+  /// What was found before a fork is the parent's to report.
+  Findings& findings() {
+    if (std::exchange(found_in_, hal::forks()) != hal::forks()) findings_ = Findings(log_);
+    return findings_;
   }
 
   hal::Watched<std::mutex> mutex_;
+  LogLevel log_;
   Findings findings_;
+  int found_in_ = hal::forks();
 };
 
 class Device : public hal::Device {

@@ -6,6 +6,7 @@
 
 #include "cubist/error.hpp"
 #include "runtime/cache/disk_cache.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/files.hpp"
 #include "runtime/options.hpp"
 #include "runtime/process.hpp"
@@ -54,7 +55,7 @@ auto trying_to(const std::string& do_what, const Action& action) {
   const runtime::Busy busy;
   const runtime::SurviveFileLimit survive;
   try {
-    return action();
+    return runtime::deep(action);
   } catch (const DatabaseError& error) {
     throw Error(error.cause == DatabaseError::Cause::newer ? ErrorKind::unsupported
                                                            : ErrorKind::invalid_argument,
@@ -66,6 +67,10 @@ CacheFile open_bundle(const std::string& file) {
   CacheFile bundle = CacheFile::read(file, Database::Mode::read);
   if (!bundle.has_table()) throw DatabaseError(DatabaseError::Cause::damaged, "it is empty");
   return bundle;
+}
+
+CacheFile reading_bundle(const std::string& file) {
+  return trying_to("read the bundle " + file, [&] { return open_bundle(file); });
 }
 
 enum class Stale { left_out, kept };
@@ -144,8 +149,8 @@ CacheContents import_cache(const std::string& file, const DeviceOptions& options
   if (std::error_code absent; fs::equivalent(file, path, absent)) {
     throw Error(ErrorKind::invalid_argument, "cannot import " + file + ": it is the cache itself");
   }
-  const CacheFile bundle = trying_to("read the bundle " + file, [&] { return open_bundle(file); });
   return trying_to("import " + file + " into the disk cache " + path, [&] {
+    const CacheFile bundle = reading_bundle(file);
     runtime::make_folders_for(trusted(path));
     const CacheFile cache = CacheFile::write(trusted(path));
     // The importer may be another build than the application that will use them.

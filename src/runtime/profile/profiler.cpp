@@ -8,7 +8,9 @@
 
 #include "cubist/error.hpp"
 #include "runtime/access.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/events.hpp"
 #include "runtime/files.hpp"
 #include "runtime/messages.hpp"
 #include "runtime/tuning/rehearsal.hpp"
@@ -27,6 +29,9 @@ constexpr double anchor_life_seconds = 0.1;
 double seconds_of(Profiler::Clock::time_point time) {
   return std::chrono::duration<double>(time.time_since_epoch()).count();
 }
+
+/// Not `Event::sync`, which may throw a report that is meant for the program.
+void wait_quietly(const Event& event) { wait_for(*RuntimeAccess::state(event)->event); }
 
 void require_written(const std::string& file, std::error_code failure) {
   if (!failure) return;
@@ -57,7 +62,7 @@ class Profilers {
     for (Profiler* profiler : profilers_) {
       if (profiler->file() == file) profiles.push_back(profiler->profile());
     }
-    require_written(file, replace_file(file, trace_of(profiles)));
+    deep([&] { require_written(file, replace_file(file, trace_of(profiles))); });
     return profiles;
   }
 
@@ -116,7 +121,7 @@ void Profiler::start(const Device& device) {
     }
     device.trim();
     anchor_ = Stream(device).record();
-    anchor_->sync();
+    wait_quietly(*anchor_);
     anchor_seconds_ = seconds_of(Clock::now());
     Profilers::all().add(*this);
   });

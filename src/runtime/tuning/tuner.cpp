@@ -13,6 +13,7 @@
 #include "cubist/error.hpp"
 #include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/messages.hpp"
 #include "runtime/profile/profiler.hpp"
@@ -232,7 +233,7 @@ const Winner* AnyTuner::find(const Stream& stream, const TuningKey& key) const {
 
 const Winner& AnyTuner::choose(const Stream& stream, const TuningKey& key,
                                const Contest& contest) const {
-  return runtime::Search(*winners_, stream, key, contest).run();
+  return *runtime::deep([&] { return &runtime::Search(*winners_, stream, key, contest).run(); });
 }
 
 }  // namespace cubist::detail

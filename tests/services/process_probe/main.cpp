@@ -1,6 +1,7 @@
 // usage: process-probe DEVICE SCENE
 // A process for the tests of exit, fork and locales. A step that is refused prints "refused: WHY".
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -168,6 +169,8 @@ const std::map<std::string, Step>& scenes() {
        }},
       {"race", leave_a_race},
       {"race-and-fail", [] { leave_a_race(), std::exit(7); }},
+      {"race-and-end-the-thread", [] { leave_a_race(), pthread_exit(nullptr); }},
+      {"race-and-fork", [] { leave_a_race(), in_child([] { fill(1); }); }},
       {"race-in-a-destructor", [] { global.steps = {leave_a_race}; }},
       {"race-that-is-seen", [] { leave_a_race(), device().sync(); }},
       {"overrun", [] { launch<overrun>(device(), {}, device().zeros<unsigned>(1)); }},

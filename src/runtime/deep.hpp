@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "trace/stack.hpp"
+
+namespace cubist::runtime {
+
+/// Gives the result of `work`, which may need more stack than a small thread has.
+template <class Work>
+auto deep(const Work& work) {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    trace::with_stack(trace::compiler_stack_bytes, work);
+  } else {
+    std::optional<decltype(work())> result;
+    deep([&] { result.emplace(work()); });
+    return std::move(result).value();
+  }
+}
+
+/// For a call of a driver that compiles nothing. It is too frequent to swap a fiber's stack, whose
+/// size is unknown.
+template <class Work>
+void call_driver(const Work& work) {
+  constexpr std::size_t driver_stack_bytes = 128 << 10;
+  const std::size_t left = trace::stack_left();
+  if (left == 0 || left >= driver_stack_bytes) return work();
+  trace::on_large_stack(std::cref(work));
+}
+
+}  // namespace cubist::runtime
