@@ -104,6 +104,12 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wi
   tiling = is_across ? one_unit_a_row(length)
            : is_cpu  ? one_register_a_row(target)
                      : one_group_a_row(target, length, cut, wishes);
+  // A scan writes as many lines as it reads, so half as many fill a CPU's prefetcher. Where they
+  // are cached or lie close together, it gains more from fewer chunks.
+  constexpr std::uint64_t cached_elements = 1 << 19;
+  const bool scans_on_cpu = is_cpu && is_across && wishes.keeps_order;
+  const bool is_prefetched = rows >= usual_units && rows * length > cached_elements;
+  if (scans_on_cpu && is_prefetched && length > max_items) tiling.items = max_items / 2;
   const auto tile = static_cast<std::uint64_t>(tiling.group) * tiling.items;
   tiles = divide_up(length / tiling.cut.width, tile);
 
@@ -112,7 +118,7 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wi
   if (is_across) {
     // A CPU's prefetcher follows only so many rows at once.
     whole = is_cpu ? 4 : 16;
-    most = is_cpu ? 2 : 16;
+    most = !is_cpu ? 16 : scans_on_cpu && !is_prefetched ? 4 : 2;
   } else if (is_cpu) {
     // What is read twice must stay in the second-level cache.
     whole = (1 << 17) / tile;

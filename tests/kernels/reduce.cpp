@@ -226,8 +226,9 @@ DEVICE_TEST(Scan, SmallElementsAreNotLostBesideALargeTotal) {
 DEVICE_TEST(Scan, SumsOfNonNegativeNumbersNeverFall) {
   const std::size_t longest =
       is_interpreter(device) || is_software_driver(device) ? 140'003 : 2'200'003;
-  for (const Case& tried : {Case{{37, 24}, 1}, Case{{2, 10'001}, 1},
-                            Case{{longest}, 0, Lay::dense, Lay::shifted}, Case{{3000, 19}, 0}}) {
+  for (const Case& tried :
+       {Case{{37, 24}, 1}, Case{{2, 10'001}, 1}, Case{{longest}, 0, Lay::dense, Lay::shifted},
+        Case{{3000, 19}, 0}, Case{{longest / 2000, 600}, 0}}) {
     SCOPED_TRACE(tried);
     Values values = random_integers(size_of(tried.shape), -3000, 1000);
     for (double& x : values) x = x < 0 ? -0.0 : static_cast<float>(std::exp((x / 50) - 20));
