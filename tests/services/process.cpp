@@ -111,9 +111,12 @@ TEST(Fork, ALockThatAnotherThreadHeldIsNeverWaitedFor) {
   const Device cpu = Device::open("cpu");
   EXPECT_THAT(outcome(cpu, "fork-during-a-call"),
               MatchesRegex(refused_in_child + "child 0\nstatus 0\n"));
+  // As with many cores, glibc then unmaps the stacks of the threads that the child has lost.
+  setenv("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0", 1);
   EXPECT_THAT(
       outcome(cpu, "fork-beside-a-busy-thread"),
       MatchesRegex("filled 1\n((filled 1\n|" + refused_in_child + ")child 0\n){30}status 0\n"));
+  unsetenv("GLIBC_TUNABLES");
 }
 
 DEVICE_TEST(Locale, ADecimalCommaChangesNothing) {
