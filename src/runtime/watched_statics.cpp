@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trace/modules.hpp"
-
 namespace cubist::runtime {
 namespace {
 
@@ -110,13 +108,14 @@ void WatchedStatics::drop_changed_since(const WatchedStatics& earlier) {
   copy();
 }
 
-void WatchedStatics::copy_guess(std::vector<Words>& to, Address start, Address end) const {
-  for (Address at = start; at < end; at += word_bytes) {
+void WatchedStatics::copy_guess(std::vector<Words>& to, trace::AddressRange range,
+                                Address now_at) const {
+  for (Address at = range.start; at < range.end; at += word_bytes) {
     if (let_go_.contains(at)) continue;
     if (to.empty() || to.back().address + (to.back().values.size() * word_bytes) != at) {
       to.push_back({at, {}});
     }
-    to.back().values.push_back(peek<std::uint32_t>(at));
+    to.back().values.push_back(peek<std::uint32_t>(now_at + (at - range.start)));
   }
 }
 
@@ -132,8 +131,13 @@ void WatchedStatics::copy() {
     if (pointee.start != 0 || may_be_double(variable)) {
       named_.back().values.push_back(peek<std::uint32_t>(first + word_bytes));
     }
-    copy_guess(pointed_to_, pointee.start, pointee.end);
-    copy_guess(following_, std::max(first, copied), variable.end);
+    copy_of_pointee_.resize((pointee.end - pointee.start + word_bytes - 1) / word_bytes);
+    if (pointee.start != 0 &&
+        trace::try_to_read(pointee.start, std::as_writable_bytes(std::span(copy_of_pointee_)))) {
+      copy_guess(pointed_to_, pointee, reinterpret_cast<Address>(copy_of_pointee_.data()));
+    }
+    const Address start = std::max(first, copied);
+    copy_guess(following_, {start, variable.end}, start);
     copied = std::max(copied, (variable.end + word_bytes - 1) & ~(word_bytes - 1));
   }
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/host_code.hpp"
+#include "trace/modules.hpp"
 
 namespace cubist::runtime {
 
@@ -36,7 +37,7 @@ class WatchedStatics {
   /// Where the words can be read now, which may be a copy; 0 if their memory is gone.
   [[nodiscard]] std::uintptr_t locate_pointee(const Words& words) const;
   void copy();
-  void copy_guess(std::vector<Words>& to, std::uintptr_t start, std::uintptr_t end) const;
+  void copy_guess(std::vector<Words>& to, trace::AddressRange range, std::uintptr_t now_at) const;
 
   std::vector<trace::HostCode::Static> statics_;
   std::vector<Words> named_;  ///< One for each of the statics.

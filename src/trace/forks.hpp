@@ -58,7 +58,8 @@ struct Fork {
   [[nodiscard]] int going_on(int way, int least_landing = falls_through) const {
     if (landing[way] >= least_landing) return way;
     for (int other = 0; other < ways; ++other) {
-      if (landing[other] > landing[way]) way = other;
+      // A second trip gets no further, and in a nest the trips would multiply.
+      if (landing[other] > landing[way] && !(is_loop() && other == twice)) way = other;
     }
     return way;
   }

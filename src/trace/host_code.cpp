@@ -138,7 +138,7 @@ class Survey {
   }
 
   /// The code reads what is at `target`, or with `takes_address` may read on from there.
-  void refer_to(Address target, bool takes_address, bool is_wide = false) {
+  void refer_to(Address target, bool takes_address, bool may_be_wide = true) {
     const Segment* segment = segment_at(target);
     if (segment == nullptr) return;
     if (segment->kind == Kind::code) {
@@ -160,7 +160,7 @@ class Survey {
       HostCode::Static& variable = entry->second;
       variable.end = std::clamp(target + (takes_address ? indexed_bytes : read_bytes), variable.end,
                                 segment->range.end);
-      variable.may_be_wide |= is_wide || takes_address;
+      variable.may_be_wide |= may_be_wide;
       if (is_new && !call(pointer(0))) {
         follow_virtual_functions(target);
         follow_virtual_functions(pointer(0));
@@ -204,6 +204,24 @@ class Survey {
     }
   }
 
+  /// For the bytes after the prefix of the FS segment. Code either names a variable's offset, which
+  /// is negative, or first loads the thread's pointer from offset 0. The stack protector's canary
+  /// is at a positive one.
+  [[nodiscard]] static bool reads_thread_local(Address at, AddressRange function) {
+    constexpr Address longest_opcode = 5;
+    for (Address operands = at + 1; operands <= at + longest_opcode; ++operands) {
+      if (operands + 6 > function.end) break;
+      const bool is_absolute = (peek<std::uint16_t>(operands) & 0xffc7U) == 0x2504;
+      if (is_absolute) return peek<std::int32_t>(operands + 2) <= 0;
+    }
+    // Or it moves from an offset in a register, for a variable of another source file.
+    const auto first = peek<std::uint8_t>(at);
+    const Address opcode = at + ((first & 0xf0U) == 0x40 || first == 0xf2 || first == 0xf3 ? 1 : 0);
+    const auto move = peek<std::uint8_t>(opcode);
+    return (move == 0x8b || move == 0x0f) &&
+           peek<std::uint8_t>(opcode + (move == 0x0f ? 2 : 1)) < 0x40;
+  }
+
   void scan(AddressRange function) {
     const Segment& code = *segment_at(function.start);
     const auto byte = [&](Address at) {
@@ -220,22 +238,16 @@ class Survey {
         if (!function.contains(target)) call(target, true);
       } else if ((last & 0xc7U) == 0x05) {  // relative to the next instruction
         constexpr unsigned load_address = 0x8d;
-        // REX.W, or the prefix of a `double` in SSE or in AVX.
-        const bool is_wide = (byte(at - 3) & 0xf8U) == 0x48 || byte(at - 4) == 0xf2 ||
-                             byte(at - 5) == 0xf2 ||
-                             (byte(at - 4) == 0xc5 && (byte(at - 3) & 3U) == 3);
-        refer_to(target + immediate_bytes(opcode, last), opcode == load_address, is_wide);
+        const bool is_one_float = byte(at - 4) == 0xf3;
+        refer_to(target + immediate_bytes(opcode, last), opcode == load_address, !is_one_float);
       }
       // Absolute: moved to a register, or added to one.
       if (code.has_fixed_address &&
           ((last & 0xc0U) == 0x80 || (last & 7U) == 5 || opcode == 0xc7)) {
         refer_to(static_cast<std::uint32_t>(offset), true);
       }
-      // The prefix of thread-local storage, other than for the stack protector's canary.
-      if (code.has_thread_locals && last == 0x64 &&
-          (byte(at + 3) != 0x25 || byte(at + 4) != 0x28)) {
+      if (code.has_thread_locals && last == 0x64 && reads_thread_local(at, function))
         is_closed = false;
-      }
     }
     if (byte(function.end - 2) == 0xeb) {  // a tail call to a neighbour
       call(function.end + static_cast<std::int8_t>(byte(function.end - 1)));
