@@ -189,7 +189,7 @@ MemoryUsage Device::memory_usage() const {
 
 void Device::trim() const {
   sync();
-  state_->trim();
+  runtime::deep([&] { state_->trim(); });
 }
 
 void Device::sync() const {

@@ -79,7 +79,8 @@ void DeviceLog::allocate(Channels channels, std::size_t words_each) {
   if ((allocated_ & channels) != 0) return;
   const std::size_t bytes_each = words_each * word_bytes;
   const auto count = static_cast<std::size_t>(std::popcount(channels));
-  hal::Memory& memory = *memory_.emplace_back(device_.backend().allocate(count * bytes_each));
+  hal::Memory& memory =
+      *memory_.emplace_back(deep([&] { return device_.backend().allocate(count * bytes_each); }));
   // On a stream of its own, so that no user of a channel has to wait for another.
   StreamState& stream = device_.streams().acquire();
   const Stream handle = detail::RuntimeAccess::handle(stream, true);

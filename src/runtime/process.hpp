@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "hal/fork.hpp"
+#include "runtime/deep.hpp"
 
 namespace cubist::runtime {
 
@@ -36,7 +37,7 @@ inline bool is_usable(const DeviceState* device) {
 template <class T, class... Arguments>
 std::shared_ptr<T> make_shared_on(const DeviceState& device, Arguments&&... arguments) {
   return {new T{std::forward<Arguments>(arguments)...}, [&device](const T* object) {
-            if (is_usable(&device)) delete object;
+            if (is_usable(&device)) call_driver([&] { delete object; });
           }};
 }
 

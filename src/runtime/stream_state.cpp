@@ -313,7 +313,8 @@ StreamState& Streams::unused_stream() {
   for (StreamState& stream : list_) {
     if (stream.handles_ == 0 && stream.thread_.load() == std::thread::id()) return stream;
   }
-  return list_.emplace_back(*this, list_.size(), device_.backend().make_queue());
+  return list_.emplace_back(*this, list_.size(),
+                            *deep([&] { return &device_.backend().make_queue(); }));
 }
 
 StreamState& Streams::acquire(std::optional<void*> native) {

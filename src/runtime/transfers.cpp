@@ -44,7 +44,7 @@ Transfers::Transfers(DeviceState& device)
       pinned_({.device = &device,
                .name = "the pinned memory of " + device.backend().properties().name,
                .allocate = [&](std::size_t bytes) {
-                 return device.backend().allocate_pinned(bytes);
+                 return deep([&] { return device.backend().allocate_pinned(bytes); });
                }}) {}
 
 Transfers::Stage Transfers::make_stage(std::size_t bytes) {
