@@ -425,9 +425,10 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   Generator(kernel, processor, entry).emit_function();
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
   split_wide_copies(*entry);
-  Code code{avoid_assembler_faults(lowering::emit_code(
-                *module, machine, llvm::CodeGenFileType::AssemblyFile, forbid_unsafe_unrolling)),
-            entry_name(kernel), std::move(tensors)};
+  const std::string ptx = lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile,
+                                              forbid_unsafe_unrolling);
+  Code code{avoid_assembler_faults(hoist_unrolling_marks(ptx)), entry_name(kernel),
+            std::move(tensors)};
   if (dump) dump("ptx", code.ptx);
   return code;
 }

@@ -1,5 +1,6 @@
 #include "backends/cuda/unrolling_faults.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -16,6 +17,8 @@ namespace {
 constexpr std::uint64_t max_unroll_factor = 64;
 /// One unit would take hours over more.
 constexpr std::uint64_t max_trips = std::uint64_t{1} << 40U;
+/// The comment tells it from a pragma of LLVM's, or in the user's own PTX.
+constexpr llvm::StringLiteral mark = R"(.pragma "nounroll"; // may be miscounted)";
 
 /// Whether so many steps stay within half of the counter's range.
 bool spans_under_half(const llvm::APInt& step, std::uint64_t steps) {
@@ -84,8 +87,7 @@ class LoopJudge {
 /// LLVM would print this for metadata on the latch, but loses that if it folds the latch away.
 void mark_nounroll(const llvm::Loop& loop) {
   llvm::IRBuilder<> b(loop.getHeader(), loop.getHeader()->getFirstInsertionPt());
-  b.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false),
-                                    R"(.pragma "nounroll";)", "", true));
+  b.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), mark, "", true));
 }
 
 }  // namespace
@@ -101,6 +103,17 @@ void forbid_unsafe_unrolling(llvm::Function& function) {
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
     if (LoopJudge(*loop, evolution).is_at_risk()) mark_nounroll(*loop);
   }
+}
+
+std::string hoist_unrolling_marks(llvm::StringRef ptx) {
+  std::string result;
+  std::size_t block_start = std::string::npos;
+  for (const llvm::StringRef line : llvm::split(ptx.rtrim('\n'), '\n')) {
+    const bool moves = line.trim() == mark && block_start != std::string::npos;
+    result.insert(moves ? block_start : result.size(), line.str() + '\n');
+    if (line.starts_with("$L__BB")) block_start = result.size();
+  }
+  return result;
 }
 
 }  // namespace cubist::cuda
