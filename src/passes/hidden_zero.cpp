@@ -48,6 +48,8 @@ bool is_made_of_constants(Value value, int depth = 4) {
   mlir::Operation* op = value.getDefiningOp();
   if (op == nullptr || depth == 0) return false;
   const auto is_one = [&](Value operand) { return is_made_of_constants(operand, depth - 1); };
+  // It ends every broadcast, and is no instruction to a driver.
+  if (llvm::isa<ir::AssumeUniformOp>(op)) return is_made_of_constants(op->getOperand(0), depth);
   if (auto select = llvm::dyn_cast<arith::SelectOp>(op))
     return is_one(select.getTrueValue()) && is_one(select.getFalseValue());
   if (auto branch = llvm::dyn_cast<mlir::scf::IfOp>(op)) {

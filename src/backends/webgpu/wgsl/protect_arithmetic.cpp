@@ -142,6 +142,7 @@ bool is_predictable(Value integer, int depth = 3) {
   if (llvm::any_of(integer.getUsers(), llvm::IsaPred<arith::CmpIOp>)) return true;
   Operation* op = integer.getDefiningOp();
   if (op == nullptr) return !llvm::isa<ir::Kernel>(integer.getParentBlock()->getParentOp());
+  if (llvm::isa<ir::AssumeUniformOp>(op)) return is_predictable(op->getOperand(0), depth);
   if (llvm::isa<ir::PositionOp>(op) || op->getNumRegions() > 0 || is_from_known_array(integer))
     return true;
   if (llvm::isa<arith::SelectOp, ir::ShuffleOp, ir::InsertOp>(op) &&
