@@ -129,9 +129,11 @@ cubist_shader_sample(webgpu mesa-26 16 CONFORMANCE Planes.* MATH Conversions.Nan
   EXCEPT Planes.EveryTypeAndVectors ENVIRONMENT CUBIST_FUZZ_SEED=4294967296)
 
 # It has no maintenance9, no aliased shared memory, no maximal reconvergence and no fused fma.
+# The last two exceptions meet its bugs in loops, for which users see it as absent.
 cubist_shader_sample(vulkan mesa-22 8 CONFORMANCE * MATH ${quick_math} Accuracy.EveryFunction*
   EXCEPT ControlFlowFuzz.* Operations.*Constant* Operations.OnWideVectors LongKernels.*
          Parameters.VectorsOfAnyLength FloatRules.FunctionsOfOtherTypes*
+         EndlessLoops.MayChangeTheirExitsIndirectly UniformLoad.OfAnAtomicMayEndALoopWithBarriers
   ENVIRONMENT CUBIST_FUZZ_SEED=3000)
 cubist_shader_sample(webgpu mesa-22 8 CONFORMANCE Examples.* FloatRules.* Shortcuts.*
   KnownFaults.AnIntegerWidened* MATH ${quick_math} EXCEPT FloatRules.FunctionsOfOtherTypes*

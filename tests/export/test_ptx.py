@@ -4,6 +4,7 @@ Runs a test program, and has ptxas assemble each kernel that it launches, compil
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,13 @@ from pathlib import Path
 
 # The few larger modules would take most of the time.
 MOST_OPTIMISED_BYTES = 100_000
+# ptxas heeds the mark only straight after the label that the loop jumps to.
+IGNORED_MARK = re.compile(r'^\$L__tmp\d+:\s*(?:\.loc.*\s*|//.*\s*)*\.pragma "nounroll"', re.MULTILINE)
 
 
 def complaints_about(module: Path) -> str:
+    if IGNORED_MARK.search(module.read_text(errors="replace")):
+        return "a mark against unrolling follows a label for line numbers"
     architecture = "sm_90a" if "\n.target sm_90a" in module.read_text(errors="replace") else "sm_90"
     command = ["ptxas", "--gpu-name", architecture, "--output-file", os.devnull, str(module)]
     if module.stat().st_size > MOST_OPTIMISED_BYTES:

@@ -40,6 +40,7 @@ func.func @prints(%out: !cubist.memory<global>, %wide: f64, %bytes: vector<2xi8>
 // REPORT-NOT: scf.if
 // REPORT: cubist.store %{{.*}}, %[[DATA]]
 // REPORT: scf.if
+// REPORT-NEXT: arith.addi
 // REPORT-NEXT: %[[EARLIER:.*]] = cubist.atomic exchange %c1_i32, %[[LOG]][%c3_i32 : i32]
 // REPORT-NEXT: arith.cmpi eq, %[[EARLIER]], %c0_i32
 // REPORT-COUNT-5: cubist.store %{{.*}}, %[[LOG]]
