@@ -14,7 +14,9 @@ from pathlib import Path
 # The few larger modules would take most of the time.
 MOST_OPTIMISED_BYTES = 100_000
 # ptxas heeds the mark only straight after the label that the loop jumps to.
-IGNORED_MARK = re.compile(r'^\$L__tmp\d+:\s*(?:\.loc.*\s*|//.*\s*)*\.pragma "nounroll"', re.MULTILINE)
+IGNORED_MARK = re.compile(
+    r'^\$L__tmp\d+:\s*(?:\.loc.*\s*|//.*\s*)*\.pragma "nounroll"', re.MULTILINE
+)
 
 
 def complaints_about(module: Path) -> str:

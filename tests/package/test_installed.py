@@ -38,7 +38,8 @@ class Installed(ScratchTest):
         self.run_program("ninja", "-C", "linted", "clean_kernel")
         said = self.run_program("ninja", "-C", "linted", "breaches", status=1).stdout
         found = {
-            int(line): text for line, text in re.findall(r"breaches.cpp:(\d+):\d+: error: (.*)", said)
+            int(line): text
+            for line, text in re.findall(r"breaches.cpp:(\d+):\d+: error: (.*)", said)
         }
         lines = (HERE / "linted/breaches.cpp").read_text().splitlines()
         wanted = {
