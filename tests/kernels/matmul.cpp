@@ -187,6 +187,17 @@ DEVICE_TEST(Matmul, SplitsALongSum) {
   expect_right_by_each(device, p, Coverage::algorithms);
 }
 
+DEVICE_TEST(Matmul, TakesALongSumBlockByBlock) {
+  constexpr int k = 3843;
+  const Product batched{TestTensor(device, f32, {2, 3, k}), TestTensor(device, f32, {k, 35}),
+                        TestTensor(device, f32, {2, 3, 35})};
+  for (Product p : {batched, product(device, f16, f32, 33, 1, k)}) {
+    p.options.scale = 0.5;
+    p.epilogue = [](double sum, auto...) { return sum / 2; };
+    expect_right_by_each(device, p, Coverage::algorithms);
+  }
+}
+
 DEVICE_TEST(Matmul, AppliesScales) {
   for (const Type type : {type_of<E4M3>, i8}) {
     SCOPED_TRACE(type.name());

@@ -59,6 +59,8 @@ void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& d
 MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem);
 /// Builds on their offers for parts of the sum.
 void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, MatmulOffers& offers);
+/// Finishes a problem whose `sums` are a dense output for each part of the summed axis.
+void add_matmul_parts(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem);
 
 /// Whether `I32` sums could wrap on their way to results that have room for them.
 bool needs_wide_sums(const MatmulProblem& problem);

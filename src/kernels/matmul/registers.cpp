@@ -42,8 +42,16 @@ void store(const RegisterTile& sums, const CubeTile& tile, const MatmulOutput& o
   for (const Index k : range(vectors.size())) store_one(spilled[k], k);
 }
 
+/// A kernel's parameter that is present if each block of the sum has a launch of its own.
+struct Pass {
+  Slice<Number> totals;  ///< Of the passes before, in the order in which the units hold them.
+  Index before;          ///< How many passes there are before this one, and after it.
+  Index after;
+};
+
 void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> options,
-                      Comptime<int> unrolled, const std::optional<Spill>& spill) {
+                      Comptime<int> unrolled, const std::optional<Spill>& spill,
+                      const std::optional<Pass>& pass) {
   CubeTile tile(product);
   RegisterTile sums({product.tiling->held}, options);
   std::vector<Vec<Number>>& blocks = sums.vectors();
@@ -69,15 +77,110 @@ void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> option
     multiply(stage);
   });
   for (std::size_t k = 0; totals && k < blocks.size(); ++k) blocks[k] += (*totals)[k];
+  if (pass) {
+    const auto kept = pass->totals.as<Vec<Number>>(blocks[0].type());
+    const Index first = (cube_pos() * (options->units() * blocks.size())) + unit_pos();
+    const auto total = [&](std::size_t k) -> auto& { return kept[first + (k * options->units())]; };
+    if_ (pass->before != 0) {
+      const FastMath any_order({.reassociate = true});  // which spares WGSL its guards
+      for (std::size_t k = 0; k < blocks.size(); ++k) blocks[k] += total(k);
+    }
+    if_ (pass->after != 0) {
+      for (std::size_t k = 0; k < blocks.size(); ++k) total(k) = blocks[k];
+      return;
+    }
+  }
   store(sums, tile, product.output);
 }
 
-}  // namespace
+void launch_registers(const Stream& stream, const AlignedFactors& factors,
+                      const MatmulProblem& problem, const Configuration& c,
+                      const MatmulTiling& tiling, const std::optional<Pass>& pass = {}) {
+  launch_matmul<matmul_registers>(stream, problem, grid_of(problem, tiling, c.tile.units()),
+                                  TiledProduct::of(factors, problem, tiling), c.tile, c.unrolled,
+                                  problem.spill(), pass);
+}
 
-void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
-                           MatmulOffers& offers) {
+void run_whole(const Stream& stream, const MatmulProblem& problem, const Configuration& c,
+               const MatmulTiling& tiling) {
+  launch_registers(stream, AlignedFactors::of(stream, problem, tiling), problem, c, tiling);
+}
+
+// The carry takes registers, which may leave room for fewer cubes. The next two forms launch the
+// loop of a short sum for each block instead, and pay in traffic. They add blocks without
+// compensation, so there may only be a few.
+
+std::uint64_t blocks_in(std::uint64_t terms) { return divide_up(terms, product_block); }
+
+/// Whether the sum has several blocks, and a buffer can hold so many sums.
+bool can_keep(const Stream& stream, const MatmulProblem& problem, std::uint64_t sums) {
+  return problem.spill() &&
+         sums * problem.sum.bytes() <= stream.device().properties().max_buffer_bytes;
+}
+
+/// `each` gets a block's number, its factors, and the problem with its length.
+void for_each_block(
+    const Stream& stream, const MatmulProblem& problem, const MatmulTiling& tiling,
+    const std::function<void(std::uint64_t, const AlignedFactors&, const MatmulProblem&)>& each) {
+  constexpr std::uint64_t alignment = 128;  // of a block's start
+  static_assert(product_block % alignment == 0);
+  const std::uint64_t count = blocks_in(problem.k);
+  const std::uint64_t length = divide_up(problem.k, count * alignment) * alignment;
+  const AlignedFactors factors = AlignedFactors::of(stream, problem, tiling);
+  MatmulProblem part = problem;
+  for (std::uint64_t block = 0; block < count; ++block) {
+    part.k = std::min(length, problem.k - (block * length));
+    each(block, factors.from(block * length), part);
+  }
+}
+
+/// Each launch adds the totals of those before.
+void run_in_passes(const Stream& stream, const MatmulProblem& problem, const Configuration& c,
+                   const MatmulTiling& tiling) {
+  const std::uint64_t sums = tiles_of(problem, tiling) * tiling.rows * tiling.columns;
+  if (!can_keep(stream, problem, sums)) return run_whole(stream, problem, c, tiling);
+  const AnyBuffer totals = stream.empty(problem.sum, sums);
+  const auto run = [&](std::uint64_t block, const AlignedFactors& factors, const MatmulProblem& p) {
+    launch_registers(stream, factors, p, c, tiling,
+                     Pass{totals, block, blocks_in(problem.k) - 1 - block});
+  };
+  for_each_block(stream, problem, tiling, run);
+}
+
+/// Each launch has an output of its own, so its kernel is the very one of a short sum.
+void run_in_parts(const Stream& stream, const MatmulProblem& problem, const Configuration& c,
+                  const MatmulTiling& tiling) {
+  const std::uint64_t size = problem.out.size();
+  const std::uint64_t count = blocks_in(problem.k);
+  if (!can_keep(stream, problem, count * size)) return run_whole(stream, problem, c, tiling);
+  const AnyBuffer sums = stream.empty(problem.sum, count * size);
+  const Dimensions& shape = problem.out.shape();
+  Dimensions strides = AnyTensor(sums.subbuffer(0, size), shape).strides();
+  if (problem.batches == 1) strides[0] = 0;
+  const auto run = [&](std::uint64_t block, const AlignedFactors& factors, MatmulProblem p) {
+    p.out = {sums.subbuffer(block * size, size), shape, strides};
+    p.scale = 1;
+    p.a_scale = p.b_scale = std::nullopt;
+    p.epilogue = {};
+    launch_registers(stream, factors, p, c, tiling);
+  };
+  for_each_block(stream, problem, tiling, run);
+  add_matmul_parts(stream, sums, problem);
+}
+
+struct Form {
+  const char* name;
+  decltype(&run_whole) run;
+  std::uint64_t most_blocks;
+};
+
+constexpr Form whole{"registers", run_whole, UINT64_MAX};
+constexpr Form passes{"passes", run_in_passes, 32};
+constexpr Form parts{"parts", run_in_parts, 5};
+
+void offer_form(const Form& form, const MatmulProblem& problem, const DeviceProperties& device,
+                MatmulOffers& offers) {
   const Target& target = device.target;
-  if (has_matrix_products(target, problem.factor)) return;
   const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
   std::vector<TiledOffer> all;
   for (const Configuration& c : configurations) {
@@ -93,15 +196,41 @@ void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties&
       continue;
     }
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {
-      launch_matmul<matmul_registers>(stream, p, grid_of(p, tiling, c.tile.units()),
-                                      TiledProduct::of(stream, p, tiling), c.tile, c.unrolled,
-                                      p.spill());
+      form.run(stream, p, c, tiling);
     };
     const std::string each = std::to_string(c.tile.rows_each) + "x" +
                              std::to_string(c.tile.columns_each) + "x" + std::to_string(c.unrolled);
-    all.push_back({{"registers " + tiling.name() + " " + each, run}, tiling, c.efficiency});
+    all.push_back({{form.name + (" " + tiling.name()) + " " + each, run}, tiling, c.efficiency});
   }
   offer_best(std::move(all), problem, device, offers);
+}
+
+}  // namespace
+
+void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                           MatmulOffers& offers) {
+  if (has_matrix_products(device.target, problem.factor)) return;
+  // A small output is better split, and the tuner's time is short.
+  const bool is_large = bucket(problem.batches) * bucket(problem.m) * bucket(problem.n) >
+                        processors_of(device) * 128 * 128;
+  const std::uint64_t blocks = blocks_in(bucket(problem.k));
+  const bool takes_launches = problem.sum.is_float() && blocks > 1 &&
+                              (problem.wants_all || (offers.empty() && is_large && device.is_gpu));
+  if (!takes_launches) return offer_form(whole, problem, device, offers);
+
+  std::vector<MatmulOffers> of_forms;
+  const auto add = [&](const Form& form) {
+    if (blocks <= form.most_blocks) offer_form(form, problem, device, of_forms.emplace_back());
+  };
+  // In WGSL the carry also costs a guard on every sum at every step.
+  const bool avoids_carry = device.target.backend == "webgpu" && blocks <= parts.most_blocks;
+  if (!avoids_carry || problem.wants_all) add(whole);
+  add(passes);
+  if (avoids_carry || problem.wants_all) add(parts);
+  // Configuration by configuration, so that each form is measured early.
+  for (std::size_t k = 0; k < of_forms[0].size(); ++k) {
+    for (const MatmulOffers& own : of_forms) offers.push_back(own[k]);
+  }
 }
 
 }  // namespace cubist::kernels

@@ -49,6 +49,14 @@ void add_parts(Slice<const Number> sums, Comptime<int> parts, MatmulOutput outpu
 
 }  // namespace
 
+void add_matmul_parts(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem) {
+  const MatmulOutput output = MatmulOutput::of(problem);
+  const std::uint64_t size = problem.out.size();
+  constexpr std::uint64_t units = 128;
+  const Grid grid{.cubes = divide_up(size / std::min(*output.width, 4), units), .units = units};
+  launch<add_parts>(stream, grid, sums, static_cast<int>(sums.size() / size), output);
+}
+
 void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, MatmulOffers& offers) {
   constexpr std::uint64_t shortest = 256;  // of a part
   constexpr std::uint64_t alignment = 64;  // of its start
@@ -68,11 +76,7 @@ void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, Matm
     const auto run = [parts, run_parts](const Stream& queue, const MatmulProblem& p) {
       const MatmulProblem split = problem_of_parts(queue, p, parts);
       run_parts(queue, split);
-      const MatmulOutput output = MatmulOutput::of(p);
-      constexpr std::uint64_t units = 128;
-      const Grid grid{.cubes = divide_up(p.out.size() / std::min(*output.width, 4), units),
-                      .units = units};
-      launch<add_parts>(queue, grid, split.out.buffer(), static_cast<int>(parts), output);
+      add_matmul_parts(queue, split.out.buffer(), p);
     };
     offers.push_back({"split " + std::to_string(parts) + " " + name, run});
   }

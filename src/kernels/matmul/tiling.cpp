@@ -52,10 +52,6 @@ Coordinates corner_of(const TiledProduct& product) {
           in_band / height * product.tiling->columns};
 }
 
-std::uint64_t tiles_of(const MatmulProblem& problem, const MatmulTiling& tiling) {
-  return problem.batches * divide_up(problem.m, tiling.rows) * divide_up(problem.n, tiling.columns);
-}
-
 }  // namespace
 
 std::string MatmulTiling::name() const {
@@ -70,16 +66,34 @@ std::size_t MatmulTiling::shared_bytes(const MatmulProblem& problem) const {
          options_for(*this, columns, in_b).shared_bytes(type);
 }
 
-TiledProduct TiledProduct::of(const Stream& stream, const MatmulProblem& problem,
-                              const MatmulTiling& tiling) {
+AlignedFactors AlignedFactors::of(const Stream& stream, const MatmulProblem& problem,
+                                  const MatmulTiling& tiling) {
   const auto [in_a, in_b] = sums_along_lines(problem, tiling);
-  return {.a = {with_aligned_rows(stream, in_a ? problem.a : transposed(problem.a)), in_a},
-          .b = {with_aligned_rows(stream, in_b ? transposed(problem.b) : problem.b), in_b},
+  return {with_aligned_rows(stream, in_a ? problem.a : transposed(problem.a)),
+          with_aligned_rows(stream, in_b ? transposed(problem.b) : problem.b), in_a, in_b};
+}
+
+AlignedFactors AlignedFactors::from(std::uint64_t first) const {
+  const auto rest = [&](const AnyTensor& lines, bool are_summed) {
+    const int axis = lines.rank() - (are_summed ? 1 : 2);
+    return lines.slice(axis, first, lines.shape()[axis] - first);
+  };
+  return {rest(a, sums_along_a), rest(b, sums_along_b), sums_along_a, sums_along_b};
+}
+
+TiledProduct TiledProduct::of(const AlignedFactors& factors, const MatmulProblem& problem,
+                              const MatmulTiling& tiling) {
+  return {.a = {factors.a, factors.sums_along_a},
+          .b = {factors.b, factors.sums_along_b},
           .output = MatmulOutput::of(problem),
           .depth = problem.k,
           .tiles_down = divide_up(problem.m, tiling.rows),
           .tiles_across = divide_up(problem.n, tiling.columns),
           .tiling = tiling};
+}
+
+std::uint64_t tiles_of(const MatmulProblem& problem, const MatmulTiling& tiling) {
+  return problem.batches * divide_up(problem.m, tiling.rows) * divide_up(problem.n, tiling.columns);
 }
 
 Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units) {

@@ -31,11 +31,28 @@ struct Factor {
   Comptime<bool> lines_are_summed;
 };
 
+/// Both of them, on the host.
+struct AlignedFactors {
+  /// Copies a factor whose lines are not aligned, or that is worth transposing.
+  static AlignedFactors of(const Stream& stream, const MatmulProblem& problem,
+                           const MatmulTiling& tiling);
+  /// Without the terms before `first`, a multiple of 16.
+  [[nodiscard]] AlignedFactors from(std::uint64_t first) const;
+
+  AnyTensor a;
+  AnyTensor b;
+  bool sums_along_a;
+  bool sums_along_b;
+};
+
 /// A kernel's parameter.
 struct TiledProduct {
-  /// Copies a factor whose lines are not aligned, or that is worth transposing.
-  static TiledProduct of(const Stream& stream, const MatmulProblem& problem,
+  static TiledProduct of(const AlignedFactors& factors, const MatmulProblem& problem,
                          const MatmulTiling& tiling);
+  static TiledProduct of(const Stream& stream, const MatmulProblem& problem,
+                         const MatmulTiling& tiling) {
+    return of(AlignedFactors::of(stream, problem, tiling), problem, tiling);
+  }
 
   Factor a;
   Factor b;
@@ -46,6 +63,7 @@ struct TiledProduct {
   Comptime<MatmulTiling> tiling;
 };
 
+std::uint64_t tiles_of(const MatmulProblem& problem, const MatmulTiling& tiling);
 Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units);
 
 /// This cube's part of a product.
