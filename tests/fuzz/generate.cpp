@@ -441,6 +441,13 @@ class Generator : Draft {
                                     : make_.value(bound));
       }
     }
+    if (loop.kind == Kind::long_range && counter == index_type &&
+        make_.bits_of(Element::index) == 32) {
+      // A product would keep its true value here, and make billions of trips.
+      for (Node& bound : std::span(loop.operands).first(2)) {
+        bound = converted(converted(bound, {u32}), index_type);
+      }
+    }
     const Node named{Kind::variable, counter, loop.number};
     if (dice_.percent_since(Edition::second, 20)) {
       loop.body = short_body(named, block);
