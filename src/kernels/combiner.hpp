@@ -23,7 +23,6 @@ struct Combiner {
   [[nodiscard]] bool adds() const {
     return !custom && (*reduction == Reduction::sum || *reduction == Reduction::mean);
   }
-  [[nodiscard]] bool adds_floats() const { return adds() && type->is_float(); }
   /// Whether its errors grow with the length of a chain of operations.
   [[nodiscard]] bool rounds() const { return type->is_float() && (adds() || custom); }
   /// As many values of its type as fill the registers of `words` 32-bit ones.

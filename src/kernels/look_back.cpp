@@ -1,14 +1,14 @@
 #include "look_back.hpp"
 
 #include "axes.hpp"
+#include "cubist/kernels/cube.hpp"
 #include "hardware.hpp"
 
 namespace cubist::kernels {
 namespace {
 
 constexpr std::uint64_t is_published = std::uint64_t{1} << 32U;
-/// Of a chunk's number, in whole levels.
-constexpr int max_bits = 64;
+constexpr int max_levels = 32;
 /// A cache line, so that the cubes that wait for one node do not hold up the writes of others.
 constexpr int words_per_node = 16;
 
@@ -62,12 +62,12 @@ TotalsTree TotalsTree::create(const Stream& stream, std::uint64_t rows, std::uin
           chunks, levels};
 }
 
-std::array<Number, 2> TotalsTree::exchange(const Index& ticket, const Index& chunk,
-                                           const Number& total, const Combiner& combine) const {
+Number TotalsTree::exchange(const Index& ticket, const Index& chunk, const Number& total,
+                            const Combiner& combine) const {
   const int children = target().plane_size;
   const int bits = bits_per_level(target());
   const Nodes nodes{*this, ticket - chunk * rows, total.type()};
-  const auto earlier = shared<Number>(total.type(), max_bits);
+  const auto earlier = shared<Number>(total.type(), max_levels);
   if_ (unit_pos() == 0) nodes.publish(0, chunk, total);
 
   // Planes take the levels side by side. A last child also publishes its parent, and must do so
@@ -81,30 +81,20 @@ std::array<Number, 2> TotalsTree::exchange(const Index& ticket, const Index& chu
       Number sibling = combine.identity();
       if_ (unit_pos_plane() < elders)
         sibling = nodes.await(level, node - elders + unit_pos_plane());
-      // The elders are a subtree for each bit of their number. Those are kept apart, since sums
-      // of floats never fall only if they are taken from the smallest outwards.
-      const Bool is_own = unit_pos_plane() == elders;
-      for (int bit = 0; bit < bits; ++bit) {
-        const Number other = plane_shuffle_xor(sibling, 1 << bit);
-        const Bool is_second = (unit_pos_plane() & (1 << bit)) != 0;
-        if_ (is_own) earlier[(level * bits) + bit] = select(is_second, other, combine.identity());
-        sibling = combine(select(is_second, other, sibling), select(is_second, sibling, other));
-      }
-      if_ (is_own & (level < completed) & (level + 1 < levels)) {
-        for (int bit = 0; bit < bits; ++bit) own = combine(earlier[(level * bits) + bit], own);
-        nodes.publish(level + 1, node / children, own);
+      const Number siblings = cube_reduce(sibling, combine, {children});
+      if_ (unit_pos_plane() == 0) {
+        earlier[level] = siblings;
+        if_ ((level < completed) & (level + 1 < levels)) {
+          own = combine(siblings, own);
+          nodes.publish(level + 1, node / children, own);
+        }
       }
     }
   }
   sync_cube();
-  std::array bounds{combine.identity(), total};
-  for (const Index level : range(levels)) {
-    for (int bit = 0; bit < bits; ++bit) {
-      const Number subtree = earlier[(level * bits) + bit];
-      for (Number& bound : bounds) bound = combine(subtree, bound);
-    }
-  }
-  return bounds;
+  Number before = combine.identity();
+  for (const Index level : range(levels)) before = combine(earlier[level], before);
+  return before;
 }
 
 }  // namespace cubist::kernels

@@ -30,10 +30,9 @@ struct TotalsTree {
   static TotalsTree create(const Stream& stream, std::uint64_t rows, std::uint64_t chunks);
 
   [[nodiscard]] Index ticket() const { return take_ticket(words[0]); }
-  /// Publishes the total of this cube's chunk. Gives that of all earlier ones in its row; and the
-  /// same with its own, to the bit as the next chunk gets it.
-  [[nodiscard]] std::array<Number, 2> exchange(const Index& ticket, const Index& chunk,
-                                               const Number& total, const Combiner& combine) const;
+  /// Publishes the total of this cube's chunk, and gives that of all earlier ones in its row.
+  [[nodiscard]] Number exchange(const Index& ticket, const Index& chunk, const Number& total,
+                                const Combiner& combine) const;
 
   /// The counter of tickets, then the nodes: 32 bits of a value in each word, beside a flag.
   Slice<Atomic<U64>> words;

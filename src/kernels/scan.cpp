@@ -12,13 +12,13 @@
 #include "cubist/kernels/reduce.hpp"
 #include "hardware.hpp"
 #include "look_back.hpp"
-#include "running_sums.hpp"
+#include "tasks.hpp"
 
 namespace cubist::kernels {
 namespace {
 
 /// Scans a tile in three steps: across the runs of the group, across the units of a run, and across
-/// the lanes of a piece. Sums of floats, whose order matters, go to `store_running_sums`.
+/// the lanes of a piece.
 class TileScanner {
  public:
   TileScanner(const Task& task, const Combiner& combine)
@@ -90,75 +90,28 @@ class TileScanner {
   int run_;
 };
 
-struct ChunkTotal {
-  Number total;
-  U32 has_negative;  ///< Only for sums of floats.
-};
-
-ChunkTotal total_of_chunk(const Task& task, const Sweep& sweep, const Combiner& combine) {
-  if (!combine.adds_floats()) return {TileScanner(task, combine).total_of(sweep), 0};
-  Bool has_negative = false;
-  const Number own = sweep.total(combine, {}, [&](const Tile& tile) {
-    for (const Loaded& item : tile) has_negative |= any(item.values < 0);
-  });
-  const auto both = [](const ChunkTotal& a, const ChunkTotal& b) {
-    return ChunkTotal{a.total + b.total, a.has_negative | b.has_negative};
-  };
-  return cube_reduce(ChunkTotal{own, cast<U32>(has_negative)}, both, {task.tiling.group});
-}
-
 void total_chunks(const Tasks& tasks, const Source& input, const Destination& aligned,
-                  const Destination& totals, const std::optional<Destination>& negatives,
-                  const Combiner& combine) {
+                  const Destination& totals, const Combiner& combine) {
   const Task task(tasks, aligned);
-  const ChunkTotal chunk = total_of_chunk(task, Sweep(task, input, combine.type), combine);
-  totals.store(task.row, task.result(), join({chunk.total}));
-  if (negatives)
-    negatives->store(task.row, task.result(), join({cast<Number>(chunk.has_negative)}));
+  const Number total = TileScanner(task, combine).total_of(Sweep(task, input, combine.type));
+  totals.store(task.row, task.result(), join({total}));
 }
-
-/// What `total_chunks` found, with the totals scanned.
-struct FirstPass {
-  Source starts;
-  std::optional<Source> negatives;
-};
 
 /// Where a task finds the total of the chunks before its own, if there are any.
-using Earlier = std::variant<std::monostate, FirstPass, TotalsTree>;
-
-std::optional<ChunkBounds> bounds_of(const Task& task, const Sweep& sweep, const Combiner& combine,
-                                     const Earlier& earlier) {
-  const auto bounds = [&](const Number& before, const Number& after, const Bool& is_rising) {
-    if (!combine.adds_floats()) return ChunkBounds{before, before};
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    return ChunkBounds{before, select(is_rising & !isnan(after), after, infinity)};
-  };
-  if (const auto* tree = std::get_if<TotalsTree>(&earlier)) {
-    const ChunkTotal own = total_of_chunk(task, sweep, combine);
-    const auto [before, after] = tree->exchange(task.number, task.chunk, own.total, combine);
-    return bounds(before, after, own.has_negative == 0);
-  }
-  const auto* found = std::get_if<FirstPass>(&earlier);
-  if (found == nullptr) return std::nullopt;
-  const Piece own = Piece::single(task.chunk, task.exists);
-  const Number before = found->starts.load(task.row, own)[0];
-  if (!found->negatives) return bounds(before, before, false);
-  const Piece next =
-      Piece::single(task.chunk + 1, task.chunk + 1 < task.tasks.shape.front().value());
-  return bounds(before, found->starts.load(task.row, next)[0],
-                next.present & (found->negatives->load(task.row, own)[0] == 0));
-}
+using Earlier = std::variant<std::monostate, Source, TotalsTree>;
 
 void scan_chunks(const Tasks& tasks, const Source& input, const Destination& output,
                  const Combiner& combine, const Earlier& earlier, Comptime<bool> is_exclusive) {
   const auto* tree = std::get_if<TotalsTree>(&earlier);
   const Task task(tasks, output, tree != nullptr ? tree->ticket() : cube_pos());
   const Sweep sweep(task, input, combine.type);
-  const std::optional<ChunkBounds> bounds = bounds_of(task, sweep, combine, earlier);
-  if (combine.adds_floats()) return store_running_sums(task, sweep, bounds, output, is_exclusive);
-
   const TileScanner scanner(task, combine);
-  const Number before_chunk = bounds ? bounds->before : combine.identity();
+  Number before_chunk = combine.identity();
+  if (const auto* starts = std::get_if<Source>(&earlier)) {
+    before_chunk = starts->load(task.row, Piece::single(task.chunk, task.exists))[0];
+  } else if (tree != nullptr) {
+    before_chunk = tree->exchange(task.number, task.chunk, scanner.total_of(sweep), combine);
+  }
   Accumulator running(combine.identity());
   Number& before = running.block;
   Number before_block = before_chunk;
@@ -191,14 +144,10 @@ void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& ou
     earlier.emplace<TotalsTree>(TotalsTree::create(stream, plan.rows, plan.chunks));
   } else if (plan.chunks > 1) {
     const AnyTensor totals = plan.for_each_chunk(stream, combine.type);
-    std::optional<AnyTensor> negatives;
-    if (combine.adds_floats()) negatives = plan.for_each_chunk(stream, {Element::u32});
-    launch_combining<total_chunks>(
-        combine, stream, plan.grid(), plan.tasks(), source, destination, Destination::of(totals),
-        negatives ? std::optional(Destination::of(*negatives)) : std::nullopt, combine);
+    launch_combining<total_chunks>(combine, stream, plan.grid(), plan.tasks(), source, destination,
+                                   Destination::of(totals), combine);
     scan_rows(stream, totals, totals, combine, true);
-    earlier.emplace<FirstPass>(FirstPass{
-        Source::of(totals), negatives ? std::optional(Source::of(*negatives)) : std::nullopt});
+    earlier.emplace<Source>(Source::of(totals));
   }
   launch_combining<scan_chunks>(combine, stream, plan.grid(), plan.tasks(), source, destination,
                                 combine, earlier, is_exclusive);

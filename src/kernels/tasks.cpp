@@ -253,15 +253,14 @@ void Sweep::in_blocks(int period, const std::function<void(const Tile&)>& visit,
   }
 }
 
-Number Sweep::total(const Combiner& combine, const std::function<Number(const Number&)>& lift,
-                    const std::function<void(const Tile&)>& look) const {
+Number Sweep::total(const Combiner& combine,
+                    const std::function<Number(const Number&)>& lift) const {
   const auto term = [&](const Number& x) { return lift ? lift(x) : x; };
   const Number identity = combine.identity();
   if (!combine.rounds())
     return fold(identity, [&](const Number& x, const Piece&) { return term(x); }, combine);
 
   const auto of_tile = [&](const Tile& tile) {
-    if (look) look(tile);
     std::vector<Number> parts;
     for (const auto& [piece, values] : tile) {
       std::vector<Number> lanes;

@@ -124,8 +124,6 @@ class Sweep {
   /// The values are cast to `type`.
   Sweep(const Task& task, const Source& source, Type type);
 
-  [[nodiscard]] Type type() const { return type_; }
-
   void operator()(const std::function<void(const Tile&)>& visit) const;
 
   /// The same, and calls `end_block` after each run of `period` tiles.
@@ -133,10 +131,9 @@ class Sweep {
                  const std::function<void()>& end_block) const;
 
   /// This unit's values, or what `lift` makes of them, combined in any order. Floats are added
-  /// pairwise in a tile, and the tiles in blocks. If they are added, `look` also gets each tile.
+  /// pairwise in a tile, and the tiles in blocks.
   [[nodiscard]] Number total(const Combiner& combine,
-                             const std::function<Number(const Number&)>& lift = {},
-                             const std::function<void(const Tile&)>& look = {}) const;
+                             const std::function<Number(const Number&)>& lift = {}) const;
 
   /// The same in one chain from `total`, for an operator that does not round. `lift` takes a value
   /// and its place in the row.

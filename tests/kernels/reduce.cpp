@@ -222,38 +222,6 @@ DEVICE_TEST(Scan, SmallElementsAreNotLostBesideALargeTotal) {
   EXPECT_NEAR(sums.back() - sums[size - 8001], 1000, 32);
 }
 
-// Zeros and terms below the total's last place leave nothing to cover a difference in rounding.
-DEVICE_TEST(Scan, SumsOfNonNegativeNumbersNeverFall) {
-  const std::size_t longest =
-      is_interpreter(device) || is_software_driver(device) ? 140'003 : 2'200'003;
-  for (const Case& tried :
-       {Case{{37, 24}, 1}, Case{{2, 10'001}, 1}, Case{{longest}, 0, Lay::dense, Lay::shifted},
-        Case{{3000, 19}, 0}, Case{{longest / 2000, 600}, 0}}) {
-    SCOPED_TRACE(tried);
-    Values values = random_integers(size_of(tried.shape), -3000, 1000);
-    for (double& x : values) x = x < 0 ? -0.0 : static_cast<float>(std::exp((x / 50) - 20));
-    const Placed in(device, f32, tried.shape, tried.input, values);
-    const Placed out(device, f32, tried.shape, tried.output);
-    const std::size_t length = tried.shape[tried.axis];
-    const bool exclusive = tried.shape.rank() == 2 && tried.axis == 1;
-    kernels::scan(device, in, out, Reduction::sum, {.axis = tried.axis, .exclusive = exclusive});
-    const Values sums = out.read();
-    expect_values(sums,
-                  map_lines(values, tried.shape, tried.axis, length,
-                            [&](Values line) {
-                              std::partial_sum(line.begin(), line.end(), line.begin());
-                              if (exclusive) line.insert(line.begin(), 0);
-                              line.resize(length);
-                              return line;
-                            }),
-                  32 * 0x1p-23);
-    const auto is_sorted = [](const Values& line) {
-      return Values{std::ranges::is_sorted(line) ? 1.0 : 0};
-    };
-    EXPECT_THAT(map_lines(sums, tried.shape, tried.axis, 1, is_sorted), testing::Each(1));
-  }
-}
-
 DEVICE_TEST(Scan, FloatSumsRepeatEveryBit) {
   if (is_interpreter(device)) GTEST_SKIP() << "its cubes always run in one order";
   const std::size_t size = device.properties().is_gpu ? 20'000'003 : 500'003;
