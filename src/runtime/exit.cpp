@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <future>
+#include <iostream>
 #include <thread>
 #include <vector>
 
@@ -111,6 +113,13 @@ void sync_devices(int status, void* /*context*/) {
   }
 }
 
+void end_forked_child(int status, void* /*context*/) {
+  if (!hal::gpu_driver_threads.are_lost()) return;
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
 /// Handlers run from the last registered on, and drivers add theirs whenever they first compile.
 /// But `exit` starts with its thread's `thread_local`s, so one that is added from there runs first.
 /// That serves the thread which loaded the library.
@@ -126,6 +135,9 @@ void prepare_for_exit(DeviceState& device) {
   // every call, and a call of NVIDIA's Vulkan driver may crash.
   if (device.backend().properties().is_gpu)
     on_exit([](int /*status*/, void* self) { static_cast<DeviceState*>(self)->close(); }, &device);
+  // In a child of `fork`, those of Vulkan's drivers crash, and NVIDIA's then hangs the parent.
+  const std::string& backend = device.backend().properties().target.backend;
+  if (backend == "vulkan" || backend == "webgpu") on_exit(end_forked_child, nullptr);
   sync_at_exit(device);
 }
 
