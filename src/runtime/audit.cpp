@@ -8,7 +8,7 @@
 
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
-#include "trace/stack.hpp"
+#include "runtime/deep.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -49,7 +49,7 @@ void Audit::before_launch(const KernelFunction& function) {
   const auto start = std::chrono::steady_clock::now();
   const std::optional<WatchedStatics> before =
       audits_ == 0 && !is_at_every_launch_ ? std::optional(statics_.as_now()) : std::nullopt;
-  trace::with_stack(trace::compiler_stack_bytes, [&] { record_again(function); });
+  deep([&] { record_again(function); });
   if (is_at_every_launch_) return;
   if (before) statics_.drop_changed_since(*before);
   statics_.accept();

@@ -17,7 +17,6 @@
 #include "runtime/messages.hpp"
 #include "runtime/options.hpp"
 #include "runtime/settings.hpp"
-#include "trace/stack.hpp"
 
 namespace cubist {
 namespace {
@@ -133,11 +132,8 @@ runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& op
   const runtime::Busy busy;
   const auto chosen = name.empty() ? runtime::Setting::from_variable("CUBIST_DEVICE")
                                    : runtime::Setting("the device's name", name);
-  runtime::DeviceState* state = nullptr;
-  trace::with_stack(trace::compiler_stack_bytes, [&] {
-    state = chosen ? &open_named(parse_name(*chosen), options) : &open_best(options);
-  });
-  return *state;
+  return *runtime::deep(
+      [&] { return chosen ? &open_named(parse_name(*chosen), options) : &open_best(options); });
 }
 
 std::vector<DeviceInfo> list_devices() {
@@ -213,9 +209,7 @@ AnyBuffer Device::zeros(Type type, std::size_t count) const {
 }
 
 std::vector<DeviceInfo> devices() {
-  std::vector<DeviceInfo> found;
-  trace::with_stack(trace::compiler_stack_bytes, [&] { found = list_devices(); });
-  return found;
+  return runtime::deep([] { return list_devices(); });
 }
 
 }  // namespace cubist

@@ -16,6 +16,7 @@
 #include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
+#include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/indirect_grid.hpp"
 #include "runtime/kernel_name.hpp"
@@ -24,7 +25,6 @@
 #include "trace/indirect_grid.hpp"
 #include "trace/modules.hpp"
 #include "trace/recorder.hpp"
-#include "trace/stack.hpp"
 
 namespace cubist::runtime {
 
@@ -153,7 +153,7 @@ CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, s
     std::shared_ptr<CachedKernel> kernel = device.kernels().find(arguments.key);
     const bool is_new = kernel == nullptr;
     if (is_new) {
-      trace::with_stack(trace::compiler_stack_bytes, [&] {
+      deep([&] {
         if (!stream.is_capturing()) device.drop_old_kernels();
         kernel = device.kernels().record_and_compile(
             arguments.key, function,
@@ -205,7 +205,7 @@ void compile_without_device(const detail::KernelCall& call, LaunchArguments& arg
   // The code must serve any lengths, with which parts of one allocation may come to overlap.
   group_overlapping_buffers(arguments, true);
   const int index_bits = index_bits_for(arguments.largest_index);
-  trace::with_stack(trace::compiler_stack_bytes, [&] {
+  deep([&] {
     *arguments.result =
         compile_for(*arguments.target, {call, arguments.entries},
                     signature_of(call, arguments, index_bits, Checks::silent), arguments.scalars);

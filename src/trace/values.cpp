@@ -13,7 +13,6 @@
 #include "trace/matrix_tile.hpp"
 #include "trace/numbers.hpp"
 #include "trace/typing.hpp"
-#include "trace/verify_arithmetic.hpp"
 
 namespace cubist::detail {
 namespace {
