@@ -2,7 +2,7 @@ set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # a test links these parts again
 find_package(SQLite3 3.35 REQUIRED)
 find_package(TBB REQUIRED)
 
-cubist_tablegen(cubist_dialect ir/dialect.td
+cubist_tablegen(cubist_dialect compiler/ir/dialect.td
   ir/dialect.h.inc:dialect-decls ir/dialect.cpp.inc:dialect-defs
   ir/enums.h.inc:enum-decls ir/enums.cpp.inc:enum-defs
   ir/types.h.inc:typedef-decls ir/types.cpp.inc:typedef-defs
@@ -32,12 +32,14 @@ function(cubist_uses_mlir name)
                              ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-cubist_part(cubist_language FOLDERS trace polyfill lang PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_language FOLDERS base trace trace/record trace/search polyfill lang
+            PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/profile runtime/tuning
             PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_compiler FOLDERS ir ir/import analysis passes backends/webgpu/wgsl
-            PRECOMPILE precompiled/mlir.hpp)
-cubist_part(cubist_backends FOLDERS lowering backends backends/check backends/cpu backends/cuda
+cubist_part(cubist_compiler FOLDERS compiler/ir compiler/import compiler/analysis compiler/passes
+            compiler/shader compiler/shader/wgsl PRECOMPILE precompiled/mlir.hpp)
+cubist_part(cubist_backends FOLDERS compiler/llvm compiler/llvm/cpu compiler/llvm/cpu/passes
+            compiler/llvm/nvptx devices devices/check devices/cpu devices/cuda
             PRECOMPILE precompiled/llvm.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
@@ -69,7 +71,7 @@ set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${c
 # The backend in the current folder. Without one of the headers that it NEEDS, it is left out, and
 # its device is listed as unavailable with the reason.
 function(cubist_optional_backend name)
-  cmake_parse_arguments(backend "" "" "NEEDS" ${ARGN})
+  cmake_parse_arguments(backend "" "" "NEEDS;FOLDERS" ${ARGN})
   cubist_find_headers(folders missing ${backend_NEEDS})
   if(missing)
     list(JOIN missing ", " missing)
@@ -79,7 +81,7 @@ function(cubist_optional_backend name)
     target_include_directories(cubist_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                ${PROJECT_SOURCE_DIR}/src)
   else()
-    cubist_part(cubist_${name} FOLDERS . PRECOMPILE cubist_compiler)
+    cubist_part(cubist_${name} FOLDERS . ${backend_FOLDERS} PRECOMPILE cubist_compiler)
     cubist_uses_mlir(cubist_${name})
     target_include_directories(cubist_${name} SYSTEM PRIVATE ${folders})
   endif()
@@ -89,7 +91,7 @@ endfunction()
 
 add_subdirectory(collectives)
 add_subdirectory(kernels)
-file(GLOB optional_backends CONFIGURE_DEPENDS backends/*/CMakeLists.txt)
+file(GLOB optional_backends CONFIGURE_DEPENDS devices/*/CMakeLists.txt)
 foreach(listing IN LISTS optional_backends)
   cmake_path(GET listing PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -9,8 +9,8 @@ endif()
 set(source ${PROJECT_SOURCE_DIR}/src)
 set(drivers "(device|queue|batches|events|recorder|graph|driver|bind_groups)[.]cpp")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source}/*.cpp)
-list(FILTER sources INCLUDE REGEX "/src/(hal/|runtime/|backends/[a-z]+/${drivers})")
-set(replaced "[.]dir[./]+(hal/|runtime/|(backends/[a-z]+/)?${drivers})")
+list(FILTER sources INCLUDE REGEX "/src/(base/fork|hal/|runtime/|devices/[a-z]+/${drivers})")
+set(replaced "[.]dir[./]+(base/fork|hal/|runtime/|(devices/[a-z]+/)?${drivers})")
 
 add_executable(test-threads-sanitized ${sources})
 target_compile_options(test-threads-sanitized PRIVATE -fsanitize=thread -O1 -gline-tables-only

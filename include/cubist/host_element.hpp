@@ -31,8 +31,7 @@ consteval Element host_element() {
   } else if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? f32 : f64;
   } else {
-    constexpr int doublings = (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4);
-    return static_cast<Element>(static_cast<int>(std::is_signed_v<T> ? i8 : u8) + doublings);
+    return integer_element(sizeof(T), std::is_signed_v<T>);
   }
 }
 

@@ -36,29 +36,18 @@ std::uint64_t encode_host_number(Element format, Number value) {
 }
 
 /// The constants of `std::numeric_limits` for a format that the host has no built-in type for.
-template <int Digits, int MinExponent, int MaxExponent>
-struct FloatConstants : std::numeric_limits<float> {
-  static constexpr bool is_iec559 = false;
-  static constexpr int digits = Digits;
-  static constexpr int min_exponent = MinExponent;
-  static constexpr int max_exponent = MaxExponent;
-  // The factor is log10(2).
-  static constexpr int digits10 = (Digits - 1) * 30103 / 100'000;
-  static constexpr int max_digits10 = 2 + (Digits * 30103 / 100'000);
-  static constexpr int min_exponent10 = (MinExponent - 1) * 30103 / 100'000;
-  static constexpr int max_exponent10 = MaxExponent * 30103 / 100'000;
-};
-
 template <Element Format>
-struct ConstantsOf;
-template <>
-struct ConstantsOf<Element::e4m3> : FloatConstants<4, -5, 9> {};
-template <>
-struct ConstantsOf<Element::e5m2> : FloatConstants<3, -13, 16> {};
-template <>
-struct ConstantsOf<Element::f16> : FloatConstants<11, -13, 16> {};
-template <>
-struct ConstantsOf<Element::bf16> : FloatConstants<8, -125, 128> {};
+struct ConstantsOf : std::numeric_limits<float> {
+  static constexpr bool is_iec559 = false;
+  static constexpr int digits = format_of(Format).digits();
+  static constexpr int min_exponent = format_of(Format).min_exponent();
+  static constexpr int max_exponent = format_of(Format).max_exponent();
+  // The factor is log10(2).
+  static constexpr int digits10 = (digits - 1) * 30103 / 100'000;
+  static constexpr int max_digits10 = 2 + (digits * 30103 / 100'000);
+  static constexpr int min_exponent10 = (min_exponent - 1) * 30103 / 100'000;
+  static constexpr int max_exponent10 = max_exponent * 30103 / 100'000;
+};
 
 }  // namespace detail
 
@@ -104,39 +93,28 @@ template <cubist::Element Format, class Bits>
 // NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard allows this specialisation
 class std::numeric_limits<cubist::SmallFloat<Format, Bits>>
     : public cubist::detail::ConstantsOf<Format> {
-  using Constants = cubist::detail::ConstantsOf<Format>;
   using T = cubist::SmallFloat<Format, Bits>;
 
-  static constexpr unsigned exponent_one = 1U << (Constants::digits - 1U);
-  static constexpr unsigned sign = 1U << ((8 * sizeof(Bits)) - 1);
-  static constexpr unsigned top_exponent = sign - exponent_one;
-
-  static constexpr T with_bits(unsigned bits) { return T::from_bits(static_cast<Bits>(bits)); }
-  static constexpr T power_of_two(int exponent) {
-    return with_bits(static_cast<unsigned>(exponent + 2 - Constants::min_exponent) * exponent_one);
-  }
+  static constexpr const auto& format() { return cubist::detail::format_of(Format); }
+  static constexpr T with_bits(std::uint64_t bits) { return T::from_bits(static_cast<Bits>(bits)); }
 
  public:
   // NOLINTBEGIN(readability-identifier-naming): the standard's names
   static constexpr bool is_iec559 = Format == cubist::Element::f16;
-  static constexpr bool has_infinity = Format != cubist::Element::e4m3;
+  static constexpr bool has_infinity = cubist::detail::format_of(Format).has_infinity;
   static constexpr bool has_signaling_NaN = has_infinity;
 
-  static constexpr T min() noexcept { return with_bits(exponent_one); }
-  static constexpr T max() noexcept {
-    return with_bits(has_infinity ? top_exponent - 1 : sign - 2);
-  }
-  static constexpr T lowest() noexcept { return with_bits(sign | max().bits()); }
+  static constexpr T min() noexcept { return with_bits(format().least_normal()); }
+  static constexpr T max() noexcept { return with_bits(format().largest()); }
+  static constexpr T lowest() noexcept { return with_bits(format().sign() | format().largest()); }
   static constexpr T denorm_min() noexcept { return with_bits(1); }
-  static constexpr T epsilon() noexcept { return power_of_two(1 - Constants::digits); }
-  static constexpr T round_error() noexcept { return power_of_two(-1); }
+  static constexpr T epsilon() noexcept {
+    return with_bits(format().power_of_two(-format().fraction_bits));
+  }
+  static constexpr T round_error() noexcept { return with_bits(format().power_of_two(-1)); }
   /// E4M3 has none, and gives what a cast of infinity does.
-  static constexpr T infinity() noexcept { return has_infinity ? with_bits(top_exponent) : max(); }
-  static constexpr T quiet_NaN() noexcept {
-    return with_bits(has_infinity ? top_exponent | (exponent_one / 2) : sign - 1);
-  }
-  static constexpr T signaling_NaN() noexcept {
-    return with_bits(has_infinity ? top_exponent | (exponent_one / 4) : sign - 1);
-  }
+  static constexpr T infinity() noexcept { return with_bits(format().infinity()); }
+  static constexpr T quiet_NaN() noexcept { return with_bits(format().quiet_nan()); }
+  static constexpr T signaling_NaN() noexcept { return with_bits(format().signaling_nan()); }
   // NOLINTEND(readability-identifier-naming)
 };

@@ -37,6 +37,8 @@ enum class Feature {
   store_matrices,         ///< The instruction with which a `SharedTile` takes a warpgroup's sums.
   register_reallocation,  ///< `set_max_registers`; else it does nothing.
   early_start,            ///< `start_early`; else it does nothing.
+  f16_arithmetic,         ///< `+`, `-` and `*` on `F16`, correctly rounded; else through `F32`.
+  bf16_arithmetic,        ///< The same on `BF16`.
 };
 
 /// A set of `Feature`s.

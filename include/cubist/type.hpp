@@ -4,31 +4,10 @@
 #include <cstdint>
 #include <string>
 
+#include "cubist/element.hpp"
 #include "cubist/export.hpp"
 
 namespace cubist {
-
-/// The type of a scalar, or of one lane of a vector.
-enum class Element {
-  boolean,
-  i8,
-  i16,
-  i32,
-  i64,
-  u8,
-  u16,
-  u32,
-  u64,
-  index,
-  e4m3,
-  e5m2,
-  f16,
-  bf16,
-  tf32,
-  flex32,
-  f32,
-  f64,
-};
 
 /// The most lanes that a `Vec` has.
 CUBIST_LOCAL inline constexpr int max_vector_width = 64;
@@ -43,10 +22,12 @@ struct Type {
   [[nodiscard]] constexpr Type with_element(Element other) const { return {other, width}; }
 
   [[nodiscard]] constexpr bool is_bool() const { return element == Element::boolean; }
-  [[nodiscard]] constexpr bool is_float() const { return element >= Element::e4m3; }
+  [[nodiscard]] constexpr bool is_float() const {
+    return detail::facts_of(element).kind == detail::ElementKind::floating;
+  }
   [[nodiscard]] constexpr bool is_integer() const { return !is_bool() && !is_float(); }
   [[nodiscard]] constexpr bool is_signed_integer() const {
-    return element >= Element::i8 && element <= Element::i64;
+    return detail::facts_of(element).kind == detail::ElementKind::signed_integer;
   }
 
   /// The size in memory. That of `Index` is the launch's while recording, and 8 elsewhere.

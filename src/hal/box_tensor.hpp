@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "hal/device.hpp"
-#include "trace/box_tensor.hpp"
+#include "trace/record/box_tensor.hpp"
 
 namespace cubist::hal {
 

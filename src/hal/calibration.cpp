@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "cubist/error.hpp"
-#include "hal/bytes.hpp"
 #include "hal/driver_probe.hpp"
 
 namespace cubist::hal {
@@ -86,9 +86,9 @@ void calibrate(Device& device, Target& target, const DeviceOptions& options) {
     Behaviours found;
     const std::string bytes = measured_once(options, "arithmetic", device.identity(), target, [&] {
       found = probe(device, target);
-      return found.has(runs_kernels) ? to_bytes(found) : "";
+      return found.has(runs_kernels) ? base::to_bytes(found) : "";
     });
-    return bytes.empty() ? found : from_bytes<Behaviours>(bytes);
+    return bytes.empty() ? found : base::from_bytes<Behaviours>(bytes);
   };
 
   // First the driver's own instructions.

@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/dump.hpp"
 #include "cubist/runtime/device.hpp"
 #include "hal/queue.hpp"
-#include "trace/dump.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist::hal {
 
@@ -25,9 +25,9 @@ inline constexpr std::size_t allocation_alignment = 256;
 inline constexpr std::size_t full_alignment = 16;
 
 enum class Queues : std::uint8_t {
-  shared,      ///< All streams have the same, which orders their work itself.
-  per_thread,  ///< Work runs on the calling thread, and is done when the call returns.
-  concurrent,  ///< Work on one queue waits for another only when told to.
+  shared,            ///< All streams have the same, which orders their work itself.
+  base::per_thread,  ///< Work runs on the calling thread, and is done when the call returns.
+  concurrent,        ///< Work on one queue waits for another only when told to.
 };
 
 struct Traits {
@@ -119,7 +119,7 @@ struct Backend {
   bool runs_on_host = false;
 };
 
-/// All backends in this build, best first. Defined in src/backends/registry.cpp.
+/// All backends in this build, best first. Defined in src/devices/registry.cpp.
 std::span<const Backend> backends();
 
 }  // namespace cubist::hal

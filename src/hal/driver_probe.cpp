@@ -11,8 +11,8 @@
 #include <random>
 #include <vector>
 
+#include "base/float_environment.hpp"
 #include "cubist/cubist.hpp"
-#include "hal/float_environment.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::hal {
@@ -220,7 +220,7 @@ Behaviours judge(const std::vector<Trial<Real>>& trials) {
 }  // namespace
 
 Behaviours probe(Device& device, const Target& target) {
-  const DefaultFloatEnvironment environment;
+  const base::DefaultFloatEnvironment environment;
   Counts counts{.trips = long_loop_trips, .state = 0, .has_run = 0, .strays = 0};
   auto singles = make_trials<float>();
   auto flexible = singles;

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/dump.hpp"
 #include "cubist/compile.hpp"
-#include "trace/dump.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist::hal {
 

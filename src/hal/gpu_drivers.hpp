@@ -5,12 +5,12 @@
 #include <atomic>
 #include <string_view>
 
-#include "hal/fork.hpp"
+#include "base/fork.hpp"
 
 namespace cubist::hal {
 
 /// Of all GPU drivers together, since those of two backends may share a library.
-inline constinit ForeignThreads gpu_driver_threads;
+inline constinit base::ForeignThreads gpu_driver_threads;
 
 /// Set when the process starts its exit handlers, among which drivers destroy their compilers.
 inline constinit std::atomic<bool> are_drivers_exiting = false;

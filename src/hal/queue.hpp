@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cubist/runtime/grid.hpp"
-#include "trace/log.hpp"
+#include "trace/record/log.hpp"
 
 namespace cubist::hal {
 

@@ -3,38 +3,23 @@
 // The ends of types that are known only at run time.
 
 #include <cstdint>
-#include <limits>
 
-#include "cubist/type.hpp"
+#include "cubist/small_float.hpp"
 
 namespace cubist::kernels {
 
-/// The largest finite value of a float type.
-constexpr double largest_float(Type type) {
-  switch (type.element) {
-    case Element::e4m3: return 448;
-    case Element::e5m2: return 57344;
-    case Element::f16: return 65504;
-    case Element::bf16: return 0x1.FEp127;
-    case Element::f64: return std::numeric_limits<double>::max();
-    default: return std::numeric_limits<float>::max();
-  }
+/// The largest finite value of a float type; for an integer type, that of `F32`.
+inline double largest_float(Type type) {
+  const Element element = type.is_float() ? type.element : Element::f32;
+  const detail::FloatFormat& format = detail::format_of(element);
+  return detail::decode_float(element, format.largest() << format.padding_bits);
 }
 
 /// The bits of a type's significand, or those of an integer's magnitude.
 inline int digits_of(Type type) {
-  switch (type.element) {
-    case Element::boolean: return 1;
-    case Element::e4m3: return 4;
-    case Element::e5m2: return 3;
-    case Element::f16:
-    case Element::tf32: return 11;
-    case Element::bf16: return 8;
-    case Element::flex32:
-    case Element::f32: return 24;
-    case Element::f64: return 53;
-    default: return static_cast<int>(8 * type.bytes()) - (type.is_signed_integer() ? 1 : 0);
-  }
+  if (type.is_float()) return detail::format_of(type.element).digits();
+  if (type.is_bool()) return 1;
+  return static_cast<int>(8 * type.bytes()) - (type.is_signed_integer() ? 1 : 0);
 }
 
 /// The count up to which the type holds every one. A `Bool` only tells whether it is 0.

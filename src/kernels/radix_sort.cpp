@@ -276,18 +276,6 @@ Shape shape_for(const DeviceProperties& device, std::size_t pair_bytes) {
   return {64, run, 8, 4};
 }
 
-/// The largest bits of a float that is not NaN.
-std::uint64_t bits_of_largest(Element element) {
-  switch (element) {
-    case Element::e4m3: return 0x7E;
-    case Element::e5m2: return 0x7C;
-    case Element::f16: return 0x7C00;
-    case Element::bf16: return 0x7F80;
-    case Element::f64: return std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
-    default: return std::bit_cast<std::uint32_t>(std::numeric_limits<float>::infinity());
-  }
-}
-
 }  // namespace
 
 Int KeyOrder::operator()(const Int& bits) const {
@@ -295,7 +283,8 @@ Int KeyOrder::operator()(const Int& bits) const {
   Int number = cast<Int>(bits_type(std::max<std::size_t>(type.bytes(), 4)), bits);
   if (type.is_signed_integer()) number ^= sign;
   if (type.is_float()) {
-    const std::uint64_t largest = bits_of_largest(type.element);
+    const std::uint64_t largest =
+        detail::format_of(detail::buffer_element(type.element)).infinity();
     const Int magnitude = min(number & (sign - 1), largest + 1);
     number = select((number >= sign) & (magnitude <= largest), sign - magnitude, sign + magnitude);
   }

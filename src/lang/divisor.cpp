@@ -8,7 +8,7 @@
 #include <bit>
 
 #include "cubist/lang/math.hpp"
-#include "trace/hints.hpp"
+#include "trace/record/hints.hpp"
 
 namespace cubist {
 namespace {

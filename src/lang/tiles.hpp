@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cubist/lang/plane_matrix.hpp"
-#include "trace/matrix_tile.hpp"
+#include "trace/record/matrix_tile.hpp"
 
 namespace cubist::lang {
 

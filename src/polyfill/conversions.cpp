@@ -5,26 +5,8 @@
 namespace cubist::polyfill {
 namespace {
 
-/// A float format narrower than F32, without any padding.
-struct Narrow {
-  int exponent_bits;
-  int fraction_bits;
-  int overflow;  ///< What a number too large becomes: infinity, or the largest finite one.
-  int nan;
-
-  [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
-  [[nodiscard]] int magnitude_bits() const { return exponent_bits + fraction_bits; }
-};
-
-Narrow narrow_format(Element element) {
-  switch (element) {
-    case Element::e4m3: return {4, 3, 0x7E, 0x7F};
-    case Element::e5m2: return {5, 2, 0x7B, 0x7F};
-    case Element::f16: return {5, 10, 0x7C00, 0x7E00};
-    case Element::bf16: return {8, 7, 0x7F80, 0x7FC0};
-    default: return {8, 10, 0x3FC00, 0x3FE00};
-  }
-}
+using detail::FloatFormat;
+using detail::format_of;
 
 Type storage_of(Type type) { return {detail::unsigned_element(type.lane().bytes())}; }
 
@@ -33,11 +15,10 @@ Reals widen(const Reals& x) {
   const Ints bits = cast<Int>(Type{Element::i32}, bit_cast(storage_of(x.type()), x));
   if (element == Element::bf16) return from_bits(bits << 16);
 
-  const Narrow narrow = narrow_format(element);
+  const FloatFormat& narrow = format_of(element);
   const Ints magnitude = bits & ((1 << narrow.magnitude_bits()) - 1);
   const Ints aligned = magnitude << (23 - narrow.fraction_bits);
-  const int all_ones_exponent = ((1 << narrow.exponent_bits) - 1) << narrow.fraction_bits;
-  const Mask finite = magnitude < (element == Element::e4m3 ? narrow.nan : all_ones_exponent);
+  const Mask finite = magnitude < static_cast<int>(narrow.largest() + 1);
   const Ints rebased =
       select(finite, aligned + ((127 - narrow.bias()) << 23), aligned | 0x7F80'0000);
   const Reals subnormal =
@@ -48,7 +29,7 @@ Reals widen(const Reals& x) {
 
 Reals round_to_narrow(const Reals& x, Element to) {
   const Format wide(x);
-  const Narrow narrow = narrow_format(to);
+  const FloatFormat& narrow = format_of(to);
   const Ints magnitude = bits_of(x) & wide.magnitude_mask;
   const int dropped = wide.fraction_bits - narrow.fraction_bits;
   const std::int64_t rebase = std::int64_t{wide.bias - narrow.bias()} << wide.fraction_bits;
@@ -57,13 +38,14 @@ Reals round_to_narrow(const Reals& x, Element to) {
   if (rebase != 0) {
     // This number's last place is the subnormals' spacing, so the addition rounds to them.
     const double shift = two_to(1 - narrow.bias() + dropped);
-    rounded = select(abs(x) < two_to(1 - narrow.bias()),
-                     bits_of(abs(x) + shift) - wide.encode(shift), min(rounded, narrow.overflow));
+    rounded =
+        select(abs(x) < two_to(1 - narrow.bias()), bits_of(abs(x) + shift) - wide.encode(shift),
+               min(rounded, static_cast<int>(narrow.overflow())));
   }
   const Ints sign = (bits_of(x) >> (wide.word_bits - 1)) & (1 << narrow.magnitude_bits());
-  const Ints packed = select(magnitude > wide.exponent_mask, narrow.nan, rounded) | sign;
-  const int padding = to == Element::tf32 ? 13 : 0;
-  return bit_cast(Type{to}, cast(storage_of({to}), packed << padding));
+  const Ints packed =
+      select(magnitude > wide.exponent_mask, static_cast<int>(narrow.cast_nan()), rounded) | sign;
+  return bit_cast(Type{to}, cast(storage_of({to}), packed << narrow.padding_bits));
 }
 
 /// BF16 is the upper half of F32, so a carry out of the lower half rounds it, even to infinity.

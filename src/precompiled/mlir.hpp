@@ -7,5 +7,5 @@
 #include <mlir/IR/PatternMatch.h>
 #include <mlir/IR/TypeUtilities.h>
 
-#include "ir/dialect.hpp"
+#include "compiler/ir/dialect.hpp"
 #include "precompiled/standard.hpp"

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <mutex>
 
-#include "hal/fork.hpp"
+#include "base/fork.hpp"
 #include "runtime/kernel_function.hpp"
 #include "runtime/watched_statics.hpp"
 
@@ -32,7 +32,7 @@ class Audit {
   trace::Record record_;
   const Target& target_;
   bool is_at_every_launch_;
-  hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> mutex_;
   WatchedStatics statics_;
   int audits_ = 0;
   std::chrono::nanoseconds least_cost_ = std::chrono::hours(1);

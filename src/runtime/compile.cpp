@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/float_environment.hpp"
 #include "cubist/error.hpp"
 #include "hal/device.hpp"
 #include "hal/exporter.hpp"
-#include "hal/float_environment.hpp"
 #include "runtime/dump.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/messages.hpp"
@@ -59,7 +59,7 @@ CompiledKernel generate(const trace::Record& record, const Target& target, const
     kernel.buffers.push_back({buffer.type, buffer.alignment, buffer.alias_group, buffer.writable});
   }
   for (const Type type : signature.scalars) kernel.scalars.push_back({type});
-  const hal::DefaultFloatEnvironment environment;
+  const base::DefaultFloatEnvironment environment;
   const runtime::ClassicLocale classic;
   exporter_for(target).generate(record, target, dump, kernel);
   return kernel;

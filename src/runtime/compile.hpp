@@ -4,10 +4,10 @@
 #include <span>
 #include <string>
 
+#include "base/dump.hpp"
 #include "cubist/compile.hpp"
 #include "runtime/kernel_function.hpp"
-#include "trace/dump.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist::runtime {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "trace/stack.hpp"
+#include "base/stack.hpp"
 
 namespace cubist::runtime {
 
@@ -14,7 +14,7 @@ namespace cubist::runtime {
 template <class Work>
 auto deep(const Work& work) {
   if constexpr (std::is_void_v<decltype(work())>) {
-    trace::with_stack(trace::compiler_stack_bytes, work);
+    base::with_stack(base::compiler_stack_bytes, work);
   } else {
     std::optional<decltype(work())> result;
     deep([&] { result.emplace(work()); });
@@ -27,9 +27,9 @@ auto deep(const Work& work) {
 template <class Work>
 void call_driver(const Work& work) {
   constexpr std::size_t driver_stack_bytes = 128 << 10;
-  const std::size_t left = trace::stack_left();
+  const std::size_t left = base::stack_left();
   if (left == 0 || left >= driver_stack_bytes) return work();
-  trace::on_large_stack(std::cref(work));
+  base::on_large_stack(std::cref(work));
 }
 
 }  // namespace cubist::runtime

@@ -12,12 +12,12 @@
 #include <string>
 #include <vector>
 
+#include "base/fork.hpp"
+#include "base/print_format.hpp"
 #include "hal/device.hpp"
-#include "hal/fork.hpp"
-#include "hal/print_format.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/cache/digest.hpp"
-#include "trace/log.hpp"
+#include "trace/record/log.hpp"
 
 namespace cubist::runtime {
 
@@ -79,11 +79,11 @@ class DeviceLog {
   struct Site {
     std::string heading;
     std::vector<Type> types;
-    hal::PrintFormat format;
+    base::PrintFormat format;
   };
   struct ChannelState {
     /// Keeps launches from coming between reading the channel and clearing it.
-    hal::Watched<std::mutex> mutex;
+    base::Watched<std::mutex> mutex;
     AnyBuffer buffer;
     std::uint64_t unread_since = 0;
   };
@@ -98,12 +98,12 @@ class DeviceLog {
 
   DeviceState& device_;
   std::array<ChannelState, prints + 1> channels_;
-  hal::Watched<std::mutex> allocating_;
+  base::Watched<std::mutex> allocating_;
   std::atomic<Channels> allocated_ = 0;
   std::vector<std::unique_ptr<hal::Memory>> memory_;
 
   /// Guards the rest, and every `Dependence`. Nothing is locked under it.
-  hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> mutex_;
   std::atomic<Channels> unread_ = 0;
   Channels always_unread_ = 0;  ///< Written by a graph of the user's own, at any time.
   std::uint64_t time_ = 0;

@@ -67,7 +67,7 @@ class DeviceState {
   DeviceOptions options_;
   DiskCache disk_cache_;
   std::unique_ptr<Profiler> profiler_;
-  hal::Watched<std::recursive_mutex> tuning_mutex_;
+  base::Watched<std::recursive_mutex> tuning_mutex_;
   DeviceLog log_;
   KernelCache kernels_;
   Streams streams_;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trace/dump.hpp"
+#include "base/dump.hpp"
 
 namespace cubist::runtime {
 

@@ -29,7 +29,7 @@ namespace {
 constexpr std::chrono::seconds patience(3);
 
 struct Exit {
-  hal::Watched<std::mutex> mutex;
+  base::Watched<std::mutex> mutex;
   std::vector<DeviceState*> unsynced;
   int unsynced_in = 0;  ///< A count of forks. What the parent queued is the parent's to report.
   std::atomic<std::thread::id> thread;
@@ -62,14 +62,14 @@ bool report_failures(DeviceState& device) {
 
 std::vector<DeviceState*> take_unsynced() {
   const std::scoped_lock lock(state().mutex);
-  if (state().unsynced_in != hal::forks()) return {};
+  if (state().unsynced_in != base::forks()) return {};
   return std::exchange(state().unsynced, {});
 }
 
 /// After `pthread_exit` in `main`, glibc counts no thread, and the next one to end would call
 /// `exit(0)` a second time. One that never ends prevents that.
 void keep_one_thread() {
-  if (static int started_in = -1; std::exchange(started_in, hal::forks()) == hal::forks()) return;
+  if (static int started_in = -1; std::exchange(started_in, base::forks()) == base::forks()) return;
   std::thread([] {
     while (true) pause();
   }).detach();
@@ -100,12 +100,12 @@ void sync_devices(int status, void* /*context*/) {
   state().thread = std::this_thread::get_id();
   hal::are_drivers_exiting = true;
   has_forked_or_is_exiting = true;
-  if (hal::forked_under_lock()) return;
+  if (base::forked_under_lock()) return;
   const std::vector<DeviceState*> devices = take_unsynced();
   if (devices.empty()) return;
   try {
     // glibc goes on with the remaining handlers, under the new status.
-    if (has_failed_launches(devices, status != 0 || hal::any_lock_is_held()) && status == 0)
+    if (has_failed_launches(devices, status != 0 || base::any_lock_is_held()) && status == 0)
       std::exit(EXIT_FAILURE);
   } catch (const std::exception& error) {
     say("cubist: warning: cannot wait for the devices at exit: " + std::string(error.what()) +
@@ -146,7 +146,7 @@ void sync_at_exit(DeviceState& device) {
   if (hal::are_drivers_exiting && state().thread != std::this_thread::get_id()) return;
   const std::scoped_lock lock(state().mutex);
   std::vector<DeviceState*>& unsynced = state().unsynced;
-  if (std::exchange(state().unsynced_in, hal::forks()) != hal::forks()) unsynced.clear();
+  if (std::exchange(state().unsynced_in, base::forks()) != base::forks()) unsynced.clear();
   if (std::ranges::count(unsynced, &device) != 0) return;
   unsynced.push_back(&device);
   // During the exit, this runs as soon as the current destructor has returned.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/per_thread.hpp"
 #include "cubist/error.hpp"
-#include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
@@ -20,7 +20,7 @@ struct GraphState {
   std::unique_ptr<hal::Graph> prepared;  ///< Null if there are no commands.
   DeviceLog::Channels log_channels = 0;
   bool is_rehearsed = false;  ///< It then lacks its launches, or works on a trial's copies.
-  hal::Watched<std::mutex> replaying;  ///< A driver's graph is not thread-safe.
+  base::Watched<std::mutex> replaying;  ///< A driver's graph is not thread-safe.
 };
 
 namespace {
@@ -33,12 +33,12 @@ class OpenCapture {
       : stream_(stream), default_(stream.device().streams().this_threads()), capture_(capture) {
     stream.begin_capture(capture);
     default_.begin_watch(capture);
-    hal::per_thread<CapturedDevices>().push_back(&stream.device());
+    base::per_thread<CapturedDevices>().push_back(&stream.device());
   }
   OpenCapture(const OpenCapture&) = delete;
   OpenCapture& operator=(const OpenCapture&) = delete;
   ~OpenCapture() {
-    hal::per_thread<CapturedDevices>().pop_back();
+    base::per_thread<CapturedDevices>().pop_back();
     default_.end_watch(capture_);
     stream_.end_capture();
     capture_.forget_work_beside();
@@ -53,7 +53,7 @@ class OpenCapture {
 }  // namespace
 
 void require_no_capture_by_this_thread(const DeviceState& device, std::string_view doing) {
-  if (std::ranges::count(hal::per_thread<CapturedDevices>(), &device) != 0)
+  if (std::ranges::count(base::per_thread<CapturedDevices>(), &device) != 0)
     reject_during_capture(doing);
 }
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "hal/fork.hpp"
+#include "base/fork.hpp"
 #include "hal/queue.hpp"
 
 namespace cubist::runtime {
@@ -30,7 +30,7 @@ class Held {
     std::size_t bytes = 0;
   };
 
-  mutable hal::Watched<std::mutex> mutex_;
+  mutable base::Watched<std::mutex> mutex_;
   std::deque<Entry> entries_;
   std::size_t bytes_ = 0;
   std::atomic<std::size_t> count_ = 0;  ///< Of the entries, for readers without the lock.

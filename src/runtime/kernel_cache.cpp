@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "hal/float_environment.hpp"
+#include "base/float_environment.hpp"
 #include "runtime/compile.hpp"
 #include "runtime/device_log.hpp"
 #include "runtime/dump.hpp"
@@ -68,7 +68,7 @@ void KernelCache::compile(CachedKernel& entry, const KernelFunction& function,
   require_room_for_arguments(record, target, backend_.properties().name);
   const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
   {
-    const hal::DefaultFloatEnvironment environment;
+    const base::DefaultFloatEnvironment environment;
     auto [kernel, was_loaded] = stored_.obtain(record, dump);
     entry.kernel = std::move(kernel);
     account_for(record.signature.name, was_loaded, start);

@@ -11,8 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/fork.hpp"
 #include "hal/device.hpp"
-#include "hal/fork.hpp"
 #include "runtime/audit.hpp"
 #include "runtime/cache/stored_kernels.hpp"
 #include "runtime/kernel_function.hpp"
@@ -29,7 +29,7 @@ struct CachedKernel {
   std::uint32_t first_site = 0;
   bool prints = false;
 
-  hal::Watched<std::mutex> compiling;
+  base::Watched<std::mutex> compiling;
   std::atomic<bool> is_ready = false;
   std::atomic<std::uint64_t> last_use = 0;
 };
@@ -71,7 +71,7 @@ class KernelCache {
   StoredKernels stored_;
   DeviceLog& log_;
   Profiler* profiler_;  ///< Null if there is no profile.
-  hal::Watched<std::shared_mutex> mutex_;
+  base::Watched<std::shared_mutex> mutex_;
   std::unordered_map<std::string, std::shared_ptr<CachedKernel>, Hash, std::equal_to<>> entries_;
   std::uint64_t misses_ = 0;  ///< The clock of `last_use`.
   std::size_t held_ = 0;      ///< The entries that could not go when the cache was last full.

@@ -3,8 +3,8 @@
 #include <span>
 #include <utility>
 
+#include "base/float_environment.hpp"
 #include "cubist/detail/arguments.hpp"
-#include "hal/float_environment.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -16,7 +16,7 @@ struct KernelFunction {
 
   trace::Record record(trace::Signature signature, const Target& target, trace::Sampling sampling,
                        trace::HostCode* code = nullptr) const {
-    const hal::DefaultFloatEnvironment environment;  // for the function's own host arithmetic
+    const base::DefaultFloatEnvironment environment;  // for the function's own host arithmetic
     return trace::Recorder(std::move(signature), target, sampling)
         .record([&] { call.run(call.arguments); }, code);
   }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "hal/per_thread.hpp"
+#include "base/per_thread.hpp"
 
 namespace {
 
@@ -42,7 +42,7 @@ int __wrap___cxa_atexit(Destructor destroy, void* object, void* library) {
 
 /// A `thread_local` is destroyed after all of the user's, and not at all by `exit`.
 int __wrap___cxa_thread_atexit(Destructor destroy, void* object, void* /*library*/) {
-  cubist::hal::per_thread<ThreadLocals>().objects.emplace_back(destroy, object);
+  cubist::base::per_thread<ThreadLocals>().objects.emplace_back(destroy, object);
   return 0;
 }
 }

@@ -9,10 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "base/fork.hpp"
+#include "base/modules.hpp"
+#include "base/per_thread.hpp"
 #include "cubist/detail/arguments.hpp"
 #include "cubist/error.hpp"
-#include "hal/fork.hpp"
-#include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/compile.hpp"
@@ -22,8 +23,7 @@
 #include "runtime/kernel_name.hpp"
 #include "runtime/limits.hpp"
 #include "runtime/tuning/rehearsal.hpp"
-#include "trace/indirect_grid.hpp"
-#include "trace/modules.hpp"
+#include "trace/record/indirect_grid.hpp"
 #include "trace/recorder.hpp"
 
 namespace cubist::runtime {
@@ -95,7 +95,7 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
     throw Error(ErrorKind::invalid_kernel,
                 "a kernel cannot launch another: call it as a plain function");
   }
-  auto& arguments = hal::per_thread<LaunchArguments>();
+  auto& arguments = base::per_thread<LaunchArguments>();
   arguments.grid = grid;
   arguments.is_flat = grid.cubes.y == 1 && grid.cubes.z == 1;
   if (arguments.indirect_cubes.size() != 0) arguments.indirect_cubes = {};  // its launch threw
@@ -290,11 +290,11 @@ void Launch::add_functor(Identity& identity, const void* code) {
 }
 
 void Launch::add_function(const void* code) {
-  static auto& loader = *new hal::Watched<std::mutex>;  // for its lock, which a fork could copy
+  static auto& loader = *new base::Watched<std::mutex>;  // for its lock, which a fork could copy
   const std::scoped_lock lock(loader);
   // Another function may come to this address once a plug-in has been unloaded.
   runtime::append_words(arguments_.key, reinterpret_cast<std::uintptr_t>(code),
-                        trace::unloaded_modules());
+                        base::unloaded_modules());
   arguments_.entries.push_back(code);
 }
 

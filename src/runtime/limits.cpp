@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cubist/error.hpp"
-#include "trace/log.hpp"
+#include "trace/record/log.hpp"
 
 namespace cubist::runtime {
 namespace {

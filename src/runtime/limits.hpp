@@ -7,7 +7,7 @@
 
 #include "cubist/runtime/grid.hpp"
 #include "cubist/target.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist::runtime {
 

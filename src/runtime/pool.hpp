@@ -109,8 +109,8 @@ class Pool {
 
   Source source_;
   /// Comes first. Only its holder adds or removes segments.
-  hal::Watched<std::mutex> growth_mutex_;
-  mutable hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> growth_mutex_;
+  mutable base::Watched<std::mutex> mutex_;
   std::deque<FreeLists> arenas_;
   Segments segments_;
   std::vector<std::unique_ptr<Block>> blocks_;

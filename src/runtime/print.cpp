@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "base/print_format.hpp"
 #include "cubist/error.hpp"
-#include "hal/print_format.hpp"
-#include "trace/log.hpp"
+#include "trace/record/log.hpp"
 
 namespace cubist::detail {
 
@@ -32,8 +32,8 @@ void record_text(Op op, std::vector<Operand> values, const Format& format,
   }
   std::string for_values;
   try {
-    for_values = hal::embed_text(format.text, texts);
-    const hal::PrintFormat checked(for_values, types);
+    for_values = base::embed_text(format.text, texts);
+    const base::PrintFormat checked(for_values, types);
   } catch (const Error& error) {
     reject(format.where, error.what());
   }

@@ -17,7 +17,7 @@ namespace {
 }
 
 void require_quiet_fork() {
-  if (!hal::forked_under_lock()) return;
+  if (!base::forked_under_lock()) return;
   throw Error(ErrorKind::unavailable,
               "cannot use Cubist in this child of fork(), as a thread was inside one of its calls "
               "at the fork: start the child with exec, as Python's 'spawn' does");
@@ -31,7 +31,7 @@ void require_quiet_fork() {
 }
 
 bool survived_fork(const DeviceState& device) {
-  return !hal::forked_under_lock() &&
+  return !base::forked_under_lock() &&
          (device.backend().traits().is_immediate || !hal::gpu_driver_threads.are_lost());
 }
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "hal/fork.hpp"
+#include "base/fork.hpp"
 #include "runtime/deep.hpp"
 
 namespace cubist::runtime {
@@ -52,7 +52,7 @@ class Busy {
   Busy();
 
  private:
-  hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> mutex_;
   std::scoped_lock<std::mutex> lock_{mutex_};
 };
 

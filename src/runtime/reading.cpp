@@ -108,7 +108,7 @@ class ReadingState {
   DeviceState& device_;
   Arrival elements_;
   std::map<DeviceLog::Channel, Arrival> has_fault_;
-  hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> mutex_;
   bool has_delivered_ = false;
 };
 

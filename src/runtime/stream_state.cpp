@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "base/per_thread.hpp"
 #include "cubist/error.hpp"
-#include "hal/per_thread.hpp"
 #include "runtime/device_state.hpp"
 
 namespace cubist::runtime {
@@ -299,7 +299,7 @@ struct Streams::Defaults {
 };
 
 StreamState& Streams::this_threads() {
-  std::vector<StreamState*>& defaults = hal::per_thread<Defaults>().streams;
+  std::vector<StreamState*>& defaults = base::per_thread<Defaults>().streams;
   for (StreamState* stream : defaults) {
     if (&stream->device() == &device_) return *stream;
   }

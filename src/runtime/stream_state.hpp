@@ -148,7 +148,7 @@ class StreamState {
   hal::Queue& queue_;
   hal::Queues queues_;
 
-  hal::Watched<std::mutex> mutex_;  ///< Held while a command is claimed and queued.
+  base::Watched<std::mutex> mutex_;  ///< Held while a command is claimed and queued.
   std::atomic<Capture*> capture_ = nullptr;
   std::vector<Capture*> watchers_;
   std::atomic<bool> is_watched_ = false;  ///< For allocations, which take no lock otherwise.
@@ -191,10 +191,10 @@ class Streams {
   StreamState& unused_stream();
 
   DeviceState& device_;
-  hal::Watched<std::mutex> list_mutex_;
+  base::Watched<std::mutex> list_mutex_;
   std::deque<StreamState> list_;
   /// Guards every allocation's uses and every stream's position. Nothing is locked under it.
-  hal::Watched<std::mutex> uses_mutex_;
+  base::Watched<std::mutex> uses_mutex_;
 };
 
 }  // namespace cubist::runtime

@@ -18,7 +18,7 @@ constexpr std::size_t most_vector_bytes = 16384;
 
 bool is_readable(Address address) {
   std::byte byte{};
-  return trace::try_to_read(address, {&byte, 1});
+  return base::try_to_read(address, {&byte, 1});
 }
 
 /// Its upper half may then change alone, and is no neighbour.
@@ -32,7 +32,7 @@ bool may_be_double(trace::HostCode::Static variable) {
 }
 
 /// The elements of a `std::vector`, or the start of whatever else a pointer leads to.
-trace::AddressRange pointee_of(trace::HostCode::Static variable) {
+base::AddressRange pointee_of(trace::HostCode::Static variable) {
   const auto pointer = [&](std::size_t k) {
     const Address at = variable.address + (k * sizeof(Address));
     return at % sizeof(Address) == 0 && at + sizeof(Address) <= variable.end ? peek<Address>(at)
@@ -70,7 +70,7 @@ Address WatchedStatics::locate_pointee(const Words& words) const {
   const Address end = words.address + (words.values.size() * word_bytes);
   if (words.address > program && end <= reinterpret_cast<Address>(sbrk(0))) return words.address;
   copy_of_pointee_.resize(words.values.size());
-  return trace::try_to_read(words.address, std::as_writable_bytes(std::span(copy_of_pointee_)))
+  return base::try_to_read(words.address, std::as_writable_bytes(std::span(copy_of_pointee_)))
              ? reinterpret_cast<Address>(copy_of_pointee_.data())
              : 0;
 }
@@ -108,7 +108,7 @@ void WatchedStatics::drop_changed_since(const WatchedStatics& earlier) {
   copy();
 }
 
-void WatchedStatics::copy_guess(std::vector<Words>& to, trace::AddressRange range,
+void WatchedStatics::copy_guess(std::vector<Words>& to, base::AddressRange range,
                                 Address now_at) const {
   for (Address at = range.start; at < range.end; at += word_bytes) {
     if (let_go_.contains(at)) continue;
@@ -127,13 +127,13 @@ void WatchedStatics::copy() {
   for (const trace::HostCode::Static variable : statics_) {
     const Address first = variable.address & ~(word_bytes - 1);
     named_.push_back({first, {peek<std::uint32_t>(first)}});
-    const trace::AddressRange pointee = pointee_of(variable);
+    const base::AddressRange pointee = pointee_of(variable);
     if (pointee.start != 0 || may_be_double(variable)) {
       named_.back().values.push_back(peek<std::uint32_t>(first + word_bytes));
     }
     copy_of_pointee_.resize((pointee.end - pointee.start + word_bytes - 1) / word_bytes);
     if (pointee.start != 0 &&
-        trace::try_to_read(pointee.start, std::as_writable_bytes(std::span(copy_of_pointee_)))) {
+        base::try_to_read(pointee.start, std::as_writable_bytes(std::span(copy_of_pointee_)))) {
       copy_guess(pointed_to_, pointee, reinterpret_cast<Address>(copy_of_pointee_.data()));
     }
     const Address start = std::max(first, copied);

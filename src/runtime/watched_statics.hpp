@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "trace/host_code.hpp"
-#include "trace/modules.hpp"
+#include "base/modules.hpp"
+#include "trace/search/host_code.hpp"
 
 namespace cubist::runtime {
 
@@ -37,7 +37,7 @@ class WatchedStatics {
   /// Where the words can be read now, which may be a copy; 0 if their memory is gone.
   [[nodiscard]] std::uintptr_t locate_pointee(const Words& words) const;
   void copy();
-  void copy_guess(std::vector<Words>& to, trace::AddressRange range, std::uintptr_t now_at) const;
+  void copy_guess(std::vector<Words>& to, base::AddressRange range, std::uintptr_t now_at) const;
 
   std::vector<trace::HostCode::Static> statics_;
   std::vector<Words> named_;  ///< One for each of the statics.

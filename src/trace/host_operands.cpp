@@ -7,8 +7,8 @@
 #include <string>
 
 #include "cubist/detail/operand.hpp"
-#include "trace/hints.hpp"
 #include "trace/numbers.hpp"
+#include "trace/record/hints.hpp"
 #include "trace/typing.hpp"
 
 namespace cubist::trace {
@@ -59,7 +59,8 @@ Handle multiply_by_tiny(const Meeting& m) {
 
 /// Whether the number is a negative term of a type that has an infinity.
 bool is_mask(const Meeting& m) {
-  if ((m.op != Op::add && m.op != Op::sub) || saturates(m.type.element)) return false;
+  if ((m.op != Op::add && m.op != Op::sub) || detail::format_of(m.type.element).saturates)
+    return false;
   return (m.op == Op::sub && !m.host_is_first ? -m.real() : m.real()) < 0;
 }
 

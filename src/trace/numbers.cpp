@@ -8,42 +8,21 @@
 #include <sstream>
 
 #include "cubist/small_float.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist {
 namespace {
 
-struct FloatFormat {
-  int exponent_bits;
-  int fraction_bits;
-  std::uint64_t largest;  ///< The bits of the largest finite value.
-  std::uint64_t nan;
-  bool saturates = false;
-  int padding_bits = 0;  ///< Zeros below the fraction.
+using detail::FloatFormat;
+using detail::format_of;
 
-  [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
-  [[nodiscard]] std::uint64_t overflow() const { return saturates ? largest : largest + 1; }
-  [[nodiscard]] std::uint64_t pack(bool negative, std::uint64_t magnitude) const {
-    return ((std::uint64_t{negative} << (exponent_bits + fraction_bits)) | magnitude)
-           << padding_bits;
-  }
-};
-
-FloatFormat format_of(Element element) {
-  switch (element) {
-    case Element::e4m3: return {4, 3, 0x7E, 0x7F, true};
-    case Element::e5m2: return {5, 2, 0x7B, 0x7F, true};
-    case Element::f16: return {5, 10, 0x7BFF, 0x7E00};
-    case Element::bf16: return {8, 7, 0x7F7F, 0x7FC0};
-    case Element::tf32: return {8, 10, 0x3FBFF, 0x3FE00, false, 13};
-    case Element::f64: return {11, 52, 0x7FEF'FFFF'FFFF'FFFF, 0x7FF8'0000'0000'0000};
-    default: return {8, 23, 0x7F7F'FFFF, 0x7FC0'0000};
-  }
+std::uint64_t pack(const FloatFormat& format, bool negative, std::uint64_t magnitude) {
+  return ((negative ? format.sign() : 0) | magnitude) << format.padding_bits;
 }
 
 /// Rounds `digits * 2^scale` to nearest even.
 std::uint64_t round_to(const FloatFormat& format, bool negative, std::uint64_t digits, int scale) {
-  if (digits == 0) return format.pack(negative, 0);
+  if (digits == 0) return pack(format, negative, 0);
   const int exponent =
       std::max(scale + static_cast<int>(std::bit_width(digits)) - 1, 1 - format.bias());
   const int dropped_bits = exponent - format.fraction_bits - scale;
@@ -59,7 +38,7 @@ std::uint64_t round_to(const FloatFormat& format, bool negative, std::uint64_t d
   // The leading bit of `kept`, and any carry out of it, add to the exponent field.
   const auto below = static_cast<std::uint64_t>(exponent + format.bias() - 1);
   const std::uint64_t magnitude = (below << format.fraction_bits) + kept;
-  return format.pack(negative, magnitude > format.largest ? format.overflow() : magnitude);
+  return pack(format, negative, magnitude > format.largest() ? format.overflow() : magnitude);
 }
 
 }  // namespace
@@ -69,8 +48,8 @@ std::uint64_t detail::encode_float(Element format, double value) {
   if (format == Element::f64) return bits;
   const FloatFormat target = format_of(format);
   const bool negative = std::signbit(value);
-  if (std::isnan(value)) return target.pack(negative, target.nan);
-  if (std::isinf(value)) return target.pack(negative, target.overflow());
+  if (std::isnan(value)) return pack(target, negative, target.cast_nan());
+  if (std::isinf(value)) return pack(target, negative, target.overflow());
   const int field = static_cast<int>((bits >> 52U) & 0x7FFU);
   constexpr std::uint64_t leading_bit = std::uint64_t{1} << 52U;
   const std::uint64_t digits = (bits % leading_bit) | (field != 0 ? leading_bit : 0);
@@ -91,12 +70,12 @@ std::uint64_t detail::encode_long_double(Element format, long double value) {
 
 double detail::decode_float(Element format, std::uint64_t bits) {
   if (format == Element::f64) return std::bit_cast<double>(bits);
-  const FloatFormat source = format_of(format == Element::tf32 ? Element::f32 : format);
-  const std::uint64_t sign_bit = source.pack(true, 0);
+  const FloatFormat source = format_of(facts_of(format).stored_as);
+  const std::uint64_t sign_bit = source.sign();
   const double sign = (bits & sign_bit) != 0 ? -1 : 1;
   const std::uint64_t magnitude = bits % sign_bit;
-  if (magnitude > source.largest) {
-    const bool infinite = magnitude == source.largest + 1 && magnitude != source.nan;
+  if (magnitude > source.largest()) {
+    const bool infinite = magnitude == source.infinity();
     return std::copysign(infinite ? std::numeric_limits<double>::infinity()
                                   : std::numeric_limits<double>::quiet_NaN(),
                          sign);
@@ -132,10 +111,8 @@ std::optional<std::uint64_t> trace::encode_number(const detail::Handle& number, 
 
 double trace::largest_float(Element element) {
   const FloatFormat format = format_of(element);
-  return detail::decode_float(element, format.pack(false, format.largest));
+  return detail::decode_float(element, pack(format, false, format.largest()));
 }
-
-bool trace::saturates(Element element) { return format_of(element).saturates; }
 
 bool trace::vanishes(const detail::Handle& number, Element element) {
   if (number.origin != detail::Origin::number || number.element != Element::f64 ||
@@ -149,7 +126,7 @@ bool trace::vanishes(const detail::Handle& number, Element element) {
 bool trace::overflows(const detail::Handle& number, Element element) {
   if (number.origin != detail::Origin::number || number.element != Element::f64) return false;
   const double magnitude = std::abs(std::bit_cast<double>(number.bits));
-  if (!saturates(element)) {
+  if (!format_of(element).saturates) {
     return std::isfinite(magnitude) &&
            detail::encode_float(element, magnitude) == detail::encode_float(element, INFINITY);
   }

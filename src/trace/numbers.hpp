@@ -15,8 +15,6 @@ std::optional<std::uint64_t> encode_number(const detail::Handle& number, Element
 
 /// The largest finite value of a float format.
 double largest_float(Element element);
-/// Whether a float format stops at its largest value, where the others give infinity.
-bool saturates(Element element);
 
 /// Whether the handle is a host float that is not 0, and rounds to 0 as `element`.
 bool vanishes(const detail::Handle& number, Element element);

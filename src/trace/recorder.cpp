@@ -6,11 +6,11 @@
 #include <exception>
 #include <utility>
 
+#include "base/stack.hpp"
 #include "trace/abandon.hpp"
-#include "trace/hints.hpp"
-#include "trace/loop_exits.hpp"
-#include "trace/shorten_jumps.hpp"
-#include "trace/stack.hpp"
+#include "trace/record/hints.hpp"
+#include "trace/record/loop_exits.hpp"
+#include "trace/record/shorten_jumps.hpp"
 
 namespace cubist::trace {
 namespace {
@@ -60,7 +60,7 @@ Recorder::Recorder(Signature signature, const Target& target, Sampling sampling)
       paths_(sampling),
       sealed_(1),
       exceptions_at_start_(std::uncaught_exceptions()),
-      stack_floor_(stack_floor()) {
+      stack_floor_(base::stack_floor()) {
   record_.signature = std::move(signature);
   record_.blocks.resize(1);
 }

@@ -16,9 +16,9 @@
 #include "cubist/detail/recording.hpp"
 #include "cubist/error.hpp"
 #include "cubist/target.hpp"
-#include "trace/host_code.hpp"
-#include "trace/paths.hpp"
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
+#include "trace/search/host_code.hpp"
+#include "trace/search/paths.hpp"
 
 namespace cubist::trace {
 

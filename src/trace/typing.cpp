@@ -60,7 +60,7 @@ std::uint64_t host_bits(const Operand& value, Element element) {
 }
 
 bool has_short_range(Element element) {
-  return element >= Element::e4m3 && element <= Element::f16;
+  return Type{element}.is_float() && detail::format_of(element).exponent_bits < 8;
 }
 
 std::string advise_wider_float(Element element) {

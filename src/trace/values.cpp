@@ -8,10 +8,10 @@
 #include "cubist/detail/arguments.hpp"
 #include "cubist/detail/recording.hpp"
 #include "cubist/lang/cube_shape.hpp"
-#include "trace/hints.hpp"
 #include "trace/host_operands.hpp"
-#include "trace/matrix_tile.hpp"
 #include "trace/numbers.hpp"
+#include "trace/record/hints.hpp"
+#include "trace/record/matrix_tile.hpp"
 #include "trace/typing.hpp"
 
 namespace cubist::detail {

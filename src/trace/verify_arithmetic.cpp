@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "cubist/error.hpp"
+#include "trace/record/value_flow.hpp"
 #include "trace/typing.hpp"
-#include "trace/value_flow.hpp"
 
 namespace cubist::trace {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/record.hpp"
+#include "trace/record/record.hpp"
 
 namespace cubist::trace {
 

@@ -7,10 +7,10 @@
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
-#include "backends/cpu/arrange.hpp"
-#include "backends/cuda/target.hpp"
-#include "passes/passes.hpp"
-#include "passes/shader_passes.hpp"
+#include "compiler/llvm/cpu/passes/arrange.hpp"
+#include "compiler/llvm/nvptx/target.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/shader/shader_passes.hpp"
 
 namespace cubist {
 namespace {

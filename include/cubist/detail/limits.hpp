@@ -23,10 +23,6 @@ enum class Limit { CUBIST_LIMITS(CUBIST_ENUMERATOR) };
 
 CUBIST_API Handle limit(Limit which, Type type, Location where);
 
-template <>
-struct ConstantsOf<Element::tf32> : FloatConstants<11, -125, 128> {};
-template <>
-struct ConstantsOf<Element::flex32> : FloatConstants<24, -125, 128> {};
 /// It lacks `digits` and `digits10`, because the launch chooses the width.
 template <>
 struct ConstantsOf<Element::index> {

@@ -35,7 +35,7 @@
   X(erf, floating, same) X(erfc, floating, same) X(tgamma, floating, same)                        \
   X(lgamma, floating, same) X(ldexp, floating, same)
 
-// All other operations. src/trace/record.hpp gives their operands and immediates.
+// All other operations. src/trace/record/record.hpp gives their operands and immediates.
 #define CUBIST_STRUCTURAL_OPS(X)                                                                  \
   X(constant) X(argument) X(position) X(copy) X(assign) X(splat) X(lane) X(select) X(cast)        \
   X(bit_cast) X(output)                                                                           \

@@ -21,15 +21,10 @@ auto widened(const V& x, Location where) {
   return cast<Float>(Type{is_f64 ? Element::f64 : Element::f32}, x, where);
 }
 
-constexpr Element unsigned_element(std::size_t bytes) {
-  if (bytes > 2) return bytes == 4 ? Element::u32 : Element::u64;
-  return bytes == 2 ? Element::u16 : Element::u8;
-}
+constexpr Element unsigned_element(std::size_t bytes) { return integer_element(bytes, false); }
 
-constexpr double least_normal(Element element) {
-  if (element == Element::e4m3) return 0x1p-6;
-  if (element == Element::e5m2 || element == Element::f16) return 0x1p-14;
-  return element == Element::f64 ? 0x1p-1022 : 0x1p-126;
+inline double least_normal(Element element) {
+  return std::ldexp(1.0, format_of(element).min_exponent() - 1);
 }
 
 }  // namespace detail
@@ -122,7 +117,7 @@ V nextafter(const V& from, const Toward& toward, Location where = Location::curr
   const V goal = detail::Access::wrap<V>(detail::make(type, detail::In<V>(toward, where)));
   const V start = select(from == 0, copysign(from, goal, where), from, where);
   const auto bits = bit_cast(Type{detail::unsigned_element(type.lane().bytes())}, start, where);
-  const int step = type.element == Element::tf32 ? 1 << 13 : 1;
+  const int step = 1 << detail::format_of(type.element).padding_bits;
   const auto outward = (from == 0) | ((from < goal) == (from > 0));
   const V next = detail::converted_like(from, Op::bit_cast,
                                         select(outward, bits + step, bits - step, where), where);

@@ -24,9 +24,7 @@ template <class T>
 using StoredValue = typename Stored<std::remove_const_t<T>>::type;
 
 /// The element of the buffers that hold `element`.
-constexpr Element buffer_element(Element element) {
-  return element == Element::tf32 || element == Element::flex32 ? Element::f32 : element;
-}
+constexpr Element buffer_element(Element element) { return facts_of(element).stored_as; }
 
 template <class Host, class V>
 concept StorageFor = (Traits<V>::fixed ? type_of<Host>.element == buffer_element(Traits<V>::element)

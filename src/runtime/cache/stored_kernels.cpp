@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "cubist/error.hpp"
-#include "hal/bytes.hpp"
 #include "runtime/exit.hpp"
 #include "runtime/files.hpp"
 #include "runtime/messages.hpp"
@@ -61,7 +61,7 @@ StoredKernels::Obtained StoredKernels::load_or_compile(const trace::Record& reco
   }
   hal::Compiled compiled = backend_.compile(record, dump);
   Stored stored{compiled.kernel->log, std::move(compiled.bytes)};
-  disk_.put(key, EntryKind::kernel, record.signature.name, hal::to_bytes(stored));
+  disk_.put(key, EntryKind::kernel, record.signature.name, base::to_bytes(stored));
   return {std::move(compiled.kernel), false};
 }
 
@@ -69,7 +69,7 @@ std::unique_ptr<hal::Kernel> StoredKernels::load(const Digest& key) {
   const std::optional<std::string> bytes = disk_.find(key);
   if (!bytes) return nullptr;
   try {
-    auto stored = hal::from_bytes<Stored>(*bytes);
+    auto stored = base::from_bytes<Stored>(*bytes);
     return hal::compiled(backend_.load(stored.code), std::move(stored.log), {}).kernel;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::device_lost || error.kind() == ErrorKind::out_of_memory) throw;

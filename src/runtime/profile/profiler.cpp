@@ -86,7 +86,7 @@ class Profilers {
     }
   }
 
-  hal::Watched<std::recursive_mutex> mutex_;
+  base::Watched<std::recursive_mutex> mutex_;
   std::vector<Profiler*> profilers_;
   pid_t reporter_ = getpid();
   bool is_due_ = false;

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/fork.hpp"
 #include "cubist/runtime/profile.hpp"
-#include "hal/fork.hpp"
 #include "runtime/profile/report.hpp"
 
 namespace cubist::runtime {
@@ -56,7 +56,7 @@ class Profiler {
 
   std::string file_;
   std::once_flag started_;
-  hal::Watched<std::mutex> mutex_;
+  base::Watched<std::mutex> mutex_;
   DeviceProfile profile_;
   std::vector<KnownWork> known_work_;
   std::map<std::pair<Activity, std::string>, std::size_t> rows_;

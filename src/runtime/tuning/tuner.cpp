@@ -10,8 +10,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "base/per_thread.hpp"
 #include "cubist/error.hpp"
-#include "hal/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/deep.hpp"
 #include "runtime/device_state.hpp"
@@ -47,7 +47,7 @@ class Winners {
   };
 
   std::string name_;
-  hal::Watched<std::shared_mutex> mutex_;
+  base::Watched<std::shared_mutex> mutex_;
   std::unordered_map<std::string, detail::Winner, Hash, std::equal_to<>> by_key_;
 };
 
@@ -64,7 +64,7 @@ struct PackedKey {
 
 /// Valid until this thread's next call.
 std::string_view pack(const Stream& stream, const TuningKey& key) {
-  auto& packed = hal::per_thread<PackedKey>();
+  auto& packed = base::per_thread<PackedKey>();
   packed.bytes.clear();
   packed.add(reinterpret_cast<std::uintptr_t>(&detail::RuntimeAccess::state(stream).device()));
   for (const TuningKey::Part& part : key.parts()) {

@@ -1,6 +1,6 @@
 // Each function that stand_in.cpp leaves out does nothing, and succeeds.
 
-#include "backends/cuda/driver.hpp"
+#include "devices/cuda/driver.hpp"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

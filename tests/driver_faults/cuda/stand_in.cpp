@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string>
 
-#include "backends/cuda/driver.hpp"
+#include "devices/cuda/driver.hpp"
 
 namespace {
 

@@ -1,0 +1,51 @@
+#pragma once
+
+// The passes that arrange a kernel for one thread that runs a cube's planes in turn, one a file, in
+// the order of arrange.cpp.
+
+#include "compiler/ir/kernel.hpp"
+#include "compiler/llvm/cpu/target.hpp"
+
+namespace cubist::cpu {
+
+/// On a `cubist.each_plane` that few cubes run, so that it deserves no copy of any code.
+inline constexpr llvm::StringLiteral rare_attribute = "cubist.rare";
+/// On a `cubist.each_plane` whose body does the work of this many planes.
+inline constexpr llvm::StringLiteral jammed_attribute = "cubist.jammed";
+/// On each operation in such a body that must know which of those planes it belongs to.
+inline constexpr llvm::StringLiteral plane_attribute = "cubist.plane";
+/// On a `cubist.load` that only brings its element into the cache, and so may be out of range.
+inline constexpr llvm::StringLiteral prefetch_attribute = "cubist.prefetch";
+/// On a `cubist.store` that passes the caches by if its buffer is large, and on its prefetch.
+inline constexpr llvm::StringLiteral streamed_attribute = "cubist.streamed";
+
+inline constexpr std::uint64_t cache_line_bytes = 64;
+
+/// Runs all of the passes below. Nothing may simplify the kernel afterwards.
+void arrange(ir::Kernel kernel, const Processor& processor);
+
+/// Where units start a loop at different counts, moves the trips that all of them make into a loop
+/// of their own, which needs no mask. Where the planes of a cube stream through a buffer side by
+/// side, as in a grid-stride loop, adds a barrier that keeps them together.
+void align_loops(ir::Kernel kernel);
+
+/// Moves the code between barriers into `cubist.each_plane` operations, called stretches, and
+/// removes the barriers. A value that crosses one is computed again or kept in a local array.
+void split_at_barriers(ir::Kernel kernel);
+
+/// Gives a stretch a copy without its bounds checks, edge tests and clamps, for the cubes where one
+/// test beforehand shows that none of them acts.
+void specialise_interior(ir::Kernel kernel);
+
+/// Marks the stores to buffers that are only written. An ordinary store first reads its line from
+/// memory, which is a third of the traffic of a copy.
+void stream_outputs(ir::Kernel kernel, const Processor& processor);
+
+/// Fetches what a later cube, or a later trip of a loop round the stretch, will access.
+void prefetch_ahead(ir::Kernel kernel);
+
+/// Runs two or four planes through a stretch's loops together, so that the processor has several
+/// chains of dependent instructions to overlap, and the planes share what they all load.
+void jam_planes(ir::Kernel kernel, const Target& target);
+
+}  // namespace cubist::cpu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/dump.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "trace/record/log.hpp"
+
+namespace cubist::passes {
+
+/// A kernel's IR, with the context that owns it.
+class Compilation {
+ public:
+  Compilation();
+  Compilation(Compilation&&) noexcept;
+  Compilation& operator=(Compilation&&) = delete;
+  ~Compilation();
+
+  [[nodiscard]] mlir::MLIRContext& context() const;
+  [[nodiscard]] ir::Kernel kernel() const;
+  void adopt(mlir::OwningOpRef<ir::Kernel> kernel);
+
+  /// Throws the diagnostic that a failed pass has emitted. Passes cannot throw it themselves,
+  /// because MLIR is built without exceptions.
+  void require(mlir::LogicalResult result) const;
+  void dump(const Dump& dump, std::string_view extension) const;
+
+  /// Set by `optimise`, for the backend to hand on as `hal::Kernel::log`.
+  trace::log::Sites log;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cubist::passes

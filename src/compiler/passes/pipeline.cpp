@@ -1,0 +1,74 @@
+#include "compiler/passes/pipeline.hpp"
+
+#include <mlir/IR/Verifier.h>
+
+#include "compiler/import/import.hpp"
+#include "compiler/passes/loop_over_cubes.hpp"
+#include "compiler/passes/passes.hpp"
+#include "trace/record/indirect_grid.hpp"
+#include "trace/verify_arithmetic.hpp"
+
+namespace cubist::passes {
+namespace {
+
+/// Rewrites the kernel until a shading language can say each of its operations.
+void legalise(const Compilation& compilation, const Target& target) {
+  const ir::Kernel kernel = compilation.kernel();
+  compilation.require(replace_missing_instructions(kernel, target));
+  promote_locals(kernel);
+  split_vectors(kernel, target);
+  simplify(kernel);
+}
+
+}  // namespace
+
+Compilation import_and_verify(const trace::Record& record, const Target& target, const Dump& dump) {
+  require_support(record, target);
+  trace::verify_arithmetic(record);
+  Compilation compilation;
+  compilation.adopt(ir::import_kernel(compilation.context(), record, target));
+  const ir::Kernel kernel = compilation.kernel();
+
+  compilation.require(expand_routines(kernel, target));
+  promote_locals(kernel);
+  compilation.dump(dump, "imported.mlir");
+  compilation.require(verify_barriers(kernel));
+  compilation.require(place_arrays(kernel, target));
+  return compilation;
+}
+
+Compilation optimise(const trace::Record& record, const Target& target, const Dump& dump) {
+  Compilation compilation = import_and_verify(record, target, dump);
+  const ir::Kernel kernel = compilation.kernel();
+
+  if (trace::has_grid_buffer(record.signature))
+    compilation.require(loop_over_cubes(kernel, record.signature));
+  const bool reports = record.signature.checks == trace::BoundsChecks::report;
+  compilation.log = {record.signature.name, lower_to_log(kernel, reports)};
+  if (reports) promote_locals(kernel);
+  simplify(kernel);
+  // A high word hides the ranges behind it until it is seen to be 0, and those may show the next.
+  for (int round = 0; kernel->hasAttr(ir::double_words_attribute) && round < 4; ++round) {
+    if (!remove_bounds_checks(kernel)) break;
+    simplify(kernel);
+  }
+  compilation.require(propagate_constants(kernel));
+  remove_bounds_checks(kernel);
+  promote_locals(kernel);  // arrays whose indices have turned out constant
+  hoist_loop_invariants(kernel);
+  simplify(kernel);
+  // LLVM does this for the targets that take vectors of every width.
+  if (target.max_lanes < max_vector_width) legalise(compilation, target);
+
+  // These marks are for the reader. The backends ask the analyses.
+  if (dump) {
+    mark_buffer_access(kernel);
+    mark_uniform(kernel);
+  }
+  compilation.dump(dump, "optimised.mlir");
+  // LLVM ends the process on what it cannot compile, so a bug of ours must stop here.
+  compilation.require(mlir::verify(kernel));
+  return compilation;
+}
+
+}  // namespace cubist::passes

@@ -1,0 +1,279 @@
+#include "compiler/shader/wgsl/module.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "compiler/ir/evaluate.hpp"
+
+namespace cubist::wgsl {
+namespace {
+
+using Kind = Field::Kind;
+using llvm::formatv;
+
+/// WebGPU rounds each workgroup variable, and a uniform struct, up to this.
+constexpr unsigned padding = 16;
+/// In bytes. Each unit has its own copy of a private variable, so a larger table is a buffer.
+constexpr std::size_t largest_private_table = 1024;
+constexpr const char* cube_builtin = "@builtin(workgroup_id) cube: vec3<u32>";
+constexpr std::array axes{"x", "y", "z"};
+
+std::string integer_digits(ir::Bits bits) {
+  return bits < 0x10000 ? std::to_string(bits) : "0x" + llvm::utohexstr(bits, true);
+}
+
+/// Of the value as a double, which a compiler reads without a second rounding.
+std::string float_digits(double value) {
+  std::array<char, 32> text{};
+  std::string digits(text.data(), std::to_chars(text.begin(), text.end(), value).ptr);
+  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+  return digits;
+}
+
+std::string member_name(Kind kind, unsigned number) {
+  switch (kind) {
+    case Kind::zero: return "zero";
+    case Kind::cube_count: return std::string("cube_count_") + axes[number];
+    case Kind::first_cube: return std::string("first_cube_") + axes[number];
+    case Kind::length: return "length" + std::to_string(number);
+    case Kind::offset: return "offset" + std::to_string(number);
+    case Kind::scalar: return "scalar" + std::to_string(number);
+  }
+  return {};
+}
+
+/// Null if it has none.
+mlir::Operation* an_access_to(mlir::Value memory) {
+  const auto users = memory.getUsers();
+  const auto found = llvm::find_if_not(users, llvm::IsaPred<ir::LengthOp>);
+  return found == users.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+bool has_signed_atomics(mlir::Value memory) {
+  return llvm::any_of(memory.getUsers(), [](mlir::Operation* user) {
+    auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
+    return atomic && atomic.getType().isInteger() &&
+           (atomic.getKind() == ir::Combiner::minimum || atomic.getKind() == ir::Combiner::maximum);
+  });
+}
+
+std::string escaped(llvm::StringRef text) {
+  std::string line;
+  for (const char c : text)
+    line += llvm::isPrint(c) ? std::string(1, c) : "\\" + llvm::toHex({&c, 1});
+  return line;
+}
+
+Module::Module(ir::Kernel kernel, unsigned parameters, const Profile& profile, bool has_rows)
+    : kernel_(kernel),
+      profile_(profile),
+      parameters_(parameters),
+      buffers_(llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>)) {
+  code_.has_rows = has_rows;
+  for (const mlir::BlockArgument buffer : kernel.getArguments().take_front(buffers_)) {
+    if (an_access_to(buffer) != nullptr) array(buffer);
+  }
+}
+
+std::string Module::type(mlir::Type type, bool is_signed) const {
+  const mlir::Type lane = mlir::getElementTypeOrSelf(type);
+  const bool is_long = lane.isF64() || (lane.isInteger(64) && profile_.target.supports.int64);
+  std::string name = is_signed ? "i" : "u";
+  if (lane.isFloat()) name = "f";
+  name += is_long ? "64" : "32";
+  if (lane.isInteger(1)) name = "bool";
+  if (lane.isInteger(16)) name = "f16";
+  return lane == type ? name : formatv("vec{0}<{1}>", ir::lanes_of(type), name).str();
+}
+
+std::string Module::literal(mlir::TypedAttr constant) const {
+  const mlir::Type lane = mlir::getElementTypeOrSelf(constant.getType());
+  auto lanes = llvm::map_to_vector(ir::bits_of(constant), [&](ir::Bits bits) -> std::string {
+    if (lane.isInteger(1)) return bits != 0 ? "true" : "false";
+    if (lane.isInteger(16)) return "0.0h";  // for a load out of range
+    if (lane.isInteger()) return integer_digits(bits) + (type(lane) == "u64" ? "lu" : "u");
+    const std::string text =
+        lane.isF64() ? float_digits(std::bit_cast<double>(bits)) + "lf"
+                     : float_digits(std::bit_cast<float>(static_cast<std::uint32_t>(bits))) + "f";
+    return text.starts_with('-') ? "(" + text + ")" : text;
+  });
+  if (lane == constant.getType()) return lanes[0];
+  if (llvm::all_equal(lanes)) lanes.resize(1);
+  return type(constant.getType()) + "(" + llvm::join(lanes, ", ") + ")";
+}
+
+std::string Module::member(Kind kind, unsigned number, mlir::Type member_type) {
+  const auto place =
+      members_.try_emplace({kind, number}, Member{member_name(kind, number), member_type});
+  return "arguments." + place.first->second.name;
+}
+
+std::string Module::argument(mlir::BlockArgument argument) {
+  const unsigned number = argument.getArgNumber();
+  const mlir::Type word = mlir::IntegerType::get(argument.getContext(), 32);
+  if (number == parameters_ + buffers_) {
+    std::string zero = member(Kind::zero, 0, word);
+    if (!profile_.is_lavapipe || argument.use_empty()) return zero;
+    // Mesa 22 may compile a shader again for the values of its uniforms.
+    builtins_.insert(cube_builtin);
+    return "(" + zero + " | (cube.z >> 31u))";
+  }
+  if (number >= parameters_) return member(Kind::offset, number - parameters_, word);
+  if (argument.getType().isInteger(1)) {
+    return "bool(" + member(Kind::scalar, number - buffers_, word) + ")";
+  }
+  return member(Kind::scalar, number - buffers_, argument.getType());
+}
+
+std::string Module::length(ir::LengthOp length) {
+  const unsigned buffer = llvm::cast<mlir::BlockArgument>(length.getMemory()).getArgNumber();
+  return member(Kind::length, buffer, length.getType());
+}
+
+std::string Module::unit() {
+  builtins_.insert("@builtin(local_invocation_index) unit: u32");
+  return "unit";
+}
+
+std::string Module::plane_start() {
+  builtins_.insert("@builtin(subgroup_invocation_id) lane: u32");
+  return formatv("(lane & ~{0}u)", ir::plane_size_of(kernel_) - 1);
+}
+
+std::string Module::position(ir::PositionOp position) {
+  const auto as_result = [&](const std::string& word) {
+    return position.getType().isInteger(32) ? word : "u64(" + word + ")";
+  };
+  const ir::Coordinate which = position.getWhich();
+  if (which == ir::Coordinate::unit) return as_result(unit());
+  const unsigned axis = ir::axis_of(which);
+  if (which >= ir::Coordinate::count_x) return member(Kind::cube_count, axis, position.getType());
+  builtins_.insert(cube_builtin);
+  std::string in_dispatch = std::string("cube.") + axes[axis];
+  if (code_.has_rows) in_dispatch += formatv(" + cube.y * {0}u", cubes_in_a_row);
+  return member(Kind::first_cube, axis, position.getType()) + " + " + as_result(in_dispatch);
+}
+
+void Module::bind(const Array& array, Binding binding) {
+  variables_ +=
+      formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n", code_.bindings.size() + 1,
+              binding.writable ? "read_write" : "read", array.name, array.type);
+  code_.bindings.push_back(std::move(binding));
+}
+
+void Module::declare_buffer(const Array& array, mlir::BlockArgument buffer) {
+  Binding binding;
+  for (const mlir::BlockArgument other : kernel_.getArguments().take_front(buffers_)) {
+    if (ir::alias_group_of(other) == ir::alias_group_of(buffer)) {
+      binding.buffers.push_back(other.getArgNumber());
+    }
+  }
+  binding.writable = !array.is_read_only;
+  bind(array, std::move(binding));
+}
+
+void Module::declare_table(const Array& array, ir::TableOp table, mlir::Type element) {
+  std::vector<std::int8_t> contents = table.getBytes().vec();
+  contents.resize(llvm::alignTo(std::max(contents.size(), 1UL), binding_granule));
+  if (table.getBytes().size() > largest_private_table) {
+    bind(array, {.buffers = {}, .contents = std::move(contents)});
+    return;
+  }
+  variables_ += formatv("var<private> {0} = {1}(", array.name, array.type);
+  const std::uint64_t size = ir::bytes_of(element);
+  for (std::uint64_t k = 0; k < array.count; ++k) {
+    const auto bytes = llvm::map_to_vector(llvm::ArrayRef(contents).slice(k * size, size),
+                                           [](std::uint8_t byte) -> ir::Bits { return byte; });
+    const auto lanes = ir::repack(bytes, mlir::IntegerType::get(table.getContext(), 8), element);
+    variables_ += (k % 8 == 0 ? "\n  " : " ") + literal(ir::constant_of(element, lanes)) + ",";
+  }
+  variables_ += "\n);\n";
+}
+
+const Array& Module::array(mlir::Value memory) {
+  const auto [place, is_new] = arrays_.try_emplace(memory);
+  Array& array = place->second;
+  if (!is_new) return array;
+
+  mlir::Operation* access = an_access_to(memory);
+  const mlir::Type element = ir::accessed_type(access);
+  code_.uses_f16 |= element.isInteger(16);
+  array.is_signed = has_signed_atomics(memory);
+  array.is_read_only = llvm::all_of(memory.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
+  std::string element_name = type(element, array.is_signed);
+  if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) element_name = "atomic<" + element_name + ">";
+  const auto define = [&](const std::string& stem, std::uint64_t bytes) {
+    array.name = stem + std::to_string(name_counts_[stem]++);
+    array.count = std::max<std::uint64_t>(llvm::divideCeil(bytes, ir::bytes_of(element)), 1);
+    array.type = formatv("array<{0}, {1}>", element_name, array.count);
+  };
+  if (const auto buffer = llvm::dyn_cast<mlir::BlockArgument>(memory)) {
+    array.name = "buffer" + std::to_string(buffer.getArgNumber());
+    array.type = "array<" + element_name + ">";
+    declare_buffer(array, buffer);
+  } else if (auto shared = memory.getDefiningOp<ir::SharedOp>()) {
+    define("shared", shared.getBytes());
+    code_.shared_bytes += llvm::alignTo(array.count * ir::bytes_of(element), padding);
+    variables_ += formatv("var<workgroup> {0}: {1};\n", array.name, array.type);
+  } else if (auto table = memory.getDefiningOp<ir::TableOp>()) {
+    define("table", table.getBytes().size());
+    if (table.getBytes().size() > largest_private_table) array.type = "array<" + element_name + ">";
+    declare_table(array, table, element);
+  } else {
+    define("local", memory.getDefiningOp<ir::LocalOp>().getCount() * ir::bytes_of(element));
+  }
+  return array;
+}
+
+std::string Module::shared_slot(mlir::Type value_type) {
+  std::string name = "agreed" + std::to_string(name_counts_["agreed"]++);
+  code_.shared_bytes += llvm::alignTo(ir::bytes_of(value_type), padding);
+  variables_ += formatv("var<workgroup> {0}: {1};\n", name, type(value_type));
+  return name;
+}
+
+std::string Module::lay_out_arguments() {
+  std::string text = "struct Arguments {\n";
+  unsigned end = 0;
+  for (const auto& [key, member] : members_) {
+    const auto bytes = static_cast<unsigned>(ir::bytes_of(member.type));
+    const auto offset = static_cast<unsigned>(llvm::alignTo(end, bytes));
+    code_.fields.push_back({key.first, key.second, offset, bytes});
+    text += formatv("  {0}: {1},\n", member.name, type(member.type));
+    end = offset + bytes;
+  }
+  code_.argument_bytes = llvm::alignTo(end, padding);
+  return text + "}\n";
+}
+
+Code Module::finish(const std::string& body) {
+  const bool reads_arguments = !members_.empty();
+  const std::string zero = argument(kernel_.getArguments().back());
+
+  std::string text = formatv("// {0}: {1} bytes of workgroup memory\n\n",
+                             escaped(kernel_.getName()), code_.shared_bytes);
+  std::string directives = code_.uses_f16 ? "enable f16;\n" : "";
+  if (code_.uses_subgroups && profile_.dialect == Dialect::chromium) {
+    directives += "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
+  }
+  if (!directives.empty()) text += directives + "\n";
+  text += lay_out_arguments();
+  text += "\n@group(0) @binding(0) var<uniform> arguments: Arguments;\n" + variables_;
+  for (const std::string& function : functions_) text += "\n" + function;
+  text += formatv("\n@compute @workgroup_size({0})\nfn {1}({2}) {{\n", ir::units_of(kernel_),
+                  entry_point, llvm::join(builtins_, ", "));
+  // A layout that WebGPU derives has only the bindings that are used.
+  if (!reads_arguments) text += "  _ = " + zero + ";\n";
+  code_.wgsl = text + body + "}\n";
+  return std::move(code_);
+}
+
+}  // namespace cubist::wgsl

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include <llvm/ADT/DenseMap.h>
+
+#include "compiler/ir/kernel.hpp"
+#include "compiler/shader/wgsl/code.hpp"
+#include "compiler/shader/wgsl/profile.hpp"
+
+namespace cubist::wgsl {
+
+/// Whether the memory's elements are `atomic<i32>`, as a signed minimum or maximum needs.
+bool has_signed_atomics(mlir::Value memory);
+
+/// Text for a comment: one line of ASCII.
+std::string escaped(llvm::StringRef text);
+
+/// An array of the shader.
+struct Array {
+  std::string name;
+  std::string type;
+  std::uint64_t count = 0;  ///< 0 for a buffer.
+  bool is_signed = false;
+  bool is_read_only = false;
+};
+
+/// Everything outside the entry point's body. It declares what the body asks for.
+class Module {
+ public:
+  /// The kernel's first `parameters` arguments are its buffers and its scalars. An offset for each
+  /// buffer follows, and then the zero.
+  Module(ir::Kernel kernel, unsigned parameters, const Profile& profile, bool has_rows);
+
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+
+  /// Integers are unsigned. Without 64-bit ones, an `i64` is a ballot and takes a word. An `i16` is
+  /// an `f16`.
+  [[nodiscard]] std::string type(mlir::Type type, bool is_signed = false) const;
+  [[nodiscard]] std::string literal(mlir::TypedAttr constant) const;
+
+  std::string argument(mlir::BlockArgument argument);
+  std::string length(ir::LengthOp length);
+  std::string position(ir::PositionOp position);
+  std::string unit();
+  /// The lane of its subgroup at which the unit's plane starts.
+  std::string plane_start();
+  void use_subgroups() { code_.uses_subgroups = true; }
+
+  /// The body declares a local array itself.
+  const Array& array(mlir::Value memory);
+  /// A new workgroup variable for one value.
+  std::string shared_slot(mlir::Type value_type);
+  void add_function(const std::string& text) { functions_.insert(text); }
+
+  Code finish(const std::string& body);
+
+ private:
+  struct Member {
+    std::string name;
+    mlir::Type type;
+  };
+
+  void bind(const Array& array, Binding binding);
+  void declare_buffer(const Array& array, mlir::BlockArgument buffer);
+  void declare_table(const Array& array, ir::TableOp table, mlir::Type element);
+  std::string member(Field::Kind kind, unsigned number, mlir::Type member_type);
+  std::string lay_out_arguments();
+
+  ir::Kernel kernel_;
+  const Profile& profile_;
+  unsigned parameters_;
+  unsigned buffers_;
+  Code code_;
+  std::map<std::pair<Field::Kind, unsigned>, Member> members_;
+  llvm::DenseMap<mlir::Value, Array> arrays_;
+  std::map<std::string, unsigned> name_counts_;
+  std::set<std::string> builtins_;
+  std::set<std::string> functions_;
+  std::string variables_;
+};
+
+}  // namespace cubist::wgsl

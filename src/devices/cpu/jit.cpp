@@ -1,0 +1,56 @@
+#include "devices/cpu/jit.hpp"
+
+#include <atomic>
+#include <mutex>
+
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include "cubist/error.hpp"
+
+namespace cubist::cpu {
+namespace {
+
+void check(llvm::Error error) {
+  if (error)
+    throw Error(ErrorKind::driver,
+                "cannot load a kernel's code: " + llvm::toString(std::move(error)));
+}
+
+template <class T>
+T checked(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+/// Only the linker of LLVM's JIT: the rest would make a target machine, which takes longer.
+struct Linker {
+  llvm::orc::ExecutionSession session{checked(llvm::orc::SelfExecutorProcessControl::Create())};
+  llvm::orc::ObjectLinkingLayer layer{session};
+  std::atomic<std::uint64_t> objects = 0;
+};
+
+}  // namespace
+
+void initialise_host_target() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();  // for comments
+  });
+}
+
+std::shared_ptr<void> load_object(const std::string& object, const std::string& symbol) {
+  // Never destroyed, like the devices whose code it holds.
+  static Linker& linker = *new Linker;
+  llvm::orc::JITDylib& scope = linker.session.createBareJITDylib(std::to_string(++linker.objects));
+  scope.addGenerator(checked(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess(0)));
+  check(linker.layer.add(scope, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  return {checked(linker.session.lookup({&scope}, symbol)).toPtr<void*>(),
+          [&scope](void* /*code*/) { llvm::consumeError(linker.session.removeJITDylib(scope)); }};
+}
+
+}  // namespace cubist::cpu

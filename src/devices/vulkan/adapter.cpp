@@ -1,0 +1,121 @@
+#include "devices/vulkan/adapter.hpp"
+
+#include <algorithm>
+#include <span>
+#include <thread>
+
+#include "cubist/error.hpp"
+#include "devices/vulkan/report.hpp"
+#include "hal/driver_probe.hpp"
+
+namespace cubist::vulkan {
+namespace {
+
+std::size_t memory_bytes_of(VkPhysicalDevice handle) {
+  VkPhysicalDeviceMemoryProperties memory{};
+  driver().vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  std::size_t bytes = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      bytes = std::max<std::size_t>(bytes, heap.size);
+  }
+  return bytes;
+}
+
+/// Throws `ErrorKind::unavailable` if the device cannot run kernels.
+Adapter describe(VkPhysicalDevice handle) {
+  VkPhysicalDeviceProperties basics{};
+  driver().vkGetPhysicalDeviceProperties(handle, &basics);
+  const auto need = [&](bool is_there, const std::string& what) {
+    if (!is_there) throw Error(ErrorKind::unavailable, basics.deviceName + (" lacks " + what));
+  };
+  need(basics.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
+  const Report report(handle);
+  need(all(report.has_1_2.bufferDeviceAddress), "bufferDeviceAddress");
+  need(all(report.has_1_2.vulkanMemoryModel), "vulkanMemoryModel");
+  const auto families =
+      list<VkQueueFamilyProperties>(driver().vkGetPhysicalDeviceQueueFamilyProperties, handle);
+  // One that does not draw runs beside the desktop's work rather than behind it.
+  const auto family =
+      std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& one) {
+        return std::pair(all(one.queueFlags & VK_QUEUE_COMPUTE_BIT),
+                         !all(one.queueFlags & VK_QUEUE_GRAPHICS_BIT));
+      });
+  need(all(family->queueFlags & VK_QUEUE_COMPUTE_BIT), "a compute queue");
+
+  const Processor processor = processor_of(report);
+  if (processor.is_lavapipe)
+    hal::require_usable_lavapipe(basics.deviceName, report.of_1_2.driverInfo);
+  const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+  // Only two vendors tell.
+  std::uint32_t multiprocessors =
+      std::max(report.nvidia.shaderSMCount, report.amd.activeComputeUnitCount);
+  if (multiprocessors == 0) multiprocessors = is_gpu ? 1 : std::thread::hardware_concurrency();
+  const auto& most = basics.limits.maxComputeWorkGroupCount;
+  return {.handle = handle,
+          .type = basics.deviceType,
+          .properties = {.description = basics.deviceName,
+                         .is_gpu = is_gpu,
+                         .multiprocessors = static_cast<int>(multiprocessors),
+                         .memory_bytes = memory_bytes_of(handle),
+                         .target = processor.target,
+                         .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize},
+          .processor = processor,
+          .queue_family = static_cast<std::uint32_t>(family - families.begin()),
+          .max_cubes = {most[0], most[1], most[2]},
+          .chooses_plane_size = chooses_plane_size(report),
+          .timestamp_bits = family->timestampValidBits,
+          .timestamp_seconds = basics.limits.timestampPeriod * 1e-9};
+}
+
+std::vector<Adapter> find_adapters() {
+  const auto rank = [](const Adapter& adapter) {
+    return std::pair(!adapter.properties.is_gpu,
+                     adapter.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU);
+  };
+  std::vector<Adapter> found;
+  std::string reason = "Vulkan finds no device";
+  for (VkPhysicalDevice handle :
+       list<VkPhysicalDevice>(driver().vkEnumeratePhysicalDevices, driver().instance)) {
+    try {
+      const Adapter adapter = describe(handle);
+      found.insert(std::ranges::upper_bound(found, rank(adapter), {}, rank), adapter);
+    } catch (const Error& error) {
+      reason = error.what();
+    }
+  }
+  if (found.empty()) throw Error(ErrorKind::unavailable, reason);
+  return found;
+}
+
+}  // namespace
+
+Connection Adapter::connect() const {
+  // The extensions' features are enabled as offered. Of the core's, some would slow every kernel.
+  Report report(handle);
+  const VkPhysicalDeviceFeatures core = report.features.features;
+  report.features.features = {.shaderFloat64 = core.shaderFloat64,
+                              .shaderInt64 = core.shaderInt64,
+                              .shaderInt16 = core.shaderInt16};
+  report.has_1_1.protectedMemory = VK_FALSE;
+  report.has_1_2.bufferDeviceAddressCaptureReplay = VK_FALSE;
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = queue_family,
+                                      .queueCount = 1,
+                                      .pQueuePriorities = &priority};
+  return {handle,
+          {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+           .pNext = &report.features,
+           .queueCreateInfoCount = 1,
+           .pQueueCreateInfos = &queue,
+           .enabledExtensionCount = static_cast<std::uint32_t>(report.extensions.size()),
+           .ppEnabledExtensionNames = report.extensions.data()}};
+}
+
+const std::vector<Adapter>& adapters() {
+  static const auto& all = *new std::vector<Adapter>(find_adapters());
+  return all;
+}
+
+}  // namespace cubist::vulkan

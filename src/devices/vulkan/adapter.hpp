@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cubist/runtime/device.hpp"
+#include "cubist/runtime/grid.hpp"
+#include "devices/vulkan/driver.hpp"
+#include "devices/vulkan/target.hpp"
+
+namespace cubist::vulkan {
+
+/// A physical device that can run kernels.
+struct Adapter {
+  VkPhysicalDevice handle;
+  VkPhysicalDeviceType type;
+  DeviceProperties properties;  ///< All but the name.
+  Processor processor;
+  std::uint32_t queue_family;
+  Extent max_cubes;
+  /// Whether subgroups vary in size, so that a pipeline must ask for the plane's.
+  bool chooses_plane_size;
+  std::uint32_t timestamp_bits;
+  double timestamp_seconds;
+
+  /// Enables what `processor` says the device has.
+  [[nodiscard]] Connection connect() const;
+};
+
+/// Discrete GPUs first and software last. Throws `ErrorKind::unavailable` if there is none.
+const std::vector<Adapter>& adapters();
+
+}  // namespace cubist::vulkan

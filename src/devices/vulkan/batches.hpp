@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "devices/vulkan/recorder.hpp"
+
+namespace cubist::vulkan {
+
+/// One command buffer, in a pool of its own.
+struct CommandPool {
+  CommandPool(const Connection& api, std::uint32_t family, VkCommandBufferLevel level);
+
+  Owned<VkCommandPool> pool;
+  VkCommandBuffer commands = nullptr;
+};
+
+/// Records commands into batches, numbered from 1, and submits them in order. Only `wait` may
+/// overlap with other calls.
+class Batches : public Recorder {
+ public:
+  Batches(const Adapter& adapter, const Connection& api, const Allocator& allocator);
+
+  VkCommandBuffer commands() override;
+  /// Submits the batch if it is full, or if the command is worth a submission of its own.
+  void end_command(bool is_long = false);
+
+  [[nodiscard]] std::uint64_t newest() const { return submitted_ + (open_ != nullptr ? 1 : 0); }
+  /// Submits the batch if it is still open.
+  void start(std::uint64_t batch);
+  /// For a batch that has been started.
+  void wait(std::uint64_t batch) const;
+  /// For when the device has run dry: the next commands start at once.
+  void shrink_batches() { batch_limit_ = 1; }
+  /// The last batch that has run.
+  std::uint64_t follow();
+
+  /// Destroys it once the commands so far have run.
+  void retire(std::shared_ptr<void> resource);
+
+ private:
+  VkDeviceAddress stage(std::span<const std::byte> arguments) override;
+  void submit();
+  [[nodiscard]] VkResult wait_for(std::uint64_t batch) const;
+  /// A batch that is not submitted takes work with it, so any failure is for good.
+  void require(VkResult result, std::string_view doing);
+  void destroy_retired(std::uint64_t finished);
+
+  struct Stage {
+    Buffer buffer;
+    std::uint64_t last_batch = 0;
+  };
+
+  const Connection& api_;
+  VkQueue queue_ = nullptr;
+  VkSemaphore finished_ = nullptr;  ///< Counts the batches that have run.
+  bool is_lost_ = false;
+  std::deque<CommandPool> pools_;
+  std::uint64_t submitted_ = 0;
+  VkCommandBuffer open_ = nullptr;
+  unsigned batch_size_ = 0;
+  unsigned batch_limit_ = 1;
+  std::array<Stage, 2> stages_;  ///< The host fills the first while the device reads the second.
+  std::size_t staged_bytes_ = 0;
+  std::deque<std::pair<std::uint64_t, std::shared_ptr<void>>> retired_;
+};
+
+}  // namespace cubist::vulkan

@@ -1,0 +1,105 @@
+// The vulkan device: one compute queue of a logical device.
+
+#include <string>
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "base/float_environment.hpp"
+#include "compiler/shader/spirv/exporter.hpp"
+#include "devices/vulkan/backend.hpp"
+#include "devices/vulkan/graph.hpp"
+#include "devices/vulkan/kernel.hpp"
+#include "devices/vulkan/queue.hpp"
+#include "hal/driver_probe.hpp"
+#include "hal/gpu_drivers.hpp"
+
+namespace cubist::vulkan {
+namespace {
+
+class QueuedMemory : public DeviceMemory {
+ public:
+  QueuedMemory(Queue& queue, Buffer owned) : queue_(queue) {
+    buffer = std::move(owned);
+    address = buffer.address;
+    host = buffer.mapped;
+  }
+  QueuedMemory(const QueuedMemory&) = delete;
+  QueuedMemory& operator=(const QueuedMemory&) = delete;
+  ~QueuedMemory() override { queue_.retire(std::make_shared<Buffer>(std::move(buffer))); }
+
+ private:
+  Queue& queue_;
+};
+
+class VulkanDevice : public hal::Device {
+ public:
+  VulkanDevice(int ordinal, const DeviceOptions& options)
+      : Device({.stages_transfers = true, .clear_granule = 4}),
+        adapter_(adapters()[ordinal]),
+        properties_(adapter_.properties),
+        api_(adapter_.connect()),
+        allocator_(adapter_, api_),
+        queue_(adapter_, api_, allocator_),
+        pipelines_(adapter_, api_, queue_) {
+    properties_.name = "vulkan:" + std::to_string(ordinal);
+    hal::calibrate(*this, adapter_.processor.target, options);
+    properties_.target = adapter_.processor.target;
+  }
+
+  [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
+  [[nodiscard]] std::string identity() const override {
+    VkPhysicalDeviceProperties basics{};
+    driver().vkGetPhysicalDeviceProperties(adapter_.handle, &basics);
+    return properties_.description + ", " + std::to_string(basics.driverVersion) + ", " +
+           llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID));
+  }
+
+  std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
+    return std::make_unique<QueuedMemory>(queue_, allocator_.allocate(bytes, Purpose::device));
+  }
+  std::unique_ptr<hal::Memory> allocate_pinned(std::size_t bytes) override {
+    return std::make_unique<QueuedMemory>(queue_, allocator_.allocate(bytes, Purpose::transfer));
+  }
+
+  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
+    return pipelines_.compile(record, dump);
+  }
+  std::unique_ptr<hal::Kernel> load(std::string_view bytes) override {
+    return pipelines_.load(bytes);
+  }
+
+  hal::Queue& make_queue() override { return queue_; }
+  std::unique_ptr<hal::Graph> make_graph(std::vector<hal::Command> commands) override {
+    return record_graph(adapter_, api_, allocator_, queue_, commands);
+  }
+
+ private:
+  Adapter adapter_;
+  DeviceProperties properties_;
+  Connection api_;
+  Allocator allocator_;
+  Queue queue_;
+  Pipelines pipelines_;
+};
+
+std::vector<std::string> enumerate() {
+  std::vector<std::string> names;
+  for (const Adapter& adapter : adapters()) names.push_back(adapter.properties.description);
+  return names;
+}
+
+}  // namespace
+
+const hal::Backend backend{
+    .name = "vulkan",
+    .enumerate = enumerate,
+    .open = [](int ordinal, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
+      const base::DefaultFloatEnvironment for_a_software_drivers_threads;
+      return std::make_unique<VulkanDevice>(ordinal, options);
+    },
+    .numbers_its_devices = true,
+    .may_be_default =
+        [](int ordinal) { return hal::may_have_a_gpu() && adapters()[ordinal].properties.is_gpu; },
+    .exporter = &exporter};
+
+}  // namespace cubist::vulkan

@@ -1,0 +1,133 @@
+#include "devices/vulkan/target.hpp"
+
+#include <algorithm>
+
+#include "devices/vulkan/matrix_shapes.hpp"
+#include "devices/vulkan/report.hpp"
+#include "hal/driver_probe.hpp"
+#include "hal/shader_target.hpp"
+
+namespace cubist::vulkan {
+namespace {
+
+bool is_lavapipe(const Report& report) {
+  return report.of_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
+
+bool is_nvidia(const Report& report) {
+  return report.of_1_2.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+}
+
+void describe_floats(const Report& report, Processor& processor) {
+  const VkPhysicalDeviceVulkan12Properties& p = report.of_1_2;
+  // Unless widths are independent, a mode that one of them lacks is left unset for all.
+  const auto take = [&](bool FloatControls::* control,
+                        VkShaderFloatControlsIndependence independence, VkBool32 f16, VkBool32 f32,
+                        VkBool32 f64) {
+    const bool is_free =
+        independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL || all(f16, f32, f64);
+    processor.f16.*control = all(is_free, f16);
+    processor.f32.*control = all(is_free, f32);
+    processor.f64.*control = all(is_free, f64);
+  };
+  take(&FloatControls::keeps_subnormals, p.denormBehaviorIndependence,
+       p.shaderDenormPreserveFloat16, p.shaderDenormPreserveFloat32, p.shaderDenormPreserveFloat64);
+  take(&FloatControls::rounds_to_even, p.roundingModeIndependence, p.shaderRoundingModeRTEFloat16,
+       p.shaderRoundingModeRTEFloat32, p.shaderRoundingModeRTEFloat64);
+  take(&FloatControls::keeps_special_values, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
+       p.shaderSignedZeroInfNanPreserveFloat16, p.shaderSignedZeroInfNanPreserveFloat32,
+       p.shaderSignedZeroInfNanPreserveFloat64);
+  // NVIDIA's GPUs round so anyway. Told to, they make even a rough division exact and slow.
+  if (is_nvidia(report) && p.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
+    processor.f32.rounds_to_even = false;
+  processor.has_fma_instruction = all(report.fma.shaderFmaFloat32, report.fma.shaderFmaFloat64);
+
+  Guarantees& guarantees = processor.target.guarantees;
+  guarantees.f32_subnormals = processor.f32.keeps_subnormals;
+  guarantees.f64_subnormals = processor.f64.keeps_subnormals;
+  guarantees.special_values =
+      processor.f32.keeps_special_values &&
+      (processor.f64.keeps_special_values || !processor.target.supports.float64);
+}
+
+bool has_narrow_integers(const Report& report) {
+  return all(report.has_1_2.shaderInt8, report.has_1_2.storageBuffer8BitAccess,
+             report.features.features.shaderInt16, report.has_1_1.storageBuffer16BitAccess);
+}
+
+void add_features(const Report& report, Processor& processor) {
+  const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT& atomics = report.float_atomics;
+  const FloatControls& f16 = processor.f16;
+
+  const auto add_if = [&](Feature feature, auto... needs) {
+    if (all(needs...)) processor.target.features.add(feature);
+  };
+  add_if(Feature::narrow_integers, has_narrow_integers(report));
+  // NVIDIA's compiler has many faults on 8 and 16 bits, so it is given no arithmetic on them.
+  const bool takes_any_width =
+      all(report.maintenance9.maintenance9, has_narrow_integers(report), !is_nvidia(report));
+  add_if(Feature::bit_reversal, takes_any_width);
+  add_if(Feature::any_width_popcount, takes_any_width);
+  add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
+         f16.keeps_special_values, f16.rounds_to_even);
+  add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
+         atomics.shaderSharedFloat32AtomicAdd);
+  add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
+         atomics.shaderSharedFloat64AtomicAdd);
+}
+
+void describe_planes(const Report& report, Target& target) {
+  const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
+  const std::uint32_t widest_ballot = target.supports.int64 ? 64 : 32;
+  constexpr VkSubgroupFeatureFlags operations = VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                                VK_SUBGROUP_FEATURE_BALLOT_BIT |
+                                                VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  const std::uint32_t plane = std::min(report.of_1_1.subgroupSize, widest_ballot);
+  std::uint32_t units =
+      std::min({limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0], 1024U});
+  if (chooses_plane_size(report))
+    units = std::min(units, plane * report.sizes.maxComputeWorkgroupSubgroups);
+
+  target.plane_size = static_cast<int>(plane);
+  target.max_units = static_cast<int>(units);
+  target.supports.planes = (report.of_1_1.subgroupSupportedOperations & operations) == operations &&
+                           (plane == report.of_1_1.subgroupSize ||
+                            (chooses_plane_size(report) && plane >= report.sizes.minSubgroupSize));
+  target.guarantees.whole_planes = all(report.size_control.computeFullSubgroups);
+  target.guarantees.planes_reconverge = all(report.reconvergence.shaderMaximalReconvergence);
+}
+
+}  // namespace
+
+Processor processor_of(const Report& report) {
+  const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
+  const VkPhysicalDeviceFeatures& core = report.features.features;
+  const auto& layout = report.shared_layout;
+  Processor processor{.target = hal::least_shader_target("vulkan", report.of_1_2.driverName),
+                      .max_push_bytes = std::min(limits.maxPushConstantsSize, 256U),
+                      .aliases_shared_memory =
+                          all(has_narrow_integers(report), layout.workgroupMemoryExplicitLayout,
+                              layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
+                              layout.workgroupMemoryExplicitLayout8BitAccess,
+                              layout.workgroupMemoryExplicitLayout16BitAccess),
+                      .reduces_planes = !is_nvidia(report),
+                      .is_lavapipe = is_lavapipe(report)};
+  Target& target = processor.target;
+  target.max_shared_bytes = limits.maxComputeSharedMemorySize;
+  target.supports.int64 = all(core.shaderInt64);
+  // The routines for F64 work on its bits.
+  target.supports.float64 = all(core.shaderFloat64, core.shaderInt64);
+  target.supports.wide_atomics = all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics,
+                                     report.has_1_2.shaderSharedInt64Atomics);
+  describe_planes(report, target);
+  if (processor.is_lavapipe) hal::avoid_lavapipe_crashes(target);
+  describe_floats(report, processor);
+  add_features(report, processor);
+  if (all(processor.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
+    adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
+                        all(report.bfloat16.shaderBFloat16CooperativeMatrix), target);
+  }
+  return processor;
+}
+
+}  // namespace cubist::vulkan

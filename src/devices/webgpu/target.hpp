@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/shader/wgsl/profile.hpp"
+#include "cubist/runtime/device.hpp"
+#include "devices/webgpu/batches.hpp"
+#include "devices/webgpu/driver.hpp"
+
+namespace cubist::webgpu {
+
+/// The adapter, its driver and wgpu's version.
+std::string identity_of(const Adapter& adapter);
+
+/// From the adapter's limits and features, and a shader that measures its subgroups and `f16`. The
+/// guarantees on floats are those for `hal::calibrate` to test.
+wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
+                               Batches& batches, const DeviceOptions& options);
+
+}  // namespace cubist::webgpu
