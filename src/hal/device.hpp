@@ -25,9 +25,9 @@ inline constexpr std::size_t allocation_alignment = 256;
 inline constexpr std::size_t full_alignment = 16;
 
 enum class Queues : std::uint8_t {
-  shared,            ///< All streams have the same, which orders their work itself.
-  base::per_thread,  ///< Work runs on the calling thread, and is done when the call returns.
-  concurrent,        ///< Work on one queue waits for another only when told to.
+  shared,      ///< All streams have the same, which orders their work itself.
+  per_thread,  ///< Work runs on the calling thread, and is done when the call returns.
+  concurrent,  ///< Work on one queue waits for another only when told to.
 };
 
 struct Traits {

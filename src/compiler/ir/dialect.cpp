@@ -8,7 +8,7 @@
 #include "trace/record/record.hpp"
 
 // The generated code comes after the headers that it needs.
-#include "compiler/ir/dialect.cpp.inc"
+#include "ir/dialect.cpp.inc"
 #include "ir/enums.cpp.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ir/types.cpp.inc"
