@@ -35,6 +35,8 @@ const char* name_of(Feature feature) {
     CUBIST_CASE(store_matrices)
     CUBIST_CASE(register_reallocation)
     CUBIST_CASE(early_start)
+    CUBIST_CASE(f16_arithmetic)
+    CUBIST_CASE(bf16_arithmetic)
   }
 #undef CUBIST_CASE
   return nullptr;
