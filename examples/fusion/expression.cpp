@@ -23,7 +23,7 @@ constexpr Operation binary(std::string_view name, Function /*function*/) {
           [](double a, double b) -> double { return Function{}(a, b); }};
 }
 
-// The host's versions. Those for device values are found through their arguments.
+// The host's versions. Those for device values are found by argument-dependent lookup.
 using std::cos, std::erf, std::exp, std::fabs, std::log, std::pow, std::sin, std::sqrt, std::tanh;
 double min(double a, double b) { return a < b || std::isnan(a) ? a : b; }
 double max(double a, double b) { return a > b || std::isnan(a) ? a : b; }

@@ -35,7 +35,7 @@ struct Expression {
 };
 
 /// Reads names, numbers, `+ - * /`, brackets and the functions among `operations()`.
-/// Throws `std::invalid_argument`, with a message that points at the fault.
+/// Throws `std::invalid_argument`, with a message that points at the syntax error.
 Expression parse(std::string_view text);
 
 /// Runs the steps on any kind of value: `leaf(step)` gives that of an input or a constant, and

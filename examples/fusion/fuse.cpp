@@ -11,7 +11,7 @@ namespace {
 using namespace cubist;
 
 // The interpreter runs while the kernel is recorded. Its loop, its stack and its calls through
-// pointers leave no trace: the device sees only the loads, the arithmetic and the store.
+// pointers are all comptime: the fused kernel has only the loads, the arithmetic and the store.
 void fused(Comptime<std::vector<Step>> steps, std::vector<Slice<const Lanes>> inputs,
            Slice<Lanes> out) {
   const Index i = absolute_pos();
@@ -44,7 +44,7 @@ void fuse(const Device& device, const Expression& expression, std::span<const Bu
     launch<fused>(device, cover(count / width), expression.steps, parts,
                   out.subbuffer(first, count).vectorized(width));
   };
-  // A GPU needs 16-byte loads to fill its bus. On a CPU the units themselves are the lanes.
+  // A GPU needs 16-byte loads for full bandwidth. On a CPU, the units already fill the SIMD lanes.
   const int width = device.properties().is_gpu ? 4 : 1;
   const std::size_t left_over = out.size() % width;
   run(0, out.size() - left_over, width);

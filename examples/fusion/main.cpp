@@ -17,9 +17,9 @@
 namespace fusion {
 namespace {
 
-constexpr std::size_t element_count = 100'003;  // not whole vectors, nor whole cubes
+constexpr std::size_t element_count = 100'003;  // leaves a partial vector and a partial cube
 
-/// An exact result, and how far from it one that was computed in floats may be.
+/// A reference result, with an error bound for computing it in floats.
 struct Estimate {
   double value;
   double error = 0;
@@ -46,7 +46,7 @@ Estimate estimate(const Operation& operation, Estimate a, Estimate b) {
   return {value, spread + (value == 0 ? 0 : allowed_ulps * ulp)};
 }
 
-/// Throws at a wrong element. Gives how many could be judged: cancellation can spoil the others.
+/// Throws at a wrong element. Returns how many were checked; the others are ill-conditioned.
 std::size_t check(const Expression& expression, const std::vector<std::vector<float>>& inputs,
                   const std::vector<float>& results) {
   std::size_t judged = 0;

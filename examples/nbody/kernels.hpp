@@ -8,14 +8,14 @@ namespace nbody {
 
 using namespace cubist;
 
-/// x, y, z, and in a position the mass.
+/// x, y and z. A position has the mass in its fourth lane.
 using Point = Vec<F32, 4>;
 
 inline constexpr int cube_size = 128;
 /// Added to each squared distance, so that stars which meet are not flung away.
 inline constexpr float softening = 0.01F;
 
-/// A cube takes the other stars a tile at a time, so that each is read from memory once a cube.
+/// Stages the other stars through shared memory in tiles, so each cube loads each star only once.
 inline void accelerate(Slice<const Point> stars, Slice<Point> velocities, F32 seconds) {
   const FastMath fast;
   const auto tile = shared<Point>(cube_size);
@@ -45,7 +45,7 @@ inline void drift(Slice<Point> stars, Slice<const Point> velocities, F32 seconds
   if_ (i < stars.size()) stars[i] += velocities[i] * seconds;
 }
 
-/// Adds each star's light to the pixels round it. The two galaxies have a counter each.
+/// Splats each star onto nearby pixels with atomics. A pixel has one counter for each galaxy.
 inline void shine(Slice<const Point> stars, Slice<Atomic<U32>> light, I32 side) {
   const Index i = absolute_pos();
   if_ (i >= stars.size()) return;

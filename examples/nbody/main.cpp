@@ -53,7 +53,7 @@ Sky make_galaxies(std::size_t count) {
   return sky;
 }
 
-/// The device's pull on a few stars, against the same sum in doubles.
+/// Checks the device's force on a few stars against a double-precision sum on the host.
 void check_gravity(const Device& device, const Buffer<float>& stars) {
   const Buffer<float> pulls = device.zeros<float>(stars.size());
   const std::size_t count = stars.size() / 4;
@@ -80,7 +80,7 @@ void check_gravity(const Device& device, const Buffer<float>& stars) {
   }
 }
 
-/// About the z axis. Gravity cannot change it.
+/// About the z axis. Gravity conserves it.
 double angular_momentum(const Sky& sky) {
   double total = 0;
   for (std::size_t k = 0; k < sky.stars.size(); k += 4) {

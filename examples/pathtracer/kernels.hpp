@@ -1,7 +1,7 @@
 #pragma once
 
 // A path tracer for spheres under a sky. Structs, operators and helpers are plain C++; each unit's
-// path takes its own branches and ends when it does.
+// path diverges from its neighbours', with its own branches and number of bounces.
 
 #include <numbers>
 
@@ -50,7 +50,7 @@ struct Hit {
 };
 
 inline Optional<Hit> first_hit(const Scene& scene, const Ray& ray) {
-  constexpr float nearest = 1e-3F, nowhere = 1e9F;  // a ray must not hit the point that it leaves
+  constexpr float nearest = 1e-3F, nowhere = 1e9F;  // the minimum avoids self-intersection
   Hit first{nowhere, 0};
   for (const Index k : range(scene.spheres.size())) {
     const Vec<F32, 4> sphere = scene.spheres[k];
@@ -68,14 +68,14 @@ inline Optional<Hit> first_hit(const Scene& scene, const Ray& ray) {
   return first;
 }
 
-/// The direction in which light goes on. `dice` are from 0 to 1.
+/// Samples the direction of the next bounce. `dice` are uniform random numbers from 0 to 1.
 inline Triple scatter(const Triple& along, const Triple& outward, const F32& material,
                       const Vec<F32, 4>& dice) {
   const Bool enters = dot(along, outward) < 0;
   const Triple normal = outward * select(enters, 1.0F, -1.0F);
   const F32 cosine = -dot(along, normal);
   if_ (material == matte) {
-    // The normal plus a random direction falls off with the cosine, as matte light does.
+    // The normal plus a random unit vector is cosine-weighted, as Lambertian reflection is.
     const F32 z = (2 * dice[0]) - 1, turn = 2 * std::numbers::pi * dice[1],
               radius = sqrt(1 - (z * z));
     return unit((normal * 1.001F) + Triple{radius * cos(turn), radius * sin(turn), z});
@@ -110,8 +110,8 @@ inline Triple light_along(const Scene& scene, Ray ray, const U32& pixel, const U
   return {};
 }
 
-/// Adds some samples to each pixel. A launch that took all of them might outlast a driver's
-/// patience.
+/// Adds some samples to each pixel. A single launch for all samples could trigger the
+/// driver's watchdog timeout.
 inline void trace(Scene scene, Slice<Vec<F32, 4>> sums, U32 width, U32 first_sample, U32 samples) {
   const FastMath fast;
   if_ (absolute_pos() >= sums.size()) return;

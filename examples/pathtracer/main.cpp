@@ -1,4 +1,4 @@
-// Renders spheres of glass, metal and clay to a PNG, after checking that no light is made or lost.
+// Renders spheres of glass, metal and clay to a PNG, after checking that energy is conserved.
 
 #include <algorithm>
 #include <array>
@@ -63,8 +63,8 @@ Buffer<float> render(const Device& device, const Scene& scene, unsigned width, u
   return sums;
 }
 
-/// Under an even white sky, white things of any material are as bright as the sky, and black ones
-/// cover a part of it.
+/// The white furnace test: under a uniform white sky, white objects of any material are as bright
+/// as the sky. Black ones must hide part of it.
 void check_in_a_furnace(const Device& device, const Spheres& spheres) {
   const auto mean_with = [&](float whiteness) {
     std::vector<float> surfaces = spheres.surfaces;

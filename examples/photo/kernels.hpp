@@ -53,7 +53,7 @@ inline void fractal(Size size, Slice<U32> out) {
     steps += 1;
   }
 
-  // The further an orbit overshot, the earlier it really left. That smooths the bands away.
+  // A fractional escape time, from how far the orbit overshot, removes the colour bands.
   F32 overshoot = sqrt(sqrt(sqrt(x * x + y * y))) / 2 - 1;
   F32 glow = (steps - overshoot) / (steps - overshoot + 8);
   out[absolute_pos_y() * size.width + absolute_pos_x()] =
@@ -64,10 +64,10 @@ inline void fractal(Size size, Slice<U32> out) {
 
 inline constexpr int blur_radius = 2;
 inline constexpr int blur_units = 128;
-/// The pixels that one cube writes. It also reads a border of `blur_radius` around them.
+/// The pixels that one cube writes. It also reads a halo of `blur_radius` around them.
 inline constexpr int tile_width = blur_units - (2 * blur_radius);
 inline constexpr int tile_height = 8;
-/// The rows that pass through shared memory at once. With less of it, more cubes run together.
+/// The rows staged in shared memory at once. Fewer rows give higher occupancy.
 inline constexpr int band_height = 4;
 
 /// 16 times the weighted mean of `sample(0)` to `sample(4)`.
@@ -75,7 +75,7 @@ Colour binomial(auto sample) {
   return sample(0) + sample(4) + 4 * (sample(1) + sample(3)) + 6 * sample(2);
 }
 
-/// Colours in shared memory. Each channel has its own array, so neighbours load neighbouring words.
+/// Colours in shared memory, with an array for each channel to avoid bank conflicts.
 class SharedColours {
  public:
   explicit SharedColours(int count) {
@@ -92,8 +92,8 @@ class SharedColours {
   std::vector<Slice<F32>> channels_;
 };
 
-/// One tile for each cube, and one column of it for each unit. Pixels count by their alpha, so
-/// that invisible colours do not bleed out. The picture's edge continues outwards.
+/// One tile for each cube, and one column of it for each unit. Pixels are weighted by alpha, so
+/// that invisible colours do not bleed out. Coordinates are clamped to the picture's edge.
 inline void blur(Size size, Slice<const U32> in, Slice<U32> out) {
   const auto nearest = [](Index position_in_border, Index extent) {
     return min(max(position_in_border, blur_radius) - blur_radius, extent - 1);
@@ -129,7 +129,7 @@ inline void blur(Size size, Slice<const U32> in, Slice<U32> out) {
 // ---- Histogram equalisation: count the levels, rank them, and move each pixel to its rank ----
 
 inline constexpr int levels = 256;
-/// Enough that the cubes' atomics on the one histogram are rare.
+/// Large enough that atomics on the global histogram are rare.
 inline constexpr int pixels_per_histogram = 32 * levels;
 
 /// Adds the visible pixels to `histogram`. A cube has a unit for each level.

@@ -40,8 +40,8 @@ Managed* run(const Stream& stream, Managed*& given_gate, Managed*& given_up) {
 
 }  // namespace
 
-/// Sets each tensor that it takes over to null. Gives null, or a message that lasts until the
-/// thread's next call.
+/// Nulls each tensor that it takes ownership of. Returns null on success, or an error message
+/// that is valid until the thread's next call.
 extern "C" const char* cubist_swiglu(const char* device_name, void* cuda_stream, Managed** gate,
                                      Managed** up, Managed** out) {
   thread_local std::string message;
