@@ -5,6 +5,7 @@ find_package(TBB REQUIRED)
 cubist_tablegen(cubist_dialect compiler/ir/dialect.td
   ir/dialect.h.inc:dialect-decls ir/dialect.cpp.inc:dialect-defs
   ir/enums.h.inc:enum-decls ir/enums.cpp.inc:enum-defs
+  ir/interfaces.h.inc:op-interface-decls ir/interfaces.cpp.inc:op-interface-defs
   ir/types.h.inc:typedef-decls ir/types.cpp.inc:typedef-defs
   ir/ops.h.inc:op-decls ir/ops.cpp.inc:op-defs)
 
@@ -39,7 +40,7 @@ cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/profile run
 cubist_part(cubist_compiler FOLDERS compiler/ir compiler/import compiler/analysis compiler/passes
             compiler/shader compiler/shader/wgsl PRECOMPILE precompiled/mlir.hpp)
 cubist_part(cubist_backends FOLDERS compiler/llvm compiler/llvm/cpu compiler/llvm/cpu/passes
-            compiler/llvm/nvptx devices devices/check devices/cpu devices/cuda
+            compiler/llvm/simt compiler/llvm/nvptx devices devices/check devices/cpu devices/cuda
             PRECOMPILE precompiled/llvm.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)

@@ -21,6 +21,11 @@ bool is_native(const Routine& routine, const Target& target) {
   using detail::Op;
   switch (routine.op) {
     case Op::cast: return is_native_cast(routine.from, routine.to, target);
+    case Op::add:
+    case Op::sub:
+    case Op::mul:
+      return (routine.from == Element::f16 && target.has(Feature::f16_arithmetic)) ||
+             (routine.from == Element::bf16 && target.has(Feature::bf16_arithmetic));
     case Op::add_sat:
     case Op::sub_sat: return target.has(Feature::saturating_arithmetic);
     case Op::reverse_bits:

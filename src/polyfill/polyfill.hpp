@@ -2,12 +2,12 @@
 
 // The operations that not every target has an instruction for, written in the kernel language.
 //
-// The importer computes floats narrower than F32 in F32, so a routine sees only F32 and F64, and
+// Floats narrower than F32 are computed in F32, so a routine sees only F32 and F64, and
 // the integer types. Every routine works on vectors of any width. It may use other routines, but
 // not in a cycle. It is recorded inside `call` and a strict scope, so it gives the same bits on
 // every device; where it wants fusion it says `fma`.
 //
-// `Op::cast` is a routine for these conversions, the importer making up the rest:
+// `Op::cast` is a routine for these conversions, from which the others are made:
 //   F32 or F64 to any integer;  E4M3, E5M2, F16 or BF16 to F32;
 //   F32, F64, I64 or U64 to E4M3, E5M2, F16, BF16 or Tf32.
 

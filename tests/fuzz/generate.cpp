@@ -67,6 +67,7 @@ class Generator : Draft {
     menu_.insert(menu_.end(), 2, Statement::declaration);
     for (auto k = dice_.below(3); k > 0; --k) add_variable(kernel_.body, dice_.percent(25));
     statements_left_ = static_cast<int>(dice_.between(4, 22));
+    repeats_left_ = dice_.percent_since(Edition::third, 6) ? 1 : 0;
     while (statements_left_ > 0) add_statement(kernel_.body, {});
     observe_from(0, false, kernel_.body);
     return std::move(kernel_);
@@ -469,8 +470,34 @@ class Generator : Draft {
                                            .in_call = true})});
   }
 
+  /// So many uses of one routine that the compiler calls it, or its rare path.
+  void add_repeated_routine(Block& block) {
+    const auto [op, uses] = dice_.pick<std::pair<Op, int>>({{Op::sin, 14},
+                                                            {Op::tan, 14},
+                                                            {Op::tgamma, 5},
+                                                            {Op::pow, 12},
+                                                            {Op::fmod, 28},
+                                                            {Op::div, 14}});
+    const Type type{make_.allowed(dice_.pick({f32, f32, f32, f64, f16})),
+                    dice_.pick({1, 1, 1, 2, 8})};
+    const Wanted wanted{type, false, 1};
+    const Node sum = declare(make_.value(wanted), false, block);
+    for (int use = 0; use < std::max(uses / type.width, 3); ++use) {
+      std::vector<Node> operands{dice_.percent(50) ? sum : make_.value(wanted)};
+      if (lanewise_operations()[static_cast<std::size_t>(op)].arity() == 2)
+        operands.push_back(make_.value(wanted));
+      const Node result = declare(lanewise(op, std::move(operands)), false, block);
+      if (dice_.percent(30)) block.push_back(assignment(sum, lanewise(Op::add, {sum, result})));
+    }
+  }
+
   void add_statement(Block& block, Context context) {
     context.uniform &= !some_have_returned_;
+    if (repeats_left_ > 0 && dice_.percent(15)) {
+      --repeats_left_;
+      if (dice_.percent(65)) return add_repeated_routine(block);
+      for (int use = 0; use < 12; ++use) add_atomic(block);
+    }
     const bool may_nest = --statements_left_ > 0 && context.nesting < max_nesting;
     Statement statement = dice_.pick(menu_);
     if (statement == Statement::loop && context.loops >= 2) statement = Statement::branch;
@@ -496,6 +523,7 @@ class Generator : Draft {
   std::vector<Statement> menu_;
   std::uint64_t shared_bytes_ = 0;
   int statements_left_ = 0;
+  int repeats_left_ = 0;
   bool some_have_returned_ = false;
 };
 

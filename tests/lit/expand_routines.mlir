@@ -1,4 +1,4 @@
-// RUN: cubist-opt --expand-routines --promote-locals --simplify %s | FileCheck %s
+// RUN: cubist-opt --expand-routines --inline-calls --simplify %s | FileCheck %s
 
 // CHECK-LABEL: @expanded
 // CHECK-NOT: cubist.routine

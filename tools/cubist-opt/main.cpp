@@ -9,6 +9,7 @@
 
 #include "compiler/llvm/cpu/passes/arrange.hpp"
 #include "compiler/llvm/nvptx/target.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/shader/shader_passes.hpp"
 
@@ -22,11 +23,12 @@ struct Entry {
   Run run;
 };
 
-class FunctionPass : public mlir::PassWrapper<FunctionPass, mlir::OperationPass<ir::Kernel>> {
+/// Runs on each kernel in turn. It is a module's pass, since some add functions.
+class KernelPass : public mlir::PassWrapper<KernelPass, mlir::OperationPass<mlir::ModuleOp>> {
  public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FunctionPass)
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KernelPass)
 
-  explicit FunctionPass(Entry entry) : entry_(entry) {}
+  explicit KernelPass(Entry entry) : entry_(entry) {}
   [[nodiscard]] llvm::StringRef getArgument() const override { return entry_.flag; }
   void getDependentDialects(mlir::DialectRegistry& registry) const override {
     ir::register_dialects(registry);
@@ -34,7 +36,10 @@ class FunctionPass : public mlir::PassWrapper<FunctionPass, mlir::OperationPass<
 
  protected:
   void runOnOperation() override {
-    if (failed(entry_.run(getOperation()))) signalPassFailure();
+    for (const ir::Kernel kernel : llvm::filter_to_vector(
+             getOperation().getOps<ir::Kernel>(), [](ir::Kernel op) { return op.isPublic(); })) {
+      if (failed(entry_.run(kernel))) signalPassFailure();
+    }
   }
 
  private:
@@ -64,6 +69,17 @@ bool is_on_integers(ir::AtomicOp atomic) { return atomic.getType().isInteger(); 
 
 constexpr std::array entries{
     Entry{"expand-routines", on_gpu<passes::expand_routines>},
+    Entry{"inline-calls", always<passes::inline_calls>},
+    Entry{"lower-narrow-floats",
+          [](ir::Kernel kernel) {
+            passes::lower_narrow_floats(kernel, shader_target());
+            return mlir::success();
+          }},
+    Entry{"lower-narrow-floats-for-hopper",
+          [](ir::Kernel kernel) {
+            passes::lower_narrow_floats(kernel, cuda::describe_gpu(90, 0).target);
+            return mlir::success();
+          }},
     Entry{"promote-locals", always<passes::promote_locals>},
     Entry{"verify-barriers", passes::verify_barriers},
     Entry{"place-arrays", on_gpu<passes::place_arrays>},
@@ -113,7 +129,7 @@ constexpr std::array entries{
 
 int main(int argc, char** argv) {
   for (const cubist::Entry& entry : cubist::entries) {
-    mlir::registerPass([entry] { return std::make_unique<cubist::FunctionPass>(entry); });
+    mlir::registerPass([entry] { return std::make_unique<cubist::KernelPass>(entry); });
   }
   mlir::DialectRegistry registry;
   cubist::ir::register_dialects(registry);

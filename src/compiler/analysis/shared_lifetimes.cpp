@@ -42,14 +42,6 @@ mlir::Operation* outermost_loop_or_self(mlir::Operation* op) {
   return found;
 }
 
-/// Whether the operation may touch its array after the cube has passed a barrier, or from outside
-/// it.
-bool outlasts_barriers(mlir::Operation* user) {
-  return llvm::isa<ir::CopyAsyncOp, ir::InitBarriersOp, ir::LoadBoxOp, ir::StoreBoxOp,
-                   ir::WarpgroupMultiplyOp, ir::RemoteLoadOp, ir::RemoteStoreOp, ir::InlinePtxOp>(
-      user);
-}
-
 }  // namespace
 
 std::vector<SharedLifetime> find_shared_lifetimes(ir::Kernel kernel) {
@@ -61,7 +53,7 @@ std::vector<SharedLifetime> find_shared_lifetimes(ir::Kernel kernel) {
     if (array->use_empty()) continue;
     Span used;
     for (mlir::Operation* user : array->getUsers()) {
-      const Span span = outlasts_barriers(user)
+      const Span span = ir::facts_of(user).is_asynchronous
                             ? numbering.span_of(&kernel.front())
                             : numbering.spans.lookup(outermost_loop_or_self(user));
       used = {std::min(used.first, span.first), std::max(used.last, span.last)};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include <llvm/ADT/TypeSwitch.h>
 #include <mlir/Analysis/DataFlow/DeadCodeAnalysis.h>
 #include <mlir/Analysis/DataFlow/SparseAnalysis.h>
 #include <mlir/Analysis/DataFlow/Utils.h>
@@ -51,12 +50,20 @@ std::uint64_t run_length(mlir::Operation* op) {
   return (predicate == ult || predicate == uge) && *constant > 0 ? divisor * *constant : 1;
 }
 
+/// Any units may call a function, with any operands.
+Level level_at_entry(ir::Function function) {
+  return function.isPublic() ? Level::device : Level::none;
+}
+
 class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice> {
  public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Propagation)
 
-  Propagation(mlir::DataFlowSolver& solver, const BufferAccess& access, unsigned plane_size)
-      : SparseForwardDataFlowAnalysis(solver), access_(access), plane_size_(plane_size) {}
+  Propagation(mlir::DataFlowSolver& solver, const BufferAccess& access, ir::Function function)
+      : SparseForwardDataFlowAnalysis(solver),
+        access_(access),
+        plane_size_(ir::plane_size_of(function)),
+        of_arguments_(level_at_entry(function)) {}
 
   mlir::LogicalResult initialize(mlir::Operation* top) override {
     if (failed(SparseForwardDataFlowAnalysis::initialize(top))) return mlir::failure();
@@ -96,7 +103,7 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
     }
   }
 
-  void setToEntryState(Lattice* argument) override { weaken(argument, {Level::device}); }
+  void setToEntryState(Lattice* argument) override { weaken(argument, {of_arguments_}); }
 
  private:
   void weaken(Lattice* lattice, Agreement agreement) {
@@ -119,28 +126,14 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
     if (const std::uint64_t run = run_length(op); run > 1 && run % plane_size_ == 0) {
       return run % ir::warpgroup_size == 0 ? Level::warpgroup : Level::plane;
     }
-    return llvm::TypeSwitch<mlir::Operation*, Level>(op)
-        .Case([](ir::PositionOp position) {
-          if (position.getWhich() == ir::Coordinate::unit) return Level::none;
-          return position.getWhich() <= ir::Coordinate::cube_z ? Level::cube : Level::device;
-        })
-        .Case([&](ir::LoadOp load) {
-          if (ir::space_of(load.getMemory()) == ir::Space::local) return Level::none;
-          // Units that read one element together see one value, or else they race.
-          return access_.is_invariant(load.getMemory()) ? common : std::min(common, Level::plane);
-        })
-        .Case([&](ir::RemoteLoadOp) { return std::min(common, Level::plane); })
-        .Case<ir::AtomicOp, ir::CompareExchangeOp, ir::ScanOp, ir::InlinePtxOp>(
-            [](auto) { return Level::none; })
-        .Case<ir::MatrixLoadOp, ir::MatrixMultiplyOp>([](auto) { return Level::none; })
-        .Case<ir::BallotOp, ir::ReduceOp>([](auto) { return Level::plane; })
-        .Case([&](ir::AssumeUniformOp promise) { return std::max(common, promise.getLevel()); })
-        .Case([](ir::EachPlaneOp) { return Level::cube; })
-        .Default(common);
+    auto load = llvm::dyn_cast<ir::LoadOp>(op);
+    if (load && access_.is_invariant(load.getMemory())) return common;
+    return ir::facts_of(op).uniformity.given(common);
   }
 
   const BufferAccess& access_;
   unsigned plane_size_;
+  Level of_arguments_;
 };
 
 }  // namespace
@@ -170,7 +163,8 @@ llvm::SmallVector<mlir::Value, 3> controls_of(mlir::Operation* op) {
 Uniformity::Uniformity(ir::Kernel kernel)
     : access_(kernel), solver_(mlir::DataFlowConfig().setInterprocedural(false)) {
   mlir::dataflow::loadBaselineAnalyses(solver_);
-  solver_.load<Propagation>(access_, ir::plane_size_of(kernel));
+  solver_.load<Propagation>(access_, kernel);
+  blocks_[&kernel.front()] = level_at_entry(kernel);
   (void)solver_.initializeAndRun(kernel);  // none of the three analyses can fail on a kernel
   kernel.walk<mlir::WalkOrder::PreOrder>([&](mlir::Block* block) {
     const auto* executable =

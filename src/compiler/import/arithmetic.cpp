@@ -145,38 +145,16 @@ Value integer_operation(Builder& b, Op op, Element element, mlir::ValueRange in)
   }
 }
 
+/// Tf32 among them, though the IR holds it as an `f32`.
 bool is_narrow_float(Element element) {
-  return element >= Element::e4m3 && element <= Element::tf32;
+  using cubist::detail::format_of;
+  return Type{element}.is_float() && format_of(element).digits() < format_of(Element::f32).digits();
 }
 
 Value integer_to_float(Builder& b, Value value, Element from, Element to) {
   if (Type{from}.is_signed_integer())
     return b.make<arith::SIToFPOp>(shaped_like(b, value, to), value);
   return b.make<arith::UIToFPOp>(shaped_like(b, value, to), value);
-}
-
-/// A 32-bit integer that F32 holds exactly, and that rounds to a narrow float as `x` does: a large
-/// one loses its low byte, and has the next bit set if that was not 0.
-Value rounded_to_odd(Builder& b, Value x, bool is_signed) {
-  const auto number = [&](Bits bits) { return b.constant_like(x, bits); };
-  constexpr Bits exact = Bits{1} << 24U;
-  const Value is_exact =
-      is_signed
-          ? b.compare(Predicate::ult, b.make<arith::AddIOp>(x, number(exact)), number(2 * exact))
-          : b.compare(Predicate::ult, x, number(exact));
-  const Value carry = b.make<arith::AddIOp>(b.make<arith::AndIOp>(x, number(0xFF)), number(0xFF));
-  return b.select(is_exact, x,
-                  b.make<arith::AndIOp>(b.make<arith::OrIOp>(x, carry), number(0xFFFF'FF00)));
-}
-
-/// Rounds only once, and needs no type that is wider than the value.
-Value to_narrow_float(Builder& b, Value value, Element from, Element to) {
-  if (!Type{from}.is_float() && width_of(value) < 64) {
-    if (width_of(value) == 32) value = rounded_to_odd(b, value, Type{from}.is_signed_integer());
-    return routine(b, Op::cast, Element::f32, to, 0,
-                   integer_to_float(b, value, from, Element::f32));
-  }
-  return routine(b, Op::cast, from, to, 0, value);
 }
 
 }  // namespace
@@ -188,13 +166,12 @@ Element computed_as(Element element, unsigned index_bits) {
 
 Value build_cast(Builder& builder, Value value, Element from, Element to) {
   if (from == to) return value;
-  if (Type{from}.is_float() && width_of(value) < 32)
-    value = routine(builder, Op::cast, from, Element::f32, 0, value);
   const unsigned index_bits = index_bits_of(builder.kernel());
-  from = computed_as(from, index_bits);
-  if (is_narrow_float(to)) return to_narrow_float(builder, value, from, to);
-  to = computed_as(to, index_bits);
+  if (!narrow_float_of(value.getType())) from = computed_as(from, index_bits);
+  if (!is_narrow_float(to)) to = computed_as(to, index_bits);
   if (from == to) return value;
+  if (is_narrow_float(from) || is_narrow_float(to))
+    return routine(builder, Op::cast, from, to, 0, value);
 
   if (to == Element::boolean)
     return build_lanewise(builder, Op::ne, from, 0, {value, builder.constant_like(value, 0)});
@@ -213,24 +190,13 @@ Value build_lanewise(Builder& builder, Op op, Element element, std::uint8_t rela
                      mlir::ValueRange operands) {
   const Element computed = computed_as(element, index_bits_of(builder.kernel()));
   if (!Type{element}.is_float()) return integer_operation(builder, op, computed, operands);
-  if (!is_narrow_float(element)) {
-    const Value result = float_operation(builder, op, computed, relaxations, operands);
-    if (element == Element::flex32 && width_of(result) == 32) {
-      result.getDefiningOp()->setAttr(relaxed_precision_attribute, builder.getUnitAttr());
-    }
-    return result;
-  }
-
-  // On the sign bit alone, since a round trip would saturate an infinite E5M2.
-  if (const Value x = operands[0]; width_of(x) < 32 && (op == Op::neg || op == Op::abs)) {
-    const Bits sign = Bits{1} << (width_of(x) - 1);
-    if (op == Op::neg) return builder.make<arith::XOrIOp>(x, builder.constant_like(x, sign));
-    return builder.make<arith::AndIOp>(x, builder.constant_like(x, sign - 1));
-  }
-  const auto widened = llvm::map_to_vector(
-      operands, [&](Value x) { return build_cast(builder, x, element, computed); });
-  const Value result = float_operation(builder, op, computed, relaxations, widened);
-  return width_of(result) == 1 ? result : build_cast(builder, result, computed, element);
+  const bool has_own_type = narrow_float_of(operands[0].getType()).has_value();
+  const Value result =
+      float_operation(builder, op, has_own_type ? element : computed, relaxations, operands);
+  if (has_own_type || width_of(result) == 1) return result;
+  if (element == Element::flex32)
+    result.getDefiningOp()->setAttr(relaxed_precision_attribute, builder.getUnitAttr());
+  return build_cast(builder, result, computed, element);
 }
 
 }  // namespace cubist::ir

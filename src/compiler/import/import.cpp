@@ -5,18 +5,18 @@
 
 namespace cubist::ir {
 
-mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace::Record& record,
-                                        const Target& target) {
+Kernel import_kernel(mlir::ModuleOp module, const trace::Record& record, const Target& target) {
+  mlir::MLIRContext& context = *module.getContext();
   const trace::Signature& signature = record.signature;
   mlir::Builder attributes(&context);
   llvm::SmallVector<mlir::Type> types(signature.buffers.size(),
                                       MemoryType::get(&context, Space::global));
   for (const Type scalar : signature.scalars)
     types.push_back(to_ir(&context, scalar, signature.index_bits));
-  mlir::OwningOpRef<Kernel> owner = Kernel::create(attributes.getUnknownLoc(), signature.name,
-                                                   attributes.getFunctionType(types, {}));
+  auto kernel = Kernel::create(attributes.getUnknownLoc(), signature.name,
+                               attributes.getFunctionType(types, {}));
+  module.push_back(kernel);
 
-  Kernel kernel = *owner;
   const auto number = [&](std::uint64_t value) {
     return attributes.getI64IntegerAttr(static_cast<std::int64_t>(value));
   };
@@ -35,14 +35,24 @@ mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace:
   Operations operations(builder, record, kernel.getArguments().drop_front(signature.buffers.size()),
                         &target);
   Control(builder, record, operations).import_all();
-  return owner;
+  return kernel;
 }
 
-mlir::Value import_routine(Builder& builder, const trace::Record& record,
-                           mlir::ValueRange arguments) {
-  Operations operations(builder, record, arguments, nullptr);
+Function import_routine(Function caller, const trace::Record& record,
+                        llvm::ArrayRef<Type> operands) {
+  const auto types = llvm::map_to_vector(operands, [&](Type type) {
+    return to_ir(caller.getContext(), type, record.signature.index_bits);
+  });
+  Function function = add_function(caller, record.signature.name, types, {});
+  Builder builder(function);
+  builder.setInsertionPointToStart(&function.front());
+  auto exit = builder.make<mlir::func::ReturnOp>();
+  builder.setInsertionPoint(exit);
+  Operations operations(builder, record, function.getArguments(), nullptr);
   Control(builder, record, operations).import_all();
-  return operations.output();
+  exit->setOperands(operations.output());
+  update_signature(function);
+  return function;
 }
 
 }  // namespace cubist::ir

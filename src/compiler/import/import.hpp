@@ -9,11 +9,11 @@
 
 namespace cubist::ir {
 
-mlir::OwningOpRef<Kernel> import_kernel(mlir::MLIRContext& context, const trace::Record& record,
-                                        const Target& target);
+/// Adds the kernel to the module.
+Kernel import_kernel(mlir::ModuleOp module, const trace::Record& record, const Target& target);
 
-/// Builds a routine's body at the builder's position and location, and gives its output.
-mlir::Value import_routine(Builder& builder, const trace::Record& record,
-                           mlir::ValueRange arguments);
+/// Adds a function before `caller` that gives the record's output for operands of these types.
+Function import_routine(Function caller, const trace::Record& record,
+                        llvm::ArrayRef<Type> operands);
 
 }  // namespace cubist::ir

@@ -15,8 +15,7 @@ namespace cubist::ir {
 /// Imports the operations that hold no block, and knows what each id of the record stands for.
 class Operations {
  public:
-  /// `arguments` are the scalars, or a routine's operands. A routine has no target, and keeps the
-  /// builder's location.
+  /// `arguments` are the scalars, or a routine's operands. A routine has no target and no lines.
   Operations(Builder& builder, const trace::Record& record, mlir::ValueRange arguments,
              const Target* target);
 

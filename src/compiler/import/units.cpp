@@ -90,7 +90,10 @@ Value map_words(Builder& b, Value value, bool is_signed,
                 llvm::function_ref<Value(Value)> function) {
   const unsigned bits = width_of(value);
   if (bits >= 32) return b.map_lanes(value, function);
-  return b.resize(b.map_lanes(b.resize(value, 32, is_signed), function), bits);
+  const mlir::Type type = value.getType();
+  const Value narrow = b.reinterpret(value, with_lanes(b.getIntegerType(bits), lanes_of(type)));
+  return b.reinterpret(b.resize(b.map_lanes(b.resize(narrow, 32, is_signed), function), bits),
+                       type);
 }
 
 Value any_or_all(Builder& b, Value condition, bool is_any) {

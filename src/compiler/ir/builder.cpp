@@ -12,6 +12,12 @@ mlir::Value Builder::constant(mlir::Type type, std::uint64_t bits) {
   return known;
 }
 
+mlir::Value Builder::constant(mlir::TypedAttr value) {
+  const llvm::SmallVector<Bits> lanes = bits_of(value);
+  if (llvm::all_equal(lanes)) return constant(value.getType(), lanes.front());
+  return make_at_entry<arith::ConstantOp>(value);
+}
+
 mlir::Value Builder::compare(Predicate predicate, mlir::Value a, mlir::Value b) {
   return make<arith::CmpIOp>(predicate, a, b);
 }
@@ -81,6 +87,11 @@ mlir::Value Builder::combine(Combiner kind, mlir::Value a, mlir::Value b) {
     case Combiner::load: return a;
   }
   return {};
+}
+
+CallOp Builder::call(Function function, mlir::ValueRange inputs) {
+  return make<CallOp>(function.getResultTypes(), function.getName(), inputs,
+                      llvm::none_of(inputs.getTypes(), llvm::IsaPred<MemoryType>));
 }
 
 mlir::Value Builder::append_argument(mlir::Type type) {

@@ -39,6 +39,7 @@ class Builder : public mlir::ImplicitLocOpBuilder {
 
   /// These bits in every lane.
   mlir::Value constant(mlir::Type type, std::uint64_t bits);
+  mlir::Value constant(mlir::TypedAttr value);
   mlir::Value constant_like(mlir::Value like, std::uint64_t bits) {
     return constant(like.getType(), bits);
   }
@@ -59,6 +60,9 @@ class Builder : public mlir::ImplicitLocOpBuilder {
 
   /// One step of an atomic update or of a plane's reduction.
   mlir::Value combine(Combiner kind, mlir::Value a, mlir::Value b);
+
+  /// The call is pure unless it is given memory.
+  CallOp call(Function function, mlir::ValueRange inputs);
 
   /// A new last argument of the kernel.
   mlir::Value append_argument(mlir::Type type);

@@ -10,6 +10,7 @@
 // The generated code comes after the headers that it needs.
 #include "ir/dialect.cpp.inc"
 #include "ir/enums.cpp.inc"
+#include "ir/interfaces.cpp.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ir/types.cpp.inc"
 #define GET_OP_CLASSES
@@ -55,6 +56,20 @@ mlir::LogicalResult RoutineOp::verify() {
   if (!routine_named(getCallee())) return emitOpError("names no lane-wise operation");
   if (!element_named(getFrom()) || !element_named(getTo())) return emitOpError("names no element");
   return mlir::success();
+}
+
+mlir::LogicalResult CallOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  auto callee = symbols.lookupNearestSymbolFrom<Function>(*this, getCalleeAttr());
+  if (!callee) return emitOpError("names no function");
+  if (llvm::equal(callee.getArgumentTypes(), getOperandTypes()) &&
+      llvm::equal(callee.getResultTypes(), getResultTypes())) {
+    return mlir::success();
+  }
+  return emitOpError("has other types than its function");
+}
+
+mlir::func::FuncOp CallOp::function() {
+  return mlir::SymbolTable::lookupNearestSymbolFrom<Function>(*this, getCalleeAttr());
 }
 
 trace::Op RoutineOp::opcode() { return routine_named(getCallee()).value_or(trace::Op{}); }

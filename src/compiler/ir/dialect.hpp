@@ -9,10 +9,12 @@
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/Dialect.h>
 #include <mlir/IR/OpDefinition.h>
+#include <mlir/IR/SymbolTable.h>
 #include <mlir/Interfaces/ControlFlowInterfaces.h>
 #include <mlir/Interfaces/InferTypeOpInterface.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
+#include "compiler/ir/facts.hpp"
 #include "cubist/detail/opcodes.hpp"
 #include "cubist/type.hpp"
 
@@ -29,7 +31,7 @@ void register_dialects(mlir::DialectRegistry& registry);
 }  // namespace cubist::ir
 
 #include "ir/dialect.h.inc"
-#include "ir/enums.h.inc"
+#include "ir/interfaces.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ir/types.h.inc"
 #define GET_OP_CLASSES

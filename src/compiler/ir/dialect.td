@@ -1,11 +1,13 @@
 // The cubist dialect: what a kernel needs beyond arith, math and scf.
 //
-// A kernel is a func.func whose arguments are its buffers, then its scalars. Integers are signless.
-// Floats of 8 and 16 bits are held as integers of their width, and Tf32 and Flex32 as f32.
+// A module holds one public func.func, the kernel, whose arguments are its buffers and then its
+// scalars, and the private functions that it calls. Integers are signless, and Tf32 and Flex32 are
+// f32. Floats of 8 and 16 bits have their own types until `lower-narrow-floats` makes them integers.
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -42,12 +44,31 @@ def MemoryType : TypeDef<Cubist_Dialect, "Memory"> {
   let assemblyFormat = "`<` $space `>`";
 }
 
-def Lane : AnyTypeOf<[AnySignlessInteger, F32, F64]>;
+def Lane : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 def Lanes : FixedVectorOfRankAndType<[1], [Lane]>;
 def Data : AnyTypeOf<[Lane, Lanes]>;
 def PlaneWord : AnyTypeOf<[I32, I64, F32, F64]>;
 
-class Cubist_Op<string mnemonic, list<Trait> traits = []> : Op<Cubist_Dialect, mnemonic, traits>;
+def Described : OpInterface<"Described"> {
+  let cppNamespace = "::cubist::ir";
+  let methods = [InterfaceMethod<"See facts.hpp.", "::cubist::ir::Facts", "facts">];
+}
+
+def Access : OpInterface<"Access"> {
+  let cppNamespace = "::cubist::ir";
+  let description = "A load, a store or an atomic, of one element, if its guard holds.";
+  let methods = [
+    InterfaceMethod<"", "::mlir::Value", "getMemory">,
+    InterfaceMethod<"Signed, in elements.", "::mlir::Value", "getIndex">,
+    InterfaceMethod<"", "::mlir::Value", "getGuard">,
+    InterfaceMethod<"The type of the element.", "::mlir::Type", "getAccessedType", (ins), [{
+      const bool stores = $_op->getNumResults() == 0;
+      return (stores ? $_op->getOperands().back() : $_op->getResult(0)).getType();
+    }]>
+  ];
+}
+
+include "facts.td"
 
 class IsLaneOf<string lane, string vector> : TypesMatchWith<"is a lane of the vector", vector, lane,
     "::llvm::cast<::mlir::VectorType>($_self).getElementType()">;
@@ -56,21 +77,25 @@ class IsLaneOf<string lane, string vector> : TypesMatchWith<"is a lane of the ve
 // Values
 //===------------------------------------------------------------------------------------------===//
 
-def PositionOp : Cubist_Op<"position", [Pure]> {
+def PositionOp : Cubist_UnitOp<"position", [Pure]> {
   let summary = "The unit's flat position in its cube, the cube's position, or the grid's size.";
   let arguments = (ins Coordinate:$which);
   let results = (outs AnySignlessInteger:$result);
   let assemblyFormat = "$which attr-dict `:` type($result)";
+  let uniformity = [{
+    Agreement::always(getWhich() == Coordinate::unit      ? Level::none
+                      : getWhich() <= Coordinate::cube_z ? Level::cube : Level::device)
+  }];
 }
 
-def SplatOp : Cubist_Op<"splat", [Pure, IsLaneOf<"value", "result">]> {
+def SplatOp : Cubist_UnitOp<"splat", [Pure, IsLaneOf<"value", "result">]> {
   let arguments = (ins Lane:$value);
   let results = (outs Lanes:$result);
   let assemblyFormat = "$value attr-dict `:` type($result)";
   let hasFolder = 1;
 }
 
-def ExtractOp : Cubist_Op<"extract", [Pure, IsLaneOf<"result", "vector">]> {
+def ExtractOp : Cubist_UnitOp<"extract", [Pure, IsLaneOf<"result", "vector">]> {
   let summary = "One lane; 0 if the index, read as unsigned, is out of range.";
   let arguments = (ins Lanes:$vector, AnySignlessInteger:$index);
   let results = (outs Lane:$result);
@@ -78,7 +103,7 @@ def ExtractOp : Cubist_Op<"extract", [Pure, IsLaneOf<"result", "vector">]> {
   let hasFolder = 1;
 }
 
-def InsertOp : Cubist_Op<"insert",
+def InsertOp : Cubist_UnitOp<"insert",
     [Pure, IsLaneOf<"value", "vector">, AllTypesMatch<["vector", "result"]>]> {
   let summary = "The vector with one lane replaced; unchanged if the index is out of range.";
   let arguments = (ins Lane:$value, Lanes:$vector, AnySignlessInteger:$index);
@@ -88,7 +113,7 @@ def InsertOp : Cubist_Op<"insert",
   let hasFolder = 1;
 }
 
-def RepackOp : Cubist_Op<"repack", [Pure]> {
+def RepackOp : Cubist_UnitOp<"repack", [Pure]> {
   let summary = "A bit cast that changes the number of lanes. Lane 0 is in the low bits.";
   let arguments = (ins Data:$value);
   let results = (outs Data:$result);
@@ -97,20 +122,20 @@ def RepackOp : Cubist_Op<"repack", [Pure]> {
   let hasVerifier = 1;
 }
 
-def WarnOp : Cubist_Op<"warn", [MemoryEffects<[MemWrite]>]> {
+def WarnOp : Cubist_UnitOp<"warn", [MemoryEffects<[MemWrite]>]> {
   let summary = "For `check` alone: prints a warning if the condition holds in any lane.";
   let arguments = (ins Data:$condition, StrAttr:$what, StrAttr:$advice);
   let assemblyFormat = "$what $advice `if` $condition attr-dict `:` type($condition)";
 }
 
-def PoisonOp : Cubist_Op<"poison", [Pure, AllTypesMatch<["value", "result"]>]> {
+def PoisonOp : Cubist_UnitOp<"poison", [Pure, AllTypesMatch<["value", "result"]>]> {
   let summary = "For `check` alone: the value, unspecified in the lanes that break `assume_finite`.";
   let arguments = (ins Data:$value, Data:$condition);
   let results = (outs Data:$result);
   let assemblyFormat = "$value `if` $condition attr-dict `:` type($value) `,` type($condition)";
 }
 
-def RoutineOp : Cubist_Op<"routine", [Pure]> {
+def RoutineOp : Cubist_UnitOp<"routine", [Pure]> {
   let summary = "A lane-wise operation of the language that src/polyfill can expand.";
   let description = [{
     `callee` names a `detail::Op`; `from` and `to` name the `Element` of the operands and of the
@@ -123,46 +148,66 @@ def RoutineOp : Cubist_Op<"routine", [Pure]> {
   let assemblyFormat =
       "$callee `(` $inputs `)` $from `to` $to attr-dict `:` functional-type($inputs, $result)";
   let hasVerifier = 1;
-  let extraClassDeclaration = [{
+  let members = [{
     ::cubist::detail::Op opcode();
     ::cubist::Element from_element();
     ::cubist::Element to_element();
   }];
 }
 
+def CallOp : Cubist_UnitOp<"call", [
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<ConditionallySpeculatable>]> {
+  let summary = "Calls a function in which each unit works alone.";
+  let description = [{
+    The results of a pure one depend on its operands alone. Any other may access the memory that it
+    is given, which must be the same in every call of the function.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs, UnitAttr:$is_pure);
+  let results = (outs Variadic<Data>:$outputs);
+  let assemblyFormat = [{
+    (`pure` $is_pure^)? $callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)
+  }];
+  let uniformity = "getIsPure() ? Agreement::of_operands() : Agreement{}";
+  let is_atomic = "!getIsPure()";
+  let orders_buffers = "!getIsPure()";
+  let members = "::mlir::func::FuncOp function();";
+}
+
 //===------------------------------------------------------------------------------------------===//
 // Memory
 //===------------------------------------------------------------------------------------------===//
 
-def LengthOp : Cubist_Op<"length", [Pure]> {
+def LengthOp : Cubist_UnitOp<"length", [Pure]> {
   let summary = "The number of elements in a buffer argument, counted in the parameter's type.";
   let arguments = (ins MemoryType:$memory);
   let results = (outs AnySignlessInteger:$result);
   let assemblyFormat = "$memory attr-dict `:` type($memory) `->` type($result)";
 }
 
-def SharedOp : Cubist_Op<"shared"> {
+def SharedOp : Cubist_UnitOp<"shared"> {
   let summary = "A cube's array. It stands in the entry block; `place-arrays` sets its offset.";
   let arguments = (ins I64Attr:$bytes, I64Attr:$alignment, OptionalAttr<I64Attr>:$offset);
   let results = (outs Res<MemoryType, "", [MemAlloc]>:$result);
   let assemblyFormat = "$bytes `align` $alignment (`at` $offset^)? attr-dict `:` type($result)";
 }
 
-def LocalOp : Cubist_Op<"local"> {
+def LocalOp : Cubist_UnitOp<"local"> {
   let summary = "A unit's own array or variable. It is zeroed here, and accessed only as `element`.";
   let arguments = (ins I64Attr:$count, TypeAttrOf<Data>:$element, UnitAttr:$unzeroed);
   let results = (outs Res<MemoryType, "", [MemAlloc]>:$result);
   let assemblyFormat = "$count `of` $element attr-dict `:` type($result)";
 }
 
-def TableOp : Cubist_Op<"table", [Pure]> {
+def TableOp : Cubist_UnitOp<"table", [Pure]> {
   let summary = "A constant array, as its bytes. It stands in the entry block.";
   let arguments = (ins DenseI8ArrayAttr:$bytes);
   let results = (outs MemoryType:$result);
   let assemblyFormat = "$bytes attr-dict `:` type($result)";
 }
 
-def InBoundsOp : Cubist_Op<"in_bounds", [Pure]> {
+def InBoundsOp : Cubist_UnitOp<"in_bounds", [Pure]> {
   let summary = "`index < length`, unsigned, for an access that the user wrote.";
   let description = [{
     It is made even for an unchecked launch, where nothing uses it, so that `check` can see it.
@@ -173,7 +218,7 @@ def InBoundsOp : Cubist_Op<"in_bounds", [Pure]> {
   let assemblyFormat = "$index `,` $length attr-dict `:` type($index) `,` type($length)";
 }
 
-def ExpectAlignedOp : Cubist_Op<"expect_aligned", [Pure]> {
+def ExpectAlignedOp : Cubist_UnitOp<"expect_aligned", [Pure]> {
   let summary = "Marks for `check` that a slice is reinterpreted from this offset in bytes.";
   let description = [{
     With `is_checked`, the offset is that of an access that cannot be split, and every device
@@ -190,14 +235,17 @@ class AccessFormat<string before, string after> {
   string text = before # " $memory `[` $index `:` type($index) `]` `if` $guard " # after;
 }
 
-def LoadOp : Cubist_Op<"load"> {
+def LoadOp : Cubist_UnitOp<"load", [Access]> {
   let arguments = (ins Arg<MemoryType, "", [MemRead]>:$memory, AnySignlessInteger:$index, I1:$guard);
   let results = (outs Data:$result);
   let assemblyFormat = AccessFormat<"", "attr-dict `:` type($memory) `,` type($result)">.text;
   let hasFolder = 1;
+  // Units that read one element together see one value, or else they race.
+  let uniformity = "Agreement::up_to(is_local() ? Level::none : Level::plane)";
+  let members = "bool is_local() { return getMemory().getType().getSpace() == Space::local; }";
 }
 
-def StoreOp : Cubist_Op<"store"> {
+def StoreOp : Cubist_UnitOp<"store", [Access]> {
   let arguments = (ins Arg<MemoryType, "", [MemWrite]>:$memory, AnySignlessInteger:$index,
                        I1:$guard, Data:$value);
   let assemblyFormat = AccessFormat<"$value `,` ",
@@ -205,16 +253,25 @@ def StoreOp : Cubist_Op<"store"> {
   let hasCanonicalizeMethod = 1;
 }
 
-def AtomicOp : Cubist_Op<"atomic", [AllTypesMatch<["value", "result"]>]> {
+class Cubist_AtomicOp<string mnemonic, list<Trait> traits>
+    : Cubist_UnitOp<mnemonic, traits # [Access]> {
+  let uniformity = "Agreement::always(Level::none)";
+  let is_atomic = "true";
+  let orders_buffers = "getOrder() != Order::relaxed";
+  let origin = "atomic";
+}
+
+def AtomicOp : Cubist_AtomicOp<"atomic",
+    [AllTypesMatch<["value", "result"]>, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Gives the earlier value; for `store`, 0. `load` ignores `value`.";
-  let arguments = (ins Arg<MemoryType, "", [MemRead, MemWrite]>:$memory, AnySignlessInteger:$index,
-                       I1:$guard, PlaneWord:$value, Combiner:$kind, Order:$order, SyncScope:$scope);
+  let arguments = (ins MemoryType:$memory, AnySignlessInteger:$index, I1:$guard,
+                       PlaneWord:$value, Combiner:$kind, Order:$order, SyncScope:$scope);
   let results = (outs PlaneWord:$result);
   let assemblyFormat = AccessFormat<"$kind $value `,` ",
       "$order $scope attr-dict `:` type($memory) `,` type($value)">.text;
 }
 
-def CompareExchangeOp : Cubist_Op<"compare_exchange",
+def CompareExchangeOp : Cubist_AtomicOp<"compare_exchange",
     [AllTypesMatch<["expected", "desired", "result"]>]> {
   let summary = "Strong. Gives the earlier value.";
   let arguments = (ins Arg<MemoryType, "", [MemRead, MemWrite]>:$memory, AnySignlessInteger:$index,
@@ -231,16 +288,26 @@ def CompareExchangeOp : Cubist_Op<"compare_exchange",
 
 def PlaneState : Resource<"::cubist::ir::PlaneState">;
 class Cubist_PlaneOp<string mnemonic, list<Trait> traits = []>
-    : Cubist_Op<mnemonic, traits # [MemoryEffects<[MemWrite<PlaneState>]>]>;
-
-def FenceOp : Cubist_Op<"fence", [MemoryEffects<[MemRead, MemWrite]>]> {
-  let arguments = (ins Order:$order, SyncScope:$scope);
-  let assemblyFormat = "$order $scope attr-dict";
+    : Cubist_UnitOp<mnemonic, traits # [MemoryEffects<[MemWrite<PlaneState>]>]> {
+  let involves_plane = "true";
+  let origin = "plane operation";
 }
 
-def BarrierOp : Cubist_Op<"barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
+def FenceOp : Cubist_UnitOp<"fence", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let arguments = (ins Order:$order, SyncScope:$scope);
+  let assemblyFormat = "$order $scope attr-dict";
+  let orders_buffers = "getOrder() != Order::relaxed";
+}
+
+def BarrierOp : Cubist_UnitOp<"barrier", [MemoryEffects<[MemRead, MemWrite]>]> {
   let arguments = (ins BarrierKind:$kind);
   let assemblyFormat = "$kind attr-dict";
+  let convergence = [{
+    {getKind() == BarrierKind::plane ? Level::none : Level::cube,
+     getKind() == BarrierKind::storage ? "sync_storage()" : "sync_cube()"}
+  }];
+  let involves_plane = "getKind() == BarrierKind::plane";
+  let orders_buffers = "getKind() != BarrierKind::cube";
 }
 
 def AssumeUniformOp : Cubist_PlaneOp<"assume_uniform", [AllTypesMatch<["value", "result"]>]> {
@@ -248,12 +315,16 @@ def AssumeUniformOp : Cubist_PlaneOp<"assume_uniform", [AllTypesMatch<["value", 
   let arguments = (ins Data:$value, Level:$level);
   let results = (outs Data:$result);
   let assemblyFormat = "$level $value attr-dict `:` type($value)";
+  let uniformity = "{getLevel(), Level::device}";
+  let convergence = [{ {getLevel() == Level::cube ? Level::cube : Level::none, "assume_uniform()"} }];
+  let involves_plane = "false";
 }
 
 def BallotOp : Cubist_PlaneOp<"ballot"> {
   let arguments = (ins I1:$condition);
   let results = (outs I64:$result);
   let assemblyFormat = "$condition attr-dict";
+  let uniformity = "Agreement::always(Level::plane)";
 }
 
 def ShuffleOp : Cubist_PlaneOp<"shuffle", [AllTypesMatch<["value", "result"]>]> {
@@ -273,6 +344,7 @@ def ReduceOp : Cubist_PlaneOp<"reduce", [AllTypesMatch<["value", "result"]>]> {
   let arguments = (ins PlaneWord:$value, Combiner:$kind);
   let results = (outs PlaneWord:$result);
   let assemblyFormat = "$kind $value attr-dict `:` type($value)";
+  let uniformity = "Agreement::always(Level::plane)";
 }
 
 def ScanOp : Cubist_PlaneOp<"scan", [AllTypesMatch<["value", "result"]>]> {
@@ -284,9 +356,11 @@ def ScanOp : Cubist_PlaneOp<"scan", [AllTypesMatch<["value", "result"]>]> {
   let arguments = (ins PlaneWord:$value, Combiner:$kind, UnitAttr:$exclusive);
   let results = (outs PlaneWord:$result);
   let assemblyFormat = "(`exclusive` $exclusive^)? $kind $value attr-dict `:` type($value)";
+  let uniformity = "Agreement::always(Level::none)";
 }
 
-def EachPlaneOp : Cubist_Op<"each_plane", [RecursiveMemoryEffects, SingleBlock, NoRegionArguments]> {
+def EachPlaneOp : Cubist_UnitOp<"each_plane",
+    [RecursiveMemoryEffects, SingleBlock, NoRegionArguments]> {
   let summary = "Runs its body for one plane after another, on a target that has no barriers.";
   let description = [{
     Code outside it runs once for the cube. The results are the same in the whole cube.
@@ -294,9 +368,10 @@ def EachPlaneOp : Cubist_Op<"each_plane", [RecursiveMemoryEffects, SingleBlock, 
   let regions = (region SizedRegion<1>:$region);
   let results = (outs Variadic<Data>:$results);
   let assemblyFormat = "(`->` type($results)^)? $region attr-dict";
+  let uniformity = "Agreement::always(Level::cube)";
 }
 
-def YieldOp : Cubist_Op<"yield", [Pure, Terminator, HasParent<"EachPlaneOp">]> {
+def YieldOp : Cubist_UnitOp<"yield", [Pure, Terminator, HasParent<"EachPlaneOp">]> {
   let arguments = (ins Variadic<Data>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
@@ -307,7 +382,7 @@ include "plane_matrices.td"
 // Text
 //===------------------------------------------------------------------------------------------===//
 
-def PrintOp : Cubist_Op<"print", [MemoryEffects<[MemWrite]>]> {
+def PrintOp : Cubist_UnitOp<"print", [MemoryEffects<[MemWrite]>]> {
   let summary = "`elements` names the `Element` of each value. If it `fails`, the text is an error.";
   let arguments = (ins StrAttr:$format, Variadic<Data>:$values, StrArrayAttr:$elements,
                        UnitAttr:$fails);
@@ -318,6 +393,7 @@ def CommentOp : Cubist_PlaneOp<"comment"> {
   let summary = "Text for the dumped code.";
   let arguments = (ins StrAttr:$text);
   let assemblyFormat = "$text attr-dict";
+  let involves_plane = "false";
 }
 
 include "async.td"

@@ -15,7 +15,7 @@ namespace {
 
 namespace arith = mlir::arith;
 namespace math = mlir::math;
-using Function = decltype(Evaluator::function);
+using LaneFunction = decltype(Evaluator::function);
 
 Bits ones(unsigned width) { return ~Bits{0} >> (64 - width); }
 
@@ -48,7 +48,7 @@ Bits encode(std::integral auto value, unsigned width) {
 
 /// Wraps a lambda of one to three operands of type `T`.
 template <class T, class Lambda>
-Function on(Lambda /*lambda*/) {
+LaneFunction on(Lambda /*lambda*/) {
   return [](const Evaluator& self, Bits a, [[maybe_unused]] Bits b, [[maybe_unused]] Bits c) {
     const auto in = [&](Bits bits) { return decode<T>(bits, self.operand_bits); };
     if constexpr (std::is_invocable_v<Lambda, T>) {
@@ -62,7 +62,7 @@ Function on(Lambda /*lambda*/) {
 }
 
 template <class Lambda>
-Function on_floats(unsigned width, Lambda lambda) {
+LaneFunction on_floats(unsigned width, Lambda lambda) {
   return width == 32 ? on<float>(lambda) : on<double>(lambda);
 }
 
@@ -75,7 +75,7 @@ constexpr auto maximum = [](auto a, auto b) {
   return a > b || (a == b && !std::signbit(a)) ? a : b;
 };
 
-Function integer_comparison(arith::CmpIPredicate predicate) {
+LaneFunction integer_comparison(arith::CmpIPredicate predicate) {
   using enum arith::CmpIPredicate;
   switch (predicate) {
     case eq: return on<Int>([](Int a, Int b) { return a.u == b.u; });
@@ -92,7 +92,7 @@ Function integer_comparison(arith::CmpIPredicate predicate) {
   return nullptr;
 }
 
-Function float_comparison(arith::CmpFPredicate predicate, unsigned width) {
+LaneFunction float_comparison(arith::CmpFPredicate predicate, unsigned width) {
   using enum arith::CmpFPredicate;
   switch (predicate) {
     case OEQ: return on_floats(width, [](auto a, auto b) { return a == b; });
@@ -107,12 +107,12 @@ Function float_comparison(arith::CmpFPredicate predicate, unsigned width) {
 
 /// Division by 0 and overlong shifts never run, since the importer guards them; but they may stand
 /// in dead code, so they must not trap.
-Function integer_function(mlir::OpResult result) {
+LaneFunction integer_function(mlir::OpResult result) {
   using Wide = __int128;
   using UnsignedWide = unsigned __int128;
   const bool is_first = result.getResultNumber() == 0;
-  const Function multiply = on<Int>([](Int a, Int b) { return a.u * b.u; });
-  return llvm::TypeSwitch<mlir::Operation*, Function>(result.getOwner())
+  const LaneFunction multiply = on<Int>([](Int a, Int b) { return a.u * b.u; });
+  return llvm::TypeSwitch<mlir::Operation*, LaneFunction>(result.getOwner())
       .Case([](arith::AddIOp) { return on<Int>([](Int a, Int b) { return a.u + b.u; }); })
       .Case([](arith::SubIOp) { return on<Int>([](Int a, Int b) { return a.u - b.u; }); })
       .Case([&](arith::MulIOp) { return multiply; })
@@ -170,12 +170,12 @@ Function integer_function(mlir::OpResult result) {
       .Case([](arith::SelectOp) {
         return on<Int>([](Int c, Int a, Int b) { return c.u != 0 ? a.u : b.u; });
       })
-      .Default(Function{});
+      .Default(LaneFunction{});
 }
 
-Function float_function(mlir::Operation* op, unsigned width, unsigned result_width) {
+LaneFunction float_function(mlir::Operation* op, unsigned width, unsigned result_width) {
   const bool gives_f32 = result_width == 32;
-  return llvm::TypeSwitch<mlir::Operation*, Function>(op)
+  return llvm::TypeSwitch<mlir::Operation*, LaneFunction>(op)
       .Case([&](arith::AddFOp) { return on_floats(width, [](auto a, auto b) { return a + b; }); })
       .Case([&](arith::SubFOp) { return on_floats(width, [](auto a, auto b) { return a - b; }); })
       .Case([&](arith::MulFOp) { return on_floats(width, [](auto a, auto b) { return a * b; }); })
@@ -209,10 +209,10 @@ Function float_function(mlir::Operation* op, unsigned width, unsigned result_wid
         return gives_f32 ? on<Int>([](Int a) { return static_cast<float>(a.u); })
                          : on<Int>([](Int a) { return static_cast<double>(a.u); });
       })
-      .Default(Function{});
+      .Default(LaneFunction{});
 }
 
-Function combining_function(Combiner kind, bool is_float, unsigned width) {
+LaneFunction combining_function(Combiner kind, bool is_float, unsigned width) {
   switch (kind) {
     case Combiner::add:
       return is_float ? on_floats(width, [](auto a, auto b) { return a + b; })
@@ -251,7 +251,7 @@ std::optional<Evaluator> evaluator_for(mlir::OpResult result) {
   }
   const unsigned operand_bits = width_of(op->getOperands().back().getType());
   const unsigned result_bits = width_of(result.getType());
-  Function function = integer_function(result);
+  LaneFunction function = integer_function(result);
   if (function == nullptr) function = float_function(op, operand_bits, result_bits);
   if (function == nullptr) return std::nullopt;
   return Evaluator{function, operand_bits, result_bits};

@@ -1,5 +1,7 @@
 #include "compiler/ir/kernel.hpp"
 
+#include <utility>
+
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
@@ -19,7 +21,49 @@ mlir::Attribute attribute_of(mlir::BlockArgument buffer, llvm::StringRef name) {
       .getArgAttr(buffer.getArgNumber(), name);
 }
 
+bool has_format(mlir::FloatType type, const cubist::detail::FloatFormat& format) {
+  return std::cmp_equal(type.getWidth(), format.magnitude_bits() + 1) &&
+         std::cmp_equal(type.getFPMantissaWidth(), format.digits());
+}
+
+template <class... Candidates>
+mlir::Type first_with(mlir::MLIRContext* context, const cubist::detail::FloatFormat& format) {
+  mlir::FloatType type;
+  const bool found = (has_format(type = Candidates::get(context), format) || ...);
+  return found ? type : nullptr;
+}
+
+mlir::Type float_type(mlir::MLIRContext* context, const cubist::detail::FloatFormat& format) {
+  return first_with<mlir::Float32Type, mlir::Float64Type, mlir::Float16Type, mlir::BFloat16Type,
+                    mlir::Float8E4M3FNType, mlir::Float8E5M2Type>(context, format);
+}
+
 }  // namespace
+
+llvm::SmallVector<Function> functions_of(Kernel kernel) {
+  return llvm::to_vector(kernel->getBlock()->getOps<Function>());
+}
+
+Function add_function(Function caller, const llvm::Twine& name, mlir::TypeRange arguments,
+                      mlir::TypeRange results) {
+  auto function =
+      Function::create(mlir::UnknownLoc::get(caller.getContext()), name.str(),
+                       mlir::FunctionType::get(caller.getContext(), arguments, results));
+  function.setPrivate();
+  function.addEntryBlock();
+  for (const llvm::StringRef shape :
+       {units_attribute, plane_size_attribute, index_bits_attribute}) {
+    if (const mlir::Attribute value = caller->getAttr(shape)) function->setAttr(shape, value);
+  }
+  mlir::SymbolTable(caller->getParentOp()).insert(function, caller->getIterator());
+  return function;
+}
+
+void update_signature(Function function) {
+  mlir::Block& body = function.front();
+  function.setFunctionType(mlir::FunctionType::get(function.getContext(), body.getArgumentTypes(),
+                                                   body.getTerminator()->getOperandTypes()));
+}
 
 unsigned units_of(Kernel kernel) { return integer_or(kernel->getAttr(units_attribute), 256); }
 
@@ -77,17 +121,21 @@ std::optional<std::uint64_t> constant_integer(mlir::Value value) {
   return known.getZExtValue();
 }
 
-mlir::Type accessed_type(mlir::Operation* access) {
-  return (llvm::isa<StoreOp>(access) ? access->getOperand(3) : access->getResult(0)).getType();
+mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits) {
+  const cubist::detail::ElementFacts& facts = cubist::detail::facts_of(type.element);
+  return with_lanes(
+      type.is_float() ? float_type(context, cubist::detail::format_of(facts.stored_as))
+                      : mlir::IntegerType::get(context, trace::bit_width(type.element, index_bits)),
+      type.width);
 }
 
-mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits) {
-  mlir::Builder builder(context);
-  const unsigned bits = trace::bit_width(type.element, index_bits);
-  mlir::Type lane = builder.getIntegerType(bits);
-  if (type.is_float() && bits == 32) lane = builder.getF32Type();
-  if (type.is_float() && bits == 64) lane = builder.getF64Type();
-  return with_lanes(lane, type.width);
+std::optional<Element> narrow_float_of(mlir::Type type) {
+  auto lane = llvm::dyn_cast<mlir::FloatType>(mlir::getElementTypeOrSelf(type));
+  if (!lane || lane.getWidth() >= 32) return std::nullopt;
+  for (const cubist::detail::ElementFacts& facts : cubist::detail::elements) {
+    if (has_format(lane, facts.format)) return facts.element;
+  }
+  return std::nullopt;
 }
 
 std::optional<Element> element_named(llvm::StringRef name) {

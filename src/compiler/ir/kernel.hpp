@@ -9,7 +9,9 @@
 
 namespace cubist::ir {
 
-using Kernel = mlir::func::FuncOp;
+using Function = mlir::func::FuncOp;
+/// The public function of its module. The passes and analyses that take one also serve the others.
+using Kernel = Function;
 
 /// Integer attributes of the kernel.
 inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
@@ -25,10 +27,20 @@ inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_byt
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
 inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";
 inline constexpr llvm::StringLiteral alias_group_attribute = "cubist.alias_group";
+/// Marks a function that is seldom called.
+inline constexpr llvm::StringLiteral cold_attribute = "cubist.cold";
 /// Marks arithmetic that the user wrote on `Flex32`. A pass may drop it.
 inline constexpr llvm::StringLiteral relaxed_precision_attribute = "cubist.relaxed_precision";
 
 inline constexpr unsigned warpgroup_size = 128;
+
+/// The kernel and the functions of its module, each after those that it calls.
+llvm::SmallVector<Function> functions_of(Kernel kernel);
+/// A private function before `caller`, with its shape of cube, an empty block and a unique name.
+Function add_function(Function caller, const llvm::Twine& name, mlir::TypeRange arguments,
+                      mlir::TypeRange results);
+/// Takes the function's type from its block, once a pass has changed its arguments or results.
+void update_signature(Function function);
 
 /// The units in a cube.
 unsigned units_of(Kernel kernel);
@@ -56,10 +68,14 @@ std::uint64_t bytes_of(mlir::Type type);
 /// The zero-extended bits of a constant integer, or of a vector with that in every lane.
 std::optional<std::uint64_t> constant_integer(mlir::Value value);
 /// What a load, a store, an atomic or a compare-exchange moves.
-mlir::Type accessed_type(mlir::Operation* access);
+inline mlir::Type accessed_type(mlir::Operation* access) {
+  return llvm::cast<Access>(access).getAccessedType();
+}
 
 /// How the IR holds a type of the language in a register.
 mlir::Type to_ir(mlir::MLIRContext* context, Type type, int index_bits);
+/// The element that `to_ir` gives these lanes for, if they are floats of under 32 bits.
+std::optional<Element> narrow_float_of(mlir::Type type);
 /// The inverse of `Type::name`, for a scalar.
 std::optional<Element> element_named(llvm::StringRef name);
 

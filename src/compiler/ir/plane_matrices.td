@@ -9,12 +9,21 @@ def TileWord : AnyTypeOf<[I32, F32]>;
 def WholePlaneOp : Cubist_PlaneOp<"whole_plane"> {
   let summary = "Asks `verify-barriers`, which removes it, to prove that no unit is missing.";
   let assemblyFormat = "attr-dict";
+  let convergence = [{ {Level::plane, "this use of a PlaneMatrix"} }];
+}
+
+// The `whole_plane` before it has checked its convergence.
+class Cubist_TileOp<string mnemonic, list<Trait> traits = []> : Cubist_UnitOp<mnemonic, traits> {
+  let uniformity = "Agreement::always(Level::none)";
+  let involves_plane = "true";
+  let origin = "plane operation";
 }
 
 // `element` names an `Element`. The index and the stride count words, and are the same in the whole
 // plane. The tile is in range, and its rows, or its columns, start at multiples of 16 bytes or of
 // their size.
-class Cubist_TileAccess<string mnemonic, SideEffect effect, dag more = (ins)> : Cubist_Op<mnemonic> {
+class Cubist_TileAccess<string mnemonic, SideEffect effect, dag more = (ins)>
+    : Cubist_TileOp<mnemonic> {
   let arguments = !con(
       (ins Arg<MemoryType, "", [effect]>:$memory, AnySignlessInteger:$index,
            AnySignlessInteger:$stride),
@@ -34,7 +43,8 @@ def MatrixStoreOp : Cubist_TileAccess<"matrix_store", MemWrite, (ins Variadic<Ti
   let assemblyFormat = access # "`,` $words attr-dict `:` type($memory) `,` type($words)";
 }
 
-def MatrixMultiplyOp : Cubist_Op<"matrix_multiply", [NoMemoryEffect, AttrSizedOperandSegments]> {
+def MatrixMultiplyOp : Cubist_TileOp<"matrix_multiply",
+    [NoMemoryEffect, AttrSizedOperandSegments]> {
   let summary = "`left * right + accumulator`, which is of f32 or of i32.";
   let arguments = (ins Variadic<TileWord>:$left, Variadic<TileWord>:$right,
                        Variadic<TileWord>:$accumulator, I32Attr:$rows, I32Attr:$columns,

@@ -122,11 +122,26 @@ Value* saturating_conversion(Builder& b, Value* x, llvm::Type* type, bool is_sig
   return b.CreateSelect(b.CreateFCmpUNO(x, x), zero, result);
 }
 
+llvm::Type* as_halves(llvm::Type* bits, Element element) {
+  llvm::LLVMContext& context = bits->getContext();
+  return bits->getWithNewType(element == Element::f16 ? llvm::Type::getHalfTy(context)
+                                                      : llvm::Type::getBFloatTy(context));
+}
+
 Value* native_routine(Builder& b, ir::RoutineOp op, Operands in, llvm::Type* type) {
   const Type from{op.from_element()};
   const Type to{op.to_element()};
   const bool is_signed = to.is_signed_integer();
+  const auto on_halves = [&](Instruction::BinaryOps opcode) {
+    llvm::Type* halves = as_halves(type, from.element);
+    return b.CreateBitCast(
+        b.CreateBinOp(opcode, b.CreateBitCast(in[0], halves), b.CreateBitCast(in[1], halves)),
+        type);
+  };
   switch (op.opcode()) {
+    case trace::Op::add: return on_halves(Instruction::FAdd);
+    case trace::Op::sub: return on_halves(Instruction::FSub);
+    case trace::Op::mul: return on_halves(Instruction::FMul);
     case trace::Op::add_sat:
       return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::sadd_sat : Intrinsic::uadd_sat, in[0],
                                      in[1]);
@@ -139,10 +154,9 @@ Value* native_routine(Builder& b, ir::RoutineOp op, Operands in, llvm::Type* typ
   }
   if (to.is_integer()) return saturating_conversion(b, in[0], type, is_signed);
   if (from.element == Element::f16)
-    return b.CreateFPExt(b.CreateBitCast(in[0], type->getWithNewType(b.getHalfTy())), type);
+    return b.CreateFPExt(b.CreateBitCast(in[0], as_halves(type, from.element)), type);
   if (to.bytes() != 2) return nullptr;
-  llvm::Type* narrow = to.element == Element::f16 ? b.getHalfTy() : b.getBFloatTy();
-  return b.CreateBitCast(b.CreateFPTrunc(in[0], type->getWithNewType(narrow)), type);
+  return b.CreateBitCast(b.CreateFPTrunc(in[0], as_halves(type, to.element)), type);
 }
 
 Values extended_product(Builder& b, Operands in, bool is_signed) {

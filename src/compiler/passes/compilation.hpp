@@ -9,7 +9,7 @@
 
 namespace cubist::passes {
 
-/// A kernel's IR, with the context that owns it.
+/// A kernel's module, with the context that owns it.
 class Compilation {
  public:
   Compilation();
@@ -17,9 +17,8 @@ class Compilation {
   Compilation& operator=(Compilation&&) = delete;
   ~Compilation();
 
-  [[nodiscard]] mlir::MLIRContext& context() const;
+  [[nodiscard]] mlir::ModuleOp module() const;
   [[nodiscard]] ir::Kernel kernel() const;
-  void adopt(mlir::OwningOpRef<ir::Kernel> kernel);
 
   /// Throws the diagnostic that a failed pass has emitted. Passes cannot throw it themselves,
   /// because MLIR is built without exceptions.

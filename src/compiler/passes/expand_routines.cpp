@@ -6,6 +6,7 @@
 
 #include "compiler/import/import.hpp"
 #include "compiler/ir/location.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/passes.hpp"
 #include "cubist/lang/control.hpp"
 #include "polyfill/polyfill.hpp"
@@ -17,7 +18,7 @@ namespace {
 trace::Record record_routine(const polyfill::Routine& routine, int width, std::size_t arity,
                              const Target& target) {
   trace::Signature signature;
-  signature.name = trace::name_of(routine.op);
+  signature.name = std::string(trace::name_of(routine.op)) + "_" + Type{routine.from}.name();
   return trace::Recorder(signature, target, trace::no_sampling).record([&] {
     trace::Recorder::begin_run();
     const StrictMath strict;
@@ -58,29 +59,59 @@ polyfill::Routine routine_of(ir::RoutineOp op) {
           static_cast<std::uint8_t>(op.getRelaxations())};
 }
 
-}  // namespace
+class Expansion {
+ public:
+  Expansion(ir::Kernel kernel, const Target& target) : kernel_(kernel), target_(target) {}
 
-mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target) {
-  ir::Builder builder(kernel);
-  for (;;) {  // a routine may use others
-    std::vector<ir::RoutineOp> pending;
-    kernel.walk([&](ir::RoutineOp op) {
-      if (!polyfill::is_native(routine_of(op), target)) pending.push_back(op);
+  /// Throws if a routine cannot be recorded.
+  void call_routines_of(ir::Function caller) {
+    ir::Builder b(caller);
+    std::vector<ir::RoutineOp> missing;  // nothing may be thrown through MLIR's walk
+    caller.walk([&](ir::RoutineOp op) {
+      if (!polyfill::is_native(routine_of(op), target_)) missing.push_back(op);
     });
-    if (pending.empty()) return mlir::success();
-    for (ir::RoutineOp op : pending) {
-      builder.stand_before(op);
-      try {
-        const trace::Record& body =
-            recorded(routine_of(op), static_cast<int>(ir::lanes_of(op.getType())),
-                     op.getInputs().size(), target);
-        op.replaceAllUsesWith(ir::import_routine(builder, body, op.getInputs()));
-      } catch (const Error& error) {
-        return op.emitError() << "cannot expand " << op.getCallee() << ": " << error.what();
-      }
+    for (ir::RoutineOp op : missing) {
+      const ir::Function function = function_for(op);
+      b.stand_before(op);
+      op.replaceAllUsesWith(b.call(function, op.getInputs())->getResult(0));
       op.erase();
     }
   }
+
+ private:
+  ir::Function function_for(ir::RoutineOp op) {
+    const std::pair key{op->getAttrDictionary(), op.getType()};
+    if (const ir::Function known = functions_.lookup(key)) return known;
+    const polyfill::Routine routine = routine_of(op);
+    const std::vector<Type> operands(op.getInputs().size(),
+                                     {routine.from, static_cast<int>(ir::lanes_of(op.getType()))});
+    const ir::Function function = ir::import_routine(
+        ir::functions_of(kernel_).front(),
+        recorded(routine, operands.front().width, operands.size(), target_), operands);
+    promote_locals(function);
+    lower_narrow_floats(function, target_);
+    // The routines that routines use are small, and its size should count them.
+    call_routines_of(function);
+    inline_calls_in(function);
+    return functions_[key] = function;
+  }
+
+  ir::Kernel kernel_;
+  const Target& target_;
+  llvm::DenseMap<std::pair<mlir::Attribute, mlir::Type>, ir::Function> functions_;
+};
+
+}  // namespace
+
+mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target) {
+  Expansion expansion(kernel, target);
+  try {
+    for (const ir::Function function : ir::functions_of(kernel))
+      expansion.call_routines_of(function);
+  } catch (const Error& error) {
+    return kernel.emitError() << "cannot expand a routine: " << error.what();
+  }
+  return mlir::success();
 }
 
 }  // namespace cubist::passes

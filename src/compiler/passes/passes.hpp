@@ -14,7 +14,12 @@ namespace cubist::passes {
 /// Throws if the record needs something that `target.supports` lacks, naming it and the line.
 void require_support(const trace::Record& record, const Target& target);
 
-/// Replaces each `cubist.routine` that the target has no instruction for with its polyfill.
+/// Holds floats of 8 and 16 bits as integers. Arithmetic on them becomes a routine where the target
+/// has an instruction with the same result, and is otherwise done in F32.
+void lower_narrow_floats(ir::Function function, const Target& target);
+
+/// Throughout the kernel's module, makes each `cubist.routine` that the target has no instruction
+/// for a call of its polyfill.
 mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target);
 
 /// Turns variables, and small local arrays with constant indices, into SSA values.
@@ -46,8 +51,9 @@ bool remove_bounds_checks(ir::Kernel kernel);
 
 void hoist_loop_invariants(ir::Kernel kernel);
 
-/// Expands the bit counts that the target has only at 32 bits. Where it guarantees a fused `fma` or
-/// exact division without having the feature, expands those too; the latter needs the former.
+/// Throughout the module, expands the bit counts that the target has only at 32 bits. Where it
+/// guarantees a fused `fma` or exact division without having the feature, expands those too; the
+/// latter needs the former.
 mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target);
 
 /// Computes each vector of more than `target.max_lanes` lanes in parts. That must be at least 4.

@@ -3,6 +3,7 @@
 #include <mlir/IR/Verifier.h>
 
 #include "compiler/import/import.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/loop_over_cubes.hpp"
 #include "compiler/passes/passes.hpp"
 #include "trace/record/indirect_grid.hpp"
@@ -11,13 +12,16 @@
 namespace cubist::passes {
 namespace {
 
-/// Rewrites the kernel until a shading language can say each of its operations.
+void simplify_all(ir::Kernel kernel) { llvm::for_each(ir::functions_of(kernel), simplify); }
+
+/// Rewrites the module until a shading language can say each of its operations.
 void legalise(const Compilation& compilation, const Target& target) {
-  const ir::Kernel kernel = compilation.kernel();
-  compilation.require(replace_missing_instructions(kernel, target));
-  promote_locals(kernel);
-  split_vectors(kernel, target);
-  simplify(kernel);
+  compilation.require(replace_missing_instructions(compilation.kernel(), target));
+  inline_everything(compilation.kernel());
+  for (const ir::Function function : ir::functions_of(compilation.kernel())) {
+    split_vectors(function, target);
+    simplify(function);
+  }
 }
 
 }  // namespace
@@ -26,12 +30,13 @@ Compilation import_and_verify(const trace::Record& record, const Target& target,
   require_support(record, target);
   trace::verify_arithmetic(record);
   Compilation compilation;
-  compilation.adopt(ir::import_kernel(compilation.context(), record, target));
-  const ir::Kernel kernel = compilation.kernel();
-
-  compilation.require(expand_routines(kernel, target));
+  const ir::Kernel kernel = ir::import_kernel(compilation.module(), record, target);
   promote_locals(kernel);
   compilation.dump(dump, "imported.mlir");
+
+  lower_narrow_floats(kernel, target);
+  compilation.require(expand_routines(kernel, target));
+  inline_calls(kernel);
   compilation.require(verify_barriers(kernel));
   compilation.require(place_arrays(kernel, target));
   return compilation;
@@ -55,8 +60,9 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   compilation.require(propagate_constants(kernel));
   remove_bounds_checks(kernel);
   promote_locals(kernel);  // arrays whose indices have turned out constant
+  inline_calls(kernel);    // likewise, and those that are left few
   hoist_loop_invariants(kernel);
-  simplify(kernel);
+  simplify_all(kernel);
   // LLVM does this for the targets that take vectors of every width.
   if (target.max_lanes < max_vector_width) legalise(compilation, target);
 
@@ -67,7 +73,7 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   }
   compilation.dump(dump, "optimised.mlir");
   // LLVM ends the process on what it cannot compile, so a bug of ours must stop here.
-  compilation.require(mlir::verify(kernel));
+  compilation.require(mlir::verify(compilation.module()));
   return compilation;
 }
 

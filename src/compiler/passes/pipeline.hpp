@@ -7,8 +7,8 @@
 
 namespace cubist::passes {
 
-/// Imports a record as structured SSA, expands the routines that the target lacks, and rejects
-/// what no device may run. Nothing is optimised: this is what `check` interprets.
+/// Imports a record as structured SSA, lowers the types and routines that the target lacks, and
+/// rejects what no device may run. Nothing is optimised: this is what `check` interprets.
 Compilation import_and_verify(const trace::Record& record, const Target& target, const Dump& dump);
 
 /// All of that, then optimises the kernel until a code generator only has to print it.

@@ -19,8 +19,9 @@ constexpr std::uint64_t max_elements = 256;
 /// The element that a load or a store is sure to access.
 std::optional<std::uint64_t> fixed_element(mlir::Operation* access, std::uint64_t count) {
   if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) return std::nullopt;
-  const std::optional<std::uint64_t> index = ir::constant_integer(access->getOperand(1));
-  const bool is_sure = index && *index < count && ir::constant_integer(access->getOperand(2)) == 1;
+  auto element = llvm::cast<ir::Access>(access);
+  const std::optional<std::uint64_t> index = ir::constant_integer(element.getIndex());
+  const bool is_sure = index && *index < count && ir::constant_integer(element.getGuard()) == 1;
   return is_sure ? index : std::nullopt;
 }
 

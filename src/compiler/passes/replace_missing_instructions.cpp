@@ -5,6 +5,7 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "compiler/ir/builder.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/passes.hpp"
 #include "cubist/lang/float_parts.hpp"
 #include "polyfill/polyfill.hpp"
@@ -90,11 +91,10 @@ std::optional<polyfill::Routine> routine_for(mlir::Operation* op, const Target& 
   return std::nullopt;
 }
 
-/// Replaces the operations that `is_chosen` and the target lacks, and expands their routines.
-mlir::LogicalResult replace(ir::Kernel kernel, const Target& target,
-                            llvm::function_ref<bool(mlir::Operation*)> is_chosen) {
-  ir::Builder b(kernel);
-  kernel.walk([&](mlir::Operation* op) {
+void use_routines(ir::Function function, const Target& target,
+                  llvm::function_ref<bool(mlir::Operation*)> is_chosen) {
+  ir::Builder b(function);
+  function.walk([&](mlir::Operation* op) {
     const std::optional<polyfill::Routine> routine = routine_for(op, target);
     if (!routine || !is_chosen(op)) return;
     b.stand_before(op);
@@ -106,17 +106,28 @@ mlir::LogicalResult replace(ir::Kernel kernel, const Target& target,
     op->getResult(0).replaceAllUsesWith(b.resize(value, ir::width_of(type)));
     op->erase();
   });
-  return expand_routines(kernel, target);
+}
+
+/// Replaces the operations that `is_chosen` and the target lacks, and expands their routines.
+mlir::LogicalResult replace(ir::Kernel kernel, const Target& target,
+                            llvm::function_ref<bool(mlir::Operation*)> is_chosen) {
+  for (const ir::Function function : ir::functions_of(kernel))
+    use_routines(function, target, is_chosen);
+  if (failed(expand_routines(kernel, target))) return mlir::failure();
+  inline_calls(kernel);
+  return mlir::success();
 }
 
 }  // namespace
 
 mlir::LogicalResult replace_missing_instructions(ir::Kernel kernel, const Target& target) {
-  ir::Builder b(kernel);
-  kernel.walk([&](mlir::arith::DivFOp division) {
-    if (routine_for(division, target)) divide_constant_lanes_apart(b, division);
-  });
-  kernel.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
+  for (ir::Function function : ir::functions_of(kernel)) {
+    ir::Builder b(function);
+    function.walk([&](mlir::arith::DivFOp division) {
+      if (routine_for(division, target)) divide_constant_lanes_apart(b, division);
+    });
+    function.walk([&](mlir::arith::DivFOp division) { multiply_instead(b, division); });
+  }
   // `fma` comes last, since the routines for division and roots need it fused.
   const auto is_fma = llvm::IsaPred<math::FmaOp>;
   if (failed(replace(kernel, target, std::not_fn(is_fma)))) return mlir::failure();

@@ -80,7 +80,7 @@ bool is_cheap_to_speculate(mlir::Region& arm) {
     if (llvm::isa<arith::ConstantOp>(op)) return true;
     --budget;
     return budget >= 0 && op.getNumRegions() == 0 && mlir::isPure(&op) &&
-           !llvm::isa<arith::DivFOp, mlir::math::SqrtOp, ir::RoutineOp>(op);
+           !llvm::isa<arith::DivFOp, mlir::math::SqrtOp, ir::RoutineOp, ir::CallOp>(op);
   });
 }
 

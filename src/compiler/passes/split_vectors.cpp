@@ -30,6 +30,7 @@ class Splitter {
       block->eraseArguments(
           [&](mlir::BlockArgument argument) { return parts_.contains(argument); });
     }
+    ir::update_signature(b_.kernel());
   }
 
  private:
@@ -82,7 +83,9 @@ class Splitter {
   }
 
   void split(mlir::Operation* op) {
-    if (llvm::isa<mlir::scf::SCFDialect>(op->getDialect())) return split_control(op);
+    if (llvm::isa<mlir::scf::SCFDialect>(op->getDialect()) ||
+        llvm::isa<ir::CallOp, mlir::func::ReturnOp>(op))
+      return split_control(op);
     llvm::TypeSwitch<mlir::Operation*>(op)
         .Case<arith::ConstantOp, ir::ExtractOp, ir::InsertOp, ir::RepackOp, ir::LoadOp>(
             [&](auto known) { define(known, split_value(known)); })
@@ -90,7 +93,7 @@ class Splitter {
         .Default([&](mlir::Operation*) { split_lanewise(op); });
   }
 
-  /// The same branch, loop or terminator, with the parts in place of each vector.
+  /// The same branch, loop, call or terminator, with the parts in place of each vector.
   void split_control(mlir::Operation* op) {
     mlir::OperationState state(op->getLoc(), op->getName());
     state.addAttributes(op->getAttrs());

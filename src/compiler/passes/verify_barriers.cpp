@@ -3,7 +3,6 @@
 #include <vector>
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/TypeSwitch.h>
 
 #include "compiler/analysis/uniformity.hpp"
 #include "compiler/ir/location.hpp"
@@ -15,45 +14,6 @@ namespace {
 namespace scf = mlir::scf;
 using ir::Level;
 using mlir::Value;
-
-/// Who must reach an operation together, and agree on which of its operands.
-struct Meeting {
-  llvm::StringRef spelling;  ///< What the user wrote.
-  Level level = Level::none;
-  llvm::SmallVector<Value, 4> agreed{};
-};
-
-Meeting meeting_at(mlir::Operation* op) {
-  return llvm::TypeSwitch<mlir::Operation*, Meeting>(op)
-      .Case([](ir::BarrierOp barrier) -> Meeting {
-        if (!ir::is_cube_barrier(barrier)) return {};
-        return {barrier.getKind() == ir::BarrierKind::cube ? "sync_cube()" : "sync_storage()",
-                Level::cube};
-      })
-      .Case([](ir::AssumeUniformOp promise) {
-        return promise.getLevel() == Level::cube ? Meeting{"assume_uniform()", Level::cube}
-                                                 : Meeting{};
-      })
-      .Case([](ir::InitBarriersOp) { return Meeting{"TransactionBarriers()", Level::cube}; })
-      .Case([](ir::ClusterBarrierOp) { return Meeting{"Cluster::sync()", Level::cube}; })
-      .Case([](ir::NamedBarrierOp barrier) {
-        return Meeting{"the NamedBarrier", Level::plane, {barrier.getId()}};
-      })
-      .Case([](ir::WholePlaneOp) { return Meeting{"this use of a PlaneMatrix", Level::plane}; })
-      .Case([](ir::StoreMatricesOp) { return Meeting{"WarpgroupMatrix::store()", Level::plane}; })
-      .Case([](ir::SetRegistersOp) { return Meeting{"set_max_registers()", Level::warpgroup}; })
-      .Case([](ir::AsyncWaitOp wait) {
-        return wait.getKind() == ir::Pending::products
-                   ? Meeting{"warpgroup_wait()", Level::warpgroup}
-                   : Meeting{};
-      })
-      .Case([](ir::WarpgroupMultiplyOp product) {
-        return Meeting{"warpgroup_multiply()",
-                       Level::warpgroup,
-                       {product.getAOffset(), product.getBOffset(), product.getAccumulates()}};
-      })
-      .Default(Meeting{});
-}
 
 /// The values that flow into a result or an argument of a branch or a loop.
 llvm::SmallVector<Value> incoming(mlir::Operation* op, Value value) {
@@ -115,13 +75,9 @@ std::string describe(mlir::Operation* source) {
   const std::string line = ir::line_of(source->getLoc());
   if (llvm::isa<ir::PositionOp>(source))
     return ir::name_at(source->getLoc(), "the unit's position").str();
-  if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(source)) return "the atomic at " + line;
-  if (llvm::isa<ir::InlinePtxOp>(source)) return "the inline PTX at " + line;
-  if (llvm::isa<ir::RemoteLoadOp>(source)) return "the read of another cube's memory at " + line;
   auto load = llvm::dyn_cast<ir::LoadOp>(source);
-  if (!load) return "the plane operation at " + line;
-  return (ir::space_of(load.getMemory()) == ir::Space::local ? "the read of a local array at "
-                                                             : "the read of writable memory at ") +
+  if (!load) return "the " + ir::facts_of(source).origin.str() + " at " + line;
+  return (load.is_local() ? "the read of a local array at " : "the read of writable memory at ") +
          line;
 }
 
@@ -137,7 +93,7 @@ llvm::StringRef advice(Cause cause, Level level) {
   return "let every unit take the same way, and guard the loads and stores instead";
 }
 
-mlir::LogicalResult verify_whole_groups(mlir::Operation* op, const Meeting& meeting,
+mlir::LogicalResult verify_whole_groups(mlir::Operation* op, const ir::Convergence& meeting,
                                         ir::Kernel kernel) {
   const unsigned size =
       meeting.level == Level::warpgroup ? ir::warpgroup_size : ir::plane_size_of(kernel);
@@ -147,7 +103,7 @@ mlir::LogicalResult verify_whole_groups(mlir::Operation* op, const Meeting& meet
          << ir::units_of(kernel);
 }
 
-mlir::LogicalResult verify(mlir::Operation* op, const Meeting& meeting,
+mlir::LogicalResult verify(mlir::Operation* op, const ir::Convergence& meeting,
                            const analysis::Uniformity& uniformity) {
   const Level level = meeting.level;
   if (uniformity.of(op->getBlock()) < level) {
@@ -178,7 +134,7 @@ mlir::LogicalResult verify(mlir::Operation* op, const Meeting& meeting,
 mlir::LogicalResult verify_barriers(ir::Kernel kernel) {
   std::optional<analysis::Uniformity> uniformity;
   const mlir::WalkResult walk = kernel.walk([&](mlir::Operation* op) -> mlir::WalkResult {
-    const Meeting meeting = meeting_at(op);
+    const ir::Convergence meeting = ir::facts_of(op).convergence;
     if (meeting.level == Level::none) return mlir::success();
     if (failed(verify_whole_groups(op, meeting, kernel))) return mlir::failure();
     if (op->getParentOp() == kernel && meeting.agreed.empty()) return mlir::success();

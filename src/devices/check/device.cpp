@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fork.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/pipeline.hpp"
 #include "cubist/error.hpp"
 #include "devices/check/backend.hpp"
@@ -135,6 +136,7 @@ class Device : public hal::Device {
     guarded.signature.is_audited = true;
     const passes::Compilation imported =
         passes::import_and_verify(guarded, properties_.target, dump);
+    passes::inline_everything(imported.kernel());
     auto kernel = std::make_unique<Kernel>(translate(imported.kernel(), record.signature));
     kernel->name = record.signature.name;
     return {std::move(kernel), {}};

@@ -82,7 +82,7 @@ struct Jit {
 /// PTX, and rely on the driver's own cache.
 bool linker_would_slow(const std::string& ptx) {
   constexpr std::array slowed{"setmaxnreg", "wgmma",   "div.rn",  "sqrt.rn", "rcp.rn",
-                              "div.s64",    "div.u64", "rem.s64", "rem.u64"};
+                              "div.s64",    "div.u64", "rem.s64", "rem.u64", "call.uni"};
   return llvm::any_of(slowed,
                       [&](const char* name) { return llvm::StringRef(ptx).contains(name); });
 }

@@ -29,23 +29,24 @@ void Memory::emit_atomic(mlir::Operation* op) {
   const bool is_plain = atomic && ir::space_of(atomic.getMemory()) == ir::Space::shared;
   const Lanes index = plane_[op->getOperand(1)];
   Value* zeros = llvm::Constant::getNullValue(varying_type(op->getResult(0).getType()));
-  const Values results = under_guard(op->getOperand(2), [&](Mask mask) -> Values {
-    if (index.is_uniform() && combines_exactly(atomic)) {
-      lowering::choose(b_, plane_.any(mask), [&]() -> Values {
-        update_element(op, index.value,
-                       {reduce_lanes(plane_, mask, atomic.getKind(), atomic.getValue())});
-        return {};
+  const Values results =
+      under_guard(llvm::cast<ir::Access>(op).getGuard(), [&](Mask mask) -> Values {
+        if (index.is_uniform() && combines_exactly(atomic)) {
+          lowering::choose(b_, plane_.any(mask), [&]() -> Values {
+            update_element(op, index.value,
+                           {reduce_lanes(plane_, mask, atomic.getKind(), atomic.getValue())});
+            return {};
+          });
+          return {zeros};
+        }
+        if (is_plain && index.stride == 1) return {update_run(atomic, mask)};
+        if (is_plain && op->use_empty() && !index.is_uniform() &&
+            plane_.size <= max_unrolled_lanes && unrolled_atomics_++ < max_unrolled_atomics) {
+          update_unrolled(atomic, mask);
+          return {zeros};
+        }
+        return {update_lane_by_lane(op, mask)};
       });
-      return {zeros};
-    }
-    if (is_plain && index.stride == 1) return {update_run(atomic, mask)};
-    if (is_plain && op->use_empty() && !index.is_uniform() && plane_.size <= max_unrolled_lanes &&
-        unrolled_atomics_++ < max_unrolled_atomics) {
-      update_unrolled(atomic, mask);
-      return {zeros};
-    }
-    return {update_lane_by_lane(op, mask)};
-  });
   plane_.bind(op->getResult(0), Lanes::varying(results[0]));
 }
 

@@ -11,6 +11,7 @@
 
 #include "compiler/analysis/uniformity.hpp"
 #include "compiler/llvm/comment.hpp"
+#include "compiler/llvm/cpu/calls.hpp"
 #include "compiler/llvm/cpu/collectives.hpp"
 #include "compiler/llvm/cpu/control.hpp"
 #include "compiler/llvm/cpu/estimates.hpp"
@@ -36,12 +37,16 @@ llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
       b.getVoidTy(), {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getPtrTy()}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, symbol, module);
   function->setDoesNotThrow();
-  function->addFnAttr("prefer-vector-width", "512");
-  function->addFnAttr("probe-stack", "inline-asm");
+  return function;
+}
+
+void use_wide_vectors(llvm::Function& function) {
+  function.addFnAttr("prefer-vector-width", "512");
+  function.addFnAttr("probe-stack", "inline-asm");
   // Else vectors are spilled to unaligned slots, and one across two pages makes a loop four times
   // slower.
-  function->addFnAttr(llvm::Attribute::getWithStackAlignment(module.getContext(), llvm::Align(64)));
-  return function;
+  function.addFnAttr(
+      llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(64)));
 }
 
 /// The language leaves open which zero `min` and `max` give, and ordering the two can double their
@@ -163,6 +168,8 @@ class Generator {
       plane_.bind(position, position_of(position));
     } else if (auto promise = llvm::dyn_cast<ir::AssumeUniformOp>(op)) {
       plane_.bind(promise, Lanes::uniform(plane_.first(plane_[promise.getValue()])));
+    } else if (auto call = llvm::dyn_cast<ir::CallOp>(op)) {
+      calls_.emit(plane_, call);
     } else if (auto comment = llvm::dyn_cast<ir::CommentOp>(op)) {
       lowering::emit_comment(b_, comment.getText());
     } else if (!llvm::isa<ir::BarrierOp>(
@@ -231,6 +238,7 @@ class Generator {
   const analysis::Uniformity uniformity_;
   Memory memory_;
   Control control_;
+  Calls calls_{b_};
   std::array<Value*, 3> counts_{};
   std::array<Value*, 3> cube_{};
   Value* first_plane_ = nullptr;  ///< Of those that are jammed.
@@ -246,11 +254,18 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
   llvm::Function* entry = declare_entry(*module, symbol);
   const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
-  spell_out_min_and_max(*entry);
+  const auto functions = llvm::filter_to_vector(
+      llvm::make_pointer_range(*module), [](llvm::Function* each) { return !each->empty(); });
+  for (llvm::Function* function : functions) {
+    use_wide_vectors(*function);
+    spell_out_min_and_max(*function);
+  }
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
-  refine_estimates(*entry);
-  avoid_llvm_faults(*entry);
-  if (!processor.masks_are_free) widen_masks(*entry, ir::plane_size_of(kernel));
+  for (llvm::Function* function : functions) {
+    refine_estimates(*function);
+    avoid_llvm_faults(*function);
+    if (!processor.masks_are_free) widen_masks(*function, ir::plane_size_of(kernel));
+  }
   if (dump)
     dump("s", lowering::emit_code(*llvm::CloneModule(*module), machine,
                                   llvm::CodeGenFileType::AssemblyFile));

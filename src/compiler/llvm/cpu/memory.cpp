@@ -191,7 +191,7 @@ void Memory::emit_prefetch(ir::LoadOp load) {
 void Memory::emit_access(mlir::Operation* op, mlir::Value stored) {
   const mlir::Value memory = op->getOperand(0);
   const mlir::Value index = op->getOperand(1);
-  const mlir::Value guard = op->getOperand(2);
+  const mlir::Value guard = llvm::cast<ir::Access>(op).getGuard();
   const bool is_local = ir::space_of(memory) == ir::Space::local;
   const bool is_one_element = !is_local && plane_[index].is_uniform();
   const Values loaded = under_guard(guard, [&](Mask mask) {

@@ -69,6 +69,8 @@ Processor describe_host(const DeviceOptions& options) {
                 .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
                 .simd_bytes = 4 * register_lanes};
   if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
+  if (features.lookup("avx512fp16") || features.lookup("fullfp16"))
+    target.features.add(Feature::f16_arithmetic);
   return {target, machine, features.lookup("avx512bw"), streamed_row};
 }
 

@@ -5,14 +5,12 @@
 #include <optional>
 #include <vector>
 
-#include <llvm/ADT/DenseMap.h>
-
 #include "compiler/ir/async.hpp"
-#include "compiler/llvm/flow.hpp"
+#include "compiler/llvm/simt/architecture.hpp"
 
 namespace cubist::cuda {
 
-using ValueMap = llvm::DenseMap<mlir::Value, llvm::Value*>;
+using simt::ValueMap;
 
 /// The tensors of a kernel's box copies, each once. The launch passes a tensor map for each.
 std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel);

@@ -37,6 +37,7 @@ constexpr std::array needs{Need{Feature::approximate_functions, 75},
                            Need{Feature::fp8_conversion, 89, 81},
                            Need{Feature::fp8_matrices, 89, 84},
                            Need{Feature::fp8_conversion, 90},
+                           Need{Feature::bf16_arithmetic, 90},
                            Need{Feature::store_matrices, 90},
                            Need{Feature::early_start, 90}};
 
@@ -58,7 +59,7 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx
                              Feature::word_bit_reversal, Feature::any_width_popcount,
                              Feature::any_width_zero_counts, Feature::narrow_integers,
                              Feature::f32_atomic_add, Feature::f64_atomic_add, Feature::fused_fma,
-                             Feature::exact_division},
+                             Feature::exact_division, Feature::f16_arithmetic},
                 .plane_size = 32,
                 .max_units = 1024,
                 .max_shared_bytes = max_shared_bytes,

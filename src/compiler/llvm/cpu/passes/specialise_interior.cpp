@@ -87,7 +87,7 @@ class Interior {
       if (llvm::isa<ir::LoadOp, ir::StoreOp, ir::AtomicOp>(op)) {
         if (ir::space_of(op.getOperand(0)) == ir::Space::global &&
             (is_unconditional || follows_the_cube(op.getOperand(1))))
-          expect(op.getOperand(2), true, true);
+          expect(llvm::cast<ir::Access>(op).getGuard(), true, true);
       } else if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) {
         visit(branch, is_unconditional);
       } else if (op.getNumRegions() > 0) {

@@ -5,10 +5,10 @@
 #include <llvm/IR/Function.h>
 #include <mlir/IR/Location.h>
 
-namespace cubist::cuda {
+namespace cubist::simt {
 
-/// Gives a function the user's files and lines. They become `.loc` directives in the PTX, which
-/// Nsight and compute-sanitizer show, and which do not change the machine code.
+/// Gives a function the user's files and lines. They become `.loc` directives, which profilers
+/// and compute-sanitizer show, and which do not change the machine code.
 class SourceLines {
  public:
   explicit SourceLines(llvm::Function& function) : function_(function) {}
@@ -24,4 +24,4 @@ class SourceLines {
   llvm::DebugLoc last_;
 };
 
-}  // namespace cubist::cuda
+}  // namespace cubist::simt

@@ -1,11 +1,11 @@
-#include "compiler/llvm/nvptx/source_lines.hpp"
+#include "compiler/llvm/simt/source_lines.hpp"
 
 #include <algorithm>
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DIBuilder.h>
 
-namespace cubist::cuda {
+namespace cubist::simt {
 
 llvm::DebugLoc SourceLines::at(mlir::Location location) {
   const auto line = location->findInstanceOf<mlir::FileLineColLoc>();
@@ -38,4 +38,4 @@ llvm::DILocalScope* SourceLines::scope_in(llvm::StringRef path) {
   return function_.getSubprogram();
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::simt

@@ -1,0 +1,16 @@
+#pragma once
+
+// Emits a kernel as LLVM IR for one thread, on any GPU that has an `Architecture`.
+
+#include "compiler/llvm/simt/architecture.hpp"
+
+namespace cubist::simt {
+
+/// The entry's first parameters: the launch's argument words, with a pointer for each address.
+llvm::SmallVector<llvm::Type*> parameters_of(ir::Kernel kernel, llvm::LLVMContext& context,
+                                             unsigned global_space);
+
+/// Fills the entry that the architecture was made for, and adds the functions that it calls.
+void emit_kernel(ir::Kernel kernel, Architecture& architecture);
+
+}  // namespace cubist::simt
