@@ -63,7 +63,8 @@ if(TARGET cubist_collectives)
           COMPONENT collectives)
 endif()
 
-install(FILES CHANGELOG.md LICENSE NOTICE README.md DESTINATION ${documents_folder})
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE README.md
+        DESTINATION ${documents_folder})
 install(DIRECTORY docs DESTINATION ${documents_folder})
 install(DIRECTORY ${CUBIST_DEPENDENCIES}/share/cubist/licenses DESTINATION ${documents_folder}
         OPTIONAL)
