@@ -2,12 +2,12 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 
-add_library(cubist_bench_data OBJECT data.cpp)
+add_library(cubist_bench_data OBJECT data.cpp timing.cpp)
 target_include_directories(cubist_bench_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
 
 file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp services/*.cpp shaders/*.cpp)
-add_executable(cubist-bench allocations.cpp fusion.cpp host.cpp main.cpp pool.cpp report.cpp timing.cpp
+add_executable(cubist-bench allocations.cpp compile_math.cpp fusion.cpp host.cpp main.cpp pool.cpp report.cpp
                torch_peer.cpp ../examples/fusion/expression.cpp ../examples/fusion/fuse.cpp ${sources})
 target_include_directories(cubist-bench PRIVATE ../examples)
 target_link_libraries(cubist-bench PRIVATE cubist_bench_data CLI11::CLI11
@@ -21,7 +21,9 @@ add_executable(first-kernel probes/first_kernel.cpp)
 target_link_libraries(first-kernel PRIVATE cubist_bench_data)
 add_executable(stored-kernel probes/stored_kernel.cpp)
 target_link_libraries(stored-kernel PRIVATE cubist_bench_data)
-set_target_properties(first-kernel stored-kernel PROPERTIES
+add_executable(math-kernel probes/math_kernel.cpp)
+target_link_libraries(math-kernel PRIVATE cubist_bench_data)
+set_target_properties(first-kernel math-kernel stored-kernel PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
 
 # Some benchmarks run a compiler. They find its inputs where an unpacked archive has them.
@@ -30,7 +32,7 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/share/
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks cubist-bench first-kernel stored-kernel)
+add_dependencies(benchmarks cubist-bench first-kernel math-kernel stored-kernel)
 
 find_package(CUDAToolkit 12 QUIET)
 if(CUDAToolkit_FOUND)

@@ -2,6 +2,7 @@
 
 // What a benchmark is, and how a source file adds one.
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -80,6 +81,7 @@ struct Skipped : std::runtime_error {
 
 /// The `cuda` device that is the same GPU.
 inline Device cuda_beside(const Device& device) {
+  if (device.properties().target.backend == "cuda") return device;
   for (const DeviceInfo& info : devices()) {
     if (info.available && info.name.starts_with("cuda") &&
         device.properties().description.starts_with(info.description)) {
@@ -93,7 +95,7 @@ struct Benchmark {
   std::string name;
   std::string backend;
   /// Checks the results of both sides, then times them.
-  std::vector<Row> (*run)(const Device& device);
+  std::function<std::vector<Row>(const Device& device)> run;
   bool on_request = false;  ///< Runs only when the filter is its whole name.
 };
 

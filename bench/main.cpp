@@ -26,7 +26,9 @@ namespace {
 struct Options {
   std::string device;
   std::vector<std::string> filters{""};
+  std::vector<std::string> exceptions;
   bool json = false;
+  bool list = false;
 };
 
 class Run {
@@ -45,6 +47,7 @@ class Run {
         });
       }
     }
+    if (options_.list) return failed_ ? 1 : 0;
     if (options_.json) print_json(results_);
     if (results_.empty()) std::fputs("cubist-bench: nothing was measured\n", stderr);
     return failed_ || results_.empty() ? 1 : 0;
@@ -75,10 +78,12 @@ class Run {
   }
 
   [[nodiscard]] bool selects(const Benchmark& benchmark) const {
-    return std::ranges::any_of(options_.filters, [&](const std::string& filter) {
-      return benchmark.on_request ? benchmark.name == filter
-                                  : benchmark.name.find(filter) != std::string::npos;
-    });
+    const auto matches = [&](const std::string& text) {
+      return benchmark.on_request ? benchmark.name == text
+                                  : benchmark.name.find(text) != std::string::npos;
+    };
+    return std::ranges::any_of(options_.filters, matches) &&
+           std::ranges::none_of(options_.exceptions, matches);
   }
 
   void on(const Device& device) {
@@ -90,6 +95,11 @@ class Run {
     });
     std::ranges::sort(selected, {}, &Benchmark::name);
 
+    if (options_.list) {
+      for (const Benchmark& benchmark : selected)
+        std::printf("%s %s\n", properties.name.c_str(), benchmark.name.c_str());
+      return;
+    }
     if (!options_.json && !selected.empty()) print_heading(properties);
     for (const Benchmark& benchmark : selected) {
       attempt(benchmark.name + " on " + properties.name, [&] {
@@ -116,6 +126,12 @@ int main(int argc, char** argv) {
   CLI::App app("Times Cubist and its peers in turn. A ratio is Cubist's speed over the peer's.");
   app.add_option("--device", options.device, "Only this device, not all that are present");
   app.add_flag("--json", options.json, "Print an array of rows instead of a table");
+  app.add_flag("--list", options.list,
+               "Print the selected benchmarks' devices and names, and run none");
+  app.add_option("--except", options.exceptions,
+                 "Not those whose names contain one of these, between commas")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("filter", options.filters, "Only benchmarks whose names contain one of these");
   CLI11_PARSE(app, argc, argv);
   try {

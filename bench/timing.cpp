@@ -9,16 +9,21 @@ double median(std::vector<double> samples) {
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
 }
 
-Times take_turns(int rounds, const Sample& ours, const Sample& theirs) {
-  ours();
-  theirs();
-  std::vector<double> our_samples;
-  std::vector<double> their_samples;
+std::vector<double> take_turns(int rounds, const std::vector<Sample>& sides) {
+  for (const Sample& side : sides) side();
+  std::vector<std::vector<double>> samples(sides.size());
   for (int round = 0; round < rounds; ++round) {
-    our_samples.push_back(ours());
-    their_samples.push_back(theirs());
+    for (std::size_t k = 0; k < sides.size(); ++k) samples[k].push_back(sides[k]());
   }
-  return {median(our_samples), median(their_samples)};
+  std::vector<double> medians(sides.size());
+  std::ranges::transform(samples, medians.begin(), median);
+  return medians;
+}
+
+Times take_turns(int rounds, const Sample& ours, const Sample& theirs) {
+  // By reference, as a sample may keep state.
+  const std::vector<double> medians = take_turns(rounds, {std::cref(ours), std::cref(theirs)});
+  return {medians[0], medians[1]};
 }
 
 Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep) {

@@ -30,8 +30,9 @@ double median(std::vector<double> samples);
 /// Takes one sample, and gives its seconds.
 using Sample = std::function<double()>;
 
-/// Samples the two sides alternately, so that both meet the same clocks and the same neighbours.
-/// An extra round at the start warms them up.
+/// Samples the sides in turn, so that all meet the same clocks and the same neighbours, and gives
+/// their medians. An extra round at the start warms them up.
+std::vector<double> take_turns(int rounds, const std::vector<Sample>& sides);
 Times take_turns(int rounds, const Sample& ours, const Sample& theirs);
 
 /// Gives the seconds that one of so many calls takes.

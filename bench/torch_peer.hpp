@@ -11,7 +11,7 @@
 
 namespace cubist::bench {
 
-/// One of the cases in `inputs/torch_peer.py`, in a Python process of its own on the same GPU.
+/// One of the cases in `inputs/torch_peer.py`, in a Python process of its own on the same device.
 /// It starts at once and prepares in the background, so several compile at the same time.
 class TorchPeer {
  public:
@@ -21,7 +21,7 @@ class TorchPeer {
   ~TorchPeer();
 
   /// Waits until the case has checked its result. Throws `Skipped` if there is no PyTorch.
-  /// Call it on every peer before timing any, as preparing uses the GPU.
+  /// Call it on every peer before timing any, as preparing uses the device.
   void wait_until_ready();
   /// The seconds that one of `count` calls takes, with one wait after the last.
   double seconds_each(int count);

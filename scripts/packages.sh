@@ -82,25 +82,47 @@ keep_conda_licenses() {
   done
 }
 
+conda_client() {
+  type -P micromamba || type -P mamba || type -P conda
+}
+
+# usage: create_conda_prefix PREFIX PURPOSE...
+create_conda_prefix() {
+  local pins client
+  client=$(conda_client) || return 1
+  mapfile -t pins < <(listed conda "${@:2}")
+  echo "dev: installing ${pins[*]} into $1" >&2
+  "$client" create --yes --quiet --prefix "$1" \
+    --override-channels --channel conda-forge "${pins[@]}" >&2
+}
+
 # Fails, having said why, if the packages are not there afterwards.
 install_conda_packages() {
-  local pins client
-  mapfile -t pins < <(listed conda build test)
   if listed conda build test | cmp --silent - "$dependencies/installed.txt"; then return; fi
-  if ! client=$(type -P micromamba || type -P mamba || type -P conda); then
+  if ! conda_client >/dev/null; then
     echo "dev: the vulkan and webgpu devices need packages from conda-forge:" \
       "install micromamba, mamba or conda, and run this again" >&2
     return 1
   fi
-  echo "dev: installing ${pins[*]} into $dependencies" >&2
-  "$client" create --yes --quiet --prefix "$dependencies" \
-    --override-channels --channel conda-forge "${pins[@]}" >&2 || return 1
+  create_conda_prefix "$dependencies" build test || return 1
   # For LD_LIBRARY_PATH: the validation layer and the newer C++ runtime that it needs, and no more.
   mkdir -p "$dependencies/validation"
   ln --symbolic --force "$dependencies"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} \
     "$dependencies/validation"
   keep_conda_licenses
   listed conda build test >"$dependencies/installed.txt"
+}
+
+# Prints a folder for LD_LIBRARY_PATH: oneDNN and the newer C++ runtime that it needs, and no more.
+install_benchmark_peers() {
+  local prefix=${dependencies%/*}/peers
+  if ! listed conda bench | cmp --silent - "$prefix/installed.txt"; then
+    create_conda_prefix "$prefix" bench || return 1
+    mkdir -p "$prefix/onednn"
+    ln --symbolic --force "$prefix"/lib/{libdnnl.so.3,libstdc++.so.6,libgcc_s.so.1} "$prefix/onednn"
+    listed conda bench >"$prefix/installed.txt"
+  fi
+  echo "$prefix/onednn"
 }
 
 # usage: install_python_tools PURPOSE VENV

@@ -1,18 +1,20 @@
-// Kernels written for a GPU, against the same on PoCL and against plain loops under OpenMP.
+// Kernels written for a GPU, against the fastest code for the same result that is written for a
+// CPU.
 
+#include <algorithm>
 #include <cmath>
 
 #include <oneapi/tbb/task_arena.h>
 
+#include "cpu/matmul.hpp"
 #include "cpu/peers.hpp"
-#include "cpu/pocl.hpp"
 #include "cpu/workloads.hpp"
 #include "timing.hpp"
 
 namespace cubist::bench {
 namespace {
 
-using Loop = void(const float* in, float* out, unsigned n);
+constexpr double target = 0.9;
 
 /// Our side of a workload, checked.
 Task checked_run(const Device& device, const Workload& work) {
@@ -22,83 +24,66 @@ Task checked_run(const Device& device, const Workload& work) {
   return ours.run;
 }
 
-struct PeerArrays {
-  explicit PeerArrays(const Workload& work)
-      : in(work.input), out(std::vector<float>(work.output_size)) {}
-  PeerArray in;
-  PeerArray out;
-};
+/// The peers' side of a workload, checked.
+std::vector<Peer> checked_peers(const Device& device, const Workload& work) {
+  const auto loop = openmp_loop<void(const float*, float*, unsigned)>(device, work.name);
+  const auto in = std::make_shared<PeerArray>(work.input);
+  const auto out = std::make_shared<PeerArray>(std::vector<float>(work.output_size));
+  const auto run = [=, n = work.n] { loop(in->data(), out->data(), n); };
+  std::vector<Peer> peers = openmp_peers(device, run, [&](const std::string& whose) {
+    work.check(whose, work, out->span());
+    std::fill_n(out->data(), work.output_size, 0);
+  });
+  if (work.name == "tiled_matmul") {
+    std::ranges::move(matmul_peers(device, {"gpu-style-tiled_matmul", 0, Element::f32, work.n}),
+                      std::back_inserter(peers));
+  }
+  return peers;
+}
 
-std::vector<Row> beside_pocl(const Device& device) {
+std::vector<Row> time_workloads(const Device& device) {
   std::vector<Row> rows;
   Times product{1, 1};
   for (const auto make : gpu_style_workloads()) {
     const Workload work = make();
-    const PeerArrays arrays(work);
-    const auto bytes = [](const PeerArray& array) {
-      return std::as_writable_bytes(std::span(array.data(), array.span().size()));
-    };
-    const PoclKernel kernel(device, work.name, bytes(arrays.in), bytes(arrays.out), work.n);
-    const auto theirs = [&] { kernel.run(work.grid); };
-    theirs();
-    work.check("PoCL", work, arrays.out.span());
-    const Times times = time_beside(checked_run(device, work), theirs);
-    rows.push_back(latency_row("pocl-" + work.name, "PoCL", milliseconds, times, 1));
-    product = {product.ours * times.ours, product.theirs * times.theirs};
+    const Fastest fastest = time_beside(checked_run(device, work), checked_peers(device, work));
+    rows.push_back(
+        latency_row("gpu-style-" + work.name, fastest.peer, milliseconds, fastest.times, target));
+    rows.back().note = fastest.others;
+    product = {product.ours * fastest.times.ours, product.theirs * fastest.times.theirs};
   }
   const double root = 1 / static_cast<double>(rows.size());
-  rows.push_back(latency_row("pocl-geometric-mean", "PoCL", milliseconds,
-                             {std::pow(product.ours, root), std::pow(product.theirs, root)}, 1.5));
-  return rows;
-}
-
-/// The peer's side of a workload, checked.
-Task checked_loop(const Device& device, const Workload& work, const PeerArrays& arrays) {
-  const auto run = [&, loop = openmp_loop<Loop>(device, work.name)] {
-    loop(arrays.in.data(), arrays.out.data(), work.n);
-  };
-  run();
-  work.check(openmp_name, work, arrays.out.span());
-  return run;
-}
-
-std::vector<Row> beside_loops(const Device& device) {
-  std::vector<Row> rows;
-  for (const auto make : gpu_style_workloads().first(4)) {
-    const Workload work = make();
-    const PeerArrays arrays(work);
-    const Times times = time_beside(checked_run(device, work), checked_loop(device, work, arrays));
-    rows.push_back(latency_row("openmp-" + work.name, openmp_name, milliseconds, times, 0.9));
-  }
+  rows.push_back(latency_row("gpu-style-mean", "the fastest of each", milliseconds,
+                             {std::pow(product.ours, root), std::pow(product.theirs, root)},
+                             target));
+  rows.back().note = "geometric";
   return rows;
 }
 
 std::vector<Row> speed_up(const Device& device) {
   const Workload work = nbody_workload(16384);
-  const PeerArrays arrays(work);
   const Task ours = checked_run(device, work);
-  const Task theirs = checked_loop(device, work, arrays);
-  const Times all = time_beside(ours, theirs);
+  const std::vector<Peer> peers = checked_peers(device, work);
+  const Fastest all = time_beside(ours, peers);
 
   const auto use_threads = openmp_loop<int(int)>(device, "use_threads");
   const int threads = use_threads(1);
   const Times one = tbb::task_arena(1).execute([&] {
-    return take_turns(3, [&] { return seconds(ours); }, [&] { return seconds(theirs); });
+    return take_turns(3, [&] { return seconds(ours); }, [&] { return peers.front().batch(1); });
   });
   use_threads(threads);
-  const Times gains{one.ours / all.ours, one.theirs / all.theirs};
+  const Times gains{one.ours / all.times.ours, one.theirs / all.times.theirs};
   return {{.name = "openmp-speed-up",
-           .peer = openmp_name,
+           .peer = all.peer,
            .unit = "times",
            .ours = gains.ours,
            .theirs = gains.theirs,
            .ratio = gains.ours / gains.theirs,
-           .target = 0.9,
+           .target = target,
            .note = "n-body on " + std::to_string(threads) + " threads over one"}};
 }
 
-const Registration pocl_rows({.name = "pocl", .backend = "cpu", .run = beside_pocl});
-const Registration loop_rows({.name = "openmp", .backend = "cpu", .run = beside_loops});
+const Registration workload_rows({.name = "gpu-style", .backend = "cpu", .run = time_workloads});
 const Registration speed_up_row({.name = "openmp-speed-up", .backend = "cpu", .run = speed_up});
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 // Seven kernels as a textbook writes them for a GPU, with no thought of the CPU. Each reads one
-// buffer and writes one, in which its arrays stand end to end. `inputs/gpu_style.cl` has the same.
+// buffer and writes one, in which its arrays stand end to end.
 
 #include <cubist/cubist.hpp>
 

@@ -26,9 +26,11 @@ std::vector<Row> time_gelu(const Device& device) {
 
   ours();
   require_gelu("Cubist", input, out.read());
-  theirs();
-  require_gelu(openmp_name, input, peer_out.span());
-  return {bandwidth_row("gelu", openmp_name, 2 * array_bytes, time_beside(ours, theirs), target)};
+  const std::vector<Peer> peers = openmp_peers(device, theirs, [&](const std::string& whose) {
+    require_gelu(whose, input, peer_out.span());
+    std::ranges::copy(input, peer_out.data());
+  });
+  return {bandwidth_row("gelu", time_beside(ours, peers), 2 * array_bytes, target)};
 }
 
 std::vector<Row> time_saxpy(const Device& device) {
@@ -49,9 +51,11 @@ std::vector<Row> time_saxpy(const Device& device) {
   const auto expected = [&](std::size_t i) { return (double{a} * host_x[i]) + host_y[i]; };
   ours();
   require_close("Cubist", y.read(), 2e-7, expected);
-  theirs();
-  require_close(openmp_name, peer_y.span(), 2e-7, expected);
-  return {bandwidth_row("saxpy", openmp_name, 3 * array_bytes, time_beside(ours, theirs), target)};
+  const std::vector<Peer> peers = openmp_peers(device, theirs, [&](const std::string& whose) {
+    require_close(whose, peer_y.span(), 2e-7, expected);
+    std::ranges::copy(host_y, peer_y.data());
+  });
+  return {bandwidth_row("saxpy", time_beside(ours, peers), 3 * array_bytes, target)};
 }
 
 const Registration gelu_row({.name = "gelu", .backend = "cpu", .run = time_gelu});

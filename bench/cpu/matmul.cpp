@@ -1,72 +1,91 @@
-// The library's matrix product, against OpenBLAS.
+// kernels::matmul against oneDNN, and against PyTorch, which brings MKL.
 
-#include <dlfcn.h>
+#include "cpu/matmul.hpp"
+
+#include <array>
+#include <cstdio>
 
 #include <cubist/kernels/matmul.hpp>
 
-#include "cpu/peers.hpp"
-#include "data.hpp"
+#include "cpu/onednn.hpp"
+#include "torch_peer.hpp"
 
 namespace cubist::bench {
 namespace {
 
-constexpr int side = 2048;
-constexpr std::size_t count = std::size_t{side} * side;
+using enum Element;
+/// One row meets weights in the layout of a linear layer, as in decoding.
+constexpr std::array<MatmulCase, 4> cases{{
+    {"matmul-f32-2048", 0.85, f32, 2048, 2048, 2048, "nn", "cpu"},
+    {"matmul-bf16-2048", 0.85, bf16, 2048, 2048, 2048, "nn", "cpu"},
+    {"matmul-f32-1x14336x4096", 0.85, f32, 1, 14336, 4096, "nt", "cpu"},
+    {"matmul-bf16-1x14336x4096", 0.85, bf16, 1, 14336, 4096, "nt", "cpu"},
+}};
 
-void* open_openblas(const Device& device) {
-  // It takes a processor that is newer than itself for a Pentium 4.
-  const int simd_bytes = device.properties().target.simd_bytes;
-  if (simd_bytes >= 32) setenv("OPENBLAS_CORETYPE", simd_bytes == 64 ? "SkylakeX" : "Haswell", 0);
-  // Its idle threads spin for 2^28 cycles otherwise, which is into the other side's turn.
-  setenv("OPENBLAS_THREAD_TIMEOUT", "24", 0);
-  void* library = dlopen("libopenblas.so.0", RTLD_NOW);
-  if (library == nullptr) throw Skipped("OpenBLAS is not installed");
-  return library;
+Peer onednn_peer(const Device& device, const MatmulCase& c) {
+  const std::string name = OneDnnMatmul::name();
+  const Product p(device, c);
+  const auto matmul = std::make_shared<OneDnnMatmul>(p.a, p.b, p.out);
+  (*matmul)();
+  HostCopy found(p.out);
+  matmul->read_output(found);
+  p.require_right(name, found);
+  return {name, batch_of([matmul] { (*matmul)(); })};
 }
 
-std::vector<Row> beside_openblas(const Device& device) {
-  void* library = open_openblas(device);
-  using Sgemm = void(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
-                     const float* a, int a_stride, const float* b, int b_stride, float beta,
-                     float* out, int out_stride);
-  auto* sgemm = reinterpret_cast<Sgemm*>(dlsym(library, "cblas_sgemm"));
-  auto* configuration = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_config"));
-  constexpr int row_major = 101;
-  constexpr int as_it_is = 111;
-
-  const PeerArray a(random_floats(count, 1));
-  const PeerArray b(random_floats(count, 1));
-  const PeerArray peer_out(a.span());
-  const auto matrix = [&](const PeerArray& values) {
-    return AnyTensor(device.upload(values.span()), {side, side});
-  };
-  const AnyTensor out = matrix(a);
-  const auto ours = [&, left = matrix(a), right = matrix(b)] {
-    kernels::matmul(device, left, right, out);
+std::vector<Row> time_case(const Device& device, const MatmulCase& c) {
+  const std::vector<Peer> peers = matmul_peers(device, c);
+  if (peers.empty()) throw Skipped("none of its peers runs here");
+  const Product p(device, c);
+  const auto ours = [&] {
+    kernels::matmul(device, p.a, p.b, p.out);
     device.sync();
   };
-  const auto theirs = [&] {
-    sgemm(row_major, as_it_is, as_it_is, side, side, side, 1, a.data(), side, b.data(), side, 0,
-          peer_out.data(), side);
-  };
-
   ours();
-  theirs();
-  require_close("Cubist", out.buffer().as<float>().read(), 1e-3,
-                [&](std::size_t i) { return peer_out.data()[i]; });
-  const Times times = time_beside(ours, theirs);
-  const double operations = 2.0 * count * side;
-  return {{.name = "openblas-matmul",
-           .peer = "OpenBLAS",
-           .unit = "GF/s",
-           .ours = operations / times.ours / 1e9,
-           .theirs = operations / times.theirs / 1e9,
-           .ratio = times.theirs / times.ours,
-           .target = 0.85,
-           .note = configuration()}};
+  p.require_right("Cubist", HostCopy(p.out));
+
+  const Fastest fastest = time_beside(ours, peers);
+  if (c.m == 1) return {bandwidth_row(c.name, fastest, p.b.buffer().size_bytes(), c.target)};
+  Row row = bandwidth_row(c.name, fastest, 2.0 * static_cast<double>(c.m * c.n * c.k), c.target);
+  row.unit = "GF/s";
+  return {row};
 }
 
-const Registration row({.name = "openblas-matmul", .backend = "cpu", .run = beside_openblas});
+const bool registered = [] {
+  for (const MatmulCase& c : cases) {
+    benchmarks().push_back(
+        {c.name, c.backend, [&c](const Device& device) { return time_case(device, c); }});
+  }
+  return true;
+}();
 
 }  // namespace
+
+std::vector<Peer> matmul_peers(const Device& device, const MatmulCase& c) {
+  if (is_held_to_avx2(device)) {
+    setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
+    setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2", 1);
+    setenv("ATEN_CPU_CAPABILITY", "avx2", 1);
+  }
+  const auto torch = std::make_shared<TorchPeer>(
+      device, "matmul",
+      std::vector<std::int64_t>{static_cast<std::int64_t>(c.m), static_cast<std::int64_t>(c.n),
+                                static_cast<std::int64_t>(c.k), c.order[1] == 't',
+                                c.factor == bf16});
+  std::vector<Peer> peers;
+  const auto add_if_it_runs = [&](const char* library, const auto& make) {
+    try {
+      peers.push_back(make());
+    } catch (const Skipped& reason) {
+      std::fprintf(stderr, "%s: %s is skipped: %s\n", c.name, library, reason.what());
+    }
+  };
+  add_if_it_runs("oneDNN", [&] { return onednn_peer(device, c); });
+  add_if_it_runs("PyTorch", [&] {
+    torch->wait_until_ready();
+    return Peer{"PyTorch", [torch](int count) { return torch->seconds_each(count); }};
+  });
+  return peers;
+}
+
 }  // namespace cubist::bench

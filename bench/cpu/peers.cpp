@@ -4,7 +4,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cstring>
+#include <iomanip>
 #include <new>
+#include <sstream>
 #include <thread>
 
 #include "host.hpp"
@@ -20,11 +23,23 @@ void* build_loops(const std::string& architecture) {
   compiler_version("g++");
   const ScratchFolder scratch;
   const std::string object = shell_word(scratch.path() / "loops.o");
-  run_command("g++ -O3 -march=" + architecture + " -ffast-math -fopenmp -fPIC -c -o " + object +
-              " " + shell_word(beside_program("share/bench/openmp_loops.cpp")));
+  // On Intel's processors g++ uses only half of an AVX-512 register unless it is told otherwise.
+  run_command("g++ -std=c++20 -O3 -march=" + architecture +
+              " -mprefer-vector-width=512 -ffast-math -fopenmp -fPIC -c -o " + object + " " +
+              shell_word(beside_program("share/bench/openmp_loops.cpp")));
   // Linked without -ffast-math, which would make the whole process flush subnormal numbers.
   run_command("g++ -shared -fopenmp " + object + " -o " + shell_word(scratch.path() / "loops.so"));
   return load_library(scratch.path() / "loops.so");
+}
+
+/// The seconds of one call, among threads that are awake while the other sides' sleep.
+double take_turn(const Batch& batch) {
+  constexpr double long_enough = 0.01;
+  // The last side's threads spin for a while before they sleep; this side's must then wake.
+  std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  const double first = batch(1);
+  if (first > 5 * long_enough) return first;
+  return batch(1 + static_cast<int>(long_enough / first));
 }
 
 }  // namespace
@@ -39,27 +54,58 @@ void* openmp_symbol(const Device& device, const std::string& name) {
   return dlsym(library, name.c_str());
 }
 
-PeerArray::PeerArray(std::span<const float> values)
+PeerArray::PeerArray(std::span<const std::byte> bytes)
     : memory_(static_cast<float*>(std::aligned_alloc(
-                  huge_page, (values.size_bytes() + huge_page - 1) / huge_page * huge_page)),
+                  huge_page, (bytes.size() + huge_page - 1) / huge_page * huge_page)),
               std::free),
-      size_(values.size()) {
+      size_(bytes.size() / sizeof(float)) {
   if (data() == nullptr) throw std::bad_alloc();
-  madvise(data(), values.size_bytes(), MADV_HUGEPAGE);
-  std::ranges::copy(values, data());
+  madvise(data(), bytes.size(), MADV_HUGEPAGE);
+  std::memcpy(data(), bytes.data(), bytes.size());
 }
 
-double take_turn(const Task& work) {
-  constexpr double long_enough = 0.01;
-  // The other side's threads spin for a while before they sleep; this side's must then wake.
-  std::this_thread::sleep_for(std::chrono::milliseconds(25));
-  const double first = seconds(work);
-  if (first > 5 * long_enough) return first;
-  return seconds_each(1 + static_cast<int>(long_enough / first), work, [] {});
+Batch batch_of(const Task& work) {
+  return [work](int count) { return seconds_each(count, work, [] {}); };
 }
 
-Times time_beside(const Task& ours, const Task& theirs) {
-  return take_turns(7, [&] { return take_turn(ours); }, [&] { return take_turn(theirs); });
+std::vector<Peer> openmp_peers(const Device& device, const Task& loop,
+                               const std::function<void(const std::string& whose)>& check) {
+  const auto use_schedule = openmp_loop<void(bool)>(device, "use_schedule");
+  std::vector<Peer> peers;
+  for (const bool is_dynamic : {false, true}) {
+    const Task run = [=] {
+      use_schedule(is_dynamic);
+      loop();
+    };
+    peers.push_back({is_dynamic ? "OpenMP SIMD, dynamic" : "OpenMP SIMD, static", batch_of(run)});
+    run();
+    check(peers.back().name);
+  }
+  return peers;
+}
+
+Fastest time_beside(const Task& ours, const std::vector<Peer>& peers) {
+  std::vector<Sample> sides;
+  for (const Peer& peer : peers) sides.emplace_back([&] { return take_turn(peer.batch); });
+  sides.emplace_back([&] { return take_turn(batch_of(ours)); });
+  std::vector<double> times = take_turns(7, sides);
+  const double our_time = times.back();
+  times.pop_back();
+
+  const std::size_t best = std::ranges::min_element(times) - times.begin();
+  std::ostringstream others;
+  others << std::fixed << std::setprecision(2);
+  for (std::size_t k = 0; k < peers.size(); ++k) {
+    if (k == best) continue;
+    others << (others.tellp() > 0 ? "; " : "") << times[k] / our_time << " of " << peers[k].name;
+  }
+  return {peers[best].name, {our_time, times[best]}, others.str()};
+}
+
+Row bandwidth_row(std::string name, const Fastest& fastest, double bytes, double target) {
+  Row row = bandwidth_row(std::move(name), fastest.peer, bytes, fastest.times, target);
+  row.note = fastest.others;
+  return row;
 }
 
 }  // namespace cubist::bench

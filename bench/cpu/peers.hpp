@@ -1,6 +1,6 @@
 #pragma once
 
-// What the CPU's benchmarks share: OpenMP loops, their memory, and timing beside other threads.
+// What the CPU's benchmarks share: OpenMP loops, their memory, and timing beside the fastest peer.
 
 #include <cstddef>
 #include <cstdlib>
@@ -8,12 +8,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "benchmark.hpp"
+#include "timing.hpp"
 
 namespace cubist::bench {
-
-inline constexpr const char* openmp_name = "g++ -O3 OpenMP loop";
 
 /// Whether the device is held to AVX2, so that its peers must be too.
 bool is_held_to_avx2(const Device& device);
@@ -28,7 +28,8 @@ Function* openmp_loop(const Device& device, const std::string& name) {
 /// A peer's memory at its best: aligned, and in huge pages where the system has them.
 class PeerArray {
  public:
-  explicit PeerArray(std::span<const float> values);
+  explicit PeerArray(std::span<const std::byte> bytes);
+  explicit PeerArray(std::span<const float> values) : PeerArray(std::as_bytes(values)) {}
   [[nodiscard]] float* data() const { return memory_.get(); }
   [[nodiscard]] std::span<const float> span() const { return {data(), size_}; }
 
@@ -37,11 +38,30 @@ class PeerArray {
   std::size_t size_;
 };
 
+/// Work that has finished when it returns.
 using Task = std::function<void()>;
 
-/// The seconds of one call, among threads that are awake while the other side's sleep.
-double take_turn(const Task& work);
-/// The medians of such turns. Each side's work must have finished when it returns.
-Times time_beside(const Task& ours, const Task& theirs);
+Batch batch_of(const Task& work);
+
+struct Peer {
+  std::string name;
+  Batch batch;
+};
+
+/// A call of `inputs/openmp_loops.cpp` under a static and a dynamic schedule, as either may win.
+/// Each is run once, and `check` is then given its name.
+std::vector<Peer> openmp_peers(const Device& device, const Task& loop,
+                               const std::function<void(const std::string& whose)>& check);
+
+struct Fastest {
+  std::string peer;
+  Times times;
+  std::string others;  ///< The ratios to the slower peers, for a row's note.
+};
+
+/// Times all sides in turn, each while the others' threads sleep. There must be a peer.
+Fastest time_beside(const Task& ours, const std::vector<Peer>& peers);
+
+Row bandwidth_row(std::string name, const Fastest& fastest, double bytes, double target);
 
 }  // namespace cubist::bench

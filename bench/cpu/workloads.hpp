@@ -33,7 +33,7 @@ struct Workload {
 };
 
 Workload nbody_workload(std::uint32_t bodies);
-/// All seven, each made when it is called. The first four have plain loops as peers too.
+/// All seven, each made when it is called.
 std::span<Workload (*const)()> gpu_style_workloads();
 
 }  // namespace cubist::bench

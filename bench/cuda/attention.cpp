@@ -20,16 +20,17 @@ struct Sizes {
   std::uint64_t keys;
   bool causal = false;
   std::uint64_t head_size = 128;
+  Element element = Element::bf16;
 };
 
 class Attention {
  public:
   Attention(const Device& device, Sizes s)
       : device_(device),
-        q_(random_tensor(device, type_of<BF16>, {s.batches, s.heads, s.queries, s.head_size})),
-        k_(random_tensor(device, type_of<BF16>, {s.batches, s.key_heads, s.keys, s.head_size})),
-        v_(random_tensor(device, type_of<BF16>, k_.shape())),
-        out_(device.zeros(type_of<BF16>, q_.size()), q_.shape()),
+        q_(random_tensor(device, Type{s.element}, {s.batches, s.heads, s.queries, s.head_size})),
+        k_(random_tensor(device, Type{s.element}, {s.batches, s.key_heads, s.keys, s.head_size})),
+        v_(random_tensor(device, Type{s.element}, k_.shape())),
+        out_(device.zeros(Type{s.element}, q_.size()), q_.shape()),
         options_{.causal = s.causal},
         positions_(sample_positions(out_.shape(), s.queries == 1 ? 4 : 16)) {
     for (const Dimensions& at : positions_) expected_.push_back(row_at(s, at));
@@ -91,21 +92,23 @@ class Attention {
   std::vector<std::vector<double>> expected_;
 };
 
-template <bool Causal, std::uint64_t HeadSize = 128>
+template <bool Causal, std::uint64_t HeadSize = 128, Element Of = Element::bf16>
 std::vector<Row> time_prefill(const Device& device) {
-  constexpr Sizes sizes{4, 16, 16, 4096, 4096, Causal, HeadSize};
-  TorchPeer torch(device, "attention",
-                  {sizes.batches, sizes.heads, sizes.keys, sizes.head_size, Causal});
+  constexpr Sizes sizes{4, 16, 16, 4096, 4096, Causal, HeadSize, Of};
+  TorchPeer torch(
+      cuda_beside(device), "attention",
+      {sizes.batches, sizes.heads, sizes.keys, sizes.head_size, Causal, Of == Element::bf16});
   Attention ours(device, sizes);
   torch.wait_until_ready();
   constexpr double operations =
       (Causal ? 2 : 4) * sizes.batches * sizes.heads * sizes.queries * sizes.keys * sizes.head_size;
+  const double target = device.properties().target.backend == "cuda" ? 0.9 : 0.4;
   std::vector<Row> rows;
   for (const std::string& algorithm : ours.algorithms()) {
     const Times times = ours.time(algorithm, [&](int count) { return torch.seconds_each(count); });
     rows.push_back(throughput_row(
         std::string(HeadSize == 64 ? "attention-64" : "attention") + (Causal ? "-causal" : "-full"),
-        "cuDNN", operations, times, HeadSize == 64 ? 0 : 0.9));
+        "cuDNN", operations, times, HeadSize == 64 ? 0 : target));
     rows.back().note = algorithm;
   }
   return rows;
@@ -145,6 +148,9 @@ const Registration causal({.name = "attention-causal",
 const Registration narrow({.name = "attention-64-full",
                            .backend = "cuda",
                            .run = time_prefill<false, 64>});
+const Registration vulkan({.name = "attention-full",
+                           .backend = "vulkan",
+                           .run = time_prefill<false, 128, Element::f16>});
 const Registration decode({.name = "attention-decode", .backend = "cuda", .run = time_decoding});
 
 }  // namespace

@@ -8,24 +8,13 @@
 #include "cuda/algorithms.hpp"
 #include "cuda/blas_peer.hpp"
 #include "cuda/nvrtc.hpp"
+#include "matmul_case.hpp"
 
 namespace cubist::bench {
 namespace {
 
-struct Case {
-  const char* name;
-  double target;
-  Element factor;
-  std::uint64_t m;
-  std::uint64_t n = m;
-  std::uint64_t k = m;
-  std::string_view order = "nn";  ///< A `t` for a factor that is column-major.
-  const char* backend = "cuda";
-  bool gelu = false;
-};
-
 using enum Element;
-constexpr std::array<Case, 18> cases{{
+constexpr std::array<MatmulCase, 21> cases{{
     {"matmul-bf16-1024", 0.9, bf16, 1024},
     {"matmul-bf16-2048", 0.95, bf16, 2048},
     {"matmul-bf16-4096-nn", 0.95, bf16, 4096},
@@ -33,6 +22,7 @@ constexpr std::array<Case, 18> cases{{
     {"matmul-bf16-4096x14336x4096", 0.95, bf16, 4096, 14336, 4096},
     {"matmul-bf16-16x14336x4096", 0.9, bf16, 16, 14336, 4096},
     {"matmul-bf16-4000x3000x5000", 0.85, bf16, 4000, 3000, 5000},
+    {"matmul-bf16-256x256x32768", 0.85, bf16, 256, 256, 32768},
     {"matmul-bf16-4097", 0.85, bf16, 4097},
     {.name = "matmul-bf16-4096-nt", .target = 0.85, .factor = bf16, .m = 4096, .order = "nt"},
     {.name = "matmul-bf16-4096-tn", .target = 0.85, .factor = bf16, .m = 4096, .order = "tn"},
@@ -43,7 +33,9 @@ constexpr std::array<Case, 18> cases{{
     {.name = "matmul-tf32-4096", .target = 0, .factor = tf32, .m = 4096, .order = "nt"},
     {.name = "matmul-i8-4096", .target = 0, .factor = i8, .m = 4096, .order = "nt"},
     {.name = "matmul-f16-4096", .target = 0.4, .factor = f16, .m = 4096, .backend = "vulkan"},
+    {"matmul-tf32-4096", 0.4, tf32, 4096, 4096, 4096, "nt", "vulkan"},
     {.name = "matmul-f32-4096", .target = 0.5, .factor = f32, .m = 4096, .backend = "webgpu"},
+    {"matmul-f32-1x14336x4096", 0.5, f32, 1, 14336, 4096, "nt", "webgpu"},
 }};
 
 struct BiasAndGelu {
@@ -98,68 +90,14 @@ class GeluPass {
   CUfunction function_ = nullptr;
 };
 
-/// A case's tensors, and some of its results in double precision.
-struct Product {
-  Product(const Device& device, const Case& c)
-      : a(factor(device, c, c.m, c.k, c.order[0])),
-        b(factor(device, c, c.k, c.n, c.order[1])),
-        out(device.zeros(output_type(), c.m * c.n), {c.m, c.n}),
-        bias(random_floats(c.gelu ? c.n : 0, 30)),
-        positions(sample_positions(out.shape(), 256)) {
-    const HostCopy left(a);
-    const HostCopy right(b);
-    for (const Dimensions& at : positions) {
-      double sum = 0;
-      for (std::uint64_t k = 0; k < c.k; ++k) sum += left[{at[0], k}] * right[{k, at[1]}];
-      if (c.gelu)
-        sum = (sum + bias[at[1]]) * std::erfc(-(sum + bias[at[1]]) / std::numbers::sqrt2) / 2;
-      expected.push_back(sum);
-    }
-    // Of a typical result, which is the root of k.
-    const std::map<Element, double> error{{bf16, 0x1p-7}, {e4m3, 0x1p-6}, {f16, 0x1p-10},
-                                          {tf32, 0x1p-8}, {f32, 0x1p-15}, {i8, 0}};
-    tolerance = error.at(c.factor);
-    typical = std::sqrt(static_cast<double>(c.k));
-  }
-
-  static AnyTensor factor(const Device& device, const Case& c, std::uint64_t rows,
-                          std::uint64_t columns, char order) {
-    const Type type{c.factor == tf32 ? f32 : c.factor};
-    const float deviation = type.is_integer() ? 32 : 1;
-    if (order == 'n') return random_tensor(device, type, {rows, columns}, deviation);
-    return random_tensor(device, type, {columns, rows}, deviation).permute({1, 0});
-  }
-  [[nodiscard]] Type output_type() const {
-    if (a.element_type().bytes() > 1) return a.element_type();
-    return {a.element_type().is_float() ? bf16 : i32};
-  }
-
-  void require_right(const std::string& whose, const HostCopy& found) const {
-    for (std::size_t k = 0; k < positions.size(); ++k) {
-      require_within(whose, positions[k], found[positions[k]], expected[k],
-                     tolerance * std::max(typical, std::abs(expected[k])));
-    }
-  }
-
-  AnyTensor a;
-  AnyTensor b;
-  AnyTensor out;
-  std::vector<float> bias;
-  std::vector<Dimensions> positions;
-  std::vector<double> expected;
-  double tolerance;
-  double typical;
-};
-
 /// The ratios of the four large products, as they are measured.
 std::map<std::string, double>& large_ratios() {
   static std::map<std::string, double> ratios;
   return ratios;
 }
 
-std::vector<Row> time_case(const Device& device, const Case& c) {
-  const PeerStream stream(device.properties().target.backend == "cuda" ? device
-                                                                       : cuda_beside(device));
+std::vector<Row> time_case(const Device& device, const MatmulCase& c) {
+  const PeerStream stream(cuda_beside(device));
   const Product p(device, c);
   kernels::MatmulOptions options{.tf32 = c.factor == tf32};
   BlasPeer blas(stream, p.a, p.b, p.out, options.tf32);
@@ -232,13 +170,13 @@ std::vector<Row> time_first_call(const Device& given) {
   return rows;
 }
 
-template <std::size_t... K>
-auto register_cases(std::index_sequence<K...> /*all*/) {
-  return std::array{Registration({cases[K].name, cases[K].backend, [](const Device& device) {
-                                    return time_case(device, cases[K]);
-                                  }})...};
-}
-const auto rows = register_cases(std::make_index_sequence<cases.size()>{});
+const bool registered = [] {
+  for (const MatmulCase& c : cases) {
+    benchmarks().push_back(
+        {c.name, c.backend, [&c](const Device& device) { return time_case(device, c); }});
+  }
+  return true;
+}();
 const Registration first({.name = "matmul-first", .backend = "cuda", .run = time_first_call});
 
 }  // namespace

@@ -6,6 +6,7 @@ of that many calls takes.
 """
 
 import importlib
+import os
 import socket
 import sys
 import time
@@ -16,6 +17,10 @@ torch: Any = None
 
 Tensor: TypeAlias = Any
 Work = Callable[[], Tensor]
+
+
+class SkippedError(Exception):
+    """Says why a case cannot run on this machine."""
 
 
 def compiled(function: Callable[..., Tensor], *inputs: Tensor) -> Work:
@@ -55,9 +60,10 @@ def transpose(rows: int, columns: int) -> Work:
     return compiled(lambda x: x.t().contiguous(), torch.randn(rows, columns, device="cuda"))
 
 
-def attention(batches: int, heads: int, length: int, size: int, causal: int) -> Work:
+def attention(batches: int, heads: int, length: int, size: int, causal: int, bf16: int) -> Work:
     backends = importlib.import_module("torch.nn.attention")
-    q, k, v = (random_bf16(batches, heads, length, size) for _ in range(3))
+    dtype = torch.bfloat16 if bf16 else torch.float16
+    q, k, v = (random_bf16(batches, heads, length, size).to(dtype) for _ in range(3))
     function = torch.nn.functional.scaled_dot_product_attention
 
     def work() -> Tensor:
@@ -69,8 +75,24 @@ def attention(batches: int, heads: int, length: int, size: int, causal: int) -> 
     return work
 
 
+def matmul(m: int, n: int, k: int, transposed: int, bf16: int) -> Work:
+    """On the CPU, with the right operand `transposed` or not."""
+    if bf16 and m > 1 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        raise SkippedError("it has only a scalar bf16 matmul on this processor")
+    dtype = torch.bfloat16 if bf16 else torch.float32
+    a = torch.randn(m, k).to(dtype)
+    b = torch.randn(n, k).to(dtype).t() if transposed else torch.randn(k, n).to(dtype)
+    out = torch.zeros(m, n, dtype=dtype)
+    torch.mm(a, b, out=out)
+    expected = a.double() @ b[:, ::61].double()
+    error = 2**-7 if bf16 else 2**-15
+    torch.testing.assert_close(out[:, ::61].double(), expected, rtol=error, atol=error * k**0.5)
+    return lambda: torch.mm(a, b, out=out)
+
+
 CASES: dict[str, Callable[..., Work]] = {
     "attention": attention,
+    "matmul": matmul,
     "softmax": softmax,
     "layer_norm": layer_norm,
     "rms_norm": rms_norm,
@@ -78,32 +100,45 @@ CASES: dict[str, Callable[..., Work]] = {
 }
 
 
-def seconds_each(work: Work, count: int) -> float:
+def seconds_each(device: str, work: Work, count: int) -> float:
     start = time.perf_counter()
     for _ in range(count):
         work()
-    torch.cuda.synchronize()
+    if device != "cpu":
+        torch.cuda.synchronize()
     return (time.perf_counter() - start) / count
 
 
-def main() -> None:
+def start_torch(device: str) -> None:
     global torch
+    # Idle OpenMP threads of LLVM and Intel otherwise spin for 200 ms, into the other side's turn.
+    os.environ.setdefault("KMP_BLOCKTIME", "10")
+    try:
+        torch = importlib.import_module("torch")
+    except ImportError as error:
+        raise SkippedError("PyTorch is not installed") from error
+    torch.set_grad_enabled(False)
+    if device == "cpu":
+        torch.set_num_threads(len(os.sched_getaffinity(0)))
+    elif torch.cuda.is_available():
+        torch.cuda.set_device(device)
+    else:
+        raise SkippedError("PyTorch has no CUDA")
+
+
+def main() -> None:
     device, case, *sizes = sys.argv[1:]
     channel = socket.socket(fileno=sys.stdin.fileno())
     try:
-        torch = importlib.import_module("torch")
-    except ImportError:
-        torch = None
-    if torch is None or not torch.cuda.is_available():
-        channel.sendall(b"PyTorch with CUDA is not installed\n")
+        start_torch(device)
+        work = CASES[case](*map(int, sizes))
+    except SkippedError as reason:
+        channel.sendall(f"{reason}\n".encode())
         return
-    torch.cuda.set_device(device)
-    torch.set_grad_enabled(False)
-    work = CASES[case](*map(int, sizes))
-    seconds_each(work, 3)
+    seconds_each(device, work, 3)
     channel.sendall(b"ready\n")
     for request in channel.makefile():
-        channel.sendall(f"{seconds_each(work, int(request))}\n".encode())
+        channel.sendall(f"{seconds_each(device, work, int(request))}\n".encode())
 
 
 if __name__ == "__main__":

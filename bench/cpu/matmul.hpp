@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "cpu/peers.hpp"
+#include "matmul_case.hpp"
+
+namespace cubist::bench {
+
+/// Those of oneDNN and PyTorch that run here, each checked on random operands.
+std::vector<Peer> matmul_peers(const Device& device, const MatmulCase& c);
+
+}  // namespace cubist::bench
