@@ -35,7 +35,8 @@ endfunction()
 
 cubist_part(cubist_language FOLDERS base trace trace/record trace/search polyfill lang
             PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/profile runtime/tuning
+cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/compile runtime/host
+            runtime/interop runtime/launch runtime/memory runtime/profile runtime/streams runtime/tuning
             PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_compiler FOLDERS compiler/ir compiler/import compiler/analysis compiler/passes
             compiler/shader compiler/shader/wgsl PRECOMPILE precompiled/mlir.hpp)
@@ -46,7 +47,7 @@ cubist_part(cubist_backends FOLDERS compiler/llvm compiler/llvm/cpu compiler/llv
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
                             -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
-set_source_files_properties(runtime/compiled_json.cpp runtime/cache/digest.cpp
+set_source_files_properties(runtime/compile/compiled_json.cpp runtime/cache/digest.cpp
                             runtime/profile/report.cpp PROPERTIES COMPILE_OPTIONS
                             "-isystem;${LLVM_INCLUDE_DIR};${llvm_compile_options}")
 cubist_uses_mlir(cubist_compiler)
@@ -61,7 +62,7 @@ cubist_link_mlir(cubist)
 # The build id is in the disk cache's key.
 target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# See runtime/late_destructors.cpp.
+# See runtime/host/late_destructors.cpp.
 target_link_options(cubist PRIVATE LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit
                     LINKER:-z,nodelete)
 target_compile_features(cubist PUBLIC cxx_std_20)

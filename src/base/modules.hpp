@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace cubist::base {
@@ -32,6 +33,15 @@ struct Segment {
 
 /// By rising address. What the loader relocates and then protects counts as constants.
 std::vector<Segment> loaded_segments();
+
+/// What tells one build of a module from another. It is valid while the module is loaded.
+struct ModuleBuild {
+  std::string_view id;  ///< The linker's hash of its whole output; empty if it made none.
+  std::vector<std::string_view> read_only_segments;
+};
+
+/// Of the module that holds an address; empty if none does.
+ModuleBuild build_at(std::uintptr_t address);
 
 /// How many modules have been unloaded so far.
 std::uint64_t unloaded_modules();

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <variant>
 
-#include "../runtime/fresh_numbers.hpp"
+#include "../runtime/streams/fresh_numbers.hpp"
 #include "axes.hpp"
 #include "checks.hpp"
 #include "combiner.hpp"

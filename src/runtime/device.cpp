@@ -9,14 +9,15 @@
 #include "cubist/error.hpp"
 #include "cubist/runtime/stream.hpp"
 #include "hal/gpu_drivers.hpp"
-#include "runtime/access.hpp"
-#include "runtime/deep.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/exit.hpp"
-#include "runtime/files.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/options.hpp"
-#include "runtime/settings.hpp"
+#include "runtime/host/deep.hpp"
+#include "runtime/host/exit.hpp"
+#include "runtime/host/files.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/host/options.hpp"
+#include "runtime/host/settings.hpp"
+#include "runtime/profile/profiler.hpp"
+#include "runtime/streams/access.hpp"
+#include "runtime/streams/device_state.hpp"
 
 namespace cubist {
 namespace {
@@ -92,8 +93,11 @@ runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) 
                                             backend + ":" + std::to_string(count - 1));
   }
   hal::require_room_under_file_limit(descriptions[name.ordinal]);
-  auto state =
-      std::make_unique<runtime::DeviceState>(name.backend->open(name.ordinal, options), options);
+  std::unique_ptr<runtime::Profiler> profiler;
+  if (!options.profile_file->empty())
+    profiler = std::make_unique<runtime::Profiler>(*options.profile_file);
+  auto state = std::make_unique<runtime::DeviceState>(name.backend->open(name.ordinal, options),
+                                                      options, std::move(profiler));
   runtime::prepare_for_exit(*state);
   return *registry().opened.emplace_back(name, std::move(state)).state;
 }
@@ -168,7 +172,7 @@ Device Device::open() { return open({}); }
 
 Device Device::open(std::string_view name, const DeviceOptions& options) {
   const Device device(open_chosen(name, runtime::complete_options(options)));
-  if (runtime::Profiler* profiler = detail::RuntimeAccess::state(device).profiler())
+  if (runtime::Profiler* profiler = runtime::profiler_of(device))
     runtime::deep([&] { profiler->start(device); });
   return device;
 }
@@ -188,13 +192,7 @@ void Device::trim() const {
   runtime::deep([&] { state_->trim(); });
 }
 
-void Device::sync() const {
-  if (state_->is_closed()) return;  // the exit has waited already
-  runtime::require_usable(*state_);
-  runtime::require_no_capture_by_this_thread(*state_, "wait for the device");
-  state_->streams().sync();
-  state_->deliver(state_->streams().this_threads(), runtime::DeviceLog::all_channels);
-}
+void Device::sync() const { state_->sync(); }
 
 double Device::time(void (*call)(const void*), const void* function) const {
   return Stream(*this).time([&] { call(function); });

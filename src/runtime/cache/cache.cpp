@@ -6,10 +6,10 @@
 
 #include "cubist/error.hpp"
 #include "runtime/cache/disk_cache.hpp"
-#include "runtime/deep.hpp"
-#include "runtime/files.hpp"
-#include "runtime/options.hpp"
-#include "runtime/process.hpp"
+#include "runtime/host/deep.hpp"
+#include "runtime/host/files.hpp"
+#include "runtime/host/options.hpp"
+#include "runtime/host/process.hpp"
 
 namespace cubist {
 namespace {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/files.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/host/files.hpp"
+#include "runtime/host/messages.hpp"
 
 namespace cubist::runtime {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "base/bytes.hpp"
 #include "cubist/error.hpp"
-#include "runtime/exit.hpp"
-#include "runtime/files.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/process.hpp"
+#include "runtime/host/exit.hpp"
+#include "runtime/host/files.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/host/process.hpp"
 
 namespace cubist::trace::log {
 

@@ -7,13 +7,12 @@
 #include <exception>
 
 #include "cubist/error.hpp"
-#include "runtime/access.hpp"
-#include "runtime/deep.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/events.hpp"
-#include "runtime/files.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/tuning/rehearsal.hpp"
+#include "runtime/host/deep.hpp"
+#include "runtime/host/files.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/streams/access.hpp"
+#include "runtime/streams/device_state.hpp"
+#include "runtime/streams/events.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -93,7 +92,7 @@ class Profilers {
 };
 
 Profiler& required_profiler(const Device& device) {
-  if (Profiler* profiler = RuntimeAccess::state(device).profiler()) return *profiler;
+  if (Profiler* profiler = profiler_of(device)) return *profiler;
   throw Error(ErrorKind::invalid_argument,
               device.properties().name +
                   " has no profile: name a file in CUBIST_PROFILE or in profile_file");
@@ -140,7 +139,6 @@ void Profiler::add(const Stream& stream, Activity activity, std::string_view nam
 }
 
 void Profiler::add_host_time(Activity activity, std::string_view name, Clock::time_point start) {
-  if (Unprofiled::is_active()) return;
   thread_local const char thread = 0;
   const double end = seconds_of(Clock::now());
   const std::scoped_lock lock(mutex_);
@@ -215,32 +213,8 @@ void Profiler::count(const TraceBar& bar) {
   }
 }
 
-struct Span::Started {
-  Profiler& profiler;
-  Stream stream;
-  Activity activity;
-  std::string name;
-  Work work;
-  Event start;
-  int exceptions = std::uncaught_exceptions();
-};
-
-Span::Span(const Stream& stream, Activity activity, std::string_view name, const Work& work) {
-  Profiler* profiler = RuntimeAccess::state(stream).device().profiler();
-  if (profiler == nullptr || Unprofiled::is_active() || is_warming_up() || stream.is_capturing()) {
-    return;
-  }
-  started_ = std::make_unique<Started>(
-      Started{*profiler, stream, activity, std::string(name), work, stream.record()});
-}
-
-Span::~Span() {
-  if (started_ == nullptr || std::uncaught_exceptions() > started_->exceptions) return;
-  auto& [profiler, stream, activity, name, work, start, exceptions] = *started_;
-  try {
-    profiler.add(stream, activity, name, work, start, stream.record());
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the stream's next call reports it
-  }
+Profiler* profiler_of(const Device& device) {
+  return static_cast<Profiler*>(RuntimeAccess::state(device).profiler());
 }
 
 }  // namespace cubist::runtime

@@ -13,14 +13,13 @@
 #include "base/fork.hpp"
 #include "cubist/runtime/profile.hpp"
 #include "runtime/profile/report.hpp"
+#include "runtime/streams/span.hpp"
 
 namespace cubist::runtime {
 
 /// What one device has done, and when. It is never destroyed. Thread-safe.
-class Profiler {
+class Profiler final : public SpanSink {
  public:
-  using Clock = std::chrono::steady_clock;
-
   /// Throws if the file cannot be written.
   explicit Profiler(std::string file);
 
@@ -28,9 +27,8 @@ class Profiler {
   void start(const Device& device);
 
   void add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
-           Event start, Event end);
-  /// What this thread has done since `start`.
-  void add_host_time(Activity activity, std::string_view name, Clock::time_point start);
+           Event start, Event end) override;
+  void add_host_time(Activity activity, std::string_view name, Clock::time_point start) override;
 
   [[nodiscard]] const std::string& file() const { return file_; }
   /// Waits for all that has been added.
@@ -67,31 +65,7 @@ class Profiler {
   double anchor_seconds_ = 0;
 };
 
-/// Adds what a stream is given during its life to the device's profile, if there is one.
-class Span {
- public:
-  Span(const Stream& stream, Activity activity, std::string_view name, const Work& work = {});
-  Span(const Span&) = delete;
-  Span& operator=(const Span&) = delete;
-  ~Span();
-
- private:
-  struct Started;
-  std::unique_ptr<Started> started_;
-};
-
-/// While it lives, this thread's work is the runtime's own, and stays out of profiles.
-class Unprofiled {
- public:
-  Unprofiled() { ++depth; }
-  Unprofiled(const Unprofiled&) = delete;
-  Unprofiled& operator=(const Unprofiled&) = delete;
-  ~Unprofiled() { --depth; }
-
-  static bool is_active() { return depth > 0; }
-
- private:
-  static inline thread_local int depth = 0;
-};
+/// Null if the device has no profile.
+Profiler* profiler_of(const Device& device);
 
 }  // namespace cubist::runtime

@@ -9,7 +9,7 @@
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/raw_ostream.h>
 
-#include "runtime/messages.hpp"
+#include "runtime/host/messages.hpp"
 
 namespace cubist::runtime {
 namespace {

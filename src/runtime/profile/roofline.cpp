@@ -8,10 +8,10 @@
 #include "cubist/lang/plane_matrix.hpp"
 #include "cubist/lang/warpgroup.hpp"
 #include "cubist/runtime/profile.hpp"
-#include "runtime/access.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/profile/profiler.hpp"
-#include "runtime/tuning/rehearsal.hpp"
+#include "runtime/streams/access.hpp"
+#include "runtime/streams/device_state.hpp"
+#include "runtime/streams/rehearsal.hpp"
+#include "runtime/streams/span.hpp"
 
 namespace cubist {
 namespace {

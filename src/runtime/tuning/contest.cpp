@@ -7,11 +7,11 @@
 #include <cmath>
 
 #include "cubist/error.hpp"
-#include "runtime/access.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/messages.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/streams/access.hpp"
+#include "runtime/streams/device_state.hpp"
 #include "runtime/tuning/kernels.hpp"
-#include "runtime/tuning/rehearsal.hpp"
+#include "runtime/tuning/trial.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -191,7 +191,7 @@ class Judge {
       const Event before = stream_.record();
       try {
         trial_.run([&] { contest_.run(contest_.function, contest_.candidates[k].choice.get()); });
-      } catch (const Rehearsal::NeedsCopy&) {
+      } catch (const Trial::NeedsCopy&) {
         if (!trial_.wants_copies()) throw;  // it is an outer trial's
       }
       const Event after = stream_.record();
@@ -263,7 +263,7 @@ class Judge {
   const std::string& title_;
   LogLevel log_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  Rehearsal trial_{Rehearsal::Kind::trial};
+  Trial trial_;
   std::vector<Reference> references_;
   std::vector<Result> results_;
   std::vector<std::vector<double>> samples_;

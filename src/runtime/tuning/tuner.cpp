@@ -12,13 +12,13 @@
 
 #include "base/per_thread.hpp"
 #include "cubist/error.hpp"
-#include "runtime/access.hpp"
-#include "runtime/deep.hpp"
-#include "runtime/device_state.hpp"
-#include "runtime/messages.hpp"
-#include "runtime/profile/profiler.hpp"
+#include "runtime/host/deep.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/streams/access.hpp"
+#include "runtime/streams/device_state.hpp"
+#include "runtime/streams/rehearsal.hpp"
+#include "runtime/streams/span.hpp"
 #include "runtime/tuning/contest.hpp"
-#include "runtime/tuning/rehearsal.hpp"
 
 namespace cubist::runtime {
 

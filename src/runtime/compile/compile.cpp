@@ -1,0 +1,118 @@
+#include "runtime/compile/compile.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/float_environment.hpp"
+#include "cubist/error.hpp"
+#include "hal/device.hpp"
+#include "hal/exporter.hpp"
+#include "runtime/compile/dump.hpp"
+#include "runtime/compile/limits.hpp"
+#include "runtime/host/messages.hpp"
+#include "runtime/host/options.hpp"
+#include "runtime/host/process.hpp"
+
+namespace cubist {
+namespace {
+
+std::vector<hal::NamedTarget> named_targets() {
+  std::vector<hal::NamedTarget> all;
+  for (const hal::Backend& backend : hal::backends()) {
+    if (backend.exporter == nullptr) continue;
+    std::ranges::move(backend.exporter->targets(), std::back_inserter(all));
+  }
+  return all;
+}
+
+const hal::Exporter& exporter_for(const Target& target) {
+  std::string good;
+  for (const hal::Backend& backend : hal::backends()) {
+    if (backend.exporter == nullptr) continue;
+    if (backend.name == target.backend) return *backend.exporter;
+    good += (good.empty() ? "" : ", ") + std::string(backend.name);
+  }
+  throw Error(ErrorKind::invalid_argument, "the target's backend is '" + target.backend +
+                                               "', but code is exported only for: " + good);
+}
+
+trace::Record record_for(const Target& target, const runtime::KernelFunction& function,
+                         trace::Signature signature) {
+  const std::string who = "the target " + target.architecture;
+  if (runtime::count_units({.units = signature.units}, target, who) == 0) {
+    throw Error(ErrorKind::invalid_argument, "a cube needs at least one unit on each axis");
+  }
+  trace::HostCode code(function.entries);
+  trace::Record record =
+      function.record(std::move(signature), target, trace::usual_sampling, &code);
+  runtime::require_room_for_arguments(record, target, who);
+  return record;
+}
+
+CompiledKernel generate(const trace::Record& record, const Target& target, const Dump& dump) {
+  const trace::Signature& signature = record.signature;
+  CompiledKernel kernel{.name = signature.name,
+                        .units = signature.units,
+                        .plane_size = target.plane_size,
+                        .index_bits = signature.index_bits};
+  for (const trace::BufferParameter& buffer : signature.buffers) {
+    kernel.buffers.push_back({buffer.type, buffer.alignment, buffer.alias_group, buffer.writable});
+  }
+  for (const Type type : signature.scalars) kernel.scalars.push_back({type});
+  const base::DefaultFloatEnvironment environment;
+  const runtime::ClassicLocale classic;
+  exporter_for(target).generate(record, target, dump, kernel);
+  return kernel;
+}
+
+}  // namespace
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const hal::NamedTarget& named : named_targets()) names.push_back(named.name);
+  return names;
+}
+
+Target target_named(std::string_view name) {
+  std::string good;
+  for (const hal::NamedTarget& named : named_targets()) {
+    if (named.name == name) return named.target;
+    good += (good.empty() ? "" : ", ") + named.name;
+  }
+  throw Error(ErrorKind::invalid_argument,
+              "the target's name is '" + std::string(name) + "', but must be one of: " + good);
+}
+
+CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& function,
+                                    trace::Signature signature,
+                                    std::span<const std::uint64_t> scalars) {
+  const Busy busy;
+  exporter_for(target);  // a wrong backend explains more than any limit of its target
+  const trace::Record record = record_for(target, function, std::move(signature));
+  for (const trace::Operation& operation : record.operations) {
+    if (operation.op != trace::Op::print && operation.op != trace::Op::assertion) continue;
+    throw Error(ErrorKind::unsupported,
+                trace::to_string(operation.where) + ": an exported kernel cannot " +
+                    (operation.op == trace::Op::print ? "print" : "use device_assert") +
+                    ", because only Cubist's own devices read the log");
+  }
+  CompiledKernel kernel =
+      generate(record, target, dump_to(usual_dump_folder(), record.signature.name));
+  for (std::size_t k = 0; k < scalars.size(); ++k) kernel.scalars[k].bits = scalars[k];
+  return kernel;
+}
+
+void runtime::dump_for_target(const std::string& name, const KernelFunction& function,
+                              trace::Signature signature, const Dump& dump) {
+  const Target target = target_named(name);
+  const Dump named = [&](std::string_view extension, std::string_view text) {
+    dump(name + "." + std::string(extension), text);
+  };
+  try {
+    generate(record_for(target, function, std::move(signature)), target, named);
+  } catch (const Error& error) {
+    named(error.kind() == ErrorKind::internal ? "failed.txt" : "refused.txt", error.what());
+  }
+}
+
+}  // namespace cubist
