@@ -73,6 +73,7 @@ cubist_install_terms(llvm-22-dev llvm)
 install(FILES ${LLVM_INCLUDE_DIR}/llvm/Support/xxhash.h ${LLVM_INCLUDE_DIR}/llvm/Support/ConvertUTF.h
         DESTINATION ${documents_folder}/licenses/llvm OPTIONAL)
 cubist_install_terms(libdlpack-dev dlpack)
+cubist_install_terms(spirv-headers spirv-headers)
 cubist_install_terms(libtbb12 onetbb)
 
 # Not every system has these two, and one who unpacks the tarball may be unable to install them.

@@ -1,6 +1,7 @@
 set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # a test links these parts again
 find_package(SQLite3 3.35 REQUIRED)
 find_package(TBB REQUIRED)
+find_path(CUBIST_SPIRV_HEADERS spirv/unified1/spirv.hpp11 REQUIRED)
 
 cubist_tablegen(cubist_dialect compiler/ir/dialect.td
   ir/dialect.h.inc:dialect-decls ir/dialect.cpp.inc:dialect-defs
@@ -9,12 +10,18 @@ cubist_tablegen(cubist_dialect compiler/ir/dialect.td
   ir/types.h.inc:typedef-decls ir/types.cpp.inc:typedef-defs
   ir/ops.h.inc:op-decls ir/ops.cpp.inc:op-defs)
 
-# A part of the library: all sources in some folders, which share one precompiled header:
-# a file, or that of another part.
+add_library(cubist SHARED)
+add_library(cubist::cubist ALIAS cubist)
+
+# A part of the library: all sources in and below some FOLDERS, less those below the folders after
+# EXCEPT. They share one precompiled header: a file, or that of another part.
 function(cubist_part name)
-  cmake_parse_arguments(part "" "PRECOMPILE" "FOLDERS" ${ARGN})
+  cmake_parse_arguments(part "" "PRECOMPILE" "FOLDERS;EXCEPT" ${ARGN})
   list(TRANSFORM part_FOLDERS APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${part_FOLDERS})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${part_FOLDERS})
+  foreach(folder IN LISTS part_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
   add_library(${name} OBJECT ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
@@ -24,6 +31,13 @@ function(cubist_part name)
   else()
     target_precompile_headers(${name} PRIVATE ${part_PRECOMPILE})
   endif()
+  target_link_libraries(cubist PRIVATE ${name})
+  set_property(GLOBAL APPEND PROPERTY cubist_parts ${name})
+endfunction()
+
+function(cubist_uses_llvm name)
+  target_compile_options(${name} PUBLIC ${llvm_compile_options})
+  target_include_directories(${name} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 endfunction()
 
 function(cubist_uses_mlir name)
@@ -33,16 +47,18 @@ function(cubist_uses_mlir name)
                              ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
-cubist_part(cubist_language FOLDERS base trace trace/record trace/search polyfill lang
+# A device that has a CMakeLists.txt makes a part of its own.
+file(GLOB separate_devices CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     devices/*/CMakeLists.txt)
+list(TRANSFORM separate_devices REPLACE /CMakeLists.txt "")
+
+cubist_part(cubist_language FOLDERS base trace polyfill lang PRECOMPILE precompiled/standard.hpp)
+cubist_part(cubist_compiler FOLDERS compiler EXCEPT compiler/llvm PRECOMPILE precompiled/mlir.hpp)
+cubist_part(cubist_compiler_llvm FOLDERS compiler/llvm PRECOMPILE precompiled/llvm.hpp)
+cubist_part(cubist_hal FOLDERS hal calibration PRECOMPILE cubist_language)
+cubist_part(cubist_devices FOLDERS devices EXCEPT ${separate_devices}
             PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_runtime FOLDERS hal runtime runtime/cache runtime/compile runtime/host
-            runtime/interop runtime/launch runtime/memory runtime/profile runtime/streams runtime/tuning
-            PRECOMPILE precompiled/standard.hpp)
-cubist_part(cubist_compiler FOLDERS compiler/ir compiler/import compiler/analysis compiler/passes
-            compiler/shader compiler/shader/wgsl PRECOMPILE precompiled/mlir.hpp)
-cubist_part(cubist_backends FOLDERS compiler/llvm compiler/llvm/cpu compiler/llvm/cpu/passes
-            compiler/llvm/simt compiler/llvm/nvptx devices devices/check devices/cpu devices/cuda
-            PRECOMPILE precompiled/llvm.hpp)
+cubist_part(cubist_runtime FOLDERS runtime PRECOMPILE precompiled/standard.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
 file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
@@ -51,13 +67,13 @@ set_source_files_properties(runtime/compile/compiled_json.cpp runtime/cache/dige
                             runtime/profile/report.cpp PROPERTIES COMPILE_OPTIONS
                             "-isystem;${LLVM_INCLUDE_DIR};${llvm_compile_options}")
 cubist_uses_mlir(cubist_compiler)
-cubist_uses_mlir(cubist_backends)
+cubist_uses_mlir(cubist_compiler_llvm)
+cubist_uses_llvm(cubist_devices)
+target_include_directories(cubist_compiler SYSTEM PRIVATE ${CUBIST_SPIRV_HEADERS})
 target_link_libraries(cubist_runtime PUBLIC SQLite::SQLite3 TBB::tbb)
-target_link_libraries(cubist_backends PUBLIC TBB::tbb)
+target_link_libraries(cubist_hal PUBLIC TBB::tbb)
+target_link_libraries(cubist_devices PUBLIC TBB::tbb)
 
-add_library(cubist SHARED)
-add_library(cubist::cubist ALIAS cubist)
-target_link_libraries(cubist PRIVATE cubist_language cubist_runtime cubist_compiler cubist_backends)
 cubist_link_mlir(cubist)
 # The build id is in the disk cache's key.
 target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:--build-id
@@ -73,7 +89,7 @@ set_target_properties(cubist PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${c
 # The backend in the current folder. Without one of the headers that it NEEDS, it is left out, and
 # its device is listed as unavailable with the reason.
 function(cubist_optional_backend name)
-  cmake_parse_arguments(backend "" "" "NEEDS;FOLDERS" ${ARGN})
+  cmake_parse_arguments(backend "" "" "NEEDS" ${ARGN})
   cubist_find_headers(folders missing ${backend_NEEDS})
   if(missing)
     list(JOIN missing ", " missing)
@@ -82,19 +98,17 @@ function(cubist_optional_backend name)
     add_library(cubist_${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/absent.cpp)
     target_include_directories(cubist_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
                                ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(cubist PRIVATE cubist_${name})
   else()
-    cubist_part(cubist_${name} FOLDERS . ${backend_FOLDERS} PRECOMPILE cubist_compiler)
-    cubist_uses_mlir(cubist_${name})
+    cubist_part(cubist_${name} FOLDERS . PRECOMPILE cubist_devices)
+    cubist_uses_llvm(cubist_${name})
     target_include_directories(cubist_${name} SYSTEM PRIVATE ${folders})
   endif()
   set(CUBIST_${name}_LACKS "${missing}" CACHE INTERNAL "")
-  target_link_libraries(cubist PRIVATE cubist_${name})
 endfunction()
 
 add_subdirectory(collectives)
 add_subdirectory(kernels)
-file(GLOB optional_backends CONFIGURE_DEPENDS devices/*/CMakeLists.txt)
-foreach(listing IN LISTS optional_backends)
-  cmake_path(GET listing PARENT_PATH folder)
+foreach(folder IN LISTS separate_devices)
   add_subdirectory(${folder})
 endforeach()

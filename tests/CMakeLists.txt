@@ -42,6 +42,7 @@ target_compile_options(cubist_optimised INTERFACE -O2)  # after the support libr
 add_test(NAME recording-optimised COMMAND test-recording-optimised)
 add_subdirectory(compile_errors)
 add_subdirectory(lit)
+add_subdirectory(compiler)
 cubist_test_program(check)
 cubist_test_program(async)
 cubist_test_program(kernels)

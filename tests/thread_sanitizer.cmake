@@ -24,14 +24,15 @@ set_property(TARGET test-threads-sanitized PROPERTY LINK_OPTIONS -fsanitize=thre
 target_sources(test-threads-sanitized PRIVATE runtime/threads.cpp
                $<TARGET_OBJECTS:cubist_test_support> $<TARGET_OBJECTS:cubist_no_disk_cache>)
 target_link_libraries(test-threads-sanitized PRIVATE GTest::gmock GTest::gtest_main)
-foreach(part language runtime compiler backends vulkan webgpu)
+get_property(parts GLOBAL PROPERTY cubist_parts)
+foreach(part IN LISTS parts)
   target_sources(test-threads-sanitized PRIVATE
-                 "$<FILTER:$<TARGET_OBJECTS:cubist_${part}>,EXCLUDE,${replaced}>")
+                 "$<FILTER:$<TARGET_OBJECTS:${part}>,EXCLUDE,${replaced}>")
   target_include_directories(test-threads-sanitized SYSTEM PRIVATE
-                             $<TARGET_PROPERTY:cubist_${part},INCLUDE_DIRECTORIES>)
+                             $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
   target_compile_definitions(test-threads-sanitized PRIVATE
-                             $<TARGET_PROPERTY:cubist_${part},COMPILE_DEFINITIONS>)
-  get_target_property(libraries cubist_${part} LINK_LIBRARIES)
+                             $<TARGET_PROPERTY:${part},COMPILE_DEFINITIONS>)
+  get_target_property(libraries ${part} LINK_LIBRARIES)
   if(libraries)
     target_link_libraries(test-threads-sanitized PRIVATE ${libraries})
   endif()

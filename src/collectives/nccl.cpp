@@ -1,12 +1,11 @@
 #include "collectives/nccl.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 
+#include "base/shared_library.hpp"
 #include "cubist/error.hpp"
 #include "cubist/runtime/interop.hpp"
 
@@ -23,19 +22,15 @@ struct UniqueId {
 
 struct Libraries {
   std::string lack;  ///< Empty if all was found.
-  void* nccl = open("libnccl.so.2");
-  void* driver = open("libcuda.so.1");
+  base::SharedLibrary nccl{"libnccl.so.2"};
+  base::SharedLibrary driver{"libcuda.so.1"};
 
-  void* open(const char* file) {
-    void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr && lack.empty()) lack = dlerror();
-    return library;
-  }
   template <class Signature>
-  Signature* find(void* library, const char* name) {
-    void* address = lack.empty() ? dlsym(library, name) : nullptr;
-    if (address == nullptr && lack.empty()) lack = dlerror();
-    return reinterpret_cast<Signature*>(address);
+  Signature* find(base::SharedLibrary& library, const char* name) {
+    auto* function = library.require<Signature*>(name);
+    if (function == nullptr && lack.empty())
+      lack = (library.is_open() ? "undefined symbol: " : "") + library.failure();
+    return function;
   }
 
   using Reduce = Status(const void* in, void* out, std::size_t count, int type,

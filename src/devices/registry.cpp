@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "compiler/llvm/nvptx/exporter.hpp"
+#include "compiler/shader/spirv/exporter.hpp"
 #include "compiler/shader/wgsl/exporter.hpp"
 #include "devices/check/backend.hpp"
 #include "devices/cpu/backend.hpp"
@@ -13,18 +15,18 @@
 namespace cubist::hal {
 namespace {
 
-/// WGSL needs no package, so it is exported even by a build that lacks the device.
-Backend webgpu_with_exporter() {
-  Backend backend = webgpu::backend;
-  backend.exporter = &wgsl::exporter;
+/// A compiler needs no driver, so it exports even in a build that lacks the device.
+Backend exporting(Backend backend, const compiler::Exporter& exporter) {
+  backend.exporter = &exporter;
   return backend;
 }
 
 }  // namespace
 
 std::span<const Backend> backends() {
-  static const std::array all{cuda::backend, vulkan::backend, webgpu_with_exporter(), cpu::backend,
-                              check::backend};
+  static const std::array all{
+      exporting(cuda::backend, nvptx::exporter), exporting(vulkan::backend, spirv::exporter),
+      exporting(webgpu::backend, wgsl::exporter), cpu::backend, check::backend};
   return all;
 }
 

@@ -5,16 +5,21 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/dump.hpp"
+#include "compiler/abi/binary.hpp"
 #include "cubist/runtime/device.hpp"
 #include "hal/queue.hpp"
-#include "trace/record/record.hpp"
+
+namespace cubist::compiler {
+struct Compiler;
+struct Exporter;
+}  // namespace cubist::compiler
 
 namespace cubist::hal {
 
@@ -41,20 +46,13 @@ struct Traits {
   bool copies_between_devices = false;
   std::size_t copy_granule = 1;
   std::size_t clear_granule = 1;
+  /// If not 0, kernels run on the caller's stack, and the runtime sees that it has this much room.
+  std::size_t kernel_stack_bytes = 0;
+  /// False if `DeviceProperties::multiprocessors` is 1 only because the driver does not tell.
+  bool counts_multiprocessors = true;
+  /// Whether its driver's exit handlers crash in a child of `fork`.
+  bool crashes_in_forked_exit = false;
 };
-
-struct Compiled {
-  std::unique_ptr<Kernel> kernel;  ///< With its name and its log.
-  /// What `load` makes the same kernel from, with the driver's work done as far as it can be kept.
-  /// Empty if the device has nothing to store.
-  std::string bytes;
-};
-
-inline Compiled compiled(std::unique_ptr<Kernel> kernel, trace::log::Sites log, std::string bytes) {
-  kernel->name = log.kernel;
-  kernel->log = std::move(log);
-  return {std::move(kernel), std::move(bytes)};
-}
 
 /// Any thread may call any method. Failures are thrown as `Error`, and leave the device usable
 /// unless they are `ErrorKind::device_lost`.
@@ -86,9 +84,16 @@ class Device {
   /// For the user, who may write through it. Null if the device gives none.
   virtual void* pointer_to(Place /*place*/) { return nullptr; }
 
-  virtual Compiled compile(const trace::Record& record, const Dump& dump) = 0;
-  /// Starts no compiler of Cubist's. The caller sets the kernel's name and log.
-  virtual std::unique_ptr<Kernel> load(std::string_view bytes) = 0;
+  /// The one whose binaries it loads.
+  [[nodiscard]] virtual compiler::Compiler compiler() const = 0;
+  /// Leaves `binary` in the form that loads fastest next time, with as much of the driver's work as
+  /// can be kept.
+  std::unique_ptr<Kernel> load(abi::Binary& binary) {
+    std::unique_ptr<Kernel> kernel = make_kernel(binary);
+    kernel->name = binary.name;
+    kernel->log = binary.log;
+    return kernel;
+  }
 
   /// For a new stream. It is called by one thread at a time.
   virtual Queue& make_queue() = 0;
@@ -99,24 +104,36 @@ class Device {
   }
 
  private:
+  virtual std::unique_ptr<Kernel> make_kernel(abi::Binary& binary) = 0;
+
   Traits traits_;
 };
 
-struct Exporter;
+struct OpenRequest {
+  int ordinal;
+  /// All are set but the plane size and the memory cap.
+  const DeviceOptions& options;
+  /// What `measure` gave for this driver and target, in this process or, through the disk cache, in
+  /// an earlier one. An empty result means that no kernel ran, and is not kept.
+  std::function<std::string(std::string_view what, const std::string& identity,
+                            const Target& target, const std::function<std::string()>& measure)>
+      measure_once;
+};
 
 struct Backend {
   std::string_view name;
   /// The descriptions of its devices. Throws `ErrorKind::unavailable` if there is none.
   std::vector<std::string> (*enumerate)();
-  /// All options but the plane size and the memory cap are set.
-  std::unique_ptr<Device> (*open)(int ordinal, const DeviceOptions& options);
+  std::unique_ptr<Device> (*open)(const OpenRequest& request);
   bool numbers_its_devices;
   /// Whether `Device::open()` may choose that device. Null if it may choose none.
   bool (*may_be_default)(int ordinal);
-  /// Null if it has no code for `compile` to give.
-  const Exporter* exporter = nullptr;
+  /// Null if it has no code for `compile` to give. The registry sets it.
+  const compiler::Exporter* exporter = nullptr;
   /// Whether it needs no driver, and so can be opened after a fork and during the exit.
   bool runs_on_host = false;
+  /// The `DLDeviceType` of the memory behind its pointers: `kDLCPU` unless it says otherwise.
+  int dlpack_device_type = 1;
 };
 
 /// All backends in this build, best first. Defined in src/devices/registry.cpp.

@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "cubist/error.hpp"
+#include "base/unavailable.hpp"
 
 namespace cubist::hal {
 
@@ -26,16 +26,17 @@ void FirstRun::admit_first(std::string_view kernel) const {
   is_over_ = true;
 }
 
-// lavapipe 26 maps all its memory from one memfd, and ignores a failure to grow that: SIGBUS.
-void require_room_under_file_limit(std::string_view description) {
+void require_room_under_file_limit(Workarounds workarounds) {
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
   const auto memory = static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (limit.rlim_cur >= memory || description.find("llvmpipe") == std::string_view::npos) return;
-  throw Error(ErrorKind::unavailable,
-              "lavapipe keeps its memory in a file, and crashes when that reaches this process's "
-              "limit of " +
-                  std::to_string(limit.rlim_cur) + " bytes: run ulimit -f unlimited");
+  if (limit.rlim_cur >= memory || !workarounds.has(Workaround::refuse_under_file_size_limit))
+    return;
+  throw base::unavailable(
+      "lavapipe keeps its memory in a file, and crashes when that reaches this process's "
+      "limit of " +
+          std::to_string(limit.rlim_cur) + " bytes: run ulimit -f unlimited",
+      "lift the limit on file sizes, or use cpu");
 }
 
 bool may_have_a_gpu() {

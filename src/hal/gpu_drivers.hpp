@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/fork.hpp"
+#include "compiler/workarounds/workarounds.hpp"
 
 namespace cubist::hal {
 
@@ -32,7 +33,7 @@ class FirstRun {
 };
 
 /// Throws `ErrorKind::unavailable` for a device that a limit on file sizes would crash.
-void require_room_under_file_limit(std::string_view description);
+void require_room_under_file_limit(Workarounds workarounds);
 
 /// False if the system shows no GPU at all. Loading the drivers only to learn that would take a
 /// tenth of a second, and as many megabytes as the rest of Cubist.

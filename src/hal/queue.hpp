@@ -40,7 +40,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   virtual ~Kernel() = default;
 
   std::string name;
-  /// From `passes::optimise`. If it has sites, each dispatch ends in the log's hidden arguments.
+  /// If it has sites, each dispatch ends in the log's hidden arguments.
   trace::log::Sites log;
 };
 
@@ -56,7 +56,7 @@ inline std::uint64_t address_of(const Binding& buffer) {
   return buffer.memory == nullptr ? 0 : buffer.memory->address + buffer.offset_bytes;
 }
 
-/// One launch. No axis of `cubes` is 0; the spans follow the record's signature.
+/// One launch. No axis of `cubes` is 0; the spans follow the kernel's parameters.
 struct Dispatch {
   Extent cubes;
   std::span<const Binding> buffers;

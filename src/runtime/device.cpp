@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
 
+#include "base/unavailable.hpp"
 #include "cubist/error.hpp"
 #include "cubist/runtime/stream.hpp"
 #include "hal/gpu_drivers.hpp"
+#include "runtime/cache/measurements.hpp"
 #include "runtime/host/deep.hpp"
 #include "runtime/host/exit.hpp"
 #include "runtime/host/files.hpp"
@@ -84,20 +87,20 @@ runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) 
     if (device.name == name && device.state->options() == options) return *device.state;
   }
   const StartingDrivers starting;
-  const std::vector<std::string> descriptions = enumerate(*name.backend);
-  const std::size_t count = descriptions.size();
+  const std::size_t count = enumerate(*name.backend).size();
   if (std::cmp_greater_equal(name.ordinal, count)) {
     const std::string backend(name.backend->name);
-    throw Error(ErrorKind::unavailable, "there is no device " + backend + ":" +
-                                            std::to_string(name.ordinal) + "; the last is " +
-                                            backend + ":" + std::to_string(count - 1));
+    throw base::unavailable("there is no device " + backend + ":" + std::to_string(name.ordinal) +
+                                "; the last is " + backend + ":" + std::to_string(count - 1),
+                            "take a name from `cubist devices`");
   }
-  hal::require_room_under_file_limit(descriptions[name.ordinal]);
+  const hal::OpenRequest request{name.ordinal, options,
+                                 std::bind_front(runtime::measured_once, std::cref(options))};
   std::unique_ptr<runtime::Profiler> profiler;
   if (!options.profile_file->empty())
     profiler = std::make_unique<runtime::Profiler>(*options.profile_file);
-  auto state = std::make_unique<runtime::DeviceState>(name.backend->open(name.ordinal, options),
-                                                      options, std::move(profiler));
+  auto state = std::make_unique<runtime::DeviceState>(name.backend->open(request), options,
+                                                      std::move(profiler));
   runtime::prepare_for_exit(*state);
   return *registry().opened.emplace_back(name, std::move(state)).state;
 }
@@ -158,7 +161,7 @@ std::vector<DeviceInfo> list_devices() {
         ++ordinal;
       }
     } catch (const Error& error) {
-      found.push_back({name, error.what(), false});
+      found.push_back({name, base::reason_of(error), false});
     }
   }
   if (!best_so_far()) best_so_far(best);

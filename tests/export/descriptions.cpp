@@ -191,12 +191,7 @@ TEST(Compile, WgslBindsALargeTable) {
 
 class Spirv : public testing::Test {
  protected:
-  void SetUp() override {
-    if (std::ranges::count(target_names(), "vulkan-1.2") == 0) {
-      GTEST_SKIP() << "this build has no target vulkan-1.2";
-    }
-    target_ = target_named("vulkan-1.2");
-  }
+  void SetUp() override { target_ = target_named("vulkan-1.2"); }
 
   Target target_;
 };

@@ -58,11 +58,7 @@ std::vector<std::uint32_t> widths(const CompiledKernel& kernel, std::uint32_t op
 
 class SpirvModule : public testing::Test {
  protected:
-  void SetUp() override {
-    if (std::ranges::count(target_names(), "vulkan-1.2") == 0)
-      GTEST_SKIP() << "this build has no target vulkan-1.2";
-    target_ = target_named("vulkan-1.2");
-  }
+  void SetUp() override { target_ = target_named("vulkan-1.2"); }
 
   template <auto Kernel, class Element>
   [[nodiscard]] CompiledKernel compile_on() const {

@@ -26,9 +26,6 @@ bool accepts(const std::string& command, std::span<const std::byte> input) {
 class Validity : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (std::ranges::count(target_names(), GetParam()) == 0) {
-      GTEST_SKIP() << "this build has no target " << GetParam();
-    }
     if (std::system(("command -v '" + tool() + "' >/dev/null").c_str()) != 0) {
       ASSERT_EQ(std::getenv("CUBIST_TEST_REQUIRE"), nullptr) << tool() << " is not installed";
       GTEST_SKIP() << tool() << " is not installed";

@@ -123,10 +123,10 @@ class Tarball(ScratchTest):
         self.assertIn("LLVM", (documents / "NOTICE").read_text())
         if not Path("/etc/debian_version").exists():
             self.skipTest("only Debian's packages have their terms in a known place")
-        needed = {"llvm", "dlpack", "onetbb", "sqlite", "cli11", "nlohmann-json"}
+        needed = {"llvm", "dlpack", "onetbb", "sqlite", "cli11", "nlohmann-json", "spirv-headers"}
         if HAS_WGPU:
             needed |= {"wgpu-native", "webgpu-headers", "vulkan-memory-allocator"}
-            needed |= {"libvulkan-headers", "spirv-headers"}
+            needed |= {"libvulkan-headers"}
         found = {file.parent.name for file in documents.glob("licenses/*/*")}
         self.assertEqual(needed - found, set())
 

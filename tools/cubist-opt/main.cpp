@@ -11,7 +11,7 @@
 #include "compiler/llvm/nvptx/target.hpp"
 #include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
 namespace cubist {
 namespace {
@@ -55,7 +55,7 @@ mlir::LogicalResult always(ir::Kernel kernel) {
 /// Passes that need a target get a Hopper GPU with 48 KB of shared memory.
 template <auto Pass>
 mlir::LogicalResult on_gpu(ir::Kernel kernel) {
-  return Pass(kernel, cuda::describe_gpu(90, 48 << 10).target);
+  return Pass(kernel, nvptx::describe_gpu(90, 48 << 10).target);
 }
 
 /// Has no optional feature but a fused `fma`.
@@ -77,7 +77,7 @@ constexpr std::array entries{
           }},
     Entry{"lower-narrow-floats-for-hopper",
           [](ir::Kernel kernel) {
-            passes::lower_narrow_floats(kernel, cuda::describe_gpu(90, 0).target);
+            passes::lower_narrow_floats(kernel, nvptx::describe_gpu(90, 0).target);
             return mlir::success();
           }},
     Entry{"promote-locals", always<passes::promote_locals>},
@@ -101,15 +101,15 @@ constexpr std::array entries{
             passes::split_vectors(kernel, shader_target());
             return mlir::success();
           }},
-    Entry{"fuse-products", always<passes::fuse_products>},
-    Entry{"round-by-adding", always<passes::round_by_adding>},
+    Entry{"fuse-products", always<shader::fuse_products>},
+    Entry{"round-by-adding", always<shader::round_by_adding>},
     Entry{"narrow-ballots",
-          [](ir::Kernel kernel) { return passes::narrow_ballots(kernel, shader_target()); }},
-    Entry{"expand-plane-operations", always<passes::expand_plane_operations, keeps_nothing>},
-    Entry{"type-memory", always<passes::type_memory, passes::MemoryTyping{}>},
-    Entry{"emulate-atomics", always<passes::emulate_atomics, is_on_integers>},
-    Entry{"expand-repacks", always<passes::expand_repacks>},
-    Entry{"widen-small-integers", always<passes::widen_small_integers>},
+          [](ir::Kernel kernel) { return shader::narrow_ballots(kernel, shader_target()); }},
+    Entry{"expand-plane-operations", always<shader::expand_plane_operations, keeps_nothing>},
+    Entry{"type-memory", always<shader::type_memory, shader::MemoryTyping{}>},
+    Entry{"emulate-atomics", always<shader::emulate_atomics, is_on_integers>},
+    Entry{"expand-repacks", always<shader::expand_repacks>},
+    Entry{"widen-small-integers", always<shader::widen_small_integers>},
     Entry{"align-loops", always<cpu::align_loops>},
     Entry{"split-at-barriers", always<cpu::split_at_barriers>},
     Entry{"specialise-interior", always<cpu::specialise_interior>},

@@ -21,7 +21,8 @@ std::string default_name() {
     return Device::open().properties().name;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::invalid_argument) throw UsageError(error.what());
-    std::fprintf(stderr, "cubist: warning: the default device does not open: %s\n", error.what());
+    std::fprintf(stderr, "cubist: warning: the default device does not open: %s\n",
+                 explain(error).reason.c_str());
     return {};
   }
 }
@@ -96,8 +97,8 @@ void add_present(Report& report, const DeviceProperties& device, bool is_default
   add_flags(report, "not guaranteed", json["guarantees"], false);
 }
 
-void add_absent(Report& report, const std::string& name, const std::string& reason) {
-  const std::string fix(fix_for(name, reason));
+void add_absent(Report& report, const std::string& name, const Error& error) {
+  const auto [reason, fix] = explain(error);
   report.json["devices"].push_back(
       {{"name", name}, {"available", false}, {"default", false}, {"reason", reason}, {"fix", fix}});
   report.text += name + ": absent\n";
@@ -117,15 +118,11 @@ Report report_all_devices() {
   Report report;
   for (const DeviceInfo& info : find_devices()) {
     if (!report.text.empty()) report.text += '\n';
-    if (!info.available) {
-      add_absent(report, info.name, info.description);
-      continue;
-    }
     try {
       const Progress progress("Opening " + info.name);
       add_present(report, Device::open(info.name).properties(), info.name == usual, Detail::main);
     } catch (const Error& error) {
-      add_absent(report, info.name, error.what());
+      add_absent(report, info.name, error);
     }
   }
   return report;

@@ -1,17 +1,21 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
+#include "cubist/error.hpp"
 #include "cubist/runtime/device.hpp"
 
 namespace cubist::command {
 
-/// What the user can do about a device that is absent for this reason; empty if nothing is known.
-std::string_view fix_for(std::string_view name, std::string_view reason);
+struct Absence {
+  std::string reason;
+  std::string fix;  ///< Empty if none is known.
+};
 
-/// As `Device::open`, but a wrong name or setting is a `UsageError`, and absence comes with its
-/// fix.
+/// The error of a device that does not open ends in a line with its fix.
+Absence explain(const Error& error);
+
+/// As `Device::open`, but a wrong name or setting is a `UsageError`.
 Device open_device(const std::string& name);
 
 }  // namespace cubist::command

@@ -6,12 +6,16 @@
 #include <memory>
 #include <string>
 
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "base/dump.hpp"
+#include "compiler/workarounds/workarounds.hpp"
 
 namespace cubist::lowering {
+
+inline constexpr DriverVersion own_llvm{DriverVersion::Name::llvm, LLVM_VERSION_MAJOR};
 
 struct MachineDescription {
   std::string triple;

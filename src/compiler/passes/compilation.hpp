@@ -25,7 +25,7 @@ class Compilation {
   void require(mlir::LogicalResult result) const;
   void dump(const Dump& dump, std::string_view extension) const;
 
-  /// Set by `optimise`, for the backend to hand on as `hal::Kernel::log`.
+  /// Set by `optimise`, for the binary.
   trace::log::Sites log;
 
  private:

@@ -8,7 +8,7 @@
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
 namespace cubist::passes {
 namespace {

@@ -1,7 +1,7 @@
 #include "compiler/ir/builder.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -61,4 +61,4 @@ void emulate_atomics(ir::Kernel kernel, llvm::function_ref<bool(ir::AtomicOp)> i
   }
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

@@ -2,11 +2,12 @@
 #include <vector>
 
 #include "compiler/analysis/uniformity.hpp"
+#include "compiler/ir/butterfly.hpp"
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/ir/regroup.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -31,23 +32,23 @@ class Plane {
   }
 
   Value reduce(Combiner kind, Value value) {
-    for (unsigned group = 1; group < size_; group *= 2) {
-      value = b_.combine(kind, value, partner_total(kind, value, group));
-    }
-    return value;
+    return ir::butterfly_reduce(
+        size_, value,
+        [&](Value total, unsigned group) { return partner_total(kind, total, group); },
+        [&](Value x, Value y) { return b_.combine(kind, x, y); });
   }
 
   Value scan(Combiner kind, Value value, bool is_exclusive) {
-    Value result = value;
+    Value prefix = value;
     if (is_exclusive) {
-      result = kind == Combiner::add ? b_.constant_like(value, 0) : identity(kind, value);
+      prefix = kind == Combiner::add ? b_.constant_like(value, 0) : identity(kind, value);
     }
-    for (unsigned group = 1; group < size_; group *= 2) {
-      const Value other = partner_total(kind, value, group);
-      result = b_.select(is_set(lane_, group), b_.combine(kind, other, result), result);
-      value = b_.combine(kind, value, other);
-    }
-    return result;
+    return ir::butterfly_scan(
+        size_, value, prefix,
+        [&](Value total, unsigned group) { return partner_total(kind, total, group); },
+        [&](Value x, Value y) { return b_.combine(kind, x, y); },
+        [&](unsigned group) { return is_set(lane_, group); },
+        [&](Value test, Value yes, Value no) { return b_.select(test, yes, no); });
   }
 
  private:
@@ -123,4 +124,4 @@ void expand_plane_operations(ir::Kernel kernel, llvm::function_ref<bool(mlir::Op
   }
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

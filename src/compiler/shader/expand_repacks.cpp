@@ -1,7 +1,7 @@
 #include "compiler/ir/regroup.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 
 void expand_repacks(ir::Kernel kernel) {
   ir::Builder builder(kernel);
@@ -12,4 +12,4 @@ void expand_repacks(ir::Kernel kernel) {
   });
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

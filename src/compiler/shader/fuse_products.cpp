@@ -1,7 +1,7 @@
 #include "compiler/ir/builder.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -42,4 +42,4 @@ void fuse_products(ir::Kernel kernel) {
   });
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

@@ -5,9 +5,9 @@
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/ir/location.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -83,4 +83,4 @@ mlir::LogicalResult narrow_ballots(ir::Kernel kernel, const Target& target) {
   return mlir::success();
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

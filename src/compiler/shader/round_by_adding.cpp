@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "compiler/ir/builder.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 #include "trace/record/record.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 
 void round_by_adding(ir::Kernel kernel) {
   namespace arith = mlir::arith;
@@ -38,4 +38,4 @@ void round_by_adding(ir::Kernel kernel) {
   });
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

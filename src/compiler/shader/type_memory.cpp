@@ -6,10 +6,10 @@
 #include <mlir/IR/TypeUtilities.h>
 
 #include "compiler/ir/regroup.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 #include "trace/record/record.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -272,4 +272,4 @@ void type_memory(ir::Kernel kernel, MemoryTyping options) {
   }
 }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

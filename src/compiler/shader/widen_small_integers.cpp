@@ -7,9 +7,9 @@
 
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/evaluate.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::passes {
+namespace cubist::shader {
 namespace {
 
 namespace arith = mlir::arith;
@@ -159,4 +159,4 @@ class Widening {
 
 void widen_small_integers(ir::Kernel kernel) { const Widening widening(kernel); }
 
-}  // namespace cubist::passes
+}  // namespace cubist::shader

@@ -6,8 +6,8 @@
 
 #include "base/fork.hpp"
 #include "compiler/passes/inline_calls.hpp"
+#include "compiler/compiler.hpp"
 #include "compiler/passes/pipeline.hpp"
-#include "cubist/error.hpp"
 #include "devices/check/backend.hpp"
 #include "devices/check/interpreter.hpp"
 #include "devices/check/storage.hpp"
@@ -36,7 +36,7 @@ DeviceProperties properties_for(const DeviceOptions& options) {
                      .max_units = Actor::max_units,
                      .max_shared_bytes = std::size_t{227} * 1024,
                      .max_local_bytes = std::size_t{64} * 1024,
-                     .max_argument_words = 500,
+                     .max_argument_words = abi::max_argument_words,
                      .supports = {.named_barriers = true,
                                   .transaction_barriers = true,
                                   .box_copies = true,
@@ -44,9 +44,20 @@ DeviceProperties properties_for(const DeviceOptions& options) {
                                   .clusters = true}}};
 }
 
+abi::Binary import_program(const Target& target, const trace::Record& record, const Dump& dump) {
+  // Even an unchecked launch gets its guards, so that a bad access is reported and not made.
+  trace::Record guarded = record;
+  guarded.signature.checks = trace::BoundsChecks::silent;
+  guarded.signature.is_audited = true;
+  const passes::Compilation imported = passes::import_and_verify(guarded, target, dump);
+  passes::inline_everything(imported.kernel());
+  return {.name = record.signature.name,
+          .program = std::make_shared<Program>(translate(imported.kernel(), record.signature))};
+}
+
 struct Kernel : hal::Kernel {
-  explicit Kernel(Program translated) : program(std::move(translated)) {}
-  Program program;
+  explicit Kernel(std::shared_ptr<const Program> translated) : program(std::move(translated)) {}
+  std::shared_ptr<const Program> program;
 };
 
 Storage& storage_of(hal::Place place) { return static_cast<Storage&>(*place.memory); }
@@ -87,7 +98,7 @@ class Queue : public hal::ImmediateQueue {
  private:
   void run_cubes(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
     const std::scoped_lock lock(mutex_);
-    interpret(static_cast<const Kernel&>(kernel).program, dispatch, findings());
+    interpret(*static_cast<const Kernel&>(kernel).program, dispatch, findings());
   }
 
   /// What was found before a fork is the parent's to report.
@@ -129,33 +140,25 @@ class Device : public hal::Device {
     return place.host();
   }
 
-  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
-    // Even an unchecked launch gets its guards, so that a bad access is reported and not made.
-    trace::Record guarded = record;
-    guarded.signature.checks = trace::BoundsChecks::silent;
-    guarded.signature.is_audited = true;
-    const passes::Compilation imported =
-        passes::import_and_verify(guarded, properties_.target, dump);
-    passes::inline_everything(imported.kernel());
-    auto kernel = std::make_unique<Kernel>(translate(imported.kernel(), record.signature));
-    kernel->name = record.signature.name;
-    return {std::move(kernel), {}};
-  }
-  std::unique_ptr<hal::Kernel> load(std::string_view /*bytes*/) override {
-    throw Error(ErrorKind::unsupported, "check stores no kernels");
+  [[nodiscard]] compiler::Compiler compiler() const override {
+    return {std::bind_front(import_program, properties_.target)};
   }
 
   hal::Queue& make_queue() override { return queue_; }
 
  private:
+  std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
+    return std::make_unique<Kernel>(std::static_pointer_cast<const Program>(binary.program));
+  }
+
   DeviceProperties properties_;
   Queue queue_;
 };
 
 std::vector<std::string> enumerate() { return {description}; }
 
-std::unique_ptr<hal::Device> open(int /*ordinal*/, const DeviceOptions& options) {
-  return std::make_unique<Device>(options);
+std::unique_ptr<hal::Device> open(const hal::OpenRequest& request) {
+  return std::make_unique<Device>(request.options);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <oneapi/tbb/info.h>
 
+#include "compiler/llvm/cpu/compile.hpp"
 #include "devices/cpu/allocator.hpp"
 #include "devices/cpu/backend.hpp"
 #include "devices/cpu/kernel.hpp"
@@ -45,7 +46,9 @@ std::string describe_hardware() {
 class CpuDevice : public hal::Device {
  public:
   explicit CpuDevice(const DeviceOptions& options)
-      : Device({.queues = hal::Queues::per_thread, .is_immediate = true}),
+      : Device({.queues = hal::Queues::per_thread,
+                .is_immediate = true,
+                .kernel_stack_bytes = kernel_stack_bytes}),
         processor_(describe_host(options)),
         properties_{.name = "cpu",
                     .description = describe_hardware(),
@@ -72,14 +75,14 @@ class CpuDevice : public hal::Device {
   }
   void* pointer_to(hal::Place place) override { return place.host(); }
 
-  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
-    return compile_kernel(processor_, record, dump);
-  }
-  std::unique_ptr<hal::Kernel> load(std::string_view bytes) override { return load_kernel(bytes); }
-
+  [[nodiscard]] compiler::Compiler compiler() const override { return compiler_for(processor_); }
   hal::Queue& make_queue() override { return queue_; }
 
  private:
+  std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
+    return load_kernel(binary);
+  }
+
   Processor processor_;
   DeviceProperties properties_;
   Queue queue_;
@@ -90,8 +93,8 @@ class CpuDevice : public hal::Device {
 const hal::Backend backend{
     .name = "cpu",
     .enumerate = [] { return std::vector{describe_hardware()}; },
-    .open = [](int /*ordinal*/, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
-      return std::make_unique<CpuDevice>(options);
+    .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
+      return std::make_unique<CpuDevice>(request.options);
     },
     .numbers_its_devices = false,
     .may_be_default = [](int /*ordinal*/) { return true; },

@@ -1,12 +1,10 @@
 #include "devices/cpu/jit.hpp"
 
 #include <atomic>
-#include <mutex>
 
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
-#include <llvm/Support/TargetSelect.h>
 
 #include "cubist/error.hpp"
 
@@ -33,15 +31,6 @@ struct Linker {
 };
 
 }  // namespace
-
-void initialise_host_target() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    llvm::InitializeNativeTargetAsmParser();  // for comments
-  });
-}
 
 std::shared_ptr<void> load_object(const std::string& object, const std::string& symbol) {
   // Never destroyed, like the devices whose code it holds.

@@ -9,7 +9,4 @@ namespace cubist::cpu {
 /// as long as that pointer. Thread-safe.
 std::shared_ptr<void> load_object(const std::string& object, const std::string& symbol);
 
-/// Readies LLVM for the host's processor.
-void initialise_host_target();
-
 }  // namespace cubist::cpu

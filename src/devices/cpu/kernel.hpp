@@ -1,15 +1,15 @@
 #pragma once
 
-// From a record to a function in this process, and its launch.
+// From an object file to a function in this process, and its launch.
 
-#include "compiler/llvm/cpu/target.hpp"
 #include "hal/device.hpp"
 
 namespace cubist::cpu {
 
-hal::Compiled compile_kernel(const Processor& processor, const trace::Record& record,
-                             const Dump& dump);
-std::unique_ptr<hal::Kernel> load_kernel(std::string_view bytes);
+/// A long kernel spills its registers to the stack, a whole plane for each value.
+inline constexpr std::size_t kernel_stack_bytes = std::size_t{1} << 20U;
+
+std::unique_ptr<hal::Kernel> load_kernel(const abi::Binary& binary);
 
 /// Returns when every cube has run.
 void launch_kernel(const hal::Kernel& kernel, const hal::Dispatch& dispatch);

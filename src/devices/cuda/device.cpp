@@ -1,10 +1,13 @@
 // The cuda device: a GPU's primary context.
 
+#include <dlpack/dlpack.h>
+
 #include <array>
 #include <deque>
 #include <string>
 
-#include "compiler/llvm/nvptx/exporter.hpp"
+#include "base/unavailable.hpp"
+#include "compiler/llvm/nvptx/compile.hpp"
 #include "cubist/error.hpp"
 #include "devices/cuda/backend.hpp"
 #include "devices/cuda/kernel.hpp"
@@ -46,17 +49,18 @@ std::string name_of(DeviceHandle handle) {
   return name.data();
 }
 
-Processor processor_of(DeviceHandle handle) {
-  return describe_gpu((10 * query(handle, attribute::compute_capability_major)) +
-                          query(handle, attribute::compute_capability_minor),
-                      query(handle, attribute::max_shared_memory_per_block_optin),
-                      ptx_of_driver(driver().cuda_version()));
+nvptx::Processor processor_of(DeviceHandle handle) {
+  const int cuda = driver().cuda_version();
+  return nvptx::describe_gpu((10 * query(handle, attribute::compute_capability_major)) +
+                                 query(handle, attribute::compute_capability_minor),
+                             query(handle, attribute::max_shared_memory_per_block_optin),
+                             nvptx::ptx_of_driver(cuda), cuda / 1000);
 }
 
 std::vector<std::string> enumerate() {
   int count = 0;
   driver().check(driver().cuDeviceGetCount(&count), "count the GPUs");
-  if (count == 0) throw Error(ErrorKind::unavailable, "NVIDIA's driver finds no GPU");
+  if (count == 0) throw base::unavailable("NVIDIA's driver finds no GPU", fix_for_no_gpu);
   std::vector<std::string> names(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) names[ordinal] = name_of(handle_of(ordinal));
   return names;
@@ -122,13 +126,8 @@ class CudaDevice : public hal::Device {
   }
   void* pointer_to(hal::Place place) override { return as_pointer(place.address()); }
 
-  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
-    const RelaxedCapture relaxed(api_);
-    return compile_kernel(connection_, processor_, record, dump);
-  }
-  std::unique_ptr<hal::Kernel> load(std::string_view bytes) override {
-    const RelaxedCapture relaxed(api_);
-    return load_kernel(connection_, bytes);
+  [[nodiscard]] compiler::Compiler compiler() const override {
+    return nvptx::compiler_for(processor_);
   }
 
   hal::Queue& make_queue() override { return queues_.emplace_back(connection_); }
@@ -137,6 +136,11 @@ class CudaDevice : public hal::Device {
   }
 
  private:
+  std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
+    const RelaxedCapture relaxed(api_);
+    return load_kernel(connection_, binary);
+  }
+
   [[nodiscard]] bool can_reach(Address address) const {
     const auto current = connection_.enter_relaxed();
     unsigned type = 0;
@@ -148,7 +152,7 @@ class CudaDevice : public hal::Device {
 
   const Driver& api_;
   DeviceHandle handle_;
-  Processor processor_;
+  nvptx::Processor processor_;
   Connection connection_;
   DeviceProperties properties_;
   std::deque<Queue> queues_;
@@ -159,11 +163,11 @@ class CudaDevice : public hal::Device {
 const hal::Backend backend{
     .name = "cuda",
     .enumerate = enumerate,
-    .open = [](int ordinal, const DeviceOptions& /*options*/) -> std::unique_ptr<hal::Device> {
-      return std::make_unique<CudaDevice>(ordinal);
+    .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
+      return std::make_unique<CudaDevice>(request.ordinal);
     },
     .numbers_its_devices = true,
     .may_be_default = [](int /*ordinal*/) { return true; },
-    .exporter = &exporter};
+    .dlpack_device_type = kDLCUDA};
 
 }  // namespace cubist::cuda

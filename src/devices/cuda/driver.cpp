@@ -1,12 +1,11 @@
 #include "devices/cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <string>
 
+#include "base/shared_library.hpp"
+#include "base/unavailable.hpp"
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
 
@@ -20,48 +19,46 @@ std::string describe(const Driver& api, Status status) {
          std::to_string(static_cast<int>(status)) + ")";
 }
 
-/// A fault in a kernel or in the hardware, after which every call in the context fails.
+/// A crash of a kernel or of the hardware, after which every call in the context fails.
 bool is_lasting(Status status) {
   constexpr std::array codes{214, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719};
   return std::ranges::count(codes, static_cast<int>(status)) != 0;
 }
 
-void* find(void* library, const char* symbol) {
-  void* address = dlsym(library, symbol);
-  if (address == nullptr)
-    throw Error(ErrorKind::unavailable,
-                "NVIDIA's driver is too old: it lacks " + std::string(symbol));
-  return address;
+Error too_old(const std::string& evidence) {
+  return base::unavailable("NVIDIA's driver is too old: " + evidence, "update NVIDIA's driver");
 }
 
 Driver load() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
-    throw Error(ErrorKind::unavailable,
-                "NVIDIA's driver is not installed: " + std::string(dlerror()));
+  base::SharedLibrary library("libcuda.so.1");
+  if (!library.is_open()) {
+    throw base::unavailable("NVIDIA's driver is not installed: " + library.failure(),
+                            "install NVIDIA's driver (Debian: nvidia-driver), or start the "
+                            "container with --gpus all; no CUDA toolkit is needed");
+  }
   Driver api;
-  api.cuDriverGetVersion =
-      reinterpret_cast<decltype(api.cuDriverGetVersion)>(find(library, "cuDriverGetVersion"));
+#define CUBIST_LOAD(name, suffix, parameters) \
+  api.name = library.require<decltype(api.name)>(#name suffix);
+  CUBIST_LOAD(cuDriverGetVersion, "", ())
+  if (api.cuDriverGetVersion == nullptr) throw too_old("it lacks " + library.failure());
   // The first with `cuGraphInstantiateWithFlags`.
   if (const int version = api.cuda_version(); version < 11'040) {
-    throw Error(ErrorKind::unavailable, "NVIDIA's driver is too old: it is for CUDA " +
-                                            std::to_string(version / 1000) + "." +
-                                            std::to_string(version % 1000 / 10) +
-                                            ", and Cubist needs driver 470 (CUDA 11.4) or later");
+    throw too_old("it is for CUDA " + std::to_string(version / 1000) + "." +
+                  std::to_string(version % 1000 / 10) +
+                  ", and Cubist needs driver 470 (CUDA 11.4) or later");
   }
-#define CUBIST_LOAD(name, suffix, parameters) \
-  api.name = reinterpret_cast<decltype(api.name)>(find(library, #name suffix));
   CUBIST_CUDA_FUNCTIONS(CUBIST_LOAD)
-#undef CUBIST_LOAD
-  api.cuTensorMapEncodeTiled = reinterpret_cast<decltype(api.cuTensorMapEncodeTiled)>(
-      dlsym(library, "cuTensorMapEncodeTiled"));
   if (api.cuda_version() >= 12'030) {
-    api.cuLaunchKernelEx =
-        reinterpret_cast<decltype(api.cuLaunchKernelEx)>(find(library, "cuLaunchKernelEx"));
+    CUBIST_LOAD(cuLaunchKernelEx, "", ())
   }
+#undef CUBIST_LOAD
+  if (!library.failure().empty()) throw too_old("it lacks " + library.failure());
+  api.cuTensorMapEncodeTiled =
+      library.find<decltype(api.cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
   hal::gpu_driver_threads.note_start();
   if (const Status status = api.cuInit(0); status != Status::success) {
-    throw Error(ErrorKind::unavailable, "NVIDIA's driver does not start: " + describe(api, status));
+    throw base::unavailable("NVIDIA's driver does not start: " + describe(api, status),
+                            fix_for_no_gpu);
   }
   return api;
 }
@@ -84,10 +81,8 @@ int Driver::cuda_version() const {
 }
 
 std::string Driver::version() const {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(cuInit), &library);
   return std::to_string(cuda_version()) + " " +
-         std::filesystem::weakly_canonical(library.dli_fname).filename().string();
+         base::SharedLibrary::file_of(cuInit).filename().string();
 }
 
 const Driver& driver() {

@@ -176,6 +176,10 @@ struct Driver {
 /// The driver, loaded and initialised. Throws `ErrorKind::unavailable` with the reason.
 const Driver& driver();
 
+inline constexpr std::string_view fix_for_no_gpu =
+    "make sure that nvidia-smi lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it; "
+    "restart after an update of the driver";
+
 /// While anyone in the process captures in CUDA's default mode, a call that allocates, loads or
 /// waits fails and ruins that capture, unless its thread is in relaxed mode. This sets that mode.
 class RelaxedCapture {

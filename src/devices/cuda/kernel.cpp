@@ -2,43 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
 
-#include "base/bytes.hpp"
-#include "compiler/ir/location.hpp"
-#include "compiler/llvm/nvptx/async.hpp"
-#include "compiler/llvm/nvptx/codegen.hpp"
-#include "compiler/passes/pipeline.hpp"
+#include "cubist/error.hpp"
 #include "devices/cuda/tensor_maps.hpp"
-#include "hal/argument_words.hpp"
+#include "hal/arguments.hpp"
 #include "hal/box_tensor.hpp"
 #include "hal/grid_parts.hpp"
 
 namespace cubist::cuda {
 namespace {
-
-/// What a launch needs to know.
-struct Shape {
-  unsigned units = 0;
-  unsigned shared_bytes = 0;
-  unsigned cluster_size = 1;
-  unsigned starts_early = 0;
-};
-
-struct Stored {
-  std::string image;  ///< A cubin, or PTX.
-  std::string entry;
-  Shape shape;
-  std::vector<trace::BoxTensor> box_tensors;
-};
-void transfer(auto& bytes, Stored& stored) {
-  bytes(stored.image, stored.entry, stored.shape, stored.box_tensors);
-}
 
 struct LoadedKernel : hal::Kernel {
   explicit LoadedKernel(const Connection& owner) : connection(owner) {}
@@ -55,7 +34,7 @@ struct LoadedKernel : hal::Kernel {
   const Connection& connection;
   Owned<Module, &Driver::cuModuleUnload> module;
   Function function = nullptr;
-  Shape shape;
+  abi::Shape shape;
   std::vector<trace::BoxTensor> box_tensors;
 };
 
@@ -88,44 +67,18 @@ bool linker_would_slow(const std::string& ptx) {
 }
 
 /// The driver's linker is the one call that gives back what it has compiled.
-std::string make_cubin(const Connection& connection, const Code& code, Jit& jit) {
-  const Driver& api = connection.api;
-  const CurrentContext current = connection.enter();
-  const auto check = [&](Status status) { jit.check(status, code.entry); };
+std::string make_cubin(const Driver& api, const std::string& ptx, const std::string& entry,
+                       Jit& jit) {
+  const auto check = [&](Status status) { jit.check(status, entry); };
   Link link = nullptr;
   check(api.cuLinkCreate(jit.options.size(), jit.options.data(), jit.values.data(), &link));
   const Owned<Link, &Driver::cuLinkDestroy> owner(link);
-  check(api.cuLinkAddData(link, jit_input_ptx, code.ptx.c_str(), code.ptx.size() + 1,
-                          code.entry.c_str(), 0, nullptr, nullptr));
+  check(api.cuLinkAddData(link, jit_input_ptx, ptx.c_str(), ptx.size() + 1, entry.c_str(), 0,
+                          nullptr, nullptr));
   void* cubin = nullptr;
   std::size_t bytes = 0;
   check(api.cuLinkComplete(link, &cubin, &bytes));
   return {static_cast<const char*>(cubin), bytes};
-}
-
-std::unique_ptr<hal::Kernel> load(const Connection& connection, const Stored& stored, Jit& jit) {
-  const Driver& api = connection.api;
-  const CurrentContext current = connection.enter();
-  auto kernel = std::make_unique<LoadedKernel>(connection);
-  kernel->shape = stored.shape;
-  kernel->box_tensors = stored.box_tensors;
-  Module module = nullptr;
-  jit.check(api.cuModuleLoadDataEx(&module, stored.image.c_str(), jit.options.size(),
-                                   jit.options.data(), jit.values.data()),
-            stored.entry);
-  kernel->module.reset(module);
-  api.check(api.cuModuleGetFunction(&kernel->function, module, stored.entry.c_str()),
-            "find " + stored.entry);
-  api.check(api.cuFuncSetAttribute(kernel->function, function_max_dynamic_shared_bytes,
-                                   static_cast<int>(stored.shape.shared_bytes)),
-            "reserve shared memory");
-  return kernel;
-}
-
-std::string lines_of_inline_ptx(ir::Kernel kernel) {
-  std::set<std::string> lines;
-  kernel.walk([&](ir::InlinePtxOp ptx) { lines.insert(ir::line_of(ptx.getLoc())); });
-  return llvm::join(lines, ", ");
 }
 
 /// Either `parameters` or `extra` has the words.
@@ -135,12 +88,11 @@ void launch_parts(const Connection& connection, StreamHandle stream, const Loade
   Extent most = connection.max_cubes;
   if (cubes.x > most.x) most.x -= most.x % kernel.shape.cluster_size;
   hal::for_each_part(cubes, most, [&](Extent first, Extent part) {
-    std::ranges::copy(std::array{first.x, first.y, first.z},
-                      &words[hal::ArgumentWords::first_cube]);
-    const Shape& shape = kernel.shape;
+    std::ranges::copy(std::array{first.x, first.y, first.z}, &words[abi::Words::first_cube]);
+    const abi::Shape& shape = kernel.shape;
     const std::array grid{static_cast<unsigned>(part.x), static_cast<unsigned>(part.y),
                           static_cast<unsigned>(part.z)};
-    if (shape.starts_early != 0 && api.cuLaunchKernelEx != nullptr) {
+    if (shape.starts_early && api.cuLaunchKernelEx != nullptr) {
       const LaunchAttribute early{launch_starts_early, {1}};
       const LaunchConfig config{grid, {shape.units, 1, 1}, shape.shared_bytes, stream, &early, 1};
       api.check(api.cuLaunchKernelEx(&config, kernel.function, parameters, extra),
@@ -155,25 +107,28 @@ void launch_parts(const Connection& connection, StreamHandle stream, const Loade
 
 }  // namespace
 
-hal::Compiled compile_kernel(const Connection& connection, const Processor& processor,
-                             const trace::Record& record, const Dump& dump) {
-  const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
-  const ir::Kernel kernel = compilation.kernel();
-  const Code code = generate(kernel, processor, dump);
-  Jit jit{lines_of_inline_ptx(kernel)};
-  Stored stored{.image = linker_would_slow(code.ptx) ? code.ptx : make_cubin(connection, code, jit),
-                .entry = code.entry,
-                .shape = {.units = ir::units_of(kernel),
-                          .shared_bytes = static_cast<unsigned>(ir::shared_bytes_of(kernel)),
-                          .cluster_size = ir::cluster_size_of(kernel),
-                          .starts_early = starts_early(kernel) ? 1U : 0U},
-                .box_tensors = code.box_tensors};
-  return hal::compiled(load(connection, stored, jit), compilation.log, base::to_bytes(stored));
-}
+std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, abi::Binary& binary) {
+  const Driver& api = connection.api;
+  const CurrentContext current = connection.enter();
+  Jit jit{binary.inline_code_lines};
+  // A stored binary has only the image: a cubin, or PTX.
+  if (const std::string ptx = std::exchange(binary.code, {}); !ptx.empty())
+    binary.driver_cache = linker_would_slow(ptx) ? ptx : make_cubin(api, ptx, binary.entry, jit);
 
-std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, std::string_view bytes) {
-  Jit jit;
-  return load(connection, base::from_bytes<Stored>(bytes), jit);
+  auto kernel = std::make_unique<LoadedKernel>(connection);
+  kernel->shape = binary.shape;
+  kernel->box_tensors = binary.tensor_maps;
+  Module module = nullptr;
+  jit.check(api.cuModuleLoadDataEx(&module, binary.driver_cache.c_str(), jit.options.size(),
+                                   jit.options.data(), jit.values.data()),
+            binary.entry);
+  kernel->module.reset(module);
+  api.check(api.cuModuleGetFunction(&kernel->function, module, binary.entry.c_str()),
+            "find " + binary.entry);
+  api.check(api.cuFuncSetAttribute(kernel->function, function_max_dynamic_shared_bytes,
+                                   static_cast<int>(binary.shape.shared_bytes)),
+            "reserve shared memory");
+  return kernel;
 }
 
 void launch_kernel(const Connection& connection, StreamHandle stream, const hal::Kernel& kernel,

@@ -2,11 +2,8 @@
 
 #include <array>
 #include <bit>
-#include <string>
 
-#include "cubist/error.hpp"
 #include "devices/cuda/driver.hpp"
-#include "hal/argument_words.hpp"
 #include "hal/box_tensor.hpp"
 
 namespace cubist::cuda {
@@ -41,18 +38,6 @@ TensorMap encode(const trace::BoxTensor& tensor, const hal::BoxAxes& axes, std::
 }
 
 }  // namespace
-
-void require_room_for_tensor_maps(std::size_t argument_words, std::size_t maps,
-                                  std::string_view kernel) {
-  const std::size_t bytes =
-      (argument_words * sizeof(std::uint64_t)) + tensor_map_alignment + (maps * tensor_map_bytes);
-  if (maps == 0 || bytes <= max_parameter_bytes) return;
-  throw Error(ErrorKind::limit_exceeded,
-              std::string(kernel) + " has " + std::to_string(bytes) +
-                  " bytes of arguments, with 128 for each shape of box in each tensor, and cuda "
-                  "allows " +
-                  std::to_string(max_parameter_bytes));
-}
 
 // NOLINTNEXTLINE(*-member-init): only what is filled here is read
 MappedParameters::MappedParameters(std::span<std::uint64_t> words,

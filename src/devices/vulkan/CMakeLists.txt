@@ -1,5 +1,4 @@
-cubist_optional_backend(vulkan NEEDS vulkan/vulkan_core.h vma/vk_mem_alloc.h spirv/unified1/spirv.hpp11
-                        FOLDERS ../../compiler/shader/spirv)
+cubist_optional_backend(vulkan NEEDS vulkan/vulkan_core.h vma/vk_mem_alloc.h)
 if(NOT CUBIST_vulkan_LACKS)
   # The loader is opened at run time.
   target_compile_definitions(cubist_vulkan PRIVATE VK_NO_PROTOTYPES VMA_STATIC_VULKAN_FUNCTIONS=0

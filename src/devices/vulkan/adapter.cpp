@@ -4,9 +4,10 @@
 #include <span>
 #include <thread>
 
+#include "base/unavailable.hpp"
+#include "calibration/calibrate.hpp"
 #include "cubist/error.hpp"
 #include "devices/vulkan/report.hpp"
-#include "hal/driver_probe.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -27,7 +28,9 @@ Adapter describe(VkPhysicalDevice handle) {
   VkPhysicalDeviceProperties basics{};
   driver().vkGetPhysicalDeviceProperties(handle, &basics);
   const auto need = [&](bool is_there, const std::string& what) {
-    if (!is_there) throw Error(ErrorKind::unavailable, basics.deviceName + (" lacks " + what));
+    if (!is_there)
+      throw base::unavailable(basics.deviceName + (" lacks " + what),
+                              "update the GPU's driver, or use webgpu, which needs less of it");
   };
   need(basics.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
   const Report report(handle);
@@ -43,24 +46,24 @@ Adapter describe(VkPhysicalDevice handle) {
       });
   need(all(family->queueFlags & VK_QUEUE_COMPUTE_BIT), "a compute queue");
 
-  const Processor processor = processor_of(report);
-  if (processor.is_lavapipe)
-    hal::require_usable_lavapipe(basics.deviceName, report.of_1_2.driverInfo);
+  const spirv::Profile profile = profile_of(report);
+  calibration::require_usable_driver(basics.deviceName, profile.workarounds);
   const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   // Only two vendors tell.
   std::uint32_t multiprocessors =
       std::max(report.nvidia.shaderSMCount, report.amd.activeComputeUnitCount);
-  if (multiprocessors == 0) multiprocessors = is_gpu ? 1 : std::thread::hardware_concurrency();
+  if (multiprocessors == 0 && !is_gpu) multiprocessors = std::thread::hardware_concurrency();
   const auto& most = basics.limits.maxComputeWorkGroupCount;
   return {.handle = handle,
           .type = basics.deviceType,
           .properties = {.description = basics.deviceName,
                          .is_gpu = is_gpu,
-                         .multiprocessors = static_cast<int>(multiprocessors),
+                         .multiprocessors = static_cast<int>(std::max(multiprocessors, 1U)),
                          .memory_bytes = memory_bytes_of(handle),
-                         .target = processor.target,
+                         .target = profile.target,
                          .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize},
-          .processor = processor,
+          .profile = profile,
+          .counts_multiprocessors = multiprocessors != 0,
           .queue_family = static_cast<std::uint32_t>(family - families.begin()),
           .max_cubes = {most[0], most[1], most[2]},
           .chooses_plane_size = chooses_plane_size(report),
@@ -74,17 +77,17 @@ std::vector<Adapter> find_adapters() {
                      adapter.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU);
   };
   std::vector<Adapter> found;
-  std::string reason = "Vulkan finds no device";
+  Error reason = base::unavailable("Vulkan finds no device", fix_for_no_driver);
   for (VkPhysicalDevice handle :
        list<VkPhysicalDevice>(driver().vkEnumeratePhysicalDevices, driver().instance)) {
     try {
       const Adapter adapter = describe(handle);
       found.insert(std::ranges::upper_bound(found, rank(adapter), {}, rank), adapter);
     } catch (const Error& error) {
-      reason = error.what();
+      reason = error;
     }
   }
-  if (found.empty()) throw Error(ErrorKind::unavailable, reason);
+  if (found.empty()) throw Error(ErrorKind::unavailable, reason.what());
   return found;
 }
 

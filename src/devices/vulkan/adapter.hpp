@@ -16,7 +16,8 @@ struct Adapter {
   VkPhysicalDevice handle;
   VkPhysicalDeviceType type;
   DeviceProperties properties;  ///< All but the name.
-  Processor processor;
+  spirv::Profile profile;
+  bool counts_multiprocessors;
   std::uint32_t queue_family;
   Extent max_cubes;
   /// Whether subgroups vary in size, so that a pipeline must ask for the plane's.
@@ -24,7 +25,7 @@ struct Adapter {
   std::uint32_t timestamp_bits;
   double timestamp_seconds;
 
-  /// Enables what `processor` says the device has.
+  /// Enables what `profile` says the device has.
   [[nodiscard]] Connection connect() const;
 };
 

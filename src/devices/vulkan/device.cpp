@@ -5,12 +5,12 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "base/float_environment.hpp"
-#include "compiler/shader/spirv/exporter.hpp"
+#include "calibration/calibrate.hpp"
+#include "compiler/shader/spirv/compile.hpp"
 #include "devices/vulkan/backend.hpp"
 #include "devices/vulkan/graph.hpp"
 #include "devices/vulkan/kernel.hpp"
 #include "devices/vulkan/queue.hpp"
-#include "hal/driver_probe.hpp"
 #include "hal/gpu_drivers.hpp"
 
 namespace cubist::vulkan {
@@ -33,17 +33,20 @@ class QueuedMemory : public DeviceMemory {
 
 class VulkanDevice : public hal::Device {
  public:
-  VulkanDevice(int ordinal, const DeviceOptions& options)
-      : Device({.stages_transfers = true, .clear_granule = 4}),
-        adapter_(adapters()[ordinal]),
+  VulkanDevice(const Adapter& adapter, const hal::OpenRequest& request)
+      : Device({.stages_transfers = true,
+                .clear_granule = 4,
+                .counts_multiprocessors = adapter.counts_multiprocessors,
+                .crashes_in_forked_exit = true}),
+        adapter_(adapter),
         properties_(adapter_.properties),
         api_(adapter_.connect()),
         allocator_(adapter_, api_),
         queue_(adapter_, api_, allocator_),
         pipelines_(adapter_, api_, queue_) {
-    properties_.name = "vulkan:" + std::to_string(ordinal);
-    hal::calibrate(*this, adapter_.processor.target, options);
-    properties_.target = adapter_.processor.target;
+    properties_.name = "vulkan:" + std::to_string(request.ordinal);
+    calibration::calibrate(*this, adapter_.profile.target, request);
+    properties_.target = adapter_.profile.target;
   }
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
@@ -61,11 +64,8 @@ class VulkanDevice : public hal::Device {
     return std::make_unique<QueuedMemory>(queue_, allocator_.allocate(bytes, Purpose::transfer));
   }
 
-  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
-    return pipelines_.compile(record, dump);
-  }
-  std::unique_ptr<hal::Kernel> load(std::string_view bytes) override {
-    return pipelines_.load(bytes);
+  [[nodiscard]] compiler::Compiler compiler() const override {
+    return spirv::compiler_for(adapter_.profile);
   }
 
   hal::Queue& make_queue() override { return queue_; }
@@ -74,6 +74,10 @@ class VulkanDevice : public hal::Device {
   }
 
  private:
+  std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
+    return pipelines_.load(binary);
+  }
+
   Adapter adapter_;
   DeviceProperties properties_;
   Connection api_;
@@ -93,13 +97,14 @@ std::vector<std::string> enumerate() {
 const hal::Backend backend{
     .name = "vulkan",
     .enumerate = enumerate,
-    .open = [](int ordinal, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
+    .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
+      const Adapter& adapter = adapters()[request.ordinal];
+      hal::require_room_under_file_limit(adapter.profile.workarounds);
       const base::DefaultFloatEnvironment for_a_software_drivers_threads;
-      return std::make_unique<VulkanDevice>(ordinal, options);
+      return std::make_unique<VulkanDevice>(adapter, request);
     },
     .numbers_its_devices = true,
     .may_be_default =
-        [](int ordinal) { return hal::may_have_a_gpu() && adapters()[ordinal].properties.is_gpu; },
-    .exporter = &exporter};
+        [](int ordinal) { return hal::may_have_a_gpu() && adapters()[ordinal].properties.is_gpu; }};
 
 }  // namespace cubist::vulkan

@@ -1,9 +1,9 @@
 #include "devices/vulkan/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <string>
 
+#include "base/shared_library.hpp"
+#include "base/unavailable.hpp"
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
 
@@ -23,13 +23,13 @@ std::string describe(VkResult result) {
 
 Driver load() {
   hal::quieten_gpu_drivers();
-  void* library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr)
-    throw Error(ErrorKind::unavailable,
-                "Vulkan's loader is not installed: " + std::string(dlerror()));
+  base::SharedLibrary library("libvulkan.so.1");
   Driver api;
-  api.vkGetInstanceProcAddr =
-      reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
+  api.vkGetInstanceProcAddr = library.require<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr");
+  if (api.vkGetInstanceProcAddr == nullptr) {
+    throw base::unavailable("Vulkan's loader is not installed: " + library.failure(),
+                            "install Vulkan's loader (Debian: libvulkan1; Fedora: vulkan-loader)");
+  }
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(
       api.vkGetInstanceProcAddr(nullptr, "vkCreateInstance"));
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -38,7 +38,7 @@ Driver load() {
   const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                      .pApplicationInfo = &application};
   if (const VkResult result = create(&request, nullptr, &api.instance); result != VK_SUCCESS) {
-    throw Error(ErrorKind::unavailable, "Vulkan does not start: " + describe(result));
+    throw base::unavailable("Vulkan does not start: " + describe(result), fix_for_no_driver);
   }
 #define CUBIST_LOAD(name) \
   api.name = reinterpret_cast<PFN_##name>(api.vkGetInstanceProcAddr(api.instance, #name));

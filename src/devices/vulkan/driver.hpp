@@ -57,6 +57,10 @@ struct Connection {
 /// Throws `ErrorKind::unavailable` if there is no loader or no driver.
 const Driver& driver();
 
+inline constexpr std::string_view fix_for_no_driver =
+    "install the GPU's Vulkan driver (Debian: mesa-vulkan-drivers or nvidia-vulkan-icd), and "
+    "check VK_ICD_FILENAMES and VK_DRIVER_FILES if they are set";
+
 [[noreturn]] void fail(VkResult result, std::string_view doing);
 inline void check(VkResult result, std::string_view doing) {
   if (result != VK_SUCCESS) fail(result, doing);

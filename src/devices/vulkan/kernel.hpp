@@ -1,13 +1,8 @@
 #pragma once
 
-// From a record to a pipeline, and the arguments of its launch.
+// From SPIR-V to a pipeline.
 
-#include <array>
-#include <span>
-
-#include "compiler/shader/spirv/codegen.hpp"
 #include "devices/vulkan/allocator.hpp"
-#include "hal/argument_words.hpp"
 #include "hal/device.hpp"
 #include "hal/gpu_drivers.hpp"
 
@@ -18,9 +13,9 @@ class Queue;
 struct Pipeline : hal::Kernel {
   Owned<VkPipeline> handle;
   VkPipelineLayout shape = nullptr;
-  Layout layout;
-  std::vector<analysis::BufferAccess::Use> buffers;
-  Buffer tables;
+  abi::Arguments arguments;
+  std::vector<abi::BufferUse> buffers;
+  Buffer table;
   std::uint64_t units = 0;
   hal::FirstRun first_run;
 };
@@ -30,29 +25,14 @@ class Pipelines {
  public:
   Pipelines(const Adapter& adapter, const Connection& api, Queue& queue);
 
-  [[nodiscard]] hal::Compiled compile(const trace::Record& record, const Dump& dump) const;
-  [[nodiscard]] std::unique_ptr<hal::Kernel> load(std::string_view bytes) const;
+  /// Fills in the driver's cache, of this pipeline alone, if it is empty.
+  [[nodiscard]] std::unique_ptr<hal::Kernel> load(abi::Binary& binary) const;
 
  private:
-  struct Stored;
-  /// Fills in the driver's cache if it is empty.
-  std::unique_ptr<hal::Kernel> make(Stored& stored) const;
-
   const Adapter& adapter_;
   const Connection& api_;
   Queue& queue_;
   VkPipelineLayout shape_ = nullptr;
-};
-
-/// The values of a kernel's fields for one dispatch.
-class FieldBytes {
- public:
-  FieldBytes(const Pipeline& pipeline, const hal::Dispatch& dispatch, Extent first);
-  [[nodiscard]] std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
-
- private:
-  std::array<std::byte, 8 * (hal::ArgumentWords::max_argument_words + 12)> bytes_;
-  std::size_t size_;
 };
 
 }  // namespace cubist::vulkan

@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-namespace cubist::vulkan {
+#include "compiler/shader/spirv/profile.hpp"
 
-bool can_hold_tiles(const Target& target, const MatrixTiles& tiles) {
-  const bool is_known = (tiles == nvidia_tiles && target.plane_size == 32) ||
-                        (tiles == lavapipe_tiles && target.plane_size == 8);
-  return is_known && target.guarantees.whole_planes && target.has(Feature::narrow_integers);
-}
+namespace cubist::vulkan {
 
 void adopt_matrix_shapes(std::span<const VkCooperativeMatrixPropertiesKHR> offered,
                          VkDriverId driver, bool has_bfloat16, Target& target) {
   const bool is_nvidia = driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-  const MatrixTiles tiles = is_nvidia ? nvidia_tiles : lavapipe_tiles;
-  if ((!is_nvidia && driver != VK_DRIVER_ID_MESA_LLVMPIPE) || !can_hold_tiles(target, tiles))
+  const MatrixTiles tiles = is_nvidia ? spirv::nvidia_tiles : spirv::lavapipe_tiles;
+  if ((!is_nvidia && driver != VK_DRIVER_ID_MESA_LLVMPIPE) || !spirv::can_hold_tiles(target, tiles))
     return;
 
   const auto offers = [&](VkComponentTypeKHR factor, VkComponentTypeKHR sum, int depth) {

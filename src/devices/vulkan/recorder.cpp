@@ -1,9 +1,13 @@
 #include "devices/vulkan/recorder.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
+
+#include <llvm/ADT/STLExtras.h>
 
 #include "devices/vulkan/kernel.hpp"
-#include "hal/grid_parts.hpp"
+#include "hal/arguments.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -68,10 +72,12 @@ void Recorder::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) 
   }
   order(accesses_);
   hal::for_each_part(dispatch.cubes, max_cubes_, [&](Extent first, Extent part) {
-    const FieldBytes fields(pipeline, dispatch, first);
-    std::span<const std::byte> pushed = fields.bytes();
+    std::array<std::byte, abi::max_parameter_bytes> block;
+    hal::write_fields(pipeline.arguments.fields, dispatch, first, block.data(),
+                      [&](const abi::Field& /*table*/) { return pipeline.table.address; });
+    std::span<const std::byte> pushed(block.data(), pipeline.arguments.bytes);
     VkDeviceAddress address = 0;
-    if (pipeline.layout.is_spilled) {
+    if (pipeline.arguments.by_address) {
       address = stage(pushed);
       pushed = std::as_bytes(std::span(&address, 1));
     }

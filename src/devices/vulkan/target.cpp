@@ -4,21 +4,14 @@
 
 #include "devices/vulkan/matrix_shapes.hpp"
 #include "devices/vulkan/report.hpp"
-#include "hal/driver_probe.hpp"
-#include "hal/shader_target.hpp"
 
 namespace cubist::vulkan {
 namespace {
 
-bool is_lavapipe(const Report& report) {
-  return report.of_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-}
+using spirv::FloatControls;
+using spirv::Profile;
 
-bool is_nvidia(const Report& report) {
-  return report.of_1_2.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-}
-
-void describe_floats(const Report& report, Processor& processor) {
+void describe_floats(const Report& report, Profile& profile) {
   const VkPhysicalDeviceVulkan12Properties& p = report.of_1_2;
   // Unless widths are independent, a mode that one of them lacks is left unset for all.
   const auto take = [&](bool FloatControls::* control,
@@ -26,9 +19,9 @@ void describe_floats(const Report& report, Processor& processor) {
                         VkBool32 f64) {
     const bool is_free =
         independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL || all(f16, f32, f64);
-    processor.f16.*control = all(is_free, f16);
-    processor.f32.*control = all(is_free, f32);
-    processor.f64.*control = all(is_free, f64);
+    profile.f16.*control = all(is_free, f16);
+    profile.f32.*control = all(is_free, f32);
+    profile.f64.*control = all(is_free, f64);
   };
   take(&FloatControls::keeps_subnormals, p.denormBehaviorIndependence,
        p.shaderDenormPreserveFloat16, p.shaderDenormPreserveFloat32, p.shaderDenormPreserveFloat64);
@@ -37,17 +30,16 @@ void describe_floats(const Report& report, Processor& processor) {
   take(&FloatControls::keeps_special_values, VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
        p.shaderSignedZeroInfNanPreserveFloat16, p.shaderSignedZeroInfNanPreserveFloat32,
        p.shaderSignedZeroInfNanPreserveFloat64);
-  // NVIDIA's GPUs round so anyway. Told to, they make even a rough division exact and slow.
-  if (is_nvidia(report) && p.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL)
-    processor.f32.rounds_to_even = false;
-  processor.has_fma_instruction = all(report.fma.shaderFmaFloat32, report.fma.shaderFmaFloat64);
+  profile.has_independent_rounding =
+      p.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  profile.has_fma_instruction = all(report.fma.shaderFmaFloat32, report.fma.shaderFmaFloat64);
 
-  Guarantees& guarantees = processor.target.guarantees;
-  guarantees.f32_subnormals = processor.f32.keeps_subnormals;
-  guarantees.f64_subnormals = processor.f64.keeps_subnormals;
+  Guarantees& guarantees = profile.target.guarantees;
+  guarantees.f32_subnormals = profile.f32.keeps_subnormals;
+  guarantees.f64_subnormals = profile.f64.keeps_subnormals;
   guarantees.special_values =
-      processor.f32.keeps_special_values &&
-      (processor.f64.keeps_special_values || !processor.target.supports.float64);
+      profile.f32.keeps_special_values &&
+      (profile.f64.keeps_special_values || !profile.target.supports.float64);
 }
 
 bool has_narrow_integers(const Report& report) {
@@ -55,19 +47,16 @@ bool has_narrow_integers(const Report& report) {
              report.features.features.shaderInt16, report.has_1_1.storageBuffer16BitAccess);
 }
 
-void add_features(const Report& report, Processor& processor) {
+void add_features(const Report& report, Profile& profile) {
   const VkPhysicalDeviceShaderAtomicFloatFeaturesEXT& atomics = report.float_atomics;
-  const FloatControls& f16 = processor.f16;
+  const FloatControls& f16 = profile.f16;
 
   const auto add_if = [&](Feature feature, auto... needs) {
-    if (all(needs...)) processor.target.features.add(feature);
+    if (all(needs...)) profile.target.features.add(feature);
   };
   add_if(Feature::narrow_integers, has_narrow_integers(report));
-  // NVIDIA's compiler has many faults on 8 and 16 bits, so it is given no arithmetic on them.
-  const bool takes_any_width =
-      all(report.maintenance9.maintenance9, has_narrow_integers(report), !is_nvidia(report));
-  add_if(Feature::bit_reversal, takes_any_width);
-  add_if(Feature::any_width_popcount, takes_any_width);
+  if (all(report.maintenance9.maintenance9, has_narrow_integers(report)))
+    shader::offer_narrow_arithmetic(profile);
   add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
          f16.keeps_special_values, f16.rounds_to_even);
   add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
@@ -99,20 +88,22 @@ void describe_planes(const Report& report, Target& target) {
 
 }  // namespace
 
-Processor processor_of(const Report& report) {
+Profile profile_of(const Report& report) {
   const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
   const VkPhysicalDeviceFeatures& core = report.features.features;
   const auto& layout = report.shared_layout;
-  Processor processor{.target = hal::least_shader_target("vulkan", report.of_1_2.driverName),
-                      .max_push_bytes = std::min(limits.maxPushConstantsSize, 256U),
-                      .aliases_shared_memory =
-                          all(has_narrow_integers(report), layout.workgroupMemoryExplicitLayout,
-                              layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
-                              layout.workgroupMemoryExplicitLayout8BitAccess,
-                              layout.workgroupMemoryExplicitLayout16BitAccess),
-                      .reduces_planes = !is_nvidia(report),
-                      .is_lavapipe = is_lavapipe(report)};
-  Target& target = processor.target;
+  const DriverVersion driver =
+      identify_vulkan_driver(report.of_1_2.driverName, report.of_1_2.driverInfo);
+  Profile profile =
+      spirv::least_profile(report.of_1_2.driverName, workarounds_for(Language::spirv, {driver}));
+  profile.max_push_bytes = std::min(limits.maxPushConstantsSize, 256U);
+  profile.planes_are_subgroups = true;
+  profile.aliases_shared_memory =
+      all(has_narrow_integers(report), layout.workgroupMemoryExplicitLayout,
+          layout.workgroupMemoryExplicitLayoutScalarBlockLayout,
+          layout.workgroupMemoryExplicitLayout8BitAccess,
+          layout.workgroupMemoryExplicitLayout16BitAccess);
+  Target& target = profile.target;
   target.max_shared_bytes = limits.maxComputeSharedMemorySize;
   target.supports.int64 = all(core.shaderInt64);
   // The routines for F64 work on its bits.
@@ -120,14 +111,14 @@ Processor processor_of(const Report& report) {
   target.supports.wide_atomics = all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics,
                                      report.has_1_2.shaderSharedInt64Atomics);
   describe_planes(report, target);
-  if (processor.is_lavapipe) hal::avoid_lavapipe_crashes(target);
-  describe_floats(report, processor);
-  add_features(report, processor);
-  if (all(processor.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
+  shader::withhold_crashing_types(profile);
+  describe_floats(report, profile);
+  add_features(report, profile);
+  if (all(profile.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
     adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
                         all(report.bfloat16.shaderBFloat16CooperativeMatrix), target);
   }
-  return processor;
+  return profile;
 }
 
 }  // namespace cubist::vulkan

@@ -43,7 +43,7 @@ void Batches::end_pass() {
 
 std::span<std::byte> Batches::dispatch(const Pipeline& pipeline, WGPUBindGroup group,
                                        Extent cubes) {
-  const std::size_t bytes = llvm::alignTo(pipeline.code.argument_bytes,
+  const std::size_t bytes = llvm::alignTo(pipeline.binary.arguments.bytes,
                                           connection_.limits().minUniformBufferOffsetAlignment);
   if (gathered_arguments_.size() + bytes > argument_buffer_bytes ||
       (!pass_ && gathered_passes_ == most_passes)) {
@@ -59,7 +59,7 @@ std::span<std::byte> Batches::dispatch(const Pipeline& pipeline, WGPUBindGroup g
   const auto offset = static_cast<std::uint32_t>(gathered_arguments_.size());
   api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, 1, &offset);
   api_.ComputePassEncoderDispatchWorkgroups(pass_.get(), cubes.x, cubes.y, cubes.z);
-  gathered_units_ += cubes.volume() * pipeline.units;
+  gathered_units_ += cubes.volume() * pipeline.binary.shape.units;
   gathered_arguments_.resize(offset + bytes);
   return std::span(gathered_arguments_).subspan(offset);
 }

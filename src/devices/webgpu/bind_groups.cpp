@@ -21,7 +21,7 @@ BindGroup make_bind_group(const Connection& connection, const Pipeline& pipeline
     entry.size = range.bytes;
     entries.push_back(entry);
   };
-  add({arguments, 0, pipeline.code.argument_bytes});
+  add({arguments, 0, pipeline.binary.arguments.bytes});
   llvm::for_each(ranges, add);
   WGPUBindGroupDescriptor descriptor{};
   descriptor.layout = pipeline.layout.get();

@@ -4,11 +4,11 @@
 
 #include <llvm/Support/MathExtras.h>
 
-#include "compiler/shader/wgsl/codegen.hpp"
+#include "calibration/calibrate.hpp"
+#include "compiler/shader/wgsl/compile.hpp"
 #include "devices/webgpu/backend.hpp"
 #include "devices/webgpu/queue.hpp"
 #include "devices/webgpu/target.hpp"
-#include "hal/driver_probe.hpp"
 #include "hal/gpu_drivers.hpp"
 
 namespace cubist::webgpu {
@@ -18,15 +18,18 @@ using wgsl::binding_granule;
 
 class WebGpuDevice : public hal::Device {
  public:
-  WebGpuDevice(int ordinal, const DeviceOptions& options)
-      : Device(
-            {.splits_allocations = false, .copy_granule = word_bytes, .clear_granule = word_bytes}),
-        adapter_(adapters()[ordinal]),
+  explicit WebGpuDevice(const hal::OpenRequest& request)
+      : Device({.splits_allocations = false,
+                .copy_granule = word_bytes,
+                .clear_granule = word_bytes,
+                .counts_multiprocessors = false,
+                .crashes_in_forked_exit = true}),
+        adapter_(adapters()[request.ordinal]),
         connection_(adapter_),
         batches_(connection_),
-        profile_(describe_adapter(adapter_, connection_, batches_, options)),
+        profile_(describe_adapter(adapter_, connection_, batches_, request)),
         properties_{
-            .name = "webgpu:" + std::to_string(ordinal),
+            .name = "webgpu:" + std::to_string(request.ordinal),
             .description = adapter_.name,
             .is_gpu = adapter_.is_gpu(),
             .multiprocessors = 1,
@@ -35,7 +38,7 @@ class WebGpuDevice : public hal::Device {
             .max_buffer_bytes =
                 llvm::alignDown(connection_.limits().maxStorageBufferBindingSize, binding_granule)},
         queue_(connection_, batches_, properties_) {
-    hal::calibrate(*this, profile_.target, options);
+    calibration::calibrate(*this, profile_.target, request);
     properties_.target = profile_.target;
   }
 
@@ -49,24 +52,20 @@ class WebGpuDevice : public hal::Device {
     static_cast<DeviceMemory&>(memory).used_bytes = bytes;
   }
 
-  hal::Compiled compile(const trace::Record& record, const Dump& dump) override {
-    auto pipeline = std::make_unique<Pipeline>(connection_, record.signature.name,
-                                               record.signature.units.volume(),
-                                               wgsl::generate(record, profile_, dump));
-    queue_.upload_tables(*pipeline);
-    std::string bytes = store(*pipeline);
-    trace::log::Sites log = std::move(pipeline->code.log);
-    return hal::compiled(std::move(pipeline), std::move(log), std::move(bytes));
-  }
-  std::unique_ptr<hal::Kernel> load(std::string_view bytes) override {
-    std::unique_ptr<Pipeline> pipeline = load_pipeline(connection_, bytes);
-    queue_.upload_tables(*pipeline);
-    return pipeline;
+  [[nodiscard]] compiler::Compiler compiler() const override {
+    return wgsl::compiler_for(profile_);
   }
 
   hal::Queue& make_queue() override { return queue_; }
 
  private:
+  /// wgpu-native has no pipeline cache to keep.
+  std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
+    auto pipeline = std::make_unique<Pipeline>(connection_, binary);
+    queue_.upload_tables(*pipeline);
+    return pipeline;
+  }
+
   const Adapter& adapter_;
   Connection connection_;
   Batches batches_;
@@ -86,8 +85,9 @@ std::vector<std::string> enumerate() {
 const hal::Backend backend{
     .name = "webgpu",
     .enumerate = enumerate,
-    .open = [](int ordinal, const DeviceOptions& options) -> std::unique_ptr<hal::Device> {
-      return std::make_unique<WebGpuDevice>(ordinal, options);
+    .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
+      hal::require_room_under_file_limit(adapters()[request.ordinal].workarounds);
+      return std::make_unique<WebGpuDevice>(request);
     },
     .numbers_its_devices = true,
     .may_be_default =

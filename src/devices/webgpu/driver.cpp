@@ -1,17 +1,16 @@
 #include "devices/webgpu/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 #include <tuple>
 #include <utility>
 
 #include "base/per_thread.hpp"
+#include "base/shared_library.hpp"
+#include "base/unavailable.hpp"
+#include "calibration/calibrate.hpp"
 #include "cubist/error.hpp"
 #include "devices/webgpu/survive_abort.hpp"
-#include "hal/driver_probe.hpp"
 #include "hal/gpu_drivers.hpp"
 
 namespace cubist::webgpu {
@@ -19,6 +18,9 @@ namespace {
 
 /// The headers' structs are those of this major version alone.
 constexpr std::uint32_t needed_version = 27;
+
+constexpr std::string_view fix_for_no_adapter =
+    "get the vulkan device to work, whose loader and driver wgpu-native uses";
 
 struct Failure {
   ErrorKind kind;
@@ -43,40 +45,37 @@ void note_failure(const WGPUDevice* /*device*/, WGPUErrorType type, WGPUStringVi
       to_string(message)};
 }
 
-void* find(void* library, const char* symbol) {
-  void* address = dlsym(library, symbol);
-  if (address != nullptr) return address;
-  throw Error(ErrorKind::unavailable, "wgpu-native lacks " + std::string(symbol));
-}
-
-/// The copy that is installed with Cubist. The RPATH would not do: it is ignored where a sanitizer
-/// or a profiler stands in for `dlopen`.
-std::filesystem::path own_copy() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&own_copy), &self);
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(self.dli_fname, ignored)
-      .replace_filename("cubist/libwgpu_native.so");
+/// The copy that is installed with Cubist comes first. The RPATH would not do: it is ignored where
+/// a sanitizer or a profiler stands in for `dlopen`.
+base::SharedLibrary open_library() {
+  base::SharedLibrary own(base::SharedLibrary::file_of(&open_library)
+                              .replace_filename("cubist/libwgpu_native.so")
+                              .c_str());
+  return own.is_open() ? own : base::SharedLibrary("libwgpu_native.so");
 }
 
 Driver load() {
-  void* library = dlopen(own_copy().c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) library = dlopen("libwgpu_native.so", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw Error(ErrorKind::unavailable,
-                "libwgpu_native.so is not installed: get conda-forge's wgpu-native " +
-                    std::to_string(needed_version) + ", and put its folder on LD_LIBRARY_PATH");
+  base::SharedLibrary library = open_library();
+  if (!library.is_open()) {
+    throw base::unavailable(
+        "libwgpu_native.so is not installed",
+        "use the binary package, which has it, or put the folder of conda-forge's wgpu-native " +
+            std::to_string(needed_version) + " on LD_LIBRARY_PATH");
   }
   Driver api;
-#define CUBIST_LOAD(name) \
-  api.name = reinterpret_cast<decltype(api.name)>(find(library, "wgpu" #name));
+#define CUBIST_LOAD(name) api.name = library.require<decltype(api.name)>("wgpu" #name);
   CUBIST_WGPU_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
+  if (!library.failure().empty()) {
+    throw base::unavailable("wgpu-native lacks " + library.failure(),
+                            "install the version that dependencies.txt names");
+  }
   // A build that was not told its version says 0.
   if (const std::uint32_t version = api.GetVersion() >> 24U;
       version != 0 && version != needed_version) {
-    throw Error(ErrorKind::unavailable, "wgpu-native has version " + std::to_string(version) +
-                                            ", and Cubist needs " + std::to_string(needed_version));
+    throw base::unavailable("wgpu-native has version " + std::to_string(version) +
+                                ", and Cubist needs " + std::to_string(needed_version),
+                            "put that version first on LD_LIBRARY_PATH");
   }
   return api;
 }
@@ -95,16 +94,21 @@ std::pair<std::vector<Adapter>, std::string> find_adapters() {
   std::vector<WGPUAdapter> handles(api.InstanceEnumerateAdapters(instance, nullptr, nullptr));
   if (!handles.empty()) api.InstanceEnumerateAdapters(instance, nullptr, handles.data());
   std::vector<Adapter> found;
-  std::string reason = "wgpu-native finds no adapter";
+  std::string reason = base::unavailable("wgpu-native finds no adapter", fix_for_no_adapter).what();
   for (WGPUAdapter handle : handles) {
     WGPUAdapterInfo info{};
     api.AdapterGetInfo(handle, &info);
-    const Adapter adapter{handle, to_string(info.device),
-                          to_string(info.vendor) + " " + to_string(info.description), info.vendorID,
-                          info.adapterType};
+    // wgpu gives Vulkan's `driverName` as the vendor, and its `driverInfo` as the description.
+    const std::string vendor = to_string(info.vendor);
+    const std::string description = to_string(info.description);
+    const Workarounds workarounds = workarounds_for(
+        Language::wgsl,
+        {{DriverVersion::Name::wgpu, needed_version}, identify_vulkan_driver(vendor, description)});
+    const Adapter adapter{handle,      to_string(info.device), vendor + " " + description,
+                          workarounds, info.vendorID,          info.adapterType};
     api.AdapterInfoFreeMembers(info);
     try {
-      if (!adapter.is_gpu()) hal::require_usable_lavapipe(adapter.name, adapter.driver);
+      calibration::require_usable_driver(adapter.name, workarounds);
       found.push_back(adapter);
     } catch (const Error& error) {
       reason = error.what();
@@ -160,7 +164,8 @@ Connection::Connection(const Adapter& adapter) : adapter_(adapter) {
   };
   driver().AdapterRequestDevice(adapter.handle, &descriptor, answer);
   if (device_ == nullptr) {
-    throw Error(ErrorKind::unavailable, "webgpu cannot open " + adapter.name + ": " + refusal);
+    throw base::unavailable("webgpu cannot open " + adapter.name + ": " + refusal,
+                            fix_for_no_adapter);
   }
 }
 

@@ -15,6 +15,8 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include "compiler/workarounds/workarounds.hpp"
+
 // clang-format off
 #define CUBIST_WGPU_FUNCTIONS(X)                                                                   \
   X(CreateInstance) X(InstanceEnumerateAdapters) X(GetVersion)                                     \
@@ -62,6 +64,7 @@ struct Adapter {
   WGPUAdapter handle;  ///< It lasts as long as the process.
   std::string name;
   std::string driver;  ///< Its name and version.
+  Workarounds workarounds;
   std::uint32_t vendor;
   WGPUAdapterType type;
 

@@ -1,13 +1,12 @@
 #include "devices/webgpu/queue.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <string>
 
 #include <llvm/Support/MathExtras.h>
 
 #include "cubist/error.hpp"
-#include "hal/grid_parts.hpp"
+#include "hal/arguments.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -21,8 +20,8 @@ WGPUBuffer buffer_of(hal::Place place) { return memory_of(place.memory).buffer.g
 
 /// A long flat grid goes in rows: each further dispatch would wait for the one before it.
 template <class Launch>
-void split_grid(const wgsl::Code& code, Extent cubes, std::uint64_t limit, const Launch& launch) {
-  if (!code.has_rows || cubes.x <= limit) {
+void split_grid(const abi::Shape& shape, Extent cubes, std::uint64_t limit, const Launch& launch) {
+  if (!shape.has_rows || cubes.x <= limit) {
     hal::for_each_part(cubes, {limit, limit, limit}, launch);
     return;
   }
@@ -67,7 +66,7 @@ void Queue::forget(WGPUBuffer buffer) {
 }
 
 void Queue::upload_tables(Pipeline& pipeline) {
-  for (const wgsl::Binding& binding : pipeline.code.bindings) {
+  for (const abi::Binding& binding : pipeline.binary.bindings) {
     BufferHandle& table = pipeline.tables.emplace_back();
     if (binding.contents.empty()) continue;
     table = connection_.make_buffer(binding.contents.size(),
@@ -79,16 +78,16 @@ void Queue::upload_tables(Pipeline& pipeline) {
 
 const Pipeline& Queue::pipeline_for(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const auto& pipeline = static_cast<const Pipeline&>(kernel);
-  const auto bound_to = [&](const wgsl::Binding& binding) -> const hal::Memory* {
+  const auto bound_to = [&](const abi::Binding& binding) -> const hal::Memory* {
     return binding.buffers.empty() ? nullptr : dispatch.buffers[binding.buffers.front()].memory;
   };
-  const auto is_also_written = [&](const wgsl::Binding& read) {
+  const auto is_also_written = [&](const abi::Binding& read) {
     return !read.writable && bound_to(read) != nullptr &&
-           std::ranges::any_of(pipeline.code.bindings, [&](const wgsl::Binding& other) {
+           std::ranges::any_of(pipeline.binary.bindings, [&](const abi::Binding& other) {
              return other.writable && bound_to(other) == bound_to(read);
            });
   };
-  if (std::ranges::none_of(pipeline.code.bindings, is_also_written)) return pipeline;
+  if (std::ranges::none_of(pipeline.binary.bindings, is_also_written)) return pipeline;
   std::call_once(pipeline.all_writable_made, [&] {
     hal::require_drivers_compiler("compile " + kernel.name + " for parts of one buffer");
     pipeline.all_writable = with_all_writable(connection_, pipeline);
@@ -103,7 +102,7 @@ void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const auto lock = enter();
   ranges_.clear();
   offsets_.assign(dispatch.buffers.size(), 0);
-  for (const wgsl::Binding& binding : pipeline.code.bindings) {
+  for (const abi::Binding& binding : pipeline.binary.bindings) {
     WGPUBuffer table = pipeline.tables[ranges_.size()].get();
     ranges_.push_back(table != nullptr ? Range{table, 0, binding.contents.size()}
                                        : range_of(binding, pipeline, dispatch));
@@ -113,12 +112,10 @@ void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   }
   WGPUBindGroup group = groups_.find(pipeline, ranges_);
   const std::uint64_t limit = connection_.limits().maxComputeWorkgroupsPerDimension;
-  split_grid(pipeline.code, dispatch.cubes, limit, [&](Extent first, Extent count) {
+  split_grid(pipeline.binary.shape, dispatch.cubes, limit, [&](Extent first, Extent count) {
     const std::span arguments = batches_.dispatch(pipeline, group, count);
-    for (const wgsl::Field& field : pipeline.code.fields) {
-      const std::uint64_t value = value_of(field, dispatch, first);
-      std::memcpy(&arguments[field.offset], &value, field.bytes);
-    }
+    hal::write_fields(pipeline.binary.arguments.fields, dispatch, first, arguments.data(),
+                      [&](const abi::Field& offset) { return offsets_[offset.number]; });
   });
   batches_.submit_if_worthwhile();
 }
@@ -171,7 +168,7 @@ void Queue::write_in_word(const DeviceMemory& memory, std::size_t offset,
 }
 
 /// The whole allocation if it can be bound, so that its sub-buffers share their bind groups.
-Range Queue::range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
+Range Queue::range_of(const abi::Binding& binding, const Pipeline& pipeline,
                       const hal::Dispatch& dispatch) const {
   const hal::Memory* any = dispatch.buffers[binding.buffers.front()].memory;
   if (any == nullptr) return {empties_[binding.writable ? 1 : 0].get(), 0, binding_granule};
@@ -193,20 +190,6 @@ Range Queue::range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
               "buffer argument " + std::to_string(binding.buffers.front() + 1) + " of " +
                   pipeline.name + " spans " + std::to_string(bytes) + " bytes, and " +
                   properties_.name + " binds at most " + std::to_string(limit));
-}
-
-std::uint64_t Queue::value_of(const wgsl::Field& field, const hal::Dispatch& dispatch,
-                              Extent first) const {
-  using enum wgsl::Field::Kind;
-  switch (field.kind) {
-    case zero: return 0;
-    case cube_count: return hal::along(dispatch.cubes, field.number);
-    case first_cube: return hal::along(first, field.number);
-    case length: return dispatch.buffers[field.number].length;
-    case offset: return offsets_[field.number];
-    case scalar: return dispatch.scalars[field.number];
-  }
-  return 0;
 }
 
 }  // namespace cubist::webgpu

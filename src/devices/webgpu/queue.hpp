@@ -52,10 +52,8 @@ class Queue : public hal::Queue {
   const Pipeline& pipeline_for(const hal::Kernel& kernel, const hal::Dispatch& dispatch);
   void write_in_word(const DeviceMemory& memory, std::size_t offset,
                      std::span<const std::byte> bytes);
-  [[nodiscard]] Range range_of(const wgsl::Binding& binding, const Pipeline& pipeline,
+  [[nodiscard]] Range range_of(const abi::Binding& binding, const Pipeline& pipeline,
                                const hal::Dispatch& dispatch) const;
-  [[nodiscard]] std::uint64_t value_of(const wgsl::Field& field, const hal::Dispatch& dispatch,
-                                       Extent first) const;
 
   const Connection& connection_;
   const DeviceProperties& properties_;

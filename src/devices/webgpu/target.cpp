@@ -6,7 +6,6 @@
 
 #include "base/bytes.hpp"
 #include "devices/webgpu/bind_groups.hpp"
-#include "hal/driver_probe.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -54,15 +53,15 @@ constexpr std::string_view main_alone =
     "@compute @workgroup_size(1) fn main() { probe_halves(); note(3u, true); }";
 
 Findings probe(const Connection& connection, Batches& batches, const Support& supports) {
-  wgsl::Code code;
+  abi::Binary binary{.name = "the probe of the driver", .shape = {.units = 1}};
   const bool has_f16 = connection.has_f16();
-  code.wgsl.append(has_f16 ? "enable f16;" : "")
+  binary.code.append(has_f16 ? "enable f16;" : "")
       .append(probe_start)
       .append(has_f16 ? probe_of_halves : "fn probe_halves() {}")
       .append(supports.planes ? main_with_subgroups : main_alone);
-  code.bindings = {{.buffers = {0}, .writable = true}};
-  code.argument_bytes = 16;
-  const Pipeline pipeline(connection, "the probe of the driver", 1, code);
+  binary.bindings = {{.buffers = {0}, .writable = true}};
+  binary.arguments.bytes = 16;
+  const Pipeline pipeline(connection, std::move(binary));
 
   Findings found{};
   const BufferHandle buffer =
@@ -94,10 +93,10 @@ std::string identity_of(const Adapter& adapter) {
 }
 
 wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
-                               Batches& batches, const DeviceOptions& options) {
+                               Batches& batches, const hal::OpenRequest& request) {
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
-  profile.is_lavapipe = !adapter.is_gpu();
+  profile.workarounds = adapter.workarounds;
   const WGPULimits& limits = connection.limits();
   target.max_units = static_cast<int>(
       std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));
@@ -108,7 +107,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   target.supports.planes = connection.has(WGPUNativeFeature_Subgroup);
 
   const std::string bytes =
-      hal::measured_once(options, "subgroups and f16", identity_of(adapter), target, [&] {
+      request.measure_once("subgroups and f16", identity_of(adapter), target, [&] {
         Findings measured = probe(connection, batches, target.supports);
         return measured[has_run] != 0 ? base::to_bytes(measured) : "";
       });
@@ -118,7 +117,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
     choose_planes(profile, adapter, static_cast<int>(found[subgroup_size]));
     profile.has_plane_barrier = connection.has(WGPUNativeFeature_SubgroupBarrier);
   }
-  if (profile.is_lavapipe) hal::avoid_lavapipe_crashes(target);
+  shader::withhold_crashing_types(profile);
   if (found[converts_halves] != 0) target.features.add(Feature::f16_conversion);
   target.guarantees = {.planes_reconverge = false};
   return profile;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "compiler/shader/wgsl/profile.hpp"
-#include "cubist/runtime/device.hpp"
 #include "devices/webgpu/batches.hpp"
 #include "devices/webgpu/driver.hpp"
+#include "hal/device.hpp"
 
 namespace cubist::webgpu {
 
@@ -11,8 +11,8 @@ namespace cubist::webgpu {
 std::string identity_of(const Adapter& adapter);
 
 /// From the adapter's limits and features, and a shader that measures its subgroups and `f16`. The
-/// guarantees on floats are those for `hal::calibrate` to test.
+/// guarantees on floats are those for `calibrate` to test.
 wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connection,
-                               Batches& batches, const DeviceOptions& options);
+                               Batches& batches, const hal::OpenRequest& request);
 
 }  // namespace cubist::webgpu

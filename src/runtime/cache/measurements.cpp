@@ -1,21 +1,21 @@
-// What devices have measured of their drivers.
+#include "runtime/cache/measurements.hpp"
 
 #include <map>
 #include <mutex>
 
-#include "hal/driver_probe.hpp"
 #include "runtime/cache/disk_cache.hpp"
 
-std::string cubist::hal::measured_once(const DeviceOptions& options, std::string_view what,
-                                       const std::string& identity, const Target& target,
-                                       const std::function<std::string()>& measure) {
-  static std::mutex mutex;
-  static auto& known = *new std::map<runtime::Digest, std::string>;
-  constexpr auto kind = runtime::EntryKind::measurement;
-  const runtime::Digest key =
-      runtime::KeyWriter(kind, runtime::this_build(), what, identity, target).digest();
+namespace cubist::runtime {
 
-  runtime::DiskCache disk(options);
+std::string measured_once(const DeviceOptions& options, std::string_view what,
+                          const std::string& identity, const Target& target,
+                          const std::function<std::string()>& measure) {
+  static std::mutex mutex;
+  static auto& known = *new std::map<Digest, std::string>;
+  constexpr auto kind = EntryKind::measurement;
+  const Digest key = KeyWriter(kind, this_build(), what, identity, target).digest();
+
+  DiskCache disk(options);
   if (std::optional<std::string> stored = disk.find(key)) return std::move(*stored);
   const std::scoped_lock lock(mutex);
   std::string& found = known[key];
@@ -23,3 +23,5 @@ std::string cubist::hal::measured_once(const DeviceOptions& options, std::string
   if (!found.empty()) disk.put(key, kind, what, found);
   return found;
 }
+
+}  // namespace cubist::runtime

@@ -2,44 +2,22 @@
 
 #include <utility>
 
-#include "base/bytes.hpp"
 #include "cubist/error.hpp"
 #include "runtime/host/exit.hpp"
 #include "runtime/host/files.hpp"
 #include "runtime/host/messages.hpp"
 #include "runtime/host/process.hpp"
 
-namespace cubist::trace::log {
-
-// With bindings, a new member that is left out does not compile.
-void transfer(auto& bytes, Site& site) {
-  auto& [where, format, types] = site;
-  bytes(where, format, types);
-}
-void transfer(auto& bytes, Sites& log) {
-  auto& [kernel, sites] = log;
-  bytes(kernel, sites);
-}
-
-}  // namespace cubist::trace::log
-
 namespace cubist::runtime {
-namespace {
-
-struct Stored {
-  trace::log::Sites log;
-  std::string code;
-};
-void transfer(auto& bytes, Stored& stored) { bytes(stored.log, stored.code); }
-
-}  // namespace
 
 StoredKernels::StoredKernels(hal::Device& backend, DiskCache& disk)
     : backend_(backend),
       disk_(disk),
+      compiler_(backend.compiler()),
       has_code_(!backend.identity().empty()),
-      compiler_(KeyWriter(this_build(), backend.identity(), backend.properties().target).digest()) {
-}
+      digest_(KeyWriter(this_build(), backend.identity(), backend.properties().target,
+                        compiler_.workarounds)
+                  .digest()) {}
 
 StoredKernels::Obtained StoredKernels::obtain(const trace::Record& record, const Dump& dump) {
   const bool has_driver = !backend_.traits().is_immediate;
@@ -54,23 +32,23 @@ StoredKernels::Obtained StoredKernels::obtain(const trace::Record& record, const
 
 StoredKernels::Obtained StoredKernels::load_or_compile(const trace::Record& record,
                                                        const Dump& dump) {
-  if (!has_code_ || !disk_.is_on()) return {backend_.compile(record, dump).kernel, false};
-  const Digest key = KeyWriter(EntryKind::kernel, compiler_, record).digest();
-  if (std::unique_ptr<hal::Kernel> kernel = dump ? nullptr : load(key)) {
+  std::optional<Digest> key;
+  if (has_code_ && disk_.is_on()) key = KeyWriter(EntryKind::kernel, digest_, record).digest();
+  if (std::unique_ptr<hal::Kernel> kernel = key && !dump ? load(*key) : nullptr) {
     return {std::move(kernel), true};
   }
-  hal::Compiled compiled = backend_.compile(record, dump);
-  Stored stored{compiled.kernel->log, std::move(compiled.bytes)};
-  disk_.put(key, EntryKind::kernel, record.signature.name, base::to_bytes(stored));
-  return {std::move(compiled.kernel), false};
+  abi::Binary binary = compiler_.compile(record, dump);
+  std::unique_ptr<hal::Kernel> kernel = backend_.load(binary);
+  if (key) disk_.put(*key, EntryKind::kernel, record.signature.name, abi::to_bytes(binary));
+  return {std::move(kernel), false};
 }
 
 std::unique_ptr<hal::Kernel> StoredKernels::load(const Digest& key) {
   const std::optional<std::string> bytes = disk_.find(key);
   if (!bytes) return nullptr;
   try {
-    auto stored = base::from_bytes<Stored>(*bytes);
-    return hal::compiled(backend_.load(stored.code), std::move(stored.log), {}).kernel;
+    abi::Binary binary = abi::from_bytes(*bytes);
+    return backend_.load(binary);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::device_lost || error.kind() == ErrorKind::out_of_memory) throw;
     disk_.warn(std::string("has an entry that does not load, which is made again (") +

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "compiler/compiler.hpp"
 #include "hal/device.hpp"
 #include "runtime/cache/disk_cache.hpp"
 
@@ -12,8 +13,9 @@ class StoredKernels {
  public:
   StoredKernels(hal::Device& backend, DiskCache& disk);
 
-  /// Stands for all but the recording that decides the code: the build, the device and its driver.
-  [[nodiscard]] const Digest& compiler() const { return compiler_; }
+  /// Stands for all but the recording that decides the code: the build, the device, its driver and
+  /// its workarounds.
+  [[nodiscard]] const Digest& compiler() const { return digest_; }
 
   struct Obtained {
     std::unique_ptr<hal::Kernel> kernel;
@@ -28,8 +30,9 @@ class StoredKernels {
 
   hal::Device& backend_;
   DiskCache& disk_;
+  compiler::Compiler compiler_;
   bool has_code_;
-  Digest compiler_;
+  Digest digest_;
 };
 
 }  // namespace cubist::runtime

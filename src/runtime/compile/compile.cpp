@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/float_environment.hpp"
+#include "compiler/exporter.hpp"
 #include "cubist/error.hpp"
 #include "hal/device.hpp"
-#include "hal/exporter.hpp"
 #include "runtime/compile/dump.hpp"
 #include "runtime/compile/limits.hpp"
 #include "runtime/host/messages.hpp"
@@ -16,8 +16,8 @@
 namespace cubist {
 namespace {
 
-std::vector<hal::NamedTarget> named_targets() {
-  std::vector<hal::NamedTarget> all;
+std::vector<compiler::NamedTarget> named_targets() {
+  std::vector<compiler::NamedTarget> all;
   for (const hal::Backend& backend : hal::backends()) {
     if (backend.exporter == nullptr) continue;
     std::ranges::move(backend.exporter->targets(), std::back_inserter(all));
@@ -25,7 +25,7 @@ std::vector<hal::NamedTarget> named_targets() {
   return all;
 }
 
-const hal::Exporter& exporter_for(const Target& target) {
+const compiler::Exporter& exporter_for(const Target& target) {
   std::string good;
   for (const hal::Backend& backend : hal::backends()) {
     if (backend.exporter == nullptr) continue;
@@ -50,32 +50,24 @@ trace::Record record_for(const Target& target, const runtime::KernelFunction& fu
 }
 
 CompiledKernel generate(const trace::Record& record, const Target& target, const Dump& dump) {
-  const trace::Signature& signature = record.signature;
-  CompiledKernel kernel{.name = signature.name,
-                        .units = signature.units,
-                        .plane_size = target.plane_size,
-                        .index_bits = signature.index_bits};
-  for (const trace::BufferParameter& buffer : signature.buffers) {
-    kernel.buffers.push_back({buffer.type, buffer.alignment, buffer.alias_group, buffer.writable});
-  }
-  for (const Type type : signature.scalars) kernel.scalars.push_back({type});
   const base::DefaultFloatEnvironment environment;
   const runtime::ClassicLocale classic;
-  exporter_for(target).generate(record, target, dump, kernel);
-  return kernel;
+  const compiler::Exporter& exporter = exporter_for(target);
+  return abi::describe(exporter.compiler_for(target).compile(record, dump), exporter.format,
+                       record.signature, target);
 }
 
 }  // namespace
 
 std::vector<std::string> target_names() {
   std::vector<std::string> names;
-  for (const hal::NamedTarget& named : named_targets()) names.push_back(named.name);
+  for (const compiler::NamedTarget& named : named_targets()) names.push_back(named.name);
   return names;
 }
 
 Target target_named(std::string_view name) {
   std::string good;
-  for (const hal::NamedTarget& named : named_targets()) {
+  for (const compiler::NamedTarget& named : named_targets()) {
     if (named.name == name) return named.target;
     good += (good.empty() ? "" : ", ") + named.name;
   }

@@ -136,8 +136,7 @@ void prepare_for_exit(OpenDevice& device) {
   if (device.backend().properties().is_gpu)
     on_exit([](int /*status*/, void* self) { static_cast<OpenDevice*>(self)->close(); }, &device);
   // In a child of `fork`, those of Vulkan's drivers crash, and NVIDIA's then hangs the parent.
-  const std::string& backend = device.backend().properties().target.backend;
-  if (backend == "vulkan" || backend == "webgpu") on_exit(end_forked_child, nullptr);
+  if (device.backend().traits().crashes_in_forked_exit) on_exit(end_forked_child, nullptr);
   sync_at_exit(device);
 }
 

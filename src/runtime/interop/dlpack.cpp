@@ -8,6 +8,7 @@
 
 #include "cubist/error.hpp"
 #include "cubist/runtime/interop.hpp"
+#include "hal/device.hpp"
 #include "runtime/memory/allocation.hpp"
 
 namespace cubist {
@@ -64,9 +65,21 @@ Type type_from(DLDataType type) {
 }
 
 DLDevice dlpack_device(const Device& device) {
-  const std::string& name = device.properties().name;
-  if (!name.starts_with("cuda:")) return {kDLCPU, 0};
-  return {kDLCUDA, std::stoi(name.substr(name.find(':') + 1))};
+  const DeviceProperties& properties = device.properties();
+  const auto type = static_cast<DLDeviceType>(
+      std::ranges::find(hal::backends(), properties.target.backend, &hal::Backend::name)
+          ->dlpack_device_type);
+  if (type == kDLCPU) return {kDLCPU, 0};
+  return {type, std::stoi(properties.name.substr(properties.name.find(':') + 1))};
+}
+
+std::string name_of(DLDevice device) {
+  if (device.device_type == kDLCPU) return "the host";
+  for (const hal::Backend& backend : hal::backends()) {
+    if (backend.dlpack_device_type == device.device_type)
+      return std::string(backend.name) + ":" + std::to_string(device.device_id);
+  }
+  return "a device of type " + std::to_string(device.device_type);
 }
 
 [[noreturn]] void refuse(const std::string& reason) {
@@ -78,12 +91,7 @@ void require_reach(const Device& device, DLDevice home) {
   const bool is_for_both = home.device_type == kDLCUDAHost || home.device_type == kDLCUDAManaged;
   if (is_for_both || (home.device_type == own.device_type && home.device_id == own.device_id))
     return;
-  const std::string ordinal = std::to_string(home.device_id);
-  refuse("it is on " +
-         (home.device_type == kDLCPU    ? "the host"
-          : home.device_type == kDLCUDA ? "cuda:" + ordinal
-                                        : "a device of type " + std::to_string(home.device_type)) +
-         ", but the stream is on " + device.properties().name);
+  refuse("it is on " + name_of(home) + ", but the stream is on " + device.properties().name);
 }
 
 /// The elements from the first to the last. It fills in the strides.

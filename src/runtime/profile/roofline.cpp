@@ -134,8 +134,9 @@ void multiply_in_warpgroups(Comptime<Type> type, U32 steps, Slice<F32> out) {
 template <auto Kernel>
 Roofline::Peak measure_peak(const Stream& stream, Type type, double products_per_unit) {
   const DeviceProperties& device = stream.device().properties();
-  const bool hides_its_size = device.is_gpu && device.multiprocessors == 1;
-  const int cubes = hides_its_size ? 4096 : 8 * device.multiprocessors;
+  const hal::Traits& traits = detail::RuntimeAccess::state(stream.device()).backend().traits();
+  const int cubes =
+      device.is_gpu && !traits.counts_multiprocessors ? 4096 : 8 * device.multiprocessors;
   const Buffer<float> out = stream.empty<float>(cubes * cube_units);
   constexpr double long_enough = 1e-3;
   for (unsigned steps = 4;; steps *= 4) {

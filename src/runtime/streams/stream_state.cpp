@@ -16,7 +16,8 @@ StreamState::StreamState(Streams& streams, std::size_t number, hal::Queue& queue
       device_(streams.device_),
       number_(number),
       queue_(queue),
-      queues_(device_.backend().traits().queues) {}
+      queues_(device_.backend().traits().queues),
+      kernel_stack_bytes_(device_.backend().traits().kernel_stack_bytes) {}
 
 void StreamState::note_unread_reports(std::span<const Access> accesses) {
   device_.log().propagate(reports, accesses);

@@ -121,7 +121,11 @@ class StreamState final : public Timeline {
     }
     note_unread_reports(accesses);
     const std::uint64_t position = queues_ == hal::Queues::shared ? 0 : claim(lock, accesses);
-    call_driver([&] { work(queue_); });
+    if (kernel_stack_bytes_ != 0) {
+      base::with_stack(kernel_stack_bytes_, [&] { work(queue_); });
+    } else {
+      call_driver([&] { work(queue_); });
+    }
     commands_.store(commands() + 1, std::memory_order_relaxed);
     if (queues_ == hal::Queues::per_thread) finished_.store(position, std::memory_order_release);
   }
@@ -151,6 +155,7 @@ class StreamState final : public Timeline {
   std::size_t number_;
   hal::Queue& queue_;
   hal::Queues queues_;
+  std::size_t kernel_stack_bytes_;
 
   base::Watched<std::mutex> mutex_;  ///< Held while a command is claimed and queued.
   std::atomic<Capture*> capture_ = nullptr;

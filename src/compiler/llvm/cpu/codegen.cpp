@@ -9,27 +9,27 @@
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/abi/arguments.hpp"
 #include "compiler/analysis/uniformity.hpp"
 #include "compiler/llvm/comment.hpp"
 #include "compiler/llvm/cpu/calls.hpp"
 #include "compiler/llvm/cpu/collectives.hpp"
 #include "compiler/llvm/cpu/control.hpp"
 #include "compiler/llvm/cpu/estimates.hpp"
-#include "compiler/llvm/cpu/llvm_faults.hpp"
 #include "compiler/llvm/cpu/memory.hpp"
 #include "compiler/llvm/cpu/passes/arrange.hpp"
+#include "compiler/llvm/cpu/unmask_single_lanes.hpp"
 #include "compiler/llvm/cpu/values.hpp"
 #include "compiler/llvm/cpu/widen_masks.hpp"
 #include "compiler/llvm/cpu/working_units.hpp"
 #include "compiler/llvm/lanewise.hpp"
-#include "hal/argument_words.hpp"
 
 namespace cubist::cpu {
 namespace {
 
+using abi::Words;
 using llvm::Value;
 using lowering::Values;
-using Words = hal::ArgumentWords;
 
 llvm::Function* declare_entry(llvm::Module& module, const std::string& symbol) {
   lowering::Builder b(module.getContext());
@@ -263,7 +263,8 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
   for (llvm::Function* function : functions) {
     refine_estimates(*function);
-    avoid_llvm_faults(*function);
+    if (processor.workarounds.has(Workaround::unmask_single_lane_stores))
+      unmask_single_lanes(*function);
     if (!processor.masks_are_free) widen_masks(*function, ir::plane_size_of(kernel));
   }
   if (dump)

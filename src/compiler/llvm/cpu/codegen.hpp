@@ -9,11 +9,6 @@
 
 namespace cubist::cpu {
 
-/// Runs the cubes with flat positions from `first` up to `end`, which is greater. `words` are
-/// `hal::ArgumentWords`; `scratch` is the thread's own, aligned to 64 bytes.
-using Entry = void(const std::uint64_t* words, std::uint64_t first, std::uint64_t end,
-                   void* scratch);
-
 struct Code {
   std::string object;
   std::uint64_t scratch_bytes;

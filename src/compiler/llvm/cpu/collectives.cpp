@@ -1,5 +1,8 @@
 #include "compiler/llvm/cpu/collectives.hpp"
 
+#include <functional>
+
+#include "compiler/ir/butterfly.hpp"
 #include "compiler/llvm/lanewise.hpp"
 
 namespace cubist::cpu {
@@ -32,15 +35,14 @@ Value* scan(Plane& plane, ir::ScanOp op) {
   Value* totals = with_identity_elsewhere(plane, plane.mask, kind, op.getValue());
   Value* result = totals;
   if (op.getExclusive()) result = plane.spread(Lanes::uniform(lowering::empty_scan(plane.b, op)));
-  for (unsigned group = 1; group < plane.size; group *= 2) {
-    Value* other = partners(plane, totals, group);
-    Value* is_upper =
-        plane.b.CreateIsNotNull(plane.b.CreateAnd(plane.ramp(plane.b.getInt32Ty()), group));
-    result =
-        plane.b.CreateSelect(is_upper, lowering::combine(plane.b, kind, other, result), result);
-    totals = lowering::combine(plane.b, kind, totals, other);
-  }
-  return result;
+  lowering::Builder& b = plane.b;
+  return ir::butterfly_scan(
+      plane.size, totals, result, std::bind_front(partners, std::ref(plane)),
+      [&](Value* x, Value* y) { return lowering::combine(b, kind, x, y); },
+      [&](unsigned group) {
+        return b.CreateIsNotNull(b.CreateAnd(plane.ramp(b.getInt32Ty()), group));
+      },
+      [&](Value* test, Value* yes, Value* no) { return b.CreateSelect(test, yes, no); });
 }
 
 Lanes shuffle(Plane& plane, Lanes value, Lanes source) {
@@ -72,10 +74,10 @@ Lanes shuffle(Plane& plane, Lanes value, Lanes source) {
 }  // namespace
 
 Value* reduce_lanes(Plane& plane, Mask which, ir::Combiner kind, mlir::Value value) {
-  Value* totals = with_identity_elsewhere(plane, which, kind, value);
-  for (unsigned group = 1; group < plane.size; group *= 2) {
-    totals = lowering::combine(plane.b, kind, totals, partners(plane, totals, group));
-  }
+  Value* totals = ir::butterfly_reduce(
+      plane.size, with_identity_elsewhere(plane, which, kind, value),
+      std::bind_front(partners, std::ref(plane)),
+      [&](Value* x, Value* y) { return lowering::combine(plane.b, kind, x, y); });
   return plane.b.CreateExtractElement(totals, std::uint64_t{0});
 }
 

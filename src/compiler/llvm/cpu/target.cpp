@@ -7,8 +7,8 @@
 #include <llvm/TargetParser/Triple.h>
 #include <llvm/TargetParser/X86TargetParser.h>
 
+#include "compiler/abi/arguments.hpp"
 #include "cubist/error.hpp"
-#include "hal/argument_words.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -65,13 +65,14 @@ Processor describe_host(const DeviceOptions& options) {
                 .max_units = 1024,
                 .max_shared_bytes = 1 << 20,
                 .max_local_bytes = 64 << 10,
-                .max_argument_words = hal::ArgumentWords::max_argument_words,
+                .max_argument_words = abi::max_argument_words,
                 .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
                 .simd_bytes = 4 * register_lanes};
   if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
   if (features.lookup("avx512fp16") || features.lookup("fullfp16"))
     target.features.add(Feature::f16_arithmetic);
-  return {target, machine, features.lookup("avx512bw"), streamed_row};
+  return {target, machine, features.lookup("avx512bw"), streamed_row,
+          workarounds_for(Language::machine_code, {lowering::own_llvm})};
 }
 
 }  // namespace cubist::cpu

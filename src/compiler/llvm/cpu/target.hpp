@@ -14,6 +14,7 @@ struct Processor {
   bool masks_are_free;  ///< Whether masks have registers, and any load or store takes one.
   /// Shorter rows of a tile are faster to store through the caches than past them.
   std::uint64_t min_streamed_row_bytes;
+  Workarounds workarounds;
 };
 
 /// The processor that this runs on, held to `options.instruction_set`. A plane fills one register

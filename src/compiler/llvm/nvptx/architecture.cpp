@@ -11,7 +11,7 @@
 #include "compiler/llvm/nvptx/plane_matrices.hpp"
 #include "compiler/llvm/simt/plane.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 namespace Intrinsic = llvm::Intrinsic;  // NOLINT(readability-identifier-naming)
@@ -145,4 +145,4 @@ std::unique_ptr<simt::Architecture> make_architecture(ir::Kernel kernel, llvm::F
   return std::make_unique<Nvidia>(kernel, entry, capability);
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -5,7 +5,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 std::string register_class(llvm::Type* type) {
@@ -89,4 +89,4 @@ std::string operand_list(std::size_t first, std::size_t count) {
 
 std::string ptx_type(llvm::StringRef element) { return element == "I8" ? "s8" : element.lower(); }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -4,7 +4,7 @@
 
 #include "compiler/llvm/flow.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 /// PTX that stays where it is, and may touch any memory. In `text`, `$k` counts through the
 /// results and then the inputs. Scalars go in the registers of their types; a pointer is an address
@@ -34,4 +34,4 @@ std::string operand_list(std::size_t first, std::size_t count);
 /// What a product's instruction calls the element of this name.
 std::string ptx_type(llvm::StringRef element);
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

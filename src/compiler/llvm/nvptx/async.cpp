@@ -10,7 +10,7 @@
 #include "compiler/llvm/memory.hpp"
 #include "compiler/llvm/nvptx/assembly.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 using llvm::Twine;
@@ -366,4 +366,4 @@ Values AsyncEmitter::emit_inline(ir::InlinePtxOp op) {
   return {vector};
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

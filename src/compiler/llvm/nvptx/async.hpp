@@ -8,7 +8,7 @@
 #include "compiler/ir/async.hpp"
 #include "compiler/llvm/simt/architecture.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 using simt::ValueMap;
 
@@ -79,4 +79,4 @@ class AsyncEmitter {
   llvm::Value* held_registers_ = nullptr;  ///< The address of their count.
 };
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -7,15 +7,15 @@
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Support/TargetSelect.h>
 
+#include "compiler/abi/arguments.hpp"
 #include "compiler/llvm/nvptx/architecture.hpp"
-#include "compiler/llvm/nvptx/assembler_faults.hpp"
 #include "compiler/llvm/nvptx/async.hpp"
-#include "compiler/llvm/nvptx/llvm_faults.hpp"
-#include "compiler/llvm/nvptx/unrolling_faults.hpp"
+#include "compiler/llvm/nvptx/ptxas_rewrites.hpp"
+#include "compiler/llvm/nvptx/ptxas_unrolling.hpp"
+#include "compiler/llvm/nvptx/split_wide_copies.hpp"
 #include "compiler/llvm/simt/walker.hpp"
-#include "devices/cuda/tensor_maps.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 void initialise_nvptx() {
@@ -40,7 +40,6 @@ llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size
   lowering::Builder b(module.getContext());
   llvm::SmallVector<llvm::Type*> types =
       simt::parameters_of(kernel, module.getContext(), llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL);
-  require_room_for_tensor_maps(types.size(), tensor_maps, kernel.getName());
   types.append(tensor_maps, b.getPtrTy());
   auto* function =
       llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), types, false),
@@ -58,8 +57,8 @@ llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size
   });
   for (llvm::Argument& map : llvm::drop_begin(function->args(), types.size() - tensor_maps)) {
     llvm::AttrBuilder attributes(module.getContext());
-    attributes.addByValAttr(llvm::ArrayType::get(b.getInt8Ty(), tensor_map_bytes));
-    attributes.addAlignmentAttr(tensor_map_alignment).addAttribute("nvvm.grid_constant");
+    attributes.addByValAttr(llvm::ArrayType::get(b.getInt8Ty(), abi::tensor_map_bytes));
+    attributes.addAlignmentAttr(abi::tensor_map_alignment).addAttribute("nvvm.grid_constant");
     map.addAttrs(attributes);
   }
   return function;
@@ -79,13 +78,15 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   llvm::Function* entry = declare_entry(*module, kernel, tensors.size());
   simt::emit_kernel(kernel, *make_architecture(kernel, entry, processor.capability));
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
-  split_wide_copies(*entry);
-  const std::string ptx = lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile,
-                                              forbid_unsafe_unrolling);
-  Code code{avoid_assembler_faults(hoist_unrolling_marks(ptx)), entry_name(kernel),
+  const Workarounds workarounds = processor.workarounds;
+  if (workarounds.has(Workaround::split_wide_copies)) split_wide_copies(*entry);
+  const std::string ptx = lowering::emit_code(
+      *module, machine, llvm::CodeGenFileType::AssemblyFile,
+      workarounds.has(Workaround::forbid_unsafe_unrolling) ? forbid_unsafe_unrolling : nullptr);
+  Code code{rewrite_for_ptxas(hoist_unrolling_marks(ptx), workarounds), entry_name(kernel),
             std::move(tensors)};
   if (dump) dump("ptx", code.ptx);
   return code;
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -8,7 +8,7 @@
 #include "compiler/llvm/nvptx/target.hpp"
 #include "trace/record/box_tensor.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 struct Code {
   std::string ptx;
@@ -16,8 +16,8 @@ struct Code {
   std::vector<trace::BoxTensor> box_tensors;
 };
 
-/// The kernel's parameters are `hal::ArgumentWords`, then a tensor map for each of `box_tensors`.
+/// The kernel's parameters are `abi::Words`, then a tensor map for each of `box_tensors`.
 /// Its block is one-dimensional, and all its shared memory is dynamic.
 Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump);
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "hal/exporter.hpp"
+#include "compiler/exporter.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
-extern const hal::Exporter exporter;
+extern const compiler::Exporter exporter;
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

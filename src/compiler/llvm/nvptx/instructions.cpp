@@ -5,7 +5,7 @@
 #include "compiler/llvm/nvptx/assembly.hpp"
 #include "trace/record/record.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 using llvm::Value;
@@ -148,4 +148,4 @@ Value* emit_exact_atomic_add(Builder& builder, Value* address, Value* value,
       by_exchange, lowering::Odds::likely)[0];
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

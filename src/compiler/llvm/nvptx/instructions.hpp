@@ -6,7 +6,7 @@
 #include "compiler/llvm/flow.hpp"
 #include "compiler/llvm/memory.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 /// The result of a routine that PTX has an instruction for; null if LLVM's own lowering serves.
 llvm::Value* emit_routine(lowering::Builder& builder, ir::RoutineOp routine, llvm::Value* operand);
@@ -18,4 +18,4 @@ llvm::Value* emit_opaque(lowering::Builder& builder, llvm::Value* value);
 llvm::Value* emit_exact_atomic_add(lowering::Builder& builder, llvm::Value* address,
                                    llvm::Value* value, lowering::Ordering ordering);
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -10,7 +10,7 @@
 #include "compiler/llvm/memory.hpp"
 #include "compiler/llvm/nvptx/assembly.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 using llvm::Value;
@@ -102,4 +102,4 @@ Values emit_matrix_multiply(lowering::Builder& builder, ir::MatrixMultiplyOp op,
   return result;
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -5,7 +5,7 @@
 #include "compiler/ir/dialect.hpp"
 #include "compiler/llvm/flow.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 /// `unit` is the position in the cube.
 lowering::Values emit_matrix_load(lowering::Builder& builder, ir::MatrixLoadOp op,
@@ -13,4 +13,4 @@ lowering::Values emit_matrix_load(lowering::Builder& builder, ir::MatrixLoadOp o
 lowering::Values emit_matrix_multiply(lowering::Builder& builder, ir::MatrixMultiplyOp op,
                                       const lowering::Values& operands, int capability);
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

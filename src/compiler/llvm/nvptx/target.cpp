@@ -4,10 +4,10 @@
 #include <array>
 #include <string>
 
-#include "cubist/error.hpp"
-#include "hal/argument_words.hpp"
+#include "base/unavailable.hpp"
+#include "compiler/abi/arguments.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 struct Generation {
@@ -43,14 +43,14 @@ constexpr std::array needs{Need{Feature::approximate_functions, 75},
 
 }  // namespace
 
-Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx) {
+Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx, int cuda_major) {
   const auto* generation = std::ranges::find_if(generations, [&](Generation known) {
     return known.capability <= capability && known.least_ptx <= max_ptx;
   });
   if (generation == generations.end()) {
-    throw Error(ErrorKind::unavailable,
-                "the GPU has compute capability " + std::to_string(capability / 10) + "." +
-                    std::to_string(capability % 10) + ", and Cubist needs 7.0");
+    throw base::unavailable("the GPU has compute capability " + std::to_string(capability / 10) +
+                                "." + std::to_string(capability % 10) + ", and Cubist needs 7.0",
+                            "use vulkan on this GPU");
   }
   Target target{.backend = "cuda",
                 .architecture = "sm_" + std::to_string(capability),
@@ -64,7 +64,7 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx
                 .max_units = 1024,
                 .max_shared_bytes = max_shared_bytes,
                 .max_local_bytes = 64 << 10,
-                .max_argument_words = hal::ArgumentWords::max_argument_words};
+                .max_argument_words = abi::max_argument_words};
   const int level = generation->capability;
   const int ptx = std::min(generation->ptx, max_ptx);
   for (const Need& need : needs) {
@@ -80,7 +80,9 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx
   }
   return {target,
           {"nvptx64-nvidia-cuda", "sm_" + std::to_string(level), "+ptx" + std::to_string(ptx)},
-          level};
+          level,
+          workarounds_for(Language::ptx,
+                          {lowering::own_llvm, {DriverVersion::Name::ptxas, cuda_major}})};
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -3,14 +3,16 @@
 #include <cstddef>
 
 #include "compiler/llvm/machine.hpp"
+#include "compiler/workarounds/workarounds.hpp"
 #include "cubist/target.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 
 struct Processor {
   Target target;
   lowering::MachineDescription machine;
   int capability;  ///< 90 for compute capability 9.0.
+  Workarounds workarounds;
 };
 
 /// Versions of PTX, 84 for 8.4. Cubist emits nothing that needs a later one.
@@ -21,7 +23,8 @@ inline constexpr int newest_ptx = 84;
 constexpr int ptx_of_driver(int cuda) { return ((cuda / 1000 - 4) * 10) + (cuda % 1000 / 10); }
 
 /// Leaves out what needs PTX later than `max_ptx`. Throws `ErrorKind::unavailable` for a GPU older
-/// than Volta.
-Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx = newest_ptx);
+/// than Volta. `cuda_major` is the driver's, or 0 if that is unknown.
+Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx = newest_ptx,
+                       int cuda_major = 0);
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

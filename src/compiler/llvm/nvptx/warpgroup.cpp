@@ -14,7 +14,7 @@
 #include "compiler/llvm/nvptx/assembly.hpp"
 #include "compiler/llvm/nvptx/async.hpp"
 
-namespace cubist::cuda {
+namespace cubist::nvptx {
 namespace {
 
 using cubist::detail::PanelShape;
@@ -216,4 +216,4 @@ void AsyncEmitter::emit(ir::SetRegistersOp op) {
   b_.CreateStore(count, held_registers_);
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::nvptx

@@ -1,5 +1,6 @@
 #include "compiler/llvm/simt/plane.hpp"
 
+#include "compiler/ir/butterfly.hpp"
 #include "compiler/llvm/lanewise.hpp"
 
 namespace cubist::simt {
@@ -60,23 +61,21 @@ Value* Plane::shuffle(Value* value, Value* source) const {
 
 Value* Plane::reduce(ir::ReduceOp op, Value* value) const {
   Value* identity = lowering::identity_of(isa.b, op.getKind(), op.getType());
-  for (unsigned group = 1; group < size; group *= 2)
-    value =
-        lowering::combine(isa.b, op.getKind(), value, partner_total(*this, identity, value, group));
-  return value;
+  return ir::butterfly_reduce(
+      size, value,
+      [&](Value* total, unsigned group) { return partner_total(*this, identity, total, group); },
+      [&](Value* x, Value* y) { return lowering::combine(isa.b, op.getKind(), x, y); });
 }
 
 Value* Plane::scan(ir::ScanOp op, Value* value) const {
   Builder& b = isa.b;
-  const ir::Combiner kind = op.getKind();
-  Value* result = op.getExclusive() ? lowering::empty_scan(b, op) : value;
-  for (unsigned group = 1; group < size; group *= 2) {
-    Value* other = partner_total(*this, lowering::identity_of(b, kind, op.getType()), value, group);
-    result = b.CreateSelect(b.CreateIsNotNull(b.CreateAnd(own_lane(*this), group)),
-                            lowering::combine(b, kind, other, result), result);
-    value = lowering::combine(b, kind, value, other);
-  }
-  return result;
+  Value* identity = lowering::identity_of(b, op.getKind(), op.getType());
+  return ir::butterfly_scan(
+      size, value, op.getExclusive() ? lowering::empty_scan(b, op) : value,
+      [&](Value* total, unsigned group) { return partner_total(*this, identity, total, group); },
+      [&](Value* x, Value* y) { return lowering::combine(b, op.getKind(), x, y); },
+      [&](unsigned group) { return b.CreateIsNotNull(b.CreateAnd(own_lane(*this), group)); },
+      [&](Value* test, Value* yes, Value* no) { return b.CreateSelect(test, yes, no); });
 }
 
 }  // namespace cubist::simt

@@ -4,21 +4,21 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "compiler/abi/arguments.hpp"
 #include "compiler/analysis/uniformity.hpp"
 #include "compiler/llvm/comment.hpp"
 #include "compiler/llvm/functions.hpp"
 #include "compiler/llvm/lanewise.hpp"
 #include "compiler/llvm/simt/plane.hpp"
 #include "compiler/llvm/simt/source_lines.hpp"
-#include "hal/argument_words.hpp"
 
 namespace cubist::simt {
 namespace {
 
 namespace scf = mlir::scf;
+using abi::Words;
 using llvm::Value;
 using lowering::Values;
-using Words = hal::ArgumentWords;
 
 /// Whether a branch gives this value from a buffer. LLVM would move its first uses, such as a
 /// conversion, into the branch, where they wait for the load before the next one can start.

@@ -1,10 +1,8 @@
 #include "compiler/shader/spirv/arguments.hpp"
 
 #include <algorithm>
-#include <span>
-#include <tuple>
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 using enum spv::Op;
@@ -35,36 +33,29 @@ Value load_member(Writer& w, spv::StorageClass storage, Id block, std::size_t me
 
 }  // namespace
 
-Arguments::Arguments(Writer& writer, ir::Kernel kernel, unsigned parameters) : w_(writer) {
-  list_fields(kernel, parameters);
-  std::ranges::sort(layout_.fields, {}, [](const Field& field) {
-    return std::tuple(field.bytes != 8, field.kind, field.number);
-  });
-  for (Field& field : layout_.fields) {
-    field.offset = layout_.bytes;
-    layout_.bytes += field.bytes;
-  }
-  layout_.is_spilled = layout_.bytes > writer.processor().max_push_bytes;
-  if (!layout_.fields.empty()) load_fields();
+Arguments::Arguments(Writer& writer, const shader::Shader& shader) : w_(writer) {
+  std::vector<Field> fields = list_fields(shader);
+  abi::sort_fields(fields, {Kind::address, Kind::length, Kind::scalar, Kind::cube_count,
+                            Kind::first_cube, Kind::table, Kind::zero});
+  // The wide ones come first, which leaves no gaps.
+  std::ranges::stable_partition(fields, [](const Field& field) { return field.bytes == 8; });
+  for (const Field& field : fields) layout_.add(field.kind, field.number, field.bytes);
+  layout_.by_address = layout_.bytes > writer.profile().max_push_bytes;
+  if (!fields.empty()) load_fields();
 
-  const unsigned buffers = llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>);
-  for (const mlir::BlockArgument argument : kernel.getArguments().drop_front(buffers)) {
-    if (argument.use_empty()) continue;
-    const unsigned number = argument.getArgNumber();
-    if (number < parameters) {
-      scalars_[argument] = get(Kind::scalar, number - buffers, argument.getType());
-    } else {
-      scalars_[argument] = argument == kernel.getArguments().back()
-                               ? hidden_zero()
-                               : align_to_word(number - parameters);
-    }
+  for (const mlir::BlockArgument argument : shader.kernel().getArguments()) {
+    if (argument.use_empty() || llvm::isa<ir::MemoryType>(argument.getType())) continue;
+    const Field field = shader.field_of(argument);
+    scalars_[argument] = field.kind == Kind::zero ? opaque_zero()
+                         : field.kind == Kind::offset
+                             ? align_to_word(field.number)
+                             : get(field.kind, field.number, argument.getType());
   }
 }
 
-Value Arguments::hidden_zero() {
+Value Arguments::opaque_zero() {
   const Value zero = words(Kind::zero, 0);
-  if (!w_.processor().is_lavapipe) return zero;
-  // Mesa 22 may compile a shader again for the values of its push constants.
+  if (!w_.works_around(Workaround::mix_cube_position_into_zero)) return zero;
   const Value layer =
       w_.make(OpCompositeExtract, zero.type, {w_.builtin(spv::BuiltIn::WorkgroupId, 3), 2});
   return w_.binary(OpBitwiseOr, zero, w_.binary(OpShiftRightLogical, layer, w_.word(31)));
@@ -77,15 +68,17 @@ Value Arguments::align_to_word(unsigned buffer) {
   return w_.binary(OpBitwiseAnd, low, w_.word(3));
 }
 
-void Arguments::list_fields(ir::Kernel kernel, unsigned parameters) {
+std::vector<Field> Arguments::list_fields(const shader::Shader& shader) {
+  ir::Kernel kernel = shader.kernel();
+  std::vector<Field> fields;
   const unsigned index_bytes = ir::index_bits_of(kernel) / 8;
   const auto add = [&](Kind kind, unsigned number, std::uint64_t bytes) {
     if (values_.try_emplace({kind, number}).second)
-      layout_.fields.push_back({kind, number, bytes > 4 ? 8U : 4U});
+      fields.push_back({kind, number, 0, bytes > 4 ? 8U : 4U});
   };
   if (!kernel.getArguments().back().use_empty()) add(Kind::zero, 0, 4);
   unsigned scalars = 0;
-  for (const mlir::BlockArgument argument : kernel.getArguments().take_front(parameters)) {
+  for (const mlir::BlockArgument argument : kernel.getArguments().take_front(shader.parameters)) {
     if (!llvm::isa<ir::MemoryType>(argument.getType())) {
       if (!argument.use_empty()) add(Kind::scalar, scalars, ir::bytes_of(argument.getType()));
       ++scalars;
@@ -105,20 +98,20 @@ void Arguments::list_fields(ir::Kernel kernel, unsigned parameters) {
   });
   kernel.walk([&](ir::TableOp table) {
     constexpr std::size_t widest_access = 32;
-    add(Kind::tables, 0, 8);
-    table_offsets_[table] = layout_.tables.size();
-    llvm::append_range(layout_.tables,
-                       std::as_bytes(std::span(table.getBytes().data(), table.getBytes().size())));
-    layout_.tables.resize(llvm::alignTo(layout_.tables.size() + 1, widest_access));
+    add(Kind::table, 0, 8);
+    table_offsets_[table] = table_.size();
+    llvm::append_range(table_, table.getBytes());
+    table_.resize(llvm::alignTo(table_.size() + 1, widest_access));
   });
+  return fields;
 }
 
 void Arguments::load_fields() {
   auto storage = spv::StorageClass::PushConstant;
   const Id type = block_of(w_, layout_.fields);
   Id block =
-      w_.variable(storage, layout_.is_spilled ? block_of(w_, Field{Kind::address, 0, 8}) : type);
-  if (layout_.is_spilled) {
+      w_.variable(storage, layout_.by_address ? block_of(w_, Field{Kind::address, 0, 0, 8}) : type);
+  if (layout_.by_address) {
     const Value address = load_member(w_, storage, block, 0, 8);
     storage = spv::StorageClass::PhysicalStorageBuffer;
     w_.require(spv::Capability::PhysicalStorageBufferAddresses);
@@ -135,4 +128,4 @@ Value Arguments::get(Field::Kind kind, unsigned number, mlir::Type type) const {
   return w_.reinterpret(w_.resize(whole, width_of(type)), type);
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

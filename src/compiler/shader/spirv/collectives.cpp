@@ -1,6 +1,6 @@
 #include "compiler/shader/spirv/collectives.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 using enum spv::Op;
@@ -21,7 +21,7 @@ spv::Op instruction_for(ir::Combiner kind) {
 
 /// Where this unit's plane starts in its subgroup.
 Value first_lane(Writer& w) {
-  const auto size = static_cast<unsigned>(w.processor().target.plane_size);
+  const auto size = static_cast<unsigned>(w.profile().target.plane_size);
   return w.binary(OpBitwiseAnd, w.builtin(spv::BuiltIn::SubgroupLocalInvocationId),
                   w.word(~(size - 1)));
 }
@@ -31,7 +31,7 @@ Value votes_of_plane(Writer& w, Value votes) {
   const Value first = first_lane(w);
   const Value place = w.binary(OpShiftRightLogical, first, w.word(5));
   const auto word_at = [&](Value k) { return w.make(OpVectorExtractDynamic, k.type, {votes, k}); };
-  const int size = w.processor().target.plane_size;
+  const int size = w.profile().target.plane_size;
   Value low = word_at(place);
   if (size < 32) {
     low = w.binary(OpShiftRightLogical, low, w.binary(OpBitwiseAnd, first, w.word(31)));
@@ -43,23 +43,17 @@ Value votes_of_plane(Writer& w, Value votes) {
 
 }  // namespace
 
-bool has_plane_instruction(mlir::Operation* op, const Processor& processor) {
-  if (!processor.planes_are_subgroups) return false;
-  if (llvm::isa<ir::ReduceOp>(op) && !processor.reduces_planes) return false;
-  return !llvm::isa<ir::ShuffleOp>(op) && op->getResult(0).getType().isInteger(32);
-}
-
 Value emit_collective(Writer& w, mlir::Operation* op, const Values& operands) {
   const Value plane = w.word(spv::Scope::Subgroup);
   const Value value = operands[0];
-  const bool is_subgroup = w.processor().planes_are_subgroups;
+  const bool is_subgroup = w.profile().planes_are_subgroups;
   if (llvm::isa<ir::BallotOp>(op)) {
     w.require(spv::Capability::GroupNonUniformBallot);
     Value votes =
         w.make(OpGroupNonUniformBallot, ir::with_lanes(w.integers(32), 4), {plane, value});
     if (!is_subgroup) votes = votes_of_plane(w, votes);
     // Then it is only truncated, which does nothing to a word.
-    if (!w.processor().target.supports.int64)
+    if (!w.profile().target.supports.int64)
       return w.make(OpCompositeExtract, w.integers(32), {votes, 0});
     const Value low =
         w.make(OpVectorShuffle, ir::with_lanes(w.integers(32), 2), {votes, votes, 0, 1});
@@ -80,4 +74,4 @@ Value emit_collective(Writer& w, mlir::Operation* op, const Values& operands) {
                 {plane, scan.getExclusive() ? ExclusiveScan : InclusiveScan, value});
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "hal/exporter.hpp"
+#include "compiler/exporter.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 
-extern const hal::Exporter exporter;
+extern const compiler::Exporter exporter;
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

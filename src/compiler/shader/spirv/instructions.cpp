@@ -12,7 +12,7 @@
 #include "compiler/ir/op_table.hpp"
 #include "trace/record/record.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 namespace arith = mlir::arith;
@@ -76,7 +76,7 @@ bool allows(mlir::Operation* op, arith::FastMathFlags any_of) {
          arith::bitEnumContainsAny(relaxed.getFastMathFlagsAttr().getValue(), any_of);
 }
 
-/// Leave to fuse is not passed on, as drivers take it for leave to reassociate.
+/// Permission to fuse is not passed on, as drivers take it as permission to reassociate.
 void decorate_precision(Writer& w, mlir::Operation* op, Value result) {
   using enum arith::FastMathFlags;
   if (op->hasAttr(ir::relaxed_precision_attribute))
@@ -148,11 +148,11 @@ Value copy_sign(Writer& w, Value magnitude, Value sign) {
 
 Value fused(Writer& w, mlir::Operation* op, const Values& in) {
   const mlir::Type type = in[0].type;
-  if (!w.processor().has_fma_instruction || op->hasAttr(ir::relaxed_precision_attribute)) {
+  if (!w.profile().has_fma_instruction || op->hasAttr(ir::relaxed_precision_attribute)) {
     return w.make(GLSLstd450Fma, type, {in[0], in[1], in[2]});
   }
-  w.require(spv::Capability::FMAKHR, "SPV_KHR_fma");
-  return w.make(OpFmaKHR, type, {in[0], in[1], in[2]});
+  w.require(khr::fma, "SPV_KHR_fma");
+  return w.make(khr::op_fma, type, {in[0], in[1], in[2]});
 }
 
 Values extended_product(Writer& w, Value a, Value b, bool is_signed) {
@@ -358,4 +358,4 @@ Values emit_computation(Writer& writer, mlir::Operation* op, const Values& opera
   return {result};
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

@@ -6,9 +6,9 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/Matchers.h>
 
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 using enum spv::Op;
@@ -43,37 +43,27 @@ spv::Op update_of(ir::Combiner kind) {
   }
 }
 
-}  // namespace
-
-bool plain_shared_variables_serve(ir::Kernel kernel, const Target& target, std::uint64_t bytes) {
-  std::uint64_t total = 0;
-  for (ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
-    total += array.getBytes();
-    if (llvm::any_of(array->getUsers(), llvm::IsaPred<ir::MatrixLoadOp, ir::MatrixStoreOp>))
-      return false;
-    for (mlir::Operation* user : array->getUsers()) {
-      const mlir::Type type = ir::accessed_type(user);
-      const mlir::Type first = ir::accessed_type(*array->user_begin());
-      if (width_of(type) != width_of(first) || ir::lanes_of(type) != ir::lanes_of(first))
-        return false;
-      if (llvm::isa<ir::AtomicOp>(user) && !type.isInteger()) return false;
-      if (passes::has_narrow_lanes(type) && !target.has(Feature::narrow_integers)) return false;
-    }
-  }
-  return total <= bytes;
+bool has_shared_float_atomics(ir::Kernel kernel) {
+  return llvm::any_of(kernel.getOps<ir::SharedOp>(), [](ir::SharedOp array) {
+    return llvm::any_of(array->getUsers(), [](mlir::Operation* user) {
+      return llvm::isa<ir::AtomicOp>(user) && !ir::accessed_type(user).isInteger();
+    });
+  });
 }
+
+}  // namespace
 
 Memories::Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments)
     : w_(writer),
       arguments_(arguments),
       access_(kernel),
-      aliases_shared_(writer.processor().aliases_shared_memory &&
-                      !plain_shared_variables_serve(kernel, writer.processor().target,
-                                                    ir::shared_bytes_of(kernel))) {
-  // Lavapipe loads from an address that a plane agrees on even in a branch that no unit takes.
-  if (!writer.processor().is_lavapipe) return;
+      aliases_shared_(writer.profile().aliases_shared_memory &&
+                      (has_shared_float_atomics(kernel) ||
+                       !shader::shared_arrays_are_plain(kernel, writer.profile().target,
+                                                        ir::shared_bytes_of(kernel)))) {
+  if (!writer.works_around(Workaround::diverge_guarded_loads)) return;
   const Value unit = w_.builtin(spv::BuiltIn::LocalInvocationIndex);
-  hidden_zero_ = w_.binary(OpBitwiseAnd, w_.make(OpBitReverse, unit.type, {unit}), w_.word(1));
+  divergent_zero_ = w_.binary(OpBitwiseAnd, w_.make(OpBitReverse, unit.type, {unit}), w_.word(1));
 }
 
 void Memories::declare(ir::LocalOp array) {
@@ -121,7 +111,7 @@ Memories::Place Memories::in_buffer(mlir::Value memory, Value index, mlir::Type 
   }
 
   Value address = buffer ? arguments_.words(Field::Kind::address, buffer.getArgNumber())
-                         : arguments_.words(Field::Kind::tables, 0);
+                         : arguments_.words(Field::Kind::table, 0);
   if (width_of(index.type) == 64) {  // a driver may compute an access chain in 32 bits
     const Value offset = w_.binary(OpIMul, index, w_.constant(index.type, bytes));
     address = w_.reinterpret(w_.binary(OpIAdd, w_.reinterpret(address, index.type), offset),
@@ -185,9 +175,9 @@ Values Memories::unguarded(mlir::Operation* op, const Values& in) {
   const bool may_be_skipped = !llvm::isa<ir::Kernel>(op->getParentOp()) ||
                               !mlir::matchPattern(op->getOperand(2), mlir::m_One());
   const ir::Space space = ir::space_of(op->getOperand(0));
-  if (hidden_zero_.id != 0 && may_be_skipped && !llvm::isa<ir::StoreOp>(op) &&
+  if (divergent_zero_.id != 0 && may_be_skipped && !llvm::isa<ir::StoreOp>(op) &&
       (space == ir::Space::global || space == ir::Space::constant)) {
-    index = w_.binary(OpIAdd, index, w_.resize(hidden_zero_, width_of(index.type)));
+    index = w_.binary(OpIAdd, index, w_.resize(divergent_zero_, width_of(index.type)));
   }
   Place place = locate(op->getOperand(0), index, type);
   if (llvm::isa<ir::LoadOp>(op)) {
@@ -251,4 +241,4 @@ void Memories::barrier(ir::BarrierKind kind) {
   w_.statement(OpControlBarrier, {scope, scope, w_.word(semantics)});
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

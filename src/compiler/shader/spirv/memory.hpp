@@ -5,7 +5,7 @@
 #include "compiler/analysis/buffer_access.hpp"
 #include "compiler/shader/spirv/arguments.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 
 /// Writes arrays, accesses, atomics and barriers, in the Vulkan memory model.
 class Memories {
@@ -42,14 +42,10 @@ class Memories {
   analysis::BufferAccess access_;
   bool aliases_shared_;
   /// Added to each index of a buffer where the driver must not know that units agree on it.
-  Value hidden_zero_;
+  Value divergent_zero_;
   llvm::DenseMap<mlir::Value, Id> locals_;
   /// For each memory and type: a shared variable, or a buffer's block type.
   llvm::DenseMap<std::pair<mlir::Value, mlir::Type>, Id> views_;
 };
 
-/// Whether each shared array is accessed as one type that the target has, and all fit in `bytes`
-/// without overlapping.
-bool plain_shared_variables_serve(ir::Kernel kernel, const Target& target, std::uint64_t bytes);
-
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

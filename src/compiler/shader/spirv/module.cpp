@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 using enum spv::Op;
@@ -34,6 +34,13 @@ Module::Module() {
 void Module::require(spv::Capability capability, llvm::StringRef extension) {
   capabilities_.insert(capability);
   if (!extension.empty()) extensions_.insert(extension.str());
+}
+
+std::vector<std::string> Module::requirements() const {
+  std::vector<std::string> names;
+  for (const spv::Capability capability : capabilities_) names.emplace_back(name_of(capability));
+  names.insert(names.end(), extensions_.begin(), extensions_.end());
+  return names;
 }
 
 void Module::set_mode(spv::ExecutionMode mode, Operands operands, llvm::StringRef extension) {
@@ -147,4 +154,4 @@ std::vector<std::uint32_t> Module::finish(llvm::StringRef name) {
   return out;
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

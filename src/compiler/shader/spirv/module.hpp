@@ -2,12 +2,9 @@
 
 // Writes the words of a SPIR-V 1.5 module that has one function, a compute shader.
 
-#include <spirv/unified1/GLSL.std.450.h>
-
 #include <cstdint>
 #include <map>
 #include <set>
-#include <spirv/unified1/spirv.hpp11>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -15,7 +12,9 @@
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/ADT/StringRef.h>
 
-namespace cubist::vulkan {
+#include "compiler/shader/spirv/grammar.hpp"
+
+namespace cubist::spirv {
 
 using Id = std::uint32_t;
 
@@ -38,6 +37,8 @@ class Module {
   [[nodiscard]] bool has(spv::Capability capability) const {
     return capabilities_.contains(capability);
   }
+  /// The names of the capabilities and extensions so far.
+  [[nodiscard]] std::vector<std::string> requirements() const;
   void set_mode(spv::ExecutionMode mode, Operands operands = {}, llvm::StringRef extension = {});
   void decorate(Id target, spv::Decoration decoration, Operands operands = {});
   void decorate_member(Id structure, unsigned member, spv::Decoration decoration,
@@ -93,4 +94,4 @@ class Module {
   Section body_;
 };
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

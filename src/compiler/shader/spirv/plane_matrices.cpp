@@ -1,10 +1,9 @@
 #include "compiler/shader/spirv/plane_matrices.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 namespace {
 
 using enum spv::Op;
-using spv::Capability;
 
 std::vector<Id> key_of(Id type, llvm::ArrayRef<Value> words) {
   std::vector<Id> key{type};
@@ -16,23 +15,23 @@ std::vector<Id> key_of(Id type, llvm::ArrayRef<Value> words) {
 
 PlaneMatrices::Shape PlaneMatrices::declare(llvm::StringRef element, ir::TileUse use, unsigned rows,
                                             unsigned columns) {
-  w_.require(Capability::CooperativeMatrixKHR, "SPV_KHR_cooperative_matrix");
+  w_.require(khr::cooperative_matrix, "SPV_KHR_cooperative_matrix");
   const Type type{ir::element_named(element).value_or(Element{})};
   const auto bytes = static_cast<unsigned>(type.bytes());
   mlir::Builder types(w_.integers(32).getContext());
   Id lane = 0;
   if (type.element == Element::bf16) {
-    w_.require(Capability::BFloat16TypeKHR, "SPV_KHR_bfloat16");
-    w_.require(Capability::BFloat16CooperativeMatrixKHR);
-    lane = w_.type(OpTypeFloat, {16, spv::FPEncoding::BFloat16KHR});
+    w_.require(khr::bfloat16_type, "SPV_KHR_bfloat16");
+    w_.require(khr::bfloat16_cooperative_matrix);
+    lane = w_.type(OpTypeFloat, {16, khr::bfloat16_encoding});
   } else if (type.is_float()) {
     lane = w_.type_of(bytes == 2 ? types.getF16Type() : types.getF32Type());
   } else {
     lane = w_.type_of(w_.integers(8 * bytes));
   }
   // SPIR-V numbers the uses in the same order.
-  return {w_.type(OpTypeCooperativeMatrixKHR, {lane, w_.word(spv::Scope::Subgroup), w_.word(rows),
-                                               w_.word(columns), w_.word(use)}),
+  return {w_.type(khr::op_type_cooperative_matrix, {lane, w_.word(spv::Scope::Subgroup),
+                                                    w_.word(rows), w_.word(columns), w_.word(use)}),
           lane, 4 / bytes};
 }
 
@@ -82,15 +81,14 @@ Values PlaneMatrices::access(Access op, const Values& in) {
   Words operands{place.pointer};
   if constexpr (std::is_same_v<Access, ir::MatrixStoreOp>)
     operands.push_back(assemble(shape, llvm::ArrayRef(in).drop_front(3)));
-  operands.push_back(w_.word(op.getColumnMajor() ? spv::CooperativeMatrixLayout::ColumnMajorKHR
-                                                 : spv::CooperativeMatrixLayout::RowMajorKHR));
+  operands.push_back(w_.word(op.getColumnMajor() ? khr::column_major : khr::row_major));
   operands.push_back(w_.resize(in[2], 32));
   operands.append(place.operands);
   if constexpr (std::is_same_v<Access, ir::MatrixStoreOp>) {
-    w_.statement(OpCooperativeMatrixStoreKHR, operands);
+    w_.statement(khr::op_cooperative_matrix_store, operands);
     return {};
   } else {
-    return take_apart(shape, w_.value(OpCooperativeMatrixLoadKHR, shape.type, operands),
+    return take_apart(shape, w_.value(khr::op_cooperative_matrix_load, shape.type, operands),
                       op.getResultTypes());
   }
 }
@@ -108,12 +106,8 @@ Values PlaneMatrices::multiply(ir::MatrixMultiplyOp op, llvm::ArrayRef<Value> in
                              op.getRows(), op.getColumns());
   Words operands{next(left, op.getLeft()), next(right, op.getRight()),
                  next(sums, op.getAccumulator())};
-  if (op.getLeftElement() == "I8") {
-    using enum spv::CooperativeMatrixOperandsMask;
-    operands.emplace_back(MatrixASignedComponentsKHR | MatrixBSignedComponentsKHR |
-                          MatrixCSignedComponentsKHR | MatrixResultSignedComponentsKHR);
-  }
-  return take_apart(sums, w_.value(OpCooperativeMatrixMulAddKHR, sums.type, operands),
+  if (op.getLeftElement() == "I8") operands.emplace_back(khr::all_matrices_signed);
+  return take_apart(sums, w_.value(khr::op_cooperative_matrix_mul_add, sums.type, operands),
                     op.getResultTypes());
 }
 
@@ -123,4 +117,4 @@ Values PlaneMatrices::emit(mlir::Operation* op, const Values& operands) {
   return multiply(llvm::cast<ir::MatrixMultiplyOp>(op), operands);
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

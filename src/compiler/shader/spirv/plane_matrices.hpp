@@ -2,7 +2,7 @@
 
 #include "compiler/shader/spirv/memory.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 
 /// Writes tiles as cooperative matrices. Between instructions the IR holds a tile as words, so a
 /// matrix is taken apart after each, and put together unless those same words come back.
@@ -32,4 +32,4 @@ class PlaneMatrices {
   std::map<std::vector<Id>, Id> matrices_;
 };
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

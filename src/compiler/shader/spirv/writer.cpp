@@ -7,12 +7,12 @@
 #include "compiler/ir/location.hpp"
 #include "cubist/error.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 
 using enum spv::Op;
 
-Writer::Writer(ir::Kernel kernel, const Processor& processor)
-    : processor_(processor), where_(kernel.getLoc()) {}
+Writer::Writer(ir::Kernel kernel, const Profile& profile)
+    : profile_(profile), where_(kernel.getLoc()) {}
 
 void Writer::refuse(const std::string& what) const {
   throw Error(ErrorKind::unsupported,
@@ -42,7 +42,7 @@ Id Writer::declare(mlir::Type type) {
   const unsigned bits = width_of(type);
   if (bits == 1) return this->type(OpTypeBool);
   // A routine may need a type that the user's kernel does not name.
-  const Target& target = processor_.target;
+  const Target& target = profile_.target;
   const auto need = [&](spv::Capability capability, bool is_there, const std::string& name) {
     if (!is_there) refuse(name + ", which this operation needs");
     require(capability);
@@ -55,9 +55,9 @@ Id Writer::declare(mlir::Type type) {
   }
   if (bits == 16) require(spv::Capability::Float16);
   if (bits == 64) need(spv::Capability::Float64, target.supports.float64, "F64");
-  const FloatControls& controls = bits == 16   ? processor_.f16
-                                  : bits == 32 ? processor_.f32
-                                               : processor_.f64;
+  const FloatControls& controls = bits == 16   ? profile_.f16
+                                  : bits == 32 ? profile_.f32
+                                               : profile_.f64;
   const auto control = [&](bool is_there, spv::Capability capability, spv::ExecutionMode mode) {
     if (!is_there) return;
     require(capability);
@@ -67,7 +67,9 @@ Id Writer::declare(mlir::Type type) {
           spv::ExecutionMode::DenormPreserve);
   control(controls.keeps_special_values, spv::Capability::SignedZeroInfNanPreserve,
           spv::ExecutionMode::SignedZeroInfNanPreserve);
-  control(controls.rounds_to_even, spv::Capability::RoundingModeRTE,
+  const bool omits_rounding = bits == 32 && profile_.has_independent_rounding &&
+                              works_around(Workaround::omit_f32_rounding_mode);
+  control(controls.rounds_to_even && !omits_rounding, spv::Capability::RoundingModeRTE,
           spv::ExecutionMode::RoundingModeRTE);
   return this->type(OpTypeFloat, {bits});
 }
@@ -186,4 +188,4 @@ Values Writer::repeat(const Values& initial, llvm::function_ref<Test(const Value
   return std::move(test.passed);
 }
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

@@ -6,9 +6,9 @@
 
 #include "compiler/ir/kernel.hpp"
 #include "compiler/shader/spirv/module.hpp"
-#include "devices/vulkan/target.hpp"
+#include "compiler/shader/spirv/profile.hpp"
 
-namespace cubist::vulkan {
+namespace cubist::spirv {
 
 using ir::width_of;
 
@@ -24,9 +24,10 @@ using Values = llvm::SmallVector<Value, 4>;
 /// A module that is written in the IR's types. Integers are unsigned; instructions give the sign.
 class Writer : public Module {
  public:
-  Writer(ir::Kernel kernel, const Processor& processor);
+  Writer(ir::Kernel kernel, const Profile& profile);
 
-  [[nodiscard]] const Processor& processor() const { return processor_; }
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] bool works_around(Workaround flag) const { return profile_.workarounds.has(flag); }
   /// The line to name in errors.
   void locate(mlir::Location where) { where_ = where; }
   [[noreturn]] void refuse(const std::string& what) const;
@@ -83,10 +84,10 @@ class Writer : public Module {
  private:
   Id declare(mlir::Type type);
 
-  const Processor& processor_;
+  const Profile& profile_;
   mlir::Location where_;
   llvm::DenseMap<mlir::Type, Id> types_;
   std::map<spv::BuiltIn, Id> builtins_;
 };
 
-}  // namespace cubist::vulkan
+}  // namespace cubist::spirv

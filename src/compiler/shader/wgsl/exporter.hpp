@@ -1,9 +1,9 @@
 #pragma once
 
-#include "hal/exporter.hpp"
+#include "compiler/exporter.hpp"
 
 namespace cubist::wgsl {
 
-extern const hal::Exporter exporter;
+extern const compiler::Exporter exporter;
 
 }  // namespace cubist::wgsl

@@ -36,8 +36,7 @@ const Patterns& plain_patterns() {
       {"arith.divui", "$0 / $1"},
       {"arith.remui", "$0 % $1"},
       {"arith.divsi", "bitcast<#T>(%0 / %1)"},
-      // NVIDIA's driver gets the signed remainder of a negative number wrong.
-      {"arith.remsi", "$0 - bitcast<#T>(%0 / %1) * $1"},
+      {"arith.remsi", "bitcast<#T>(%0 % %1)"},
       {"arith.minui", "min($0, $1)"},
       {"arith.maxui", "max($0, $1)"},
       {"arith.minsi", "bitcast<#T>(min(%0, %1))"},
@@ -176,11 +175,11 @@ class Speller {
     return module_.type(integers_like(result_), letter == 'S');
   }
 
-  /// wgpu cannot convert a constant of 64 bits.
   [[nodiscard]] std::string as_words(mlir::Value value, const std::string& text) const {
     const mlir::Type words = integers_like(value, 32);
     auto known = value.getDefiningOp<arith::ConstantOp>();
-    if (!known) return module_.type(words) + "(" + text + ")";
+    if (!known || !module_.works_around(Workaround::narrow_constant_shift_counts))
+      return module_.type(words) + "(" + text + ")";
     return module_.literal(ir::constant_of(words, ir::bits_of(known.getValue())));
   }
 
@@ -223,6 +222,9 @@ class Speller {
           if (llvm::isa<arith::TruncIOp>(op_) && width_of(result_) == 1) {
             return formatv("($0 & {0}) == {0}", constant(source.getType(), 1));
           }
+          if (llvm::isa<arith::RemSIOp>(op_) &&
+              module_.works_around(Workaround::expand_signed_remainder))
+            return "$0 - bitcast<#T>(%0 / %1) * $1";
           // Only an element of an array of `f16` has 16 bits.
           if (width_of(source) == 16) return "pack2x16float(vec2(f32($0), 0.0f))";
           if (width_of(result_) == 16) return "f16(unpack2x16float($0).x)";

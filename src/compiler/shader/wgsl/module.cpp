@@ -9,12 +9,14 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <mlir/IR/TypeUtilities.h>
 
+#include "compiler/abi/kernel.hpp"
 #include "compiler/ir/evaluate.hpp"
+#include "compiler/shader/passes.hpp"
 
 namespace cubist::wgsl {
 namespace {
 
-using Kind = Field::Kind;
+using Kind = abi::Field::Kind;
 using llvm::formatv;
 
 /// WebGPU rounds each workgroup variable, and a uniform struct, up to this.
@@ -43,9 +45,8 @@ std::string member_name(Kind kind, unsigned number) {
     case Kind::first_cube: return std::string("first_cube_") + axes[number];
     case Kind::length: return "length" + std::to_string(number);
     case Kind::offset: return "offset" + std::to_string(number);
-    case Kind::scalar: return "scalar" + std::to_string(number);
+    default: return "scalar" + std::to_string(number);
   }
-  return {};
 }
 
 /// Null if it has none.
@@ -57,14 +58,6 @@ mlir::Operation* an_access_to(mlir::Value memory) {
 
 }  // namespace
 
-bool has_signed_atomics(mlir::Value memory) {
-  return llvm::any_of(memory.getUsers(), [](mlir::Operation* user) {
-    auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
-    return atomic && atomic.getType().isInteger() &&
-           (atomic.getKind() == ir::Combiner::minimum || atomic.getKind() == ir::Combiner::maximum);
-  });
-}
-
 std::string escaped(llvm::StringRef text) {
   std::string line;
   for (const char c : text)
@@ -72,13 +65,15 @@ std::string escaped(llvm::StringRef text) {
   return line;
 }
 
-Module::Module(ir::Kernel kernel, unsigned parameters, const Profile& profile, bool has_rows)
-    : kernel_(kernel),
+Module::Module(const shader::Shader& shader, const Profile& profile, bool has_rows)
+    : shader_(shader),
+      kernel_(shader.kernel()),
       profile_(profile),
-      parameters_(parameters),
-      buffers_(llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<ir::MemoryType>)) {
-  code_.has_rows = has_rows;
-  for (const mlir::BlockArgument buffer : kernel.getArguments().take_front(buffers_)) {
+      buffers_(abi::count_buffers(kernel_)),
+      binary_(abi::start_binary(shader.compilation)) {
+  binary_.shape.has_rows = has_rows;
+  binary_.shape.shared_bytes = 0;  // WebGPU counts each variable, with its padding
+  for (const mlir::BlockArgument buffer : kernel_.getArguments().take_front(buffers_)) {
     if (an_access_to(buffer) != nullptr) array(buffer);
   }
 }
@@ -111,26 +106,22 @@ std::string Module::literal(mlir::TypedAttr constant) const {
 }
 
 std::string Module::member(Kind kind, unsigned number, mlir::Type member_type) {
-  const auto place =
-      members_.try_emplace({kind, number}, Member{member_name(kind, number), member_type});
-  return "arguments." + place.first->second.name;
+  members_.try_emplace({kind, number}, member_type);
+  return "arguments." + member_name(kind, number);
 }
 
 std::string Module::argument(mlir::BlockArgument argument) {
-  const unsigned number = argument.getArgNumber();
-  const mlir::Type word = mlir::IntegerType::get(argument.getContext(), 32);
-  if (number == parameters_ + buffers_) {
-    std::string zero = member(Kind::zero, 0, word);
-    if (!profile_.is_lavapipe || argument.use_empty()) return zero;
-    // Mesa 22 may compile a shader again for the values of its uniforms.
-    builtins_.insert(cube_builtin);
-    return "(" + zero + " | (cube.z >> 31u))";
-  }
-  if (number >= parameters_) return member(Kind::offset, number - parameters_, word);
+  const Field field = shader_.field_of(argument);
   if (argument.getType().isInteger(1)) {
-    return "bool(" + member(Kind::scalar, number - buffers_, word) + ")";
+    const mlir::Type word = mlir::IntegerType::get(argument.getContext(), 32);
+    return "bool(" + member(field.kind, field.number, word) + ")";
   }
-  return member(Kind::scalar, number - buffers_, argument.getType());
+  std::string value = member(field.kind, field.number, argument.getType());
+  if (field.kind != Kind::zero || argument.use_empty() ||
+      !works_around(Workaround::mix_cube_position_into_zero))
+    return value;
+  builtins_.insert(cube_builtin);
+  return "(" + value + " | (cube.z >> 31u))";
 }
 
 std::string Module::length(ir::LengthOp length) {
@@ -158,19 +149,28 @@ std::string Module::position(ir::PositionOp position) {
   if (which >= ir::Coordinate::count_x) return member(Kind::cube_count, axis, position.getType());
   builtins_.insert(cube_builtin);
   std::string in_dispatch = std::string("cube.") + axes[axis];
-  if (code_.has_rows) in_dispatch += formatv(" + cube.y * {0}u", cubes_in_a_row);
+  if (binary_.shape.has_rows) in_dispatch += formatv(" + cube.y * {0}u", cubes_in_a_row);
   return member(Kind::first_cube, axis, position.getType()) + " + " + as_result(in_dispatch);
 }
 
-void Module::bind(const Array& array, Binding binding) {
-  variables_ +=
-      formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n", code_.bindings.size() + 1,
-              binding.writable ? "read_write" : "read", array.name, array.type);
-  code_.bindings.push_back(std::move(binding));
+void Module::declare(const std::string& variable) {
+  variables_ += variable;
+  all_writable_variables_ += variable;
+}
+
+void Module::bind(const Array& array, abi::Binding binding) {
+  const auto declaration = [&](bool writable) -> std::string {
+    return formatv("@group(0) @binding({0}) var<storage, {1}> {2}: {3};\n",
+                   binary_.bindings.size() + 1, writable ? "read_write" : "read", array.name,
+                   array.type);
+  };
+  variables_ += declaration(binding.writable);
+  all_writable_variables_ += declaration(true);
+  binary_.bindings.push_back(std::move(binding));
 }
 
 void Module::declare_buffer(const Array& array, mlir::BlockArgument buffer) {
-  Binding binding;
+  abi::Binding binding;
   for (const mlir::BlockArgument other : kernel_.getArguments().take_front(buffers_)) {
     if (ir::alias_group_of(other) == ir::alias_group_of(buffer)) {
       binding.buffers.push_back(other.getArgNumber());
@@ -181,21 +181,21 @@ void Module::declare_buffer(const Array& array, mlir::BlockArgument buffer) {
 }
 
 void Module::declare_table(const Array& array, ir::TableOp table, mlir::Type element) {
-  std::vector<std::int8_t> contents = table.getBytes().vec();
+  std::vector<std::uint8_t> contents(table.getBytes().begin(), table.getBytes().end());
   contents.resize(llvm::alignTo(std::max(contents.size(), 1UL), binding_granule));
   if (table.getBytes().size() > largest_private_table) {
     bind(array, {.buffers = {}, .contents = std::move(contents)});
     return;
   }
-  variables_ += formatv("var<private> {0} = {1}(", array.name, array.type);
+  std::string text = formatv("var<private> {0} = {1}(", array.name, array.type);
   const std::uint64_t size = ir::bytes_of(element);
   for (std::uint64_t k = 0; k < array.count; ++k) {
     const auto bytes = llvm::map_to_vector(llvm::ArrayRef(contents).slice(k * size, size),
                                            [](std::uint8_t byte) -> ir::Bits { return byte; });
     const auto lanes = ir::repack(bytes, mlir::IntegerType::get(table.getContext(), 8), element);
-    variables_ += (k % 8 == 0 ? "\n  " : " ") + literal(ir::constant_of(element, lanes)) + ",";
+    text += (k % 8 == 0 ? "\n  " : " ") + literal(ir::constant_of(element, lanes)) + ",";
   }
-  variables_ += "\n);\n";
+  declare(text + "\n);\n");
 }
 
 const Array& Module::array(mlir::Value memory) {
@@ -205,8 +205,8 @@ const Array& Module::array(mlir::Value memory) {
 
   mlir::Operation* access = an_access_to(memory);
   const mlir::Type element = ir::accessed_type(access);
-  code_.uses_f16 |= element.isInteger(16);
-  array.is_signed = has_signed_atomics(memory);
+  uses_f16_ |= element.isInteger(16);
+  array.is_signed = shader::has_signed_atomics(memory);
   array.is_read_only = llvm::all_of(memory.getUsers(), llvm::IsaPred<ir::LoadOp, ir::LengthOp>);
   std::string element_name = type(element, array.is_signed);
   if (!llvm::isa<ir::LoadOp, ir::StoreOp>(access)) element_name = "atomic<" + element_name + ">";
@@ -221,8 +221,8 @@ const Array& Module::array(mlir::Value memory) {
     declare_buffer(array, buffer);
   } else if (auto shared = memory.getDefiningOp<ir::SharedOp>()) {
     define("shared", shared.getBytes());
-    code_.shared_bytes += llvm::alignTo(array.count * ir::bytes_of(element), padding);
-    variables_ += formatv("var<workgroup> {0}: {1};\n", array.name, array.type);
+    binary_.shape.shared_bytes += llvm::alignTo(array.count * ir::bytes_of(element), padding);
+    declare(formatv("var<workgroup> {0}: {1};\n", array.name, array.type));
   } else if (auto table = memory.getDefiningOp<ir::TableOp>()) {
     define("table", table.getBytes().size());
     if (table.getBytes().size() > largest_private_table) array.type = "array<" + element_name + ">";
@@ -235,45 +235,61 @@ const Array& Module::array(mlir::Value memory) {
 
 std::string Module::shared_slot(mlir::Type value_type) {
   std::string name = "agreed" + std::to_string(name_counts_["agreed"]++);
-  code_.shared_bytes += llvm::alignTo(ir::bytes_of(value_type), padding);
-  variables_ += formatv("var<workgroup> {0}: {1};\n", name, type(value_type));
+  binary_.shape.shared_bytes += llvm::alignTo(ir::bytes_of(value_type), padding);
+  declare(formatv("var<workgroup> {0}: {1};\n", name, type(value_type)));
   return name;
 }
 
 std::string Module::lay_out_arguments() {
   std::string text = "struct Arguments {\n";
-  unsigned end = 0;
-  for (const auto& [key, member] : members_) {
-    const auto bytes = static_cast<unsigned>(ir::bytes_of(member.type));
-    const auto offset = static_cast<unsigned>(llvm::alignTo(end, bytes));
-    code_.fields.push_back({key.first, key.second, offset, bytes});
-    text += formatv("  {0}: {1},\n", member.name, type(member.type));
-    end = offset + bytes;
+  std::vector<Field> fields;
+  for (const auto& [kind, number] : llvm::make_first_range(members_))
+    fields.push_back({kind, number});
+  abi::sort_fields(fields, {Kind::zero, Kind::cube_count, Kind::first_cube, Kind::length,
+                            Kind::offset, Kind::scalar});
+  for (const Field& field : fields) {
+    const mlir::Type member_type = members_.at({field.kind, field.number});
+    binary_.arguments.add(field.kind, field.number, ir::bytes_of(member_type));
+    text += formatv("  {0}: {1},\n", member_name(field.kind, field.number), type(member_type));
   }
-  code_.argument_bytes = llvm::alignTo(end, padding);
+  binary_.arguments.bytes = llvm::alignTo(binary_.arguments.bytes, padding);
   return text + "}\n";
 }
 
-Code Module::finish(const std::string& body) {
+abi::Binary Module::finish(const std::string& body) {
   const bool reads_arguments = !members_.empty();
   const std::string zero = argument(kernel_.getArguments().back());
 
   std::string text = formatv("// {0}: {1} bytes of workgroup memory\n\n",
-                             escaped(kernel_.getName()), code_.shared_bytes);
-  std::string directives = code_.uses_f16 ? "enable f16;\n" : "";
-  if (code_.uses_subgroups && profile_.dialect == Dialect::chromium) {
+                             escaped(kernel_.getName()), binary_.shape.shared_bytes);
+  std::string directives = uses_f16_ ? "enable f16;\n" : "";
+  if (binary_.shape.uses_planes && profile_.dialect == Dialect::chromium) {
     directives += "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n";
   }
   if (!directives.empty()) text += directives + "\n";
   text += lay_out_arguments();
-  text += "\n@group(0) @binding(0) var<uniform> arguments: Arguments;\n" + variables_;
-  for (const std::string& function : functions_) text += "\n" + function;
-  text += formatv("\n@compute @workgroup_size({0})\nfn {1}({2}) {{\n", ir::units_of(kernel_),
-                  entry_point, llvm::join(builtins_, ", "));
+  text += "\n@group(0) @binding(0) var<uniform> arguments: Arguments;\n";
+
+  std::string functions;
+  for (const std::string& function : functions_) functions += "\n" + function;
+  functions += formatv("\n@compute @workgroup_size({0})\nfn {1}({2}) {{\n", ir::units_of(kernel_),
+                       entry_point, llvm::join(builtins_, ", "));
   // A layout that WebGPU derives has only the bindings that are used.
-  if (!reads_arguments) text += "  _ = " + zero + ";\n";
-  code_.wgsl = text + body + "}\n";
-  return std::move(code_);
+  if (!reads_arguments) functions += "  _ = " + zero + ";\n";
+  functions += body + "}\n";
+
+  binary_.code = text + variables_ + functions;
+  const auto binds_buffers = [&](bool writable) {
+    return llvm::any_of(binary_.bindings, [&](const abi::Binding& binding) {
+      return binding.writable == writable && !binding.buffers.empty();
+    });
+  };
+  if (binds_buffers(false) && binds_buffers(true))
+    binary_.all_writable_code = text + all_writable_variables_ + functions;
+  binary_.entry = entry_point;
+  if (uses_f16_) binary_.features.emplace_back("shader-f16");
+  if (binary_.shape.uses_planes) binary_.features.emplace_back("subgroups");
+  return std::move(binary_);
 }
 
 }  // namespace cubist::wgsl

@@ -6,14 +6,10 @@
 
 #include <llvm/ADT/DenseMap.h>
 
-#include "compiler/ir/kernel.hpp"
-#include "compiler/shader/wgsl/code.hpp"
-#include "compiler/shader/wgsl/profile.hpp"
+#include "compiler/shader/pipeline.hpp"
+#include "compiler/shader/wgsl/compile.hpp"
 
 namespace cubist::wgsl {
-
-/// Whether the memory's elements are `atomic<i32>`, as a signed minimum or maximum needs.
-bool has_signed_atomics(mlir::Value memory);
 
 /// Text for a comment: one line of ASCII.
 std::string escaped(llvm::StringRef text);
@@ -30,11 +26,10 @@ struct Array {
 /// Everything outside the entry point's body. It declares what the body asks for.
 class Module {
  public:
-  /// The kernel's first `parameters` arguments are its buffers and its scalars. An offset for each
-  /// buffer follows, and then the zero.
-  Module(ir::Kernel kernel, unsigned parameters, const Profile& profile, bool has_rows);
+  Module(const shader::Shader& shader, const Profile& profile, bool has_rows);
 
   [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] bool works_around(Workaround flag) const { return profile_.workarounds.has(flag); }
 
   /// Integers are unsigned. Without 64-bit ones, an `i64` is a ballot and takes a word. An `i16` is
   /// an `f16`.
@@ -47,7 +42,7 @@ class Module {
   std::string unit();
   /// The lane of its subgroup at which the unit's plane starts.
   std::string plane_start();
-  void use_subgroups() { code_.uses_subgroups = true; }
+  void use_subgroups() { binary_.shape.uses_planes = true; }
 
   /// The body declares a local array itself.
   const Array& array(mlir::Value memory);
@@ -55,31 +50,31 @@ class Module {
   std::string shared_slot(mlir::Type value_type);
   void add_function(const std::string& text) { functions_.insert(text); }
 
-  Code finish(const std::string& body);
+  abi::Binary finish(const std::string& body);
 
  private:
-  struct Member {
-    std::string name;
-    mlir::Type type;
-  };
+  using Field = abi::Field;
 
-  void bind(const Array& array, Binding binding);
+  void declare(const std::string& variable);
+  void bind(const Array& array, abi::Binding binding);
   void declare_buffer(const Array& array, mlir::BlockArgument buffer);
   void declare_table(const Array& array, ir::TableOp table, mlir::Type element);
   std::string member(Field::Kind kind, unsigned number, mlir::Type member_type);
   std::string lay_out_arguments();
 
+  const shader::Shader& shader_;
   ir::Kernel kernel_;
   const Profile& profile_;
-  unsigned parameters_;
   unsigned buffers_;
-  Code code_;
-  std::map<std::pair<Field::Kind, unsigned>, Member> members_;
+  abi::Binary binary_;
+  bool uses_f16_ = false;
+  std::map<std::pair<Field::Kind, unsigned>, mlir::Type> members_;
   llvm::DenseMap<mlir::Value, Array> arrays_;
   std::map<std::string, unsigned> name_counts_;
   std::set<std::string> builtins_;
   std::set<std::string> functions_;
   std::string variables_;
+  std::string all_writable_variables_;  ///< The same with every binding `read_write`.
 };
 
 }  // namespace cubist::wgsl

@@ -10,7 +10,7 @@
 
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/ir/location.hpp"
-#include "compiler/shader/shader_passes.hpp"
+#include "compiler/shader/passes.hpp"
 #include "compiler/shader/wgsl/instructions.hpp"
 #include "cubist/error.hpp"
 
@@ -201,7 +201,7 @@ class Printer {
     };
     std::string step = text(loop.getStep());
     // The last step stops at the end, so that the counter never wraps.
-    if (passes::counter_may_wrap(loop)) step = formatv("min({0}, {1} - {2})", step, end, counter);
+    if (shader::counter_may_wrap(loop)) step = formatv("min({0}, {1} - {2})", step, end, counter);
     open(formatv("for (var {0} = {1}; {2} < {3}; {0} += {4})", counter, text(loop.getLowerBound()),
                  ordered(counter), ordered(end), step));
     assign(loop.getRegionIterArgs(), print_block(*loop.getBody()));

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "compiler/ir/builder.hpp"
+
+namespace cubist::shader {
+
+/// A new last argument of the kernel, which is 0 at run time. A driver's compiler can assume
+/// nothing about a value that is combined with it, and so cannot rewrite it wrongly.
+class OpaqueZero {
+ public:
+  explicit OpaqueZero(ir::Kernel kernel);
+
+  /// How a value's bits are combined with the zero. Mixed in both ways, it looks like two values.
+  enum class Mixing : std::uint8_t {
+    sum,    ///< The cheapest: NVIDIA's GPUs add integers at twice the rate of their logic.
+    shift,  ///< A later truncation cannot be moved across it.
+  };
+  void make_opaque(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen,
+                   Mixing mixing = Mixing::sum);
+  /// After `widen_small_integers`, keeps a driver from narrowing the arithmetic again.
+  void make_narrow_accesses_opaque();
+
+ private:
+  mlir::Value zero_like(mlir::Type integers);
+  mlir::Value mixed(mlir::Value value, Mixing mixing);
+
+  ir::Kernel kernel_;
+  mlir::Value zero_;
+  llvm::DenseMap<mlir::Type, mlir::Value> zeros_;
+  ir::Builder b_;
+};
+
+}  // namespace cubist::shader

@@ -1,0 +1,120 @@
+#include "compiler/shader/pipeline.hpp"
+
+#include <mlir/IR/Verifier.h>
+
+#include "compiler/abi/kernel.hpp"
+#include "compiler/ir/location.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/passes/pipeline.hpp"
+#include "compiler/shader/opaque_zero.hpp"
+#include "compiler/shader/passes.hpp"
+
+namespace cubist::shader {
+namespace {
+
+/// Those on floats never have one: their order is the driver's, and they may drop a NaN.
+bool has_plane_instruction(mlir::Operation* op, const Profile& profile) {
+  if (!profile.has_plane_arithmetic || !profile.planes_are_subgroups) return false;
+  if (llvm::isa<ir::ReduceOp>(op) && profile.workarounds.has(Workaround::reduce_by_shuffles))
+    return false;
+  return !llvm::isa<ir::ShuffleOp>(op) && op->getResult(0).getType().isInteger(32);
+}
+
+bool has_atomic_instruction(ir::AtomicOp atomic, const Profile& profile) {
+  const ir::Combiner kind = atomic.getKind();
+  if (atomic.getType().isInteger()) {
+    const bool is_unsigned = kind == ir::Combiner::umin || kind == ir::Combiner::umax;
+    return !(profile.has_typed_memory && is_unsigned && has_signed_atomics(atomic.getMemory()));
+  }
+  const bool holds_floats =
+      ir::space_of(atomic.getMemory()) == ir::Space::global || profile.aliases_shared_memory;
+  return holds_floats && kind == ir::Combiner::add &&
+         profile.target.has(atomic.getType().isF32() ? Feature::f32_atomic_add
+                                                     : Feature::f64_atomic_add);
+}
+
+mlir::LogicalResult hold_shared_memory_in_words(ir::Kernel kernel, const Target& target) {
+  for (const ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
+    for (mlir::Operation* user : array->getUsers()) {
+      if (llvm::isa<ir::LoadOp, ir::StoreOp>(user) || ir::width_of(user->getResult(0)) == 32)
+        continue;
+      return ir::reject(user->getLoc(), ErrorKind::unsupported)
+             << "this " << target.backend
+             << " device does not support atomics of 64 bits in a kernel whose shared arrays "
+                "overlap or are seen as several types";
+    }
+  }
+  type_memory(kernel, {.scope = MemoryTyping::Scope::shared});
+  return mlir::success();
+}
+
+/// The whole order of the passes.
+void legalise(const passes::Compilation& compilation, const Profile& profile) {
+  const ir::Kernel kernel = compilation.kernel();
+  const Target& target = profile.target;
+  const Workarounds workarounds = profile.workarounds;
+
+  // Instructions that are faster than those that the kernel names.
+  if (target.has(Feature::fused_fma)) fuse_products(kernel);
+  round_by_adding(kernel);
+
+  // Planes.
+  expand_plane_operations(kernel,
+                          [&](mlir::Operation* op) { return has_plane_instruction(op, profile); });
+  bool needs_atomic_memory = false;
+  if (!profile.has_plane_barrier || workarounds.has(Workaround::atomics_across_plane_barriers)) {
+    const mlir::FailureOr<bool> is_any_left = widen_plane_barriers(kernel, profile);
+    compilation.require(is_any_left);
+    needs_atomic_memory = *is_any_left;
+  }
+
+  // Memory. Its types decide which atomics it has.
+  if (profile.has_typed_memory) {
+    type_memory(kernel, {.all_atomic = needs_atomic_memory,
+                         .has_halves = target.has(Feature::f16_conversion)});
+  } else {
+    if (!profile.aliases_shared_memory &&
+        !shared_arrays_are_plain(kernel, target, target.max_shared_bytes))
+      compilation.require(hold_shared_memory_in_words(kernel, target));
+    if (!target.has(Feature::narrow_integers))
+      type_memory(kernel, {.scope = MemoryTyping::Scope::narrow});
+  }
+  emulate_atomics(kernel, [&](ir::AtomicOp op) { return has_atomic_instruction(op, profile); });
+  passes::simplify(kernel);  // a repack that undoes another goes before it is expanded
+
+  // Integers of other widths than 32 bits.
+  OpaqueZero zero(kernel);
+  if (!target.supports.int64) compilation.require(narrow_ballots(kernel, target));
+  if (!profile.has_narrow_arithmetic) {
+    expand_repacks(kernel);
+    widen_small_integers(kernel);
+    if (workarounds.has(Workaround::opaque_narrow_accesses)) zero.make_narrow_accesses_opaque();
+    passes::simplify(kernel);
+  }
+
+  // Last, since these look for the very patterns that the driver will see.
+  if (!profile.has_exact_float_operations) protect_arithmetic(kernel, zero);
+  protect_loops(kernel, zero, workarounds);
+  protect_from_miscompiles(zero, workarounds);
+}
+
+}  // namespace
+
+abi::Field Shader::field_of(mlir::BlockArgument argument) const {
+  using Kind = abi::Field::Kind;
+  const unsigned number = argument.getArgNumber();
+  if (number < parameters) return {Kind::scalar, number - abi::count_buffers(kernel())};
+  if (argument == kernel().getArguments().back()) return {Kind::zero};
+  return {Kind::offset, number - parameters};
+}
+
+Shader lower(const trace::Record& record, const Profile& profile, const Dump& dump) {
+  passes::Compilation compilation = passes::optimise(record, profile.target, dump);
+  const unsigned parameters = compilation.kernel().getNumArguments();
+  legalise(compilation, profile);
+  compilation.dump(dump, "shader.mlir");
+  compilation.require(mlir::verify(compilation.kernel()));
+  return {std::move(compilation), parameters};
+}
+
+}  // namespace cubist::shader

@@ -1,0 +1,171 @@
+// The patterns that drivers miscompile. Each flag's comment in workarounds.hpp names the bug.
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/IR/TypeUtilities.h>
+
+#include "compiler/ir/evaluate.hpp"
+#include "compiler/shader/opaque_zero.hpp"
+#include "compiler/shader/passes.hpp"
+#include "trace/record/record.hpp"
+
+namespace cubist::shader {
+namespace {
+
+namespace arith = mlir::arith;
+using mlir::Value;
+
+bool is_compared_both_ways(mlir::OpOperand& use) {
+  using enum arith::CmpIPredicate;
+  const auto compares_without_sign = [](mlir::Operation* op) {
+    auto compare = llvm::dyn_cast<arith::CmpIOp>(op);
+    return compare && llvm::is_contained({ult, ule, ugt, uge}, compare.getPredicate());
+  };
+  return compares_with_sign(use.getOwner()) && ir::width_of(use.get()) > 1 &&
+         !use.get().getDefiningOp<arith::ConstantOp>() &&
+         llvm::any_of(use.get().getUsers(), compares_without_sign);
+}
+
+bool is_selected_negation(mlir::OpOperand& use) {
+  auto difference = use.get().getDefiningOp<arith::SubIOp>();
+  return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
+         llvm::isa<arith::MaxSIOp, arith::SelectOp>(use.getOwner()) &&
+         llvm::is_contained(use.getOwner()->getOperands(), difference.getRhs());
+}
+
+bool is_widened_high_product(mlir::OpOperand& use) {
+  auto product = use.get().getDefiningOp<arith::MulUIExtendedOp>();
+  return product && use.get() == product.getHigh() && ir::width_of(use.get()) == 32 &&
+         llvm::isa<arith::ExtUIOp>(use.getOwner());
+}
+
+/// Whether a driver can see that some lane of the value is one of a few constants.
+bool is_made_of_constants(Value value, int depth = 4) {
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr || depth == 0) return false;
+  const auto is_one = [&](Value operand) { return is_made_of_constants(operand, depth - 1); };
+  // It ends every broadcast, and is no instruction to a driver.
+  if (llvm::isa<ir::AssumeUniformOp>(op)) return is_made_of_constants(op->getOperand(0), depth);
+  if (auto select = llvm::dyn_cast<arith::SelectOp>(op))
+    return is_one(select.getTrueValue()) && is_one(select.getFalseValue());
+  if (auto branch = llvm::dyn_cast<mlir::scf::IfOp>(op)) {
+    const unsigned place = llvm::cast<mlir::OpResult>(value).getResultNumber();
+    return is_one(branch.thenYield().getOperand(place)) &&
+           is_one(branch.elseYield().getOperand(place));
+  }
+  // Vectors are built on a constant, so only the lanes that are set count.
+  if (llvm::isa<ir::InsertOp>(op)) {
+    return is_one(op->getOperand(0)) || (op->getOperand(1).getDefiningOp<ir::InsertOp>() &&
+                                         is_made_of_constants(op->getOperand(1), depth));
+  }
+  if (llvm::isa<ir::ShuffleOp, ir::ExtractOp, ir::SplatOp, arith::BitcastOp, arith::NegFOp,
+                mlir::math::AbsFOp>(op))
+    return is_one(op->getOperand(0));
+  return llvm::isa<arith::ConstantOp>(op);
+}
+
+bool is_constant_factor(mlir::OpOperand& use) {
+  return use.getOperandNumber() == 0 && llvm::isa<mlir::math::FmaOp>(use.getOwner()) &&
+         is_made_of_constants(use.get()) && is_made_of_constants(use.getOwner()->getOperand(1));
+}
+
+bool is_constant_limit(mlir::OpOperand& use) {
+  return use.getOperandNumber() == 0 &&
+         llvm::isa<arith::MinimumFOp, arith::MaximumFOp>(use.getOwner()) &&
+         is_made_of_constants(use.get());
+}
+
+bool is_selected_logic(mlir::OpOperand& use) {
+  if (!llvm::isa<arith::SelectOp>(use.getOwner()) || ir::width_of(use.get()) < 32) return false;
+  const auto is_logic = [](Value value) {
+    return llvm::isa_and_present<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(value.getDefiningOp());
+  };
+  auto cast = use.get().getDefiningOp<arith::BitcastOp>();
+  const Value value = cast ? cast.getIn() : use.get();
+  return value.getDefiningOp<mlir::math::CopySignOp>() ||
+         (is_logic(value) && llvm::any_of(value.getDefiningOp()->getOperands(), is_logic));
+}
+
+/// Mesa also finds zeros that are no literals, so any operand may be one but a result of
+/// arithmetic, whose own operands are opaque.
+bool may_be_folded_as_zero(mlir::OpOperand& use) {
+  if (!ir::rounds(use.getOwner())) return false;
+  mlir::Operation* source = use.get().getDefiningOp();
+  if (auto constant = llvm::dyn_cast_if_present<arith::ConstantOp>(source)) {
+    return llvm::any_of(ir::bits_of(constant.getValue()), [&](ir::Bits bits) {
+      return (bits & llvm::maxUIntN(ir::width_of(use.get()) - 1)) == 0;
+    });
+  }
+  return source == nullptr || !ir::rounds(source);
+}
+
+bool is_extended_to_64_bits(mlir::OpOperand& use) {
+  return use.get().getDefiningOp<arith::ExtSIOp>() && ir::width_of(use.get()) == 64;
+}
+
+/// Setting a lane counts as a select.
+bool is_selected_literal(mlir::OpOperand& use) {
+  const auto is_literal = [](Value value) {
+    return value.getDefiningOp<arith::ConstantOp>() && mlir::getElementTypeOrSelf(value).isFloat();
+  };
+  auto select = llvm::dyn_cast<arith::SelectOp>(use.getOwner());
+  return is_literal(use.get()) &&
+         (select ? is_literal(select.getTrueValue()) && is_literal(select.getFalseValue())
+                 : llvm::isa<ir::InsertOp>(use.getOwner()));
+}
+
+/// The element that the use's value was converted to, unless it is only stored.
+std::optional<Type> converted_to(mlir::OpOperand& use) {
+  auto routine = use.get().getDefiningOp<ir::RoutineOp>();
+  if (!routine || routine.opcode() != trace::Op::cast || llvm::isa<ir::StoreOp>(use.getOwner()))
+    return std::nullopt;
+  return Type{routine.to_element()};
+}
+
+bool is_rounded_to_f16(mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; }
+
+bool is_converted_to_64_bits(mlir::OpOperand& use) {
+  const std::optional<Type> to = converted_to(use);
+  return to && to->is_integer() && to->bytes() == 8;
+}
+
+bool is_exchanged(mlir::OpOperand& use) {
+  return llvm::isa<ir::CompareExchangeOp>(use.getOwner()) && use.getOperandNumber() >= 3;
+}
+
+struct Pattern {
+  Workaround flag;
+  bool (*matches)(mlir::OpOperand& use);
+};
+
+}  // namespace
+
+void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
+  // The patterns of one call share the opaque copy of a value.
+  const auto protect = [&](std::initializer_list<Pattern> patterns,
+                           OpaqueZero::Mixing mixing = OpaqueZero::Mixing::sum) {
+    const auto active = llvm::filter_to_vector(
+        patterns, [&](Pattern pattern) { return workarounds.has(pattern.flag); });
+    if (active.empty()) return;
+    zero.make_opaque(
+        [&](mlir::OpOperand& use) {
+          return llvm::any_of(active, [&](Pattern pattern) { return pattern.matches(use); });
+        },
+        mixing);
+  };
+  using enum Workaround;
+  protect({{opaque_sign_extensions, is_extended_to_64_bits}});
+  protect({{opaque_selected_literals, is_selected_literal}});
+  protect({{opaque_selected_logic, is_selected_logic}});
+  protect({{opaque_possible_zeros, may_be_folded_as_zero}});
+  protect({{opaque_signed_comparisons, is_compared_both_ways}});
+  protect({{opaque_selected_negations, is_selected_negation}});
+  protect({{opaque_high_products, is_widened_high_product}});
+  protect(
+      {{opaque_fma_constants, is_constant_factor}, {opaque_min_max_constants, is_constant_limit}});
+  protect({{opaque_f16_roundings, is_rounded_to_f16}});
+  protect({{opaque_64_bit_conversions, is_converted_to_64_bits}}, OpaqueZero::Mixing::shift);
+  protect({{opaque_compare_exchange_operands, is_exchanged}});
+}
+
+}  // namespace cubist::shader
