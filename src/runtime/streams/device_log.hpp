@@ -21,6 +21,9 @@
 
 namespace cubist::runtime {
 
+class DeviceState;
+class StreamState;
+
 /// The host's end of one device's log; see trace/log.hpp. Thread-safe.
 /// It takes no memory on the device until a kernel uses it.
 ///

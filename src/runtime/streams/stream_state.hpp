@@ -19,6 +19,7 @@
 
 namespace cubist::runtime {
 
+class StreamState;
 class Streams;
 
 struct EventState {
