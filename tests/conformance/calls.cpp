@@ -109,7 +109,6 @@ void take_extremes(Slice<const F32> in, Slice<Atomic<F32>> least, Slice<Atomic<F
 }
 
 DEVICE_TEST(Calls, OfEmulatedAtomics) {
-  if (is_interpreter(device)) GTEST_SKIP() << "it reports the index out of range";
   std::vector<float> in;
   std::vector<float> least(8, 1000);
   std::vector<float> greatest(8, -1000);

@@ -134,6 +134,7 @@ Value* native_routine(Builder& b, ir::RoutineOp op, Operands in, llvm::Type* typ
   const bool is_signed = to.is_signed_integer();
   const auto on_halves = [&](Instruction::BinaryOps opcode) {
     llvm::Type* halves = as_halves(type, from.element);
+    b.getFastMathFlags().setAllowContract((op.getRelaxations() & detail::relax::fuse) != 0);
     return b.CreateBitCast(
         b.CreateBinOp(opcode, b.CreateBitCast(in[0], halves), b.CreateBitCast(in[1], halves)),
         type);

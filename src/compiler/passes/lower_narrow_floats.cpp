@@ -102,8 +102,12 @@ Value lower_arithmetic(ir::Builder& b, mlir::Operation* op, const Target& target
   const std::optional<Op> name = instruction_for(op);
   if (!name || !polyfill::is_native({*name, *element, *element, 0}, target))
     return compute_in_f32(b, op, *element);
+  const bool may_fuse = arith::bitEnumContainsAny(
+      llvm::cast<arith::ArithFastMathInterface>(op).getFastMathFlagsAttr().getValue(),
+      arith::FastMathFlags::contract);
   return b.make<ir::RoutineOp>(op->getResult(0).getType(), trace::name_of(*name), op->getOperands(),
-                               Type{*element}.name(), Type{*element}.name(), 0);
+                               Type{*element}.name(), Type{*element}.name(),
+                               may_fuse ? detail::relax::fuse : 0);
 }
 
 void hold_as_bits(mlir::Operation* op) {
