@@ -70,38 +70,57 @@ void normalize_chunks(const Tasks& tasks, const Source& input, const Destination
                           : cube_pos() % together * rows + cube_pos() / together);
   const Sweep sweep(task, input, type);
   const Number length = cast(type, tasks.length);
-  const auto measure = [&](const Samples& samples, bool is_whole_row) {
-    return method->measure(samples, is_whole_row, length, affine.root_epsilon);
-  };
+  // The slow path of a norm reloads a resident chunk piece by piece. The kernel's registers and
+  // the arithmetic on each element are then those of the fast path alone.
+  const bool has_slow_path = !method->is_softmax() && task.tiling.is_resident;
+  const Sweep slow_sweep = has_slow_path ? sweep.rolled() : sweep;
   if (together > 1) Cluster(together).sync();
-  const Summary own = of_rows ? of_rows->load(method, task.number - task.chunk * rows)
-                              : measure(elements_of(task, sweep, type), together == 1);
-  const Summary whole =
-      together > 1 ? measure(share_in_cluster(Cluster(together), own, method), true) : own;
+  const Summary own =
+      of_rows ? of_rows->load(method, task.number - task.chunk * rows)
+              : method->measure(elements_of(task, sweep, type), together == 1, length,
+                                affine.root_epsilon, elements_of(task, slow_sweep, type));
+  const Summary whole = together > 1
+                            ? method->measure(share_in_cluster(Cluster(together), own, method),
+                                              true, length, affine.root_epsilon)
+                            : own;
 
   Number scale = method->scale(whole, length, affine.root_epsilon);
   // Softmax has its terms already, about the chunk's own centre.
   if (together > 1 && method->kind == Kind::softmax)
     scale *= method->term(own.centre - whole.centre);
-  const Number shift = -whole.residue * scale;
-  const auto rescale = [&](const Number& x) {
+  const auto store = [&](const Sweep& over, const std::function<Number(const Number&)>& rescale) {
+    over([&](const Tile& tile) {
+      for (const auto& [piece, values] : tile) {
+        std::vector<Number> lanes;
+        for (int lane = 0; lane < piece.width; ++lane) lanes.push_back(rescale(values[lane]));
+        Numbers results = join(lanes);
+        if (affine.weight) results *= cast(type, affine.weight->load(task, piece));
+        if (affine.bias) results += cast(type, affine.bias->load(task, piece));
+        output.store(task.row, piece, results);
+      }
+    });
+  };
+  const auto plainly = [&](const Number& x) {
     switch (method->kind) {
       case Kind::softmax: return method->term(x - own.centre) * scale;
       case Kind::log_softmax: return x - whole.centre - scale;
-      case Kind::layer_norm: return (((x * whole.unit) - whole.centre) * scale) + shift;
-      default: return x * whole.unit * scale;
+      case Kind::layer_norm: return (x - whole.centre) * scale;
+      default: return x * scale;
     }
   };
-  sweep([&](const Tile& tile) {
-    for (const auto& [piece, values] : tile) {
-      std::vector<Number> lanes;
-      for (int lane = 0; lane < piece.width; ++lane) lanes.push_back(rescale(values[lane]));
-      Numbers results = join(lanes);
-      if (affine.weight) results *= cast(type, affine.weight->load(task, piece));
-      if (affine.bias) results += cast(type, affine.bias->load(task, piece));
-      output.store(task.row, piece, results);
-    }
-  });
+  if (method->is_softmax()) return store(sweep, plainly);
+
+  const Number shift = -whole.residue * scale;
+  const auto carefully = [&](const Number& x) {
+    if (method->kind == Kind::rms_norm) return x * whole.unit * scale;
+    return (((x * whole.unit) - whole.centre) * scale) + shift;
+  };
+  if (!has_slow_path) return store(sweep, carefully);
+  if_ ((whole.unit == 1) & (whole.residue == 0)) {
+    store(sweep, plainly);
+  } else {
+    store(slow_sweep, carefully);
+  }
 }
 
 Summaries measure_rows(const Stream& stream, const Plan& plan, const Source& input,

@@ -17,9 +17,10 @@ namespace cubist::kernels {
 namespace {
 
 void reduce_chunks(const Tasks& tasks, const Source& input, const Destination& output,
-                   const Combiner& combine, const std::optional<Number>& divisor) {
+                   const Combiner& combine, Comptime<int> block_tiles,
+                   const std::optional<Number>& divisor) {
   const Task task(tasks, input);
-  const Number own = Sweep(task, input, combine.type).total(combine);
+  const Number own = Sweep(task, input, combine.type).total(combine, block_tiles);
   const Number total = cube_reduce(own, combine, {task.tiling.group});
   output.store(task.row, task.result(), join({divisor ? total / *divisor : total}));
 }
@@ -85,6 +86,9 @@ void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> 
   const std::uint64_t length = (segments ? segments->tensor : input).size() / output.size();
   const Wishes wishes{.values = combine.values_in(32), .whole_tiles = 8, .chunk_tiles = 8};
   std::optional<Source> origins;
+  // The first round has nearly all the work, and a GPU's chunk fits such a block, so that it spends
+  // no register on compensation. The later rounds make up for its roundings with blocks of one.
+  int block_tiles = combine.custom ? combine.block_length() : 16;
   for (bool is_last = false; !is_last;) {
     const Plan plan(target_of(stream), {input}, wishes, std::exchange(segments, std::nullopt));
     is_last = plan.chunks == 1;
@@ -102,7 +106,8 @@ void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> 
       if (is_last && *combine.reduction == Reduction::mean) divisor.emplace(*combine.type, length);
       launch_combining<reduce_chunks>(combine, stream, plan.grid(), plan.tasks(),
                                       plan.source(input), Destination::of(values), combine,
-                                      divisor);
+                                      block_tiles, divisor);
+      if (!combine.custom) block_tiles = 1;
     }
     input = values;
   }

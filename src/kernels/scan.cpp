@@ -64,7 +64,9 @@ class TileScanner {
   }
 
   [[nodiscard]] Number total_of(const Sweep& sweep) const {
-    if (!combine_.custom) return cube_reduce(sweep.total(combine_), combine_, {task_.tiling.group});
+    if (!combine_.custom)
+      return cube_reduce(sweep.total(combine_, combine_.block_length()), combine_,
+                         {task_.tiling.group});
     Accumulator running(identity_);
     sweep.in_blocks(
         combine_.block_length(),

@@ -126,7 +126,7 @@ Number Method::term(const Number& x) const {
 }
 
 Summary Method::measure(const Samples& samples, bool is_whole_row, const Number& length,
-                        const Number& root_epsilon) const {
+                        const Number& root_epsilon, const std::optional<Samples>& again) const {
   Summary summary = of_nothing();
   if (is_softmax()) {
     // The centre is finite, so that elements that are all -infinity have terms of 0. A NaN reaches
@@ -158,7 +158,8 @@ Summary Method::measure(const Samples& samples, bool is_whole_row, const Number&
                    (summary.spread <= summary.count * least_deviation * least_deviation);
   }
   if_ (for_any_group(is_doubtful, samples.group)) {
-    const Summary careful = measure_carefully(*this, samples, summary.count, root_epsilon);
+    const Summary careful =
+        measure_carefully(*this, again.value_or(samples), summary.count, root_epsilon);
     if_ (is_doubtful) summary = careful;
   }
   return summary;
@@ -188,7 +189,8 @@ void Summaries::store(const Method& method, const Index& place, const Summary& s
 
 Samples elements_of(const Task& task, const Sweep& sweep, Type type) {
   const auto sum = [&sweep, type](const Samples::Lift& lift) {
-    return sweep.total({type, Reduction::sum, {}}, [&](const Number& x) { return lift({x, {}}); });
+    const Combiner add{type, Reduction::sum, {}};
+    return sweep.total(add, add.block_length(), [&](const Number& x) { return lift({x, {}}); });
   };
   const auto peak = [&sweep](const Number& least, const Samples::Lift& lift) {
     return sweep.fold(least, [&](const Number& x, const Piece&) { return lift({x, {}}); }, larger);

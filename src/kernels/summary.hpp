@@ -55,9 +55,10 @@ struct Method {
   [[nodiscard]] Number term(const Number& x) const;
 
   /// `length` is the row's, of which the samples may be only a part. A norm's epsilon comes as its
-  /// square root, which can be scaled as an element is.
+  /// square root, which can be scaled as an element is. A second measurement goes over `again`.
   [[nodiscard]] Summary measure(const Samples& samples, bool is_whole_row, const Number& length,
-                                const Number& root_epsilon) const;
+                                const Number& root_epsilon,
+                                const std::optional<Samples>& again = {}) const;
   /// What each element is multiplied by; or for logarithms, what is taken from it.
   [[nodiscard]] Number scale(const Summary& row, const Number& length,
                              const Number& root_epsilon) const;

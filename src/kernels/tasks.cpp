@@ -124,6 +124,9 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wi
     whole = (1 << 17) / tile;
     most = (1 << 14) / tile;
   }
+  tiling.most_tiles =
+      is_across && length <= max_items ? 1 : static_cast<int>(std::max(whole, most));
+  if (tiling.cluster > 1) tiling.most_tiles = max_cluster_tiles;
   if (!is_cpu)
     most = std::clamp<std::uint64_t>(rows * tiles * tiling.group / units_to_fill_a_gpu, 1, most);
   chunks = tiling.cluster > 1 ? tiling.cluster : tiles <= whole ? 1 : divide_up(tiles, most);
@@ -192,7 +195,7 @@ Task::Task(const Tasks& all, const Index& cube)
 std::vector<Piece> Task::pieces(const Index& tile_in_chunk) const {
   const int width = tiling.cut.width;
   const Index tile = chunk * tasks.tiles_per_chunk + tile_in_chunk;
-  const Index vectors = select(exists, (tasks.length - head) / width, 0);
+  const Index vectors = vectors_in_row();
   const Index in_tile =
       tiling.run == tiling.group
           ? member
@@ -219,6 +222,15 @@ std::vector<Piece> Task::pieces(const Index& tile_in_chunk) const {
   return all;
 }
 
+Index Task::vectors_in_row() const {
+  return select(exists, (tasks.length - head) / tiling.cut.width, 0);
+}
+
+Piece Task::after(const Piece& piece, const Index& items) const {
+  const Index slot = piece.slot + (items * tiling.run);
+  return {piece.start, slot, piece.width, slot < vectors_in_row()};
+}
+
 Numbers Task::load(const Source& source, const Piece& piece) const {
   if (tasks.segments.empty()) return source.load(row, piece);
   Coordinates at = unflatten(piece.slot, tasks.segments);
@@ -237,8 +249,21 @@ Sweep::Sweep(const Task& task, const Source& source, Type type)
       parked_(park()),
       resident_(task.tiling.is_resident ? load(0) : Tile()) {}
 
+Sweep Sweep::rolled() const {
+  Sweep copy = *this;
+  copy.is_rolled_ = true;
+  return copy;
+}
+
 void Sweep::operator()(const std::function<void(const Tile&)>& visit) const {
-  if (task_.tiling.is_resident) {
+  if (is_rolled_) {
+    const auto visit_piece = [&](const Piece& piece) {
+      visit({{piece, cast(type_, task_.load(source_, piece))}});
+    };
+    for (const Index item : range(task_.tiling.items))
+      visit_piece(task_.after(resident_.front().piece, item));
+    if (task_.tiling.cut.ragged) visit_piece(resident_.back().piece);
+  } else if (task_.tiling.is_resident) {
     visit(resident_);
   } else {
     for (const Index tile : range(task_.tasks.tiles_per_chunk)) visit(load(tile));
@@ -247,13 +272,20 @@ void Sweep::operator()(const std::function<void(const Tile&)>& visit) const {
 
 void Sweep::in_blocks(int period, const std::function<void(const Tile&)>& visit,
                       const std::function<void()>& end_block) const {
+  if (is_rolled_) {
+    return (*this)([&](const Tile& piece) {
+      visit(piece);
+      end_block();
+    });
+  }
+  if (task_.tiling.most_tiles <= period) return (*this)(visit);
   for (const Index tile : range(task_.tasks.tiles_per_chunk)) {
     visit(load(tile));
     if_ (tile % period == period - 1) end_block();
   }
 }
 
-Number Sweep::total(const Combiner& combine,
+Number Sweep::total(const Combiner& combine, int period,
                     const std::function<Number(const Number&)>& lift) const {
   const auto term = [&](const Number& x) { return lift ? lift(x) : x; };
   const Number identity = combine.identity();
@@ -271,11 +303,10 @@ Number Sweep::total(const Combiner& combine,
     }
     return pairwise(parts, combine);
   };
-  if (task_.tiling.is_resident) return of_tile(resident_);
+  if (task_.tiling.is_resident && !is_rolled_) return of_tile(resident_);
   Accumulator running(identity);
   in_blocks(
-      combine.block_length(),
-      [&](const Tile& tile) { running.block = combine(running.block, of_tile(tile)); },
+      period, [&](const Tile& tile) { running.block = combine(running.block, of_tile(tile)); },
       [&] { combine.end_block(running); });
   return combine(running.total, running.block);
 }

@@ -23,6 +23,7 @@ struct Tiling {
   int cluster;       ///< If above 1, the chunks of a row, whose cubes run together.
   int parked_tiles = 0;      ///< If not 0, a chunk has at most so many, and waits in shared memory.
   bool is_resident = false;  ///< Whether a chunk is one tile, which stays in registers.
+  int most_tiles = 1;        ///< A bound on the tiles of a chunk, whatever the row's length.
 };
 
 /// A kernel's parameter: all the tasks of its launch.
@@ -101,6 +102,8 @@ class Task {
   }
 
   [[nodiscard]] std::vector<Piece> pieces(const Index& tile_in_chunk) const;
+  /// The piece that lies `items` further on than one of the vectors among them.
+  [[nodiscard]] Piece after(const Piece& piece, const Index& items) const;
   [[nodiscard]] Numbers load(const Source& source, const Piece& piece) const;
   /// This chunk's element in a tensor from `Plan::for_each_chunk`, present in one unit.
   [[nodiscard]] Piece result() const;
@@ -116,6 +119,8 @@ class Task {
 
  private:
   Task(const Tasks& all, const Index& cube);
+
+  [[nodiscard]] Index vectors_in_row() const;
 };
 
 /// Goes over the tiles of a task's chunk, any number of times.
@@ -124,15 +129,19 @@ class Sweep {
   /// The values are cast to `type`.
   Sweep(const Task& task, const Source& source, Type type);
 
+  /// A sweep that loads one piece at a time in a loop, and so needs few registers. It is for rare
+  /// paths, and only of a resident chunk.
+  [[nodiscard]] Sweep rolled() const;
+
   void operator()(const std::function<void(const Tile&)>& visit) const;
 
-  /// The same, and calls `end_block` after each run of `period` tiles.
+  /// The same, and calls `end_block` between runs of `period` tiles.
   void in_blocks(int period, const std::function<void(const Tile&)>& visit,
                  const std::function<void()>& end_block) const;
 
   /// This unit's values, or what `lift` makes of them, combined in any order. Floats are added
-  /// pairwise in a tile, and the tiles in blocks.
-  [[nodiscard]] Number total(const Combiner& combine,
+  /// pairwise in a tile, and the tiles in blocks of `period`.
+  [[nodiscard]] Number total(const Combiner& combine, int period,
                              const std::function<Number(const Number&)>& lift = {}) const;
 
   /// The same in one chain from `total`, for an operator that does not round. `lift` takes a value
@@ -162,6 +171,7 @@ class Sweep {
   Type type_;
   std::optional<Slice<Number>> parked_;
   Tile resident_;
+  bool is_rolled_ = false;
 };
 
 }  // namespace cubist::kernels

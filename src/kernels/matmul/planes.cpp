@@ -72,7 +72,8 @@ void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int pl
 
 void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> factor,
                    Comptime<Type> sum_type) {
-  CubeTile tile(product);
+  const CubeTile tile = CubeTile::of(product);
+  OperandStreams streams(product, tile);
   const MatmulTiling& tiling = product.tiling;
   const int planes_across = tiling.columns / block->columns;
   const Index row = plane_pos() / planes_across * block->rows;
@@ -80,21 +81,22 @@ void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> f
   std::vector sums(block->rows / strip,
                    Matrix(sum_type, MatrixUse::accumulator, strip, block->columns));
 
-  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& /*step*/, const Index& stage) {
-    const StagedTile a = tile.a.tile(stage);
-    const StagedTile b = tile.b.tile(stage);
-    const bool is_tf32 = *factor == type_of<Tf32>;
-    const int depth = a.data.element_type().bytes() == 1 ? 32 : 16;
-    for (int k = 0; k < tiling.depth; k += depth) {
-      const Matrix right = load_factor(b, product.b.lines_are_summed, is_tf32, MatrixUse::right,
-                                       {depth, block->columns}, column, k);
-      for (std::size_t s = 0; s < sums.size(); ++s) {
-        const Matrix left = load_factor(a, product.a.lines_are_summed, is_tf32, MatrixUse::left,
-                                        {strip, depth}, row + (s * strip), k);
-        multiply_accumulate(sums[s], left, right);
-      }
-    }
-  });
+  TilePipeline{streams.a, streams.b}.run(
+      product.steps(), [&](const Index& /*step*/, const Index& stage) {
+        const StagedTile a = streams.a.tile(stage);
+        const StagedTile b = streams.b.tile(stage);
+        const bool is_tf32 = *factor == type_of<Tf32>;
+        const int depth = a.data.element_type().bytes() == 1 ? 32 : 16;
+        for (int k = 0; k < tiling.depth; k += depth) {
+          const Matrix right = load_factor(b, product.b.lines_are_summed, is_tf32, MatrixUse::right,
+                                           {depth, block->columns}, column, k);
+          for (std::size_t s = 0; s < sums.size(); ++s) {
+            const Matrix left = load_factor(a, product.a.lines_are_summed, is_tf32, MatrixUse::left,
+                                            {strip, depth}, row + (s * strip), k);
+            multiply_accumulate(sums[s], left, right);
+          }
+        }
+      });
   store(sums, product.output, tiling.rows / block->rows * planes_across, tile.batch, tile.row + row,
         tile.column + column);
 }

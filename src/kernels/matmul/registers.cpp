@@ -52,31 +52,36 @@ struct Pass {
 void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> options,
                       Comptime<int> unrolled, const std::optional<Spill>& spill,
                       const std::optional<Pass>& pass) {
-  CubeTile tile(product);
+  const CubeTile tile = CubeTile::of(product);
   RegisterTile sums({product.tiling->held}, options);
   std::vector<Vec<Number>>& blocks = sums.vectors();
-  std::optional<SpilledTotals<Vec<Number>>> totals;
-  if (spill) totals.emplace(*spill, local<Vec<Number>>(blocks[0].type(), blocks.size()));
-  const auto multiply = [&](const Index& stage) {
-    const StagedFactor a{tile.a.tile(stage), product.a.lines_are_summed};
-    const StagedFactor b{tile.b.tile(stage), product.b.lines_are_summed};
-    const auto accumulate = [&](const Index& first) {
-      for (int k = 0; k < unrolled; k += 4) sums.accumulate(a, b, first + k);
-    };
-    if (unrolled == product.tiling->depth) return accumulate(0);
-    for (const Index first : range(0, product.tiling->depth, unrolled)) accumulate(first);
+  const auto main_loop = [&](const Index& first_step, const Index& steps) {
+    OperandStreams streams(product, tile, first_step);
+    TilePipeline{streams.a, streams.b}.run(steps, [&](const Index& /*step*/, const Index& stage) {
+      const StagedFactor a{streams.a.tile(stage), product.a.lines_are_summed};
+      const StagedFactor b{streams.b.tile(stage), product.b.lines_are_summed};
+      const auto accumulate = [&](const Index& first) {
+        for (int k = 0; k < unrolled; k += 4) sums.accumulate(a, b, first + k);
+      };
+      if (unrolled == product.tiling->depth) return accumulate(0);
+      for (const Index first : range(0, product.tiling->depth, unrolled)) accumulate(first);
+    });
   };
-  Index block_end = product_block / product.tiling->depth;
-  TilePipeline{tile.a, tile.b}.run(tile.steps, [&](const Index& step, const Index& stage) {
-    if (totals) {
-      if_ (step == block_end) {
-        for (std::size_t k = 0; k < blocks.size(); ++k) carry((*totals)[k], blocks[k]);
-        block_end += product_block / product.tiling->depth;
+  const Index steps = product.steps();
+  if (spill) {
+    // The carry stays outside the main loop, whose registers are then those of a short K.
+    const SpilledTotals totals(*spill, local<Vec<Number>>(blocks[0].type(), blocks.size()));
+    const int block_steps = product_block / product.tiling->depth;
+    for (const Index first : range(0, steps, block_steps)) {
+      if_ (first != 0) {
+        for (std::size_t k = 0; k < blocks.size(); ++k) carry(totals[k], blocks[k]);
       }
+      main_loop(first, min(steps - first, block_steps));
     }
-    multiply(stage);
-  });
-  for (std::size_t k = 0; totals && k < blocks.size(); ++k) blocks[k] += (*totals)[k];
+    for (std::size_t k = 0; k < blocks.size(); ++k) blocks[k] += totals[k];
+  } else {
+    main_loop(0, steps);
+  }
   if (pass) {
     const auto kept = pass->totals.as<Vec<Number>>(blocks[0].type());
     const Index first = (cube_pos() * (options->units() * blocks.size())) + unit_pos();

@@ -27,29 +27,16 @@ std::pair<bool, bool> sums_along_lines(const MatmulProblem& problem, const Matmu
 }
 
 TileStream stream_of(const TiledProduct& product, const Factor& factor, const Index& batch,
-                     const Index& first, int extent) {
+                     const Index& first, int extent, const Index& first_k) {
   const Tensor<const Number>& matrices = factor.lines;
   const int last = matrices.rank() - 1;
   Lines lines{matrices.data(), product.output.start_of(matrices, batch), matrices.stride(last - 1),
               matrices.shape(last - 1), matrices.shape(last)};
   lines.start += factor.lines_are_summed ? first * lines.stride : first;
   (factor.lines_are_summed ? lines.count : lines.length) -= first;
+  lines.start += factor.lines_are_summed ? first_k : first_k * lines.stride;
+  (factor.lines_are_summed ? lines.length : lines.count) -= first_k;
   return {lines, options_for(product.tiling, extent, factor.lines_are_summed)};
-}
-
-/// The batch, row and column of this cube's tile. Cubes go down a band of a few rows of tiles
-/// before they go across, so that those that run together share their factors in the cache.
-Coordinates corner_of(const TiledProduct& product) {
-  constexpr int band = 8;
-  const Index across = product.tiles_across.value();
-  const Index down = product.tiles_down.value();
-  const Index batch = cube_pos() / product.tiles_across / product.tiles_down;
-  const Index tile = cube_pos() - (batch * across * down);
-  const Index top = tile / band / product.tiles_across * band;
-  const Index height = min(down - top, band);
-  const Index in_band = tile - (top * across);
-  return {batch, (top + (in_band % height)) * product.tiling->rows,
-          in_band / height * product.tiling->columns};
 }
 
 }  // namespace
@@ -100,15 +87,27 @@ Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units
   return {.cubes = tiles_of(problem, tiling), .units = units};
 }
 
-CubeTile::CubeTile(const TiledProduct& product) : CubeTile(product, corner_of(product)) {}
+/// The batch, row and column of this cube's tile. Cubes go down a band of a few rows of tiles
+/// before they go across, so that those that run together share their factors in the cache.
+CubeTile CubeTile::of(const TiledProduct& product) {
+  constexpr int band = 8;
+  const Index across = product.tiles_across.value();
+  const Index down = product.tiles_down.value();
+  const Index batch = cube_pos() / product.tiles_across / product.tiles_down;
+  const Index tile = cube_pos() - (batch * across * down);
+  const Index top = tile / band / product.tiles_across * band;
+  const Index height = min(down - top, band);
+  const Index in_band = tile - (top * across);
+  return {batch, (top + (in_band % height)) * product.tiling->rows,
+          in_band / height * product.tiling->columns};
+}
 
-CubeTile::CubeTile(const TiledProduct& product, const Coordinates& at)
-    : batch(at[0]),
-      row(at[1]),
-      column(at[2]),
-      steps((product.depth - 1) / product.tiling->depth + 1),
-      a(stream_of(product, product.a, batch, row, product.tiling->rows)),
-      b(stream_of(product, product.b, batch, column, product.tiling->columns)) {}
+OperandStreams::OperandStreams(const TiledProduct& product, const CubeTile& tile,
+                               const Index& first)
+    : a(stream_of(product, product.a, tile.batch, tile.row, product.tiling->rows,
+                  first * product.tiling->depth)),
+      b(stream_of(product, product.b, tile.batch, tile.column, product.tiling->columns,
+                  first * product.tiling->depth)) {}
 
 void offer_best(std::vector<TiledOffer> all, const MatmulProblem& problem,
                 const DeviceProperties& device, MatmulOffers& offers) {

@@ -54,6 +54,9 @@ struct TiledProduct {
     return of(AlignedFactors::of(stream, problem, tiling), problem, tiling);
   }
 
+  /// The trips of the main loop over K.
+  [[nodiscard]] Index steps() const { return ((depth - 1) / tiling->depth) + 1; }
+
   Factor a;
   Factor b;
   MatmulOutput output;
@@ -66,19 +69,21 @@ struct TiledProduct {
 std::uint64_t tiles_of(const MatmulProblem& problem, const MatmulTiling& tiling);
 Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units);
 
-/// This cube's part of a product.
+/// Where this cube's tile of the output starts.
 struct CubeTile {
-  explicit CubeTile(const TiledProduct& product);
+  static CubeTile of(const TiledProduct& product);
 
   Index batch;
   Index row;
   Index column;
-  Index steps;
+};
+
+/// The operands of a tile, from step `first` of the main loop on.
+struct OperandStreams {
+  OperandStreams(const TiledProduct& product, const CubeTile& tile, const Index& first = 0);
+
   TileStream a;
   TileStream b;
-
- private:
-  CubeTile(const TiledProduct& product, const Coordinates& at);
 };
 
 /// A configuration that fits the device.
