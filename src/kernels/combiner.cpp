@@ -42,8 +42,13 @@ Bool keeps_value(const Number& x, Type type) {
 /// For an operator that casts its operands to integers of its `own`. A cast that changes a value
 /// does no harm if it is undone, as after `&` or `+`, which shows in combining with the identity.
 void require_unchanged(const Operator& custom, const Number& x, Type own) {
-  if_ (!keeps_value(x, own)) {
-    device_assert(cast(x.type(), custom.combine(custom.identity, x)) == x,
+  const auto is_kept = [&](const Number& value) {
+    return cast(x.type(), custom.combine(custom.identity, value)) == value;
+  };
+  // A `U8` may be the `Bool` of a logical operator, which turns a 2 into a 1 on purpose.
+  const Bool is_logical = own.element == Element::u8 ? !is_kept({x.type(), 2}) : Bool(false);
+  if_ ((!is_logical) & (!keeps_value(x, own))) {
+    device_assert(is_kept(x),
                   "the operator of a reduce or scan computes in {}, which cannot hold {}: let it "
                   "take and give {}, the type of its identity",
                   own.name(), x, x.type().name());
@@ -124,9 +129,7 @@ void Combiner::end_block(Accumulator<Number>& running) const {
 Number Combiner::operator()(const Number& a, const Number& b) const {
   if (custom) {
     const Number result = custom->combine(a, b);
-    // A `U8` may be the `Bool` of a logical operator, which says nothing of its operands.
-    if (const Type own = result.type();
-        own.is_integer() && own.element != Element::u8 && !can_hold(own, type, own)) {
+    if (const Type own = result.type(); own.is_integer() && !can_hold(own, type, own)) {
       require_unchanged(*custom, a, own);
       require_unchanged(*custom, b, own);
     }

@@ -4,6 +4,7 @@
 #include "cubist/kernels/gather.hpp"
 
 #include "axes.hpp"
+#include "caller.hpp"
 #include "checks.hpp"
 #include "cubist/kernels/map.hpp"
 #include "dense_axis.hpp"
@@ -16,14 +17,11 @@ namespace {
 /// What to do about a bad index, and whom to blame.
 struct Policy {
   Comptime<OutOfRange> out_of_range;
-  Comptime<std::string> file;
-  U32 line;
+  Caller caller;
 };
 
 Policy policy_for(OutOfRange out_of_range, Location where) {
-  if (out_of_range == OutOfRange::ignore) return {out_of_range, {}, 0};
-  const std::string_view path = where.file != nullptr ? where.file : "";
-  return {out_of_range, std::string(path.substr(path.rfind('/') + 1)), where.line};
+  return {out_of_range, Caller::at(out_of_range == OutOfRange::ignore ? Location{} : where)};
 }
 
 /// An index that is too wide for `Index` must not wrap into range.
@@ -41,10 +39,10 @@ Index position_of(const Int& index, const Index& extent, const Policy& policy) {
     const Index before_last = saturated(~index);
     if_ (index < 0 && before_last < extent) position = extent - 1 - before_last;
   }
-  device_assert(position < extent,
-                "the call at {}:{} has the index {}, which is out of range for an extent of {}\n  "
+  device_assert(policy.caller.requires_that(position < extent),
+                "the index {} is out of range for an extent of {}\n  "
                 "correct the index, or choose another out_of_range in the options",
-                *policy.file, policy.line, index, extent);
+                index, extent);
   return position;
 }
 

@@ -11,18 +11,36 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "hardware.hpp"
+#include "limits.hpp"
 #include "tasks.hpp"
 
 namespace cubist::kernels {
 namespace {
 
+/// For a mean, each chunk's sum is divided, by at least its length unless it is the whole row. That
+/// is finite for finite elements, so a chunk whose sum overflows is added again, scaled down.
 void reduce_chunks(const Tasks& tasks, const Source& input, const Destination& output,
                    const Combiner& combine, Comptime<int> block_tiles,
                    const std::optional<Number>& divisor) {
   const Task task(tasks, input);
-  const Number own = Sweep(task, input, combine.type).total(combine, block_tiles);
-  const Number total = cube_reduce(own, combine, {task.tiling.group});
-  output.store(task.row, task.result(), join({divisor ? total / *divisor : total}));
+  const Sweep sweep(task, input, combine.type);
+  const auto total_of = [&](const std::function<Number(const Number&)>& lift) {
+    return cube_reduce(sweep.total(combine, block_tiles, lift), combine, {task.tiling.group});
+  };
+  const Number total = total_of({});
+  Number result = divisor ? total / *divisor : total;
+  if (divisor) {
+    if_ (for_any_group(!isfinite(total), task.tiling.group)) {
+      constexpr double damping = 0x1p-32;  // a chunk has far fewer than 2^32 elements
+      const Number damped = total_of([](const Number& x) { return x * damping; });
+      const Number mean = damped / (*divisor * damping);
+      // The sum's rounding may carry a mean of the largest values past them.
+      const double largest = largest_float(combine.type);
+      if_ (!isfinite(total))
+        result = select(isfinite(damped), clamp(mean, -largest, largest), mean);
+    }
+  }
+  output.store(task.row, task.result(), join({result}));
 }
 
 struct Candidate {
@@ -89,6 +107,7 @@ void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> 
   // The first round has nearly all the work, and a GPU's chunk fits such a block, so that it spends
   // no register on compensation. The later rounds make up for its roundings with blocks of one.
   int block_tiles = combine.custom ? combine.block_length() : 16;
+  auto count = static_cast<double>(length);  // what a mean has yet to be divided by
   for (bool is_last = false; !is_last;) {
     const Plan plan(target_of(stream), {input}, wishes, std::exchange(segments, std::nullopt));
     is_last = plan.chunks == 1;
@@ -103,7 +122,13 @@ void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> 
       origins.emplace(Source::of(positions));
     } else {
       std::optional<Number> divisor;
-      if (is_last && *combine.reduction == Reduction::mean) divisor.emplace(*combine.type, length);
+      if (*combine.reduction == Reduction::mean) {
+        // Powers of two divide exactly.
+        const double part =
+            is_last ? count : static_cast<double>(std::bit_ceil(plan.longest_chunk()));
+        divisor.emplace(*combine.type, part);
+        count /= part;
+      }
       launch_combining<reduce_chunks>(combine, stream, plan.grid(), plan.tasks(),
                                       plan.source(input), Destination::of(values), combine,
                                       block_tiles, divisor);

@@ -5,7 +5,6 @@
 
 #include "axes.hpp"
 #include "cubist/kernels/cube.hpp"
-#include "cubist/lang/cube_shape.hpp"
 #include "hardware.hpp"
 #include "limits.hpp"
 #include "multiply_add.hpp"
@@ -70,14 +69,6 @@ struct Frame {
     });
   }
 };
-
-/// Whether it holds for any of the groups that must take a branch together to combine their units.
-Bool for_any_group(const Bool& condition, int group) {
-  if (group == 1) return condition;
-  if (group <= usable_plane_size(target())) return plane_any(condition);
-  if (std::cmp_equal(group, cube_shape().volume())) return assume_uniform(condition);
-  return assume_uniform(cube_sum(cast<U32>(condition)) != 0);
-}
 
 Summary measure_carefully(const Method& method, const Samples& samples, const Number& count,
                           const Number& root_epsilon) {

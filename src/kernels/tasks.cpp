@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "axes.hpp"
+#include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "cubist/lang/copy_async.hpp"
+#include "cubist/lang/cube_shape.hpp"
 #include "hardware.hpp"
 
 namespace cubist::kernels {
@@ -146,6 +148,11 @@ Grid Plan::grid() const {
   return {divide_up(rows * chunks, tiling.units / tiling.group), tiling.units};
 }
 
+std::uint64_t Plan::longest_chunk() const {
+  const std::uint64_t edges = tiling.cut.ragged ? 2 : 0;
+  return ((tiles_per_chunk * tiling.group * tiling.items) + edges) * tiling.cut.width;
+}
+
 Tasks Plan::tasks() const {
   std::vector<Divisor> shape{chunks};
   shape.insert(shape.end(), leader.shape().begin(), leader.shape().end() - 1);
@@ -238,6 +245,13 @@ Numbers Task::load(const Source& source, const Piece& piece) const {
   at.pop_back();
   for (const Index& coordinate : row) at.push_back(coordinate);
   return source.load(at, in_segment);
+}
+
+Bool for_any_group(const Bool& condition, int group) {
+  if (group == 1) return condition;
+  if (group <= usable_plane_size(target())) return plane_any(condition);
+  if (std::cmp_equal(group, cube_shape().volume())) return assume_uniform(condition);
+  return assume_uniform(cube_sum(cast<U32>(condition)) != 0);
 }
 
 Piece Task::result() const { return Piece::single(chunk, exists & (member == 0)); }

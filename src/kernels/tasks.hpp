@@ -67,6 +67,8 @@ struct Plan {
   /// holds more than the registers do, which keeps memory busy while cubes wait for each other.
   void park(const Target& target, Type stored, std::uint64_t most_tiles);
 
+  /// A bound on the elements of a chunk.
+  [[nodiscard]] std::uint64_t longest_chunk() const;
   [[nodiscard]] Grid grid() const;
   [[nodiscard]] Tasks tasks() const;
   [[nodiscard]] Source source(const AnyTensor& tensor) const;
@@ -122,6 +124,10 @@ class Task {
 
   [[nodiscard]] Index vectors_in_row() const;
 };
+
+/// Whether a condition, on which each group of `group` units agrees, holds for any of the groups
+/// that must take a branch together to reduce inside it.
+Bool for_any_group(const Bool& condition, int group);
 
 /// Goes over the tiles of a task's chunk, any number of times.
 class Sweep {

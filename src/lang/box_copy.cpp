@@ -6,6 +6,11 @@
 #include <vector>
 
 #include "cubist/lang/cast.hpp"
+#include "cubist/lang/math.hpp"
+#include "cubist/lang/print.hpp"
+#include "trace/record/exporting.hpp"
+#include "trace/record/hints.hpp"
+#include "trace/record/matrix_tile.hpp"
 
 namespace cubist::detail {
 namespace {
@@ -61,14 +66,43 @@ struct BoxCopy {
     std::vector<Operand> operands{{place.buffer, where}, {memory, where}};
     for (const Index& extent : place.extents) operands.push_back(operand(extent, where));
     for (const Index& stride : place.strides) operands.push_back(operand(stride, where));
+    std::vector<I32> corner;
     for (const Operand& coordinate : place.corner.coordinates) {
       const int shift = &coordinate == &place.corner.coordinates.back() ? skipped : 0;
-      operands.push_back(operand(cast_to<I32>(Element::i32, coordinate) + shift, where));
+      corner.push_back(cast_to<I32>(Element::i32, coordinate) + shift);
+      operands.push_back(operand(corner.back(), where));
     }
+    // The library's loads are aligned by construction. Its stores may have a user's corner.
+    const bool is_trusted = barrier != nullptr && trace::is_cubists_own(where);
+    if (!is_trusted && !trace::Exporting::is_active() && describe_memory(memory, where).is_checked)
+      assert_addresses(memory, corner, swizzle_bytes);
     if (barrier != nullptr) operands.push_back({Access::handle(*barrier), where});
     if (options.multicast) operands.push_back(operand(*options.multicast, where));
     detail::record(barrier != nullptr ? Op::load_box : Op::store_box, {}, operands,
                    std::bit_cast<std::uint64_t>(box), where);
+  }
+
+  /// TMA would trap on these, so the code generator drops such a copy or rounds its address.
+  void assert_addresses(Handle memory, const std::vector<I32>& corner, int swizzle_bytes) const {
+    const Location where = place.corner.where;
+    const int per_piece = 16 / static_cast<int>(place.buffer.type().bytes());
+    device_assert({(corner.back() & (per_piece - 1)) == 0, where},
+                  "a box starts at {} along the last axis, which is not at a multiple of 16 "
+                  "bytes\n  start it at a multiple of {}",
+                  corner.back(), std::to_string(per_piece));
+    if (barrier == nullptr) {
+      I32 least = corner.front();
+      for (const I32& coordinate : corner) least = min(least, coordinate);
+      device_assert({least >= 0, where},
+                    "a box store starts at {}, before the tensor\n  start it at 0 or later", least);
+    }
+    const int alignment = std::max(128, 8 * swizzle_bytes);  // a swizzle repeats after 8 rows
+    const Handle is_aligned =
+        detail::record(Op::is_aligned, {Element::boolean}, {{memory, where}}, alignment, where);
+    device_assert({Access::wrap<Bool>(is_aligned), where},
+                  "the shared memory of a box is misaligned\n  start it at a multiple of {} bytes "
+                  "in its array",
+                  std::to_string(alignment));
   }
 };
 

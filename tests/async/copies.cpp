@@ -189,12 +189,23 @@ DEVICE_TEST(BoxCopy, AMisalignedCornerLeavesTheDeviceUsable) {
     run_tensors(device, {}, {in, out},
                 [](const Tensors& tensors) { load_tile(tensors, {type_of<I32>, 8, 8}, 0, 1); });
   };
-  if (is_interpreter(device)) {
-    expect_error(ErrorKind::check_failed, {"a box at {0, 1}", "multiple of 16 bytes"}, load);
-  } else {
-    load();
-    expect_same(ints_of(device, out), Ints(64, 0));
-  }
+  expect_error(ErrorKind::check_failed, {"a box starts at 1", "multiple of 16 bytes"}, load);
+  expect_same(ints_of(device, out), Ints(64, 0));
+}
+
+DEVICE_TEST(BoxCopy, AStoreBeforeTheTensorIsAnError) {
+  SKIP_WITHOUT(box_copies);
+  const AnyTensor out = tensor_of(device, type_of<I32>, {8, 8}, Ints(64, unwritten));
+  expect_error_at_line(ErrorKind::check_failed, {"a box store starts at -2"}, [&] {
+    run_tensors(device, {}, {out}, [](const Tensors& tensors) {
+      const SharedTile tile({type_of<I32>, 8, 8});
+      blame_next_line();
+      store_box(tensors[0], {I32(-2), 0}, tile);
+      commit_box_stores();
+      wait_box_writes();
+    });
+  });
+  expect_same(ints_of(device, out), Ints(64, unwritten));
 }
 
 DEVICE_TEST(BoxCopy, AMisalignedStageLeavesTheDeviceUsable) {
@@ -212,12 +223,8 @@ DEVICE_TEST(BoxCopy, AMisalignedStageLeavesTheDeviceUsable) {
       for (int k = 0; k < 4; ++k) tensors[1][{k}] = cast<Number>(stage[k]);
     });
   };
-  if (is_interpreter(device)) {
-    expect_error(ErrorKind::check_failed, {"starts at byte 4", "multiple of 128"}, load);
-  } else {
-    load();
-    expect_same(ints_of(device, out), Ints(4, 5));
-  }
+  expect_error(ErrorKind::check_failed, {"of a box is misaligned", "multiple of 128"}, load);
+  if (!is_interpreter(device)) expect_same(ints_of(device, out), Ints(4, 5));
 }
 
 /// Each cube loads two tiles on one barrier, the second with the given indices, and reads the

@@ -30,8 +30,7 @@ class Assembled : public testing::Test {
   void expect_each_at_full_speed(const std::vector<std::string>& names,
                                  const std::function<void(const std::string&)>& run) const {
     int assembled = 0;
-    for (const std::string& name : names) {
-      if (!name.starts_with("warpgroups")) continue;
+    for (const std::string& name : starting_with("warpgroups", names)) {
       SCOPED_TRACE(name);
       run(name);
       device_.sync();

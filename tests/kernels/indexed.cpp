@@ -46,9 +46,10 @@ DEVICE_TEST(Gather, AnIndexOutOfRangeIsAnErrorThatNamesTheCall) {
   const Placed out(device, i32, {2});
   for (const auto& [element, index] : {std::pair{i32, -1LL}, {u8, 2}, {i64, 1LL << 32}}) {
     const Placed indices(device, element, {2}, Lay::dense, {0, static_cast<double>(index)});
-    const Phrases phrases{"indexed.cpp:" + std::to_string(__LINE__ + 3),
-                          "index " + std::to_string(index), "extent of 2", "out_of_range"};
-    expect_error(ErrorKind::check_failed, phrases, [&] {
+    const Phrases phrases{"gather", "index " + std::to_string(index), "extent of 2",
+                          "out_of_range"};
+    expect_error_at_line(ErrorKind::check_failed, phrases, [&] {
+      blame_next_line();
       kernels::gather(device, table, indices, out);
       static_cast<void>(out.read());
     });

@@ -88,8 +88,7 @@ DEVICE_TEST(Matmul, WarpgroupsTakeTileAfterTile) {
   if (!device.properties().target.supports.warpgroup_products) GTEST_SKIP() << "no warpgroups";
   const auto expect_right_by = [&](std::string_view start, Product p) {
     for (const std::string& name :
-         matmul_algorithms(device, p.a.tensor, p.b.tensor, p.out.tensor)) {
-      if (!name.starts_with(start)) continue;
+         starting_with(start, matmul_algorithms(device, p.a.tensor, p.b.tensor, p.out.tensor))) {
       SCOPED_TRACE(name);
       p.options.algorithm = name;
       expect_right(device, p);

@@ -134,6 +134,45 @@ DEVICE_TEST(Reduce, AnOperatorOfAnotherTypeIsAnErrorOnlyIfThatLosesAValue) {
                   testing::HasSubstr("computes in I32, which cannot hold 3000000000")));
   expect_values(result({3e9, 7}, {[](I32 a, I32 b) { return a + b; }, 0U}), {3e9 + 7});
   expect_values(result({3e9, 0}, {[](U32 a, U32 b) { return (a | b) != 0; }, 0U}), {1});
+  const kernels::Operator larger_byte{[](U8 a, U8 b) { return max(a, b); }, 0U};
+  expect_values(result({200, 7}, larger_byte), {200});
+  EXPECT_THAT(
+      [&] { result({257, 7}, larger_byte); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("computes in U8, which cannot hold 257")));
+}
+
+DEVICE_TEST(Reduce, TheMeanOfFiniteValuesIsFinite) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  // Rows in one plane, in one cube and in chunks; and side by side, in one chunk and in several.
+  for (const Case& tried : {Case{{4, 3}, 1}, Case{{4, 3001}, 1}, Case{{4, 140'001}, 1},
+                            Case{{7, 16}, 0}, Case{{301, 16}, 0}}) {
+    SCOPED_TRACE(tried);
+    const std::size_t length = tried.shape[tried.axis];
+    if (length > 100'000 && is_interpreter(device)) continue;
+    // A line has the first of its pair in one half, and the second in the other.
+    constexpr std::array<std::array<double, 2>, 4> halves{
+        {{largest, largest}, {-3e38F, 1e38F}, {1e-35F, 3e-35F}, {3e38F, 1}}};
+    int line_number = 0;
+    const Values values =
+        map_lines(Values(size_of(tried.shape)), tried.shape, tried.axis, length, [&](Values line) {
+          const std::array<double, 2> pair = halves[line_number++ % halves.size()];
+          for (std::size_t k = 0; k < length; ++k) line[k] = pair[2 * k / length];
+          return line;
+        });
+    const auto mean = [&](const Values& line) {
+      return Values{std::accumulate(line.begin(), line.end(), 0.0) / static_cast<double>(length)};
+    };
+    expect_values(reduced(device, Placed(device, f32, tried.shape, Lay::dense, values), f32,
+                          Reduction::mean, tried.axis),
+                  map_lines(values, tried.shape, tried.axis, 1, mean), 64 * 0x1p-23);
+  }
+}
+
+DEVICE_TEST(Reduce, TheMeanKeepsInfinitiesAndNaNs) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose infinities";
+  const Placed in(device, f32, {3, 2}, Lay::dense, {INFINITY, 1, INFINITY, -INFINITY, 1, 2});
+  expect_values(reduced(device, in, f32, Reduction::mean, 1), {INFINITY, NAN, 1.5});
 }
 
 DEVICE_TEST(Reduce, CountsInHalvesAreExactOrAnError) {

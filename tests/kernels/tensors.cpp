@@ -88,6 +88,12 @@ void TestTensor::expect_written(const std::function<void()>& write, const Reals&
   EXPECT_TRUE(found == values) << "something outside the output was written";
 }
 
+std::vector<std::string> starting_with(std::string_view start, std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(start); });
+  EXPECT_FALSE(names.empty()) << "no algorithm's name starts with " << start;
+  return names;
+}
+
 std::vector<std::string> choose(const Device& device, const std::vector<std::string>& names,
                                 Coverage coverage) {
   EXPECT_FALSE(names.empty());

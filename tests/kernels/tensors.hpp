@@ -38,4 +38,7 @@ enum class Coverage { algorithms, configurations };
 std::vector<std::string> choose(const Device& device, const std::vector<std::string>& names,
                                 Coverage coverage);
 
+/// The names that start so. The test fails if there is none.
+std::vector<std::string> starting_with(std::string_view start, std::vector<std::string> names);
+
 }  // namespace cubist::test

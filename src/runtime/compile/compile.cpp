@@ -12,6 +12,7 @@
 #include "runtime/host/messages.hpp"
 #include "runtime/host/options.hpp"
 #include "runtime/host/process.hpp"
+#include "trace/record/exporting.hpp"
 
 namespace cubist {
 namespace {
@@ -80,6 +81,7 @@ CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& 
                                     std::span<const std::uint64_t> scalars) {
   const Busy busy;
   exporter_for(target);  // a wrong backend explains more than any limit of its target
+  const trace::Exporting exporting;
   const trace::Record record = record_for(target, function, std::move(signature));
   for (const trace::Operation& operation : record.operations) {
     if (operation.op != trace::Op::print && operation.op != trace::Op::assertion) continue;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <utility>
+
+namespace cubist::trace {
+
+/// While one exists, this thread records kernels for another engine, which reads no log. The
+/// language then leaves out the assertions that it would add by itself.
+class Exporting {
+ public:
+  Exporting() : outer_(std::exchange(is_active_, true)) {}
+  Exporting(const Exporting&) = delete;
+  Exporting& operator=(const Exporting&) = delete;
+  ~Exporting() { is_active_ = outer_; }
+
+  static bool is_active() { return is_active_; }
+
+ private:
+  static inline thread_local bool is_active_ = false;
+  bool outer_;
+};
+
+}  // namespace cubist::trace
