@@ -2,7 +2,8 @@
 # exception is runtime/streams/fresh_numbers.hpp.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(cubist_kernels OBJECT ${sources})
-target_include_directories(cubist_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+target_include_directories(cubist_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include
+                           ${PROJECT_SOURCE_DIR}/src)
 target_precompile_headers(cubist_kernels PRIVATE precompiled.hpp)
 set_target_properties(cubist_kernels PROPERTIES CXX_VISIBILITY_PRESET hidden
                       VISIBILITY_INLINES_HIDDEN ON)

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "attention/problem.hpp"
-#include "dense_axis.hpp"
+#include "kernels/attention/problem.hpp"
+#include "kernels/tensors/dense_axis.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,13 +1,13 @@
 // A unit for a few results of one query. It shares nothing, and so takes heads of any size.
 
-#include "attention/direct.hpp"
+#include "kernels/attention/direct.hpp"
 
 #include <numbers>
 
-#include "accumulator.hpp"
-#include "attention/problem.hpp"
-#include "attention/softmax.hpp"
-#include "limits.hpp"
+#include "kernels/attention/problem.hpp"
+#include "kernels/attention/softmax.hpp"
+#include "kernels/numerics/limits.hpp"
+#include "kernels/numerics/summation.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,7 +1,7 @@
-#include "attention/flash.hpp"
+#include "kernels/attention/flash.hpp"
 
 #include "cubist/lang/cube_shape.hpp"
-#include "dense_axis.hpp"
+#include "kernels/tensors/dense_axis.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -6,11 +6,11 @@
 // fastest. Where rows are few, as in decoding, the keys are cut into *parts*, each with results of
 // its own, which a second kernel merges.
 
-#include "accumulator.hpp"
-#include "attention/direct.hpp"
-#include "attention/problem.hpp"
-#include "attention/softmax.hpp"
 #include "cubist/kernels/tile_stream.hpp"
+#include "kernels/attention/direct.hpp"
+#include "kernels/attention/problem.hpp"
+#include "kernels/attention/softmax.hpp"
+#include "kernels/numerics/summation.hpp"
 
 namespace cubist::kernels {
 

@@ -1,7 +1,7 @@
 // Flash attention on tensor cores: each plane keeps its rows' queries and sums as plane matrices.
 
-#include "attention/flash.hpp"
 #include "cubist/lang/plane_matrix.hpp"
+#include "kernels/attention/flash.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "algorithms.hpp"
 #include "cubist/kernels/attention.hpp"
+#include "kernels/dispatch/candidates.hpp"
 
 namespace cubist::kernels {
 

@@ -1,9 +1,9 @@
 // Flash attention without tensor cores. A *team* of a few neighbouring units keeps some rows, and
 // each of its units a share of their features, in vectors of four.
 
-#include "attention/flash.hpp"
 #include "cubist/lang/plane_matrix.hpp"
-#include "multiply_add.hpp"
+#include "kernels/attention/flash.hpp"
+#include "kernels/hardware/multiply_add.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <limits>
 
-#include "attention/direct.hpp"
-#include "attention/problem.hpp"
-#include "attention/softmax.hpp"
 #include "cubist/kernels/box_writer.hpp"
 #include "cubist/kernels/stage_ring.hpp"
-#include "dense_axis.hpp"
+#include "kernels/attention/direct.hpp"
+#include "kernels/attention/problem.hpp"
+#include "kernels/attention/softmax.hpp"
+#include "kernels/tensors/dense_axis.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,6 +1,6 @@
 // A unit for each result, which reads the factors where they are. It suits tiny matrices.
 
-#include "matmul/output.hpp"
+#include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 namespace {

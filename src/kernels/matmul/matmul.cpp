@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "axes.hpp"
-#include "dense_axis.hpp"
-#include "matmul/problem.hpp"
+#include "kernels/matmul/problem.hpp"
+#include "kernels/tensors/axes.hpp"
+#include "kernels/tensors/dense_axis.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,4 +1,4 @@
-#include "matmul/output.hpp"
+#include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 namespace {

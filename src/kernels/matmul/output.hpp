@@ -2,7 +2,7 @@
 
 #include "cubist/lang/divisor.hpp"
 #include "cubist/lang/tensor.hpp"
-#include "matmul/problem.hpp"
+#include "kernels/matmul/problem.hpp"
 
 namespace cubist::kernels {
 

@@ -6,7 +6,7 @@
 #include <bit>
 #include <vector>
 
-#include "matmul/output.hpp"
+#include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,7 +1,7 @@
 // On tensor cores, through plane matrices: each plane keeps a block of sums, in strips of 16 rows.
 
 #include "cubist/lang/plane_matrix.hpp"
-#include "matmul/tiling.hpp"
+#include "kernels/matmul/tiling.hpp"
 
 namespace cubist::kernels {
 namespace {

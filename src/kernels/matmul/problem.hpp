@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "accumulator.hpp"
-#include "algorithms.hpp"
 #include "cubist/kernels/matmul.hpp"
+#include "kernels/dispatch/candidates.hpp"
+#include "kernels/numerics/summation.hpp"
 
 namespace cubist::kernels {
 

@@ -2,7 +2,7 @@
 
 #include "cubist/kernels/register_tile.hpp"
 #include "cubist/lang/plane_matrix.hpp"
-#include "matmul/tiling.hpp"
+#include "kernels/matmul/tiling.hpp"
 
 namespace cubist::kernels {
 namespace {

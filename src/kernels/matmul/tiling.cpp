@@ -1,6 +1,6 @@
-#include "matmul/tiling.hpp"
+#include "kernels/matmul/tiling.hpp"
 
-#include "dense_axis.hpp"
+#include "kernels/tensors/dense_axis.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cubist/kernels/tile_stream.hpp"
-#include "matmul/output.hpp"
+#include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 

@@ -2,7 +2,7 @@
 // multiply them. A cube stays on its multiprocessor and takes tile after tile, so the next tile's
 // first stages arrive during the epilogue.
 
-#include "matmul/warpgroups.hpp"
+#include "kernels/matmul/warpgroups.hpp"
 
 #include "cubist/kernels/box_writer.hpp"
 #include "cubist/kernels/stage_ring.hpp"

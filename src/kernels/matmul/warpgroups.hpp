@@ -2,7 +2,7 @@
 
 // The kernel behind `offer_warpgroup_matmul`.
 
-#include "matmul/output.hpp"
+#include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 

@@ -3,8 +3,8 @@
 // type.
 
 #include "cubist/kernels/map.hpp"
-#include "matmul/output.hpp"
-#include "rows.hpp"
+#include "kernels/matmul/output.hpp"
+#include "kernels/rows/rows.hpp"
 
 namespace cubist::kernels {
 namespace {

@@ -1,0 +1,189 @@
+// Gather and scatter move between a *dense* tensor, each of whose elements a unit takes, and an
+// *indexed* one. They are launched with bounds checks, which keep a bad index from doing harm.
+
+#include "cubist/kernels/gather.hpp"
+
+#include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/caller.hpp"
+#include "kernels/dispatch/checks.hpp"
+#include "kernels/hardware/properties.hpp"
+#include "kernels/rows/rows.hpp"
+#include "kernels/tensors/axes.hpp"
+#include "kernels/tensors/dense_axis.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+/// What to do about a bad index, and whom to blame.
+struct Policy {
+  Comptime<OutOfRange> out_of_range;
+  Caller caller;
+};
+
+Policy policy_for(OutOfRange out_of_range, Location where) {
+  return {out_of_range, Caller::at(out_of_range == OutOfRange::ignore ? Location{} : where)};
+}
+
+/// An index that is too wide for `Index` must not wrap into range.
+Index saturated(const Int& index) {
+  return index.type().bytes() > Index().type().bytes()
+             ? cast<Index>(min(cast<U64>(index), UINT32_MAX))
+             : cast<Index>(index);
+}
+
+Index position_of(const Int& index, const Index& extent, const Policy& policy) {
+  Index position = saturated(index);
+  if (*policy.out_of_range == OutOfRange::ignore) return position;
+  const bool from_end = *policy.out_of_range == OutOfRange::from_end;
+  if (from_end && index.type().is_signed_integer()) {
+    const Index before_last = saturated(~index);
+    if_ (index < 0 && before_last < extent) position = extent - 1 - before_last;
+  }
+  device_assert(policy.caller.requires_that(position < extent),
+                "the index {} is out of range for an extent of {}\n  "
+                "correct the index, or choose another out_of_range in the options",
+                index, extent);
+  return position;
+}
+
+struct Places {
+  Tensor<const Int> indices;
+  std::vector<Divisor> shape;
+  Index count;
+  Comptime<int> axis;
+  Policy policy;
+
+  /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
+  template <class T, class Move>
+  void visit(const Tensor<T>& indexed_tensor, const Move& move) const {
+    if_ (absolute_pos() < count) {
+      const Coordinates dense = unflatten(absolute_pos(), shape);
+      Coordinates indexed = dense;
+      indexed[*axis] = position_of(indices[dense], indexed_tensor.shape(*axis), policy);
+      move(dense, indexed);
+    }
+  }
+};
+
+void gather_elements(Tensor<const Numbers> input, Tensor<Numbers> output, const Places& places) {
+  places.visit(input, [&](const Coordinates& dense, const Coordinates& indexed) {
+    output[dense] = input[indexed];
+  });
+}
+
+void scatter_elements(Tensor<const Numbers> values, Tensor<Numbers> output, const Places& places) {
+  places.visit(output, [&](const Coordinates& dense, const Coordinates& indexed) {
+    output[indexed] = values[dense];
+  });
+}
+
+void update_elements(Tensor<const Number> values, Tensor<Atomic<Number>> output,
+                     const Places& places, Comptime<Update> update) {
+  places.visit(output, [&](const Coordinates& dense, const Coordinates& indexed) {
+    const Number value = cast(output.element_type(), values[dense]);
+    switch (*update) {
+      case Update::min: output[indexed].fetch_min(value); break;
+      case Update::max: output[indexed].fetch_max(value); break;
+      default: output[indexed].fetch_add(value);
+    }
+  });
+}
+
+/// The tensors with their axes merged, and the dense one's fastest axis last.
+struct Arranged {
+  Arranged(const AnyTensor& dense_tensor, const AnyTensor& indexed_tensor,
+           const AnyTensor& index_tensor, int indexed_axis)
+      : tensors(merge_axes(
+            {axis_last(dense_tensor, indexed_axis), axis_last(indexed_tensor, indexed_axis),
+             axis_last(index_tensor, indexed_axis)},
+            1)),
+        axis(dense().rank() - 1) {
+    if (dense().shape()[axis - 1] > 1 &&
+        (last_extent(dense()) == 1 || dense().strides()[axis - 1] < last_stride(dense()))) {
+      for (AnyTensor& tensor : tensors) tensor = transposed(tensor);
+      --axis;
+    }
+  }
+
+  [[nodiscard]] const AnyTensor& dense() const { return tensors[0]; }
+  [[nodiscard]] const AnyTensor& indexed() const { return tensors[1]; }
+
+  /// Neighbours that share an index move as a vector.
+  [[nodiscard]] int widest_vector(const Target& target) const {
+    if (axis == dense().rank() - 1 || last_stride(tensors[2]) != 0 || planes_are_registers(target))
+      return 1;
+    const int limit = vector_bytes / static_cast<int>(dense().element_type().bytes());
+    return std::min(dense().widest_vector(limit), indexed().widest_vector(limit));
+  }
+
+  [[nodiscard]] Grid grid(int width) const { return cover(dense().size() / width); }
+  [[nodiscard]] Places places(int width, const Policy& policy) const {
+    const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
+    return {indices, divisors(indices.shape()), indices.size(), axis, policy};
+  }
+
+  std::vector<AnyTensor> tensors;
+  int axis;
+};
+
+void check_output(const Checker& check, const AnyTensor& input, const AnyTensor& output, int axis) {
+  check.shape_but_for(axis, "the output", output, input.shape());
+  check.type("the output", output, input.element_type());
+  check.writable("the output", output);
+}
+
+AnyTensor spread(const Checker& check, const AnyTensor& indices, const Dimensions& shape) {
+  check.integers("the tensor of indices", indices);
+  return check.broadcast("the tensor of indices", indices, shape);
+}
+
+}  // namespace
+
+void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indices,
+            const AnyTensor& output, const GatherOptions& options, Location where) {
+  const Checker check{"gather"};
+  const int axis = check.axis(input, options.axis);
+  check_output(check, input, output, axis);
+  const AnyTensor all_indices = spread(check, indices, output.shape());
+  if (output.size() == 0) return;
+
+  const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
+                          apart_from(stream, all_indices, output), axis);
+  const int width = arranged.widest_vector(target_of(stream));
+  launch<gather_elements>.named("gather")(
+      stream, arranged.grid(width), arranged.indexed().vectorized(width),
+      arranged.dense().vectorized(width),
+      arranged.places(width, policy_for(options.out_of_range, where)));
+}
+
+void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
+             const AnyTensor& output, const ScatterOptions& options, Location where) {
+  const Checker check{"scatter"};
+  const int axis = check.axis(values, options.axis);
+  check_output(check, values, output, axis);
+  const AnyTensor all_indices = apart_from(stream, spread(check, indices, values.shape()), output);
+  if (values.size() == 0) return;
+
+  const Policy policy = policy_for(options.out_of_range, where);
+  const AnyTensor from = apart_from(stream, values, output);
+  if (options.update == Update::replace) {
+    const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
+    const int width = arranged.widest_vector(target_of(stream));
+    launch<scatter_elements>.named("scatter")(
+        stream, arranged.grid(width), arranged.dense().vectorized(width),
+        arranged.indexed().vectorized(width), arranged.places(width, policy));
+    return;
+  }
+  // Atomics have at least 32 bits.
+  const Type type = output.element_type();
+  const bool is_narrow = type.bytes() < 4;
+  const AnyTensor updated =
+      is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
+  const Arranged arranged(type.is_bool() ? as_bits(from) : from, updated, all_indices, axis);
+  launch<update_elements>.named("scatter")(stream, arranged.grid(1), arranged.dense(),
+                                           arranged.indexed(), arranged.places(1, policy),
+                                           options.update);
+  if (is_narrow) copy(stream, updated, output);
+}
+
+}  // namespace cubist::kernels

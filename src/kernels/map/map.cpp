@@ -1,0 +1,170 @@
+#include "cubist/kernels/map.hpp"
+
+#include "kernels/dispatch/checks.hpp"
+#include "kernels/hardware/properties.hpp"
+#include "kernels/map/elementwise.hpp"
+#include "kernels/tensors/axes.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+constexpr int units = 256;
+
+/// A unit takes `items` of the `count` pieces, and starts all its loads before it uses any.
+void map_pieces(const std::vector<Source>& inputs, const Destination& output,
+                const Elementwise& function, const std::vector<Divisor>& shape, Index count,
+                Comptime<int> width, Comptime<int> items) {
+  struct Item {
+    Coordinates row;
+    Piece piece;
+    std::vector<Numbers> operands;
+  };
+  std::vector<Item> loaded;
+  loaded.reserve(static_cast<std::size_t>(*items));
+  for (int item = 0; item < *items; ++item) {
+    const Index flat = cube_pos() * (units * *items) + (item * units) + unit_pos();
+    const Coordinates at = unflatten(flat, shape);
+    Item& next = loaded.emplace_back(Item{at, {0, at.back(), width, flat < count}, {}});
+    for (const Source& input : inputs) next.operands.push_back(input.load(at, next.piece));
+  }
+  for (const Item& item : loaded) {
+    store_result(function, item.operands, output, item.row, item.piece);
+  }
+}
+
+void launch_pieces(const Stream& stream, const Operands& tensors, const Elementwise& function,
+                   int width) {
+  const std::size_t bytes_in_flight =
+      width > 1 ? 16 : 32;  // of each unit, to hide the wait for memory
+  constexpr std::size_t max_items = 8;
+  const AnyTensor& output = tensors.front();
+  std::vector<Source> inputs;
+  std::size_t bytes = 0;
+  for (std::size_t k = 1; k < tensors.size(); ++k) {
+    inputs.push_back(Source::of(tensors[k], {width}, output));
+    bytes += tensors[k].element_type().bytes() * width;
+  }
+  const std::size_t items = planes_are_registers(target_of(stream)) || bytes == 0
+                                ? 1
+                                : std::min(divide_up(bytes_in_flight, bytes), max_items);
+  const std::uint64_t count = output.size() / width;
+  launch<map_pieces>(
+      stream, {divide_up(count, units * items), units}, inputs,
+      Destination::of(output, {width}, output), function,
+      divisors(with_axis(output.shape(), output.rank() - 1, last_extent(output) / width)), count,
+      width, static_cast<int>(items));
+}
+
+/// One long row that is not aligned takes three launches, of which the middle one has vectors.
+void launch_rows(const Stream& stream, const Operands& tensors, const Elementwise& function) {
+  constexpr std::uint64_t worth_three_launches = 1 << 18;
+  const AnyTensor& output = tensors.front();
+  const Cut cut = widest_cut(target_of(stream), tensors);
+  if (!cut.ragged || output.rank() > 1 || output.size() < worth_three_launches) {
+    launch_pieces(stream, tensors, function, cut.ragged ? 1 : cut.width);
+    return;
+  }
+  const auto launch_part = [&](std::uint64_t start, std::uint64_t end, int width) {
+    Operands parts;
+    for (const AnyTensor& tensor : tensors) parts.push_back(tensor.slice(0, start, end - start));
+    if (start < end) launch_pieces(stream, parts, function, width);
+  };
+  const std::uint64_t head = elements_to_alignment(output, cut.width);
+  const std::uint64_t tail = output.size() - ((output.size() - head) % cut.width);
+  launch_part(0, head, 1);
+  launch_part(head, tail, cut.width);
+  launch_part(tail, output.size(), 1);
+}
+
+void run(const Checker& check, const Stream& stream, const std::vector<AnyTensor>& inputs,
+         const AnyTensor& output, const Elementwise& function) {
+  check.writable("the output", output);
+  Operands tensors{output};
+  for (const AnyTensor& input : inputs) {
+    const std::string name =
+        inputs.size() == 1 ? "the input" : "input " + std::to_string(tensors.size());
+    tensors.push_back(
+        in_place_or_apart(stream, check.broadcast(name, input, output.shape()), output));
+  }
+  if (output.size() == 0) return;
+  tensors = merge_axes(tensors, 0);
+  if (const std::optional<int> axis = axis_to_turn(tensors)) {
+    launch_squares(stream, tensors, function, *axis);
+  } else {
+    launch_rows(stream, tensors, function);
+  }
+}
+
+struct First {
+  Number operator()(const std::vector<Number>& values) const { return values.front(); }
+};
+
+struct Constant {
+  Number value;
+
+  Number operator()(const std::vector<Number>& /*values*/) const { return value; }
+};
+
+}  // namespace
+
+void store_result(const Elementwise& function, const std::vector<Numbers>& operands,
+                  const Destination& output, const Coordinates& row, const Piece& piece) {
+  // The function may look its operands up, so it must not see absent ones.
+  if_ (piece.present) {
+    std::vector<Number> results;
+    for (int lane = 0; lane < piece.width; ++lane) {
+      std::vector<Number> values;
+      for (const Numbers& operand : operands) values.push_back(operand[lane]);
+      results.push_back(function(values));
+    }
+    output.store(row, {piece.start, piece.slot, piece.width, true}, join(results));
+  }
+}
+
+void map_list(const Stream& stream, const std::vector<AnyTensor>& inputs, const AnyTensor& output,
+              const Elementwise& function) {
+  const Checker check{"map"};
+  if (!function) check.refuse("the function is empty");
+  run(check, stream, inputs, output, function);
+}
+
+void copy(const Stream& stream, const AnyTensor& input, const AnyTensor& output) {
+  const Checker check{"copy"};
+  check.writable("the output", output);
+  const AnyTensor from = check.broadcast("the input", input, output.shape());
+  if (input.element_type() == output.element_type()) {
+    run(check, stream, {as_bits(from)}, as_bits(output), First{});
+  } else {
+    run(check, stream, {from}, output, First{});
+  }
+}
+
+void fill(const Stream& stream, const AnyTensor& output, const Number& value) {
+  run({"fill"}, stream, {}, output, Constant{value});
+}
+
+AnyTensor empty(const Stream& stream, Type type, const Dimensions& shape) {
+  std::uint64_t size = 1;
+  for (const std::uint64_t extent : shape) {
+    if (__builtin_mul_overflow(size, extent, &size)) size = UINT64_MAX;
+  }
+  return {stream.empty(type.lane(), size), shape};
+}
+
+AnyTensor contiguous(const Stream& stream, const AnyTensor& input) {
+  return input.is_contiguous() ? input : cast(stream, input, input.element_type());
+}
+
+AnyTensor permute(const Stream& stream, const AnyTensor& input, const std::vector<int>& order) {
+  std::vector<int> axes = order;
+  for (int& axis : axes) axis = Checker{"permute"}.axis(input, axis);
+  return cast(stream, input.permute(axes), input.element_type());
+}
+
+AnyTensor cast(const Stream& stream, const AnyTensor& input, Type type) {
+  AnyTensor output = empty(stream, type, input.shape());
+  copy(stream, input, output);
+  return output;
+}
+
+}  // namespace cubist::kernels

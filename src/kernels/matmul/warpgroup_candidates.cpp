@@ -1,0 +1,112 @@
+// Which tiles `matmul_warpgroups` is offered with, and how a problem is handed to it.
+
+#include <algorithm>
+
+#include "cubist/lang/box_copy.hpp"
+#include "kernels/matmul/warpgroups.hpp"
+#include "kernels/tensors/axes.hpp"
+#include "kernels/tensors/dense_axis.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+using Pairs = WarpgroupPlan::Pairs;
+
+/// `lines` has the axis that must be dense last.
+AnyTensor for_box_copies(const Stream& stream, const AnyTensor& lines) {
+  const AnyTensor matrices = without_repeats(lines, 2);
+  return takes_box_loads(matrices) ? matrices : with_aligned_rows(stream, matrices);
+}
+
+/// `lines` has the summed axis last. Only 16-bit elements may lie the other way.
+BoxFactor factor_of(const Stream& stream, const AnyTensor& lines) {
+  const bool is_across = is_column_major(lines) && lines.element_type().bytes() == 2;
+  return {for_box_copies(stream, is_across ? transposed(lines) : lines), !is_across};
+}
+
+std::uint64_t cubes_for(const WarpgroupPlan& plan, std::uint64_t m, std::uint64_t n,
+                        std::uint64_t batches) {
+  if (plan.transposes()) std::swap(m, n);
+  const auto tiles = [](std::uint64_t extent, std::uint64_t tile, std::uint64_t in_cluster) {
+    return divide_up(extent, tile * in_cluster) * in_cluster;
+  };
+  return tiles(m, plan.rows, plan.cluster_rows()) * tiles(n, plan.columns, plan.cluster_columns()) *
+         batches;
+}
+
+void run(const WarpgroupPlan& plan, const Stream& stream, const MatmulProblem& problem) {
+  const std::uint64_t processors = stream.device().properties().multiprocessors;
+  const std::uint64_t size = plan.cluster_size();
+  const std::uint64_t cubes = std::min(cubes_for(plan, problem.m, problem.n, problem.batches),
+                                       std::max(size, processors / size * size));
+  const std::size_t bytes = problem.out.element_type().bytes();
+  const bool stores_boxes =
+      !problem.epilogue && (bytes == 2 || bytes == 4) && takes_box_stores(problem.out);
+  const BoxFactor a = factor_of(stream, problem.a);
+  const BoxFactor b = factor_of(stream, transposed(problem.b));
+  launch_matmul<matmul_warpgroups>(stream, problem, {.cubes = cubes, .units = plan.units()},
+                                   plan.transposes() ? b : a, plan.transposes() ? a : b,
+                                   MatmulOutput::of(problem), problem.k, problem.batches, plan,
+                                   problem.factor, stores_boxes);
+}
+
+std::string name_of(const WarpgroupPlan& plan) {
+  static constexpr std::array shared{"", "-share-a", "-share-b"};
+  return "warpgroups " + std::to_string(plan.rows) + "x" + std::to_string(plan.columns) +
+         (plan.take_turns ? "-turns" : "") + shared.at(static_cast<std::size_t>(plan.pairs));
+}
+
+/// A guess at the time, good enough to pick the few plans that are worth measuring. Each step along
+/// the depth costs a tile its products or its loads, whichever is more, and its reads of the cache.
+double cost_of(const WarpgroupPlan& plan, const MatmulProblem& problem, std::uint64_t processors) {
+  const std::uint64_t cubes =
+      cubes_for(plan, bucket(problem.m), bucket(problem.n), bucket(problem.batches));
+  const int products = std::max(plan.rows * plan.columns, 48 * (plan.rows + plan.columns));
+  const int reads =
+      16 * ((plan.rows / plan.cluster_columns()) + (plan.columns / plan.cluster_rows()));
+  const bool shows_epilogue = problem.epilogue && !plan.take_turns;
+  return static_cast<double>(divide_up(cubes, processors) * (products + reads)) *
+         (shows_epilogue ? 1.15 : 1);
+}
+
+std::vector<WarpgroupPlan> plans_for(const MatmulProblem& problem) {
+  std::vector<WarpgroupPlan> plans{
+      {128, 192, 2, Pairs::share_b}, {128, 128, 2, Pairs::share_b}, {128, 128, 2}, {64, 128, 1}};
+  if (problem.m <= 32) {
+    const int columns = problem.m <= 16 ? 16 : 32;
+    plans.insert(plans.end(), {{128, columns, 2}, {64, columns, 1}});
+  }
+  // Sums of 8-bit floats need twice the registers.
+  if (!problem.factor.is_float() || problem.factor.bytes() > 1) {
+    plans.insert(plans.end(), {{128, 256, 2, Pairs::share_b},
+                               {256, 128, 2, Pairs::share_a},
+                               {128, 128, 2, Pairs::share_b, true}});
+  }
+  return plans;
+}
+
+}  // namespace
+
+void offer_warpgroup_matmul(const MatmulProblem& problem, const DeviceProperties& device,
+                            MatmulOffers& offers) {
+  // A coordinate of a box has 31 bits, and a key's bucket holds sizes up to its own.
+  const std::uint64_t longest =
+      bucket(std::max({problem.m, problem.n, problem.k, problem.batches}));
+  if (!device.target.supports.warpgroup_products || problem.factor == type_of<F32> ||
+      problem.out.rank() > 5 || longest > 1U << 30U) {
+    return;
+  }
+  std::vector<WarpgroupPlan> plans = plans_for(problem);
+  std::ranges::sort(plans, {}, [&](const WarpgroupPlan& plan) {
+    return cost_of(plan, problem, device.multiprocessors);
+  });
+  constexpr std::size_t worth_measuring = 4;
+  if (!problem.wants_all && plans.size() > worth_measuring) plans.resize(worth_measuring);
+  for (const WarpgroupPlan& plan : plans) {
+    offers.push_back({name_of(plan), [plan](const Stream& stream, const MatmulProblem& given) {
+                        run(plan, stream, given);
+                      }});
+  }
+}
+
+}  // namespace cubist::kernels

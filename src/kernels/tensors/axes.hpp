@@ -1,0 +1,49 @@
+#pragma once
+
+// Views that bring tensors into the few forms that kernels are written for.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cubist/runtime/any_tensor.hpp"
+#include "cubist/runtime/stream.hpp"
+#include "kernels/numerics/rounding.hpp"
+
+namespace cubist::kernels {
+
+inline std::uint64_t last_extent(const AnyTensor& tensor) {
+  return tensor.shape()[tensor.rank() - 1];
+}
+inline std::uint64_t last_stride(const AnyTensor& tensor) {
+  return tensor.strides()[tensor.rank() - 1];
+}
+
+Dimensions with_axis(Dimensions shape, int axis, std::uint64_t extent);
+
+/// The unsigned integer of this size.
+Type bits_type(std::size_t bytes);
+/// `U32`, or `U64` if that cannot hold `largest`.
+Type counter_type(std::uint64_t largest);
+/// The elements' bits, as unsigned integers.
+AnyTensor as_bits(const AnyTensor& tensor);
+
+/// The longest stride comes first.
+void sort_by_stride(std::vector<int>& axes, const AnyTensor& tensor);
+AnyTensor axis_last(const AnyTensor& tensor, int axis);
+
+/// The same elements with as few axes as all the tensors allow, but at least one, ordered by the
+/// first tensor's strides. The last `kept` axes stay as they are, and may differ in extent.
+std::vector<AnyTensor> merge_axes(std::vector<AnyTensor> tensors, int kept);
+/// The same without a heap allocation. `order` has the leading axes, and the others are kept.
+void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const int> order);
+
+/// Each axis that is broadcast has an extent of 1, unless it is among the last `kept`.
+AnyTensor without_repeats(const AnyTensor& tensor, int kept);
+
+/// The input, or a copy if it shares memory with the output.
+AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output);
+/// The same for kernels that can work in place, which need no copy of the output's own elements.
+AnyTensor in_place_or_apart(const Stream& stream, const AnyTensor& input, const AnyTensor& output);
+
+}  // namespace cubist::kernels
