@@ -1,3 +1,5 @@
+// Named barriers (`bar.sync` and `bar.arrive`), and transaction barriers, which are mbarriers.
+
 #include "cubist/lang/barriers.hpp"
 
 #include <string>
@@ -47,7 +49,8 @@ void TransactionBarrier::wait(const U32& phase, Location where) const {
 
 TransactionBarriers::TransactionBarriers(int count, int arrivals, Location where)
     : memory_(shared<U64>({count, where})) {
-  if (arrivals < 1 || arrivals >= 1 << 20) {
+  constexpr int count_bits = 20;  // of an mbarrier
+  if (arrivals < 1 || arrivals >= 1 << count_bits) {
     detail::reject(where, "a phase of a TransactionBarrier has from 1 to 1,048,575 arrivals, not " +
                               std::to_string(arrivals));
   }

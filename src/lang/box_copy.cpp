@@ -1,3 +1,6 @@
+// Box copies, which are TMA loads and stores (`cp.async.bulk.tensor`), and the limits of their
+// tensor maps.
+
 #include "cubist/lang/box_copy.hpp"
 
 #include <algorithm>
@@ -15,8 +18,12 @@
 namespace cubist::detail {
 namespace {
 
+constexpr int piece_bytes = 16;  // TMA's granularity in global memory
+constexpr int longest_box = 256;
+constexpr unsigned stride_bits = 40;
+
 /// What is wrong with a box of this shape; empty if nothing is.
-std::string fault_in(const Dimensions& shape, Handle memory, const BoxPlace& place) {
+std::string error_in(const Dimensions& shape, Handle memory, const BoxPlace& place) {
   const Type element = place.buffer.type();
   const std::size_t rank = place.extents.size();
   if (element.width != 1 || element.is_bool()) {
@@ -33,8 +40,8 @@ std::string fault_in(const Dimensions& shape, Handle memory, const BoxPlace& pla
            std::to_string(rank) + ", " + std::to_string(shape.rank()) + " and " +
            std::to_string(place.corner.coordinates.size());
   }
-  if (std::ranges::any_of(shape, [](std::uint64_t extent) { return extent - 1 >= 256; }) ||
-      shape[shape.rank() - 1] * element.bytes() % 16 != 0) {
+  if (std::ranges::any_of(shape, [](std::uint64_t extent) { return extent - 1 >= longest_box; }) ||
+      shape[shape.rank() - 1] * element.bytes() % piece_bytes != 0) {
     return "a box has extents from 1 to 256, of which the last fills a multiple of 16 bytes; not " +
            shape.to_string() + " of " + element.name();
   }
@@ -54,8 +61,8 @@ struct BoxCopy {
   /// The box starts `skipped` elements after the corner along the last axis.
   void record(Handle memory, const Dimensions& shape, int swizzle_bytes, int skipped) const {
     const Location where = place.corner.where;
-    if (const std::string fault = fault_in(shape, memory, place); !fault.empty()) {
-      reject(where, fault);
+    if (const std::string error = error_in(shape, memory, place); !error.empty()) {
+      reject(where, error);
       return;
     }
     BoxShape box{.rank = static_cast<std::uint8_t>(shape.rank()),
@@ -85,7 +92,7 @@ struct BoxCopy {
   /// TMA would trap on these, so the code generator drops such a copy or rounds its address.
   void assert_addresses(Handle memory, const std::vector<I32>& corner, int swizzle_bytes) const {
     const Location where = place.corner.where;
-    const int per_piece = 16 / static_cast<int>(place.buffer.type().bytes());
+    const int per_piece = piece_bytes / static_cast<int>(place.buffer.type().bytes());
     device_assert({(corner.back() & (per_piece - 1)) == 0, where},
                   "a box starts at {} along the last axis, which is not at a multiple of 16 "
                   "bytes\n  start it at a multiple of {}",
@@ -112,17 +119,17 @@ const char* unmet_box_need(std::span<const std::uint64_t> extents,
                            std::span<const std::uint64_t> strides, std::size_t element_bytes,
                            std::size_t start_bytes, bool stores) {
   if (extents.empty() || extents.size() > max_box_rank) return "1 to 5 axes";
-  if (start_bytes % 16 != 0) return "a start at a multiple of 16 bytes";
-  // The engine writes whole pieces of 16 bytes, even past the end of a row.
-  if (stores && extents.back() * element_bytes % 16 != 0)
+  if (start_bytes % piece_bytes != 0) return "a start at a multiple of 16 bytes";
+  // TMA writes whole pieces of 16 bytes, even past the end of a row.
+  if (stores && extents.back() * element_bytes % piece_bytes != 0)
     return "rows of a multiple of 16 bytes to store in";
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] - 1 >= max_box_extent) return "extents from 1 to 2^31 - 2^16";
     if (extents[axis] == 1) continue;
     if (axis + 1 == extents.size()) {
       if (strides[axis] != 1) return "a last stride of 1";
-    } else if (strides[axis] * element_bytes % 16 != 0 ||
-               strides[axis] * element_bytes >> 40U != 0) {
+    } else if (strides[axis] * element_bytes % piece_bytes != 0 ||
+               strides[axis] * element_bytes >> stride_bits != 0) {
       return "strides that are multiples of 16 bytes, below 2^40";
     }
   }

@@ -1,3 +1,5 @@
+// Thread block clusters.
+
 #include "cubist/lang/cluster.hpp"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Checks what the user asks of a plane matrix. After a rejection, the run goes on harmlessly.
+// Plane matrices, which are the fragments of `mma.sync` or Vulkan's cooperative matrices. This file
+// checks their use. After a rejection, the recording goes on harmlessly.
 
 #include "cubist/lang/plane_matrix.hpp"
 
@@ -23,6 +24,7 @@ bool has_matrix_products(const Target& target, Type element) {
 namespace detail {
 namespace {
 
+using lang::is_fp8;
 using lang::TileLayout;
 using lang::Tiles;
 
@@ -30,23 +32,23 @@ using lang::Tiles;
 constexpr int max_extent = 512;
 
 bool require_shape(Type type, MatrixUse use, int rows, int columns, Location where) {
-  std::string fault;
+  std::string error;
   const auto fits = [](int extent) {
     return extent > 0 && extent <= max_extent && extent % 16 == 0;
   };
   const std::string shape = std::to_string(rows) + " x " + std::to_string(columns);
   if (type.is_bool() || type.element == Element::index || type.bytes() > 4) {
-    fault = "a PlaneMatrix holds numbers of at most 32 bits, not " + type.name();
+    error = "a PlaneMatrix holds numbers of at most 32 bits, not " + type.name();
   } else if (!fits(rows) || !fits(columns)) {
-    fault = "the extents of a PlaneMatrix are multiples of 16 up to 512, not " + shape;
+    error = "the extents of a PlaneMatrix are multiples of 16 up to 512, not " + shape;
   } else if (type.bytes() == 1 && use != MatrixUse::accumulator &&
              (use == MatrixUse::left ? columns : rows) % 32 != 0) {
-    fault = std::string("the ") +
+    error = std::string("the ") +
             (use == MatrixUse::left ? "columns of a left" : "rows of a right") + " PlaneMatrix<" +
             type.name() + "> are a multiple of 32, but it is " + shape;
   }
-  if (!fault.empty()) reject(where, fault);
-  return fault.empty();
+  if (!error.empty()) reject(where, error);
+  return error.empty();
 }
 
 Tiles zeros(Type type, MatrixUse use, int rows, int columns, Location where) {
@@ -70,15 +72,13 @@ bool require_element(const Tiles& tiles, Handle memory, Location where) {
   return false;
 }
 
-bool is_fp8(Type type) { return type.element == Element::e4m3 || type.element == Element::e5m2; }
-
 bool types_multiply(Type sum, Type left, Type right) {
   if (left != right && !(is_fp8(left) && is_fp8(right))) return false;
   if (left.is_integer()) return left.bytes() == 1 && sum.element == Element::i32;
   return left.element != Element::flex32 && sum.element == Element::f32;
 }
 
-const char* fault_of_product(const Tiles& sums, const Tiles& left, const Tiles& right) {
+const char* error_in_product(const Tiles& sums, const Tiles& left, const Tiles& right) {
   if (sums.layout.use != MatrixUse::accumulator || left.layout.use != MatrixUse::left ||
       right.layout.use != MatrixUse::right) {
     return "it takes an accumulator, a left and a right matrix, in that order";
@@ -180,10 +180,10 @@ void MatrixAccess::store(const AnyMatrix& matrix, Handle memory, const Subscript
 
 void MatrixAccess::multiply_accumulate(AnyMatrix& accumulator, const AnyMatrix& left,
                                        const AnyMatrix& right, Location where) {
-  if (const char* fault = fault_of_product(*accumulator.tiles_, *left.tiles_, *right.tiles_)) {
+  if (const char* error = error_in_product(*accumulator.tiles_, *left.tiles_, *right.tiles_)) {
     return reject(where, "multiply_accumulate is given " + accumulator.tiles_->describe() + ", " +
                              left.tiles_->describe() + " and " + right.tiles_->describe() + "\n  " +
-                             fault);
+                             error);
   }
   lang::require_whole_plane(where);
   lang::multiply_tiles(*accumulator.tiles_, *left.tiles_, *right.tiles_, where);

@@ -1,3 +1,6 @@
+// Tiles in the swizzled layout that TMA writes and wgmma reads. A tile is a row of *panels*, each
+// one span of the swizzle wide: 32, 64 or 128 bytes.
+
 #include "cubist/lang/shared_tile.hpp"
 
 #include <algorithm>
@@ -13,7 +16,7 @@ int element_bytes(const TileShape& shape) { return static_cast<int>(shape.elemen
 
 /// A shape that a tile cannot have is rejected, and a harmless one takes its place.
 TileShape checked(const TileShape& shape, Location where) {
-  constexpr int longest = 2040;  // a product names the rows in 8 bits, as groups of 8
+  constexpr int longest = 2040;  // the IR holds the rows in 8 bits, as groups of 8
   if (shape.element.width == 1 && !shape.element.is_bool() && shape.rows > 0 &&
       shape.rows <= longest && shape.rows % 8 == 0 && shape.columns > 0 &&
       shape.columns <= 1 << 16 && shape.columns * element_bytes(shape) % 32 == 0) {
@@ -83,7 +86,7 @@ Vec<Number>& SharedTile::at(const Index& row, const Index& column, int width,
                               std::to_string(width));
     width = 1;
   }
-  // The number of a piece is flipped by that of the 128 bytes that it lies in.
+  // The swizzle: the index of a 16-byte piece is XORed with that of the 128 bytes that it lies in.
   const int pieces = panel_columns_ / piece_columns;
   const Index flip = row / (8 / pieces) % pieces * piece_columns;
   const Index offset = (column / panel_columns_ * (panel_rows_ * panel_columns_)) +

@@ -1,4 +1,4 @@
-// The operations on plane matrices that move elements between units, and their emulation.
+// MMA, changes of fragment layout and row reductions of plane matrices, and their emulation.
 
 #include <algorithm>
 #include <optional>
@@ -97,12 +97,13 @@ void multiply_by_instructions(Tiles& sums, const Tiles& left, const Tiles& right
 Tiles widened(const Tiles& factor, Type type) {
   Tiles wide = with_type(factor, type);
   if (factor.type.element != Element::tf32) return wide;
-  for (Vec<Number>& tile : wide.values)
-    tile = bit_cast(type, bit_cast<Vec<U32>>(tile) & 0xFFFFE000U);
+  constexpr unsigned kept = ~0U << detail::format_of(Element::tf32).padding_bits;
+  for (Vec<Number>& tile : wide.values) tile = bit_cast(type, bit_cast<Vec<U32>>(tile) & kept);
   return wide;
 }
 
-/// For each step along the summed axis, a unit fetches the factors of its rows and of its columns.
+/// Emulates MMA as outer products: for each k, a unit fetches the operands of its rows and columns
+/// by shuffles.
 void multiply_by_shuffles(Tiles& sums, const Tiles& left, const Tiles& right) {
   const TileLayout& layout = sums.layout;
   const Point<Index> own = layout.unit_offset();

@@ -1,4 +1,5 @@
-// Loads and stores of plane matrices, by the widest way that the target and the memory allow.
+// Loads and stores of plane matrices, by the widest way that the target and the alignment allow:
+// `ldmatrix` or a cooperative matrix instruction, else vectors, else scalars.
 
 #include "cubist/lang/control.hpp"
 #include "lang/tiles.hpp"

@@ -16,9 +16,8 @@ Element computed_as(MatrixUse use, Element element) {
     const bool sums_integers = element == Element::i32 && target().has(Feature::int8_matrices);
     return sums_integers ? Element::i32 : Element::f32;
   }
-  const bool is_fp8 = element == Element::e4m3 || element == Element::e5m2;
   const bool widens = !target().has(Feature::fp8_matrices) && target().has(Feature::f16_matrices);
-  return is_fp8 && widens ? Element::f16 : element;
+  return is_fp8({element}) && widens ? Element::f16 : element;
 }
 
 template <class T>

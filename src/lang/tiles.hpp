@@ -1,6 +1,7 @@
 #pragma once
 
-// What a plane matrix is made of: a grid of tiles, of each of which a unit holds one vector.
+// What a plane matrix is made of: a grid of tiles, each the shape of one MMA instruction. A unit
+// holds its fragment of each tile as one vector.
 
 #include <string>
 #include <vector>
@@ -10,17 +11,20 @@
 
 namespace cubist::lang {
 
+inline bool is_fp8(Type type) { return type.is_float() && type.bytes() == 1; }
+
 template <class T>
 struct Point {
   T row;
   T column;
 };
 
-/// Which unit holds which element of a tile.
+/// The fragment layout: which unit holds which element of a tile.
 ///
-/// Unless it is opaque, the units form a grid that is laid over the tile again and again, and each
-/// takes a run of neighbours along the *inner* axis: the columns, but for a right factor the rows.
-/// With planes of 32 that is the layout of `mma.sync`, so other devices test the code that uses it.
+/// A cooperative matrix is *opaque*: only the driver knows its layout. Otherwise the units form a
+/// grid that repeats over the tile, and each takes a run of consecutive elements along the *inner*
+/// axis: the columns, but for a right operand the rows. With planes of 32 that is the layout of
+/// `mma.sync`, so other devices test the code that depends on it.
 struct TileLayout {
   /// The target's.
   static TileLayout of(MatrixUse use, Element element);

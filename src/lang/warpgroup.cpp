@@ -1,3 +1,5 @@
+// Warpgroup products (wgmma), the register layout of their accumulators, and `setmaxnreg`.
+
 #include "cubist/lang/warpgroup.hpp"
 
 #include <bit>
@@ -17,7 +19,7 @@ using detail::operand;
 using detail::PanelShape;
 using detail::WarpgroupRegisters;
 
-/// Planes have 32 units wherever warpgroups multiply; elsewhere this is just a layout.
+/// Planes have 32 units wherever there is wgmma; elsewhere this is just a layout.
 Index lane() { return unit_pos() % 32; }
 Index first_row_of_plane() { return unit_pos() % warpgroup_dim / 32 * 16; }
 
@@ -43,16 +45,16 @@ bool require_same_shape(const WarpgroupRegisters& matrix, const SharedTile& tile
   return false;
 }
 
-/// One side of a product, in the product's terms.
-struct Side {
+/// One operand of a wgmma.
+struct WgmmaOperand {
   Handle memory;
   Type element;
-  int outer;  ///< The rows of the left side, or the columns of the right.
-  int depth;
+  int outer;  ///< M for the left operand, and N for the right.
+  int k;
   PanelShape panels;
 };
 
-Side side_of(const SharedTile& tile, bool rows_are_depth) {
+WgmmaOperand operand_of(const SharedTile& tile, bool rows_are_depth) {
   const TileShape shape = tile.shape();
   return {Access::handle(tile.data()),
           shape.element,
@@ -70,15 +72,15 @@ bool elements_multiply(Element a, Element b, Element sums) {
 }
 
 /// What is wrong with a product; empty if nothing is.
-std::string fault_in(const WarpgroupRegisters& sums, const Side& a, const Side& b) {
-  const std::size_t depth_bytes = a.depth * a.element.bytes();
+std::string error_in(const WarpgroupRegisters& sums, const WgmmaOperand& a, const WgmmaOperand& b) {
+  const std::size_t k_bytes = a.k * a.element.bytes();
   if (!elements_multiply(a.element.element, b.element.element, sums.element_type().element)) {
     return "the tensor cores do not multiply these elements";
   }
-  if (a.outer != WarpgroupRegisters::rows() || a.depth != b.depth || b.outer != sums.columns()) {
+  if (a.outer != WarpgroupRegisters::rows() || a.k != b.k || b.outer != sums.columns()) {
     return "the shapes do not match";
   }
-  if (depth_bytes % 32 != 0 || depth_bytes / 32 > 255) {
+  if (k_bytes % 32 != 0 || k_bytes / 32 > 255) {
     return "the summed axis must fill a multiple of 32 bytes, up to 8,160";
   }
   if (a.element.bytes() != 2 && (a.panels.rows_are_depth || b.panels.rows_are_depth)) {
@@ -90,20 +92,19 @@ std::string fault_in(const WarpgroupRegisters& sums, const Side& a, const Side& 
   return "";
 }
 
-void multiply(WarpgroupRegisters& sums, const Side& a, const TileOperand& right,
+void multiply(WarpgroupRegisters& sums, const WgmmaOperand& a, const TileOperand& right,
               const WarpgroupMultiplyOptions& options, Location where) {
-  const Side b = side_of(right.tile, !right.is_transposed);
-  if (const std::string fault = fault_in(sums, a, b); !fault.empty()) {
+  const WgmmaOperand b = operand_of(right.tile, !right.is_transposed);
+  if (const std::string error = error_in(sums, a, b); !error.empty()) {
     detail::reject(
-        where, "cannot add " + spell(a.outer, a.depth, a.element) + " times " +
-                   spell(b.depth, b.outer, b.element) + " to " +
+        where, "cannot add " + spell(a.outer, a.k, a.element) + " times " +
+                   spell(b.k, b.outer, b.element) + " to " +
                    spell(WarpgroupRegisters::rows(), sums.columns(), sums.element_type()) + ": " +
-                   fault);
+                   error);
     return;
   }
-  const detail::WarpgroupProduct product{
-      a.panels, b.panels, static_cast<std::uint8_t>(b.outer / 8),
-      static_cast<std::uint8_t>(a.depth * a.element.bytes() / 32)};
+  const detail::WarpgroupProduct product{a.panels, b.panels, static_cast<std::uint8_t>(b.outer / 8),
+                                         static_cast<std::uint8_t>(a.k * a.element.bytes() / 32)};
   detail::record(Op::warpgroup_multiply, {},
                  {{Access::handle(sums), where},
                   {a.memory, where},
@@ -115,7 +116,9 @@ void multiply(WarpgroupRegisters& sums, const Side& a, const TileOperand& right,
 }  // namespace
 
 void set_max_registers(int count, Location where) {
-  if (count < 24 || count > 256 || count % 8 != 0) {
+  constexpr int fewest = 24;
+  constexpr int most = 256;
+  if (count < fewest || count > most || count % 8 != 0) {
     detail::reject(
         where, "a unit has a multiple of 8 registers from 24 to 256, not " + std::to_string(count));
   }
@@ -169,7 +172,8 @@ void WarpgroupRegisters::store(const SharedTile& tile, Location where) const {
       tile.at(row(k), column(k), piece_type().width, where) = value(k);
     return;
   }
-  // Four pieces of each unit make 16 rows of 32 bytes, and each unit names one half of a row.
+  // `stmatrix.x4`: four registers of each unit make 16 rows of 32 bytes, and each unit gives the
+  // address of half a row.
   const int half_row = 4 * piece_type().width;
   const Index own_row = first_row_of_plane() + (lane() % 16);
   for (int k = 0; k < size(); k += 4) {
@@ -185,7 +189,7 @@ void WarpgroupRegisters::store(const SharedTile& tile, Location where) const {
 
 void warpgroup_multiply(WarpgroupRegisters& sums, const TileOperand& a, const TileOperand& b,
                         const WarpgroupMultiplyOptions& options, Location where) {
-  multiply(sums, side_of(a.tile, a.is_transposed), b, options, where);
+  multiply(sums, operand_of(a.tile, a.is_transposed), b, options, where);
 }
 
 void warpgroup_multiply(WarpgroupRegisters& sums, const WarpgroupRegisters& a, const TileOperand& b,

@@ -1,4 +1,4 @@
-// Checks a call of `attention`, makes a problem of it, and chooses an algorithm.
+// The dispatcher of `attention`: checks a call, normalises it into a problem, and autotunes.
 
 #include <cmath>
 #include <numbers>
@@ -11,15 +11,15 @@ namespace {
 
 constexpr Checker check{"attention"};
 
-/// The most promising first: the first offer is the one that runs where nothing is measured.
+/// The most promising first: the first candidate runs where nothing can be timed.
 constexpr std::array algorithms{
-    offer_warpgroup_attention,
-    offer_plane_attention,
-    offer_register_attention,
-    offer_direct_attention,
+    add_warpgroup_candidates,
+    add_plane_candidates,
+    add_register_candidates,
+    add_direct_candidates,
 };
 
-const char* fault_of(const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
+const char* error_in(const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
                      const AnyTensor& out) {
   const std::array all{&q, &k, &v, &out};
   const Type type = q.element_type();
@@ -48,9 +48,9 @@ const char* fault_of(const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
 
 AttentionProblem problem_of(const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
                             const AnyTensor& out, const AttentionOptions& options) {
-  if (const char* fault = fault_of(q, k, v, out)) {
+  if (const char* error = error_in(q, k, v, out)) {
     check.refuse("q is " + describe(q) + ", k is " + describe(k) + ", v is " + describe(v) +
-                 " and the output is " + describe(out) + ", but " + fault);
+                 " and the output is " + describe(out) + ", but " + error);
   }
   check.writable("the output", out);
   const std::uint64_t size = q.shape()[3];
@@ -75,15 +75,15 @@ AttentionProblem problem_of(const AnyTensor& q, const AnyTensor& k, const AnyTen
           .wants_all = !options.algorithm.empty()};
 }
 
-AttentionOffers offers_for(const Stream& stream, const AttentionProblem& problem) {
+AttentionCandidates candidates_for(const Stream& stream, const AttentionProblem& problem) {
   const DeviceProperties& device = stream.device().properties();
-  AttentionOffers offers;
+  AttentionCandidates candidates;
   if (problem.k.size() == 0 || problem.out.size() == 0) {
-    offer_direct_attention(problem, device, offers);
+    add_direct_candidates(problem, device, candidates);
   } else {
-    for (const auto offer : algorithms) offer(problem, device, offers);
+    for (const auto add : algorithms) add(problem, device, candidates);
   }
-  return offers;
+  return candidates;
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, con
   const AttentionProblem problem = problem_of(q, k, v, out, options);
   if (out.size() == 0) return;
   if (!options.algorithm.empty())
-    return run_named(check, offers_for(stream, problem), options.algorithm, stream, problem);
+    return run_named(check, candidates_for(stream, problem), options.algorithm, stream, problem);
 
   static const Tuner<Algorithm<AttentionProblem>> tuner("attention");
   tuner.run(
@@ -115,7 +115,7 @@ void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, con
        bucket(problem.batches * problem.heads), bucket(problem.queries), bucket(problem.keys),
        layout_class(q), layout_class(k), layout_class(v), layout_class(out), problem.scale > 0},
       [&] {
-        return Tuning<Algorithm<AttentionProblem>>{.candidates = offers_for(stream, problem),
+        return Tuning<Algorithm<AttentionProblem>>{.candidates = candidates_for(stream, problem),
                                                    .outputs = {out}};
       },
       [&](const Algorithm<AttentionProblem>& run) { run(stream, problem); });
@@ -127,7 +127,7 @@ std::vector<std::string> attention_algorithms(const Stream& stream, const AnyTen
                                               const AttentionOptions& options) {
   AttentionProblem problem = problem_of(q, k, v, out, options);
   problem.wants_all = true;
-  return names_of(offers_for(stream, problem));
+  return names_of(candidates_for(stream, problem));
 }
 
 }  // namespace cubist::kernels

@@ -1,4 +1,5 @@
-// A unit for a few results of one query. It shares nothing, and so takes heads of any size.
+// A unit runs an online softmax for a few results of one query. It shares nothing, and so takes
+// heads of any size.
 
 #include "kernels/attention/direct.hpp"
 
@@ -108,10 +109,10 @@ void DirectAttention::attend_rows(const Index& count,
     attend(row_at(task / runs), task % runs * usual_columns);
 }
 
-void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& /*device*/,
-                            AttentionOffers& offers) {
+void add_direct_candidates(const AttentionProblem& problem, const DeviceProperties& /*device*/,
+                           AttentionCandidates& candidates) {
   constexpr std::uint64_t most_keys = 32;
-  if (problem.keys <= most_keys || offers.empty()) offers.push_back({"direct", run});
+  if (problem.keys <= most_keys || candidates.empty()) candidates.push_back({"direct", run});
 }
 
 }  // namespace cubist::kernels

@@ -1,10 +1,11 @@
 #pragma once
 
-// Attention by single units, straight from the tensors. It is right for any finite scores, and
-// reads nothing that is hidden, so the tiled algorithms fall back on it.
+// Attention by single units, straight from global memory. It is right for any finite scores, and
+// never reads a masked key or value, so it is the slow path of the tiled algorithms.
 //
-// They multiply a hidden value by a weight of 0, which gives NaN if it is infinite, and their
-// scores may overflow. Each tests its results before it stores them, and redoes doubtful rows here.
+// Those multiply a masked value by a weight of 0, which gives NaN if it is infinite, and their
+// scores may overflow. Each tests its results before it stores them, and recomputes failed rows
+// here.
 
 #include "cubist/cubist.hpp"
 

@@ -34,10 +34,11 @@ F32 highest_of(const std::vector<Partial>& partials) {
   return highest;
 }
 
-/// A unit loads so many parts before it uses any, so that it waits for memory only once.
+/// A unit loads so many parts before it uses any, so that it pays the latency of memory once.
 constexpr std::uint64_t parts_at_once = 8;
 
-/// A cube for some columns of one row. Its units share out the parts, and then one merges theirs.
+/// The reduction of flash decoding: an online softmax over the parts. A cube takes some columns of
+/// one row. Its units share out the parts, and then one merges their results.
 void merge_parts(Slice<const F32> results, Slice<const Vec<F32, 2>> totals, Tensor<Number> out,
                  std::vector<Divisor> grid, Tensor<const Number> q, Tensor<const Number> k,
                  Tensor<const Number> v, F32 scale, Comptime<bool> causal) {
@@ -146,7 +147,7 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
                                 problem.k, problem.v, problem.scale, problem.causal);
 }
 
-// The last rows see the most keys, so their cubes start first.
+// Under a causal mask the last rows see the most keys, so their cubes start first.
 FlashCube::FlashCube(const FlashArguments& arguments)
     : arguments_(arguments),
       at_(unflatten(cube_pos(), arguments.grid)),

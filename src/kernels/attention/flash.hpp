@@ -1,10 +1,11 @@
 #pragma once
 
-// What the algorithms share in which a cube keeps some queries and streams the keys past them.
+// What the portable flash attention kernels share: a cube keeps a tile of queries in registers, and
+// streams the keys and values past it.
 //
-// The heads that share a key head are taken together: their queries are the *rows*, heads running
-// fastest. Where rows are few, as in decoding, the keys are cut into *parts*, each with results of
-// its own, which a second kernel merges.
+// For GQA, the query heads of one key head are packed together as *rows*, heads running fastest, so
+// that its keys are read once. Where rows are few, flash decoding splits the keys into *parts*,
+// each with its own results and softmax state, which a second kernel merges.
 
 #include "cubist/kernels/tile_stream.hpp"
 #include "kernels/attention/direct.hpp"
@@ -21,8 +22,8 @@ struct FlashTiling {
   int size;  ///< The head sizes, padded.
   int value_size;
   Element held;       ///< The type of keys and values in shared memory.
-  int ways = 1;       ///< The parts among which one cube deals out its keys.
-  int occupancy = 1;  ///< The cubes that each processor should get.
+  int ways = 1;       ///< The parts among which one cube splits its keys.
+  int occupancy = 1;  ///< The cubes that each multiprocessor should get.
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes() const;
@@ -52,9 +53,9 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
 
 /// `Kernel` takes the `FlashArguments`, and then `more`.
 template <auto Kernel, class... More>
-Candidate<Algorithm<AttentionProblem>> flash_offer(const std::string& name,
-                                                   const FlashTiling& tiling, int units,
-                                                   const More&... more) {
+Candidate<Algorithm<AttentionProblem>> flash_candidate(const std::string& name,
+                                                       const FlashTiling& tiling, int units,
+                                                       const More&... more) {
   const auto run = [=](const Stream& stream, const AttentionProblem& problem) {
     run_flash(stream, problem, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
       launch_unchecked<Kernel>.doing(problem.work())(stream, {.cubes = cubes, .units = units},
@@ -74,10 +75,11 @@ class FlashCube {
       const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const;
 
   [[nodiscard]] Number query(const Index& row, const Index& column) const;
-  /// The first key that is hidden from a row. It grows with the row.
+  /// The first key that is masked for a row. It grows with the row.
   [[nodiscard]] Index end_of_keys(const Index& row) const;
 
-  /// Whether its results are final. Doubtful rows are then to be redone, and not stored.
+  /// Whether its results are final, and not a part's. Rows that fail their test must then be
+  /// recomputed.
   [[nodiscard]] bool is_whole() const { return !arguments_.totals; }
   /// Stores rows by `DirectAttention::attend_rows`.
   void redo(const Index& first, int rows, const Index& member, int units) const;

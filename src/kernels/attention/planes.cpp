@@ -1,4 +1,5 @@
-// Flash attention on tensor cores: each plane keeps its rows' queries and sums as plane matrices.
+// Flash attention on tensor cores, by `mma.sync` or cooperative matrices. Each plane keeps 16 rows
+// of Q and their output accumulators in registers, and the scores never leave registers either.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/attention/flash.hpp"
@@ -7,7 +8,7 @@ namespace cubist::kernels {
 namespace {
 
 using enum MatrixUse;
-using Factor = PlaneMatrix<Number>;
+using Operand = PlaneMatrix<Number>;
 using Sums = PlaneMatrix<F32>;
 
 /// The rows of a plane, and the columns of the pieces in which it holds a head.
@@ -40,7 +41,7 @@ class PlaneRows {
         way_(plane_pos() % tiling_.ways),
         keys_(tiling_.keys / tiling_.ways),
         first_(plane_pos() / tiling_.ways * piece),
-        queries_(tiling_.size / piece, Factor(type_, left, piece, piece)),
+        queries_(tiling_.size / piece, Operand(type_, left, piece, piece)),
         sums_(tiling_.value_size / piece, totals_),
         maxima_(totals_.held_rows(), lowest_maximum) {
     for (std::size_t k = 0; k < queries_.size(); ++k) {
@@ -53,11 +54,11 @@ class PlaneRows {
   void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     const Index line = way_ * keys_;
     Sums scores = score(keys, line);
-    if_ (first_key + line + keys_ > cube_.end_of_keys(first_)) hide_keys(scores, first_key + line);
+    if_ (first_key + line + keys_ > cube_.end_of_keys(first_)) mask_keys(scores, first_key + line);
     weigh(scores);
-    const Factor weights = cast(type_, scores, left);
+    const Operand weights = cast(type_, scores, left);
     for (std::size_t k = 0; k < sums_.size(); ++k) {
-      Factor columns(type_, right, keys_, piece);
+      Operand columns(type_, right, keys_, piece);
       columns.load(values.from(line, k * piece), values.stride());
       multiply_accumulate(sums_[k], weights, columns);
     }
@@ -104,7 +105,7 @@ class PlaneRows {
   [[nodiscard]] Sums score(const StagedTile& keys, const Index& line) const {
     Sums scores(accumulator, piece, keys_);
     for (std::size_t k = 0; k < queries_.size(); ++k) {
-      Factor features(type_, right, piece, keys_);
+      Operand features(type_, right, piece, keys_);
       features.load(keys.from(line, k * piece), keys.stride(), MatrixOrder::column_major);
       multiply_accumulate(scores, queries_[k], features);
     }
@@ -113,13 +114,13 @@ class PlaneRows {
     return scores;
   }
 
-  void hide_keys(Sums& scores, const Index& first_key) const {
+  void mask_keys(Sums& scores, const Index& first_key) const {
     scores.for_each([&](F32& score, const Index& row, const Index& column) {
-      score = select(first_key + column < cube_.end_of_keys(first_ + row), score, hidden_score);
+      score = select(first_key + column < cube_.end_of_keys(first_ + row), score, masked_score);
     });
   }
 
-  /// Turns scores into weights, and scales what was summed under an earlier maximum.
+  /// A step of the online softmax: turns scores into weights, and rescales the accumulators.
   void weigh(Sums& scores) {
     std::vector<F32> decays = row_max(scores);
     for (std::size_t row = 0; row < decays.size(); ++row)
@@ -148,7 +149,7 @@ class PlaneRows {
   int keys_;  ///< Its share of a tile.
   Index first_;
   Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
-  std::vector<Factor> queries_;
+  std::vector<Operand> queries_;
   std::vector<Sums> sums_;
   std::vector<F32> maxima_;
 };
@@ -165,8 +166,8 @@ void attention_planes(FlashArguments arguments) {
 
 }  // namespace
 
-void offer_plane_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                           AttentionOffers& offers) {
+void add_plane_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                          AttentionCandidates& candidates) {
   constexpr std::uint64_t largest_head = 256;
   const Target& target = device.target;
   if (!takes_plane_matrices(device, problem.type) ||
@@ -180,7 +181,7 @@ void offer_plane_attention(const AttentionProblem& problem, const DeviceProperti
   if (decodes) all = for_decoding;
   if (!device.is_gpu) all = all.last(decodes ? 2 : 1);
 
-  const std::size_t enough = offers.size() + (offers.empty() || decodes ? 3 : 1);
+  const std::size_t enough = candidates.size() + (candidates.empty() || decodes ? 3 : 1);
   for (const Configuration& c : all) {
     const FlashTiling tiling{.rows = c.planes / c.ways * piece,
                              .keys = c.keys,
@@ -191,13 +192,14 @@ void offer_plane_attention(const AttentionProblem& problem, const DeviceProperti
                              .ways = c.ways,
                              .occupancy = c.occupancy};
     const int units = c.planes * target.plane_size;
-    const std::size_t scratch = target.matrix_tiles.opaque ? 1024 * c.planes : 0;
+    constexpr int relayout_bytes = 1024;  // of each plane, where only the driver knows the layout
+    const std::size_t scratch = target.matrix_tiles.opaque ? relayout_bytes * c.planes : 0;
     if (units > target.max_units || tiling.shared_bytes() + scratch > target.max_shared_bytes ||
         !suits_copies(c.stages, target.has(Feature::async_copy))) {
       continue;
     }
-    offers.push_back(flash_offer<attention_planes>("planes", tiling, units));
-    if (offers.size() == enough && !problem.wants_all) return;
+    candidates.push_back(flash_candidate<attention_planes>("planes", tiling, units));
+    if (candidates.size() == enough && !problem.wants_all) return;
   }
 }
 

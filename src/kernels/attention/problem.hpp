@@ -25,28 +25,27 @@ struct AttentionProblem {
   Type type;
   bool causal;  ///< Query `i` sees the keys below `i + 1 + keys - queries`, which may be none.
   float scale;
-  bool wants_all =
-      false;  ///< Whether to offer also the configurations that are not worth measuring.
+  bool wants_all = false;  ///< Also the candidates that are not worth timing.
 
-  /// The heads that share a key head.
+  /// The query heads that share a key head: above 1 for GQA and MQA.
   [[nodiscard]] std::uint64_t group() const { return heads / key_heads; }
-  /// The scale for scores that go into `exp2`.
+  /// The scale with log2(e) folded in, for `exp2`.
   [[nodiscard]] float binary_scale() const;
   /// For `launch<kernel>.doing`.
   [[nodiscard]] Work work() const;
 };
 
-using AttentionOffers = Offers<AttentionProblem>;
+using AttentionCandidates = Candidates<AttentionProblem>;
 
 // Each algorithm adds those of its configurations that can do the problem, its best guess first.
-// That may depend only on the device and on what is in the tuning key, which attention.cpp makes.
-void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                               AttentionOffers& offers);
-void offer_plane_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                           AttentionOffers& offers);
-void offer_register_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                              AttentionOffers& offers);
-void offer_direct_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                            AttentionOffers& offers);
+// That may depend only on the device and on the tuning key, which attention.cpp makes.
+void add_warpgroup_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                              AttentionCandidates& candidates);
+void add_plane_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                          AttentionCandidates& candidates);
+void add_register_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                             AttentionCandidates& candidates);
+void add_direct_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                           AttentionCandidates& candidates);
 
 }  // namespace cubist::kernels

@@ -1,5 +1,6 @@
-// Flash attention without tensor cores. A *team* of a few neighbouring units keeps some rows, and
-// each of its units a share of their features, in vectors of four.
+// Flash attention without tensor cores. A *team* of a few consecutive units keeps some rows. Each
+// of its units has a share of the head dimension, in vectors of four, and shuffles complete the
+// scores.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/attention/flash.hpp"
@@ -21,7 +22,7 @@ struct Row {
   std::vector<Four> sums;
   F32 maximum = lowest_maximum;
   Accumulator<F32> total{0};
-  F32 decay = 1;  ///< Of the sums, since they were last spilled.
+  F32 decay = 1;  ///< The rescaling that the spilled totals have yet to get.
   Index end_of_keys;
 };
 
@@ -166,11 +167,11 @@ class Team {
     return scores;
   }
 
-  /// Turns scores into weights, and scales what was summed under an earlier maximum.
+  /// A step of the online softmax: turns scores into weights, and rescales the accumulators.
   static void weigh(Row& row, Vec<F32>& scores, const Index& first_key) {
-    F32 highest = hidden_score;
+    F32 highest = masked_score;
     for (int key = 0; key < scores.width(); ++key) {
-      scores[key] = select(first_key + key < row.end_of_keys, scores[key], hidden_score);
+      scores[key] = select(first_key + key < row.end_of_keys, scores[key], masked_score);
       highest = max(highest, scores[key]);
     }
     const F32 decay = raise_maximum_lazily(row.maximum, highest);
@@ -205,8 +206,8 @@ void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {
 
 }  // namespace
 
-void offer_register_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                              AttentionOffers& offers) {
+void add_register_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                             AttentionCandidates& candidates) {
   constexpr std::uint64_t features_each = 16;
   const Target& target = device.target;
   const std::uint64_t head = std::max(problem.size, problem.value_size);
@@ -214,7 +215,7 @@ void offer_register_attention(const AttentionProblem& problem, const DevicePrope
   const auto team =
       static_cast<int>(std::min(std::bit_ceil(divide_up(head, features_each)), widest));
   if (head > 4 * features_each * team ||
-      (has_matrix_products(target, problem.type) && !offers.empty()))
+      (has_matrix_products(target, problem.type) && !candidates.empty()))
     return;
   const auto padded = [&](std::uint64_t size) {
     const std::uint64_t step = std::max(4 * team, 8);
@@ -243,7 +244,7 @@ void offer_register_attention(const AttentionProblem& problem, const DevicePrope
     if (tiling.shared_bytes() > target.max_shared_bytes || units > target.max_units) continue;
 
     const Teams shape{team, rows_each, std::min(tiling.keys / ways, device.is_gpu ? 8 : 2)};
-    offers.push_back(flash_offer<attention_registers>("registers", tiling, units, shape));
+    candidates.push_back(flash_candidate<attention_registers>("registers", tiling, units, shape));
   }
 }
 

@@ -1,6 +1,10 @@
-// Attention on warpgroups. One unit of each cube loads a tile of queries, and then streams blocks
-// of keys and values past it. Each other warpgroup has 64 of the queries. While the tensor cores
-// multiply one block's weights by its values, it turns the next block's scores into weights.
+// Flash attention on Hopper, in the manner of FlashAttention-3: a persistent, warp-specialised
+// kernel.
+//
+// One unit of the producer warpgroup loads a tile of Q by TMA, and then streams blocks of K and V
+// through two stages each. A consumer warpgroup has 64 of the queries. While wgmma multiplies one
+// block's weights (P) by its values, the consumer runs the online softmax on the next block's
+// scores (S).
 
 #include <limits>
 
@@ -14,21 +18,33 @@
 namespace cubist::kernels {
 namespace {
 
-constexpr int own_queries = 64;
-constexpr int plane_queries = own_queries / 4;
+constexpr int own_queries = 64;  // the M of a wgmma
+constexpr int planes_in_warpgroup = 4;
+constexpr int plane_queries = own_queries / planes_in_warpgroup;
+constexpr int panel_columns = 64;  // one span of the 128-byte swizzle
+
+/// How `setmaxnreg` shares out the 512 registers that a multiprocessor has for each unit of a
+/// warpgroup.
+struct RegisterBudget {
+  int producer;
+  int consumer;
+};
+constexpr RegisterBudget for_two_consumers{24, 240};
+constexpr RegisterBudget for_three_consumers{32, 160};
 
 struct Plan {
   int consumers;
   int keys;  ///< In a block.
 
-  /// The warpgroups start their products in turn, so that their softmaxes alternate too.
-  [[nodiscard]] bool take_turns() const { return consumers > 1; }
+  /// Ping-pong: the consumers issue their wgmmas in turn, so that one's softmax hides behind
+  /// another's.
+  [[nodiscard]] bool is_ping_pong() const { return consumers > 1; }
   [[nodiscard]] int queries() const { return consumers * own_queries; }
 };
 
 struct Shape {
   Plan plan;
-  int size;  ///< The head sizes, rounded up to whole panels. Box loads fill the rest with zeros.
+  int size;  ///< The head sizes, rounded up to whole panels. TMA fills the rest with zeros.
   int value_size;
   bool causal;
 };
@@ -40,7 +56,7 @@ struct Arguments {
   Tensor<Number> out;
   F32 scale;  ///< Positive, and for `exp2`.
   F32 plain_scale;
-  /// Whether a job is a tile and the one opposite. Under a causal mask, those all take as long.
+  /// Whether a job is a tile and its mirror image. Under a causal mask, that balances the load.
   Bool pairs_tiles;
 };
 
@@ -51,7 +67,7 @@ struct Tile {
   Index blocks;  ///< Of keys that any of its queries sees; at least one.
 };
 
-/// The rows of scores that one unit has a part of, and their running softmax.
+/// The online softmax of the two rows of which a unit holds a part.
 class Rows {
  public:
   explicit Rows(const F32& scale) : scale_(scale) {}
@@ -76,7 +92,7 @@ class Rows {
       total_[row] = (total_[row] * correction_[row]) + of_block[row];
   }
 
-  /// Brings sums of earlier weights up to date with the latest maximum.
+  /// Rescales the output accumulator to the latest maximum.
   void correct(WarpgroupMatrix<F32>& sums) const {
     for (int k = 0; k < sums.size(); ++k) sums[k] *= correction_[k % 2];
   }
@@ -93,7 +109,7 @@ class Rows {
   }
 
  private:
-  /// Four neighbouring units share a row.
+  /// In wgmma's layout, a quad of consecutive units shares a row.
   template <class Combine>
   static F32 across_row(F32 value, const Combine& combine) {
     for (const int distance : {1, 2}) value = combine(value, plane_shuffle_xor(value, distance));
@@ -106,10 +122,10 @@ class Rows {
   std::array<F32, 2> correction_{};
 };
 
-/// A ring of tiles, with a position in it.
+/// The stages of one operand with their mbarriers, and a position among them.
 struct Stages {
   Stages(int count, const TileShape& shape, int consumers)
-      : tiles(count, shape), ring({count, 4 * consumers}) {}
+      : tiles(count, shape), ring({count, planes_in_warpgroup * consumers}) {}
 
   void load(const Tensor<const Number>& from, const Index& batch, const Index& head,
             const Index& first) {
@@ -162,10 +178,12 @@ class Cube {
   void consume(const Index& consumer) {
     const std::size_t stage_bytes =
         queries_.tiles[0].bytes() + (2 * keys_.tiles[0].bytes()) + (2 * values_.tiles[0].bytes());
-    const bool has_room =
-        stage_bytes + (plan_.consumers * 16 + 4) * 1024 <= target().max_shared_bytes;
+    constexpr int epilogue_bytes = 16 << 10;  // of each consumer, with two buffers
+    constexpr int barrier_bytes = 4 << 10;    // with the gaps that align the tiles
+    const bool has_room = stage_bytes + (plan_.consumers * epilogue_bytes) + barrier_bytes <=
+                          target().max_shared_bytes;
     BoxWriter writer({type_, plan_.consumers, has_room ? 2 : 1}, consumer);
-    if (plan_.take_turns()) {
+    if (plan_.is_ping_pong()) {
       if_ (consumer == plan_.consumers - 1) turn_of(0).arrive();
     }
     for_each_tile([&](const Tile& tile) { attend(tile, consumer, writer); });
@@ -199,8 +217,8 @@ class Cube {
     return {(consumer % plan_.consumers) + 1, 2 * warpgroup_dim};
   }
 
-  void hide_unseen(WarpgroupMatrix<F32>& scores, const Index& first_query,
-                   const Index& first_key) const {
+  void mask_keys(WarpgroupMatrix<F32>& scores, const Index& first_query,
+                 const Index& first_key) const {
     if_ (first_key + plan_.keys > keys_seen_by(first_query)) {
       for (int row = 0; row < 2; ++row) {
         // Counted from this unit's first column, so that each comparison is with a constant.
@@ -208,8 +226,10 @@ class Cube {
                          cast<I32>(first_key + scores.column(0));
         for (int k = row; k < scores.size(); k += 2) {
           for (int lane = 0; lane < 2; ++lane) {
-            scores[k][lane] = select(seen > (k / 2 * 8) + lane, scores[k][lane],
-                                     -std::numeric_limits<float>::infinity());
+            constexpr int quad_columns = 8;  // in wgmma's layout, two for each unit of a quad
+            const int column = (k / 2 * quad_columns) + lane;
+            scores[k][lane] =
+                select(seen > column, scores[k][lane], -std::numeric_limits<float>::infinity());
           }
         }
       }
@@ -234,10 +254,9 @@ class Cube {
     };
     const auto weigh = [&](const Index& done) {
       keys_.release();
-      hide_unseen(scores, first_query, (tile.blocks - 1 - done) * plan_.keys);
+      mask_keys(scores, first_query, (tile.blocks - 1 - done) * plan_.keys);
       rows.weigh(scores);
-      // Here, its branch also keeps the assembler from lifting the wait for the sums over the
-      // softmax.
+      // Here, its branch also keeps ptxas from hoisting the wait for P x V above the softmax.
       if_ (done + 1 < tile.blocks) keys_.wait();
     };
     const auto narrow = [&] {
@@ -250,10 +269,10 @@ class Cube {
     weigh(0);
     narrow();
     for (const Index done : range(1, tile.blocks)) {
-      if (plan_.take_turns()) turn_of(consumer).sync();
+      if (plan_.is_ping_pong()) turn_of(consumer).sync();
       start_scores();
       start_sums();
-      if (plan_.take_turns()) turn_of(consumer + 1).arrive();
+      if (plan_.is_ping_pong()) turn_of(consumer + 1).arrive();
       warpgroup_wait(1);
       weigh(done);
       warpgroup_wait();
@@ -279,11 +298,11 @@ class Cube {
         writer.write(given_.out, {tile.batch, tile.head, first_query, column}, strip);
       }
     } else {
-      redo(tile, first_query + (plane_pos() % 4 * plane_queries));
+      redo(tile, first_query + (plane_pos() % planes_in_warpgroup * plane_queries));
     }
   }
 
-  /// This plane's rows.
+  /// Recomputes this plane's rows on the slow path.
   void redo(const Tile& tile, const Index& first) const {
     const Index queries = given_.q.shape(2);
     const auto row_at = [&](const Index& row) {
@@ -305,17 +324,20 @@ class Cube {
 
 void attention_warpgroups(Arguments given, Comptime<Shape> shape) {
   const int consumers = shape->plan.consumers;
+  const RegisterBudget registers = consumers == 2 ? for_two_consumers : for_three_consumers;
   Cube cube(given, shape);
   if_ (warpgroup_pos() == 0) {
-    if (consumers > 1) set_max_registers(consumers == 2 ? 24 : 32);
+    if (consumers > 1) set_max_registers(registers.producer);
     if_ (plane_pos() == 0 && plane_elect()) cube.produce();
     return;
   }
-  if (consumers > 1) set_max_registers(consumers == 2 ? 240 : 160);
+  if (consumers > 1) set_max_registers(registers.consumer);
   cube.consume(warpgroup_pos() - 1);
 }
 
-int whole_panels(std::uint64_t size) { return static_cast<int>(divide_up(size, 64)) * 64; }
+int whole_panels(std::uint64_t size) {
+  return static_cast<int>(divide_up(size, panel_columns)) * panel_columns;
+}
 
 void run(const Plan& plan, const Stream& stream, const AttentionProblem& problem) {
   const auto readable = [&](const AnyTensor& tensor) {
@@ -335,8 +357,8 @@ void run(const Plan& plan, const Stream& stream, const AttentionProblem& problem
 
 }  // namespace
 
-void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProperties& device,
-                               AttentionOffers& offers) {
+void add_warpgroup_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                              AttentionCandidates& candidates) {
   const std::uint64_t size = std::max(problem.size, problem.value_size);
   const std::uint64_t longest =
       bucket(std::max({problem.queries, problem.keys, problem.batches * problem.heads}));
@@ -352,9 +374,9 @@ void offer_warpgroup_attention(const AttentionProblem& problem, const DeviceProp
   for (const Plan& plan : plans) {
     const std::string name =
         "warpgroups " + std::to_string(plan.queries()) + "x" + std::to_string(plan.keys);
-    offers.push_back({name, [plan](const Stream& stream, const AttentionProblem& given) {
-                        run(plan, stream, given);
-                      }});
+    candidates.push_back({name, [plan](const Stream& stream, const AttentionProblem& given) {
+                            run(plan, stream, given);
+                          }});
   }
 }
 

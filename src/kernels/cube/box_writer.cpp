@@ -1,13 +1,24 @@
+// An epilogue through `stmatrix` and TMA stores. Each plane stages its own rows of the accumulator
+// in shared memory and stores them by itself, so planes never wait for each other.
+
 #include "cubist/kernels/box_writer.hpp"
 
 #include <string>
 
 namespace cubist::kernels {
+namespace {
+
+constexpr int swizzle_bytes = 128;  // TMA's widest, and so the length of a staged row
+constexpr int planes_in_warpgroup = 4;
+constexpr int plane_rows = 16;  // of a wgmma accumulator
+
+}  // namespace
 
 BoxWriter::BoxWriter(const BoxWriterOptions& options, const Index& warpgroup, Location where)
     : buffers_(options.buffers),
-      columns_(128 / static_cast<int>(options.element.bytes())),
-      tiles_(options.warpgroups * options.buffers, {options.element, 64, columns_}, where),
+      columns_(swizzle_bytes / static_cast<int>(options.element.bytes())),
+      tiles_(options.warpgroups * options.buffers,
+             {options.element, planes_in_warpgroup * plane_rows, columns_}, where),
       first_(warpgroup * options.buffers) {
   if (options.warpgroups < 1 || options.buffers < 1 || options.buffers > 64) {
     detail::reject(where, "a BoxWriter has 1 to 64 buffers for each of its warpgroups, not " +
@@ -32,10 +43,9 @@ void BoxWriter::write(const Tensor<Number>& to, Coordinates corner,
   fence_async();
   sync_plane();
   if_ (sends) {
-    // A plane holds 16 whole rows.
-    const Index own_rows = plane_pos() % 4 * 16;
+    const Index own_rows = plane_pos() % planes_in_warpgroup * plane_rows;
     corner[corner.size() - 2] += own_rows;
-    store_box(to, corner, tile.rows(own_rows, 16));
+    store_box(to, corner, tile.rows(own_rows, plane_rows));
     commit_box_stores();
   }
 }

@@ -1,5 +1,6 @@
-// Planes combine their units with shuffles, and meet in shared memory. Groups that do not line up
-// with planes go through shared memory all the way.
+// Reductions and scans across a cube, like CUB's BlockReduce and BlockScan. Each plane combines its
+// units with shuffles, and the planes' totals meet in shared memory. Groups that do not line up
+// with planes run a Hillis-Steele scan in shared memory.
 
 #include "cubist/kernels/cube.hpp"
 #include "cubist/lang/cube_shape.hpp"
@@ -28,9 +29,9 @@ Parts shuffle(const Parts& value, const Index& lane) {
 }
 
 /// An array of values in shared memory.
-class Board {
+class SharedValues {
  public:
-  Board(const Parts& model, int count) {
+  SharedValues(const Parts& model, int count) {
     for (const Vec<Number>& part : model)
       arrays_.push_back(shared<Vec<Number>>(part.type(), count));
   }
@@ -74,7 +75,7 @@ class Group {
     if (size_ == 1) return value;
     if (!lines_up_with_planes()) return scan_in_shared_memory(value, value).total;
     if (size_ <= plane_) return shuffle(reduce_lanes(value, size_), first_lane());
-    const Board totals(value, units_ / plane_);
+    const SharedValues totals(value, units_ / plane_);
     totals.post(unit_pos_plane() == 0, plane_pos(), reduce_lanes(value, plane_), where_);
     return scan_planes(totals, value).total;
   }
@@ -89,7 +90,7 @@ class Group {
         pick(lane % lanes == 0, identity, shuffle(inclusive, (lane - 1) % plane_));
     if (size_ <= plane_) return {inclusive, exclusive, shuffle(inclusive, lane | (lanes - 1))};
 
-    const Board totals(value, units_ / plane_);
+    const SharedValues totals(value, units_ / plane_);
     totals.post(lane == plane_ - 1, plane_pos(), inclusive, where_);
     const auto [before, total] = scan_planes(totals, identity);
     return {combine_(before, inclusive), combine_(before, exclusive), total};
@@ -106,7 +107,7 @@ class Group {
   }
   [[nodiscard]] Index first_lane() const { return unit_pos_plane() / size_ * size_; }
 
-  /// Only the first of each run of lanes has combined them in their order.
+  /// A butterfly. Only the first lane of each group has combined the operands in their order.
   [[nodiscard]] Parts reduce_lanes(Parts value, int lanes) const {
     for (int distance = 1; distance < lanes; distance *= 2) {
       value = combine_(value, shuffle(value, unit_pos_plane() ^ distance));
@@ -123,7 +124,7 @@ class Group {
     return value;
   }
 
-  [[nodiscard]] AcrossPlanes scan_planes(const Board& totals, const Parts& identity) const {
+  [[nodiscard]] AcrossPlanes scan_planes(const SharedValues& totals, const Parts& identity) const {
     constexpr int few = 8;  // reading them all is then quicker than shuffling
     const int planes = size_ / plane_;
     const Index first = plane_pos() / planes * planes;
@@ -143,16 +144,16 @@ class Group {
   }
 
   [[nodiscard]] Scanned<Parts> scan_in_shared_memory(Parts value, const Parts& identity) const {
-    const Board board(value, units_);
+    const SharedValues exchange(value, units_);
     const Index unit = unit_pos();
     const Index member = unit % size_;
-    const auto earlier = [&](int distance) { return board[unit - min(member, distance)]; };
-    board.post(true, unit, value, where_);
+    const auto earlier = [&](int distance) { return exchange[unit - min(member, distance)]; };
+    exchange.post(true, unit, value, where_);
     for (int distance = 1; distance < size_; distance *= 2) {
       value = pick(member >= distance, combine_(earlier(distance), value), value);
-      board.post(true, unit, value, where_);
+      exchange.post(true, unit, value, where_);
     }
-    return {value, pick(member == 0, identity, earlier(1)), board[unit - member + (size_ - 1)]};
+    return {value, pick(member == 0, identity, earlier(1)), exchange[unit - member + (size_ - 1)]};
   }
 
   int units_;

@@ -1,5 +1,6 @@
-// A unit's rows, and its columns, come in runs of 4, between which lie those of the other units of
-// its block. So a block reads few addresses at a time, all in different banks.
+// The inner loop of a SIMT matmul: outer products into accumulators in registers. A unit's rows and
+// columns come in runs of 4, which interleave with those of the other units in its block of 4 x 8.
+// So each 128-bit load of a block is a broadcast of a few addresses, without bank conflicts.
 
 #include "cubist/kernels/register_tile.hpp"
 
@@ -28,7 +29,7 @@ Index first_column(const RegisterTileOptions& o) {
          (unit_pos() % units_across * run);
 }
 
-/// For each of four places along the summed axis, and each of a unit's runs, a vector of the run.
+/// For each of four values of k, and each of a unit's runs, a vector of the run.
 std::vector<Vec<Number>> read_runs(const StagedFactor& factor, const Index& own, int count,
                                    int units, const Index& first) {
   const StagedTile& tile = factor.tile;
@@ -80,7 +81,8 @@ void RegisterTile::accumulate(const StagedFactor& left, const StagedFactor& righ
   const auto of_rows = read_runs(left, first_row(options_), options_.rows_each, units_down, first);
   const auto of_columns =
       read_runs(right, first_column(options_), options_.columns_each, units_across, first);
-  // Each product shares a factor with the one before, which a GPU then need not read again.
+  // In serpentine order each FMA shares an operand with the one before, which a GPU then takes from
+  // its operand reuse cache.
   const int rows = options_.rows_each;
   const int columns = options_.columns_each;
   const auto lane = [](auto& vectors, int k) -> auto& { return vectors[k / run][k % run]; };

@@ -1,3 +1,7 @@
+// The mbarriers of a producer-consumer pipeline. Each stage has a *full* barrier, which counts the
+// bytes of its TMA loads, and a *free* one, at which each consumer plane arrives. A cursor's lap
+// round the ring is the phase that it waits for.
+
 #include "cubist/kernels/stage_ring.hpp"
 
 namespace cubist::kernels {

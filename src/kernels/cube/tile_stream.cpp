@@ -52,9 +52,9 @@ Slice<const Number> StagedTile::from(const Index& line, const Index& place) cons
                        data.size());
 }
 
-/// The chunk of the source's tile that this unit moves in one pass. What depends on the unit is
-/// kept apart from what depends on the pass, so that the latter becomes an offset in an
-/// instruction.
+/// The 16-byte chunk of a tile that this unit moves in one pass. What depends on the unit is kept
+/// apart from what depends on the pass, so that the latter becomes an instruction's immediate
+/// offset.
 struct TileStream::Part {
   Index own_line;
   Index chunk;
@@ -205,6 +205,7 @@ void TilePipeline::run(const Index& steps,
     for (TileStream& stream : streams_) stream.fetch(step);
   };
 
+  // A multistage `cp.async` pipeline; or else a prefetch of the next tile into registers.
   if (is_asynchronous) {
     for (const Index step : range(stages - 1)) copy(step);
     for (const Index step : range(steps, where)) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Counts are found in a type that holds them all, and checked as they go into a narrower one. The
-// host knows only how large they might be, which is no reason to refuse a call.
+// Counts are accumulated in a type that cannot overflow, and checked on the device as they are
+// narrowed. The host knows only an upper bound, which is no reason to refuse a call.
 
 #include "cubist/runtime/stream.hpp"
 #include "kernels/dispatch/checks.hpp"

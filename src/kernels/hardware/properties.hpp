@@ -7,31 +7,31 @@
 
 namespace cubist::kernels {
 
-/// The widest access that a unit of a GPU makes at once.
+/// The widest load or store of a GPU's unit (128 bits).
 inline constexpr int vector_bytes = 16;
 
 inline const Target& target_of(const Stream& stream) { return stream.device().properties().target; }
 
-/// 1 where units cannot count on their plane.
+/// 1 on a target whose plane operations cannot be relied on.
 inline int usable_plane_size(const Target& target) {
   return target.supports.planes && target.guarantees.whole_planes ? target.plane_size : 1;
 }
 
-/// Whether a plane is one SIMD register of a CPU. Its units should then take single neighbouring
-/// elements, and it has caches, rather than other planes, to hide the wait for memory.
+/// Whether a plane is one SIMD register of a CPU. Its units should then take consecutive scalars,
+/// and caches, not occupancy, hide the latency of memory.
 inline bool planes_are_registers(const Target& target) { return target.simd_registers > 0; }
 
-/// Whether it has a GPU's asynchronous copies in software, which serves only to examine kernels.
+/// Whether it emulates a GPU's asynchronous copies, as `check` does to test kernels.
 inline bool imitates_a_gpu(const DeviceProperties& device) {
   return !device.is_gpu && device.target.has(Feature::async_copy);
 }
 
-/// Whether it is a GPU whose driver does not tell how many multiprocessors it has.
+/// Whether it is a GPU whose driver does not report its number of multiprocessors (SMs).
 inline bool hides_its_size(const DeviceProperties& device) {
   return device.is_gpu && device.multiprocessors == 1;
 }
 
-/// How many cubes can run side by side, at least.
+/// The number of multiprocessors or CPU threads, or a guess at it.
 inline std::uint64_t processors_of(const DeviceProperties& device) {
   return hides_its_size(device) ? 64 : device.multiprocessors;
 }

@@ -1,4 +1,5 @@
-// A cube counts its chunk in shared memory if the bins fit, and adds that to the totals at the end.
+// A privatised histogram: a cube counts its chunk with shared-memory atomics if the bins fit, and
+// adds them to the global counts at the end.
 
 #include "cubist/kernels/histogram.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two kernels of `map` share.
+// What `map`'s vectorised kernel and its tiled transpose share.
 
 #include <optional>
 #include <vector>
@@ -18,9 +18,10 @@ using Operands = std::vector<AnyTensor>;
 void store_result(const Elementwise& function, const std::vector<Numbers>& operands,
                   const Destination& output, const Coordinates& row, const Piece& piece);
 
-/// An axis other than the output's last along which an input runs, if it is worth turning.
-std::optional<int> axis_to_turn(const Operands& tensors);
-void launch_squares(const Stream& stream, const Operands& tensors, const Elementwise& function,
-                    int axis);
+/// An axis other than the output's last along which an input is contiguous, if it is worth a tiled
+/// transpose.
+std::optional<int> axis_to_transpose(const Operands& tensors);
+void launch_transpose(const Stream& stream, const Operands& tensors, const Elementwise& function,
+                      int axis);
 
 }  // namespace cubist::kernels

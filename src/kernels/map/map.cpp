@@ -10,7 +10,7 @@ namespace {
 
 constexpr int units = 256;
 
-/// A unit takes `items` of the `count` pieces, and starts all its loads before it uses any.
+/// A unit takes `items` of the `count` pieces, and issues all its loads before it uses any.
 void map_pieces(const std::vector<Source>& inputs, const Destination& output,
                 const Elementwise& function, const std::vector<Divisor>& shape, Index count,
                 Comptime<int> width, Comptime<int> items) {
@@ -34,8 +34,7 @@ void map_pieces(const std::vector<Source>& inputs, const Destination& output,
 
 void launch_pieces(const Stream& stream, const Operands& tensors, const Elementwise& function,
                    int width) {
-  const std::size_t bytes_in_flight =
-      width > 1 ? 16 : 32;  // of each unit, to hide the wait for memory
+  const std::size_t bytes_in_flight = width > 1 ? 16 : 32;  // of each unit, to hide the latency
   constexpr std::size_t max_items = 8;
   const AnyTensor& output = tensors.front();
   std::vector<Source> inputs;
@@ -55,7 +54,8 @@ void launch_pieces(const Stream& stream, const Operands& tensors, const Elementw
       width, static_cast<int>(items));
 }
 
-/// One long row that is not aligned takes three launches, of which the middle one has vectors.
+/// One long misaligned row takes three launches: a scalar head, a vectorised body and a scalar
+/// tail.
 void launch_rows(const Stream& stream, const Operands& tensors, const Elementwise& function) {
   constexpr std::uint64_t worth_three_launches = 1 << 18;
   const AnyTensor& output = tensors.front();
@@ -88,8 +88,8 @@ void run(const Checker& check, const Stream& stream, const std::vector<AnyTensor
   }
   if (output.size() == 0) return;
   tensors = merge_axes(tensors, 0);
-  if (const std::optional<int> axis = axis_to_turn(tensors)) {
-    launch_squares(stream, tensors, function, *axis);
+  if (const std::optional<int> axis = axis_to_transpose(tensors)) {
+    launch_transpose(stream, tensors, function, *axis);
   } else {
     launch_rows(stream, tensors, function);
   }
@@ -109,7 +109,7 @@ struct Constant {
 
 void store_result(const Elementwise& function, const std::vector<Numbers>& operands,
                   const Destination& output, const Coordinates& row, const Piece& piece) {
-  // The function may look its operands up, so it must not see absent ones.
+  // The function may use its operands as indices, so it must not see masked ones.
   if_ (piece.present) {
     std::vector<Number> results;
     for (int lane = 0; lane < piece.width; ++lane) {

@@ -1,6 +1,6 @@
-// `map` where an input runs along another axis than the output, as in a transposition. A cube takes
-// a square of those two axes. It reads such an input along its own rows, and turns it in shared
-// memory.
+// `map` as a tiled transpose, where an input is contiguous along another axis than the output. A
+// cube takes a square tile of those two axes, reads such an input along its own rows into padded
+// shared memory, and writes along the output's, so both sides coalesce.
 
 #include "kernels/hardware/properties.hpp"
 #include "kernels/map/elementwise.hpp"
@@ -16,7 +16,7 @@ constexpr int sector_bytes = 32;
 
 struct Input {
   Source rows;
-  Comptime<bool> is_turned;  ///< Whether its last two axes are exchanged.
+  Comptime<bool> is_transposed;  ///< Whether its last two axes are exchanged.
 };
 
 struct Squares {
@@ -43,7 +43,7 @@ class Square {
   struct Place {
     Coordinates row;
     Piece piece;
-    Index staged;  ///< Where a turned input has it in shared memory.
+    Index staged;  ///< Where a transposed input has it in shared memory.
   };
 
   [[nodiscard]] std::vector<Place> places(const Destination& output) const {
@@ -60,7 +60,7 @@ class Square {
   }
 
   /// A barrier must follow.
-  [[nodiscard]] Slice<Numbers> stage(const Source& turned) const {
+  [[nodiscard]] Slice<Numbers> stage(const Source& input) const {
     const int lines = side_ + *all_.margin;
     const Index down = unit_pos() % side_;
     const auto line = [&](int first) { return unit_pos() / side_ + first; };
@@ -68,9 +68,9 @@ class Square {
     for (int first = 0; first < lines; first += units / side_) {
       const Index across = left_ - all_.margin + line(first);
       values.push_back(
-          turned.load(row_at(across), Piece::single(top_ + down, contains(top_ + down, across))));
+          input.load(row_at(across), Piece::single(top_ + down, contains(top_ + down, across))));
     }
-    const auto staged = shared<Numbers>(turned.type(), lines * pitch());
+    const auto staged = shared<Numbers>(input.type(), lines * pitch());
     for (int first = 0; first < lines; first += units / side_) {
       staged[line(first) * pitch() + down] = values[first / (units / side_)];
     }
@@ -78,7 +78,7 @@ class Square {
   }
 
  private:
-  /// Odd, so that a column lies in different banks.
+  /// Odd, so that reading a column has no bank conflicts.
   [[nodiscard]] int pitch() const { return side_ + 1; }
   [[nodiscard]] Bool contains(const Index& row, const Index& column) const {
     return (row < all_.height) & (column < all_.width);
@@ -101,7 +101,7 @@ void map_squares(const std::vector<Input>& inputs, const Destination& output,
   const Square square(squares);
   std::vector<std::optional<Slice<Numbers>>> staged(inputs.size());
   for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (inputs[k].is_turned) staged[k] = square.stage(inputs[k].rows);
+    if (inputs[k].is_transposed) staged[k] = square.stage(inputs[k].rows);
   }
   sync_cube();
   const std::vector<Square::Place> places = square.places(output);
@@ -132,7 +132,7 @@ int margin_for(const AnyTensor& output) {
 
 }  // namespace
 
-std::optional<int> axis_to_turn(const Operands& tensors) {
+std::optional<int> axis_to_transpose(const Operands& tensors) {
   constexpr std::uint64_t shortest = 8;
   const AnyTensor& output = tensors.front();
   for (int axis = 0; axis + 1 < output.rank(); ++axis) {
@@ -144,8 +144,8 @@ std::optional<int> axis_to_turn(const Operands& tensors) {
   return std::nullopt;
 }
 
-void launch_squares(const Stream& stream, const Operands& tensors, const Elementwise& function,
-                    int axis) {
+void launch_transpose(const Stream& stream, const Operands& tensors, const Elementwise& function,
+                      int axis) {
   constexpr int large_side = 64;
   constexpr int small_side = 32;
   const Target& target = target_of(stream);
@@ -159,17 +159,18 @@ void launch_squares(const Stream& stream, const Operands& tensors, const Element
   std::size_t staged_bytes = 0;
   for (std::size_t k = 1; k < tensors.size(); ++k) {
     const std::size_t bytes = tensors[k].element_type().bytes();
-    const bool turns = runs_along(tensors[k], axis) && fit(small_side, 0, staged_bytes + bytes);
-    if (turns) staged_bytes += bytes;
+    const bool transposes =
+        runs_along(tensors[k], axis) && fit(small_side, 0, staged_bytes + bytes);
+    if (transposes) staged_bytes += bytes;
     inputs.push_back(
-        {Source::of(turns ? axis_last(tensors[k], axis) : arranged(tensors[k])), turns});
+        {Source::of(transposes ? axis_last(tensors[k], axis) : arranged(tensors[k])), transposes});
   }
 
   const AnyTensor output = arranged(tensors.front());
   const int row_axis = output.rank() - 2;
   const std::uint64_t height = output.shape()[row_axis];
   const std::uint64_t width = last_extent(output);
-  // Large squares pay only if many stay resident, and on WebGPU's graphics queue few do.
+  // Large tiles pay only at a high occupancy, which WebGPU's graphics queue does not reach.
   const bool suits_large =
       !planes_are_registers(target) && !hides_its_size(stream.device().properties());
   const bool is_large = suits_large && inputs.size() == 1 &&

@@ -1,4 +1,5 @@
-// A unit for each result, which reads the factors where they are. It suits tiny matrices.
+// The naive matmul: a unit for each result, which reads the operands in place. It suits tiny
+// matrices.
 
 #include "kernels/matmul/output.hpp"
 
@@ -30,16 +31,16 @@ void run(const Stream& stream, const MatmulProblem& problem) {
   const std::uint64_t units = std::min(target_of(stream).max_units, 256);
   launch_matmul<matmul_direct>(
       stream, problem, {.cubes = divide_up(problem.out.size(), units), .units = units}, problem.a,
-      problem.b, MatmulOutput::of(problem), problem.sum, problem.spill().has_value());
+      problem.b, MatmulOutput::of(problem), problem.accumulator, problem.spill().has_value());
 }
 
 }  // namespace
 
-void offer_direct_matmul(const MatmulProblem& problem, const DeviceProperties& /*device*/,
-                         MatmulOffers& offers) {
+void add_direct_candidates(const MatmulProblem& problem, const DeviceProperties& /*device*/,
+                           MatmulCandidates& candidates) {
   constexpr std::uint64_t largest = 128;
   const bool is_tiny = std::max({problem.m, problem.n, problem.k}) <= largest;
-  if (is_tiny || offers.empty()) offers.push_back({"direct", run});
+  if (is_tiny || candidates.empty()) candidates.push_back({"direct", run});
 }
 
 }  // namespace cubist::kernels

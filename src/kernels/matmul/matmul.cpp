@@ -1,4 +1,4 @@
-// Checks a call of `matmul`, makes a problem of it, and chooses an algorithm.
+// The dispatcher of `matmul`: checks a call, normalises it into a problem, and autotunes.
 
 #include <numeric>
 
@@ -11,10 +11,10 @@ namespace {
 
 constexpr Checker check{"matmul"};
 
-/// The most promising first: the first offer is the one that runs where nothing is measured.
+/// The most promising first: the first candidate runs where nothing can be timed.
 constexpr std::array algorithms{
-    offer_warpgroup_matmul, offer_packed_matmul, offer_plane_matmul,
-    offer_register_matmul,  offer_direct_matmul,
+    add_warpgroup_candidates, add_packed_candidates, add_plane_candidates,
+    add_register_candidates,  add_direct_candidates,
 };
 
 std::uint64_t rows_of(const AnyTensor& matrices) { return matrices.shape()[matrices.rank() - 2]; }
@@ -22,7 +22,7 @@ std::uint64_t columns_of(const AnyTensor& matrices) {
   return matrices.shape()[matrices.rank() - 1];
 }
 
-/// The leading axes of `stack`, then these two.
+/// The batch axes of `stack`, then these two.
 Dimensions stacked(const AnyTensor& stack, std::uint64_t rows, std::uint64_t columns) {
   Dimensions shape = stack.shape();
   shape[shape.rank() - 2] = rows;
@@ -38,15 +38,15 @@ bool broadcasts(const Dimensions& from, const Dimensions& to) {
   return added >= 0;
 }
 
-bool is_fp8(Type type) { return type == type_of<E4M3> || type == type_of<E5M2>; }
+bool is_fp8(Type type) { return type.is_float() && type.bytes() == 1; }
 
-const char* fault_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out) {
+const char* error_in(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out) {
   if (std::min({a.rank(), b.rank(), out.rank()}) < 2) return "each needs at least two axes";
   if (columns_of(a) != rows_of(b)) return "a must have as many columns as b has rows";
   if (rows_of(out) != rows_of(a) || columns_of(out) != columns_of(b))
     return "the output must have the rows of a and the columns of b";
-  for (const AnyTensor* factor : {&a, &b}) {
-    if (!broadcasts(factor->shape(), stacked(out, rows_of(*factor), columns_of(*factor))))
+  for (const AnyTensor* operand : {&a, &b}) {
+    if (!broadcasts(operand->shape(), stacked(out, rows_of(*operand), columns_of(*operand))))
       return "the leading axes of a and b must broadcast to those of the output";
   }
   const Type type = a.element_type();
@@ -87,9 +87,9 @@ void merge_batch_axes(MatmulProblem& problem) {
 
 MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
                          const MatmulOptions& options) {
-  if (const char* fault = fault_of(a, b, out)) {
+  if (const char* error = error_in(a, b, out)) {
     check.refuse("a is " + describe(a) + ", b is " + describe(b) + " and the output is " +
-                 describe(out) + ", but " + fault);
+                 describe(out) + ", but " + error);
   }
   check.writable("the output", out);
   const std::uint64_t m = rows_of(a);
@@ -103,8 +103,8 @@ MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor
                         .m = m,
                         .n = n,
                         .k = k,
-                        .factor = options.tf32 && type == type_of<F32> ? type_of<Tf32> : type,
-                        .sum = type.is_float() ? type_of<F32> : type_of<I32>,
+                        .operand = options.tf32 && type == type_of<F32> ? type_of<Tf32> : type,
+                        .accumulator = type.is_float() ? type_of<F32> : type_of<I32>,
                         .scale = options.scale,
                         .a_scale = spread("a_scale", options.a_scale, stacked(out, m, 1), out),
                         .b_scale = spread("b_scale", options.b_scale, stacked(out, 1, n), out),
@@ -114,28 +114,28 @@ MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor
   return problem;
 }
 
-MatmulOffers offers_for(const Stream& stream, const MatmulProblem& problem) {
+MatmulCandidates candidates_for(const Stream& stream, const MatmulProblem& problem) {
   const DeviceProperties& device = stream.device().properties();
-  MatmulOffers offers;
+  MatmulCandidates candidates;
   if (problem.k == 0 || problem.batches == 0) {
-    offer_direct_matmul(problem, device, offers);
+    add_direct_candidates(problem, device, candidates);
   } else {
-    offers = whole_matmul_offers(device, problem);
-    offer_split_matmul(stream, problem, offers);
+    candidates = unsplit_candidates(device, problem);
+    add_split_k_candidates(stream, problem, candidates);
   }
-  return offers;
+  return candidates;
 }
 
 /// Between algorithms, which round differently. The default serves outputs narrower than `F32`.
 std::optional<double> tolerance_of(const MatmulProblem& problem) {
-  const bool is_coarse = problem.factor == type_of<Tf32> || is_fp8(problem.factor);
+  const bool is_coarse = problem.operand == type_of<Tf32> || is_fp8(problem.operand);
   if (problem.out.element_type().bytes() < 4) return std::nullopt;
   return is_coarse ? 2e-2 : 2e-3;
 }
 
 void multiply(const Stream& stream, const MatmulProblem& problem, const std::string& algorithm) {
   if (!algorithm.empty())
-    return run_named(check, offers_for(stream, problem), algorithm, stream, problem);
+    return run_named(check, candidates_for(stream, problem), algorithm, stream, problem);
 
   const auto twos = [](std::uint64_t extent, int most) {
     return std::min(std::countr_zero(extent), most);
@@ -143,12 +143,12 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
   static const Tuner<Algorithm<MatmulProblem>> tuner("matmul");
   tuner.run(
       stream,
-      {problem.factor, problem.b.element_type(), problem.out.element_type(), bucket(problem.m),
+      {problem.operand, problem.b.element_type(), problem.out.element_type(), bucket(problem.m),
        bucket(problem.n), bucket(problem.k), bucket(problem.batches), problem.out.rank(),
        twos(problem.n, 2), twos(problem.k, 12), layout_class(problem.a), layout_class(problem.b),
        layout_class(problem.out), static_cast<bool>(problem.epilogue)},
       [&] {
-        return Tuning<Algorithm<MatmulProblem>>{.candidates = offers_for(stream, problem),
+        return Tuning<Algorithm<MatmulProblem>>{.candidates = candidates_for(stream, problem),
                                                 .outputs = {problem.out},
                                                 .tolerance = tolerance_of(problem)};
       },
@@ -157,10 +157,10 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
 
 }  // namespace
 
-MatmulOffers whole_matmul_offers(const DeviceProperties& device, const MatmulProblem& problem) {
-  MatmulOffers offers;
-  for (const auto offer : algorithms) offer(problem, device, offers);
-  return offers;
+MatmulCandidates unsplit_candidates(const DeviceProperties& device, const MatmulProblem& problem) {
+  MatmulCandidates candidates;
+  for (const auto add : algorithms) add(problem, device, candidates);
+  return candidates;
 }
 
 Dimensions MatmulProblem::batch_shape() const {
@@ -174,7 +174,7 @@ Work MatmulProblem::work() const {
   };
   return {.bytes = bytes(a) + bytes(b) + bytes(out),
           .operations = 2 * static_cast<double>(out.size()) * static_cast<double>(k),
-          .element = factor.element};
+          .element = operand.element};
 }
 
 void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
@@ -182,7 +182,7 @@ void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const 
   const MatmulProblem problem = problem_of(a, b, out, options);
   if (problem.batches == 0) return;
   if (!needs_wide_sums(problem)) return multiply(stream, problem, options.algorithm);
-  // The algorithms are listed for whole parts, so a short last one takes its own.
+  // Names of algorithms refer to whole slices of K, so a short last one is autotuned.
   multiply_in_wide_sums(stream, problem, [&](const MatmulProblem& part, bool is_whole) {
     multiply(stream, part, is_whole ? options.algorithm : "");
   });
@@ -194,7 +194,7 @@ std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor
   MatmulProblem problem = problem_of(a, b, out, options);
   problem.wants_all = true;
   if (problem.batches != 0 && needs_wide_sums(problem)) problem = first_wide_part(stream, problem);
-  return names_of(offers_for(stream, problem));
+  return names_of(candidates_for(stream, problem));
 }
 
 }  // namespace cubist::kernels

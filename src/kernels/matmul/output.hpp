@@ -6,9 +6,9 @@
 
 namespace cubist::kernels {
 
-/// A kernel's parameter that takes sums to the output: through the scales, the epilogue and a cast.
-/// `sums` is a vector of any width for neighbouring columns, from a multiple of that width. Any
-/// part of it may be outside the output.
+/// The epilogue, as a kernel parameter: takes accumulators through the scales, the user's functor
+/// and a cast to the output. `sums` is a vector of any width for consecutive columns, from a
+/// multiple of that width. Any part of it may be outside the output.
 struct MatmulOutput {
   static MatmulOutput of(const MatmulProblem& problem);
 

@@ -1,6 +1,6 @@
-// For a CPU. The factors are first copied, as the type of the sums, into the order in which they
-// are read. Then each cube, of one unit, takes a block of the output through tiles that fill the
-// registers.
+// For a CPU, in the manner of GotoBLAS and BLIS. Both operands are first packed, as the
+// accumulator's type, into panels in the order in which they are read. Then each cube, of one unit,
+// takes a cache block of the output through a microkernel whose tile fills the SIMD registers.
 
 #include <algorithm>
 #include <bit>
@@ -11,17 +11,17 @@
 namespace cubist::kernels {
 namespace {
 
-/// A packed tile is this deep, so that a row of `a` in it is a cache line.
+/// The K of a packed tile, so that a row of `a` in it is a cache line.
 constexpr int tile_depth = 16;
-/// The tiles of `a` for one pass stay in the first-level cache. Those of `b` for a whole block stay
-/// in the second, with the block's sums.
+/// The tiles of `a` for one pass stay in L1. Those of `b` for a whole block stay in L2, with the
+/// block's accumulators.
 constexpr int tiles_per_pass = 24;
 /// Each pass sums from 0, so the longest chain of additions is one pass and then the passes.
 constexpr int tiles_per_carry = (product_block - (tiles_per_pass * tile_depth)) * tiles_per_pass;
 constexpr int max_block_rows = 288;
 constexpr int max_block_columns = 256;
 
-/// The sums that are held in registers.
+/// The microkernel's tile of accumulators.
 struct Tile {
   Type vector;
   int rows;
@@ -30,13 +30,14 @@ struct Tile {
   [[nodiscard]] int columns() const { return vectors * vector.width; }
 };
 
-/// Three quarters of the registers hold sums, and each value of `a` that is loaded serves two.
+/// Three quarters of the registers are accumulators, and each broadcast of `a` serves two FMAs.
 Tile tile_for(const MatmulProblem& problem, const Target& target) {
   const auto up_to = [](int most, std::uint64_t extent) {
     return static_cast<int>(std::min<std::uint64_t>(most, std::bit_ceil(extent)));
   };
-  const int width = up_to(target.simd_bytes / static_cast<int>(problem.sum.bytes()), problem.n);
-  return {.vector = problem.sum.with_width(width),
+  const int width =
+      up_to(target.simd_bytes / static_cast<int>(problem.accumulator.bytes()), problem.n);
+  return {.vector = problem.accumulator.with_width(width),
           .rows = up_to(target.simd_registers * 3 / 8, problem.m),
           .vectors = problem.n > static_cast<std::uint64_t>(width) ? 2 : 1};
 }
@@ -59,7 +60,7 @@ void pack_tiles(Tensor<const Number> matrices, std::vector<Divisor> batch_shape,
   packed[(place * cube_dim()) + unit_pos()] = cast(packed.element_type(), matrices[at]);
 }
 
-/// A factor as panels: runs of tiles along the axis that is summed.
+/// A packed operand. A panel is a run of tiles along K.
 struct Panels {
   Slice<const Number> tiles;
   Index count;      ///< In one matrix.
@@ -74,10 +75,10 @@ struct Panels {
   }
 };
 
-enum class Factor : std::uint8_t { a, b };
+enum class Operand : std::uint8_t { a, b };
 
-Panels pack(const Stream& stream, const MatmulProblem& problem, const Tile& tile, Factor factor) {
-  const bool is_a = factor == Factor::a;
+Panels pack(const Stream& stream, const MatmulProblem& problem, const Tile& tile, Operand operand) {
+  const bool is_a = operand == Operand::a;
   const AnyTensor& matrices = is_a ? problem.a : problem.b;
   const bool is_repeated = std::all_of(matrices.strides().begin(), matrices.strides().end() - 2,
                                        [](std::uint64_t stride) { return stride == 0; });
@@ -89,14 +90,14 @@ Panels pack(const Stream& stream, const MatmulProblem& problem, const Tile& tile
   const Grid grid{
       .cubes = batches * count * length,
       .units = is_a ? Extent{tile_depth, tile.rows} : Extent{tile.columns(), tile_depth}};
-  const AnyBuffer packed = stream.empty(problem.sum, grid.cubes.x * grid.units.volume());
+  const AnyBuffer packed = stream.empty(problem.accumulator, grid.cubes.x * grid.units.volume());
   launch<pack_tiles>(
       stream, grid, matrices, divisors(problem.batch_shape()), divisors(tiles), packed,
       {.right = is_a ? 1 : length, .down = is_a ? length : 1, .batch = count * length});
   return {.tiles = packed, .count = count, .per_batch = is_repeated ? 0 : count};
 }
 
-/// Adds the products of `count` tiles of each factor to one tile of sums.
+/// The microkernel: adds the products of `count` tiles of each operand to one tile of accumulators.
 void add_products(const Tile& tile, const Panels& a, const Index& a_first, const Panels& b,
                   const Index& b_first, const Index& count, auto sum_at) {
   const auto b_vectors = b.tiles.as<Vec<Number>>(tile.vector);
@@ -181,22 +182,22 @@ Extent blocks_for(const MatmulProblem& problem, const Tile& tile, std::uint64_t 
 void run(const Stream& stream, const MatmulProblem& problem) {
   const DeviceProperties& device = stream.device().properties();
   const Tile tile = tile_for(problem, device.target);
-  const Panels a = pack(stream, problem, tile, Factor::a);
-  const Panels b = pack(stream, problem, tile, Factor::b);
+  const Panels a = pack(stream, problem, tile, Operand::a);
+  const Panels b = pack(stream, problem, tile, Operand::b);
   const Extent blocks = blocks_for(problem, tile, device.multiprocessors);
   const std::uint64_t length = divide_up(problem.k, tile_depth);
   launch_matmul<matmul_packed>(stream, problem, {.cubes = blocks.volume(), .units = 1}, a, b,
                                length, blocks.x, blocks.y, MatmulOutput::of(problem), tile,
-                               problem.sum.is_float() && length > tiles_per_carry);
+                               problem.accumulator.is_float() && length > tiles_per_carry);
 }
 
 }  // namespace
 
-void offer_packed_matmul(const MatmulProblem& problem, const DeviceProperties& device,
-                         MatmulOffers& offers) {
+void add_packed_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                           MatmulCandidates& candidates) {
   if (planes_are_registers(device.target) &&
       std::max({problem.m, problem.n, problem.k}) > tile_depth)
-    offers.push_back({"packed", run});
+    candidates.push_back({"packed", run});
 }
 
 }  // namespace cubist::kernels

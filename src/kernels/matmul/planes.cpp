@@ -1,4 +1,5 @@
-// On tensor cores, through plane matrices: each plane keeps a block of sums, in strips of 16 rows.
+// On tensor cores, by `mma.sync` or cooperative matrices. The operands stream through a multistage
+// pipeline in shared memory, and each plane keeps a tile of accumulators, in strips of 16 rows.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/matmul/tiling.hpp"
@@ -36,16 +37,17 @@ constexpr std::array<Configuration, 11> configurations{{
     {{32, 32}, {16, 16}, 64, 2, 0.2},
 }};
 
-/// A plane passes each strip through shared memory, to store whole vectors of neighbours.
+/// The epilogue passes each strip through padded shared memory, so that its stores are vectors and
+/// coalesce.
 constexpr int strip_padding = 8;
 
-/// `first` is along the axis that is not summed.
-Matrix load_factor(const StagedTile& tile, bool lines_are_summed, bool is_tf32, MatrixUse use,
-                   Block shape, const Index& first, int k) {
+/// `first` is along M or N.
+Matrix load_operand(const StagedTile& tile, bool is_k_major, bool is_tf32, MatrixUse use,
+                    Block shape, const Index& first, int k) {
   const Type type = is_tf32 ? type_of<Tf32> : tile.data.element_type();
   Matrix matrix(type, use, shape.rows, shape.columns);
-  const bool is_row_major = lines_are_summed == (use == MatrixUse::left);
-  matrix.load((lines_are_summed ? tile.from(first, k) : tile.from(k, first)).as<Number>(type),
+  const bool is_row_major = is_k_major == (use == MatrixUse::left);
+  matrix.load((is_k_major ? tile.from(first, k) : tile.from(k, first)).as<Number>(type),
               tile.stride(), is_row_major ? MatrixOrder::row_major : MatrixOrder::column_major);
   return matrix;
 }
@@ -70,7 +72,7 @@ void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int pl
   }
 }
 
-void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> factor,
+void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> operand,
                    Comptime<Type> sum_type) {
   const CubeTile tile = CubeTile::of(product);
   OperandStreams streams(product, tile);
@@ -85,14 +87,14 @@ void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> f
       product.steps(), [&](const Index& /*step*/, const Index& stage) {
         const StagedTile a = streams.a.tile(stage);
         const StagedTile b = streams.b.tile(stage);
-        const bool is_tf32 = *factor == type_of<Tf32>;
+        const bool is_tf32 = *operand == type_of<Tf32>;
         const int depth = a.data.element_type().bytes() == 1 ? 32 : 16;
         for (int k = 0; k < tiling.depth; k += depth) {
-          const Matrix right = load_factor(b, product.b.lines_are_summed, is_tf32, MatrixUse::right,
-                                           {depth, block->columns}, column, k);
+          const Matrix right = load_operand(b, product.b.is_k_major, is_tf32, MatrixUse::right,
+                                            {depth, block->columns}, column, k);
           for (std::size_t s = 0; s < sums.size(); ++s) {
-            const Matrix left = load_factor(a, product.a.lines_are_summed, is_tf32, MatrixUse::left,
-                                            {strip, depth}, row + (s * strip), k);
+            const Matrix left = load_operand(a, product.a.is_k_major, is_tf32, MatrixUse::left,
+                                             {strip, depth}, row + (s * strip), k);
             multiply_accumulate(sums[s], left, right);
           }
         }
@@ -103,25 +105,25 @@ void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> f
 
 }  // namespace
 
-void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& device,
-                        MatmulOffers& offers) {
+void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                          MatmulCandidates& candidates) {
   const Target& target = device.target;
-  const bool takes_factor = takes_plane_matrices(device, problem.factor);
-  const bool widens = !takes_factor && problem.factor.is_float() && problem.factor.bytes() == 1 &&
-                      has_matrix_products(target, type_of<F16>);
-  if (!takes_factor && !widens) return;
+  const bool takes_operand = takes_plane_matrices(device, problem.operand);
+  const bool widens = !takes_operand && problem.operand.is_float() &&
+                      problem.operand.bytes() == 1 && has_matrix_products(target, type_of<F16>);
+  if (!takes_operand && !widens) return;
   const bool is_asynchronous = target.has(Feature::async_copy) && !widens;
-  const int bytes = widens ? 2 : static_cast<int>(problem.factor.bytes());
+  const int bytes = widens ? 2 : static_cast<int>(problem.operand.bytes());
 
-  std::vector<TiledOffer> all;
+  std::vector<TiledCandidate> all;
   for (const Configuration& c : configurations) {
     const MatmulTiling tiling{c.cube.rows,
                               c.cube.columns,
                               c.depth_bytes / bytes,
                               c.stages,
-                              widens ? Element::f16 : Element::boolean,
+                              widens ? std::optional(type_of<F16>) : std::nullopt,
                               1,
-                              bytes == 2 ? Dense::either : Dense::summed};
+                              bytes == 2 ? Major::either : Major::k};
     const int planes = c.cube.rows / c.plane.rows * (c.cube.columns / c.plane.columns);
     const int units = planes * target.plane_size;
     const std::size_t strip_bytes = 4UL * planes * strip * (c.plane.columns + strip_padding);
@@ -131,12 +133,13 @@ void offer_plane_matmul(const MatmulProblem& problem, const DeviceProperties& de
     }
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {
       launch_matmul<matmul_planes>(stream, p, grid_of(p, tiling, units),
-                                   TiledProduct::of(stream, p, tiling), c.plane, p.factor, p.sum);
+                                   TiledProduct::of(stream, p, tiling), c.plane, p.operand,
+                                   p.accumulator);
     };
     const std::string each = std::to_string(c.plane.rows) + "x" + std::to_string(c.plane.columns);
     all.push_back({{"planes " + tiling.name() + " " + each, run}, tiling, c.efficiency});
   }
-  offer_best(std::move(all), problem, device, offers);
+  add_best(std::move(all), problem, device, candidates);
 }
 
 }  // namespace cubist::kernels

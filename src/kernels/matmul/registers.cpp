@@ -1,4 +1,5 @@
-// Without tensor cores: each unit keeps a block of sums in registers.
+// A SIMT matmul, without tensor cores. The operands stream through a multistage pipeline in shared
+// memory, and each unit keeps a tile of accumulators in registers.
 
 #include "cubist/kernels/register_tile.hpp"
 #include "cubist/lang/plane_matrix.hpp"
@@ -11,7 +12,7 @@ struct Configuration {
   RegisterTileOptions tile;
   int depth;
   int stages;
-  int unrolled;  ///< Of the depth.
+  int unrolled;  ///< Of a step's K.
   double efficiency;
 };
 
@@ -53,13 +54,13 @@ void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> option
                       Comptime<int> unrolled, const std::optional<Spill>& spill,
                       const std::optional<Pass>& pass) {
   const CubeTile tile = CubeTile::of(product);
-  RegisterTile sums({product.tiling->held}, options);
+  RegisterTile sums(*product.tiling->held, options);
   std::vector<Vec<Number>>& blocks = sums.vectors();
   const auto main_loop = [&](const Index& first_step, const Index& steps) {
     OperandStreams streams(product, tile, first_step);
     TilePipeline{streams.a, streams.b}.run(steps, [&](const Index& /*step*/, const Index& stage) {
-      const StagedFactor a{streams.a.tile(stage), product.a.lines_are_summed};
-      const StagedFactor b{streams.b.tile(stage), product.b.lines_are_summed};
+      const StagedFactor a{streams.a.tile(stage), product.a.is_k_major};
+      const StagedFactor b{streams.b.tile(stage), product.b.is_k_major};
       const auto accumulate = [&](const Index& first) {
         for (int k = 0; k < unrolled; k += 4) sums.accumulate(a, b, first + k);
       };
@@ -98,17 +99,17 @@ void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> option
   store(sums, tile, product.output);
 }
 
-void launch_registers(const Stream& stream, const AlignedFactors& factors,
+void launch_registers(const Stream& stream, const AlignedOperands& operands,
                       const MatmulProblem& problem, const Configuration& c,
                       const MatmulTiling& tiling, const std::optional<Pass>& pass = {}) {
   launch_matmul<matmul_registers>(stream, problem, grid_of(problem, tiling, c.tile.units()),
-                                  TiledProduct::of(factors, problem, tiling), c.tile, c.unrolled,
+                                  TiledProduct::of(operands, problem, tiling), c.tile, c.unrolled,
                                   problem.spill(), pass);
 }
 
 void run_whole(const Stream& stream, const MatmulProblem& problem, const Configuration& c,
                const MatmulTiling& tiling) {
-  launch_registers(stream, AlignedFactors::of(stream, problem, tiling), problem, c, tiling);
+  launch_registers(stream, AlignedOperands::of(stream, problem, tiling), problem, c, tiling);
 }
 
 // The carry takes registers, which may leave room for fewer cubes. The next two forms launch the
@@ -120,22 +121,22 @@ std::uint64_t blocks_in(std::uint64_t terms) { return divide_up(terms, product_b
 /// Whether the sum has several blocks, and a buffer can hold so many sums.
 bool can_keep(const Stream& stream, const MatmulProblem& problem, std::uint64_t sums) {
   return problem.spill() &&
-         sums * problem.sum.bytes() <= stream.device().properties().max_buffer_bytes;
+         sums * problem.accumulator.bytes() <= stream.device().properties().max_buffer_bytes;
 }
 
-/// `each` gets a block's number, its factors, and the problem with its length.
+/// `each` gets a block's number, its operands, and the problem with its length.
 void for_each_block(
     const Stream& stream, const MatmulProblem& problem, const MatmulTiling& tiling,
-    const std::function<void(std::uint64_t, const AlignedFactors&, const MatmulProblem&)>& each) {
+    const std::function<void(std::uint64_t, const AlignedOperands&, const MatmulProblem&)>& each) {
   constexpr std::uint64_t alignment = 128;  // of a block's start
   static_assert(product_block % alignment == 0);
   const std::uint64_t count = blocks_in(problem.k);
   const std::uint64_t length = divide_up(problem.k, count * alignment) * alignment;
-  const AlignedFactors factors = AlignedFactors::of(stream, problem, tiling);
+  const AlignedOperands operands = AlignedOperands::of(stream, problem, tiling);
   MatmulProblem part = problem;
   for (std::uint64_t block = 0; block < count; ++block) {
     part.k = std::min(length, problem.k - (block * length));
-    each(block, factors.from(block * length), part);
+    each(block, operands.from(block * length), part);
   }
 }
 
@@ -144,9 +145,10 @@ void run_in_passes(const Stream& stream, const MatmulProblem& problem, const Con
                    const MatmulTiling& tiling) {
   const std::uint64_t sums = tiles_of(problem, tiling) * tiling.rows * tiling.columns;
   if (!can_keep(stream, problem, sums)) return run_whole(stream, problem, c, tiling);
-  const AnyBuffer totals = stream.empty(problem.sum, sums);
-  const auto run = [&](std::uint64_t block, const AlignedFactors& factors, const MatmulProblem& p) {
-    launch_registers(stream, factors, p, c, tiling,
+  const AnyBuffer totals = stream.empty(problem.accumulator, sums);
+  const auto run = [&](std::uint64_t block, const AlignedOperands& operands,
+                       const MatmulProblem& p) {
+    launch_registers(stream, operands, p, c, tiling,
                      Pass{totals, block, blocks_in(problem.k) - 1 - block});
   };
   for_each_block(stream, problem, tiling, run);
@@ -158,19 +160,19 @@ void run_in_parts(const Stream& stream, const MatmulProblem& problem, const Conf
   const std::uint64_t size = problem.out.size();
   const std::uint64_t count = blocks_in(problem.k);
   if (!can_keep(stream, problem, count * size)) return run_whole(stream, problem, c, tiling);
-  const AnyBuffer sums = stream.empty(problem.sum, count * size);
+  const AnyBuffer sums = stream.empty(problem.accumulator, count * size);
   const Dimensions& shape = problem.out.shape();
   Dimensions strides = AnyTensor(sums.subbuffer(0, size), shape).strides();
   if (problem.batches == 1) strides[0] = 0;
-  const auto run = [&](std::uint64_t block, const AlignedFactors& factors, MatmulProblem p) {
+  const auto run = [&](std::uint64_t block, const AlignedOperands& operands, MatmulProblem p) {
     p.out = {sums.subbuffer(block * size, size), shape, strides};
     p.scale = 1;
     p.a_scale = p.b_scale = std::nullopt;
     p.epilogue = {};
-    launch_registers(stream, factors, p, c, tiling);
+    launch_registers(stream, operands, p, c, tiling);
   };
   for_each_block(stream, problem, tiling, run);
-  add_matmul_parts(stream, sums, problem);
+  reduce_split_k(stream, sums, problem);
 }
 
 struct Form {
@@ -183,19 +185,19 @@ constexpr Form whole{"registers", run_whole, UINT64_MAX};
 constexpr Form passes{"passes", run_in_passes, 32};
 constexpr Form parts{"parts", run_in_parts, 5};
 
-void offer_form(const Form& form, const MatmulProblem& problem, const DeviceProperties& device,
-                MatmulOffers& offers) {
+void add_form(const Form& form, const MatmulProblem& problem, const DeviceProperties& device,
+              MatmulCandidates& candidates) {
   const Target& target = device.target;
-  const bool is_asynchronous = target.has(Feature::async_copy) && problem.factor.bytes() == 4;
-  std::vector<TiledOffer> all;
+  const bool is_asynchronous = target.has(Feature::async_copy) && problem.operand.bytes() == 4;
+  std::vector<TiledCandidate> all;
   for (const Configuration& c : configurations) {
     const MatmulTiling tiling{c.tile.rows,
                               c.tile.columns,
                               c.depth,
                               c.stages,
-                              problem.sum.element,
+                              problem.accumulator,
                               4,
-                              device.is_gpu ? Dense::other : Dense::either};
+                              device.is_gpu ? Major::mn : Major::either};
     if (c.tile.units() > target.max_units || !suits_copies(c.stages, is_asynchronous) ||
         tiling.shared_bytes(problem) > target.max_shared_bytes) {
       continue;
@@ -207,25 +209,26 @@ void offer_form(const Form& form, const MatmulProblem& problem, const DeviceProp
                              std::to_string(c.tile.columns_each) + "x" + std::to_string(c.unrolled);
     all.push_back({{form.name + (" " + tiling.name()) + " " + each, run}, tiling, c.efficiency});
   }
-  offer_best(std::move(all), problem, device, offers);
+  add_best(std::move(all), problem, device, candidates);
 }
 
 }  // namespace
 
-void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties& device,
-                           MatmulOffers& offers) {
-  if (has_matrix_products(device.target, problem.factor)) return;
+void add_register_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                             MatmulCandidates& candidates) {
+  if (has_matrix_products(device.target, problem.operand)) return;
   // A small output is better split, and the tuner's time is short.
   const bool is_large = bucket(problem.batches) * bucket(problem.m) * bucket(problem.n) >
                         processors_of(device) * 128 * 128;
   const std::uint64_t blocks = blocks_in(bucket(problem.k));
-  const bool takes_launches = problem.sum.is_float() && blocks > 1 &&
-                              (problem.wants_all || (offers.empty() && is_large && device.is_gpu));
-  if (!takes_launches) return offer_form(whole, problem, device, offers);
+  const bool takes_launches =
+      problem.accumulator.is_float() && blocks > 1 &&
+      (problem.wants_all || (candidates.empty() && is_large && device.is_gpu));
+  if (!takes_launches) return add_form(whole, problem, device, candidates);
 
-  std::vector<MatmulOffers> of_forms;
+  std::vector<MatmulCandidates> of_forms;
   const auto add = [&](const Form& form) {
-    if (blocks <= form.most_blocks) offer_form(form, problem, device, of_forms.emplace_back());
+    if (blocks <= form.most_blocks) add_form(form, problem, device, of_forms.emplace_back());
   };
   // In WGSL the carry also costs a guard on every sum at every step.
   const bool avoids_carry = device.target.backend == "webgpu" && blocks <= parts.most_blocks;
@@ -234,7 +237,7 @@ void offer_register_matmul(const MatmulProblem& problem, const DeviceProperties&
   if (avoids_carry || problem.wants_all) add(parts);
   // Configuration by configuration, so that each form is measured early.
   for (std::size_t k = 0; k < of_forms[0].size(); ++k) {
-    for (const MatmulOffers& own : of_forms) offers.push_back(own[k]);
+    for (const MatmulCandidates& own : of_forms) candidates.push_back(own[k]);
   }
 }
 

@@ -1,22 +1,22 @@
-// For a long sum into a small output, whose tiles would leave most of the device idle: the parts of
-// the sum become a batch for another algorithm, and a second kernel adds them up.
+// Split-K, for a long K and an output whose few tiles would leave most multiprocessors idle. The
+// slices of K become a batch for another algorithm, and a second kernel reduces their results.
 
 #include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
 namespace {
 
-/// With a new first axis that steps through the parts of the summed one.
-AnyTensor in_parts(const AnyTensor& factor, int summed_axis, std::uint64_t parts) {
-  const std::uint64_t length = factor.shape()[summed_axis] / parts;
+/// With a new first axis that steps through the slices of K.
+AnyTensor in_parts(const AnyTensor& operand, int k_axis, std::uint64_t parts) {
+  const std::uint64_t length = operand.shape()[k_axis] / parts;
   Dimensions shape{parts};
-  Dimensions strides{length * factor.strides()[summed_axis]};
-  for (int axis = 0; axis < factor.rank(); ++axis) {
-    if (axis == 0 && factor.shape()[0] == 1) continue;
-    shape.push_back(axis == summed_axis ? length : factor.shape()[axis]);
-    strides.push_back(factor.strides()[axis]);
+  Dimensions strides{length * operand.strides()[k_axis]};
+  for (int axis = 0; axis < operand.rank(); ++axis) {
+    if (axis == 0 && operand.shape()[0] == 1) continue;
+    shape.push_back(axis == k_axis ? length : operand.shape()[axis]);
+    strides.push_back(operand.strides()[axis]);
   }
-  return {factor.buffer(), shape, strides};
+  return {operand.buffer(), shape, strides};
 }
 
 MatmulProblem problem_of_parts(const Stream& stream, const MatmulProblem& whole,
@@ -26,13 +26,13 @@ MatmulProblem problem_of_parts(const Stream& stream, const MatmulProblem& whole,
   shape[a.rank() - 1] = whole.n;
   return {.a = a,
           .b = in_parts(whole.b, whole.b.rank() - 2, parts),
-          .out = {stream.empty(whole.sum, parts * whole.out.size()), shape},
+          .out = {stream.empty(whole.accumulator, parts * whole.out.size()), shape},
           .batches = parts * whole.batches,
           .m = whole.m,
           .n = whole.n,
           .k = whole.k / parts,
-          .factor = whole.factor,
-          .sum = whole.sum};
+          .operand = whole.operand,
+          .accumulator = whole.accumulator};
 }
 
 void add_parts(Slice<const Number> sums, Comptime<int> parts, MatmulOutput output) {
@@ -49,7 +49,7 @@ void add_parts(Slice<const Number> sums, Comptime<int> parts, MatmulOutput outpu
 
 }  // namespace
 
-void add_matmul_parts(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem) {
+void reduce_split_k(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem) {
   const MatmulOutput output = MatmulOutput::of(problem);
   const std::uint64_t size = problem.out.size();
   constexpr std::uint64_t units = 128;
@@ -57,7 +57,8 @@ void add_matmul_parts(const Stream& stream, const AnyBuffer& sums, const MatmulP
   launch<add_parts>(stream, grid, sums, static_cast<int>(sums.size() / size), output);
 }
 
-void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, MatmulOffers& offers) {
+void add_split_k_candidates(const Stream& stream, const MatmulProblem& problem,
+                            MatmulCandidates& candidates) {
   constexpr std::uint64_t shortest = 256;  // of a part
   constexpr std::uint64_t alignment = 64;  // of its start
   constexpr std::uint64_t most_parts = 64;
@@ -70,15 +71,15 @@ void offer_split_matmul(const Stream& stream, const MatmulProblem& problem, Matm
                                (std::uint64_t{1} << std::countr_zero(problem.k)) / alignment}));
   if (parts < 2 || problem.out.rank() == max_rank) return;
 
-  const MatmulOffers inner =
-      whole_matmul_offers(stream.device().properties(), problem_of_parts(stream, problem, parts));
+  const MatmulCandidates inner =
+      unsplit_candidates(stream.device().properties(), problem_of_parts(stream, problem, parts));
   for (const auto& [name, run_parts] : std::span(inner).first(std::min(inner.size(), 2UL))) {
     const auto run = [parts, run_parts](const Stream& queue, const MatmulProblem& p) {
       const MatmulProblem split = problem_of_parts(queue, p, parts);
       run_parts(queue, split);
-      add_matmul_parts(queue, split.out.buffer(), p);
+      reduce_split_k(queue, split.out.buffer(), p);
     };
-    offers.push_back({"split " + std::to_string(parts) + " " + name, run});
+    candidates.push_back({"split " + std::to_string(parts) + " " + name, run});
   }
 }
 

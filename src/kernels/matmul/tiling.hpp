@@ -1,6 +1,7 @@
 #pragma once
 
-// What the algorithms share in which a cube streams the factors of one tile of the output.
+// What `planes` and `registers` share: a cube computes one tile of the output, and streams its
+// operands along K through shared memory.
 
 #include <span>
 
@@ -9,56 +10,56 @@
 
 namespace cubist::kernels {
 
-/// Which axis of the factors an algorithm would rather have dense.
-enum class Dense { either, summed, other };
+/// The layout in which an algorithm would rather have its operands: K contiguous, or M and N.
+enum class Major { either, k, mn };
 
 struct MatmulTiling {
   int rows;
   int columns;
-  int depth;  ///< Of one step, in elements.
+  int depth;  ///< The K of one step of the main loop.
   int stages;
-  Element held;  ///< The factors' type in shared memory; `Element::boolean` for their own.
+  std::optional<Type> held;  ///< The operands' type in shared memory, if not their own.
   int padding_period;
-  Dense prefers;
+  Major prefers;
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes(const MatmulProblem& problem) const;
 };
 
-/// A stack of matrices with aligned rows: a factor, or its transpose.
-struct Factor {
+/// An operand or its transpose, as a batch of matrices with aligned rows.
+struct Operand {
   Tensor<const Number> lines;
-  Comptime<bool> lines_are_summed;
+  Comptime<bool> is_k_major;
 };
 
 /// Both of them, on the host.
-struct AlignedFactors {
-  /// Copies a factor whose lines are not aligned, or that is worth transposing.
-  static AlignedFactors of(const Stream& stream, const MatmulProblem& problem,
-                           const MatmulTiling& tiling);
+struct AlignedOperands {
+  /// Copies an operand whose rows are not aligned, or that is worth transposing.
+  static AlignedOperands of(const Stream& stream, const MatmulProblem& problem,
+                            const MatmulTiling& tiling);
   /// Without the terms before `first`, a multiple of 16.
-  [[nodiscard]] AlignedFactors from(std::uint64_t first) const;
+  [[nodiscard]] AlignedOperands from(std::uint64_t first) const;
 
   AnyTensor a;
   AnyTensor b;
-  bool sums_along_a;
-  bool sums_along_b;
+  bool is_a_k_major;
+  bool is_b_k_major;
 };
 
 /// A kernel's parameter.
 struct TiledProduct {
-  static TiledProduct of(const AlignedFactors& factors, const MatmulProblem& problem,
+  static TiledProduct of(const AlignedOperands& operands, const MatmulProblem& problem,
                          const MatmulTiling& tiling);
   static TiledProduct of(const Stream& stream, const MatmulProblem& problem,
                          const MatmulTiling& tiling) {
-    return of(AlignedFactors::of(stream, problem, tiling), problem, tiling);
+    return of(AlignedOperands::of(stream, problem, tiling), problem, tiling);
   }
 
   /// The trips of the main loop over K.
   [[nodiscard]] Index steps() const { return ((depth - 1) / tiling->depth) + 1; }
 
-  Factor a;
-  Factor b;
+  Operand a;
+  Operand b;
   MatmulOutput output;
   Index depth;
   Divisor tiles_down;
@@ -87,14 +88,14 @@ struct OperandStreams {
 };
 
 /// A configuration that fits the device.
-struct TiledOffer {
+struct TiledCandidate {
   Candidate<Algorithm<MatmulProblem>> candidate;
   MatmulTiling tiling;
   double efficiency;  ///< A guess at its speed on a large product, where the best is 1.
 };
 
-/// Offers the most promising first. A device that is no GPU gets only the last, the smallest.
-void offer_best(std::vector<TiledOffer> all, const MatmulProblem& problem,
-                const DeviceProperties& device, MatmulOffers& offers);
+/// Adds the most promising first. A device that is no GPU gets only the last, the smallest.
+void add_best(std::vector<TiledCandidate> all, const MatmulProblem& problem,
+              const DeviceProperties& device, MatmulCandidates& candidates);
 
 }  // namespace cubist::kernels

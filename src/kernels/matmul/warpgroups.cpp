@@ -1,6 +1,9 @@
-// One unit of each cube keeps a ring of stages full through box loads, and the other warpgroups
-// multiply them. A cube stays on its multiprocessor and takes tile after tile, so the next tile's
-// first stages arrive during the epilogue.
+// Matmul on Hopper: a persistent, warp-specialised kernel.
+//
+// One unit of the producer warpgroup fills a ring of stages in shared memory by TMA, and mbarriers
+// say when a stage is full or free. The consumer warpgroups issue wgmma on those stages, and keep
+// the accumulators in registers. Each cube stays on its multiprocessor and takes its tiles from the
+// scheduler, so the next tile's first stages load during the epilogue.
 
 #include "kernels/matmul/warpgroups.hpp"
 
@@ -11,14 +14,24 @@ namespace cubist::kernels {
 namespace {
 
 using Sums = std::vector<WarpgroupMatrix<Number>>;
-using Pairs = WarpgroupPlan::Pairs;
+using Multicast = WarpgroupPlan::Multicast;
 
-constexpr int block_rows = 64;
-/// How much of the summed axis a stage holds: one panel.
+constexpr int block_rows = 64;  // the M of a wgmma
+constexpr int planes_in_warpgroup = 4;
+constexpr int plane_rows = block_rows / planes_in_warpgroup;
+/// The producer hands its registers to two consumers by `setmaxnreg`. A multiprocessor has 512 for
+/// each unit of a warpgroup, and they are dealt out in eights.
+constexpr int producer_registers = 40;
+constexpr int consumer_registers = 232;
+static_assert(producer_registers + (2 * consumer_registers) <= 512);
+/// The height of the L2 swizzle's bands.
+constexpr int band_rows = 2048;
+/// The K of a stage: one span of the 128-byte swizzle.
 constexpr int depth_bytes = 128;
-/// What each consumer takes for its results, in either way of writing them.
+/// The shared memory of each consumer's epilogue, of either kind.
 constexpr int result_bytes = 16 << 10;
-/// The tensor cores keep few bits of a sum of 8-bit floats, so it moves to a true `F32` this often.
+/// Tensor cores accumulate 8-bit floats with few bits, so after this much of K the partial sums are
+/// promoted to `F32` accumulators.
 constexpr int fp8_run = 512;
 
 struct Tile {
@@ -27,11 +40,13 @@ struct Tile {
   Index column;
 };
 
-/// Gives each cluster every so-manieth patch: the tiles of its cubes. The patches go down a band of
-/// rows and then along it, so that those in work at one time share both factors in the L2 cache.
-class Schedule {
+/// A strided tile scheduler with an L2 swizzle. A *patch* is the tiles of one cluster. Patches go
+/// down a band of rows and then along it, so that those in flight at one time share both operands
+/// in L2.
+class TileScheduler {
  public:
-  Schedule(const WarpgroupPlan& plan, const Index& rows, const Index& columns, const Index& batches)
+  TileScheduler(const WarpgroupPlan& plan, const Index& rows, const Index& columns,
+                const Index& batches)
       : plan_(plan),
         down_((rows + (patch_rows() - 1)) / patch_rows()),
         across_((columns + (patch_columns() - 1)) / patch_columns()),
@@ -42,13 +57,13 @@ class Schedule {
   [[nodiscard]] const Index& end() const { return end_; }
 
   [[nodiscard]] Tile tile_of(const Index& patch) const {
-    const int band_patches = 2048 / patch_rows();
+    const int band_patches = band_rows / patch_rows();
     const Index in_matrix = patch % (down_ * across_);
     const Index band = in_matrix / (across_ * band_patches);
     const Index in_band = in_matrix - (band * across_ * band_patches);
     const Index height = min(down_ - (band * band_patches), band_patches);
     const Index along = in_band / height;
-    // Every other band runs backwards, and so starts with columns that are still in the cache.
+    // Every other band runs backwards, and so starts with columns that are still in L2.
     const Index column = select(band % 2 == 0, along, across_ - 1 - along);
     const Index row = (band * band_patches) + (in_band - (along * height));
     const Index rank = cube_pos_x();
@@ -67,56 +82,56 @@ class Schedule {
   Index end_;
 };
 
-/// One factor's tile in each stage. Its outer axis is the one that is not summed.
-class FactorStages {
+/// One operand's tile in each stage. Its outer axis is M or N.
+class OperandStages {
  public:
-  FactorStages(const BoxFactor& factor, Type element, int outer, int depth, int stages)
-      : factor_(factor), tiles_(stages, [&] {
-          // The two factors may be different 8-bit floats.
-          const Type held = element == type_of<Tf32> ? element : factor.matrices.element_type();
-          return factor.depth_is_last ? TileShape{held, outer, depth}
-                                      : TileShape{held, depth, outer};
+  OperandStages(const TmaOperand& operand, Type element, int outer, int depth, int stages)
+      : operand_(operand), tiles_(stages, [&] {
+          // The two operands may be different 8-bit floats.
+          const Type held = element == type_of<Tf32> ? element : operand.matrices.element_type();
+          return operand.is_k_major ? TileShape{held, outer, depth} : TileShape{held, depth, outer};
         }()) {}
 
-  /// `half` is this cube's, if a pair shares the tile.
+  /// Issues the TMA load. If a cluster shares the tile, this cube multicasts its `half`.
   void load(const Index& stage, Coordinates corner, const Index& outer, const Index& depth,
             const TransactionBarrier& barrier, const std::optional<Index>& half) const {
     for (int axis = 0; std::cmp_less(axis, corner.size()); ++axis) {
-      corner[axis] = min(corner[axis], factor_.matrices.shape(axis) - 1);
+      corner[axis] = min(corner[axis], operand_.matrices.shape(axis) - 1);
     }
-    corner.push_back(factor_.depth_is_last ? outer : depth);
-    corner.push_back(factor_.depth_is_last ? depth : outer);
+    corner.push_back(operand_.is_k_major ? outer : depth);
+    corner.push_back(operand_.is_k_major ? depth : outer);
     const SharedTile tile = tiles_[stage];
     if (!half) {
-      load_box(tile, factor_.matrices, corner, barrier);
+      load_box(tile, operand_.matrices, corner, barrier);
       return;
     }
     // Fewer and larger boxes load faster.
     const TileShape shape = tile.shape();
     const bool by_panels = shape.columns / tile.panel_columns() % 2 == 0;
     const int count = (by_panels ? shape.columns : shape.rows) / 2;
+    constexpr unsigned both_cubes = 0b11;
     const Index first = *half * count;
     corner[corner.size() - (by_panels ? 1 : 2)] += first;
-    load_box(by_panels ? tile.columns(first, count) : tile.rows(first, count), factor_.matrices,
-             corner, barrier, {.multicast = 0b11});
+    load_box(by_panels ? tile.columns(first, count) : tile.rows(first, count), operand_.matrices,
+             corner, barrier, {.multicast = both_cubes});
   }
 
   [[nodiscard]] TileOperand as_left(const Index& stage, const Index& first_row) const {
-    if (factor_.depth_is_last) return tiles_[stage].rows(first_row, block_rows);
+    if (operand_.is_k_major) return tiles_[stage].rows(first_row, block_rows);
     return transposed(tiles_[stage].columns(first_row, block_rows));
   }
   [[nodiscard]] TileOperand as_right(const Index& stage) const {
-    return factor_.depth_is_last ? transposed(tiles_[stage]) : tiles_[stage];
+    return operand_.is_k_major ? transposed(tiles_[stage]) : tiles_[stage];
   }
 
  private:
-  const BoxFactor& factor_;
+  const TmaOperand& operand_;
   SharedTiles tiles_;
 };
 
-/// Takes 64 rows of sums to the output in the layout that they have, through box stores.
-void store_as_boxes(BoxWriter& writer, const WarpgroupMatrix<Number>& sums, const Tile& at,
-                    const MatmulOutput& output) {
+/// The epilogue for 64 rows in the accumulator's own layout, through `stmatrix` and TMA stores.
+void store_by_tma(BoxWriter& writer, const WarpgroupMatrix<Number>& sums, const Tile& at,
+                  const MatmulOutput& output) {
   WarpgroupMatrix<Number> strip(output.out.element_type(), writer.columns());
   for (int first = 0; first < sums.size(); first += strip.size()) {
     for (int k = 0; k < strip.size(); ++k) {
@@ -130,8 +145,8 @@ void store_as_boxes(BoxWriter& writer, const WarpgroupMatrix<Number>& sums, cons
   }
 }
 
-/// Takes them through shared memory into runs along rows. That suits any output, and a user's
-/// epilogue is recorded a few times instead of once for each piece.
+/// The epilogue through shared memory into coalesced runs along rows. That suits any output, and a
+/// user's functor is recorded a few times instead of once for each register.
 void store_as_runs(const SharedTile& scratch, const WarpgroupMatrix<Number>& sums, const Tile& at,
                    const MatmulOutput& output) {
   // An output that takes no vectors is best written an element a unit, side by side.
@@ -142,8 +157,10 @@ void store_as_runs(const SharedTile& scratch, const WarpgroupMatrix<Number>& sum
     sync_plane();
     strip.store(scratch);
     sync_plane();
-    for (const Index place : range(unit_pos_plane() * run, 16 * strip.columns(), 32 * run)) {
-      const Index row = (plane_pos() % 4 * 16) + (place / strip.columns());
+    for (const Index place :
+         range(unit_pos_plane() * run, plane_rows * strip.columns(), target().plane_size * run)) {
+      const Index row =
+          (plane_pos() % planes_in_warpgroup * plane_rows) + (place / strip.columns());
       const Index column = place % strip.columns();
       Vec<Number> values(sums.element_type().with_width(run), 0);
       for (int lane = 0; lane < run; lane += 4) {
@@ -156,7 +173,7 @@ void store_as_runs(const SharedTile& scratch, const WarpgroupMatrix<Number>& sum
   }
 }
 
-/// The output is small beside the factors, so it goes an element at a time.
+/// The output is small beside the operands, so scalar stores do.
 void store_transposed(const WarpgroupMatrix<Number>& sums, const Tile& at,
                       const MatmulOutput& output) {
   for (int k = 0; k < sums.size(); ++k) {
@@ -169,16 +186,17 @@ void store_transposed(const WarpgroupMatrix<Number>& sums, const Tile& at,
 
 class Pipeline {
  public:
-  Pipeline(const BoxFactor& a, const BoxFactor& b, const Index& depth, const WarpgroupPlan& plan,
-           Type factor)
+  Pipeline(const TmaOperand& a, const TmaOperand& b, const Index& depth, const WarpgroupPlan& plan,
+           Type operand)
       : plan_(plan),
-        factor_(factor),
-        stage_depth_(depth_bytes / static_cast<int>(factor.bytes())),
+        operand_(operand),
+        stage_depth_(depth_bytes / static_cast<int>(operand.bytes())),
         steps_((depth + (stage_depth_ - 1)) / stage_depth_),
-        cluster_(plan.pairs == Pairs::none ? std::nullopt : std::optional(Cluster(2))),
-        a_(a, factor, plan.rows, stage_depth_, stages()),
-        b_(b, factor, plan.columns, stage_depth_, stages()),
-        ring_({stages(), 4 * (plan.take_turns ? 1 : plan.consumers), cluster_}) {
+        cluster_(plan.multicast == Multicast::none ? std::nullopt : std::optional(Cluster(2))),
+        a_(a, operand, plan.rows, stage_depth_, stages()),
+        b_(b, operand, plan.columns, stage_depth_, stages()),
+        ring_(
+            {stages(), planes_in_warpgroup * (plan.is_ping_pong ? 1 : plan.consumers), cluster_}) {
     if (cluster_) {
       cluster_->sync();
     } else {
@@ -186,48 +204,48 @@ class Pipeline {
     }
   }
 
-  void produce(const Schedule& schedule, const MatmulOutput& output) const {
-    const auto half_if = [&](Pairs pairs) {
-      return cluster_ && plan_.pairs == pairs ? std::optional(cluster_->rank()) : std::nullopt;
+  void produce(const TileScheduler& scheduler, const MatmulOutput& output) const {
+    const auto half_if = [&](Multicast multicast) {
+      return cluster_ && plan_.multicast == multicast ? std::optional(cluster_->rank())
+                                                      : std::nullopt;
     };
     StageRing::Cursor cursor;
-    for (const Index patch : range(schedule.first(), schedule.end(), schedule.step())) {
-      const Tile tile = schedule.tile_of(patch);
+    for (const Index patch : range(scheduler.first(), scheduler.end(), scheduler.step())) {
+      const Tile tile = scheduler.tile_of(patch);
       const Coordinates batch = unflatten(tile.batch, output.batch_shape);
       for (const Index step : range(steps_)) {
         const TransactionBarrier full = ring_.fill(cursor, stage_bytes());
-        a_.load(cursor.stage, batch, tile.row, step * stage_depth_, full, half_if(Pairs::share_a));
-        b_.load(cursor.stage, batch, tile.column, step * stage_depth_, full,
-                half_if(Pairs::share_b));
+        a_.load(cursor.stage, batch, tile.row, step * stage_depth_, full, half_if(Multicast::a));
+        b_.load(cursor.stage, batch, tile.column, step * stage_depth_, full, half_if(Multicast::b));
         ring_.advance(cursor);
       }
     }
     if (cluster_) ring_.drain(cursor);
   }
 
-  /// `store(sums, at)` takes each block of 64 rows.
+  /// `store(sums, at)` is the epilogue for each block of 64 rows.
   template <class Store>
-  void consume(const Schedule& schedule, const Index& consumer, const Store& store) const {
-    const int sharers = plan_.take_turns ? 1 : plan_.consumers;
+  void consume(const TileScheduler& scheduler, const Index& consumer, const Store& store) const {
+    const int sharers = plan_.is_ping_pong ? 1 : plan_.consumers;
     const int rivals = plan_.consumers / sharers;
     const Index first_row = consumer % sharers * (plan_.rows / sharers);
     const Index turn = consumer % rivals;
     Sums sums = make_sums(plan_.rows / sharers / block_rows);
     StageRing::Cursor cursor;
     ring_.skip(cursor, turn * steps_);
-    for (const Index patch : range(schedule.first() + (turn * schedule.step()), schedule.end(),
-                                   rivals * schedule.step())) {
-      Tile at = schedule.tile_of(patch);
+    for (const Index patch : range(scheduler.first() + (turn * scheduler.step()), scheduler.end(),
+                                   rivals * scheduler.step())) {
+      Tile at = scheduler.tile_of(patch);
       at.row += first_row;
       const auto turn_of = [&](const Index& rival) {
-        return NamedBarrier(rival % rivals + 1, 256);
+        return NamedBarrier(rival % rivals + 1, 2 * warpgroup_dim);
       };
       if (rivals > 1) {
-        if_ (patch != schedule.first()) turn_of(turn).sync();
+        if_ (patch != scheduler.first()) turn_of(turn).sync();
       }
       multiply_tile(sums, cursor, first_row, [&] {
         if (rivals == 1) return;
-        if_ (patch + schedule.step() < schedule.end()) turn_of(turn + 1).arrive();
+        if_ (patch + scheduler.step() < scheduler.end()) turn_of(turn + 1).arrive();
       });
       if (rivals > 1) ring_.skip(cursor, (rivals - 1) * steps_);
       for (const WarpgroupMatrix<Number>& block : sums) {
@@ -249,16 +267,16 @@ class Pipeline {
   [[nodiscard]] Sums make_sums(std::size_t blocks) const {
     Sums sums;
     for (std::size_t block = 0; block < blocks; ++block) {
-      sums.emplace_back(factor_.is_float() ? type_of<F32> : type_of<I32>, plan_.columns);
+      sums.emplace_back(operand_.is_float() ? type_of<F32> : type_of<I32>, plan_.columns);
     }
     return sums;
   }
 
-  /// `started` runs once the tile's last product has started, or soon after.
+  /// `started` runs once the tile's last wgmma has been issued, or soon after.
   template <class Started>
   void multiply_tile(Sums& sums, StageRing::Cursor& cursor, const Index& first_row,
                      const Started& started) const {
-    if (!factor_.is_float() || factor_.bytes() > 1) {
+    if (!operand_.is_float() || operand_.bytes() > 1) {
       multiply_steps(sums, cursor, first_row, steps_, started);
       return;
     }
@@ -276,7 +294,8 @@ class Pipeline {
     started();
   }
 
-  /// The tensor cores always have the next stage's products queued when one stage's end.
+  /// The main loop. One stage's wgmmas stay in flight while the stage before is released, so the
+  /// tensor cores never idle.
   template <class Started>
   void multiply_steps(Sums& sums, StageRing::Cursor& cursor, const Index& first_row,
                       const Index& count, const Started& started) const {
@@ -304,45 +323,45 @@ class Pipeline {
   }
 
   WarpgroupPlan plan_;
-  Type factor_;
+  Type operand_;
   int stage_depth_;
   Index steps_;
   std::optional<Cluster> cluster_;
-  FactorStages a_;
-  FactorStages b_;
+  OperandStages a_;
+  OperandStages b_;
   StageRing ring_;
 };
 
 }  // namespace
 
-void matmul_warpgroups(BoxFactor a, BoxFactor b, MatmulOutput output, Index depth, Index batches,
-                       Comptime<WarpgroupPlan> plan, Comptime<Type> factor,
-                       Comptime<bool> stores_boxes) {
-  const Pipeline pipeline(a, b, depth, plan, factor);
-  const Schedule schedule = plan->transposes()
-                                ? Schedule(plan, output.columns(), output.rows(), batches)
-                                : Schedule(plan, output.rows(), output.columns(), batches);
+void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index depth, Index batches,
+                       Comptime<WarpgroupPlan> plan, Comptime<Type> operand,
+                       Comptime<bool> stores_by_tma) {
+  const Pipeline pipeline(a, b, depth, plan, operand);
+  const TileScheduler scheduler =
+      plan->transposes() ? TileScheduler(plan, output.columns(), output.rows(), batches)
+                         : TileScheduler(plan, output.rows(), output.columns(), batches);
   const bool moves_registers = plan->consumers > 1;
   if_ (warpgroup_pos() == 0) {
-    if (moves_registers) set_max_registers(40);
-    if_ (plane_pos() == 0 && plane_elect()) pipeline.produce(schedule, output);
+    if (moves_registers) set_max_registers(producer_registers);
+    if_ (plane_pos() == 0 && plane_elect()) pipeline.produce(scheduler, output);
     return;
   }
-  if (moves_registers) set_max_registers(232);
+  if (moves_registers) set_max_registers(consumer_registers);
   const Index consumer = warpgroup_pos() - 1;
   if (plan->transposes()) {
-    pipeline.consume(schedule, consumer,
+    pipeline.consume(scheduler, consumer,
                      [&](const auto& sums, const Tile& at) { store_transposed(sums, at, output); });
-  } else if (stores_boxes) {
+  } else if (stores_by_tma) {
     BoxWriter writer({output.out.element_type(), plan->consumers}, consumer);
-    pipeline.consume(schedule, consumer, [&](const auto& sums, const Tile& at) {
-      store_as_boxes(writer, sums, at, output);
+    pipeline.consume(scheduler, consumer, [&](const auto& sums, const Tile& at) {
+      store_by_tma(writer, sums, at, output);
     });
     BoxWriter::finish();
   } else {
-    const Type sum = factor->is_float() ? type_of<F32> : type_of<I32>;
+    const Type sum = operand->is_float() ? type_of<F32> : type_of<I32>;
     const SharedTile scratch = SharedTiles(plan->consumers, {sum, block_rows, 64})[consumer];
-    pipeline.consume(schedule, consumer, [&](const auto& sums, const Tile& at) {
+    pipeline.consume(scheduler, consumer, [&](const auto& sums, const Tile& at) {
       store_as_runs(scratch, sums, at, output);
     });
   }

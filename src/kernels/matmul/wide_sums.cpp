@@ -1,5 +1,5 @@
-// Integer products accumulate in `I32`. Where that could wrap and the results are floats, have
-// 64 bits or go to an epilogue, K is cut into parts that cannot wrap, which are added in a wider
+// Integer products accumulate in `I32`. Where that could wrap and the results are floats, have 64
+// bits or go to an epilogue, K is cut into slices too short to wrap, which are added in a wider
 // type.
 
 #include "cubist/kernels/map.hpp"
@@ -11,7 +11,7 @@ namespace {
 
 /// The largest power of two of products whose sum fits an `I32`.
 std::uint64_t longest_part(const MatmulProblem& problem) {
-  return problem.factor.is_signed_integer() ? 1 << 16 : 1 << 15;
+  return problem.operand.is_signed_integer() ? 1 << 16 : 1 << 15;
 }
 
 MatmulProblem part_of(const MatmulProblem& whole, std::uint64_t first, const AnyTensor& sums) {
@@ -24,8 +24,8 @@ MatmulProblem part_of(const MatmulProblem& whole, std::uint64_t first, const Any
           .m = whole.m,
           .n = whole.n,
           .k = k,
-          .factor = whole.factor,
-          .sum = whole.sum,
+          .operand = whole.operand,
+          .accumulator = whole.accumulator,
           .wants_all = whole.wants_all};
 }
 
@@ -54,26 +54,26 @@ void finish_sums(Slice<const Number> sums, MatmulOutput output) {
 }  // namespace
 
 bool needs_wide_sums(const MatmulProblem& problem) {
-  const std::uint64_t largest_product = problem.factor.is_signed_integer() ? 128 * 128 : 255 * 255;
-  if (problem.sum.is_float() || problem.k <= INT32_MAX / largest_product) return false;
+  const std::uint64_t largest_product = problem.operand.is_signed_integer() ? 128 * 128 : 255 * 255;
+  if (problem.accumulator.is_float() || problem.k <= INT32_MAX / largest_product) return false;
   const Type out = problem.out.element_type();
   return is_scaled(problem) || problem.epilogue || out.is_float() || out.bytes() == 8;
 }
 
 MatmulProblem first_wide_part(const Stream& stream, const MatmulProblem& problem) {
-  return part_of(problem, 0, empty(stream, problem.sum, problem.out.shape()));
+  return part_of(problem, 0, empty(stream, problem.accumulator, problem.out.shape()));
 }
 
 void multiply_in_wide_sums(const Stream& stream, const MatmulProblem& problem,
                            const std::function<void(const MatmulProblem&, bool)>& multiply) {
   const std::uint64_t size = problem.out.size();
   const Type wide{target_of(stream).supports.int64 ? Element::i64 : Element::f32};
-  const AnyTensor sums = empty(stream, problem.sum, problem.out.shape());
+  const AnyTensor sums = empty(stream, problem.accumulator, problem.out.shape());
   const AnyTensor totals(stream.zeros(wide, size), problem.out.shape());
   // The type that an epilogue gets must not depend on K, and one that asks for `I32` would wrap.
   std::optional<AnyTensor> narrow;
   if (problem.epilogue && !is_scaled(problem))
-    narrow.emplace(stream.zeros(problem.sum, size), problem.out.shape());
+    narrow.emplace(stream.zeros(problem.accumulator, size), problem.out.shape());
   for (std::uint64_t first = 0; first < problem.k; first += longest_part(problem)) {
     const MatmulProblem part = part_of(problem, first, sums);
     multiply(part, part.k == longest_part(problem));

@@ -1,6 +1,6 @@
-// Ragged rows are out of phase with their factors, and loads of single lanes are slow. Many such
-// rows are worth a copy of the factors in each phase. Those are read in half vectors, because twice
-// as many copies would not stay in the first-level cache.
+// Misaligned rows are out of phase with the broadcast row, and scalar loads are slow. Many such
+// rows are worth a copy of it at each alignment. Those are read in half vectors, because twice as
+// many copies would not stay in the L1 cache.
 
 #include "kernels/normalize/broadcast_row.hpp"
 
@@ -9,7 +9,7 @@
 
 namespace cubist::kernels {
 
-Factors Factors::of(const Stream& stream, const Plan& plan, const AnyTensor& broadcast) {
+BroadcastRow BroadcastRow::of(const Stream& stream, const Plan& plan, const AnyTensor& broadcast) {
   constexpr std::uint64_t many_rows = 32;
   constexpr std::uint64_t many_elements = 1 << 18;
   const int phases = plan.tiling.cut.width / 2;
@@ -25,7 +25,7 @@ Factors Factors::of(const Stream& stream, const Plan& plan, const AnyTensor& bro
   return {Source::of(copies, {phases, true}, copies), phases};
 }
 
-Numbers Factors::load(const Task& task, const Piece& piece) const {
+Numbers BroadcastRow::load(const Task& task, const Piece& piece) const {
   if (*phases == 0) return source.load(task.row, piece);
   const Coordinates copy{task.head % phases};
   if (piece.width == 1) return source.load(copy, piece);

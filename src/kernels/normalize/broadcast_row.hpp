@@ -5,9 +5,9 @@
 namespace cubist::kernels {
 
 /// One row that is read beside every row of a launch, as a norm's weight is.
-struct Factors {
+struct BroadcastRow {
   /// `broadcast` has the shape of the plan's tensors.
-  static Factors of(const Stream& stream, const Plan& plan, const AnyTensor& broadcast);
+  static BroadcastRow of(const Stream& stream, const Plan& plan, const AnyTensor& broadcast);
 
   [[nodiscard]] Numbers load(const Task& task, const Piece& piece) const;
 

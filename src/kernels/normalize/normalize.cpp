@@ -1,6 +1,7 @@
-// Softmax and the norms each measure a row, then rescale it. A row that fits one task takes one
-// launch. So does one that fits a cluster. A longer one is measured in chunks, whose summaries are
-// merged before the rescaling.
+// Softmax and the norms each find a row's statistics, and then rescale it. A row that fits one task
+// takes one fused launch, as does one that fits a cluster, whose cubes exchange statistics through
+// distributed shared memory. A longer row takes three: the chunks' statistics, their merge, and the
+// rescaling.
 
 #include "cubist/kernels/normalize.hpp"
 
@@ -43,11 +44,11 @@ void merge_chunks(const Summaries& of_chunks, const Summaries& of_rows, Index ch
 
 struct Affine {
   Number root_epsilon;
-  std::optional<Factors> weight;
-  std::optional<Factors> bias;
+  std::optional<BroadcastRow> weight;
+  std::optional<BroadcastRow> bias;
 };
 
-/// Each cube gives its summary to all of them.
+/// An all-gather through distributed shared memory.
 Samples share_in_cluster(const Cluster& cluster, const Summary& own, const Method& method) {
   const auto fields = method.fields();
   const Summaries all{shared<Number>(method.type, fields.size() * cluster.size()), cluster.size()};
@@ -112,11 +113,11 @@ void normalize_chunks(const Tasks& tasks, const Source& input, const Destination
 
   const Number shift = -whole.residue * scale;
   const auto carefully = [&](const Number& x) {
-    if (method->kind == Kind::rms_norm) return x * whole.unit * scale;
-    return (((x * whole.unit) - whole.centre) * scale) + shift;
+    if (method->kind == Kind::rms_norm) return x * whole.prescale * scale;
+    return (((x * whole.prescale) - whole.centre) * scale) + shift;
   };
   if (!has_slow_path) return store(sweep, carefully);
-  if_ ((whole.unit == 1) & (whole.residue == 0)) {
+  if_ ((whole.prescale == 1) & (whole.residue == 0)) {
     store(sweep, plainly);
   } else {
     store(slow_sweep, carefully);
@@ -177,13 +178,13 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
              .takes_clusters = true,
              .rereads = true});
   if (plan.tiling.cluster > 1 && !plan.tiling.is_resident) {
-    plan.park(target_of(stream), input.element_type(), std::bit_ceil(plan.tiles_per_chunk));
+    plan.stage(target_of(stream), input.element_type(), std::bit_ceil(plan.tiles_per_chunk));
   }
   const Source source = plan.source(tensors[1]);
   const Destination destination = plan.destination(tensors[0]);
   Affine affine{root_of(options.epsilon, method.type), {}, {}};
-  if (options.weight) affine.weight.emplace(Factors::of(stream, plan, tensors[2]));
-  if (options.bias) affine.bias.emplace(Factors::of(stream, plan, tensors.back()));
+  if (options.weight) affine.weight.emplace(BroadcastRow::of(stream, plan, tensors[2]));
+  if (options.bias) affine.bias.emplace(BroadcastRow::of(stream, plan, tensors.back()));
   std::optional<Summaries> of_rows;
   if (plan.chunks > 1 && plan.tiling.cluster == 1)
     of_rows.emplace(measure_rows(stream, plan, source, destination, affine.root_epsilon, method));

@@ -1,7 +1,11 @@
-// A norm takes the mean, and then the squares about it. A row for which that overflows, underflows
-// or cancels is measured again, scaled by a power of two and with the mean iteratively refined.
+// A norm's variance takes two passes: the mean, and then the squares about it. A row for which that
+// overflows, underflows or cancels goes to a slow path, which scales it by a power of two and
+// refines the mean iteratively. Chunks merge as in the parallel variance of Chan, Golub and
+// LeVeque, and for softmax as in online softmax.
 
 #include "kernels/normalize/summary.hpp"
+
+#include <cmath>
 
 #include "cubist/kernels/cube.hpp"
 #include "kernels/hardware/multiply_add.hpp"
@@ -25,31 +29,34 @@ FastMathRules approximations(Type type) {
 Number larger(const Number& a, const Number& b) { return fmax(a, b); }
 
 /// A variance below this has lost bits to underflow.
-double least_variance(Type type) { return type.bytes() == 8 ? 0x1p-960 : 0x1p-100; }
+double least_variance(Type type) {
+  const detail::FloatFormat& format = detail::format_of(type.element);
+  return std::ldexp(1, format.min_exponent() + format.digits() + 1);
+}
 
 /// The normal power of two that brings a magnitude nearest to [1, 2): for such a power, its
 /// inverse.
 Number inverse_power(const Number& magnitude) {
   const Type type = magnitude.type();
   const int fraction_bits = digits_of(type) - 1;
-  const int twice_bias = type.bytes() == 8 ? 2046 : 254;
+  const int twice_bias = 2 * detail::format_of(type.element).bias();
   const Number exponent = bit_cast(bits_type(type.bytes()), magnitude) >> fraction_bits;
   return bit_cast(type, (twice_bias - clamp(exponent, 1, twice_bias - 1)) << fraction_bits);
 }
 
-/// Samples are multiplied by the unit, and taken from the centre, where there are such.
+/// Samples are multiplied by the prescale, and taken from the centre, where there are such.
 struct Frame {
-  std::optional<Number> unit;
+  std::optional<Number> prescale;
   std::optional<Number> centre;
 
   [[nodiscard]] Number scaled(const Sample& sample, const Number& x) const {
-    if (!sample.chunk) return unit ? x * *unit : x;
-    const Number inverse = inverse_power(sample.chunk->unit);
-    return x * (unit ? inverse * *unit : inverse);
+    if (!sample.chunk) return prescale ? x * *prescale : x;
+    const Number inverse = inverse_power(sample.chunk->prescale);
+    return x * (prescale ? inverse * *prescale : inverse);
   }
   [[nodiscard]] Number offset(const Sample& sample) const {
     // As one operation, or a loop would keep the scaled elements in registers too.
-    if (unit && centre && !sample.chunk) return multiply_add(sample.value, *unit, -*centre);
+    if (prescale && centre && !sample.chunk) return multiply_add(sample.value, *prescale, -*centre);
     Number x = scaled(sample, sample.value);
     if (centre) x -= *centre;
     return sample.chunk ? x + scaled(sample, sample.chunk->residue) : x;
@@ -74,21 +81,21 @@ Summary measure_carefully(const Method& method, const Samples& samples, const Nu
                           const Number& root_epsilon) {
   Summary summary = method.of_nothing();
   summary.count = count;
-  summary.unit = inverse_power(samples.peak(root_epsilon, [](const Sample& sample) {
+  summary.prescale = inverse_power(samples.peak(root_epsilon, [](const Sample& sample) {
     if (!sample.chunk) return abs(sample.value);
     const FastMath scope(approximations(sample.value.type()));
     return Frame{}.scaled(sample, larger(abs(sample.value), sqrt(sample.chunk->spread)));
   }));
   if (method.kind == rms_norm) {
-    summary.spread = Frame{summary.unit, {}}.squares(samples);
+    summary.spread = Frame{summary.prescale, {}}.squares(samples);
     return summary;
   }
   // For equal elements, the second round makes the mean exact, and the third its residue 0.
   for ([[maybe_unused]] const Index round : range(3)) {
-    summary.residue = Frame{summary.unit, summary.centre}.mean(samples, count);
+    summary.residue = Frame{summary.prescale, summary.centre}.mean(samples, count);
     carry(summary.centre, summary.residue);
   }
-  const Number squares = Frame{summary.unit, summary.centre}.squares(samples);
+  const Number squares = Frame{summary.prescale, summary.centre}.squares(samples);
   summary.spread = max(squares - (count * summary.residue * summary.residue), 0);
   return summary;
 }
@@ -103,8 +110,9 @@ Number Samples::peak(const Number& least, const Lift& lift) const {
 
 std::vector<Number Summary::*> Method::fields() const {
   if (is_softmax()) return {&Summary::centre, &Summary::spread};
-  if (kind == rms_norm) return {&Summary::unit, &Summary::spread};
-  return {&Summary::count, &Summary::unit, &Summary::centre, &Summary::residue, &Summary::spread};
+  if (kind == rms_norm) return {&Summary::prescale, &Summary::spread};
+  return {&Summary::count, &Summary::prescale, &Summary::centre, &Summary::residue,
+          &Summary::spread};
 }
 
 Summary Method::of_nothing() const {
@@ -160,7 +168,7 @@ Number Method::scale(const Summary& row, const Number& length, const Number& roo
   if (kind == log_softmax) return log(row.spread);
   const FastMath scope(approximations(type));
   if (kind == softmax) return 1 / row.spread;
-  const Number root = root_epsilon * row.unit;
+  const Number root = root_epsilon * row.prescale;
   const Number variance = (row.spread / length) + (root * root);
   // Only a row with no spread at all is left with so little, and its results are 0.
   return select(variance < least_variance(type) / 2, 0, rsqrt(variance));

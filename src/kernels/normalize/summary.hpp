@@ -13,13 +13,13 @@ namespace cubist::kernels {
 
 enum class Normalization { softmax, log_softmax, layer_norm, rms_norm };
 
-/// Of some elements of a row, each multiplied by `unit`.
+/// Of some elements of a row, each multiplied by `prescale`.
 struct Summary {
   Number count;
-  Number unit;     ///< A power of two that keeps a norm's squares in range; nearly always 1.
-  Number centre;   ///< The largest element for softmax, the mean for layer norm, and else 0.
-  Number residue;  ///< What the mean loses by its rounding, where that matters.
-  Number spread;   ///< The sum of exponentials, or of squares, about the centre.
+  Number prescale;  ///< A power of two that keeps a norm's squares in range; nearly always 1.
+  Number centre;    ///< The largest element for softmax, the mean for layer norm, and else 0.
+  Number residue;   ///< What the mean loses by its rounding, where that matters.
+  Number spread;    ///< The sum of exponentials, or of squares, about the centre.
 };
 
 /// An element, or the centre of a chunk that stands for many.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The ends of types that are known only at run time.
+// `std::numeric_limits` for types that are known only at run time.
 
 #include <cstdint>
 
@@ -22,7 +22,7 @@ inline int digits_of(Type type) {
   return static_cast<int>(8 * type.bytes()) - (type.is_signed_integer() ? 1 : 0);
 }
 
-/// The count up to which the type holds every one. A `Bool` only tells whether it is 0.
+/// The type holds every count up to this exactly. A `Bool` only tells whether it is 0.
 inline std::uint64_t largest_count(Type type) {
   if (type.is_integer()) return UINT64_MAX >> (64 - digits_of(type));
   return type.is_float() ? std::uint64_t{1} << digits_of(type) : UINT64_MAX;

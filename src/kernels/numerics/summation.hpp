@@ -1,7 +1,8 @@
 #pragma once
 
-// Blocked summation. A chain of n additions may be off by n roundings, so terms are added plainly
-// only within a block. Blocks meet in a compensated (Kahan) sum, whose error does not grow with n.
+// Blocked summation. A chain of n additions may be off by n roundings of half an epsilon each, so
+// terms are added plainly only within a block. The blocks are added with Kahan's compensation,
+// whose error does not grow with their number.
 
 #include <cstdint>
 #include <optional>
@@ -10,11 +11,12 @@
 
 namespace cubist::kernels {
 
-/// The terms in a block of a dot product. That is promised to 1,024 epsilon, or 2,048 roundings,
-/// of which the rest are left for split-K and the scales.
+/// The terms in a block of a dot product. The manual promises 1,024 epsilon, which is 2,048
+/// roundings; the other 128 are left for split-K and the scales.
 inline constexpr int product_block = 1920;
 
-/// Ends a block. What the addition rounds away stays in `block`, and so starts the next one.
+/// Kahan's step: adds the block to the total. The rounding error stays in `block`, and so starts
+/// the next one.
 template <DeviceValue V>
 void carry(V& total, V& block) {
   const StrictMath strict;
@@ -40,7 +42,7 @@ struct Accumulator {
   V block;
 };
 
-/// A kernel's parameter that is present if its dot products are longer than a block.
+/// A kernel parameter that is present if its dot products are longer than a block.
 struct Spill {
   static std::optional<Spill> for_length(std::uint64_t terms) {
     return terms > product_block ? std::optional(Spill{0}) : std::nullopt;
@@ -49,7 +51,7 @@ struct Spill {
   Index zero;  ///< Opaque to the compiler, which therefore keeps what it indexes out of registers.
 };
 
-/// The totals of a kernel whose registers are full of blocks, in local memory.
+/// The Kahan totals of a kernel whose accumulators fill its registers. They live in local memory.
 template <DeviceValue V>
 class SpilledTotals {
  public:

@@ -1,3 +1,6 @@
+// Counter-based random numbers: each unit runs Philox4x32-10 on its own counter, and turns that
+// block of 128 bits into elements.
+
 #include "cubist/kernels/random.hpp"
 
 #include <numbers>
@@ -133,7 +136,7 @@ struct Uniform {
   }
 };
 
-/// The transform of Box and Muller.
+/// The Box-Muller transform.
 struct Normal {
   Number mean;
   Number deviation;

@@ -1,5 +1,5 @@
-// Each task reduces its chunk of a row, and the chunks' results are reduced in turn. The order
-// depends only on the tensors' layouts.
+// A multi-pass reduction: each task reduces its chunk of a row, and further launches reduce the
+// chunks' results. It uses no atomics, so the order depends only on the tensors' layouts.
 
 #include "cubist/kernels/reduce.hpp"
 
@@ -102,14 +102,15 @@ void find_in_chunks(const Tasks& tasks, const Source& input, const std::optional
 void reduce_rows(const Stream& stream, AnyTensor input, std::optional<Segments> segments,
                  const Numbering& numbering, const AnyTensor& output, const Combiner& combine) {
   const std::uint64_t length = (segments ? segments->tensor : input).size() / output.size();
-  const Wishes wishes{.values = combine.values_in(32), .whole_tiles = 8, .chunk_tiles = 8};
+  const Preferences preferences{
+      .values = combine.values_in(32), .whole_tiles = 8, .chunk_tiles = 8};
   std::optional<Source> origins;
   // The first round has nearly all the work, and a GPU's chunk fits such a block, so that it spends
   // no register on compensation. The later rounds make up for its roundings with blocks of one.
   int block_tiles = combine.custom ? combine.block_length() : 16;
   auto count = static_cast<double>(length);  // what a mean has yet to be divided by
   for (bool is_last = false; !is_last;) {
-    const Plan plan(target_of(stream), {input}, wishes, std::exchange(segments, std::nullopt));
+    const Plan plan(target_of(stream), {input}, preferences, std::exchange(segments, std::nullopt));
     is_last = plan.chunks == 1;
     const AnyTensor values = is_last ? output : plan.for_each_chunk(stream, combine.type);
     if (combine.finds_position()) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// A tensor as a kernel parameter, seen as rows along its last axis. A unit takes a row in pieces:
-// as one aligned vector where the tensor allows, and else lane by lane.
+// A tensor as a kernel parameter, seen as rows along its last axis. A unit accesses a row in
+// *pieces*: one vector load or store where the alignment allows, and else a scalar one for each
+// lane.
 
 #include <optional>
 #include <type_traits>
@@ -13,12 +14,12 @@ namespace cubist::kernels {
 
 using Numbers = Vec<Number>;
 
-/// `width` neighbours in a row.
+/// `width` consecutive elements of a row.
 struct Piece {
   Index start;  ///< Where the row's pieces of this width begin.
   Index slot;
   int width;
-  Bool present;  ///< Whether they exist. If not, they read as 0 and are not written.
+  Bool present;  ///< The predicate. If false, they read as 0 and are not written.
 
   static Piece single(const Index& position, const Bool& present) {
     return {0, position, 1, present};
@@ -26,11 +27,11 @@ struct Piece {
   [[nodiscard]] Index position() const { return start + slot * width; }
 };
 
-/// How the rows of a launch are cut into pieces.
+/// How the rows of a launch are vectorised.
 struct Cut {
   int width = 1;
-  /// Whether rows may begin or end off a vector's alignment, so that single elements lie on either
-  /// side of their vectors.
+  /// Whether rows may begin or end off a vector's alignment, so that a scalar head and tail are
+  /// peeled.
   bool ragged = false;
 };
 
@@ -56,7 +57,7 @@ struct Rows {
   [[nodiscard]] Index head(const Coordinates& row) const;
   /// Only as many coordinates count as there are axes before the last.
   [[nodiscard]] Numbers load(const Coordinates& row, const Piece& piece) const;
-  /// Starts to copy a piece to that `place` among pieces of its width in shared memory.
+  /// Starts a `cp.async` of a piece to that `place` among pieces of its width in shared memory.
   void fetch(const Coordinates& row, const Piece& piece, const Slice<Number>& to,
              const Index& place) const;
   /// Casts the values.

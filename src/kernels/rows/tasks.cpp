@@ -21,7 +21,7 @@ int power_of_two_for(std::uint64_t count, int limit) {
   return static_cast<int>(std::bit_ceil(std::clamp<std::uint64_t>(count, 1, limit)));
 }
 
-/// Whether neighbouring units should take neighbouring rows, because those are what lies together.
+/// Whether each unit should take its own row, because consecutive rows are what coalesces.
 bool goes_across(const AnyTensor& tensor, const std::optional<Segments>& segments) {
   constexpr std::uint64_t enough_rows = 16;
   constexpr std::uint64_t long_segment = 16;
@@ -42,20 +42,21 @@ Tiling one_register_a_row(const Target& target) {
   return {plane, plane, plane, 4, {}, false, 1};
 }
 
-Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut, const Wishes& wishes) {
+Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut,
+                       const Preferences& preferences) {
   constexpr int least_run = 8;  // of vectors, which then fill a cache line
   constexpr std::uint64_t shortest_ragged_row = 32;
   const int plane = usable_plane_size(target);
-  // The elements on either side of the vectors must fit one run.
+  // The scalar head and tail must fit one run.
   if (cut.ragged && (length < shortest_ragged_row * cut.width || plane < cut.width)) cut = {};
 
   const std::uint64_t pieces = length / cut.width;
-  const int items = std::clamp(wishes.values / cut.width, 1, max_items);
+  const int items = std::clamp(preferences.values / cut.width, 1, max_items);
   const int max_group =
-      std::min(wishes.max_group, static_cast<int>(std::bit_floor(unsigned(target.max_units))));
+      std::min(preferences.max_group, static_cast<int>(std::bit_floor(unsigned(target.max_units))));
   const std::uint64_t wanted = divide_up(pieces, items);
   const int least = std::max(power_of_two_for(pieces, least_run), cut.ragged ? 2 * cut.width : 1);
-  const bool fits_cluster = wishes.takes_clusters && target.supports.clusters &&
+  const bool fits_cluster = preferences.takes_clusters && target.supports.clusters &&
                             wanted > 2 * usual_units &&
                             wanted <= max_cluster * max_cluster_tiles * usual_units;
   const int group = fits_cluster || std::cmp_greater(wanted, max_group)
@@ -68,7 +69,7 @@ Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut, cons
           .run = plane > 1 ? std::min(group, plane) : group,
           .items = power_of_two_for(divide_up(pieces, group), items),
           .cut = cut,
-          .keeps_order = wishes.keeps_order,
+          .keeps_order = preferences.keeps_order,
           .cluster = cluster,
           .is_resident = false};
 }
@@ -92,8 +93,8 @@ Number pairwise(std::vector<Number> terms, const Combiner& combine) {
 
 }  // namespace
 
-Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes,
-           std::optional<Segments> of_rows)
+Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors,
+           const Preferences& preferences, std::optional<Segments> of_rows)
     : leader(tensors.front()),
       segments(std::move(of_rows)),
       rows(leader.size() / last_extent(leader)),
@@ -105,26 +106,28 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wi
       segments ? cut_of_segments(target, segments->tensor) : widest_cut(target, tensors);
   tiling = is_across ? one_unit_a_row(length)
            : is_cpu  ? one_register_a_row(target)
-                     : one_group_a_row(target, length, cut, wishes);
-  // A scan writes as many lines as it reads, so half as many fill a CPU's prefetcher. Where they
-  // are cached or lie close together, it gains more from fewer chunks.
+                     : one_group_a_row(target, length, cut, preferences);
+  // A scan writes as many streams as it reads, so half as many rows fill a CPU's prefetcher. Where
+  // they are cached or lie close together, it gains more from fewer chunks.
   constexpr std::uint64_t cached_elements = 1 << 19;
-  const bool scans_on_cpu = is_cpu && is_across && wishes.keeps_order;
+  const bool scans_on_cpu = is_cpu && is_across && preferences.keeps_order;
   const bool is_prefetched = rows >= usual_units && rows * length > cached_elements;
   if (scans_on_cpu && is_prefetched && length > max_items) tiling.items = max_items / 2;
   const auto tile = static_cast<std::uint64_t>(tiling.group) * tiling.items;
   tiles = divide_up(length / tiling.cut.width, tile);
 
-  std::uint64_t whole = wishes.whole_tiles;
-  std::uint64_t most = wishes.chunk_tiles;
+  std::uint64_t whole = preferences.whole_tiles;
+  std::uint64_t most = preferences.chunk_tiles;
   if (is_across) {
     // A CPU's prefetcher follows only so many rows at once.
     whole = is_cpu ? 4 : 16;
     most = !is_cpu ? 16 : scans_on_cpu && !is_prefetched ? 4 : 2;
   } else if (is_cpu) {
-    // What is read twice must stay in the second-level cache.
-    whole = (1 << 17) / tile;
-    most = (1 << 14) / tile;
+    // What is read twice must stay in the L2 cache.
+    constexpr std::uint64_t longest_cached_row = 1 << 17;
+    constexpr std::uint64_t cached_chunk = 1 << 14;
+    whole = longest_cached_row / tile;
+    most = cached_chunk / tile;
   }
   tiling.most_tiles =
       is_across && length <= max_items ? 1 : static_cast<int>(std::max(whole, most));
@@ -133,14 +136,14 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wi
     most = std::clamp<std::uint64_t>(rows * tiles * tiling.group / units_to_fill_a_gpu, 1, most);
   chunks = tiling.cluster > 1 ? tiling.cluster : tiles <= whole ? 1 : divide_up(tiles, most);
   tiles_per_chunk = divide_up(tiles, chunks);
-  tiling.is_resident = wishes.rereads && !is_cpu && tiles_per_chunk == 1;
+  tiling.is_resident = preferences.rereads && !is_cpu && tiles_per_chunk == 1;
 }
 
-void Plan::park(const Target& target, Type stored, std::uint64_t most_tiles) {
+void Plan::stage(const Target& target, Type stored, std::uint64_t most_tiles) {
   const std::uint64_t bytes =
       stored.bytes() * tiling.cut.width * tiling.items * tiling.units * most_tiles;
   if (target.has(Feature::async_copy) && 3 * bytes <= target.max_shared_bytes) {
-    tiling.parked_tiles = static_cast<int>(most_tiles);
+    tiling.staged_tiles = static_cast<int>(most_tiles);
   }
 }
 
@@ -260,7 +263,7 @@ Sweep::Sweep(const Task& task, const Source& source, Type type)
     : task_(task),
       source_(source),
       type_(type),
-      parked_(park()),
+      staged_(stage()),
       resident_(task.tiling.is_resident ? load(0) : Tile()) {}
 
 Sweep Sweep::rolled() const {
@@ -325,26 +328,26 @@ Number Sweep::total(const Combiner& combine, int period,
   return combine(running.total, running.block);
 }
 
-Index Sweep::parking_place(const Index& tile_in_chunk, int item) const {
+Index Sweep::staged_place(const Index& tile_in_chunk, int item) const {
   return (tile_in_chunk * task_.tiling.items + item) * task_.tiling.units + unit_pos();
 }
 
 /// Each unit reads back only its own pieces, so it needs no barrier.
-std::optional<Slice<Number>> Sweep::park() const {
+std::optional<Slice<Number>> Sweep::stage() const {
   const Tiling& tiling = task_.tiling;
-  if (tiling.parked_tiles == 0) return std::nullopt;
-  auto parked = shared<Number>(
-      source_.type(), tiling.parked_tiles * tiling.items * tiling.units * tiling.cut.width);
+  if (tiling.staged_tiles == 0) return std::nullopt;
+  auto staged = shared<Number>(
+      source_.type(), tiling.staged_tiles * tiling.items * tiling.units * tiling.cut.width);
   for (const Index tile : range(task_.tasks.tiles_per_chunk)) {
     int item = 0;
     for (const Piece& piece : task_.pieces(tile)) {
       if (piece.width == tiling.cut.width)
-        source_.fetch(task_.row, piece, parked, parking_place(tile, item++));
+        source_.fetch(task_.row, piece, staged, staged_place(tile, item++));
     }
   }
   commit_copies();
   wait_copies();
-  return parked;
+  return staged;
 }
 
 Tile Sweep::load(const Index& tile_in_chunk) const {
@@ -354,10 +357,10 @@ Tile Sweep::load(const Index& tile_in_chunk) const {
   stored.reserve(pieces.size());
   int item = 0;
   for (const Piece& piece : pieces) {
-    if (parked_ && piece.width == task_.tiling.cut.width) {
+    if (staged_ && piece.width == task_.tiling.cut.width) {
       Numbers& values = stored.emplace_back(source_.type().with_width(piece.width), 0);
-      const Index place = parking_place(tile_in_chunk, item++);
-      if_ (piece.present) values = parked_->as<Numbers>(values.type())[place];
+      const Index place = staged_place(tile_in_chunk, item++);
+      if_ (piece.present) values = staged_->as<Numbers>(values.type())[place];
     } else {
       stored.push_back(task_.load(source_, piece));
     }

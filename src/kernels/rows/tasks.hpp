@@ -1,7 +1,8 @@
 #pragma once
 
-// How work along rows is shared out. A group of units holds a *tile* of a row at a time. A *task*
-// is one group's work: a *chunk* of neighbouring tiles, which is the whole row unless that is long.
+// The work decomposition of everything that runs along an axis. A *group* of units (part of a
+// plane, up to a whole cube) holds one *tile* of a row in registers at a time. A *task* is one
+// group's work: a *chunk* of consecutive tiles, which is the whole row unless that is long.
 
 #include <cstdint>
 #include <functional>
@@ -16,12 +17,12 @@ namespace cubist::kernels {
 struct Tiling {
   int units;  ///< In a cube.
   int group;
-  int run;    ///< These units take neighbouring pieces, in turn, before the next run takes any.
-  int items;  ///< The pieces of a tile that each unit takes.
+  int run;    ///< So many units load consecutive pieces, striped, which coalesces.
+  int items;  ///< The pieces of a tile in each unit.
   Cut cut;
-  bool keeps_order;  ///< Whether the single elements after the vectors have a piece to themselves.
-  int cluster;       ///< If above 1, the chunks of a row, whose cubes run together.
-  int parked_tiles = 0;      ///< If not 0, a chunk has at most so many, and waits in shared memory.
+  bool keeps_order;          ///< Whether the scalar head and tail are separate pieces.
+  int cluster;               ///< If above 1, the cubes of the cluster that holds a row's chunks.
+  int staged_tiles = 0;      ///< If not 0, a chunk of at most so many is in shared memory.
   bool is_resident = false;  ///< Whether a chunk is one tile, which stays in registers.
   int most_tiles = 1;        ///< A bound on the tiles of a chunk, whatever the row's length.
 };
@@ -39,8 +40,8 @@ struct Tasks {
   Index reach;  ///< Past every position in a tile, so that `Index` is wide enough for them.
 };
 
-/// What an algorithm wants on a GPU.
-struct Wishes {
+/// An algorithm's tile and chunk sizes on a GPU.
+struct Preferences {
   int values;                 ///< The 32-bit values of a tile in each unit.
   int max_group = 256;        ///< For a row that fits one tile.
   std::uint64_t whole_tiles;  ///< A row of at most so many is not split.
@@ -58,14 +59,15 @@ struct Segments {
 };
 
 struct Plan {
-  /// For rows that are not empty, of merged tensors. Pieces are aligned in the first.
-  /// With segments, the one tensor has the first of each row.
-  Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Wishes& wishes,
+  /// The rows must not be empty, and the tensors' axes must be coalesced. Pieces are aligned in the
+  /// first tensor. With segments, the one tensor has the first segment of each row.
+  Plan(const Target& target, const std::vector<AnyTensor>& tensors, const Preferences& preferences,
        std::optional<Segments> of_rows = {});
 
-  /// Lets each chunk of at most so many tiles wait in shared memory, if that suits the target. It
-  /// holds more than the registers do, which keeps memory busy while cubes wait for each other.
-  void park(const Target& target, Type stored, std::uint64_t most_tiles);
+  /// Stages each chunk of at most so many tiles in shared memory by `cp.async`, if the target has
+  /// it. That holds more than the registers do, which keeps loads in flight while cubes wait for
+  /// each other.
+  void stage(const Target& target, Type stored, std::uint64_t most_tiles);
 
   /// A bound on the elements of a chunk.
   [[nodiscard]] std::uint64_t longest_chunk() const;
@@ -117,7 +119,7 @@ class Task {
   Bool exists;
   Index chunk;
   Coordinates row;
-  Index head;  ///< The single elements before the vectors of the row.
+  Index head;  ///< The scalars before the row's first aligned vector.
 
  private:
   Task(const Tasks& all, const Index& cube);
@@ -129,7 +131,7 @@ class Task {
 /// that must take a branch together to reduce inside it.
 Bool for_any_group(const Bool& condition, int group);
 
-/// Goes over the tiles of a task's chunk, any number of times.
+/// Iterates over the tiles of a task's chunk, any number of times.
 class Sweep {
  public:
   /// The values are cast to `type`.
@@ -168,14 +170,14 @@ class Sweep {
   }
 
  private:
-  [[nodiscard]] std::optional<Slice<Number>> park() const;
-  [[nodiscard]] Index parking_place(const Index& tile_in_chunk, int item) const;
+  [[nodiscard]] std::optional<Slice<Number>> stage() const;
+  [[nodiscard]] Index staged_place(const Index& tile_in_chunk, int item) const;
   [[nodiscard]] Tile load(const Index& tile_in_chunk) const;
 
   const Task& task_;
   const Source& source_;
   Type type_;
-  std::optional<Slice<Number>> parked_;
+  std::optional<Slice<Number>> staged_;
   Tile resident_;
   bool is_rolled_ = false;
 };

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::uint64_t is_published = std::uint64_t{1} << 32U;
 constexpr int max_levels = 32;
-/// A cache line, so that the cubes that wait for one node do not hold up the writes of others.
+/// A cache line, against false sharing between the cubes that poll a node and those that write
+/// others.
 constexpr int words_per_node = 16;
 
 int words_for(Type type) { return type.bytes() == 8 ? 2 : 1; }

@@ -1,7 +1,7 @@
 #pragma once
 
-// How the cubes of a single-pass kernel learn what came before them. Only for devices on which
-// cubes make progress.
+// Decoupled look-back (Merrill and Garland, 2016): each cube of a single-pass kernel publishes its
+// total, and spins on those of earlier cubes. It needs a device that guarantees forward progress.
 
 #include <cstdint>
 
@@ -12,8 +12,8 @@ namespace cubist::kernels {
 
 bool cubes_may_wait(const Stream& stream);
 
-/// This cube's number in the order of starting, from a counter that begins at 0. A cube may wait
-/// for those with lower numbers. It has a barrier.
+/// A dynamic tile index: this cube's number in the order of starting, from a counter that begins at
+/// 0. Cubes with lower numbers are running, so waiting for them cannot deadlock. It has a barrier.
 template <class T>
 Index take_ticket(const Atomic<T>& counter) {
   const auto ticket = shared<Index>(1);
@@ -22,10 +22,10 @@ Index take_ticket(const Atomic<T>& counter) {
   return assume_uniform(ticket[0]);
 }
 
-/// The totals of the chunks of each row, as the leaves of a tree whose nodes have a child for each
-/// unit of a plane. What precedes a chunk is its earlier siblings at every level. A chain of
-/// running totals would combine floats in an order that depends on timing; the tree's order is
-/// fixed.
+/// A deterministic look-back. The totals of each row's chunks are the leaves of a tree whose nodes
+/// have a child for each unit of a plane, and a chunk's prefix is its earlier siblings at every
+/// level. The usual chain of inclusive prefixes would add floats in an order that depends on
+/// timing.
 struct TotalsTree {
   static TotalsTree create(const Stream& stream, std::uint64_t rows, std::uint64_t chunks);
 

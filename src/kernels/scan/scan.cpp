@@ -1,6 +1,6 @@
-// A task scans its chunk from the total of the earlier chunks. Where cubes may wait for each other
-// it gets that total from them, in a single pass. Elsewhere a first pass finds the chunks' totals,
-// which are scanned in turn.
+// A task scans its chunk, starting from the total of the earlier chunks. Where cubes are guaranteed
+// forward progress, it gets that prefix by decoupled look-back, in a single pass. Elsewhere it is
+// reduce-then-scan: a first pass finds the chunks' totals, which are scanned recursively.
 
 #include <variant>
 
@@ -99,7 +99,7 @@ void total_chunks(const Tasks& tasks, const Source& input, const Destination& al
   totals.store(task.row, task.result(), join({total}));
 }
 
-/// Where a task finds the total of the chunks before its own, if there are any.
+/// Where a task finds its exclusive prefix, if there are earlier chunks.
 using Earlier = std::variant<std::monostate, Source, TotalsTree>;
 
 void scan_chunks(const Tasks& tasks, const Source& input, const Destination& output,
@@ -135,14 +135,14 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
 
 void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
                const Combiner& combine, bool is_exclusive) {
-  const Wishes wishes{
+  const Preferences preferences{
       .values = combine.values_in(16), .whole_tiles = 4, .chunk_tiles = 3, .keeps_order = true};
-  Plan plan(target_of(stream), {output, input}, wishes);
+  Plan plan(target_of(stream), {output, input}, preferences);
   const Source source = plan.source(input);
   const Destination destination = plan.destination(output);
   Earlier earlier;
   if (plan.chunks > 1 && plan.tiling.group == plan.tiling.units && cubes_may_wait(stream)) {
-    plan.park(target_of(stream), input.element_type(), wishes.chunk_tiles);
+    plan.stage(target_of(stream), input.element_type(), preferences.chunk_tiles);
     earlier.emplace<TotalsTree>(TotalsTree::create(stream, plan.rows, plan.chunks));
   } else if (plan.chunks > 1) {
     const AnyTensor totals = plan.for_each_chunk(stream, combine.type);

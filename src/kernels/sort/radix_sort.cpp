@@ -1,7 +1,7 @@
-// Each pass orders the keys by one digit, from the lowest. A cube orders its tile in shared memory,
-// and writes each digit's keys as one run. Where that run goes depends on the earlier tiles. If
-// cubes may wait for each other they pass those counts on as they go (Onesweep: Adinets and
-// Merrill, 2022); otherwise every pass starts by counting and scanning them.
+// An LSD radix sort. In each pass a cube ranks its tile by one digit in shared memory, and writes
+// each digit's keys as one run. Where that run goes depends on the earlier tiles. With forward
+// progress, cubes pass those counts on by decoupled look-back (onesweep: Adinets and Merrill,
+// 2022); otherwise every pass starts with a histogram and a scan.
 
 #include "kernels/sort/radix_sort.hpp"
 
@@ -47,7 +47,7 @@ std::vector<Int> load_items(const Slice<const Int>& from, const Index& first, in
   return values;
 }
 
-/// Adds to `counts[pass][digit][cube % columns]`. The cubes take tiles in turn.
+/// The histograms: adds to `counts[pass][digit][cube % columns]`, in a grid-stride loop over tiles.
 void count_digits(Slice<const Int> keys, Slice<Atomic<Int>> counts, Index columns,
                   const Digits& digit_of, Comptime<int> passes) {
   const Shape shape = digit_of.shape;
@@ -74,8 +74,9 @@ void count_digits(Slice<const Int> keys, Slice<Atomic<Int>> counts, Index column
   }
 }
 
-/// For each tile and digit, a count with two flags below it; and last, the counter of tickets.
-struct Chain {
+/// The look-back's state: for each tile and digit, a count above two status bits; and last, the
+/// counter of tickets.
+struct LookBack {
   static constexpr int is_own_count = 1;
   static constexpr int includes_earlier = 2;
 
@@ -95,7 +96,7 @@ struct Chain {
     Index count = 0;
     Index unseen = tile;
     while_ (unseen != 0) {
-      // Several words are fetched at once, as each fetch is a trip to the last-level cache.
+      // Several words are loaded at once, as each load is a round trip to the L2 cache.
       std::vector<Int> found;
       for (int back = 1; back <= window; ++back) {
         found.push_back(words[(max(unseen, back) - back) * digits + unit_pos()].load());
@@ -113,7 +114,7 @@ struct Chain {
   }
 };
 
-/// The units of this unit's run that hold the same digit.
+/// The units of this unit's run that hold the same digit: `match.any`, from a ballot for each bit.
 struct Peers {
   U32 earlier;
   Bool is_last;
@@ -196,9 +197,9 @@ struct Move {
   Slice<Int> to;
 };
 
-/// `starts` has where each digit begins in the output; without a chain, for each tile.
+/// `starts` has where each digit begins in the output; without look-back, for each tile.
 void sort_by_digit(const Move& keys, const std::optional<Move>& values, const Digits& digit_of,
-                   Slice<const Int> starts, const std::optional<Chain>& chain) {
+                   Slice<const Int> starts, const std::optional<LookBack>& chain) {
   const Shape shape = digit_of.shape;
   const int digits = shape.digits();
   const Index unit = unit_pos();
@@ -218,7 +219,7 @@ void sort_by_digit(const Move& keys, const std::optional<Move>& values, const Di
   }
   const U32 count = ranking.count(own_digits);
   if (chain) {
-    if_ (unit < digits) chain->publish(tile, digits, count, Chain::is_own_count);
+    if_ (unit < digits) chain->publish(tile, digits, count, LookBack::is_own_count);
   }
   const U32 start_in_tile = ranking.lay_out(count);
 
@@ -241,7 +242,7 @@ void sort_by_digit(const Move& keys, const std::optional<Move>& values, const Di
     Index start = cast<Index>(starts[chain ? unit : unit * cube_count() + tile]);
     if (chain) {
       const Index earlier = chain->look_back(tile, digits);
-      chain->publish(tile, digits, earlier + count, Chain::includes_earlier);
+      chain->publish(tile, digits, earlier + count, LookBack::includes_earlier);
       start += earlier;
     }
     shifts[unit] = start - start_in_tile;
@@ -331,8 +332,8 @@ void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrd
     const Pairs& next = (passes - pass) % 2 == 1 ? to : spare;
     std::optional<Move> values;
     if (from.values) values.emplace(Move{*source->values, *next.values});
-    std::optional<Chain> chain;
-    if (is_chained) chain.emplace(Chain{chains.subbuffer(pass * chain_words, chain_words)});
+    std::optional<LookBack> chain;
+    if (is_chained) chain.emplace(LookBack{chains.subbuffer(pass * chain_words, chain_words)});
     launch_unchecked<sort_by_digit>(stream, {tiles, shape.units}, {source->keys, next.keys}, values,
                                     digit_in(pass),
                                     is_chained ? starts.subbuffer(pass * digits, digits)

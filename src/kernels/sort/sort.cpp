@@ -1,4 +1,4 @@
-// One long row goes straight to the radix sort. For other shapes the order is found first, and the
+// One long row goes straight to the radix sort. For other shapes an argsort comes first, and the
 // keys and values are gathered by it.
 
 #include "cubist/kernels/sort.hpp"
@@ -48,7 +48,8 @@ struct PositionOf {
 
 int bits_in(Type type) { return static_cast<int>(8 * type.bytes()); }
 
-/// For keys along the last axis. Long rows are sorted all together, and then by their rows.
+/// A segmented argsort along the last axis. Long rows are sorted all together by key, and then
+/// stably by row.
 AnyTensor order_of(const Stream& stream, const AnyTensor& keys, bool descending) {
   const KeyOrder order{keys.element_type(), descending};
   const AnyBuffer bits = as_bits(contiguous(stream, keys)).buffer();

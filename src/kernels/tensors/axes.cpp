@@ -20,10 +20,7 @@ Dimensions with_axis(Dimensions shape, int axis, std::uint64_t extent) {
   return shape;
 }
 
-Type bits_type(std::size_t bytes) {
-  constexpr std::array elements{Element::u8, Element::u16, Element::u32, Element::u64};
-  return {elements[static_cast<std::size_t>(std::countr_zero(bytes))]};
-}
+Type bits_type(std::size_t bytes) { return {detail::integer_element(bytes, false)}; }
 
 Type counter_type(std::uint64_t largest) { return bits_type(largest <= UINT32_MAX ? 4 : 8); }
 

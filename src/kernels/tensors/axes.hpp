@@ -1,6 +1,6 @@
 #pragma once
 
-// Views that bring tensors into the few forms that kernels are written for.
+// Views that reorder and coalesce axes, so that kernels need only a few layouts.
 
 #include <cstdint>
 #include <span>
@@ -32,8 +32,9 @@ AnyTensor as_bits(const AnyTensor& tensor);
 void sort_by_stride(std::vector<int>& axes, const AnyTensor& tensor);
 AnyTensor axis_last(const AnyTensor& tensor, int axis);
 
-/// The same elements with as few axes as all the tensors allow, but at least one, ordered by the
-/// first tensor's strides. The last `kept` axes stay as they are, and may differ in extent.
+/// Coalesces axes: the same elements with as few axes as all the tensors allow, but at least one,
+/// ordered by the first tensor's strides. The last `kept` axes stay as they are, and may differ in
+/// extent.
 std::vector<AnyTensor> merge_axes(std::vector<AnyTensor> tensors, int kept);
 /// The same without a heap allocation. `order` has the leading axes, and the others are kept.
 void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const int> order);
@@ -41,7 +42,7 @@ void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const in
 /// Each axis that is broadcast has an extent of 1, unless it is among the last `kept`.
 AnyTensor without_repeats(const AnyTensor& tensor, int kept);
 
-/// The input, or a copy if it shares memory with the output.
+/// The input, or a copy if it aliases the output.
 AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output);
 /// The same for kernels that can work in place, which need no copy of the output's own elements.
 AnyTensor in_place_or_apart(const Stream& stream, const AnyTensor& input, const AnyTensor& output);

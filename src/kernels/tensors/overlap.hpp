@@ -1,7 +1,7 @@
 #pragma once
 
-// Exact tests of whether strided tensors name some memory twice. Their spans alone do not tell:
-// the members of an array of structs interleave, and never meet.
+// Exact aliasing tests for strided tensors. Their address ranges alone do not tell: the members of
+// an array of structs interleave, and never meet.
 
 #include "cubist/runtime/any_tensor.hpp"
 
