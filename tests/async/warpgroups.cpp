@@ -176,6 +176,34 @@ TEST(SetMaxRegisters, GoesInTheDirectionThatEachWarpgroupNeeds) {
   EXPECT_THAT(changes(true), testing::ElementsAre("dec.168;", "dec.40;", "inc.168;", "inc.232;"));
 }
 
+DEVICE_TEST(SetMaxRegisters, NeedsABarrierBetweenTwoCalls) {
+  SKIP_WITHOUT(warpgroup_products);
+  const auto expect_invalid = [&](const Phrases& phrases, const IntKernel& kernel) {
+    expect_error_at_line(ErrorKind::invalid_kernel, phrases,
+                         [&] { run(device, {.grid = {.units = 384}}, 1, kernel); });
+  };
+  expect_invalid({"warpgroup 1", "without passing a barrier"}, [](Input, Output) {
+    cite_next_line();
+    if_ (warpgroup_pos() == 1) set_max_registers(80);
+    sync_plane();
+    blame_next_line();
+    if_ (warpgroup_pos() != 0) set_max_registers(40);
+  });
+  expect_invalid({"warpgroup 0"}, [](Input, Output) {
+    for ([[maybe_unused]] const Index trip : range(2)) {
+      blame_next_line();
+      set_max_registers(40);
+    }
+  });
+  // These conditions exclude each other.
+  run(device, {.grid = {.units = 384}}, 1, [](Input, Output) {
+    if_ (cube_pos() == 0) set_max_registers(80);
+    if_ (cube_pos() != 0) set_max_registers(40);
+    NamedBarrier(warpgroup_pos() + 1, warpgroup_dim).sync();
+    set_max_registers(32);
+  });
+}
+
 DEVICE_TEST(WarpgroupProduct, SaysWhatIsWrongWithIt) {
   SKIP_WITHOUT(warpgroup_products);
   const auto expect_invalid = [&](int units, const Phrases& phrases, const IntKernel& kernel) {

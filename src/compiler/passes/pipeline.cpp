@@ -6,6 +6,7 @@
 #include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/loop_over_cubes.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/verify_register_changes.hpp"
 #include "trace/record/indirect_grid.hpp"
 #include "trace/verify_arithmetic.hpp"
 
@@ -38,6 +39,7 @@ Compilation import_and_verify(const trace::Record& record, const Target& target,
   compilation.require(expand_routines(kernel, target));
   inline_calls(kernel);
   compilation.require(verify_barriers(kernel));
+  compilation.require(verify_register_changes(kernel));
   compilation.require(place_arrays(kernel, target));
   return compilation;
 }
