@@ -32,7 +32,7 @@ void reduce_chunks(const Tasks& tasks, const Source& input, const Destination& o
   if (divisor) {
     if_ (for_any_group(!isfinite(total), task.tiling.group)) {
       constexpr double damping = 0x1p-32;  // a chunk has far fewer than 2^32 elements
-      const Number damped = total_of([](const Number& x) { return x * damping; });
+      const Number damped = total_of([&](const Number& x) { return x * damping; });
       const Number mean = damped / (*divisor * damping);
       // The sum's rounding may carry a mean of the largest values past them.
       const double largest = largest_float(combine.type);
