@@ -1,7 +1,8 @@
 #pragma once
 
-// Operations across the processes that `mpirun` starts, each with one device.
-// They are a library of their own, `cubist::collectives`, so that the rest needs no MPI.
+/// @file
+/// Collectives over NCCL or MPI, across the processes that `mpirun` starts, each with one device.
+/// They are a library of their own, `cubist::collectives`, so that the rest needs no MPI.
 
 #include <memory>
 
@@ -10,9 +11,15 @@
 
 namespace cubist::collectives {
 
-/// Integers wrap. The order in which floats are combined depends on the transport, and so does
-/// whether `min` and `max` keep a NaN. `Bool` has only those two.
-enum class Reduction { sum, product, min, max };
+/// How the ranks' elements are combined. Integers wrap. The order in which floats are combined
+/// depends on the transport, and so does whether `min` and `max` keep a NaN. `Bool` has only those
+/// two.
+enum class Reduction {
+  sum,      ///< `ncclSum`, `MPI_SUM`.
+  product,  ///< `ncclProd`, `MPI_PROD`.
+  min,      ///< `ncclMin`, `MPI_MIN`.
+  max       ///< `ncclMax`, `MPI_MAX`.
+};
 
 /// What carries the elements between the processes.
 enum class Transport {
@@ -21,24 +28,27 @@ enum class Transport {
   mpi,        ///< Through the host's memory. A call has finished when it returns.
 };
 
+/// For `Communicator::world`.
 struct CommunicatorOptions {
-  Transport transport = Transport::automatic;
+  Transport transport = Transport::automatic;  ///< NCCL or MPI.
   /// Makes the ranks compare each call before it is queued, so that a mismatch is an error on all
   /// of them instead of a hang. With `mpi` they always do.
   bool compare_calls = false;
 };
 
-/// This process's number among those on its machine, by which to choose a GPU.
-/// All processes must make their first call together.
+/// This process's rank among those on its machine, by which to choose a GPU. All processes must
+/// make their first call together.
 CUBIST_API int local_rank();
 
-/// A handle to a group of processes. All of them must make the same calls in the same order, with
-/// buffers of the same type and size. MPI is started if the program has not started it.
+/// A handle to a group of processes, like `ncclComm_t` or `MPI_Comm`. All of them must make the
+/// same calls in the same order, with buffers of the same type and size. MPI is started if the
+/// program has not started it.
 class CUBIST_API Communicator {
  public:
-  /// All processes; without `mpirun`, this one alone.
+  /// All processes, as in `MPI_COMM_WORLD`; without `mpirun`, this one alone.
   static Communicator world(const Device& device, const CommunicatorOptions& options = {});
-  /// The ranks that give the same number, which is at least 0, in their present order.
+  /// `MPI_Comm_split`: the ranks that give the same `group`, which is at least 0, in their present
+  /// order.
   [[nodiscard]] Communicator split(int group) const;
 
   // There is no empty state, so a move is a copy.
@@ -48,19 +58,23 @@ class CUBIST_API Communicator {
 
   /// This process's number, from 0 to `size() - 1`.
   [[nodiscard]] int rank() const;
+  /// The number of processes in the group.
   [[nodiscard]] int size() const;
-  /// Never `automatic`.
+  /// The transport in use, which is never `automatic`.
   [[nodiscard]] Transport transport() const;
 
-  /// Every rank's `out` becomes the reduction of all ranks' `in`. The two may be one buffer.
+  /// `ncclAllReduce`: every rank's `out` becomes the reduction of all ranks' `in`. The two may be
+  /// one buffer.
   void all_reduce(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out,
                   Reduction reduction = Reduction::sum) const;
-  /// Part `r` of every rank's `out` becomes rank `r`'s `in`, which may be that part.
+  /// `ncclAllGather`: part `r` of every rank's `out` becomes rank `r`'s `in`, which may be that
+  /// part.
   void all_gather(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out) const;
-  /// Rank `r`'s `out` becomes the reduction of part `r` of all ranks' `in`, and may be that part.
+  /// `ncclReduceScatter`: rank `r`'s `out` becomes the reduction of part `r` of all ranks' `in`,
+  /// and may be that part.
   void reduce_scatter(const Stream& stream, const AnyBuffer& in, const AnyBuffer& out,
                       Reduction reduction = Reduction::sum) const;
-  /// Every rank's `buffer` becomes that of `root`.
+  /// `ncclBroadcast`: every rank's `buffer` becomes that of `root`.
   void broadcast(const Stream& stream, const AnyBuffer& buffer, int root) const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// The kernel language and the host runtime. The kernel library is in cubist/kernels.hpp.
+/// @file
+/// The kernel language and the host runtime. The kernel library is in `cubist/kernels.hpp`.
 
 #include <cmath>
 

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The scalar types, as run-time values.
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -11,24 +14,24 @@ namespace cubist {
 
 /// The type of a scalar, or of one lane of a vector.
 enum class Element {
-  boolean,
-  i8,
-  i16,
-  i32,
-  i64,
-  u8,
-  u16,
-  u32,
-  u64,
-  index,
-  e4m3,
-  e5m2,
-  f16,
-  bf16,
-  tf32,
-  flex32,
-  f32,
-  f64,
+  boolean,  ///< `Bool`.
+  i8,       ///< `I8`.
+  i16,      ///< `I16`.
+  i32,      ///< `I32`.
+  i64,      ///< `I64`.
+  u8,       ///< `U8`.
+  u16,      ///< `U16`.
+  u32,      ///< `U32`.
+  u64,      ///< `U64`.
+  index,    ///< `Index`: unsigned, of 32 or 64 bits.
+  e4m3,     ///< `E4M3`: FP8 with 4 bits of exponent, and no infinity.
+  e5m2,     ///< `E5M2`: FP8 with 5 bits of exponent.
+  f16,      ///< `F16`: IEEE half precision.
+  bf16,     ///< `BF16`: bfloat16.
+  tf32,     ///< `Tf32`: TensorFloat-32, stored as `float`.
+  flex32,   ///< `Flex32`: relaxed precision, stored as `float`.
+  f32,      ///< `F32`: IEEE single precision.
+  f64,      ///< `F64`: IEEE double precision.
 };
 
 namespace detail {

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// How failures are reported.
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -15,7 +18,7 @@ enum class ErrorKind {
   unsupported,       ///< A kernel needs a feature that the device lacks.
   limit_exceeded,    ///< A kernel or a launch is larger than a stated limit.
   out_of_memory,     ///< An allocation failed. The device stays usable.
-  check_failed,      ///< A run-time check found a fault in an earlier launch.
+  check_failed,      ///< In an earlier launch, an assertion or a run-time check failed.
   unavailable,       ///< The device asked for is absent.
   driver,            ///< The device's driver reported a failure.
   internal,          ///< A bug in Cubist.
@@ -26,7 +29,9 @@ enum class ErrorKind {
 /// The only exception that Cubist throws. For a kernel, the message starts with `file:line`.
 class CUBIST_API Error : public std::runtime_error {
  public:
+  /// `message` becomes `what()`.
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  /// What went wrong, for a program to act on.
   [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The attributes that Cubist's own declarations carry.
+
 /// Marks what libcubist.so exports. Everything else in it, LLVM included, is hidden.
 ///
 /// No enum that such a function takes may be narrower than `int`. g++ leaves the rest of the

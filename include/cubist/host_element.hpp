@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The host's element types.
+
 #include <type_traits>
 
 #include "cubist/small_float.hpp"
@@ -15,7 +18,8 @@ inline constexpr bool is_small_float<SmallFloat<Format, Bits>> = true;
 
 }  // namespace detail
 
-/// A host type that a buffer can hold.
+/// A host type that a buffer can hold: `bool`, a built-in number of up to 8 bytes, or a
+/// `SmallFloat`.
 template <class T>
 concept HostElement = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || detail::is_small_float<T>;
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The kernel library. Each header may also be included by itself.
+/// @file
+/// The kernel library. Each header may also be included by itself.
 
 #include "cubist/kernels/attention.hpp"
 #include "cubist/kernels/box_writer.hpp"

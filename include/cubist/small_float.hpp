@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The host's floats of 8 and 16 bits.
+
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -51,24 +54,30 @@ struct ConstantsOf : std::numeric_limits<float> {
 
 }  // namespace detail
 
-/// Host storage for a float of 8 or 16 bits. Arithmetic on it happens in `float`.
+/// Host storage for a float of 8 or 16 bits. Arithmetic on it happens in `float`, and it has
+/// `std::numeric_limits`.
 template <Element Format, class Bits>
 class SmallFloat {
  public:
-  static constexpr Element format = Format;
+  static constexpr Element format = Format;  ///< Which of the four it is.
 
+  /// Zero.
   SmallFloat() = default;
   /// Rounds once, to nearest even. The 8-bit formats saturate.
   template <class Number>
     requires std::is_arithmetic_v<Number>
   SmallFloat(Number value) : bits_(static_cast<Bits>(detail::encode_host_number(Format, value))) {}
 
+  /// @{
+  /// From and to the encoding, with every bit kept.
   static constexpr SmallFloat from_bits(Bits bits) {
     SmallFloat result;
     result.bits_ = bits;
     return result;
   }
   [[nodiscard]] constexpr Bits bits() const { return bits_; }
+  /// @}
+  /// Exact.
   operator float() const {
     if constexpr (Format == Element::bf16) {
       return std::bit_cast<float>(std::uint32_t{bits_} << 16U);  // a cast could flush it
@@ -81,14 +90,18 @@ class SmallFloat {
   Bits bits_ = 0;
 };
 
-/// The host types of `F16`, `BF16`, `E4M3` and `E5M2`.
+/// @{
+/// The host types of `F16`, `BF16`, `E4M3` and `E5M2`. They have the bits of CUDA's `__half`,
+/// `__nv_bfloat16`, `__nv_fp8_e4m3` and `__nv_fp8_e5m2`.
 using half = SmallFloat<Element::f16, std::uint16_t>;
 using bfloat16 = SmallFloat<Element::bf16, std::uint16_t>;
 using float8_e4m3 = SmallFloat<Element::e4m3, std::uint8_t>;
 using float8_e5m2 = SmallFloat<Element::e5m2, std::uint8_t>;
+/// @}
 
 }  // namespace cubist
 
+/// The standard's members, for `half`, `bfloat16` and the 8-bit floats.
 template <cubist::Element Format, class Bits>
 // NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard allows this specialisation
 class std::numeric_limits<cubist::SmallFloat<Format, Bits>>

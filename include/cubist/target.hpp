@@ -1,5 +1,9 @@
 #pragma once
 
+/// @file
+/// What a device or an export target can do. A kernel asks `target()` where CUDA tests
+/// `__CUDA_ARCH__`.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -28,15 +32,15 @@ enum class Feature {
   fused_fma,              ///< `fma` with one rounding.
   exact_division,         ///< Correctly rounded `/` and `sqrt`.
   approximate_functions,  ///< `F32` `exp2`, `log2`, `sin`, `cos`, `tanh`, `rsqrt` under fast math.
-  f16_matrices,           ///< Products of `PlaneMatrix<F16>`.
-  bf16_matrices,          ///< The same of `BF16`.
-  tf32_matrices,          ///< The same of `Tf32`.
-  int8_matrices,          ///< The same of `I8` and of `U8`.
-  fp8_matrices,           ///< The same of `E4M3` and `E5M2`.
-  async_copy,             ///< `copy_async`; else it is a load and a store.
-  store_matrices,         ///< The instruction with which a `SharedTile` takes a warpgroup's sums.
-  register_reallocation,  ///< `set_max_registers`; else it does nothing.
-  early_start,            ///< `start_early`; else it does nothing.
+  f16_matrices,           ///< Tensor cores (`mma.sync`, cooperative matrices) for `F16`.
+  bf16_matrices,          ///< The same for `BF16`.
+  tf32_matrices,          ///< The same for `Tf32`.
+  int8_matrices,          ///< The same for `I8` and `U8`.
+  fp8_matrices,           ///< The same for `E4M3` and `E5M2`.
+  async_copy,             ///< `cp.async` for `copy_async`; else it is a load and a store.
+  store_matrices,         ///< `stmatrix` for `WarpgroupMatrix::store`; else plain stores.
+  register_reallocation,  ///< `setmaxnreg` for `set_max_registers`; else it does nothing.
+  early_start,            ///< Programmatic dependent launch; else `start_early` does nothing.
   f16_arithmetic,         ///< `+`, `-` and `*` on `F16`, correctly rounded; else through `F32`.
   bf16_arithmetic,        ///< The same on `BF16`.
 };
@@ -44,12 +48,17 @@ enum class Feature {
 /// A set of `Feature`s.
 class Features {
  public:
+  /// The empty set.
   constexpr Features() = default;
+  /// From a list: `{Feature::fused_fma, Feature::async_copy}`.
   constexpr Features(std::initializer_list<Feature> features) {
     for (const Feature feature : features) add(feature);
   }
+  /// @{
+  /// Insert a feature, and test for one.
   constexpr void add(Feature feature) { bits_ |= bit(feature); }
   [[nodiscard]] constexpr bool has(Feature feature) const { return (bits_ & bit(feature)) != 0; }
+  /// @}
   friend constexpr bool operator==(Features, Features) = default;
 
  private:
@@ -65,15 +74,15 @@ struct Support {
   bool float64 = true;          ///< `F64`.
   bool wide_atomics = true;     ///< Atomics on 64 bits.
   bool ordered_atomics = true;  ///< Fences, and atomics that are not relaxed.
-  bool planes = true;           ///< Plane operations.
+  bool planes = true;           ///< Plane (warp, subgroup) operations.
 
   // Few targets have these.
-  bool named_barriers = false;        ///< `NamedBarrier`.
-  bool transaction_barriers = false;  ///< `TransactionBarriers`.
-  bool box_copies = false;            ///< `load_box` and `store_box`.
-  bool warpgroup_products = false;    ///< `warpgroup_multiply`.
-  bool clusters = false;              ///< `Cluster`.
-  bool inline_ptx = false;            ///< `inline_ptx`.
+  bool named_barriers = false;        ///< Named barriers: `NamedBarrier`.
+  bool transaction_barriers = false;  ///< mbarriers: `TransactionBarriers`.
+  bool box_copies = false;            ///< TMA: `load_box` and `store_box`.
+  bool warpgroup_products = false;    ///< wgmma: `warpgroup_multiply`.
+  bool clusters = false;              ///< Thread block clusters: `Cluster`.
+  bool inline_ptx = false;            ///< Inline assembly: `inline_ptx`.
 
   friend bool operator==(const Support&, const Support&) = default;
 };
@@ -87,47 +96,49 @@ struct Guarantees {
   bool fused_fma = true;          ///< `fma` rounds once.
   bool exact_division = true;     ///< `/` and `sqrt` are correctly rounded; else within 3 ULP.
   bool whole_planes = true;       ///< A plane is `plane_dim()` consecutive units.
-  bool planes_reconverge = true;  ///< Units that part at a branch or in a loop meet again after it.
+  bool planes_reconverge = true;  ///< Units that diverge at a branch or loop reconverge after it.
   bool exact_flex32 = true;       ///< `Flex32` is computed as `F32`; else at least as `F16`.
 
   friend bool operator==(const Guarantees&, const Guarantees&) = default;
 };
 
-/// The tiles that the target's matrix instructions take, of which a `PlaneMatrix` is made.
+/// The shape of the target's MMA instructions. A `PlaneMatrix` is made of such fragments.
 struct MatrixTiles {
-  int size = 16;        ///< The rows and columns of an accumulator, and the depth at 16 bits.
-  int byte_depth = 32;  ///< The depth of a product of 8-bit elements.
-  /// Whether only the driver knows which unit holds which element, so that moving elements between
-  /// matrices of different uses, or along rows, goes through shared memory.
+  int size = 16;        ///< M and N, and K for 16-bit operands.
+  int byte_depth = 32;  ///< K for 8-bit operands.
+  /// Whether only the driver knows which unit holds which element, as with Vulkan's cooperative
+  /// matrices. A change of `MatrixUse` or a row reduction then goes through shared memory.
   bool opaque = false;
-  bool loads_from_shared = false;  ///< Whether one instruction loads a tile from a shared array.
+  bool loads_from_shared = false;  ///< Whether the target has `ldmatrix`.
 
   friend bool operator==(const MatrixTiles&, const MatrixTiles&) = default;
 };
 
-/// What a device can do, as plain data.
+/// What a device can do, as plain data: from `DeviceProperties::target`, `target_named` or, in a
+/// kernel, `target()`.
 struct Target {
-  std::string backend;       ///< `cpu`, `cuda`, `vulkan`, `webgpu` or `check`.
-  std::string architecture;  ///< Such as `sm_90` or `icelake-server`.
-  Features features;
-  int plane_size = 0;                  ///< The units in a plane.
-  int max_units = 0;                   ///< The most units in a cube.
+  std::string backend;                 ///< `cpu`, `cuda`, `vulkan`, `webgpu` or `check`.
+  std::string architecture;            ///< Such as `sm_90` or `icelake-server`.
+  Features features;                   ///< What it does in hardware.
+  int plane_size = 0;                  ///< The units in a plane: `warpSize`.
+  int max_units = 0;                   ///< The most units in a cube: `maxThreadsPerBlock`.
   std::size_t max_shared_bytes = 0;    ///< The most shared memory in a cube.
   std::size_t max_local_bytes = 0;     ///< The most memory in the `local` arrays of one unit.
   std::size_t max_argument_words = 0;  ///< A launch takes two for a buffer and one for a scalar.
   int max_lanes = max_vector_width;    ///< Wider vectors are computed in parts.
-  Support supports{};
-  Guarantees guarantees{};
+  Support supports{};                  ///< What it accepts at all.
+  Guarantees guarantees{};             ///< Which rules of the language hold on it.
   /// The SIMD registers that a cube of one unit has for its `Vec`s on a CPU; none on a GPU.
   int simd_registers = 0;
-  int simd_bytes = 0;  ///< The size of one of them.
-  MatrixTiles matrix_tiles{};
+  int simd_bytes = 0;          ///< The size of one of them.
+  MatrixTiles matrix_tiles{};  ///< The shape of its tensor-core instructions.
 
+  /// Whether the feature is done in hardware, and not emulated.
   [[nodiscard]] bool has(Feature feature) const { return features.has(feature); }
   friend bool operator==(const Target&, const Target&) = default;
 };
 
-/// The target of the kernel that is being recorded.
+/// The target of the kernel that is being recorded, as a comptime value. Throws outside a kernel.
 CUBIST_API const Target& target(Location where = Location::current());
 
 }  // namespace cubist

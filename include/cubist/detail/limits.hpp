@@ -1,6 +1,7 @@
 #pragma once
 
-// `std::numeric_limits` of the device types. Its functions give device values.
+/// @file
+/// `std::numeric_limits` of the device types.
 
 #include <cstdint>
 #include <limits>
@@ -63,11 +64,14 @@ struct DeviceLimits : LaneConstants<Host> {
 // NOLINTEND(readability-identifier-naming)
 
 // NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows these specialisations
+/// The standard's members, whose functions give device values: `std::numeric_limits<F32>::max()`. A
+/// type chosen at launch is passed: `std::numeric_limits<Float>::max(x.type())`. `Index` has no
+/// `digits`.
 template <class Host>
 class std::numeric_limits<cubist::Scalar<Host>>
     : public cubist::detail::DeviceLimits<cubist::Scalar<Host>, Host> {};
 
-/// A vector without a width has the limits of its lanes, which broadcast.
+/// The limits in every lane. A vector without a width has those of its lanes, which broadcast.
 template <class Host, int Width>
 class std::numeric_limits<cubist::Vec<cubist::Scalar<Host>, Width>>
     : public cubist::detail::DeviceLimits<
@@ -75,6 +79,7 @@ class std::numeric_limits<cubist::Vec<cubist::Scalar<Host>, Width>>
                              cubist::Vec<cubist::Scalar<Host>, Width>>,
           Host> {};
 
+/// The limits of `T`, as host values.
 template <class T>
 class std::numeric_limits<cubist::Comptime<T>> : public std::numeric_limits<T> {};
 // NOLINTEND(bugprone-std-namespace-modification)

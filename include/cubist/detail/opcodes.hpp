@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// Lane-wise operations: X(name, the operand types it takes, the type it gives).
+// Elementwise operations: X(name, the operand types it takes, the type it gives).
 // Their operands all have one type. Those that the importer has no instruction for are routines,
 // which src/polyfill defines.
 // clang-format off

@@ -1,6 +1,8 @@
 #pragma once
 
-// Which values may meet in an operation, and the type that results.
+/// @file
+/// The concepts that describe device types, and the rules for which values may meet in an
+/// operation.
 
 #include <bit>
 #include <concepts>

@@ -64,7 +64,7 @@ constexpr bool belongs(Type type, Family family) {
   return false;
 }
 
-/// Reports a fault in the kernel. Outside one, throws.
+/// Reports a user's error in the kernel. Outside one, throws.
 CUBIST_API void reject(Location where, const std::string& message);
 /// Rejects a type that is not of the family.
 CUBIST_API void require(Type type, Family family, Location where);
@@ -120,7 +120,7 @@ CUBIST_API void enter_short_circuit(Op op, const Operand& left);
 CUBIST_API Handle leave_short_circuit(const Operand& right);
 /// For destructors. The next event shows whether control fell out of the block or jumped.
 CUBIST_API void close(Frame frame) noexcept;
-/// Ends one trip of a loop, and gives how many are left.
+/// Ends one iteration of a loop, and gives how many are left.
 CUBIST_API int end_trip(Frame frame, int trips_left);
 /// Leaves a scope at its end. The results become variables of the enclosing block.
 CUBIST_API void leave_scope(Frame frame, std::span<Handle* const> results = {});

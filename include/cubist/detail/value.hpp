@@ -30,14 +30,19 @@ class Value : public ShortCircuits<V> {
   using Mask = WithLane<V, Scalar<bool>>;
 
  public:
+  /// Its type, as a host value. For a `Float`, an `Int`, a `Number` or a `Vec` without a width, it
+  /// is the one that the launch chose.
   [[nodiscard]] Type type() const { return handle_.type(); }
 
+  /// The same without a value, as `type_of` gives it.
   static constexpr Type static_type()
     requires FixedType<V>
   {
     return {Traits<V>::element, Traits<V>::width};
   }
 
+  /// Does not compile: a native `if`, `while` or `?:` cannot test a device value. Use `if_`,
+  /// `while_` or `select`.
   template <class Unused = void>
   explicit operator bool() const {
     static_assert(never<Unused>,
@@ -51,6 +56,7 @@ class Value : public ShortCircuits<V> {
     requires never<switch_needs_a_host_value_use_if_>
   operator switch_needs_a_host_value_use_if_() const;
 
+  /// Does not compile: a device value has no address. Use `Slice::subslice`, or pass a reference.
   template <class Unused = void>
   const V* operator&() const {
     static_assert(never<Unused>,
@@ -70,16 +76,31 @@ class Value : public ShortCircuits<V> {
   {                                                                         \
     return update(Op::op, other);                                           \
   }
+  /// @{
+  /// Integers wrap at their own width, with no promotion. Floats round to nearest even, and
+  /// `a * b + c` may fuse. Both sides have one type, or one is a host number.
   CUBIST_BINARY_OPERATOR(+, add, number)
   CUBIST_BINARY_OPERATOR(-, sub, number)
   CUBIST_BINARY_OPERATOR(*, mul, number)
+  /// @}
+  /// @{
+  /// Integer division truncates, and never traps: `x / 0` is `x`, and `x % 0` is 0. `%` is for
+  /// integers; floats have `fmod`.
   CUBIST_BINARY_OPERATOR(/, div, number)
   CUBIST_BINARY_OPERATOR(%, rem, integer)
+  /// @}
+  /// @{
+  /// The count has the value's type, and is taken modulo its width. `>>` is arithmetic for signed
+  /// types.
   CUBIST_BINARY_OPERATOR(<<, shl, integer)
   CUBIST_BINARY_OPERATOR(>>, shr, integer)
+  /// @}
+  /// @{
+  /// For integers and `Bool`. Both sides are evaluated.
   CUBIST_BINARY_OPERATOR(&, bit_and, bits)
   CUBIST_BINARY_OPERATOR(|, bit_or, bits)
   CUBIST_BINARY_OPERATOR(^, bit_xor, bits)
+  /// @}
 #undef CUBIST_BINARY_OPERATOR
 
 #define CUBIST_COMPARISON(symbol, op, family)                                  \
@@ -88,12 +109,15 @@ class Value : public ShortCircuits<V> {
   {                                                                            \
     return Access::wrap<Mask>(apply(Op::op, {a, b}));                          \
   }
+  /// @{
+  /// They give a `Bool` for each lane. With a NaN, all but `!=` are false.
   CUBIST_COMPARISON(==, eq, any)
   CUBIST_COMPARISON(!=, ne, any)
   CUBIST_COMPARISON(<, lt, number)
   CUBIST_COMPARISON(<=, le, number)
   CUBIST_COMPARISON(>, gt, number)
   CUBIST_COMPARISON(>=, ge, number)
+  /// @}
 #undef CUBIST_COMPARISON
 
 #define CUBIST_SIGN_TEST(symbol, op, mirrored_symbol, mirrored_op)                    \
@@ -107,10 +131,13 @@ class Value : public ShortCircuits<V> {
   {                                                                                   \
     return Access::wrap<Mask>(apply(Op::mirrored_op, {literal_zero(b.where), b}));    \
   }
+  // With a literal 0, so that the tracer can refuse `i - 1 >= 0` on an unsigned type.
   CUBIST_SIGN_TEST(<, lt, >, gt)
   CUBIST_SIGN_TEST(>=, ge, <=, le)
 #undef CUBIST_SIGN_TEST
 
+  /// @{
+  /// Unary plus and negation. Integers wrap.
   friend V operator+(In<V> a)
     requires InFamily<V, Family::number>
   {
@@ -121,22 +148,28 @@ class Value : public ShortCircuits<V> {
   {
     return Access::wrap<V>(apply(Op::neg, {a}));
   }
+  /// @}
+  /// The bitwise complement of an integer.
   friend V operator~(In<V> a)
     requires InFamily<V, Family::integer>
   {
     return Access::wrap<V>(apply(Op::bit_not, {a}));
   }
   // The logical operators need an exact match to beat the built-in ones, and so have no line.
+  /// The negation of a `Bool`, or of each lane.
   friend V operator!(const V& a)
     requires std::is_same_v<V, Mask>
   {
     return Access::wrap<V>(apply(Op::bit_not, {operand(a, {})}));
   }
 
+  /// @{
+  /// Add or subtract 1.
   V& operator++() & { return update(Op::add, In<V>(1, {})); }
   V& operator--() & { return update(Op::sub, In<V>(1, {})); }
   V operator++(int) & { return step(Op::add); }
   V operator--(int) & { return step(Op::sub); }
+  /// @}
 
  private:
   friend V;

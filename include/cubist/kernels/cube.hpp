@@ -1,10 +1,12 @@
 #pragma once
 
-// Reductions and scans across the units of a cube, for use inside kernels.
-//
-// A value is a device number, a vector, or a struct or array of them. `combine` takes two and gives
-// one. It must be associative, and need not be commutative: units keep their order. Every unit of
-// the cube must make the call, which may be in a loop. Results are the same from run to run.
+/// @file
+/// Block-wide reductions and scans, like `cub::BlockReduce` and `cub::BlockScan`, for use inside
+/// kernels.
+///
+/// A value is a device number, a vector, or a struct or array of them. `combine` takes two and
+/// gives one. It must be associative, and need not be commutative: units keep their order. Every
+/// unit of the cube must make the call, which may be in a loop. Results are deterministic.
 
 #include <cstddef>
 #include <vector>
@@ -14,6 +16,7 @@
 
 namespace cubist::kernels {
 
+/// For `cube_reduce`, `cube_scan` and their kin.
 struct CubeOptions {
   /// Each run of this many units works by itself; 0 stands for the whole cube.
   /// It must divide the number of units.

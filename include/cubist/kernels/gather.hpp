@@ -1,6 +1,7 @@
 #pragma once
 
-// Moves in which a tensor of integers gives the position along one axis.
+/// @file
+/// Indexing by a tensor of integers along one axis, as in `torch.gather` and `torch.scatter`.
 
 #include "cubist/location.hpp"
 #include "cubist/runtime/any_tensor.hpp"
@@ -15,9 +16,10 @@ enum class OutOfRange {
   from_end,  ///< -1 is the last position, as in NumPy. What is still outside is an error.
 };
 
+/// For `gather`.
 struct GatherOptions {
-  int axis = 0;
-  OutOfRange out_of_range = OutOfRange::error;
+  int axis = 0;  ///< The axis that the indices select along; -1 is the last.
+  OutOfRange out_of_range = OutOfRange::error;  ///< What a bad index does.
 };
 
 /// For axis 0, `output[i][j] = input[indices[i][j]][j]`. The indices are broadcast to the output's
@@ -29,15 +31,16 @@ CUBIST_API void gather(const Stream& stream, const AnyTensor& input, const AnyTe
 /// What a scattered value does to the element that is there.
 enum class Update {
   replace,  ///< Two values for one element race: it gets either.
-  add,      ///< Floats are added in any order, so their sum may vary from run to run.
-  min,
-  max,
+  add,      ///< Atomic, so a float sum may vary from run to run.
+  min,      ///< Keeps the lesser of the two.
+  max,      ///< Keeps the greater.
 };
 
+/// For `scatter`.
 struct ScatterOptions {
-  int axis = 0;
-  Update update = Update::replace;
-  OutOfRange out_of_range = OutOfRange::error;
+  int axis = 0;                     ///< The axis that the indices select along; -1 is the last.
+  Update update = Update::replace;  ///< How a value meets the element that is there.
+  OutOfRange out_of_range = OutOfRange::error;  ///< What a bad index does.
 };
 
 /// For axis 0, `output[indices[i][j]][j] = values[i][j]`; other elements stay as they are.

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Histograms, as in `numpy.histogram` and `numpy.bincount`.
+
 #include <optional>
 
 #include "cubist/runtime/any_tensor.hpp"
@@ -7,12 +10,16 @@
 
 namespace cubist::kernels {
 
-/// The numbers from `low` to `high`.
+/// A range of values.
 struct Interval {
+  /// @{
+  /// Its ends, which both belong to it.
   double low = 0;
   double high = 0;
+  /// @}
 };
 
+/// For `histogram`.
 struct HistogramOptions {
   /// Divided into equal bins. Each holds its lower edge, and the last also its upper one.
   /// Without it the input holds integers, and each is the number of its bin.

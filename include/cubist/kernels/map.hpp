@@ -1,6 +1,7 @@
 #pragma once
 
-// Elementwise work: each element of the output comes from the elements at the same place.
+/// @file
+/// Elementwise kernels and copies, with NumPy's broadcasting.
 
 #include <cstddef>
 #include <utility>
@@ -36,9 +37,10 @@ CUBIST_API void map_list(const Stream& stream, const std::vector<AnyTensor>& inp
                          const AnyTensor& output,
                          const Function<Number(const std::vector<Number>&)>& function);
 
-/// `map(stream, {a, b}, out, [](auto x, auto y) { return x * y; })`. The inputs are broadcast to
-/// the output's shape. The functor is as for a `Function`: it gets a `Number` of each input's type,
-/// or casts to the types that it names. Its result is cast to the output's type.
+/// A fused elementwise kernel: `map(stream, {a, b}, out, [](auto x, auto y) { return x * y; })`.
+/// The inputs are broadcast to the output's shape. The functor is as for a `Function`: it gets a
+/// `Number` of each input's type, or casts to the types that it names. Its result is cast to the
+/// output's type.
 template <std::size_t Count, class Functor>
 void map(const Stream& stream, const AnyTensor (&inputs)[Count], const AnyTensor& output,
          Functor functor) {
@@ -53,7 +55,7 @@ CUBIST_API void copy(const Stream& stream, const AnyTensor& input, const AnyTens
 /// Sets every element to a host number, cast to the output's type.
 CUBIST_API void fill(const Stream& stream, const AnyTensor& output, const Number& value);
 
-/// A contiguous tensor whose elements are unwritten.
+/// A new contiguous tensor, uninitialised.
 CUBIST_API AnyTensor empty(const Stream& stream, Type type, const Dimensions& shape);
 
 /// The input itself if it is contiguous, and else a copy that is.
@@ -65,6 +67,8 @@ CUBIST_API AnyTensor permute(const Stream& stream, const AnyTensor& input,
 
 /// A contiguous copy with elements of another type.
 CUBIST_API AnyTensor cast(const Stream& stream, const AnyTensor& input, Type type);
+/// @cond
 using cubist::cast;
+/// @endcond
 
 }  // namespace cubist::kernels

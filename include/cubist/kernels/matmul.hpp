@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Batched GEMM, on tensor cores where the device has them, with scaling and a fused epilogue.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,36 +13,41 @@
 
 namespace cubist::kernels {
 
-/// Takes the scaled results for neighbouring columns of one row, and gives what is stored there,
-/// after a cast to the output's type. They are `F32`, or `I32` for integers without scales.
+/// A fused epilogue, such as a bias and an activation. It takes the scaled accumulators for
+/// neighbouring columns of one row, and gives what is stored there, after a cast to the output's
+/// type. They are `F32`, or `I32` for integers without scales.
 ///
 /// Every lane is inside the output, and `column`, that of the first, is a multiple of the width.
 /// `batch` counts the output's matrices in row-major order.
 using MatmulEpilogue =
     Function<Vec<Number>(Vec<Number> results, Index batch, Index row, Index column)>;
 
+/// For `matmul`.
 struct MatmulOptions {
-  /// Lets `F32` factors lose all but 10 bits of their fractions, so that tensor cores take them.
+  /// Lets `F32` operands be cut to TF32's 10 bits of mantissa, so that tensor cores take them.
   bool tf32 = false;
-  /// These multiply the sums. Each tensor is of `F32`, and broadcasts to `{..., M, 1}` for `a`, and
-  /// to `{..., 1, N}` for `b`: one number, or one for each row of `a` or column of `b`.
+  /// Multiplies the accumulators: BLAS's alpha.
   float scale = 1;
+  /// @{
+  /// Per-tensor, per-row or per-column scales, as for FP8 and int8. Each is of `F32`, and
+  /// broadcasts to `{..., M, 1}` for `a`, and to `{..., 1, N}` for `b`.
   std::optional<AnyTensor> a_scale{};
   std::optional<AnyTensor> b_scale{};
-  MatmulEpilogue epilogue{};
-  /// One of `matmul_algorithms`. By default the fastest is found by measuring.
+  /// @}
+  MatmulEpilogue epilogue{};  ///< Runs after the scales.
+  /// One of `matmul_algorithms`. By default it is autotuned.
   std::string algorithm{};
 };
 
-/// `out {..., M, N} = a {..., M, K} * b {..., K, N}`, with any strides, so a transposed factor is
-/// `tensor.permute({1, 0})`. The leading axes of the factors broadcast to those of the output.
+/// `out {..., M, N} = a {..., M, K} * b {..., K, N}`, with any strides, so a transposed operand is
+/// `tensor.permute({1, 0})`. The operands' batch axes broadcast to those of the output.
 ///
-/// The factors are both of `F32`, `F16`, `BF16`, `I8` or `U8`, or are of either 8-bit float. Sums
-/// are kept in `F32` or `I32`. The output holds any number type, and overlaps no input.
+/// The operands are both of `F32`, `F16`, `BF16`, `I8` or `U8`, or are of either 8-bit float.
+/// Accumulators are `F32` or `I32`. The output holds any number type, and overlaps no input.
 CUBIST_API void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b,
                        const AnyTensor& out, const MatmulOptions& options = {});
 
-/// The names of the ways in which the stream's device can do that call.
+/// The algorithms with which the stream's device can do that call, by name.
 CUBIST_API std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor& a,
                                                       const AnyTensor& b, const AnyTensor& out,
                                                       const MatmulOptions& options = {});

@@ -1,7 +1,12 @@
 #pragma once
 
-// Counter-based random numbers. An element depends only on the `RandomSource` and on its position,
-// counted with the last axis running fastest: not on the device, the strides or the tensor's size.
+/// @file
+/// Counter-based random numbers, from Philox. An element depends only on the `RandomSource` and on
+/// its row-major position: not on the device, the strides or the tensor's size.
+///
+/// A block makes four elements, or two of 64 bits. With a `RandomSource`, each fill gives the one
+/// that follows the blocks it has used. In a graph, the first replay draws those blocks, and each
+/// later one takes another seed.
 
 #include <cstdint>
 
@@ -17,15 +22,16 @@ CUBIST_API Vec<U32, 4> philox(const Vec<U32, 4>& counter, const Vec<U32, 2>& key
 /// A sequence of blocks of 128 random bits. Block `n` is `philox` with `seed` as the key and
 /// `{first_block + n, sequence}` as the counter, low words first.
 struct RandomSource {
-  std::uint64_t seed = 0;
-  std::uint64_t sequence = 0;
-  std::uint64_t first_block = 0;
+  std::uint64_t seed = 0;         ///< The generator's key.
+  std::uint64_t sequence = 0;     ///< Picks an independent stream, like cuRAND's subsequence.
+  std::uint64_t first_block = 0;  ///< The offset into it.
 };
 
 /// A `RandomSource` in a device's memory, which each fill moves on as it runs. So each replay of a
 /// graph continues the sequence. Copies of it share that memory.
 class CUBIST_API DeviceRandomSource {
  public:
+  /// Starts at `first`.
   DeviceRandomSource(const Device& device, const RandomSource& first);
 
   /// Waits for earlier fills, and gives the source that follows them.
@@ -39,19 +45,16 @@ class CUBIST_API DeviceRandomSource {
   Buffer<std::uint32_t> words_;
 };
 
-// A block makes four elements, or two of 64 bits. With a `RandomSource`, each of these gives the
-// one that follows the blocks it has used. In a graph, the first replay draws those blocks, and
-// each later one takes another seed.
-
 /// Integers with every bit random, or `Bool`s.
 CUBIST_API RandomSource random_bits(const Stream& stream, const RandomSource& source,
                                     const AnyTensor& output);
 CUBIST_API void random_bits(const Stream& stream, const DeviceRandomSource& source,
                             const AnyTensor& output);
 
+/// For `random_uniform`.
 struct UniformOptions {
-  double low = 0;
-  double high = 1;
+  double low = 0;   ///< Rounded to the output's type, which must hold it.
+  double high = 1;  ///< The same. It is never drawn.
 };
 
 /// Floats from `low` up to but not including `high`.
@@ -60,12 +63,13 @@ CUBIST_API RandomSource random_uniform(const Stream& stream, const RandomSource&
 CUBIST_API void random_uniform(const Stream& stream, const DeviceRandomSource& source,
                                const AnyTensor& output, const UniformOptions& options = {});
 
+/// For `random_normal`.
 struct NormalOptions {
-  double mean = 0;
-  double deviation = 1;
+  double mean = 0;       ///< The distribution's centre.
+  double deviation = 1;  ///< The standard deviation.
 };
 
-/// Floats from a normal distribution, whose standard deviation is `deviation`.
+/// Floats from a normal distribution, by the Box-Muller transform.
 CUBIST_API RandomSource random_normal(const Stream& stream, const RandomSource& source,
                                       const AnyTensor& output, const NormalOptions& options = {});
 CUBIST_API void random_normal(const Stream& stream, const DeviceRandomSource& source,

@@ -1,7 +1,9 @@
 #pragma once
 
-// A pipeline that brings tile after tile of a matrix into shared memory while a cube works on the
-// earlier ones. It is used inside kernels, and by the whole cube.
+/// @file
+/// A portable, multistage software pipeline that brings the tiles of a matrix into shared memory
+/// while a cube works on earlier ones: the main loop of a GEMM. It is used inside kernels, and by
+/// the whole cube.
 
 #include <cstddef>
 #include <functional>
@@ -13,22 +15,23 @@
 
 namespace cubist::kernels {
 
-/// A matrix in a buffer, as `count` dense lines: its rows, or if it is column-major its columns.
-/// The start, the stride and the length are multiples of 16 bytes.
+/// A matrix in a buffer, as contiguous lines: its rows, or if it is column-major its columns. The
+/// start, the stride and the length count elements, and fill multiples of 16 bytes.
 struct Lines {
-  Slice<const Number> data;
-  Index start;
-  Index stride;
-  Index count;
-  Index length;
+  Slice<const Number> data;  ///< The buffer.
+  Index start;               ///< Where the first line begins.
+  Index stride;              ///< From one line to the next: the leading dimension.
+  Index count;               ///< The number of lines.
+  Index length;              ///< Of each line.
 };
 
+/// For `TileStream`.
 struct TileStreamOptions {
   int lines = 0;   ///< Of one tile.
   int length = 0;  ///< Of its lines: a multiple of 16 bytes.
   /// Whether the next tile lies further along the same lines, and not on the next lines.
   bool along_lines = false;
-  /// The tiles in shared memory. More than two help only where copies are asynchronous.
+  /// The tiles in shared memory: 2 is double buffering. More help only with `cp.async`.
   int stages = 2;
   std::optional<Type> held{};  ///< A wider type that the elements are converted to.
   int padding_period = 1;      ///< After so many lines come 16 spare bytes, against bank conflicts.
@@ -39,19 +42,23 @@ struct TileStreamOptions {
 
 /// One tile in shared memory.
 struct CUBIST_API StagedTile {
-  /// From one line to the next, if there is padding after each.
+  /// The leading dimension, for `PlaneMatrix::load`, if there is padding after each line.
   [[nodiscard]] int stride() const;
   /// The memory from an element on.
   [[nodiscard]] Slice<const Number> from(const Index& line, const Index& place) const;
 
-  Slice<const Number> data;
-  int length = 0;  ///< These two are as in `TileStreamOptions`.
+  Slice<const Number> data;  ///< The tile with its padding.
+  /// @{
+  /// As in `TileStreamOptions`.
+  int length = 0;
   int padding_period = 1;
+  /// @}
 };
 
 /// Successive tiles of a matrix, from its first element on. Past its edges they hold zeros.
 class CUBIST_API TileStream {
  public:
+  /// Declares the stages in shared memory. A `TilePipeline` fills them.
   TileStream(const Lines& source, const TileStreamOptions& options,
              Location where = Location::current());
 
@@ -79,10 +86,11 @@ class CUBIST_API TileStream {
   std::vector<Vec<U32, 4>> fetched_;  ///< This unit's share of a tile that is on its way.
 };
 
-/// Moves streams with as many stages in step: by asynchronous copies if the target has them and
-/// nothing is converted, and else through registers.
+/// Keeps streams with as many stages in step: by `cp.async` if the target has it and nothing is
+/// converted, and else by prefetching into registers.
 class CUBIST_API TilePipeline {
  public:
+  /// `TilePipeline{a, b}`. The streams must outlive it.
   TilePipeline(std::initializer_list<std::reference_wrapper<TileStream>> streams)
       : streams_(streams) {}
 

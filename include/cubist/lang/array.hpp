@@ -1,6 +1,7 @@
 #pragma once
 
-// Arrays that a kernel declares. Their lengths are host numbers.
+/// @file
+/// Arrays that a kernel declares. Their lengths are comptime: host numbers.
 
 #include <initializer_list>
 #include <type_traits>
@@ -29,38 +30,43 @@ Slice<T> declare(Op op, Type type, const ArrayLength& count) {
 
 }  // namespace detail
 
-/// An array that the units of a cube share. It starts unwritten.
+/// `__shared__ T array[count]`: an array that the units of a cube share. It starts uninitialised.
+/// Past `Target::max_shared_bytes` in all, the launch throws `ErrorKind::limit_exceeded`.
 template <class T>
   requires FixedType<detail::StoredValue<T>>
 Slice<T> shared(detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::shared, {}, count);
 }
+/// The same, for a type chosen at launch.
 template <class T>
   requires(!FixedType<detail::StoredValue<T>>)
 Slice<T> shared(Type type, detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::shared, type, count);
 }
 
-/// Waits for the cube, then ends the array's life so that later ones can take its space.
-/// Using it afterwards is an error.
+/// Calls `sync_cube`, then ends the array's life so that later ones can take its space. Using it
+/// afterwards is an error.
 template <class T>
 void free_shared(const Slice<T>& array, Location where = Location::current()) {
   sync_cube(where);
   detail::record(detail::Op::free_shared, {}, {{detail::Access::handle(array), where}}, 0, where);
 }
 
-/// An array of this unit's own, zeroed each time the declaration is reached.
+/// A thread-local array, like `float a[8]` in CUDA, zeroed each time the declaration is reached.
+/// The limit is `Target::max_local_bytes`.
 template <FixedType T>
 Slice<T> local(detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::local, {}, count);
 }
+/// The same, for a type chosen at launch.
 template <DeviceValue T>
   requires(!FixedType<T>)
 Slice<T> local(Type type, detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::local, type, count);
 }
 
-/// A table of host numbers, compiled into the kernel. Vectors take their lanes in order.
+/// A table of host numbers, compiled into the kernel: what `__constant__` is used for. Vectors take
+/// their lanes in order.
 template <FixedType T, class Range>
 Slice<const T> constants(const Range& numbers, Location where = Location::current()) {
   std::vector<detail::Handle> table;

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Atomics and fences, with the memory orders of C++.
+
 #include <atomic>
 #include <cstdint>
 
@@ -8,7 +11,10 @@
 namespace cubist {
 
 /// The units among which an atomic or a fence orders memory.
-enum class Scope { cube, device };
+enum class Scope {
+  cube,   ///< `cuda::thread_scope_block`.
+  device  ///< `cuda::thread_scope_device`.
+};
 
 namespace detail {
 
@@ -34,9 +40,12 @@ constexpr std::uint64_t atomic_mode(Combine combine, std::memory_order order, Sc
 
 }  // namespace detail
 
-/// An element of a `Slice<Atomic<T>>`, for integers and floats of 32 and 64 bits.
-/// Operations are relaxed and at device scope unless told otherwise. All give the earlier value;
-/// out of range they do nothing and give 0.
+/// An element of a `Slice<Atomic<T>>`, like `cuda::atomic_ref`, for integers and floats of 32 and
+/// 64 bits. Such a slice binds an ordinary buffer, or comes from `shared<Atomic<T>>(n)`.
+///
+/// Operations are relaxed and at device scope unless told otherwise. Each update gives the earlier
+/// value; out of range it does nothing and gives 0. Elements of 64 bits need
+/// `Support::wide_atomics`, and other orders `Support::ordered_atomics`.
 template <class T>
 class Atomic {
   static_assert(DeviceScalar<T> && detail::InFamily<T, detail::Family::number>,
@@ -48,11 +57,13 @@ class Atomic {
   Atomic& operator=(const Atomic&) = delete;  // use store(other.load())
   ~Atomic() = default;
 
+  /// Reads the element. Unlike a plain read, it does not race with other units' atomics.
   [[nodiscard]] T load(std::memory_order order = std::memory_order_relaxed,
                        Scope scope = Scope::device, Location where = Location::current()) const {
     return update(Combine::load, {0, where}, order, scope);
   }
 
+  /// Writes the element.
   void store(detail::In<T> value, std::memory_order order = std::memory_order_relaxed,
              Scope scope = Scope::device) const {
     update(Combine::store, value, order, scope);
@@ -66,19 +77,32 @@ class Atomic {
     detail::require(handle_.type(), detail::Family::family, value.where);          \
     return update(Combine::combine, value, order, scope);                          \
   }
+  /// `atomicExch`.
   CUBIST_ATOMIC_UPDATE(exchange, exchange, number)
+  /// @{
+  /// `atomicAdd` and `atomicSub`. Units arrive in any order, so a float sum varies from run to run.
   CUBIST_ATOMIC_UPDATE(fetch_add, add, number)
   CUBIST_ATOMIC_UPDATE(fetch_sub, sub, number)
-  /// On floats these propagate NaN, as `min` and `max` do.
+  /// @}
+  /// @{
+  /// `atomicMin` and `atomicMax`. They take floats too, and propagate NaN as `min` and `max` do.
   CUBIST_ATOMIC_UPDATE(fetch_min, min, number)
   CUBIST_ATOMIC_UPDATE(fetch_max, max, number)
+  /// @}
+  /// @{
+  /// `atomicAnd`, `atomicOr` and `atomicXor`, for integers.
   CUBIST_ATOMIC_UPDATE(fetch_and, bit_and, integer)
   CUBIST_ATOMIC_UPDATE(fetch_or, bit_or, integer)
   CUBIST_ATOMIC_UPDATE(fetch_xor, bit_xor, integer)
+  /// @}
 #undef CUBIST_ATOMIC_UPDATE
 
-  /// Stores `desired` if the element has the bits of `expected`, and never fails otherwise.
-  /// `expected` receives the earlier value.
+  /// `atomicCAS`, in the form of `compare_exchange_strong`: stores `desired` if the element has the
+  /// bits of `expected`, and gives whether it did. It never fails spuriously. `expected` receives
+  /// the earlier value.
+  ///
+  ///     U32 seen = a[i].load();
+  ///     while_ (!a[i].compare_exchange(seen, seen * 3)) {}
   Bool compare_exchange(T& expected, detail::In<T> desired,
                         std::memory_order order = std::memory_order_relaxed,
                         Scope scope = Scope::device) const {
@@ -113,7 +137,8 @@ class Atomic {
   detail::Handle handle_;
 };
 
-/// As `std::atomic_thread_fence`, among the units of `scope`.
+/// As `std::atomic_thread_fence`, among the units of `scope`. With `std::memory_order_seq_cst` it
+/// is `__threadfence`, or `__threadfence_block`.
 inline void atomic_fence(std::memory_order order, Scope scope = Scope::device,
                          Location where = Location::current()) {
   detail::record(detail::Op::fence, {}, {}, detail::atomic_mode({}, order, scope), where);

@@ -1,21 +1,23 @@
 #pragma once
 
-// Barriers for a part of a cube, so that its planes can have different jobs.
+/// @file
+/// Named barriers and mbarriers: barriers for a part of a cube, for warp-specialised kernels.
 
 #include "cubist/lang/slice.hpp"
 
 namespace cubist {
 
-/// A barrier for some whole planes. It orders their accesses to shared memory.
-/// Needs `Support::named_barriers`.
+/// A hardware barrier for some whole planes: PTX's `bar.sync` and `bar.arrive`. It orders their
+/// accesses to shared memory. Needs `Support::named_barriers`.
 class CUBIST_API NamedBarrier {
  public:
-  /// Barriers with one `id`, from 1 to 15, are the same. It opens when `units` have arrived.
+  /// Barriers with one `id`, from 1 to 15, are the same. It opens when `units` have arrived, a
+  /// multiple of the plane's size.
   NamedBarrier(const Index& id, int units, Location where = Location::current());
 
   /// Arrives, and waits.
   void sync(Location where = Location::current()) const;
-  /// Arrives, and goes on.
+  /// Arrives, and does not wait.
   void arrive(Location where = Location::current()) const;
 
  private:
@@ -23,16 +25,19 @@ class CUBIST_API NamedBarrier {
   int units_;
 };
 
-/// A barrier in shared memory that goes through phases. A phase ends once its arrivals have all
-/// come, and all the bytes that they announced. Needs `Support::transaction_barriers`.
+/// An mbarrier: a barrier in shared memory that goes through phases. A phase completes once all its
+/// arrivals have come, and all the TMA bytes that they announced. It is an element of
+/// `TransactionBarriers`.
 class CUBIST_API TransactionBarrier {
  public:
-  /// One arrival. Whoever waits for the phase then sees this unit's earlier accesses.
+  /// `mbarrier.arrive`. Whoever waits for the phase then sees this unit's earlier accesses.
   void arrive(Location where = Location::current()) const;
-  /// The same, and the phase also waits for this many bytes from `load_box`.
+  /// `mbarrier.arrive.expect_tx`: arrives, and makes the phase also wait for this many bytes from
+  /// `load_box`.
   void arrive_expecting(const U32& bytes, Location where = Location::current()) const;
-  /// Waits for the end of a phase; they count from 0. Only the number's lowest bit is compared, so
-  /// it must be the current phase or the one before. At first, phase -1 has ended.
+  /// `mbarrier.try_wait.parity` in a loop: waits until a phase, counted from 0, is complete. Only
+  /// its parity is compared, so it must be the current phase or the one before. At first, phase -1
+  /// is complete.
   void wait(const U32& phase, Location where = Location::current()) const;
 
  private:
@@ -42,12 +47,15 @@ class CUBIST_API TransactionBarrier {
   detail::Handle handle_;
 };
 
-/// An array of them, which may be used after the next `sync_cube()` or `Cluster::sync()`.
+/// An array of mbarriers, which may be used after the next `sync_cube()` or `Cluster::sync()`.
+/// Needs `Support::transaction_barriers`.
 class CUBIST_API TransactionBarriers {
  public:
-  /// `arrivals` end each phase of each. Every unit of the cube must reach this.
+  /// `mbarrier.init`: each phase takes `arrivals`, from 1 to 2^20 - 1. Every unit of the cube must
+  /// reach this.
   TransactionBarriers(int count, int arrivals, Location where = Location::current());
 
+  /// One of them, by a host or a device index.
   TransactionBarrier operator[](const detail::Subscript& index) const;
 
  private:

@@ -1,7 +1,9 @@
 #pragma once
 
-// One unit has the copy engine move a box between a tensor and shared memory. The box may hang over
-// the tensor's edges: there a load gives 0 and a store is dropped. Needs `Support::box_copies`.
+/// @file
+/// TMA (`cp.async.bulk.tensor`): one unit has the Tensor Memory Accelerator copy a box between a
+/// tensor and shared memory. The launch builds the tensor maps. The box may hang over the tensor's
+/// edges: there a load gives 0 and a store is dropped. Needs `Support::box_copies`.
 
 #include <cstddef>
 #include <cstdint>
@@ -16,21 +18,24 @@
 
 namespace cubist {
 
-/// Whether `load_box` takes this tensor. It has 1 to 5 axes and is not empty; its last stride is 1;
-/// and its start and its other strides are multiples of 16 bytes. A launch with another throws.
+/// Whether TMA can load from this tensor. It has 1 to 5 axes and is not empty; its last stride is
+/// 1; and its start and its other strides are multiples of 16 bytes. A launch with another throws.
 CUBIST_API bool takes_box_loads(const AnyTensor& tensor);
-/// The same for `store_box`, which also needs a last axis that fills a multiple of 16 bytes.
+/// Whether TMA can store to it: as `takes_box_loads`, and the last axis fills a multiple of 16
+/// bytes.
 CUBIST_API bool takes_box_stores(const AnyTensor& tensor);
 
-/// Shared memory that holds a box row-major, as a destination or a source.
+/// Shared memory that holds a box row-major, with no swizzle, as TMA's destination or source.
+/// `SharedTile` is the swizzled kind.
 class DenseBox {
  public:
-  /// It starts at a multiple of 128 bytes in its array. `shape` has the tensor's rank and extents
-  /// up to 256, of which the last fills a multiple of 16 bytes.
+  /// `memory` starts at a multiple of 128 bytes in its array. `shape` has the tensor's rank and
+  /// extents up to 256, of which the last fills a multiple of 16 bytes.
   template <class T>
   DenseBox(const Slice<T>& memory, const Dimensions& shape)
       : handle_(detail::Access::handle(memory)), shape_(shape) {}
 
+  /// The box's extents, in elements.
   [[nodiscard]] const Dimensions& shape() const { return shape_; }
 
  private:
@@ -40,15 +45,16 @@ class DenseBox {
   Dimensions shape_;
 };
 
+/// For `load_box`.
 struct BoxLoadOptions {
-  /// A bit for each cube of the cluster that gets the box. Each gets it at the same place in its
-  /// own shared memory, and has the bytes counted by its own barrier.
+  /// TMA multicast: a bit for each cube of the cluster that gets the box. Each gets it at the same
+  /// place in its own shared memory, and has the bytes counted by its own mbarrier.
   std::optional<U32> multicast{};
 };
 
 namespace detail {
 
-/// What box copies need and a tensor lacks; null if there is nothing.
+/// What TMA needs and a tensor lacks; null if there is nothing.
 CUBIST_API const char* unmet_box_need(std::span<const std::uint64_t> extents,
                                       std::span<const std::uint64_t> strides,
                                       std::size_t element_bytes, std::size_t start_bytes,
@@ -78,16 +84,16 @@ concept BoxHolder = std::is_same_v<T, SharedTile> || std::is_same_v<T, DenseBox>
 
 }  // namespace detail
 
-/// Starts to load the box whose first element is at `corner`, which may be negative, and along the
-/// last axis is at a multiple of 16 bytes. A tile, of at most 256 rows, takes the last two axes.
-/// The barrier counts the whole box's bytes as they land.
+/// Starts a TMA load into a `SharedTile` or a `DenseBox`. The box's first element is at `corner`,
+/// which may be negative, and along the last axis is at a multiple of 16 bytes. A tile, of at most
+/// 256 rows, takes the last two axes. The mbarrier counts the whole box's bytes as they land.
 template <detail::BoxHolder Box, class T>
 void load_box(const Box& to, const Tensor<T>& from, const detail::At& corner,
               const TransactionBarrier& barrier, const BoxLoadOptions& options = {}) {
   detail::copy_box(to, {from, corner}, &barrier, options);
 }
 
-/// Starts to store a box, whose corner is not negative. The units that wrote it call
+/// Starts a TMA store of a box, whose corner is not negative. The units that wrote it call
 /// `fence_async()` before the barrier in between.
 template <class T, detail::BoxHolder Box>
 void store_box(const Tensor<T>& to, const detail::At& corner, const Box& from) {
@@ -95,24 +101,25 @@ void store_box(const Tensor<T>& to, const detail::At& corner, const Box& from) {
   detail::copy_box(from, {to, corner}, nullptr, {});
 }
 
-/// Makes a group of the box stores that this unit has started since the last call.
+/// `cp.async.bulk.commit_group`: groups the TMA stores that this unit has started since the last
+/// call.
 inline void commit_box_stores(Location where = Location::current()) {
   detail::commit(detail::Pending::box_reads, where);
 }
 
-/// Waits until all of this unit's groups but the latest `pending` have read their shared memory.
-/// It must not be written before that, nor may the cube end.
+/// `cp.async.bulk.wait_group.read`: waits until all of this unit's groups but the latest `pending`
+/// have read their shared memory. It must not be written before that, nor may the cube end.
 inline void wait_box_reads(int pending = 0, Location where = Location::current()) {
   detail::wait(detail::Pending::box_reads, pending, where);
 }
 
-/// Waits until they have also written the tensor.
+/// `cp.async.bulk.wait_group`: waits until those groups have also written the tensor.
 inline void wait_box_writes(int pending = 0, Location where = Location::current()) {
   detail::wait(detail::Pending::box_writes, pending, where);
 }
 
-/// Shows the stores to shared memory that this unit knows of to later box stores and warpgroup
-/// products, which do not go through the same path.
+/// `fence.proxy.async`: makes the stores to shared memory that this unit has seen visible to later
+/// TMA stores and wgmma, which read through the async proxy.
 inline void fence_async(Location where = Location::current()) {
   detail::record(detail::Op::async_fence, {}, {}, 0, where);
 }

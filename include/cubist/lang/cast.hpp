@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Conversions and selection. Device types do not convert implicitly.
+
 #include <type_traits>
 
 #include "cubist/lang/scalar.hpp"
@@ -61,8 +64,9 @@ V converted_like(const V& model, Op op, const From& value, Location where) {
 
 }  // namespace detail
 
-/// Converts the value, lane by lane: `cast<F32>(v)` of a vector is a vector.
-/// A cast to `Float`, `Int` or `Number` keeps the element that the value has.
+/// Converts the value, lane by lane: `cast<F32>(v)` of a vector is a vector. A float result rounds
+/// to nearest even. A float becomes an integer by truncating and saturating, and NaN gives 0. A
+/// cast to `Float`, `Int` or `Number` keeps the element that the value has.
 template <DeviceValue To, detail::Castable From>
 auto cast(const From& value, Location where = Location::current()) {
   const detail::Operand source = detail::typed_operand(value, where);
@@ -78,8 +82,8 @@ auto cast(Type type, const From& value, Location where = Location::current()) {
       type.element, detail::typed_operand(value, where));
 }
 
-/// The same bits as another type of the same size, with lane 0 in the low bits.
-/// A `Vec` without a width gets as many lanes as the bits fill.
+/// The same bits as another type of the same size, like `__float_as_int`, with lane 0 in the low
+/// bits. A `Vec` without a width gets as many lanes as the bits fill.
 template <DeviceValue To, detail::Castable From>
   requires detail::Traits<To>::fixed
 To bit_cast(const From& value, Location where = Location::current()) {

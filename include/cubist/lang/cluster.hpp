@@ -1,33 +1,40 @@
 #pragma once
 
+/// @file
+/// Thread block clusters, and their distributed shared memory.
+
 #include <type_traits>
 
 #include "cubist/lang/barriers.hpp"
 
 namespace cubist {
 
-/// Cubes that run at the same time, and reach each other's shared memory: those whose
-/// `cube_pos_x() / size` is the same. Needs `Support::clusters`.
+/// A thread block cluster: cubes that run at the same time, and reach each other's shared memory.
+/// They are those whose `cube_pos_x() / size` is the same. Needs `Support::clusters`.
 ///
 /// A cube may be reached only after a first `sync()`, and must not end while another may still
 /// reach it.
 class CUBIST_API Cluster {
  public:
-  /// From 1 to 8 cubes; it must divide the grid's extent along x. A kernel has one size.
+  /// `__cluster_dims__`: from 1 to 8 cubes, which must divide the grid's extent along x. A kernel
+  /// has one size.
   explicit Cluster(int size, Location where = Location::current());
 
+  /// The cubes in the cluster.
   [[nodiscard]] int size() const { return size_; }
-  /// This cube's position in its cluster.
+  /// This cube's position in its cluster: `cluster.block_rank()`.
   [[nodiscard]] Index rank(Location where = Location::current()) const;
 
-  /// Waits for all units of the cluster, and orders all their accesses.
+  /// `barrier.cluster`: waits for all units of the cluster, and orders all their accesses.
   void sync(Location where = Location::current()) const;
 
-  /// Arrives at a barrier of the cube `rank`. It tells that cube that this unit has finished
-  /// reading; to show it stores, use `sync()`.
+  /// A remote arrival at the mbarrier of the cube `rank`. It tells that cube that this unit has
+  /// finished reading; to make stores visible, use `sync()`.
   void arrive(const TransactionBarrier& barrier, const detail::Subscript& rank) const;
 
-  /// An element of a shared array, as the cube `rank` has it: `cluster.load(sums[i], 1)`.
+  /// @{
+  /// Distributed shared memory (DSMEM): an element of a shared array, as the cube `rank` has it.
+  /// `cluster.load(sums[i], 1)`, `cluster.store(sums[i], 1, x)`.
   template <DeviceValue V>
   [[nodiscard]] V load(const V& element, const detail::Subscript& rank) const {
     return detail::Access::wrap<V>(detail::record(detail::Op::remote_load, element.type(),
@@ -41,6 +48,7 @@ class CUBIST_API Cluster {
     detail::record(detail::Op::remote_store, {},
                    {detail::operand(element, rank.where), rank, stored}, 0, rank.where);
   }
+  /// @}
 
  private:
   int size_;

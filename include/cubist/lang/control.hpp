@@ -1,6 +1,8 @@
 #pragma once
 
-// Control flow on the device. A guard's destructor marks where the paths meet again.
+/// @file
+/// Control flow on the device. The native `if` and `for` run while the kernel is recorded, and so
+/// act like `if constexpr` and `#pragma unroll`. Branches and loops nest up to 32 deep.
 
 #include <array>
 #include <cstddef>
@@ -14,7 +16,8 @@
 namespace cubist {
 namespace detail {
 
-/// Closes its frame when it is destroyed, unless the frame was left in order.
+/// Closes its frame when it is destroyed, unless the frame was left in order. That marks where the
+/// paths reconverge.
 class FrameGuard {
  public:
   explicit FrameGuard(Frame frame = no_frame) : frame_(frame) {}
@@ -161,7 +164,8 @@ struct CollectResults {
 
 }  // namespace detail
 
-/// Short-circuits on the device. While recording, the right side always runs.
+/// @{
+/// On a `Bool` they short-circuit on the device. While recording, the right side always runs.
 template <detail::OperandOf<Bool> Right>
 Bool operator&&(detail::LeftOperand<detail::Op::and_then> /*left*/, const Right& right) {
   return detail::Access::wrap<Bool>(detail::leave_short_circuit(detail::operand(right, {})));
@@ -170,8 +174,11 @@ template <detail::OperandOf<Bool> Right>
 Bool operator||(detail::LeftOperand<detail::Op::or_else> /*left*/, const Right& right) {
   return detail::Access::wrap<Bool>(detail::leave_short_circuit(detail::operand(right, {})));
 }
+/// @}
 
-// An overload that worked would evaluate both sides, and so break `p && p->x < y`.
+/// @{
+/// With a host value on the left they do not compile: write `Bool(host) && device`. An overload
+/// that worked would evaluate both sides, and so break `p && p->x < y`.
 template <class Host, std::same_as<Bool> B>
   requires(!DeviceValue<Host>)
 Bool operator&&(const Host& /*left*/, const B& right) {
@@ -186,9 +193,11 @@ Bool operator||(const Host& /*left*/, const B& right) {
                 "a host value cannot short-circuit a device one: write Bool(host) || ...");
   return right;
 }
+/// @}
 
-/// A device loop from `start` up to `end`, or down to it for a negative step; empty for a step
-/// of 0. It reads its bounds once and never wraps. The counter has their type, or is an `Index`.
+/// A device loop, `for (Index i : range(n))`, from `start` up to but not including `end`, or down
+/// to it for a negative step; empty for a step of 0. It reads its bounds once and never wraps. The
+/// counter has their type, or is an `Index`.
 template <detail::IntegerOperand Start, detail::IntegerOperand End, detail::IntegerOperand Step>
   requires(!DeviceValue<detail::Common<Start, End, Step>> ||
            detail::Mixable<detail::Family::integer, Start, End, Step>)
@@ -212,13 +221,15 @@ auto range(const End& end, Location where = Location::current()) {
 /// A device loop that only `break` or `return` ends: `for (auto _ : forever())`.
 inline detail::EndlessLoop forever(Location where = Location::current()) { return {where}; }
 
-/// `count` copies of the body, each with its host `int`. Unlike a native loop, it may be left by
-/// a `break` or a `continue` under `if_`.
+/// `#pragma unroll`: `for (int k : unroll(4))` makes `count` copies of the body, each with its host
+/// `int`. Unlike a native loop, it may be left by a `break` or a `continue` under `if_`.
 inline detail::UnrolledLoop unroll(int count, Location where = Location::current()) {
   return {count, where};
 }
 
-/// Runs a helper that returns under device control: `call([&] { return helper(x); })`.
+/// Inlines a helper that returns under `if_` or from a device loop:
+/// `call([&] { return helper(x); })`. It may give nothing, device values, or structs and arrays of
+/// them.
 template <class Body>
 auto call(Body&& body, Location where = Location::current()) {
   detail::FrameGuard scope(detail::enter_scope(where));
@@ -237,14 +248,17 @@ auto call(Body&& body, Location where = Location::current()) {
 
 }  // namespace cubist
 
+/// @cond
 #define CUBIST_JOIN_NAMES(a, b) a##b
 #define CUBIST_UNIQUE_NAME(prefix, counter) CUBIST_JOIN_NAMES(prefix, counter)
+/// @endcond
 
 /// `if` on a device `Bool`. `else`, `break`, `continue` and `return` are the native ones.
 #define CUBIST_IF(...) \
   if (const ::cubist::detail::Branch CUBIST_UNIQUE_NAME(cubist_if_, __LINE__){__VA_ARGS__})
 
-/// `while` on a device `Bool`. Its guard is a temporary, so the body is not nested in an arm.
+/// `while` on a device `Bool`. A loop with no exit that can be taken is an error at the launch.
+// Its guard is a temporary, so that the body is not nested in an arm.
 #define CUBIST_WHILE(...)                                                        \
   for ([[maybe_unused]] const auto CUBIST_UNIQUE_NAME(cubist_while_, __LINE__) : \
        ::cubist::forever())                                                      \
@@ -253,6 +267,9 @@ auto call(Body&& body, Location where = Location::current()) {
     else
 
 #ifndef CUBIST_NO_KEYWORDS
-#define if_ CUBIST_IF        // NOLINT(readability-identifier-naming)
+/// The usual spelling of `CUBIST_IF`: `if_ (i < n) out[i] = x;`. Define `CUBIST_NO_KEYWORDS` to
+/// leave it out.
+#define if_ CUBIST_IF  // NOLINT(readability-identifier-naming)
+/// The usual spelling of `CUBIST_WHILE`. Define `CUBIST_NO_KEYWORDS` to leave it out.
 #define while_ CUBIST_WHILE  // NOLINT(readability-identifier-naming)
 #endif

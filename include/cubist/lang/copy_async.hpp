@@ -1,7 +1,8 @@
 #pragma once
 
-// Copies from a buffer to shared memory that a unit starts, and waits for later. They work on every
-// device; without `Feature::async_copy` each is a load and a store.
+/// @file
+/// `cp.async`: copies from a buffer to shared memory that a unit starts, and waits for later. They
+/// work on every device; without `Feature::async_copy` each is a load and a store.
 
 #include "cubist/detail/async_shapes.hpp"
 #include "cubist/lang/scalar.hpp"
@@ -15,20 +16,21 @@ CUBIST_API void wait(Pending kind, int pending, Location where);
 
 }  // namespace detail
 
-/// Starts `copy_async(stage[i], input[j])`, for elements of 4, 8 or 16 bytes; others are copied at
-/// once. A source that is out of range gives 0. Nothing may touch the destination until this unit
-/// has waited, and other units need a barrier after that.
+/// `cp.async`: `copy_async(stage[i], input[j])` starts to copy an element of 4, 8 or 16 bytes;
+/// others are copied at once. A source that is out of range gives 0. Nothing may touch the
+/// destination until this unit has waited, and other units need a barrier after that.
 template <DeviceValue V>
 void copy_async(V& to, const V& from, Location where = Location::current()) {
   detail::copy_async(detail::operand(to, where), detail::operand(from, where));
 }
 
-/// Makes a group of the copies that this unit has started since the last call. It may be empty.
+/// `cp.async.commit_group`: groups the copies that this unit has started since the last call. The
+/// group may be empty.
 inline void commit_copies(Location where = Location::current()) {
   detail::commit(detail::Pending::copies, where);
 }
 
-/// Waits for all of this unit's groups but the latest `pending`.
+/// `cp.async.wait_group`: waits for all of this unit's groups but the latest `pending`.
 inline void wait_copies(int pending = 0, Location where = Location::current()) {
   detail::wait(detail::Pending::copies, pending, where);
 }

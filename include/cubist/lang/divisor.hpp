@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Fast division by a number that is fixed for a launch, and flat indices as coordinates.
+
 #include <concepts>
 #include <cstdint>
 #include <vector>
@@ -10,23 +13,27 @@
 
 namespace cubist {
 
-/// A parameter to divide by. The host prepares it, so that `i / d` and `i % d` take a
-/// multiplication and shifts, with the results of `Index` division. A new value compiles no new
-/// kernel.
+/// A parameter to divide by, like CUTLASS's `FastDivmod`. The host prepares a magic number, so that
+/// `i / d` and `i % d` take a multiplication and shifts. A new value compiles no new kernel.
 class CUBIST_API Divisor {
  public:
+  /// From a host integer. Throws for a negative one.
   template <std::integral Number>
   Divisor(Number value, Location where = Location::current())
       : Divisor(prepare(detail::non_negative(value, "a Divisor", where))) {}
 
+  /// The divisor itself.
   [[nodiscard]] Index value(Location where = Location::current()) const { return {value_, where}; }
 
+  /// @{
+  /// The results of `Index` division, exactly, for every dividend.
   friend Index operator/(detail::In<Index> dividend, const Divisor& divisor) {
     return divisor.quotient(dividend);
   }
   friend Index operator%(detail::In<Index> dividend, const Divisor& divisor) {
     return divisor.remainder(dividend);
   }
+  /// @}
 
  private:
   friend detail::Access;
@@ -61,7 +68,7 @@ class CUBIST_API Divisor {
 /// A `Divisor` for each extent, as an argument for `unflatten`.
 CUBIST_API std::vector<Divisor> divisors(const Dimensions& shape);
 
-/// The coordinates of the element that is at `flat` when the last axis runs fastest.
+/// NumPy's `unravel_index`: the coordinates of the element that is at `flat` in row-major order.
 /// Past the last element, the first coordinate is out of range.
 CUBIST_API Coordinates unflatten(const Index& flat, const Coordinates& shape,
                                  Location where = Location::current());
@@ -71,7 +78,8 @@ CUBIST_API Coordinates unflatten_fast(const Index& flat, const std::vector<Divis
                                       Location where);
 }
 
-/// The same without a division. A template, so that a shape in braces means the other overload.
+/// The same without a division, for a shape from `divisors`. A template, so that a shape in braces
+/// means the other overload.
 template <std::same_as<std::vector<Divisor>> Shape>
 Coordinates unflatten(const Index& flat, const Shape& shape, Location where = Location::current()) {
   return detail::unflatten_fast(flat, shape, where);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The functions of <cmath> that take a float apart and put it together, lane by lane.
-// Where <cmath> writes through a pointer, these take a reference.
+/// @file
+/// The functions of `<cmath>` that take a float apart and put it together, lane by lane. Where
+/// `<cmath>` writes through a pointer, these take a reference.
 
 #include <cmath>
 #include <cstddef>
@@ -72,6 +73,7 @@ auto fpclassify(const V& x, Location where = Location::current()) {
                 where);
 }
 
+/// @{
 /// `round` and `rint` as an `I64`. Like any cast they saturate, and give 0 for NaN.
 template <detail::InFamily<detail::Family::floating> V>
 auto lround(const V& x, Location where = Location::current()) {
@@ -81,6 +83,7 @@ template <detail::InFamily<detail::Family::floating> V>
 auto lrint(const V& x, Location where = Location::current()) {
   return cast<I64>(rint(x, where), where);
 }
+/// @}
 
 /// The length of `{a, b, c}`.
 template <class A, class B, class C>
@@ -93,14 +96,15 @@ auto hypot(const A& a, const B& b, const C& c, Location where = Location::curren
   }
 }
 
-/// The fraction, of a magnitude in [0.5, 1). Zero, infinity and NaN stay, with an exponent of 0.
+/// Gives the mantissa, of a magnitude in [0.5, 1), and sets the `I32` exponent. Zero, infinity and
+/// NaN stay, with an exponent of 0.
 template <detail::InFamily<detail::Family::floating> V>
 V frexp(const V& x, detail::WithLane<V, I32>& exponent, Location where = Location::current()) {
   exponent = select(isfinite(x, where) & (x != 0), ilogb(x, where) + 1, 0, where);
   return cubist::ldexp(x, -exponent, where);
 }
 
-/// The fractional part. It and the whole part have the sign of `x`.
+/// Gives the fractional part, and sets the whole one. Both have the sign of `x`.
 template <detail::InFamily<detail::Family::floating> V>
 V modf(const V& x, V& whole, Location where = Location::current()) {
   const V value(x, where);  // `whole` may be `x`

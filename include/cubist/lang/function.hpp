@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Type-erased functors as kernel parameters.
+
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -82,9 +85,10 @@ auto as_parameter(Functor functor) {
 template <class Signature>
 class Function;
 
-/// A parameter that holds a plain function or any functor that may itself be a parameter, so that a
-/// kernel that takes the user's operator need not be a template. The functor's slices and scalars
-/// are passed on, and its type selects the compiled kernel.
+/// Like `std::function`, but inlined: a parameter that holds a plain function or any functor that
+/// may itself be a parameter, so that a kernel that takes the user's operator need not be a
+/// template. The functor's slices and scalars are passed on, and its type selects the compiled
+/// kernel.
 ///
 /// Device values are cast where the functor's types differ from the signature's: a
 /// `Function<Number(Number)>` takes `[](F32 x) { return x * x; }`. A `Bool` result becomes a `U8`.
@@ -94,6 +98,7 @@ class Function<Result(Parameters...)> {
   /// Holds nothing.
   Function() = default;
 
+  /// From a function, a lambda without captures, or a struct of parameters with an `operator()`.
   template <class Functor>
     requires(!std::same_as<Functor, Function> && !std::same_as<Functor, detail::AnyMember> &&
              (std::is_class_v<Functor> || std::is_function_v<std::remove_pointer_t<Functor>>))
@@ -110,7 +115,8 @@ class Function<Result(Parameters...)> {
   /// Whether it holds something. This is a host value, and selects the compiled kernel.
   explicit operator bool() const { return body_ != nullptr; }
 
-  /// Records the functor. One that returns under device control must use `call` itself.
+  /// Records the functor. One that returns under `if_` must use `call` itself. Throws if it holds
+  /// nothing.
   Result operator()(Parameters... arguments, Location where = Location::current()) const {
     if (!body_) detail::reject_empty_function(where);
     return body_->run(std::forward<Parameters>(arguments)...);

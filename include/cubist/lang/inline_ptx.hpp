@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Inline assembly for NVIDIA's GPUs.
+
 #include <initializer_list>
 #include <type_traits>
 
@@ -24,8 +27,8 @@ CUBIST_API Handle record_ptx(const Format& text, Type result,
 
 }  // namespace detail
 
-/// PTX of your own: `inline_ptx<U32>("prmt.b32 %0, %1, %2, 0x5410;", a, b)`. Needs
-/// `Support::inline_ptx`. It is neither moved nor dropped, and may read and write any memory.
+/// `asm volatile` with a memory clobber: `inline_ptx<U32>("prmt.b32 %0, %1, %2, 0x5410;", a, b)`.
+/// It is neither moved nor dropped. Needs `Support::inline_ptx`.
 ///
 /// `%0`, `%1` and so on are the lanes of the result, then the operands; `%%` is `%`. An operand is
 /// a `Bool`, a scalar of 16, 32 or 64 bits, or a slice, which stands for the address of its start

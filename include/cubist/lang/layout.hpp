@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Layouts map coordinates to offsets, and compose, as CuTe's do.
+
 #include <initializer_list>
 #include <memory>
 #include <utility>
@@ -12,12 +15,12 @@ namespace cubist {
 /// An `Index` for each axis: a position, a shape or strides. The number of axes is a host value.
 using Coordinates = std::vector<Index>;
 
-/// Flips `bits` bits of an offset, from bit `base` up, by the bits that are `shift` higher.
-/// `{.bits = 5, .shift = 5}` spreads each column of a 32-wide array over 32 banks.
+/// An XOR swizzle against bank conflicts, like CuTe's `Swizzle<B, M, S>`. `{.bits = 5, .shift = 5}`
+/// spreads each column of a 32-wide array over 32 banks.
 struct Swizzle {
-  int bits = 0;
-  int base = 0;
-  int shift = 0;
+  int bits = 0;   ///< How many bits of the offset are flipped.
+  int base = 0;   ///< The lowest of them.
+  int shift = 0;  ///< They are XORed with the bits that are this much higher.
 };
 
 namespace detail {
@@ -62,18 +65,22 @@ struct LayoutStep;
 /// A layout is a host object that records arithmetic where it is used, so host numbers in it fold.
 class CUBIST_API Layout {
  public:
-  /// Without gaps, and with the last axis running fastest.
+  /// Contiguous, with the last axis running fastest.
   static Layout row_major(const Coordinates& shape, Location where = Location::current());
+  /// With a stride for each axis, in elements.
   static Layout strided(const Coordinates& shape, const Coordinates& strides,
                         Location where = Location::current());
 
+  /// The number of axes, as a host value.
   [[nodiscard]] int rank() const;
+  /// The extents of all axes, or of one.
   [[nodiscard]] Coordinates shape() const;
   [[nodiscard]] Index shape(int axis, Location where = Location::current()) const;
   /// The product of the extents.
   [[nodiscard]] Index size() const;
-  /// Has a meaning only for a position that is in range.
+  /// Where the element at a position lies. It has a meaning only for one that is in range.
   [[nodiscard]] Index offset(const detail::At& at) const;
+  /// Whether a position is in range.
   [[nodiscard]] Bool contains(const detail::At& at) const;
 
   /// Axis `k` of the result is axis `order[k]` of this.
@@ -83,18 +90,19 @@ class CUBIST_API Layout {
   /// end, since `start` wraps as any `Index` does.
   [[nodiscard]] Layout slice(int axis, const Index& start, const Index& count,
                              const Index& step = 1, Location where = Location::current()) const;
-  /// Without an axis, which stays at `position`.
+  /// Drops an axis, which stays at `position`: NumPy's `a[position]` for axis 0.
   [[nodiscard]] Layout fix(int axis, const Index& position,
                            Location where = Location::current()) const;
-  /// Repeats the axes of extent 1, and adds axes in front.
+  /// As in NumPy: repeats the axes of extent 1, and adds axes in front.
   [[nodiscard]] Layout broadcast(const Coordinates& shape,
                                  Location where = Location::current()) const;
   /// The same elements in row-major order, in another shape.
   [[nodiscard]] Layout reshape(const Coordinates& shape) const;
-  /// Twice the axes: those that pick a tile, then those within it. The last tiles may hang over.
+  /// Cuts it into tiles, and so has twice the axes: those that pick a tile, then those within it.
+  /// The last tiles may hang over.
   [[nodiscard]] Layout tiles(const Coordinates& tile_shape,
                              Location where = Location::current()) const;
-  /// One of those tiles.
+  /// The tile at `which`, counted in tiles: CuTe's `local_tile`.
   [[nodiscard]] Layout tile(const Coordinates& tile_shape, const Coordinates& which,
                             Location where = Location::current()) const;
   /// Permutes the offsets within each aligned run of `2^(base + bits)`.

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Scopes that tighten or relax the float rules. The innermost one counts.
+
 #include <cstdint>
 
 #include "cubist/detail/recording.hpp"
@@ -20,9 +23,11 @@ class MathScope {
 
 }  // namespace detail
 
-/// While one lives, every float operation rounds by itself: `a * b + c` does not fuse.
+/// `--fmad=false` for a scope: while one lives, every float operation rounds by itself, and
+/// `a * b + c` does not fuse.
 class StrictMath : detail::MathScope {
  public:
+  /// Starts the scope: `StrictMath strict;`.
   [[nodiscard]] StrictMath() : MathScope(0) {}
 };
 
@@ -32,13 +37,15 @@ struct FastMathRules {
   bool assume_finite = false;     ///< Results are unspecified for NaN and infinity.
   bool ignore_zero_sign = false;  ///< -0 and +0 may be exchanged.
   bool reciprocal = false;        ///< `a / b` may become `a * (1 / b)`.
-  bool approximate = false;       ///< Functions may use the hardware's approximations.
+  bool approximate = false;  ///< Functions may use the hardware's approximations, like `__expf`.
 };
 
-/// While one lives, float operations may break the given rules; all five, if none are given.
+/// `--use_fast_math` for a scope: while one lives, float operations may break the given rules.
 class FastMath : detail::MathScope {
  public:
+  /// Relaxes all five rules: `FastMath fast;`.
   [[nodiscard]] explicit FastMath() : FastMath(FastMathRules{true, true, true, true, true}) {}
+  /// Relaxes only those that are set: `FastMath fast({.approximate = true});`.
   [[nodiscard]] explicit FastMath(FastMathRules rules) : MathScope(bits(rules)) {}
 
  private:

@@ -1,7 +1,9 @@
 #pragma once
 
-// Operations across the units of a plane that took the same branches to reach them.
-// On a vector they work lane by lane.
+/// @file
+/// Warp-level primitives, or subgroup operations. They take no mask: they act on the *active*
+/// units, those of the plane that took the same branches to reach them. On a vector they work lane
+/// by lane. They need `Support::planes`.
 
 #include <cstdint>
 #include <type_traits>
@@ -37,27 +39,35 @@ inline Index as_index(const Subscript& value) { return cast_to<Index>(Element::i
   V name(const V& value, Location where = Location::current()) {                                \
     return detail::across_plane(detail::Op::op, detail::Combine::combine, flags, value, where); \
   }
-/// Floats are combined as a balanced tree over the plane, neighbours first.
+/// @{
+/// A warp reduction, like `__reduce_add_sync`, for any number type. Every active unit gets the
+/// result. Floats are combined as a balanced tree, neighbours first.
 CUBIST_PLANE_OPERATION(plane_sum, plane_reduce, add, 0)
 CUBIST_PLANE_OPERATION(plane_product, plane_reduce, mul, 0)
 CUBIST_PLANE_OPERATION(plane_min, plane_reduce, min, 0)
 CUBIST_PLANE_OPERATION(plane_max, plane_reduce, max, 0)
-/// Over this unit and those before it.
+/// @}
+/// @{
+/// A warp scan over this unit and the active ones before it.
 CUBIST_PLANE_OPERATION(plane_inclusive_sum, plane_scan, add, 0)
 CUBIST_PLANE_OPERATION(plane_inclusive_product, plane_scan, mul, 0)
-/// Over the units before this one.
+/// @}
+/// @{
+/// A warp scan over the active units before this one. The first gets 0, or 1.
 CUBIST_PLANE_OPERATION(plane_exclusive_sum, plane_scan, add, detail::exclusive_scan)
 CUBIST_PLANE_OPERATION(plane_exclusive_product, plane_scan, mul, detail::exclusive_scan)
+/// @}
 #undef CUBIST_PLANE_OPERATION
 
-/// Bit `k` is set if the unit at `unit_pos_plane() == k` is here and its condition holds.
+/// A ballot, as `__ballot_sync`: bit `k` is set if the unit at `unit_pos_plane() == k` is active
+/// and its condition holds.
 inline U64 plane_ballot(detail::In<Bool> condition) {
   const detail::Operand vote{detail::make({Element::boolean}, condition), condition.where};
   return detail::Access::wrap<U64>(
       detail::record(detail::Op::plane_ballot, {Element::u64}, {vote}, 0, condition.where));
 }
 
-/// Whether the condition holds for any of the units that are here.
+/// A vote, as `__any_sync`: whether the condition holds for any active unit.
 template <DeviceValue V>
   requires std::is_same_v<detail::LaneOf<V>, Bool>
 V plane_any(const V& condition, Location where = Location::current()) {
@@ -65,7 +75,7 @@ V plane_any(const V& condition, Location where = Location::current()) {
                               where);
 }
 
-/// Whether it holds for all of them.
+/// A vote, as `__all_sync`: whether the condition holds for all active units.
 template <DeviceValue V>
   requires std::is_same_v<detail::LaneOf<V>, Bool>
 V plane_all(const V& condition, Location where = Location::current()) {
@@ -73,40 +83,41 @@ V plane_all(const V& condition, Location where = Location::current()) {
                               where);
 }
 
-/// True for the first of the units that are here.
+/// True for the first active unit alone, like `subgroupElect`.
 inline Bool plane_elect(Location where = Location::current()) {
   const U32 first = countr_zero(plane_ballot({true, where}), where);
   return unit_pos_plane(where) == first;
 }
 
-/// The value of the unit at `source`, which must be the same across the plane.
-/// If that unit is not here, the value of the first that is.
+/// The value of the unit at `source`, which must be the same across the plane. If that unit is
+/// inactive, the value of the first active one.
 template <DeviceValue V>
 V plane_broadcast(const V& value, detail::Subscript source) {
   return detail::from_unit(detail::Op::plane_broadcast, value, source);
 }
 
-/// The value of the unit at `source`. If that unit is not here, this unit's own value.
+/// A shuffle, as `__shfl_sync`: the value of the unit at `source`. If that unit is inactive or
+/// outside the plane, this unit's own value.
 template <DeviceValue V>
 V plane_shuffle(const V& value, detail::Subscript source) {
   return detail::from_unit(detail::Op::plane_shuffle, value, source);
 }
 
-/// `plane_shuffle` from `unit_pos_plane() ^ mask`.
+/// `__shfl_xor_sync`, the butterfly: `plane_shuffle` from `unit_pos_plane() ^ mask`.
 template <DeviceValue V>
 V plane_shuffle_xor(const V& value, detail::Subscript mask) {
   const Index bits = detail::as_index(mask);
   return plane_shuffle(value, {unit_pos_plane(mask.where) ^ bits, mask.where});
 }
 
-/// `plane_shuffle` from `unit_pos_plane() - distance`.
+/// `__shfl_up_sync`: `plane_shuffle` from `unit_pos_plane() - distance`.
 template <DeviceValue V>
 V plane_shuffle_up(const V& value, detail::Subscript distance) {
   const Index units = detail::as_index(distance);
   return plane_shuffle(value, {unit_pos_plane(distance.where) - units, distance.where});
 }
 
-/// `plane_shuffle` from `unit_pos_plane() + distance`.
+/// `__shfl_down_sync`: `plane_shuffle` from `unit_pos_plane() + distance`.
 template <DeviceValue V>
 V plane_shuffle_down(const V& value, detail::Subscript distance) {
   const Index units = detail::as_index(distance);

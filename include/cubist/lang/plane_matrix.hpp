@@ -1,6 +1,8 @@
 #pragma once
 
-// Small matrices that the units of a plane hold together, and multiply on tensor cores.
+/// @file
+/// Tensor cores: small matrices that the units of a plane hold together. They are `mma.sync`
+/// fragments on `cuda`, cooperative matrices on `vulkan`, and emulated elsewhere.
 
 #include <memory>
 #include <type_traits>
@@ -17,12 +19,20 @@ struct Tiles;
 }
 
 /// The place of a matrix in `accumulator += left * right`.
-enum class MatrixUse { left, right, accumulator };
+enum class MatrixUse {
+  left,        ///< The A operand, M by K: `wmma::matrix_a`.
+  right,       ///< The B operand, K by N: `wmma::matrix_b`.
+  accumulator  ///< C and D, M by N.
+};
 
 /// How a matrix lies in memory.
-enum class MatrixOrder { row_major, column_major };
+enum class MatrixOrder {
+  row_major,    ///< Each row is contiguous.
+  column_major  ///< Each column is contiguous.
+};
 
-/// Whether the target has instructions for products of this element. If not, they are emulated.
+/// Whether the target has tensor-core instructions for this element. If not, they are emulated with
+/// shuffles, which is slow.
 CUBIST_API bool has_matrix_products(const Target& target, Type element);
 
 namespace detail {
@@ -35,21 +45,30 @@ class CUBIST_API AnyMatrix {
   AnyMatrix& operator=(const AnyMatrix& other);
   ~AnyMatrix();
 
+  /// The scalar type, as a host value.
   [[nodiscard]] Type element_type() const;
+  /// Which operand of a product it is.
   [[nodiscard]] MatrixUse use() const;
+  /// @{
+  /// The shape of the whole matrix.
   [[nodiscard]] int rows() const;
   [[nodiscard]] int columns() const;
+  /// @}
 
   /// How many elements each unit holds. Which they are depends on the target.
   [[nodiscard]] int size() const;
+  /// @{
   /// Where this unit's element is in the matrix.
   [[nodiscard]] Index row(int element, Location where = Location::current()) const;
   [[nodiscard]] Index column(int element, Location where = Location::current()) const;
+  /// @}
 
+  /// @{
   /// For an accumulator: how many values `row_max` and `row_sum` give, and which of them belongs to
   /// an element. Accumulators with as many rows agree on both.
   [[nodiscard]] int held_rows() const;
   [[nodiscard]] int held_row(int element, Location where = Location::current()) const;
+  /// @}
 
  private:
   friend struct MatrixAccess;
@@ -74,8 +93,9 @@ struct CUBIST_API MatrixAccess {
 
 }  // namespace detail
 
-/// A matrix whose elements are spread over the units of a plane. Its extents are multiples of 16;
-/// with elements of 8 bits, the extent that a product sums over is a multiple of 32.
+/// A matrix whose elements are spread over the units of a plane, like `wmma::fragment`. Its extents
+/// are multiples of 16, up to 512; with elements of 8 bits, K is a multiple of 32. It may be
+/// copied, and assigned under `if_`.
 ///
 /// Every unit of the plane must reach each operation that involves other units' elements or a
 /// position, with the same memory and stride. The cube must consist of whole planes.
@@ -84,7 +104,7 @@ class PlaneMatrix : public detail::AnyMatrix {
   using Access = detail::MatrixAccess;
 
  public:
-  /// Zeros.
+  /// Zeros. A type chosen at launch is passed first.
   PlaneMatrix(MatrixUse use, int rows, int columns, Location where = Location::current())
     requires FixedType<T>
       : AnyMatrix(type_of<T>, use, rows, columns, where) {}
@@ -93,10 +113,13 @@ class PlaneMatrix : public detail::AnyMatrix {
       : AnyMatrix(detail::complete<T>(type, where), use, rows, columns, where) {}
   PlaneMatrix(detail::Access /*key*/, const AnyMatrix& matrix) : AnyMatrix(matrix) {}
 
+  /// `wmma::fill_fragment`: sets every element.
   void fill(detail::In<T> value) { Access::fill(*this, value); }
 
-  /// From the start of `memory`, with `stride` elements from one row, or column, to the next.
-  /// It is fastest if each starts at a multiple of 16 bytes, which an unchecked launch promises.
+  /// @{
+  /// `wmma::load_matrix_sync` and `store_matrix_sync`, with `ldmatrix` where it applies. The matrix
+  /// is at the start of `memory`, with `stride` elements from one row, or column, to the next. It
+  /// is fastest if each starts at a multiple of 16 bytes, which an unchecked launch promises.
   void load(const Slice<const T>& memory, detail::Subscript stride,
             MatrixOrder order = MatrixOrder::row_major) {
     Access::load(*this, detail::Access::handle(memory), stride, order);
@@ -105,7 +128,9 @@ class PlaneMatrix : public detail::AnyMatrix {
              MatrixOrder order = MatrixOrder::row_major) const {
     Access::store(*this, detail::Access::handle(memory), stride, order);
   }
+  /// @}
 
+  /// @{
   /// Element by element, through any layout of two axes. The matrix may hang over its edges.
   void load(const View<const T>& view, Location where = Location::current()) {
     for_each([&](T& x, const Index& i, const Index& j) { x = view[{{i, j}, where}]; }, where);
@@ -113,6 +138,7 @@ class PlaneMatrix : public detail::AnyMatrix {
   void store(const View<T>& view, Location where = Location::current()) const {
     for_each([&](const T& x, const Index& i, const Index& j) { view[{{i, j}, where}] = x; }, where);
   }
+  /// @}
 
   /// One of this unit's `size()` elements.
   T& operator[](int element) { return at(element, {}); }
@@ -137,17 +163,19 @@ class PlaneMatrix : public detail::AnyMatrix {
   }
 };
 
-/// `accumulator += left * right`. Both factors are `F16`, `BF16`, `Tf32`, `F32` or of the two 8-bit
-/// floats, with an accumulator of `F32`; or both are `I8` or `U8`, with one of `I32`. Products are
-/// exact but for those of `F32`. The order and the rounding of the sums depend on the target.
+/// `mma.sync`: `accumulator += left * right`. Both operands are `F16`, `BF16`, `Tf32`, `F32` or of
+/// the two 8-bit floats, with an accumulator of `F32`; or both are `I8` or `U8`, with one of `I32`.
+/// Products are exact but for those of `F32`. The order and the rounding of the accumulation depend
+/// on the target.
 template <class Sum, class Left, class Right>
 void multiply_accumulate(PlaneMatrix<Sum>& accumulator, const PlaneMatrix<Left>& left,
                          const PlaneMatrix<Right>& right, Location where = Location::current()) {
   detail::MatrixAccess::multiply_accumulate(accumulator, left, right, where);
 }
 
-/// Converts each element, and perhaps gives the matrix another use. Where the two kinds of matrix
-/// are spread differently, that takes 1 KB of shared memory for each plane.
+/// Converts each element, and perhaps gives the matrix another use, as when an accumulator becomes
+/// the next product's A operand. Where the two fragment layouts differ, that takes 1 KB of shared
+/// memory for each plane.
 template <FixedType To, class From>
 PlaneMatrix<To> cast(const PlaneMatrix<From>& matrix, MatrixUse use,
                      Location where = Location::current()) {
@@ -181,13 +209,13 @@ std::vector<T> reduce_rows(const PlaneMatrix<T>& accumulator, Op op, Location wh
 
 }  // namespace detail
 
-/// For each row of which this unit holds a part, the greatest element of the whole row.
-/// That of `accumulator[k]` is at `accumulator.held_row(k)`.
+/// For each row of which this unit holds a part, the greatest element of the whole row, as online
+/// softmax needs it. That of `accumulator[k]` is at `accumulator.held_row(k)`.
 template <class T>
 std::vector<T> row_max(const PlaneMatrix<T>& accumulator, Location where = Location::current()) {
   return detail::reduce_rows(accumulator, detail::Op::max, where);
 }
-/// The same for the sum of each row.
+/// The sum of each such row, in the order of `row_max`.
 template <class T>
 std::vector<T> row_sum(const PlaneMatrix<T>& accumulator, Location where = Location::current()) {
   return detail::reduce_rows(accumulator, detail::Op::add, where);

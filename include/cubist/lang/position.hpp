@@ -1,5 +1,9 @@
 #pragma once
 
+/// @file
+/// Where a unit is in the grid. A *unit* is a thread, a *plane* a warp or subgroup, and a *cube* a
+/// block or workgroup. The forms without an axis count over all three, with x running fastest.
+
 #include <cstdint>
 
 #include "cubist/lang/scalar.hpp"
@@ -24,26 +28,37 @@ CUBIST_RECORDING inline Index position(Position which, Axis axis, Location where
   CUBIST_POSITION(name##_y, name, y) \
   CUBIST_POSITION(name##_z, name, z)
 
-// Each of these five also has _x, _y and _z forms. Flat positions run x fastest.
+// Each of these five also has _x, _y and _z forms.
 
-/// `cube_pos() * cube_dim() + unit_pos()`.
+/// @{
+/// The global thread index. Along an axis it is `blockIdx.x * blockDim.x + threadIdx.x`, and flat
+/// it is `cube_pos() * cube_dim() + unit_pos()`.
 CUBIST_POSITION_3D(absolute_pos)
-/// This unit within its cube.
+/// @}
+/// @{
+/// `threadIdx`: this unit within its cube.
 CUBIST_POSITION_3D(unit_pos)
-/// This cube within the grid.
+/// @}
+/// @{
+/// `blockIdx`: this cube within the grid.
 CUBIST_POSITION_3D(cube_pos)
-/// The units in a cube.
+/// @}
+/// @{
+/// `blockDim`: the units in a cube. `cube_shape` gives them as host numbers.
 CUBIST_POSITION_3D(cube_dim)
-/// The cubes in the grid.
+/// @}
+/// @{
+/// `gridDim`: the cubes in the grid.
 CUBIST_POSITION_3D(cube_count)
+/// @}
 
-/// This plane within its cube.
+/// The warp index: this plane within its cube.
 CUBIST_POSITION(plane_pos, plane_pos, flat)
-/// The units in a full plane. A cube's last plane may be short.
+/// `warpSize`: the units in a full plane, from 4 to 64. A cube's last plane may be short.
 CUBIST_POSITION(plane_dim, plane_dim, flat)
 /// The planes in a cube.
 CUBIST_POSITION(plane_count, plane_count, flat)
-/// This unit within its plane.
+/// CUDA's lane ID: this unit within its plane.
 CUBIST_POSITION(unit_pos_plane, unit_pos_plane, flat)
 
 #undef CUBIST_POSITION_3D

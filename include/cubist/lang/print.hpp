@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Output and assertions from a kernel.
+
 #include <concepts>
 #include <initializer_list>
 #include <optional>
@@ -49,15 +52,17 @@ CUBIST_API void record_assertion(const Operand& condition, const Format& format,
 
 }  // namespace detail
 
-/// Each unit that gets here writes to standard output, at the next read or sync.
-/// The format is that of `std::format`: `print("x[{}] = {:.3f}\n", i, x[i])`.
+/// The device's `printf`, with the format of `std::format`: `print("x[{}] = {:.3f}\n", i, x[i])`.
+/// Each unit that gets here writes to standard output, at the next read or sync. It takes device
+/// values, host numbers and host strings, up to 1,024 lanes in all.
 template <class... Values>
 void print(detail::Format format, const Values&... values) {
   detail::record_print(format, {detail::printed(values, format.where)...});
 }
 
-/// If the condition is false for a unit, the next read or sync throws with this message:
-/// `device_assert(i < n, "row {} of {}", i, n)`. The unit goes on.
+/// If the condition is false for a unit, the next read or sync throws `ErrorKind::check_failed`
+/// with this message: `device_assert(i < n, "row {} of {}", i, n)`. Unlike with CUDA's `assert`,
+/// the unit goes on and the device stays usable. `NDEBUG` does not remove it.
 template <class... Values>
 void device_assert(const detail::In<Bool>& condition, detail::Format format = "assertion failed",
                    const Values&... values) {

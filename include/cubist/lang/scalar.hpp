@@ -1,5 +1,9 @@
 #pragma once
 
+/// @file
+/// The device's scalar types. `int`, `float` and `bool` are the host's, and so are constants in a
+/// kernel.
+
 #include <cstdint>
 #include <type_traits>
 
@@ -8,7 +12,9 @@
 
 namespace cubist {
 
-/// A variable on the device. Outside a kernel it only carries a launch argument.
+/// A variable on the device, used through aliases such as `F32` and `Index`. Outside a kernel it
+/// only carries a launch argument. Types do not mix: use `cast`. A host number takes the type that
+/// it meets.
 template <class Host>
 class Scalar : public detail::Value<Scalar<Host>> {
   using Base = detail::Value<Scalar>;
@@ -20,6 +26,7 @@ class Scalar : public detail::Value<Scalar<Host>> {
     requires Traits::fixed
       : Base(detail::make({Traits::element}, {{.element = Traits::element}, {}})) {}
 
+  /// A new variable with the same value.
   CUBIST_RECORDING Scalar(const Scalar& other, Location where = Location::current())
       : Base(detail::make(other.type(), detail::operand(other, where))) {}
 
@@ -31,12 +38,12 @@ class Scalar : public detail::Value<Scalar<Host>> {
             detail::complete<Scalar>(detail::operand(value, where).handle.type(), where),
             Base::source(value, where))) {}
 
-  /// A type chosen at launch, from a host number: it takes the host's type.
+  /// A `Float`, an `Int` or a `Number` from a host number, whose type it takes.
   template <HostElement T>
     requires(!Traits::fixed && detail::belongs(type_of<T>, Traits::family))
   Scalar(const T& value, Location where = Location::current()) : Scalar(type_of<T>, value, where) {}
 
-  /// A type chosen at launch. Of a vector type, only the element counts.
+  /// A type chosen at launch: `Float(x.type(), 0)`. Of a vector type, only the element counts.
   template <detail::AssignableTo<Scalar> T>
     requires(!Traits::fixed)
   Scalar(Type type, const T& value, Location where = Location::current())
@@ -45,6 +52,7 @@ class Scalar : public detail::Value<Scalar<Host>> {
   ~Scalar() = default;
 
   // By value: an operator has no default arguments, but making its parameter notes the line.
+  /// Assigns on the device, also under `if_` and in a device loop. The type stays as it is.
   CUBIST_RECORDING Scalar& operator=(Scalar other) & {
     this->set(detail::operand(other, {}));
     return *this;
@@ -61,25 +69,41 @@ class Scalar : public detail::Value<Scalar<Host>> {
   Scalar(detail::Access /*key*/, detail::Handle handle) : Base(handle) {}
 };
 
-/// The types that are the host's too: `F32` is a `float` in a buffer, and `F16` a `half`.
+/// What comparisons give and `if_` takes. A buffer holds it as `bool`.
 using Bool = Scalar<bool>;
+/// @{
+/// The signed integers. They wrap, and narrow ones are not promoted.
 using I8 = Scalar<std::int8_t>;
 using I16 = Scalar<std::int16_t>;
 using I32 = Scalar<std::int32_t>;
 using I64 = Scalar<std::int64_t>;
+/// @}
+/// @{
+/// The unsigned integers. `U64`, like `I64`, needs `Support::int64`.
 using U8 = Scalar<std::uint8_t>;
 using U16 = Scalar<std::uint16_t>;
 using U32 = Scalar<std::uint32_t>;
 using U64 = Scalar<std::uint64_t>;
+/// @}
+/// @{
+/// FP8: `__nv_fp8_e4m3` and `__nv_fp8_e5m2`. Casts to them saturate, at 448 and 57344.
 using E4M3 = Scalar<float8_e4m3>;
 using E5M2 = Scalar<float8_e5m2>;
+/// @}
+/// @{
+/// `__half` and `__nv_bfloat16`. Each operation gives its `F32` result, rounded to the type.
 using F16 = Scalar<half>;
 using BF16 = Scalar<bfloat16>;
+/// @}
+/// @{
+/// IEEE `float` and `double`, with subnormals. `F64` needs `Support::float64`.
 using F32 = Scalar<float>;
 using F64 = Scalar<double>;
-/// Stored as `float`; results are rounded to 10 bits of fraction.
+/// @}
+/// TensorFloat-32. Stored as `float`; results are rounded to 10 bits of mantissa.
 using Tf32 = Scalar<detail::DeviceOnly<Element::tf32>>;
-/// Stored as `float`; a device may compute it less exactly.
+/// Relaxed precision. Stored as `float`; a device may compute it less exactly, but at least as
+/// `F16`.
 using Flex32 = Scalar<detail::DeviceOnly<Element::flex32>>;
 /// Sizes and positions: unsigned, of 32 bits, or of 64 when a buffer or the grid needs them.
 using Index = Scalar<detail::DeviceOnly<Element::index>>;
@@ -88,7 +112,8 @@ using Index = Scalar<detail::DeviceOnly<Element::index>>;
 using Float = Scalar<detail::AnyOf<detail::Family::floating>>;
 /// Any integer type, chosen at launch.
 using Int = Scalar<detail::AnyOf<detail::Family::integer>>;
-/// Either of the two. It converts to `Float` and to `Int`, which is checked while recording.
+/// Any float or integer type. It converts to `Float` and to `Int`, which is checked while
+/// recording.
 using Number = Scalar<detail::AnyOf<detail::Family::number>>;
 
 }  // namespace cubist

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Bounds-checked memory, in place of pointers.
+
 #include <concepts>
 #include <type_traits>
 
@@ -52,8 +55,9 @@ decltype(auto) element_at(Handle place, Location where) {
 
 }  // namespace detail
 
-/// A range of elements in a buffer or an array. `Slice<const T>` cannot be written through.
-/// Reads out of range give 0 and writes out of range are dropped.
+/// A pointer and a length: a range of elements in a buffer, or in a shared or local array. `T` is a
+/// device value or an `Atomic`, and `Slice<const T>` cannot be written through. Reads out of range
+/// give 0 and writes out of range are dropped.
 template <class T>
 class Slice {
   using V = detail::StoredValue<T>;
@@ -61,23 +65,27 @@ class Slice {
   static_assert(DeviceValue<V>, "a Slice holds device values, as in Slice<F32>, not Slice<float>");
 
  public:
+  /// The launch argument, from a buffer of the matching host type.
   template <detail::StorageFor<V> Host>
   Slice(const Buffer<Host>& buffer, Location where = Location::current())
       : Slice(buffer, 0, where) {}
 
-  /// The buffer's element type is checked at run time.
+  /// From a buffer whose element type is checked at run time. Throws if it does not suit `T`.
   template <std::same_as<AnyBuffer> Any>
   Slice(const Any& buffer, Location where = Location::current()) : Slice(buffer, 0, where) {}
 
+  /// A slice of vectors, from `buffer.vectorized(width)`.
   template <class Host>
     requires DeviceVector<V> && (std::is_void_v<Host> || detail::StorageFor<Host, V>)
   Slice(const Vectorized<Host>& vectors, Location where = Location::current())
       : Slice(vectors.buffer, vectors.width, where) {}
 
+  /// Adds `const`.
   template <std::same_as<std::remove_const_t<T>> Mutable>
     requires std::is_const_v<T>
   Slice(const Slice<Mutable>& other) : handle_(other.handle_), buffer_(other.buffer_) {}
 
+  /// The type of `T` as a host value, with what the launch chose filled in.
   [[nodiscard]] Type element_type() const { return handle_.type(); }
 
   /// The number of elements; of vectors, if the elements are vectors.
@@ -86,22 +94,25 @@ class Slice {
         detail::record(detail::Op::size, {Element::index}, {{handle_, where}}, 0, where));
   }
 
-  /// The element at an index of any integer type. It is read when an operator uses it.
+  /// A reference to the element at an index of any integer type. It is read when an operator uses
+  /// it, so `auto` copies and `auto&` aliases.
   CUBIST_RECORDING decltype(auto) operator[](const detail::Subscript& index) const {
     const detail::Handle place = detail::record(detail::Op::element, element_type(),
                                                 {{handle_, index.where}, index}, 0, index.where);
     return detail::element_at<T>(place, index.where);
   }
 
-  /// `count` elements from `offset`, or as many of them as there are.
+  /// In place of pointer arithmetic: `count` elements from `offset`, or as many of them as there
+  /// are.
   [[nodiscard]] Slice subslice(detail::Subscript offset, detail::Subscript count) const {
     return {detail::Access{},
             detail::record(detail::Op::subslice, element_type(),
                            {{handle_, offset.where}, offset, count}, 0, offset.where)};
   }
 
-  /// The same global or shared memory as another type. Under `launch_unchecked`, and for
-  /// atomics, its start must be aligned for that type.
+  /// In place of `reinterpret_cast`: the same global or shared memory as another type, as in
+  /// `as<Vec<F16, 8>>()` for 128-bit accesses. Under `launch_unchecked`, and for atomics, its start
+  /// must be aligned for that type.
   template <class U>
     requires FixedType<detail::StoredValue<U>>
   [[nodiscard]] auto as(Location where = Location::current()) const {

@@ -1,5 +1,9 @@
 #pragma once
 
+/// @file
+/// Barriers. If the compiler cannot prove that every unit of the cube reaches one that needs them
+/// all, the launch throws and names the condition.
+
 #include <cstdint>
 
 #include "cubist/lang/atomic.hpp"
@@ -17,24 +21,27 @@ CUBIST_API Handle load_atomic_once(Handle place, std::memory_order order, Scope 
 
 }  // namespace detail
 
-/// Waits for the cube and orders its accesses to shared memory. Every unit must reach it.
+/// `__syncthreads`, for shared memory alone: waits for the cube and orders those accesses. Every
+/// unit must reach it.
 inline void sync_cube(Location where = Location::current()) {
   detail::barrier(detail::Barrier::cube, where);
 }
 
-/// As `sync_cube`, and also orders the cube's accesses to buffers.
+/// `__syncthreads` in full: as `sync_cube`, and also orders the cube's accesses to global memory.
 inline void sync_storage(Location where = Location::current()) {
   detail::barrier(detail::Barrier::storage, where);
 }
 
-/// Waits for the units of the plane that took the same branches, and orders all their accesses.
+/// `__syncwarp`: waits for the units of the plane that took the same branches, and orders all their
+/// accesses.
 inline void sync_plane(Location where = Location::current()) {
   detail::barrier(detail::Barrier::plane, where);
 }
 
-/// Lets the kernel's cubes start while the kernel before it on the stream is ending. They wait for
-/// that one before they touch a buffer, so results stay the same, and a microsecond or two is
-/// saved. It holds for the whole kernel, wherever it stands.
+/// Programmatic dependent launch (PDL): lets the kernel's cubes start while the kernel before it on
+/// the stream is ending. They wait for that one before they touch a buffer, so results stay the
+/// same, and a microsecond or two is saved. It holds for the whole kernel, wherever it stands.
+/// Without `Feature::early_start` it does nothing.
 inline void start_early(Location where = Location::current()) {
   detail::record(detail::Op::start_early, {}, {}, 0, where);
 }
@@ -47,7 +54,8 @@ V assume_uniform(const V& value, Location where = Location::current()) {
                                                 {detail::operand(value, where)}, 0, where));
 }
 
-/// Reads one element, the same for the whole cube, between two barriers: `uniform_load(flag[0])`.
+/// WGSL's `workgroupUniformLoad`: reads one element between two barriers, so that a barrier may
+/// depend on it: `uniform_load(flag[0])`. Every unit must name the same element.
 template <DeviceValue V>
 V uniform_load(const V& element, Location where = Location::current()) {
   sync_storage(where);

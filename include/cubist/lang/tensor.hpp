@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Strided tensors as kernel parameters.
+
 #include <array>
 #include <concepts>
 #include <cstdint>
@@ -64,8 +67,9 @@ struct Caller {
 
 }  // namespace detail
 
-/// A parameter: a buffer with a shape and strides. `tensor[{i, j}]` is checked on every axis.
-/// The rank, and which strides are 0 or 1, select the compiled kernel; the other numbers do not.
+/// A parameter: a buffer with a shape and strides, of at most 8 axes. `tensor[{i, j}]` is
+/// bounds-checked on every axis. The rank, and which strides are 0 or 1, select the compiled
+/// kernel; the other numbers do not.
 ///
 /// The host counts in scalars and the kernel in elements of `T`, as for a buffer and its slice.
 template <class T>
@@ -78,7 +82,8 @@ class Tensor {
          detail::Caller caller = Location::current())
       : data_(data), axes_({buffer_of(data, caller.where), shape, strides}, element_type().width) {}
 
-  /// The element type is checked at run time.
+  /// From a host tensor, or for vectors from `tensor.vectorized(width)`. Throws if its element type
+  /// does not suit `T`.
   Tensor(const AnyTensor& tensor, Location where = Location::current())
       : data_(whole_vectors(tensor), where), axes_(tensor, element_type().width) {}
   Tensor(const VectorizedTensor& vectors, Location where = Location::current())
@@ -86,28 +91,38 @@ class Tensor {
       : data_(vectors.tensor.buffer().vectorized(vectors.width), where),
         axes_(vectors.tensor, vectors.width) {}
 
+  /// Adds `const`.
   template <std::same_as<std::remove_const_t<T>> Mutable>
     requires std::is_const_v<T>
   Tensor(const Tensor<Mutable>& other) : data_(other.data_), axes_(other.axes_) {}
 
   /// The memory, from the element whose coordinates are all 0.
   [[nodiscard]] const Slice<T>& data() const { return data_; }
+  /// Its shape and strides, without the memory.
   [[nodiscard]] Layout layout() const { return axes_.layout(); }
-  /// For `permute`, `slice`, `tile` and the rest.
+  /// The same elements as a `View`, which has `permute`, `slice`, `tile` and the rest.
   [[nodiscard]] View<T> view() const { return *this; }
 
+  /// The type of `T` as a host value, with what the launch chose filled in.
   [[nodiscard]] Type element_type() const { return data_.element_type(); }
+  /// The number of axes, as a host value.
   [[nodiscard]] int rank() const { return axes_.kind->rank; }
+  /// The extents of all axes, or of one.
   [[nodiscard]] Coordinates shape() const { return layout().shape(); }
   [[nodiscard]] Index shape(int axis, Location where = Location::current()) const {
     return layout().shape(axis, where);
   }
+  /// The elements from one position along an axis to the next.
   [[nodiscard]] Index stride(int axis, Location where = Location::current()) const {
     return axes_.stride(axis, where);
   }
+  /// The number of elements.
   [[nodiscard]] Index size() const { return layout().size(); }
 
+  /// A reference to the element at `{i, j}`. Out of range on any axis, a read gives 0 and a write
+  /// is dropped.
   decltype(auto) operator[](const detail::At& at) const { return view()[at]; }
+  /// Whether a position is in range.
   [[nodiscard]] Bool contains(const detail::At& at) const { return layout().contains(at); }
 
  private:

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Short vectors, for wide memory accesses and SIMD.
+
 #include <bit>
 #include <type_traits>
 
@@ -8,8 +11,8 @@
 
 namespace cubist {
 
-/// Several lanes of one scalar type. Operators work lane by lane, and scalars broadcast.
-/// Without a width, each value has the one chosen at launch.
+/// Several lanes of one scalar type, like `float4`: 1, 2, 4 and so on up to 64. Operators work lane
+/// by lane, and scalars broadcast. Without a width, each value has the one chosen at launch.
 template <class T, int Width>
 class Vec : public detail::Value<Vec<T, Width>> {
   static_assert(DeviceScalar<T>, "the lanes of a Vec are device scalars, as in Vec<F32, 4>");
@@ -24,6 +27,7 @@ class Vec : public detail::Value<Vec<T, Width>> {
     requires FixedType<Vec>
       : Base(detail::make(Base::static_type(), {{.element = type_of<T>.element}, {}})) {}
 
+  /// A new variable with the same lanes.
   CUBIST_RECORDING Vec(const Vec& other, Location where = Location::current())
       : Base(detail::make(other.type(), detail::operand(other, where))) {}
 
@@ -52,6 +56,7 @@ class Vec : public detail::Value<Vec<T, Width>> {
   ~Vec() = default;
 
   // By value: an operator has no default arguments, but making its parameter notes the line.
+  /// Assigns to every lane on the device. The type and the width stay as they are.
   CUBIST_RECORDING Vec& operator=(Vec other) & {
     this->set(detail::operand(other, {}));
     return *this;
@@ -63,6 +68,7 @@ class Vec : public detail::Value<Vec<T, Width>> {
     return *this;
   }
 
+  /// The number of lanes, as a host value.
   [[nodiscard]] int width() const { return this->type().width; }
 
   /// A lane, by a host or a device index. Out of range it reads as 0 and ignores writes.
@@ -105,7 +111,8 @@ LaneOf<V> fold_lanes(Op op, const V& value, Location where) {
 
 }  // namespace detail
 
-/// On vectors these work lane by lane, and both sides are always evaluated.
+/// @{
+/// On vectors they work lane by lane, and both sides are always evaluated.
 template <class A, class B>
   requires detail::is_bool_vector<detail::Common<A, B>> &&
            detail::Mixable<detail::Family::any, A, B>
@@ -118,6 +125,7 @@ template <class A, class B>
 auto operator||(const A& a, const B& b) {
   return detail::lanewise<detail::Common<A, B>>(detail::Op::bit_or, {}, a, b);
 }
+/// @}
 
 /// Whether any lane is true.
 template <DeviceValue V>

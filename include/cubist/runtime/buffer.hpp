@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Device memory. Buffers come from `Device` and `Stream`.
+
 #include <cstddef>
 #include <iterator>
 #include <memory>
@@ -62,7 +65,8 @@ template <class T>
 struct Vectorized;
 
 /// A buffer whose element type is known only at run time. Copies of it share the memory, which
-/// lives until the last of them is gone and the device has finished with it.
+/// lives until the last of them is gone and the device has finished with it. A call that cannot
+/// take its argument throws `ErrorKind::invalid_argument`.
 class CUBIST_API AnyBuffer {
  public:
   /// No elements, on no device.
@@ -74,12 +78,16 @@ class CUBIST_API AnyBuffer {
   AnyBuffer& operator=(AnyBuffer&& other) noexcept;
   ~AnyBuffer();
 
+  /// Always a scalar type.
   [[nodiscard]] Type element_type() const { return {element_}; }
+  /// @{
+  /// The length, in elements and in bytes.
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t size_bytes() const;
-  /// Throws for a buffer on no device.
+  /// @}
+  /// Where the memory is. Throws for a buffer on no device.
   [[nodiscard]] Device device() const;
-  /// From the start of its allocation, which is aligned for the widest access.
+  /// Its distance from the start of its allocation, which is aligned for the widest access.
   [[nodiscard]] std::size_t offset_bytes() const { return offset_bytes_; }
   /// Whether the two have a byte in common.
   [[nodiscard]] bool overlaps(const AnyBuffer& other) const;
@@ -88,72 +96,80 @@ class CUBIST_API AnyBuffer {
   [[nodiscard]] AnyBuffer reinterpreted(Type type) const;
   /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
   [[nodiscard]] AnyBuffer subbuffer(std::size_t offset, std::size_t count) const;
-  /// For a `Slice` of vectors. Throws unless `width` divides the size.
+  /// The argument for a `Slice` of vectors. Throws unless `width` divides the size.
   [[nodiscard]] Vectorized<void> vectorized(int width) const;
 
-  /// Throws unless the elements are of type `T`.
+  /// The typed handle. Throws unless the elements are of type `T`.
   template <HostElement T>
   [[nodiscard]] Buffer<T> as() const {
     require_element(type_of<T>);
     return Buffer<T>(*this);
   }
 
-  /// Waits for earlier writes, then copies out. `bytes` must have the buffer's size.
+  /// Waits for earlier writes, then copies to the host. `bytes` must have the buffer's size.
   void read_bytes(std::span<std::byte> bytes) const;
-  /// Copies in, after earlier launches. `bytes` must have the buffer's size.
+  /// Copies from the host, after earlier launches. `bytes` must have the buffer's size.
   void write_bytes(std::span<const std::byte> bytes) const;
 
  private:
   friend detail::BufferAccess;
   void require_element(Type type) const;
 
-  runtime::Allocation* allocation_ = nullptr;  ///< Counted.
+  runtime::Allocation* allocation_ = nullptr;  ///< Reference-counted.
   std::size_t offset_bytes_ = 0;
   std::size_t size_ = 0;
   Element element_ = Element::u8;
 };
 
-/// A buffer seen as vectors of `width` lanes.
+/// A buffer seen as vectors, from `Buffer::vectorized`: the argument for a `Slice<Vec<T>>`.
 template <class T>
 struct Vectorized {
-  AnyBuffer buffer;
-  int width = 1;
+  AnyBuffer buffer;  ///< Still counted in scalars.
+  int width = 1;     ///< The lanes of each vector.
 };
 
-/// A counted handle to elements in a device's memory.
+/// A reference-counted handle to elements in a device's memory: the argument for a `Slice`.
+/// Dropping the last handle frees them in stream order, as `cudaFreeAsync` does.
 template <HostElement T>
 class Buffer {
  public:
   /// No elements, on no device.
   Buffer() = default;
 
+  /// @{
+  /// The length, in elements and in bytes.
   [[nodiscard]] std::size_t size() const { return any_.size(); }
   [[nodiscard]] std::size_t size_bytes() const { return size() * sizeof(T); }
+  /// @}
+  /// `type_of<T>`.
   [[nodiscard]] Type element_type() const { return type_of<T>; }
 
   /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
   [[nodiscard]] Buffer subbuffer(std::size_t offset, std::size_t count) const {
     return Buffer(any_.subbuffer(offset, count));
   }
-  /// For a `Slice` of vectors. Throws unless `width` divides the size.
+  /// The argument for a `Slice` of vectors, such as `float4`. Throws unless `width` divides the
+  /// size.
   [[nodiscard]] Vectorized<T> vectorized(int width) const {
     return {any_.vectorized(width).buffer, width};
   }
 
-  /// Waits for earlier writes, on any stream, then gives the elements.
+  /// Waits for earlier writes, on any stream, then copies the elements to the host.
   [[nodiscard]] std::vector<T> read() const {
     return detail::filled_vector<T>(size(), [&](auto bytes) { any_.read_bytes(bytes); });
   }
   /// The same, into memory of the buffer's size.
   void read(std::span<T> elements) const { any_.read_bytes(std::as_writable_bytes(elements)); }
 
-  /// Replaces all the elements, after earlier launches.
+  /// Replaces all the elements with a range of as many, after earlier launches. The range may be
+  /// reused at once.
   template <class Range = std::initializer_list<T>>
     requires std::is_same_v<detail::RangeElement<Range>, T>
   void write(Range&& elements) const {
     detail::with_span<T>(elements, [&](auto span) { any_.write_bytes(std::as_bytes(span)); });
   }
 
+  /// The same memory without its static type.
   operator const AnyBuffer&() const { return any_; }
 
  private:

@@ -1,8 +1,9 @@
 #pragma once
 
-// The disk cache of compiled kernels and tuning results. Launches use it by themselves; these calls
-// look after it. Of the options they read `cache_folder` and `cache_limit_bytes`. They throw if the
-// cache is off, or if a file cannot be used.
+/// @file
+/// The disk cache of compiled kernels and autotuning results. Launches use it by themselves; these
+/// calls look after it. Of the options they read `cache_folder` and `cache_limit_bytes`. They throw
+/// if the cache is off, or if a file cannot be used.
 
 #include <cstddef>
 #include <string>
@@ -14,18 +15,19 @@ namespace cubist {
 
 /// The numbers of entries in a cache or a bundle.
 struct CacheContents {
-  std::size_t kernels = 0;
-  std::size_t tunings = 0;
+  std::size_t kernels = 0;  ///< Compiled kernels.
+  std::size_t tunings = 0;  ///< Autotuning results.
   std::size_t stale = 0;    ///< Of another build of Cubist, and not counted above.
   std::size_t damaged = 0;  ///< Found, and left out, by an import or an export.
 };
 
+/// What `cache_info` gives.
 struct CacheInfo {
-  std::string file;
-  int format = 0;  ///< The version of the file's format.
-  std::size_t bytes = 0;
-  std::size_t limit_bytes = 0;
-  CacheContents contents;
+  std::string file;             ///< The path of the SQLite database.
+  int format = 0;               ///< The version of the file's format.
+  std::size_t bytes = 0;        ///< Its present size.
+  std::size_t limit_bytes = 0;  ///< The size past which entries are evicted.
+  CacheContents contents;       ///< Its entries, by kind.
 };
 
 /// Where the cache is, and what it holds.

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Opening a device, and what it tells of itself.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -21,14 +24,18 @@ namespace detail {
 struct RuntimeAccess;
 }
 
-/// What happens when an index is out of range.
+/// What happens when an index is out of range, unless the launch is unchecked.
 enum class Checks {
   silent,  ///< A read gives 0 and a write is dropped.
   report,  ///< The same, and the next read or sync throws, naming the line.
 };
 
 /// What Cubist writes to standard error.
-enum class LogLevel { off, warning, info };
+enum class LogLevel {
+  off,      ///< No log.
+  warning,  ///< What a user should look into.
+  info      ///< Also what the runtime is doing, such as compiling.
+};
 
 /// The instructions that the `cpu` device may use.
 enum class InstructionSet {
@@ -36,7 +43,8 @@ enum class InstructionSet {
   avx2,    ///< Those of an x86 processor without AVX-512.
 };
 
-/// An option that is not set comes from the environment variable named beside it.
+/// For `Device::open`. An option that is not set comes from the environment variable named beside
+/// it.
 struct DeviceOptions {
   std::optional<Checks> checks{};            ///< `CUBIST_CHECKS`; `silent` by default.
   std::optional<LogLevel> log{};             ///< `CUBIST_LOG`; `warning` by default.
@@ -59,64 +67,72 @@ struct DeviceOptions {
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };
 
-/// What a device is, which does not change while it is open.
+/// What a device is, like `cudaDeviceProp`. It does not change while the device is open.
 struct DeviceProperties {
   std::string name;         ///< What `Device::open` takes: `cpu`, `cuda:0`.
   std::string description;  ///< The hardware's own name.
-  bool is_gpu = false;
-  int multiprocessors = 0;  ///< Or the CPU's threads. 1 for a GPU whose driver does not tell.
-  std::size_t memory_bytes = 0;
-  /// Whether a cube that has started goes on running, so that another may wait for it.
+  bool is_gpu = false;      ///< Whether the hardware is a GPU.
+  /// The number of SMs, or of the CPU's threads. 1 for a GPU whose driver does not tell.
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;  ///< The size of its memory.
+  /// The forward-progress guarantee: a cube that has started goes on running, so that another may
+  /// spin on it, as in a decoupled look-back.
   bool cubes_make_progress = false;
-  Target target;
-  std::size_t max_buffer_bytes = SIZE_MAX;  ///< A driver may allow less than its memory.
+  Target target;  ///< Its features and limits, which kernels are compiled for.
+  /// The largest buffer. A driver may allow less than its memory.
+  std::size_t max_buffer_bytes = SIZE_MAX;
 };
 
 /// Totals since the device was opened.
 struct DeviceStatistics {
-  std::size_t kernels_compiled = 0;
-  double compile_seconds = 0;
-  std::size_t kernels_loaded = 0;  ///< From the disk cache; these are not counted as compiled.
-  double load_seconds = 0;
+  std::size_t kernels_compiled = 0;  ///< Misses of both the memory and the disk cache.
+  double compile_seconds = 0;        ///< The host's time for them.
+  std::size_t kernels_loaded = 0;    ///< From the disk cache; these are not counted as compiled.
+  double load_seconds = 0;           ///< The host's time for those.
 };
 
-/// The state of a device's pool. The peaks are since the device was opened or last trimmed.
+/// The state of a device's memory pool. The peaks are since the device was opened or last trimmed.
 struct MemoryUsage {
-  std::size_t live_bytes = 0;  ///< In buffers that the program holds.
-  std::size_t peak_live_bytes = 0;
-  std::size_t reserved_bytes = 0;  ///< Taken from the driver: the live bytes, and those for reuse.
-  std::size_t peak_reserved_bytes = 0;
-  std::size_t pinned_bytes = 0;  ///< Of the host's memory, reserved for transfers.
-  std::size_t live_buffers = 0;
-  std::size_t driver_allocations = 0;  ///< Since the device was opened.
+  std::size_t live_bytes = 0;       ///< In buffers that the program holds.
+  std::size_t peak_live_bytes = 0;  ///< The most that `live_bytes` has been.
+  std::size_t reserved_bytes = 0;   ///< Taken from the driver: the live bytes, and those for reuse.
+  std::size_t peak_reserved_bytes = 0;  ///< The most that `reserved_bytes` has been.
+  std::size_t pinned_bytes = 0;         ///< Of the host's memory, reserved for transfers.
+  std::size_t live_buffers = 0;         ///< The allocations that the program holds.
+  std::size_t driver_allocations = 0;   ///< Since the device was opened.
 };
 
-/// A handle to a processor and its memory. Work given to it goes on the calling thread's default
-/// `Stream`. All calls are thread-safe.
+/// A handle to a processor and its memory. Unlike CUDA, Cubist has no current device. Work that is
+/// given to this goes on the calling thread's default `Stream`. All calls are thread-safe.
 class CUBIST_API Device {
  public:
   /// The device that `CUBIST_DEVICE` names; else a GPU if there is one; else `cpu`.
   static Device open();
   /// `cpu`, `check`, `cuda`, `vulkan`, `webgpu`, or one of several such as `cuda:1`; an empty name
   /// is the default. The same name and options give the same device, which stays open until the
-  /// process ends.
+  /// process ends. Throws `ErrorKind::unavailable` if it is absent.
   static Device open(std::string_view name, const DeviceOptions& options = {});
 
+  /// Its name, size and limits, as from `cudaGetDeviceProperties`.
   [[nodiscard]] const DeviceProperties& properties() const;
+  /// How much has been compiled, and loaded from the disk cache.
   [[nodiscard]] DeviceStatistics statistics() const;
+  /// The pool's live and reserved bytes.
   [[nodiscard]] MemoryUsage memory_usage() const;
   /// Waits for all earlier work, and gives the pool's unused memory back to the driver.
   void trim() const;
-  /// Waits for all earlier work, on every stream.
+  /// `cudaDeviceSynchronize`: waits for all earlier work, on every stream. Throws
+  /// `ErrorKind::check_failed` if an assertion or a check in it failed.
   void sync() const;
-  /// As `Stream::time`.
+  /// `Stream::time` on the default stream.
   template <class Function>
   [[nodiscard]] double time(const Function& queue_work) const {
     return time([](const void* function) { (*static_cast<const Function*>(function))(); },
                 &queue_work);
   }
 
-  /// A buffer whose elements are unwritten.
+  /// A buffer of `count` uninitialised elements, from the pool. Throws `ErrorKind::out_of_memory`
+  /// if there is no room.
   [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
   template <HostElement T>
   [[nodiscard]] Buffer<T> empty(std::size_t count) const {
@@ -159,7 +175,7 @@ class CUBIST_API Device {
 struct DeviceInfo {
   std::string name;         ///< What `Device::open` takes.
   std::string description;  ///< The hardware's name, or why the device is absent.
-  bool available = false;
+  bool available = false;   ///< Whether it can be opened.
 };
 
 /// All devices, best first. A backend with no device is listed once, with the reason.

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Shapes and strides on the host.
+
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -35,33 +38,42 @@ std::uint64_t non_negative(T value, const char* what, Location where = {}) {
 
 }  // namespace detail
 
-/// A host number for each axis of a tensor: `{rows, columns}`, or any range of integers.
+/// A host number for each axis of a tensor: its shape or its strides. It holds up to `max_rank` of
+/// them, and throws `ErrorKind::invalid_argument` for a negative one.
 class CUBIST_API Dimensions {
  public:
+  /// No axes: the shape of a scalar.
   Dimensions() = default;
+  /// From integers of any types: `{rows, columns}`.
   template <std::integral First, std::integral... Rest>
   Dimensions(First first, Rest... rest) {
     push_back(first);
     (push_back(rest), ...);
   }
+  /// From any range of integers.
   template <class Range>
     requires std::integral<detail::RangeElement<const Range>>
   Dimensions(const Range& numbers) {
     for (const auto number : numbers) push_back(number);
   }
 
+  /// Adds a last axis.
   template <std::integral T>
   void push_back(T number) {
     append(detail::non_negative(number, "an extent or a stride"));
   }
 
+  /// The number of axes.
   [[nodiscard]] int rank() const { return static_cast<int>(rank_); }
-  /// Throws if there is no such axis.
+  /// The number of an axis, counted from 0. Throws if there is no such axis.
   std::uint64_t operator[](int axis) const;
   std::uint64_t& operator[](int axis);
+  /// @{
+  /// Iterators over the numbers.
   [[nodiscard]] const std::uint64_t* begin() const { return numbers_.data(); }
   [[nodiscard]] const std::uint64_t* end() const { return numbers_.data() + rank_; }
-  /// `{4, 8}`.
+  /// @}
+  /// As it is written: `{4, 8}`.
   [[nodiscard]] std::string to_string() const;
 
   friend bool operator==(const Dimensions&, const Dimensions&) = default;

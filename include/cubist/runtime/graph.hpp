@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Capturing work once, and replaying it.
+
 #include <cstddef>
 #include <memory>
 
@@ -11,13 +14,15 @@ namespace runtime {
 struct GraphState;
 }
 
-/// Launches, copies and writes that are queued again by one call. It keeps their buffers alive,
-/// and their scalars and grids as they were. Copies of it share all that.
+/// Launches, copies and writes that are queued again by one call: a CUDA graph, or a recorded
+/// Vulkan command buffer. It keeps their buffers alive, and their scalars and grids as they were.
+/// Copies of it share all that.
 class CUBIST_API Graph {
  public:
-  /// Calls `queue_work`, and takes what it gives to the stream instead of running it. A call that
-  /// would wait for that work, such as a read, throws `ErrorKind::capturing`; so does one on this
-  /// thread's default stream that writes a buffer of the graph, or reads one of its results.
+  /// Stream capture: calls `queue_work`, and takes what it gives to the stream instead of running
+  /// it. A call that would wait for that work, such as a read, throws `ErrorKind::capturing`; so
+  /// does one on this thread's default stream that writes a buffer of the graph, or reads one of
+  /// its results.
   template <class Function>
   [[nodiscard]] static Graph capture(const Stream& stream, const Function& queue_work) {
     return capture(
@@ -30,7 +35,7 @@ class CUBIST_API Graph {
   Graph& operator=(const Graph&) = default;
   ~Graph() = default;
 
-  /// On any stream of the same device, even one that is being captured.
+  /// `cudaGraphLaunch`, on any stream of the same device, even one that is being captured.
   void replay(const Stream& stream) const;
 
  private:

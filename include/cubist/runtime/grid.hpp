@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The shape of a launch.
+
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -22,35 +25,42 @@ constexpr std::uint64_t extent(T value) {
 
 }  // namespace detail
 
-/// A size in up to three dimensions: a number, `{x, y}` or `{x, y, z}`.
+/// A size in up to three dimensions, like `dim3`.
 struct Extent {
+  /// @{
+  /// The size along each axis.
   std::uint64_t x = 1;
   std::uint64_t y = 1;
   std::uint64_t z = 1;
+  /// @}
 
+  /// 1 along each axis.
   constexpr Extent() = default;
+  /// A number, `{x, y}` or `{x, y, z}`. Throws for a negative one.
   template <std::integral X, std::integral Y = int, std::integral Z = int>
   constexpr Extent(X along_x, Y along_y = 1, Z along_z = 1)
       : x(detail::extent(along_x)), y(detail::extent(along_y)), z(detail::extent(along_z)) {}
 
+  /// `x * y * z`.
   [[nodiscard]] constexpr std::uint64_t volume() const { return x * y * z; }
   friend constexpr bool operator==(Extent, Extent) = default;
 };
 
-/// The cubes of a launch, and the units in each. Each shape of cube compiles its own kernel.
+/// The cubes of a launch and the units in each, as in `<<<cubes, units>>>`. Each shape of cube
+/// compiles its own kernel.
 struct Grid {
-  Extent cubes{};
-  Extent units{};
+  Extent cubes{};  ///< `gridDim`. With a zero, the launch does nothing.
+  Extent units{};  ///< `blockDim`, of at most `Target::max_units` in all.
 };
 
 /// What a launch or a scope must do at least, for its share of the roofline in a profile.
 struct Work {
-  double bytes = 0;
-  double operations = 0;
-  Element element = Element::f32;
+  double bytes = 0;                ///< Read from memory, and written to it.
+  double operations = 0;           ///< FLOPs. A multiplication and an addition count as two.
+  Element element = Element::f32;  ///< The type whose peak rate applies.
 };
 
-/// A one-dimensional grid of at least `units` units.
+/// A one-dimensional grid of at least `units` units, in cubes of 256.
 template <std::integral T>
 constexpr Grid cover(T units) {
   // Fills a GPU's multiprocessors, and hides the cost of starting a cube on a CPU.

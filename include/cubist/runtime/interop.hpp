@@ -1,7 +1,8 @@
 #pragma once
 
-// Memory and streams shared with other libraries, without copies. `cuda` shares both; `cpu` and
-// `check` share memory. Other devices throw `ErrorKind::unsupported`.
+/// @file
+/// Memory and streams shared with other libraries, without copies. `cuda` shares both; `cpu` and
+/// `check` share memory. Other devices throw `ErrorKind::unsupported`.
 
 #include <cstddef>
 #include <functional>
@@ -15,6 +16,7 @@ struct DLManagedTensorVersioned;
 
 namespace cubist {
 
+/// For `adopt`.
 struct AdoptOptions {
   /// Called once, on any thread, when the last handle is gone and the device has finished. If
   /// `adopt` throws, it is not called. Without it, the memory must outlast the work that uses it.
@@ -31,7 +33,7 @@ Buffer<T> adopt(const Stream& stream, T* pointer, std::size_t count,
                 const AdoptOptions& options = {}) {
   return adopt(stream, type_of<T>, pointer, count, options).template as<T>();
 }
-/// A read-only one.
+/// A pointer to `const` gives a read-only buffer.
 template <HostElement T>
 Buffer<T> adopt(const Stream& stream, const T* pointer, std::size_t count,
                 AdoptOptions options = {}) {
@@ -60,10 +62,11 @@ CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor);
 /// The same for DLPack 1.x. A tensor with the read-only flag gives a read-only buffer.
 CUBIST_API AnyTensor from_dlpack(const Stream& stream, DLManagedTensorVersioned* tensor);
 
-/// For a consumer that works on `stream`. The memory lives until it calls the deleter.
+/// Exports a DLPack 1.x tensor, for a consumer that works on `stream`. The memory lives until it
+/// calls the deleter.
 CUBIST_API DLManagedTensorVersioned* to_dlpack_versioned(const Stream& stream,
                                                          const AnyTensor& tensor);
-/// The same for a consumer from before DLPack 1.0. Throws for a read-only buffer.
+/// `to_dlpack_versioned` for a consumer from before DLPack 1.0. Throws for a read-only buffer.
 CUBIST_API DLManagedTensor* to_dlpack(const Stream& stream, const AnyTensor& tensor);
 
 }  // namespace cubist

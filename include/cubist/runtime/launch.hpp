@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Launching kernels.
+
 #include <concepts>
 #include <cstdint>
 #include <string_view>
@@ -11,10 +14,11 @@
 
 namespace cubist {
 
-/// A grid whose size is in the device's memory, where an earlier launch may have computed it.
+/// An indirect dispatch: a grid whose size is in the device's memory, where an earlier launch may
+/// have computed it. It costs one more small launch, and cannot have clusters.
 struct IndirectGrid {
   Buffer<std::uint32_t> cubes{};  ///< One to three elements: the cubes along x, y and z.
-  Extent units{};
+  Extent units{};                 ///< The shape of a cube.
 };
 
 namespace detail {
@@ -27,18 +31,21 @@ constexpr std::string_view kernel_signature() {
 template <auto Kernel, bool Checked, class... Parameters>
 class CUBIST_LOCAL Compiler;
 
-/// An object rather than a function template, so that its parameters are the kernel's own types
-/// and braced arguments work.
+/// The type of `launch<kernel>`. It is an object rather than a function template, so that its
+/// parameters are the kernel's own types and braced arguments work.
 template <auto Kernel, bool Checked, class... Parameters>
 class CUBIST_LOCAL Launcher {
  public:
   constexpr Launcher() = default;
 
+  /// Queues the kernel, and does not wait. A mistake in it throws `ErrorKind::invalid_kernel`,
+  /// `unsupported` or `limit_exceeded`, with its line.
   void operator()(const Stream& stream, const Grid& grid, const Parameters&... arguments) const {
     Launch launch(stream, grid);
     submit(launch, arguments...);
   }
-  /// A template, so that a grid in braces is always a `Grid`.
+  /// The same with the number of cubes read from a buffer. It is a template, so that a grid in
+  /// braces is always a `Grid`.
   void operator()(const Stream& stream, const std::same_as<IndirectGrid> auto& grid,
                   const Parameters&... arguments) const {
     Launch launch(stream, grid);
@@ -95,12 +102,13 @@ constexpr auto launcher(Result (* /*kernel*/)(Parameters...)) {
 
 }  // namespace detail
 
-/// `launch<kernel>(device or stream, grid, arguments...)` queues a function, a template instance or
-/// a lambda without captures, compiling it first if need be. If that throws, nothing has run.
+/// `launch<kernel>(stream, grid, arguments...)` is CUDA's `kernel<<<...>>>(arguments...)`. The
+/// kernel is a function, a template instance or a lambda without captures, and a `Device` serves as
+/// a stream. It is JIT-compiled first if need be; if that throws, nothing has run.
 template <auto Kernel>
 CUBIST_LOCAL inline constexpr auto launch = detail::launcher<Kernel, true>(+Kernel);
 
-/// The same without bounds checks: an index out of range is undefined behaviour.
+/// `launch` without bounds checks: an index out of range is undefined behaviour.
 template <auto Kernel>
 CUBIST_LOCAL inline constexpr auto launch_unchecked = detail::launcher<Kernel, false>(+Kernel);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Queues of work, and the events between them.
+
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
@@ -17,14 +20,14 @@ class StreamState;
 struct EventState;
 }  // namespace runtime
 
-/// A point in a stream's work, from `Stream::record`.
+/// A point in a stream's work, from `Stream::record`: a `cudaEvent_t`.
 class CUBIST_API Event {
  public:
-  /// Whether the work before it has finished. It does not wait.
+  /// `cudaEventQuery`: whether the work before it has finished. It does not wait.
   [[nodiscard]] bool is_done() const;
-  /// Waits for the work before it.
+  /// `cudaEventSynchronize`: waits for the work before it.
   void sync() const;
-  /// Waits for both events, which must be of one device, and gives the time between them.
+  /// `cudaEventElapsedTime`, in seconds. Waits for both events, which must be of one device.
   [[nodiscard]] double seconds_since(const Event& start) const;
 
  private:
@@ -34,29 +37,32 @@ class CUBIST_API Event {
   std::shared_ptr<const runtime::EventState> state_;
 };
 
-/// A handle to a queue of work on one device. Its work takes effect in order, and may overlap with
-/// that of other streams. Where two streams use one buffer and either writes it, the later call
-/// waits for the earlier by itself. All calls are thread-safe.
+/// A handle to a queue of work on one device, like `cudaStream_t`. Its work takes effect in order,
+/// and may overlap with that of other streams. Where two streams use one buffer and either writes
+/// it, the later call waits for the earlier, with no event needed. All calls are thread-safe.
 class CUBIST_API Stream {
  public:
-  /// The calling thread's default stream.
+  /// The calling thread's default stream, so a `Device` serves wherever a stream is wanted.
   Stream(const Device& device);
-  /// A stream of its own. Its work goes on after the last handle is gone.
+  /// `cudaStreamCreate`. The stream's work goes on after the last handle is gone.
   static Stream create(const Device& device);
 
   Stream(const Stream& other) noexcept;
   Stream& operator=(const Stream& other) noexcept;
   ~Stream();
 
+  /// Where its work runs.
   [[nodiscard]] Device device() const;
   /// Whether its work goes into a `Graph` instead of running.
   [[nodiscard]] bool is_capturing() const;
 
-  /// Waits for its earlier work.
+  /// `cudaStreamSynchronize`: waits for its earlier work. Throws `ErrorKind::check_failed` if an
+  /// assertion or a check in that failed.
   void sync() const;
-  /// The point after its earlier work.
+  /// `cudaEventRecord`: the point after its earlier work.
   [[nodiscard]] Event record() const;
-  /// Makes its later work wait for an event of any stream or device.
+  /// `cudaStreamWaitEvent`: makes its later work wait for an event of any stream. For one of
+  /// another device, the host waits.
   void wait(const Event& event) const;
   /// Calls `queue_work` and waits. Gives the seconds from the end of the stream's earlier work to
   /// the end of that, by the device's own clock where it has one.
@@ -70,8 +76,10 @@ class CUBIST_API Stream {
     return end.seconds_since(start);
   }
 
-  /// A buffer whose elements are unwritten. It may be dropped as soon as its work is queued: the
-  /// pool reuses its memory in the stream's order, without waiting.
+  /// @{
+  /// `cudaMallocAsync`: a buffer of `count` elements, uninitialised or zeroed. It may be dropped as
+  /// soon as its work is queued: the pool reuses its memory in stream order, without waiting.
+  /// Throws `ErrorKind::out_of_memory` if there is no room.
   [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
   [[nodiscard]] AnyBuffer zeros(Type type, std::size_t count) const;
   template <HostElement T>
@@ -82,6 +90,7 @@ class CUBIST_API Stream {
   [[nodiscard]] Buffer<T> zeros(std::size_t count) const {
     return zeros(type_of<T>, count).template as<T>();
   }
+  /// @}
   /// A buffer with a copy of the elements of any range.
   template <class Range, HostElement T = detail::RangeElement<Range>>
   [[nodiscard]] Buffer<T> upload(Range&& elements) const {
@@ -96,13 +105,14 @@ class CUBIST_API Stream {
     return upload(std::span(elements.begin(), elements.size()));
   }
 
-  /// Sets every byte to 0.
+  /// Sets every byte to 0, like `cudaMemsetAsync`.
   void clear(const AnyBuffer& buffer) const;
   /// Copies between buffers of one type and size, which may overlap. One of them may be on any
   /// other device; the call then waits for `from` to be written.
   void copy(const AnyBuffer& from, const AnyBuffer& to) const;
 
-  /// As the buffer's own methods, on this stream.
+  /// @{
+  /// The methods of `AnyBuffer` and `Buffer`, on this stream instead of the default one.
   void read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) const;
   void write_bytes(const AnyBuffer& buffer, std::span<const std::byte> bytes) const;
   template <HostElement T>
@@ -118,6 +128,7 @@ class CUBIST_API Stream {
   void write(const Buffer<T>& buffer, Range&& elements) const {
     detail::with_span<T>(elements, [&](auto span) { write_bytes(buffer, std::as_bytes(span)); });
   }
+  /// @}
 
   friend bool operator==(const Stream& a, const Stream& b) { return a.state_ == b.state_; }
 

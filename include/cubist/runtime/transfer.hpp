@@ -1,6 +1,7 @@
 #pragma once
 
-// Transfers at the full speed of the bus, and reads that do not wait.
+/// @file
+/// Transfers at the full speed of the bus, and reads that do not wait.
 
 #include <cstddef>
 #include <memory>
@@ -24,26 +25,32 @@ CUBIST_API std::span<const std::byte> wait(runtime::ReadingState& reading);
 
 }  // namespace detail
 
-/// A counted handle to unwritten elements on the host, which one device reads and writes directly:
-/// `buffer.write(pinned)` and `buffer.read(pinned)`, or any part of it, make no copy on the way.
+/// Pinned (page-locked) host memory, as from `cudaMallocHost`, which one device reads and writes
+/// directly: `buffer.write(pinned)` and `buffer.read(pinned)`, or any part of it, need no staging
+/// copy. It is reference-counted.
 template <HostElement T>
 class Pinned {
  public:
+  /// `count` uninitialised elements.
   Pinned(const Device& device, std::size_t count)
       : bytes_(detail::pin(device, type_of<T>, count)), size_(count) {}
 
+  /// @{
+  /// It is a contiguous range. Indices are not checked.
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(bytes_.get()); }
   [[nodiscard]] std::size_t size() const { return bytes_ != nullptr ? size_ : 0; }
   [[nodiscard]] T* begin() const { return data(); }
   [[nodiscard]] T* end() const { return data() + size(); }
   T& operator[](std::size_t index) const { return data()[index]; }
+  /// @}
 
  private:
   std::shared_ptr<std::byte> bytes_;
   std::size_t size_;
 };
 
-/// A counted handle to a read that is under way. It may be dropped at any time.
+/// An asynchronous copy to the host, like `cudaMemcpyAsync`. It is reference-counted, and may be
+/// dropped at any time.
 template <HostElement T>
 class Reading {
  public:
@@ -58,7 +65,8 @@ class Reading {
 
   /// Whether `wait` would return at once.
   [[nodiscard]] bool is_done() const { return detail::is_done(*state_); }
-  /// The elements, which last as long as a handle does.
+  /// Waits, and gives the elements. They last as long as a handle does, so a temporary cannot be
+  /// asked.
   [[nodiscard]] std::span<const T> wait() const& {
     const std::span<const std::byte> bytes = detail::wait(*state_);
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};

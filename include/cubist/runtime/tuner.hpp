@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Autotuning: timing candidates on the device at hand, and remembering the fastest correct one.
+
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -37,18 +40,22 @@ class TuningKey {
  public:
   /// An integer, an enum, a `Type` or text.
   struct Part {
+    /// @{
+    /// Implicit, so that a key is a list in braces. Text is not copied.
     template <class T>
       requires std::integral<T> || std::is_enum_v<T>
     Part(T value) : number(static_cast<std::int64_t>(value)) {}
     Part(Type value) : type(value) {}
     template <std::convertible_to<std::string_view> T>
     Part(const T& value) : text(value) {}
+    /// @}
 
-    std::int64_t number = 0;
-    std::optional<Type> type;
-    std::optional<std::string_view> text;
+    std::int64_t number = 0;               ///< The value, if neither of the others is set.
+    std::optional<Type> type;              ///< Set for a `Type`.
+    std::optional<std::string_view> text;  ///< Set for text.
   };
 
+  /// From braces, or from a vector that outlives the call.
   TuningKey(std::initializer_list<Part> parts) : parts_(parts.begin(), parts.size()) {}
   TuningKey(const std::vector<Part>& parts) : parts_(parts) {}
   // A named key would outlive its braces: pass the braces, or a std::vector<TuningKey::Part>.
@@ -56,6 +63,7 @@ class TuningKey {
   TuningKey& operator=(const TuningKey&) = delete;
   ~TuningKey() = default;
 
+  /// In the order given.
   [[nodiscard]] std::span<const Part> parts() const { return parts_; }
 
  private:
@@ -64,20 +72,21 @@ class TuningKey {
 
 /// A buffer or a tensor on which all candidates must agree.
 struct TuningOutput {
+  /// Implicit, so that the outputs are a list in braces.
   TuningOutput(AnyTensor elements) : tensor(std::move(elements)) {}
   TuningOutput(const AnyBuffer& buffer) : tensor(buffer, {buffer.size()}) {}
   template <HostElement T>
   TuningOutput(const Buffer<T>& buffer) : tensor(buffer, {buffer.size()}) {}
 
-  AnyTensor tensor;
+  AnyTensor tensor;  ///< The elements that are compared.
 };
 
-/// One way to do the work. `Choice` is whatever tells your code which: tile sizes, a function.
-/// The winner's is kept for later calls, so it must not refer to this call's arguments.
+/// An autotuning candidate. `Choice` is whatever tells your code which to run: tile sizes, a
+/// function. The winner's is kept for later calls, so it must not refer to this call's arguments.
 template <class Choice>
 struct Candidate {
-  std::string name;
-  Choice choice;
+  std::string name;  ///< Identifies it in reports and in the disk cache.
+  Choice choice;     ///< What `Tuner::run` passes to `queue_work`.
 };
 
 /// What a `Tuner` tries for one key, and how it tells right from wrong.
@@ -86,7 +95,7 @@ struct Tuning {
   /// The first is the reference: the others must agree with it, and it runs where nothing can be
   /// measured. If time runs out, the last are left untried.
   std::vector<Candidate<Choice>> candidates{};
-  std::vector<TuningOutput> outputs{};
+  std::vector<TuningOutput> outputs{};  ///< What each candidate's results are checked on.
   /// How far floats may differ, as a share of the largest finite magnitude in the reference's
   /// output. The default suits the element type. Other types must be equal.
   std::optional<double> tolerance{};
@@ -96,34 +105,37 @@ struct Tuning {
 
 /// Which candidate serves a key, and why.
 struct TuningReport {
+  /// Where the winner comes from.
   enum class Source {
     measured,  ///< By this process.
-    stored,    ///< By an earlier one.
+    stored,    ///< By an earlier one, and read from the disk cache.
     untuned,   ///< Nothing was measured, so the winner is the first candidate.
   };
+  /// How a candidate fared.
   enum class Outcome {
-    won,
-    slower,
+    won,      ///< It is the fastest correct one.
+    slower,   ///< It is correct, but lost.
     wrong,    ///< Its outputs differ from the reference's.
     failed,   ///< It threw.
     untried,  ///< Time ran out.
   };
+  /// The trial of one candidate.
   struct Result {
-    std::string name;
-    Outcome outcome = Outcome::untried;
-    double seconds = 0;  ///< The median of its samples.
-    int samples = 0;
-    std::string reason{};  ///< Why it is wrong or failed.
+    std::string name;                    ///< The candidate's.
+    Outcome outcome = Outcome::untried;  ///< How it fared.
+    double seconds = 0;                  ///< The median of its samples.
+    int samples = 0;                     ///< How often it was timed.
+    std::string reason{};                ///< Why it is wrong or failed.
   };
 
-  std::string winner;
-  Source source = Source::untuned;
-  std::vector<Result> results{};  ///< For each candidate, if the source is `measured`.
+  std::string winner;               ///< The name of the candidate in use.
+  Source source = Source::untuned;  ///< Whether it was measured, and when.
+  std::vector<Result> results{};    ///< For each candidate, if the source is `measured`.
 };
 
 namespace detail {
 
-/// A `Tuning`, and the function that runs its candidates, without their types.
+/// A type-erased `Tuning`, and the function that runs its candidates.
 struct Contest {
   std::vector<Candidate<std::shared_ptr<const void>>> candidates;
   std::vector<TuningOutput> outputs;
@@ -156,8 +168,8 @@ class CUBIST_API AnyTuner {
 
 }  // namespace detail
 
-/// Finds and remembers the fastest correct way to do one job, for each device and key.
-/// Make it `static`. All calls are thread-safe.
+/// An autotuner: finds and remembers the fastest correct candidate for one job, for each device and
+/// key. Make it `static`. All calls are thread-safe.
 ///
 ///     static const Tuner<int> tuner("scale");
 ///     tuner.run(stream, {bucket(x.size())},
