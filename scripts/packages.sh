@@ -82,15 +82,15 @@ keep_conda_licenses() {
   done
 }
 
-conda_client() {
-  type -P micromamba || type -P mamba || type -P conda
-}
-
-# usage: create_conda_prefix PREFIX PURPOSE...
+# usage: create_conda_prefix PREFIX WHO_NEEDS_IT PURPOSE...
 create_conda_prefix() {
   local pins client
-  client=$(conda_client) || return 1
-  mapfile -t pins < <(listed conda "${@:2}")
+  mapfile -t pins < <(listed conda "${@:3}")
+  if ! client=$(type -P micromamba || type -P mamba || type -P conda); then
+    echo "dev: $2 need packages from conda-forge:" \
+      "install micromamba, mamba or conda, and run this again" >&2
+    return 1
+  fi
   echo "dev: installing ${pins[*]} into $1" >&2
   "$client" create --yes --quiet --prefix "$1" \
     --override-channels --channel conda-forge "${pins[@]}" >&2
@@ -99,12 +99,7 @@ create_conda_prefix() {
 # Fails, having said why, if the packages are not there afterwards.
 install_conda_packages() {
   if listed conda build test | cmp --silent - "$dependencies/installed.txt"; then return; fi
-  if ! conda_client >/dev/null; then
-    echo "dev: the vulkan and webgpu devices need packages from conda-forge:" \
-      "install micromamba, mamba or conda, and run this again" >&2
-    return 1
-  fi
-  create_conda_prefix "$dependencies" build test || return 1
+  create_conda_prefix "$dependencies" "the vulkan and webgpu devices" build test || return 1
   # For LD_LIBRARY_PATH: the validation layer and the newer C++ runtime that it needs, and no more.
   mkdir -p "$dependencies/validation"
   ln --symbolic --force "$dependencies"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} \
@@ -113,15 +108,18 @@ install_conda_packages() {
   listed conda build test >"$dependencies/installed.txt"
 }
 
+# usage: install_conda_tools PURPOSE PREFIX
+install_conda_tools() {
+  if listed conda "$1" | cmp --silent - "$2/installed.txt"; then return; fi
+  create_conda_prefix "$2" "the tools of ./dev $1" "$1" && listed conda "$1" >"$2/installed.txt"
+}
+
 # Prints a folder for LD_LIBRARY_PATH: oneDNN and the newer C++ runtime that it needs, and no more.
 install_benchmark_peers() {
   local prefix=${dependencies%/*}/peers
-  if ! listed conda bench | cmp --silent - "$prefix/installed.txt"; then
-    create_conda_prefix "$prefix" bench || return 1
-    mkdir -p "$prefix/onednn"
-    ln --symbolic --force "$prefix"/lib/{libdnnl.so.3,libstdc++.so.6,libgcc_s.so.1} "$prefix/onednn"
-    listed conda bench >"$prefix/installed.txt"
-  fi
+  install_conda_tools bench "$prefix" || return 1
+  mkdir -p "$prefix/onednn"
+  ln --symbolic --force "$prefix"/lib/{libdnnl.so.3,libstdc++.so.6,libgcc_s.so.1} "$prefix/onednn"
   echo "$prefix/onednn"
 }
 

@@ -45,3 +45,7 @@ jobs:
           path: |
             build/release/packages/*.tar.gz
             build/release/packages/*.deb
+      - uses: actions/upload-artifact@v4
+        with:
+          name: docs
+          path: build/docs
