@@ -43,7 +43,7 @@ bool counts_towards_limit(Op op) { return op != Op::constant && op != Op::copy; 
 std::string describe_escape(const Operation& made) {
   const std::string fault =
       " made at " + to_string(made.where) + " is used outside its device block\n  ";
-  if (made.op >= Op::buffer && made.op <= Op::reinterpret) {
+  if (role_of(made.op) == Role::memory || made.op == Op::subslice || made.op == Op::reinterpret) {
     return "the slice" + fault +
            "which memory a slice names cannot depend on a device branch or loop: keep an offset in "
            "an Index, and take the subslice where it is used";

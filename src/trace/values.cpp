@@ -150,7 +150,7 @@ Handle record(Op op, Type type, std::span<const Operand> operands, std::uint64_t
   std::array<Handle, 4> few;
   std::vector<Handle> many(operands.size() > few.size() ? operands.size() : 0);
   const std::span<Handle> values = many.empty() ? std::span(few).first(operands.size()) : many;
-  const bool first_is_memory = op >= Op::free_shared && op <= Op::element;
+  const bool first_is_memory = trace::role_of(op) == trace::Role::on_memory;
   for (std::size_t k = 0; k < operands.size(); ++k) {
     values[k] = k == 0 && first_is_memory ? operands[k].handle : as_given(recorder, operands[k]);
   }

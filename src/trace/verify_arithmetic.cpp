@@ -30,7 +30,7 @@ bool share_a_line(const Operation& a, const Operation& b) {
 /// In the order of the record, so that the first mistake is the one reported.
 std::set<OpId> with_hint(const Record& record, std::uint64_t wanted) {
   const OpIds found = find_operations(record, [&](const Operation& operation) {
-    return operation.op < Op::constant && (operation.immediate & wanted) != 0;
+    return is_lanewise(operation.op) && (operation.immediate & wanted) != 0;
   });
   return {found.begin(), found.end()};
 }
@@ -293,7 +293,8 @@ class OverflowedNumbers {
   /// Whether the value is one for the whole launch, as the scale of masked scores is.
   [[nodiscard]] bool is_scale(OpId id, int depth = 8) const {
     const Operation& value = record_[id];
-    const bool is_computed = value.op <= Op::argument || value.op == Op::copy ||
+    const bool is_computed = is_lanewise(value.op) || value.op == Op::constant ||
+                             value.op == Op::argument || value.op == Op::copy ||
                              value.op == Op::splat || value.op == Op::cast;
     return value.op == Op::size || (depth > 0 && is_computed && !value.assigned &&
                                     std::ranges::all_of(record_.operands(value), [&](OpId in) {

@@ -34,30 +34,15 @@
   X(asinh, floating, same) X(acosh, floating, same) X(atanh, floating, same)                      \
   X(erf, floating, same) X(erfc, floating, same) X(tgamma, floating, same)                        \
   X(lgamma, floating, same) X(ldexp, floating, same)
-
-// All other operations. src/trace/record/record.hpp gives their operands and immediates.
-#define CUBIST_STRUCTURAL_OPS(X)                                                                  \
-  X(constant) X(argument) X(position) X(copy) X(assign) X(splat) X(lane) X(select) X(cast)        \
-  X(bit_cast) X(output)                                                                           \
-  X(buffer) X(shared) X(local) X(constants) X(free_shared) X(subslice) X(reinterpret) X(size)     \
-  X(element) X(atomic) X(compare_exchange) X(fence)                                               \
-  X(barrier) X(assume_uniform) X(plane_reduce) X(plane_scan) X(plane_ballot) X(plane_shuffle)     \
-  X(plane_broadcast) X(print) X(assertion) X(comment)                                             \
-  X(whole_plane) X(plane_scratch) X(is_aligned) X(matrix_load) X(matrix_store) X(matrix_multiply) \
-  X(copy_async) X(async_commit) X(async_wait) X(async_fence) X(init_barriers) X(arrive)           \
-  X(remote_arrive) X(await_phase) X(named_barrier) X(load_box) X(store_box)                       \
-  X(warpgroup_multiply) X(store_matrices) X(set_registers) X(cluster) X(cluster_barrier)          \
-  X(remote_load) X(remote_store) X(inline_ptx) X(start_early)                                     \
-  X(branch) X(loop) X(scope) X(and_then) X(or_else) X(set_result) X(result)                       \
-  X(break_out) X(continue_loop) X(return_from_kernel)
 // clang-format on
 
 namespace cubist::detail {
 
 enum class Op {
-#define CUBIST_ENUMERATOR(name, ...) name,
-  CUBIST_LANEWISE_OPS(CUBIST_ENUMERATOR) CUBIST_STRUCTURAL_OPS(CUBIST_ENUMERATOR)
-#undef CUBIST_ENUMERATOR
+#define CUBIST_OP(name, ...) name,
+  CUBIST_LANEWISE_OPS(CUBIST_OP)
+#include "cubist/detail/structural_ops.def"
+#undef CUBIST_OP
 };
 
 /// The immediate of `Op::position` is one of these, times four, plus an `Axis`.

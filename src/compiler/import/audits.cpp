@@ -28,7 +28,7 @@ llvm::StringRef name_of_wrapping(Op op) {
 
 void warn_of_wrap(Builder& b, const trace::Operation& operation, Type type, mlir::ValueRange in,
                   Value result) {
-  const bool is_lanewise = operation.op < Op::constant;
+  const bool is_lanewise = trace::is_lanewise(operation.op);
   const llvm::StringRef name = name_of_wrapping(operation.op);
   if (name.empty() || (is_lanewise && (operation.immediate & trace::hint::trusted) != 0)) return;
   const bool is_signed = type.is_signed_integer();
@@ -45,7 +45,7 @@ void warn_of_wrap(Builder& b, const trace::Operation& operation, Type type, mlir
 /// Those that the import gives no fast-math flags.
 bool ignores_float_rules(const trace::Operation& operation) {
   const Op op = operation.op;
-  return op >= Op::constant || operation.type.is_bool() || op == Op::neg || op == Op::abs ||
+  return !trace::is_lanewise(op) || operation.type.is_bool() || op == Op::neg || op == Op::abs ||
          (op >= Op::copysign && op <= Op::rint);
 }
 

@@ -175,8 +175,7 @@ bool Operations::import_double_word(OpId id) {
     const DoubleWord x = read_both_words(in[0]);
     define(id, arithmetic.compare(operation.op, x, read_both_words(in[1])));
     return true;
-  } else if (operation.op >= Op::assume_uniform && operation.op <= Op::plane_broadcast &&
-             passes_product(in[0])) {
+  } else if (trace::role_of(operation.op) == trace::Role::exchange && passes_product(in[0])) {
     const bool combines = operation.op == Op::plane_reduce || operation.op == Op::plane_scan;
     result = combines ? combine_both_words(id) : exchange_both_words(id);
   } else if (operation.op <= Op::shr || operation.op == Op::add_sat ||

@@ -20,6 +20,9 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
   if (is_wide && computes && !(type.is_float() ? supports.float64 : supports.int64)) {
     return type.name();
   }
+  const auto unless_met = [&](trace::Need need) {
+    return std::string(need.is_met != nullptr && supports.*need.is_met ? "" : need.what);
+  };
   switch (operation.op) {
     case Op::atomic:
     case Op::compare_exchange:
@@ -30,29 +33,14 @@ std::string lacking(const trace::Operation& operation, const Support& supports, 
       const bool is_allowed = supports.ordered_atomics || order == std::memory_order_relaxed;
       return is_allowed ? "" : "atomics and fences with an order";
     }
-    case Op::whole_plane:
-    case Op::plane_reduce:
-    case Op::plane_scan:
-    case Op::plane_ballot:
-    case Op::plane_shuffle:
-    case Op::plane_broadcast: return supports.planes ? "" : "plane operations";
-    case Op::named_barrier: return supports.named_barriers ? "" : "named barriers";
-    case Op::init_barriers: return supports.transaction_barriers ? "" : "transaction barriers";
-    case Op::async_fence:
-    case Op::load_box:
-    case Op::store_box: return supports.box_copies ? "" : "box copies";
-    case Op::warpgroup_multiply: return supports.warpgroup_products ? "" : "warpgroup products";
-    case Op::cluster: return supports.clusters ? "" : "clusters";
-    case Op::inline_ptx: return supports.inline_ptx ? "" : "inline PTX";
     case Op::async_commit:
     case Op::async_wait:
       switch (static_cast<detail::Pending>(operation.immediate % 4)) {
         case detail::Pending::copies: return "";
-        case detail::Pending::products:
-          return supports.warpgroup_products ? "" : "warpgroup products";
-        default: return supports.box_copies ? "" : "box copies";
+        case detail::Pending::products: return unless_met(trace::needs::warpgroup_products);
+        default: return unless_met(trace::needs::box_copies);
       }
-    default: return "";
+    default: return unless_met(trace::schema_of(operation.op).needs);
   }
 }
 

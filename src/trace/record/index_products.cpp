@@ -58,13 +58,11 @@ OpIds plain_arrays(const Record& record) {
     return (operation.op == Op::local || operation.op == Op::shared) && is_index(operation);
   });
   for (const Operation& user : record.operations) {
-    const bool takes_address = user.op == Op::reinterpret || user.op == Op::atomic ||
-                               user.op == Op::compare_exchange ||
-                               (user.op >= Op::is_aligned && user.op <= Op::inline_ptx);
-    if (!takes_address) continue;
+    const bool takes_first =
+        user.op == Op::reinterpret || user.op == Op::atomic || user.op == Op::compare_exchange;
+    if (!takes_first && role_of(user.op) != Role::intrinsic) continue;
     const std::span<const OpId> in = record.operands(user);
-    for (const OpId memory : user.op < Op::is_aligned ? in.first(1) : in)
-      arrays.erase(root_of(record, memory));
+    for (const OpId memory : takes_first ? in.first(1) : in) arrays.erase(root_of(record, memory));
   }
   return arrays;
 }
@@ -83,7 +81,7 @@ Edges costly_edges(const Record& record) {
         edges.push_back(op == Op::assign ? std::pair(in[1], array) : std::pair(array, id));
     } else if (is_index(record[id]) && op == Op::loop) {
       for (const OpId bound : in.first(2)) edges.emplace_back(bound, id);
-    } else if (is_index(record[id]) && op >= Op::assume_uniform && op <= Op::plane_broadcast) {
+    } else if (is_index(record[id]) && role_of(op) == Role::exchange) {
       edges.emplace_back(in[0], id);
     }
   }

@@ -87,8 +87,8 @@ class Trip {
   }
 
   static bool depends_on_operands_alone(Op op) {
-    return op <= Op::bit_cast || op == Op::size || op == Op::subslice || op == Op::reinterpret ||
-           op == Op::result;
+    return is_lanewise(op) || role_of(op) == Role::value || op == Op::size || op == Op::subslice ||
+           op == Op::reinterpret;
   }
 
   [[nodiscard]] bool leaves(const Operation& jump) const {

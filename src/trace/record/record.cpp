@@ -1,28 +1,8 @@
 #include "trace/record/record.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace cubist::trace {
-
-std::string_view name_of(Op op) {
-#define CUBIST_NAME(name, ...) std::string_view(#name),
-  static constexpr std::array names{CUBIST_LANEWISE_OPS(CUBIST_NAME)
-                                        CUBIST_STRUCTURAL_OPS(CUBIST_NAME)};
-#undef CUBIST_NAME
-  return names[static_cast<std::size_t>(op)];
-}
-
-unsigned block_count(Op op) {
-  switch (op) {
-    case Op::branch: return 2;
-    case Op::loop:
-    case Op::scope:
-    case Op::and_then:
-    case Op::or_else: return 1;
-    default: return 0;
-  }
-}
 
 unsigned bit_width(Element element, int index_bits) {
   return static_cast<unsigned>(element == Element::index ? index_bits
@@ -31,12 +11,10 @@ unsigned bit_width(Element element, int index_bits) {
 
 const Operation* first_difference(const Record& earlier, const Record& later) {
   const auto same = [&](const Operation& a, const Operation& b) {
-    const bool has_blob = a.op == Op::constants || a.op == Op::print || a.op == Op::assertion ||
-                          a.op == Op::comment || a.op == Op::inline_ptx;
     return a.op == b.op && a.type == b.type && a.immediate == b.immediate &&
            a.relaxations == b.relaxations &&
            std::ranges::equal(earlier.operands(a), later.operands(b)) &&
-           (!has_blob || earlier.blobs[a.immediate] == later.blobs[b.immediate]);
+           (!schema_of(a.op).has_blob || earlier.blobs[a.immediate] == later.blobs[b.immediate]);
   };
   const auto [in_earlier, in_later] =
       std::ranges::mismatch(earlier.operations, later.operations, same);
