@@ -32,8 +32,9 @@ enum class Transport {
 struct CommunicatorOptions {
   Transport transport = Transport::automatic;  ///< NCCL or MPI.
   /// Makes the ranks compare each call before it is queued, so that a mismatch is an error on all
-  /// of them instead of a hang. With `mpi` they always do.
-  bool compare_calls = false;
+  /// of them instead of a hang. The host then waits until every rank has made the call. With `mpi`
+  /// they always compare.
+  bool compare_calls = true;
 };
 
 /// This process's rank among those on its machine, by which to choose a GPU. All processes must

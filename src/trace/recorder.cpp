@@ -11,6 +11,7 @@
 #include "trace/record/hints.hpp"
 #include "trace/record/loop_exits.hpp"
 #include "trace/record/shorten_jumps.hpp"
+#include "trace/verify_arithmetic.hpp"
 
 namespace cubist::trace {
 namespace {
@@ -309,7 +310,11 @@ const Operation* Recorder::root_of(Handle slice) const {
 }
 
 Handle Recorder::next_parameter(Op op, Type type) {
-  return emit(op, type, {}, op == Op::buffer ? buffers_bound_++ : scalars_bound_++, {});
+  if (op == Op::buffer) return emit(op, type, {}, buffers_bound_++, {});
+  const bool has_overflowed =
+      std::ranges::count(signature().overflowed_scalars, scalars_bound_) != 0;
+  const Handle scalar = emit(op, type, {}, scalars_bound_++, {});
+  return has_overflowed ? emit(Op::copy, type, {{scalar}}, overflowed_number, {}) : scalar;
 }
 
 std::uint64_t Recorder::intern(std::string_view bytes) {

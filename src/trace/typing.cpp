@@ -42,10 +42,17 @@ Type common_type(std::span<const Operand> operands, Type fallback) {
   return {element.value_or(fallback.element), width.value_or(1)};
 }
 
+bool has_overflowed(const Handle& value, Element element) {
+  if (value.origin == Origin::constant)
+    return (value.bits & overflow_mark) != 0 && has_short_range(value.element);
+  return Type{element}.is_float() && overflows(value, element);
+}
+
 std::uint64_t host_bits(const Operand& value, Element element) {
   Handle number = value.handle;
   if (number.origin == Origin::constant) {
     if (!element_converts(value, element)) return 0;
+    if (has_overflowed(number, element)) return number.bits & ~overflow_mark;
     if (element != Element::index) return number.bits;
     number.element = Element::u64;  // it was made without knowing the width
   }
@@ -79,7 +86,7 @@ Handle coerce(Recorder& recorder, const Operand& value, Type type) {
     refuse_if_vanishing(value, type.element);
     const Handle constant =
         recorder.emit(Op::constant, type, {}, host_bits(value, type.element), value.where);
-    if (!type.is_float() || !overflows(value.handle, type.element)) return constant;
+    if (!has_overflowed(value.handle, type.element)) return constant;
     return recorder.emit(Op::copy, type, {{constant}}, overflowed_number, value.where);
   }
   Handle result = value.handle;

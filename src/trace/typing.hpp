@@ -16,6 +16,12 @@ Recorder& recorder_at(Location where);
 /// The type in which the operands meet. `fallback` serves if all are host numbers.
 Type common_type(std::span<const detail::Operand> operands, Type fallback);
 
+/// Set in the bits of a narrow float that was made outside a kernel, from a host number that
+/// overflowed.
+inline constexpr std::uint64_t overflow_mark = std::uint64_t{1} << 63U;
+/// Whether it is such a value, or a host number that overflows `element`.
+bool has_overflowed(const detail::Handle& value, Element element);
+
 /// The bits of a host number or of a value made outside the kernel, as `element`.
 std::uint64_t host_bits(const detail::Operand& value, Element element);
 

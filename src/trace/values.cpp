@@ -83,8 +83,12 @@ Handle make(Type type, const Operand& value) {
   const bool from_host = value.handle.origin != Origin::recorded;
   if (Recorder::current() == nullptr && from_host && type.width == 1) {
     // An argument that decays, as `pow(beta, step)` does, may leave the range of F32 unharmed.
-    if (trace::has_short_range(type.element)) trace::refuse_if_vanishing(value, type.element);
-    return {trace::host_bits(value, type.element), type.element, 1, Origin::constant};
+    std::uint64_t bits = trace::host_bits(value, type.element);
+    if (trace::has_short_range(type.element)) {
+      trace::refuse_if_vanishing(value, type.element);
+      if (trace::has_overflowed(value.handle, type.element)) bits |= trace::overflow_mark;
+    }
+    return {bits, type.element, 1, Origin::constant};
   }
   Recorder& recorder = recorder_at(value.where);
   type = checked_width(type, value.where);

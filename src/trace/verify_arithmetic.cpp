@@ -327,7 +327,10 @@ class OverflowedNumbers {
           const auto held = held_.find(in[k]);
           if (held == held_.end() || (held->second.is_masked_value && is_scale(in[1 - k])))
             continue;
-          refuse(operation, "this operand's host number, at " + to_string(held->second.origin) +
+          const Location origin = held->second.origin;
+          refuse(operation, "this operand's host number, " +
+                                (origin.file != nullptr ? "at " + to_string(origin)
+                                                        : "an argument of the launch") +
                                 ", overflows " + operation.type.lane().name() +
                                 advise_wider_float(operation.type.element));
         }

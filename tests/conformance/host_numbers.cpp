@@ -99,6 +99,20 @@ DEVICE_TEST(HostNumbers, ThatOverflowAreFollowedToAProduct) {
   });
 }
 
+void scale_by_argument(Slice<F16> io, F16 by) { io[0] *= by; }
+void mask_by_argument(Slice<F16> io, F16 mask) { io[0] += mask; }
+
+DEVICE_TEST(HostNumbers, ThatOverflowAsArgumentsAreFollowedToo) {
+  const Buffer<half> io = device.upload(std::vector{half(0.5)});
+  launch<scale_by_argument>(device, {}, io, 6.0F);
+  expect_error(ErrorKind::invalid_kernel,
+               {"host_numbers.cpp:", "an argument of the launch", "overflows F16"},
+               [&] { launch<scale_by_argument>(device, {}, io, 1e5F); });
+  EXPECT_EQ(bits_of(io.read()[0]), bits_of(half(3)));
+  launch<mask_by_argument>(device, {}, io, -1e9F);
+  EXPECT_EQ(bits_of(io.read()[0]), bits_of(half(-INFINITY)));
+}
+
 DEVICE_TEST(HostNumbers, ThatWouldBecomeZeroAreRefused) {
   EXPECT_REFUSED(F16, x / (abs(x) + 1e-10F), "1e-10 is too small for F16", "compute in F32");
   EXPECT_REFUSED(F16, x -= 1e-8, "become 0");

@@ -77,7 +77,9 @@ DEVICE_TEST(Reinterpreting, AnAtomicMustBeAligned) {
     device.sync();
   });
   EXPECT_EQ(bytes.read(), expected);
-  expect_error_at_line(ErrorKind::invalid_kernel, {"may not be aligned for U32"},
+  launch<count_in_word>(device, {}, bytes.subbuffer(4, 4), 0, 0);
+  EXPECT_EQ(bytes.read(), (Bytes{0, 0, 0, 0, 2, 2, 0, 0}));
+  expect_error_at_line(ErrorKind::invalid_kernel, {"is not aligned for U32", "multiple of 4"},
                        [&] { launch<count_in_word>(device, {}, bytes.subbuffer(1, 7), 0, 0); });
 }
 

@@ -63,6 +63,23 @@ DEVICE_TEST(Interop, TwoAdoptionsOfOneMemoryAlias) {
   EXPECT_EQ(words.read(), (Words{2, 2, 0}));
 }
 
+DEVICE_TEST(Interop, AdoptionsOfOneMemoryOrderTheirStreams) {
+  REQUIRE_SHARED_MEMORY;
+  const WordBuffer words = device.upload(count_from(0, 8));
+  std::uint32_t* pointer = pointer_of(device, words.subbuffer(4, 4)) - 4;
+  const WordBuffer low = adopt(device, pointer, 4);
+  const WordBuffer high = adopt(device, pointer + 4, 4);
+  const WordBuffer whole = adopt(device, pointer, 8);
+  const Stream first = Stream::create(device);
+  const Stream second = Stream::create(device);
+  const Stream third = Stream::create(device);
+  dawdle(first);
+  add(first, low, 10, low);
+  add(first, high, 10, high);
+  add(second, whole, 100, whole);
+  EXPECT_EQ(third.read(words), count_from(110, 8));
+}
+
 DEVICE_TEST(Interop, ReleaseComesOnceAfterTheWork) {
   REQUIRE_SHARED_MEMORY;
   const WordBuffer words = device.upload(count_from(0, 8));

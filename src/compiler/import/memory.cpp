@@ -305,8 +305,9 @@ Value Operations::import_atomic(OpId id) {
   Value value = read(operand(id, 1));
   const Address address = whole_address_of(operand(id, 0));
   if (alignment_of(address.memory) < operation.type.bytes()) {
-    fail(id, "this atomic is in a sub-buffer that may not be aligned for " + operation.type.name() +
-                 ": start the sub-buffer at a multiple of 16 bytes");
+    fail(id, "this atomic is in a sub-buffer that is not aligned for " + operation.type.name() +
+                 ": start the sub-buffer at a multiple of " +
+                 std::to_string(operation.type.bytes()) + " bytes");
   }
   if (operation.op == Op::compare_exchange) {
     const mlir::Type bits = b_.getIntegerType(width_of(value));

@@ -18,7 +18,6 @@ void simplify_all(ir::Kernel kernel) { llvm::for_each(ir::functions_of(kernel), 
 /// Rewrites the module until a shading language can say each of its operations.
 void legalise(const Compilation& compilation, const Target& target) {
   compilation.require(replace_missing_instructions(compilation.kernel(), target));
-  inline_everything(compilation.kernel());
   for (const ir::Function function : ir::functions_of(compilation.kernel())) {
     split_vectors(function, target);
     simplify(function);

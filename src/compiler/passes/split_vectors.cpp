@@ -8,7 +8,6 @@
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/shader/passes.hpp"
 
 namespace cubist::passes {
 namespace {
@@ -212,7 +211,7 @@ class Splitter {
 
   /// Narrow lanes move as words where they are aligned for that, since fewer accesses then serve.
   Type moved_as(Value memory, Type type) {
-    const bool is_narrow = has_narrow_lanes(type) && ir::bytes_of(type) >= 4;
+    const bool is_narrow = ir::width_of(type) < 32 && ir::bytes_of(type) >= 4;
     const bool allows_words =
         ir::space_of(memory) != ir::Space::local && ir::alignment_of(memory) >= 4;
     return is_narrow && allows_words ? as_words(type) : type;

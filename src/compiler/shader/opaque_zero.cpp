@@ -10,15 +10,16 @@ namespace cubist::shader {
 namespace arith = mlir::arith;
 using mlir::Value;
 
-OpaqueZero::OpaqueZero(ir::Kernel kernel) : kernel_(kernel), b_(kernel) {
+OpaqueZero::OpaqueZero(ir::Function function) : function_(function), b_(function) {
   zero_ = b_.append_argument(b_.getI32Type());
+  function.walk([&](ir::CallOp call) { call.getInputsMutable().append(zero_); });
 }
 
 Value OpaqueZero::zero_like(mlir::Type integers) {
   Value& known = zeros_[integers];
   if (known) return known;
   const mlir::OpBuilder::InsertionGuard position(b_);
-  b_.setInsertionPointToStart(&kernel_.front());
+  b_.setInsertionPointToStart(&function_.front());
   // Extended by its sign, so that the upper word is unknown too.
   const Value lane = b_.resize(zero_, ir::width_of(integers), true);
   return known = ir::lanes_of(integers) == 1 ? lane : b_.make<ir::SplatOp>(integers, lane);
@@ -28,8 +29,8 @@ Value OpaqueZero::mixed(Value value, Mixing mixing) {
   const mlir::Type type =
       ir::with_lanes(b_.getIntegerType(ir::width_of(value)), ir::lanes_of(value.getType()));
   const Value zero = zero_like(type);
-  // An argument's place is the top of the kernel, where the zero must come first.
-  const bool is_argument = value.getParentBlock() == &kernel_.front() && !value.getDefiningOp();
+  // An argument's place is the top of the function, where the zero must come first.
+  const bool is_argument = value.getParentBlock() == &function_.front() && !value.getDefiningOp();
   b_.setInsertionPointAfterValue(is_argument ? zero : value);
   b_.setLoc(value.getLoc());
   auto constant = value.getDefiningOp<arith::ConstantOp>();
@@ -43,7 +44,7 @@ Value OpaqueZero::mixed(Value value, Mixing mixing) {
 
 void OpaqueZero::make_opaque(llvm::function_ref<bool(mlir::OpOperand&)> is_chosen, Mixing mixing) {
   llvm::MapVector<Value, llvm::SmallVector<mlir::OpOperand*>> chosen;
-  kernel_.walk([&](mlir::Operation* user) {
+  function_.walk([&](mlir::Operation* user) {
     for (mlir::OpOperand& use : user->getOpOperands()) {
       if (is_chosen(use)) chosen[use.get()].push_back(&use);
     }
@@ -61,7 +62,7 @@ void OpaqueZero::make_narrow_accesses_opaque() {
   const auto mix = [&](Value word) {
     return b_.make<arith::OrIOp>(word, zero_like(word.getType()));
   };
-  kernel_.walk([&](mlir::Operation* op) {
+  function_.walk([&](mlir::Operation* op) {
     b_.setLoc(op->getLoc());
     if (llvm::isa<arith::ExtUIOp>(op) && has_narrow_lanes(op->getOperand(0).getType())) {
       b_.setInsertionPointAfter(op);
@@ -71,6 +72,14 @@ void OpaqueZero::make_narrow_accesses_opaque() {
       b_.setInsertionPoint(op);
       op->setOperand(0, mix(op->getOperand(0)));
     }
+  });
+}
+
+void OpaqueZero::make_calls_opaque() {
+  make_opaque([&](mlir::OpOperand& use) {
+    const Value value = use.get();
+    return (llvm::isa<ir::CallOp>(use.getOwner()) || value.getDefiningOp<ir::CallOp>()) &&
+           value != zero_ && !llvm::isa<ir::MemoryType>(value.getType()) && ir::width_of(value) > 1;
   });
 }
 

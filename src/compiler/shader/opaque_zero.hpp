@@ -6,11 +6,12 @@
 
 namespace cubist::shader {
 
-/// A new last argument of the kernel, which is 0 at run time. A driver's compiler can assume
+/// A new last argument of a function, which is 0 at run time. A driver's compiler can assume
 /// nothing about a value that is combined with it, and so cannot rewrite it wrongly.
 class OpaqueZero {
  public:
-  explicit OpaqueZero(ir::Kernel kernel);
+  /// Its calls pass the zero on, so its callees must have theirs.
+  explicit OpaqueZero(ir::Function function);
 
   /// How a value's bits are combined with the zero. Mixed in both ways, it looks like two values.
   enum class Mixing : std::uint8_t {
@@ -21,12 +22,14 @@ class OpaqueZero {
                    Mixing mixing = Mixing::sum);
   /// After `widen_small_integers`, keeps a driver from narrowing the arithmetic again.
   void make_narrow_accesses_opaque();
+  /// A driver may inline a call, and would then meet patterns that no pass has seen whole.
+  void make_calls_opaque();
 
  private:
   mlir::Value zero_like(mlir::Type integers);
   mlir::Value mixed(mlir::Value value, Mixing mixing);
 
-  ir::Kernel kernel_;
+  ir::Function function_;
   mlir::Value zero_;
   llvm::DenseMap<mlir::Type, mlir::Value> zeros_;
   ir::Builder b_;

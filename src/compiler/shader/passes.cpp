@@ -1,5 +1,6 @@
 #include "compiler/shader/passes.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
 
@@ -27,6 +28,17 @@ bool counter_may_wrap(mlir::scf::ForOp loop) {
   return wraps || step->isNegative();
 }
 
+mlir::Value memory_behind(mlir::Value memory) {
+  const auto parameter = llvm::dyn_cast<mlir::BlockArgument>(memory);
+  if (!parameter) return memory;
+  auto function = llvm::cast<ir::Function>(parameter.getOwner()->getParentOp());
+  if (function.isPublic()) return memory;
+  return function.getSymbolUses(function->getParentOp())
+      ->begin()
+      ->getUser()
+      ->getOperand(parameter.getArgNumber());
+}
+
 bool has_signed_atomics(mlir::Value memory) {
   return llvm::any_of(memory.getUsers(), [](mlir::Operation* user) {
     auto atomic = llvm::dyn_cast<ir::AtomicOp>(user);
@@ -41,9 +53,10 @@ bool shared_arrays_are_plain(ir::Kernel kernel, const Target& target, std::uint6
     total += array.getBytes();
     if (llvm::any_of(array->getUsers(), llvm::IsaPred<ir::MatrixLoadOp, ir::MatrixStoreOp>))
       return false;
-    for (mlir::Operation* user : array->getUsers()) {
-      const mlir::Type type = ir::accessed_type(user);
-      const mlir::Type first = ir::accessed_type(*array->user_begin());
+    const auto accesses = llvm::filter_to_vector(array->getUsers(), llvm::IsaPred<ir::Access>);
+    for (mlir::Operation* access : accesses) {
+      const mlir::Type type = ir::accessed_type(access);
+      const mlir::Type first = ir::accessed_type(accesses.front());
       if (ir::width_of(type) != ir::width_of(first) || ir::lanes_of(type) != ir::lanes_of(first))
         return false;
       if (has_narrow_lanes(type) && !target.has(Feature::narrow_integers)) return false;

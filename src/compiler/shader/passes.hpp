@@ -23,6 +23,9 @@ bool compares_with_sign(mlir::Operation* op);
 /// Whether a plain last step could take the counter out of its type. Drivers unroll no such loop.
 bool counter_may_wrap(mlir::scf::ForOp loop);
 
+/// The kernel's buffer or array that a function's parameter stands for; any other memory itself.
+mlir::Value memory_behind(mlir::Value memory);
+
 /// Whether a typed memory's elements are signed atomics, as a signed minimum or maximum needs.
 bool has_signed_atomics(mlir::Value memory);
 
@@ -72,7 +75,8 @@ struct MemoryTyping {
 void type_memory(ir::Kernel kernel, MemoryTyping options = {});
 
 /// Replaces the other atomic updates with loops round a compare-exchange. Loads, stores and
-/// exchanges are always native, on integers.
+/// exchanges are always native, on integers. Many updates of one kind share their loop as a
+/// function; the first load stays in the kernel, which thereby still shows what the memory holds.
 void emulate_atomics(ir::Kernel kernel, llvm::function_ref<bool(ir::AtomicOp)> is_native);
 
 /// Replaces each `cubist.repack` with shifts of single lanes.

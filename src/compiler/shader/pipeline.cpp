@@ -48,54 +48,67 @@ mlir::LogicalResult hold_shared_memory_in_words(ir::Kernel kernel, const Target&
   return mlir::success();
 }
 
+/// The last passes, which make no calls and so can take one function after another.
+void legalise_arithmetic(const passes::Compilation& compilation, ir::Function function,
+                         const Profile& profile) {
+  const Workarounds workarounds = profile.workarounds;
+  passes::simplify(function);  // a repack that undoes another goes before it is expanded
+
+  // Integers of other widths than 32 bits.
+  OpaqueZero zero(function);
+  if (!profile.target.supports.int64) compilation.require(narrow_ballots(function, profile.target));
+  if (!profile.has_narrow_arithmetic) {
+    expand_repacks(function);
+    widen_small_integers(function);
+    if (workarounds.has(Workaround::opaque_narrow_accesses)) zero.make_narrow_accesses_opaque();
+    passes::simplify(function);
+  }
+
+  // Last, since these look for the very patterns that the driver will see.
+  zero.make_calls_opaque();
+  if (!profile.has_exact_float_operations) protect_arithmetic(function, zero);
+  protect_loops(function, zero, workarounds);
+  protect_from_miscompiles(zero, workarounds);
+}
+
 /// The whole order of the passes.
 void legalise(const passes::Compilation& compilation, const Profile& profile) {
   const ir::Kernel kernel = compilation.kernel();
   const Target& target = profile.target;
-  const Workarounds workarounds = profile.workarounds;
 
   // Instructions that are faster than those that the kernel names.
-  if (target.has(Feature::fused_fma)) fuse_products(kernel);
-  round_by_adding(kernel);
+  for (const ir::Function function : ir::functions_of(kernel)) {
+    if (target.has(Feature::fused_fma)) fuse_products(function);
+    round_by_adding(function);
+  }
 
   // Planes.
   expand_plane_operations(kernel,
                           [&](mlir::Operation* op) { return has_plane_instruction(op, profile); });
   bool needs_atomic_memory = false;
-  if (!profile.has_plane_barrier || workarounds.has(Workaround::atomics_across_plane_barriers)) {
+  if (!profile.has_plane_barrier ||
+      profile.workarounds.has(Workaround::atomics_across_plane_barriers)) {
     const mlir::FailureOr<bool> is_any_left = widen_plane_barriers(kernel, profile);
     compilation.require(is_any_left);
     needs_atomic_memory = *is_any_left;
   }
 
   // Memory. Its types decide which atomics it has.
-  if (profile.has_typed_memory) {
-    type_memory(kernel, {.all_atomic = needs_atomic_memory,
-                         .has_halves = target.has(Feature::f16_conversion)});
-  } else {
-    if (!profile.aliases_shared_memory &&
-        !shared_arrays_are_plain(kernel, target, target.max_shared_bytes))
-      compilation.require(hold_shared_memory_in_words(kernel, target));
-    if (!target.has(Feature::narrow_integers))
-      type_memory(kernel, {.scope = MemoryTyping::Scope::narrow});
+  if (!profile.has_typed_memory && !profile.aliases_shared_memory &&
+      !shared_arrays_are_plain(kernel, target, target.max_shared_bytes))
+    compilation.require(hold_shared_memory_in_words(kernel, target));
+  for (const ir::Function function : ir::functions_of(kernel)) {
+    if (profile.has_typed_memory) {
+      type_memory(function, {.all_atomic = needs_atomic_memory,
+                             .has_halves = target.has(Feature::f16_conversion)});
+    } else if (!target.has(Feature::narrow_integers)) {
+      type_memory(function, {.scope = MemoryTyping::Scope::narrow});
+    }
   }
   emulate_atomics(kernel, [&](ir::AtomicOp op) { return has_atomic_instruction(op, profile); });
-  passes::simplify(kernel);  // a repack that undoes another goes before it is expanded
 
-  // Integers of other widths than 32 bits.
-  OpaqueZero zero(kernel);
-  if (!target.supports.int64) compilation.require(narrow_ballots(kernel, target));
-  if (!profile.has_narrow_arithmetic) {
-    expand_repacks(kernel);
-    widen_small_integers(kernel);
-    if (workarounds.has(Workaround::opaque_narrow_accesses)) zero.make_narrow_accesses_opaque();
-    passes::simplify(kernel);
-  }
-
-  // Last, since these look for the very patterns that the driver will see.
-  if (!profile.has_exact_float_operations) protect_arithmetic(kernel, zero);
-  protect_loops(kernel, zero, workarounds);
-  protect_from_miscompiles(zero, workarounds);
+  for (const ir::Function function : ir::functions_of(kernel))
+    legalise_arithmetic(compilation, function, profile);
 }
 
 }  // namespace
@@ -113,7 +126,7 @@ Shader lower(const trace::Record& record, const Profile& profile, const Dump& du
   const unsigned parameters = compilation.kernel().getNumArguments();
   legalise(compilation, profile);
   compilation.dump(dump, "shader.mlir");
-  compilation.require(mlir::verify(compilation.kernel()));
+  compilation.require(mlir::verify(compilation.module()));
   return {std::move(compilation), parameters};
 }
 

@@ -26,6 +26,12 @@ bool is_compared_both_ways(mlir::OpOperand& use) {
          llvm::any_of(use.get().getUsers(), compares_without_sign);
 }
 
+/// Whether it is a sum or a product of `F16`, whose operands and result are their bits.
+bool is_half_arithmetic(mlir::Operation* op) {
+  auto routine = llvm::dyn_cast_if_present<ir::RoutineOp>(op);
+  return routine && routine.opcode() != trace::Op::cast && routine.to_element() == Element::f16;
+}
+
 bool is_selected_negation(mlir::OpOperand& use) {
   auto difference = use.get().getDefiningOp<arith::SubIOp>();
   return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
@@ -89,6 +95,7 @@ bool is_selected_logic(mlir::OpOperand& use) {
 /// Mesa also finds zeros that are no literals, so any operand may be one but a result of
 /// arithmetic, whose own operands are opaque.
 bool may_be_folded_as_zero(mlir::OpOperand& use) {
+  if (is_half_arithmetic(use.getOwner())) return true;
   if (!ir::rounds(use.getOwner())) return false;
   mlir::Operation* source = use.get().getDefiningOp();
   if (auto constant = llvm::dyn_cast_if_present<arith::ConstantOp>(source)) {
@@ -122,7 +129,11 @@ std::optional<Type> converted_to(mlir::OpOperand& use) {
   return Type{routine.to_element()};
 }
 
-bool is_rounded_to_f16(mlir::OpOperand& use) { return converted_to(use) == Type{Element::f16}; }
+bool is_rounded_to_f16(mlir::OpOperand& use) {
+  if (is_half_arithmetic(use.get().getDefiningOp()))
+    return !is_half_arithmetic(use.getOwner()) && !llvm::isa<ir::StoreOp>(use.getOwner());
+  return converted_to(use) == Type{Element::f16};
+}
 
 bool is_converted_to_64_bits(mlir::OpOperand& use) {
   const std::optional<Type> to = converted_to(use);
@@ -130,7 +141,9 @@ bool is_converted_to_64_bits(mlir::OpOperand& use) {
 }
 
 bool is_exchanged(mlir::OpOperand& use) {
-  return llvm::isa<ir::CompareExchangeOp>(use.getOwner()) && use.getOperandNumber() >= 3;
+  auto exchange = llvm::dyn_cast<ir::CompareExchangeOp>(use.getOwner());
+  return exchange &&
+         (&use == &exchange.getExpectedMutable() || &use == &exchange.getDesiredMutable());
 }
 
 struct Pattern {

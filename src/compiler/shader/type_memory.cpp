@@ -100,12 +100,13 @@ class Retyping {
   void rewrite(const Access& access) {
     mlir::Operation* op = access.op;
     b_.stand_before(op);
-    guard_ = op->getOperand(2);
+    auto original = llvm::cast<ir::Access>(op);
+    guard_ = original.getGuard();
     const mlir::Type piece =
         access.alignment < word_bytes ? b_.getIntegerType(8 * access.alignment) : element_;
     const std::uint64_t count = ir::bytes_of(access.type) / ir::bytes_of(piece);
     const Value first = b_.make<arith::AddIOp>(
-        b_.make<arith::MulIOp>(b_.resize(op->getOperand(1), index_bits_), number(count)),
+        b_.make<arith::MulIOp>(b_.resize(original.getIndex(), index_bits_), number(count)),
         b_.make<arith::ShRUIOp>(b_.resize(access.offset, index_bits_),
                                 number(llvm::Log2_64(ir::bytes_of(piece)))));
     if (access.is_atomic() && is_atomic_) {
@@ -121,7 +122,8 @@ class Retyping {
       for (std::uint64_t k = 0; k < count; ++k) pieces.push_back(load(index(k), piece));
       op->replaceAllUsesWith(convert(pieces, access.type));
     } else {
-      const llvm::SmallVector<Value> pieces = convert(op->getOperand(3), piece);
+      const llvm::SmallVector<Value> pieces =
+          convert(llvm::cast<ir::StoreOp>(op).getValue(), piece);
       for (std::uint64_t k = 0; k < count; ++k) store(index(k), pieces[k]);
     }
     op->erase();

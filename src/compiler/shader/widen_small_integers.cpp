@@ -43,7 +43,7 @@ class Widening {
       widen(block->getArguments());
       for (mlir::Operation& op : *block) widen(op.getResults());
     });
-    kernel.setType(b_.getFunctionType(kernel.front().getArgumentTypes(), {}));
+    ir::update_signature(kernel);
     for (const Use& use : uses) correct(use);
     for (const auto [argument, bits] : llvm::zip_equal(kernel.getArguments(), argument_bits)) {
       clear_upper_bits(argument, bits);

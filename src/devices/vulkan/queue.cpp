@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include <llvm/Support/MathExtras.h>
+
 #include "devices/vulkan/graph.hpp"
 #include "devices/vulkan/kernel.hpp"
 

@@ -59,6 +59,7 @@ void add_features(const Report& report, Profile& profile) {
     shader::offer_narrow_arithmetic(profile);
   add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
          f16.keeps_special_values, f16.rounds_to_even);
+  add_if(Feature::f16_arithmetic, profile.target.has(Feature::f16_conversion));
   add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,

@@ -78,7 +78,7 @@ AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t coun
   auto* allocation =
       new AdoptedAllocation(state.device(), std::move(memory), offset + bytes, options.read_only);
   AnyBuffer buffer = BufferAccess::over(allocation, type, count, offset);
-  if (bytes != 0) state.expose(*allocation, Exposure::adopted);
+  if (bytes != 0) state.expose(buffer, Exposure::adopted);
   if (options.release) {
     allocation->lease = {allocation, [release = options.release](void* /*gone*/) { release(); }};
   }
@@ -94,7 +94,7 @@ void* pointer_of(const Stream& stream, const AnyBuffer& buffer) {
       buffer, BufferAccess::allocation(buffer)->caution != runtime::Caution::read_only);
   void* pointer = state.device().backend().pointer_to(BufferAccess::place(used));
   if (pointer == nullptr) reject_device(stream.device(), "memory");
-  state.expose(*BufferAccess::allocation(used), Exposure::handed_out);
+  state.expose(used, Exposure::handed_out);
   return pointer;
 }
 

@@ -25,6 +25,7 @@
 #include "runtime/streams/rehearsal.hpp"
 #include "trace/record/indirect_grid.hpp"
 #include "trace/recorder.hpp"
+#include "trace/typing.hpp"
 
 namespace cubist::runtime {
 
@@ -38,6 +39,7 @@ struct LaunchArguments {
   std::vector<trace::BufferParameter> buffers;
   std::vector<std::uint64_t> scalars;
   std::vector<Type> scalar_types;
+  std::vector<std::uint64_t> overflowed_scalars;
   std::uint64_t largest_index = 0;
   std::vector<const void*> entries;  ///< The kernel's code, and that of its functors.
   /// By the kernel's identity. A hit here takes no lock and hashes nothing.
@@ -58,10 +60,14 @@ namespace {
 /// as signed, and makes a negative `I32` out of range without a check of its own.
 constexpr std::uint64_t narrow_index_limit = std::uint64_t{1} << 31U;
 
-/// Few distinct answers, because each compiles its own kernel.
-unsigned alignment_class(std::size_t offset_bytes, Type type) {
+/// Few distinct answers, because each compiles its own kernel. Through `as<T>()`, a writable buffer
+/// may hold atomics that are wider than its elements.
+unsigned alignment_class(std::size_t offset_bytes, Type type, bool writable) {
   if (offset_bytes % hal::full_alignment == 0) return hal::full_alignment;
-  return static_cast<unsigned>(std::min(offset_bytes & (0 - offset_bytes), type.bytes()));
+  const std::size_t alignment = offset_bytes & (0 - offset_bytes);
+  constexpr std::size_t least_atomic = 4;
+  return static_cast<unsigned>(
+      writable && alignment >= least_atomic ? alignment : std::min(alignment, type.bytes()));
 }
 
 void group_overlapping_buffers(LaunchArguments& arguments, bool by_allocation) {
@@ -105,6 +111,7 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
   arguments.buffers.clear();
   arguments.scalars.clear();
   arguments.scalar_types.clear();
+  arguments.overflowed_scalars.clear();
   arguments.largest_index = 0;
   arguments.entries.clear();
   return arguments;
@@ -122,7 +129,8 @@ trace::Signature signature_of(const detail::KernelCall& call, const LaunchArgume
           .index_bits = index_bits,
           .checks = call.checked ? wanted : trace::BoundsChecks::off,
           .buffers = arguments.buffers,
-          .scalars = arguments.scalar_types};
+          .scalars = arguments.scalar_types,
+          .overflowed_scalars = arguments.overflowed_scalars};
 }
 
 void bind(LaunchArguments& arguments, const AnyBuffer& buffer, std::size_t width, bool writes) {
@@ -251,8 +259,14 @@ void Launch::add_scalar(const Handle& value) {
   arguments_.scalars.push_back(value.bits);
   arguments_.scalar_types.push_back(value.type());
   arguments_.key.push_back(static_cast<char>(value.element));
-  if (value.element == Element::index && value.bits > std::numeric_limits<std::uint32_t>::max()) {
+  if (value.bits <= std::numeric_limits<std::uint32_t>::max()) return;
+  if (value.element == Element::index) {
     arguments_.largest_index = value.bits;
+  } else if (trace::has_overflowed(value, value.element)) {
+    // Whether it reaches a product is decided while recording, so it selects a kernel of its own.
+    arguments_.scalars.back() &= ~trace::overflow_mark;
+    arguments_.overflowed_scalars.push_back(arguments_.scalars.size() - 1);
+    arguments_.key.back() = static_cast<char>(~arguments_.key.back());
   }
 }
 
@@ -272,7 +286,8 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
                 slice.width, writable);
   const hal::Binding& binding = arguments_.bindings.back();
   arguments_.buffers.emplace_back(
-      slice.type(), writable, runtime::alignment_class(binding.offset_bytes, slice.type()), number);
+      slice.type(), writable,
+      runtime::alignment_class(binding.offset_bytes, slice.type(), writable), number);
   add_length(binding.bytes);
 }
 

@@ -51,6 +51,8 @@ enum class Caution : std::uint8_t {
   unfilled,   ///< The same, but a launch that the warm-up left out was to write it.
 };
 
+struct Region;
+
 /// The memory behind a buffer and its sub-buffers, with a count of their handles.
 class Allocation {
  public:
@@ -64,6 +66,7 @@ class Allocation {
     // The only holder need not pay for an atomic update.
     if (!is_unshared() && handles.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
     if (!is_usable(owner)) return;
+    if (region != nullptr) region = nullptr;
     borrowed_streams.empty() ? reclaim() : reclaim_and_release_streams();
   }
   [[nodiscard]] bool is_unshared() const { return handles.load(std::memory_order_acquire) == 1; }
@@ -85,9 +88,10 @@ class Allocation {
   hal::Place place;  ///< It has no memory if there are no bytes.
   std::size_t bytes = 0;
   std::atomic<Caution> caution = Caution::none;
-  bool is_internal = false;  ///< The runtime's own, such as the log of prints.
-  Uses uses;                 ///< Guarded by the device's `Streams`, while it has handles.
-  Dependence reports;        ///< That of the work which wrote it.
+  bool is_internal = false;        ///< The runtime's own, such as the log of prints.
+  Uses uses;                       ///< Guarded by the device's `Streams`, while it has handles.
+  std::shared_ptr<Region> region;  ///< Once it is exposed. Guarded likewise.
+  Dependence reports;              ///< That of the work which wrote it.
   /// A handle to each of the user's streams on which it is exposed, so that their work up to its
   /// end can be waited for. Guarded like the uses.
   std::vector<Timeline*> borrowed_streams;

@@ -10,6 +10,14 @@
 #include "runtime/streams/device_state.hpp"
 
 namespace cubist::runtime {
+namespace {
+
+void for_each_list_of_uses(Allocation& allocation, const auto& visit) {
+  visit(allocation.uses);
+  if (allocation.region != nullptr) visit(allocation.region->root().uses);
+}
+
+}  // namespace
 
 StreamState::StreamState(Streams& streams, std::size_t number, hal::Queue& queue)
     : streams_(streams),
@@ -31,15 +39,26 @@ bool StreamState::must_wait_for(const Use& use, bool writes) const {
          (other.number_ >= awaited_.size() || position > awaited_[other.number_]);
 }
 
+void StreamState::for_each_hazard(std::span<const Access> accesses, const auto& visit) const {
+  for (const Access& access : accesses) {
+    for_each_list_of_uses(*access.allocation, [&](const Uses& uses) {
+      for (const Use& use : uses) {
+        if (must_wait_for(use, access.writes)) visit(stream_of(use));
+      }
+    });
+  }
+}
+
 std::uint64_t StreamState::note(std::span<const Access> accesses) {
   ++position_;
   for (const Access& access : accesses) {
-    Uses& uses = access.allocation->uses;
-    Use& own = use_by(*this, uses);
-    std::uint64_t& last = access.writes ? own.written : own.read;
-    last = std::max(last, position_);
-    // Who waits for a write has waited for all that came before it.
-    if (access.writes && uses.size() > 1) uses.assign(1, Use(own));
+    for_each_list_of_uses(*access.allocation, [&](Uses& uses) {
+      Use& own = use_by(*this, uses);
+      std::uint64_t& last = access.writes ? own.written : own.read;
+      last = std::max(last, position_);
+      // Who waits for a write has waited for all that came before it.
+      if (access.writes && uses.size() > 1) uses.assign(1, Use(own));
+    });
   }
   return position_;
 }
@@ -47,14 +66,11 @@ std::uint64_t StreamState::note(std::span<const Access> accesses) {
 std::uint64_t StreamState::claim(std::unique_lock<std::mutex>& lock,
                                  std::span<const Access> accesses) {
   std::unique_lock uses_lock(streams_.uses_mutex_);
-  for (const Access& access : accesses) {
-    for (const Use& use : access.allocation->uses) {
-      if (!must_wait_for(use, access.writes)) continue;
-      uses_lock.unlock();
-      return claim_after_others(lock, accesses);
-    }
-  }
-  return note(accesses);
+  bool must_wait = false;
+  for_each_hazard(accesses, [&](const StreamState& /*other*/) { must_wait = true; });
+  if (!must_wait) return note(accesses);
+  uses_lock.unlock();
+  return claim_after_others(lock, accesses);
 }
 
 std::uint64_t StreamState::claim_after_others(std::unique_lock<std::mutex>& lock,
@@ -67,14 +83,10 @@ std::uint64_t StreamState::claim_after_others(std::unique_lock<std::mutex>& lock
   while (true) {
     const std::size_t held = locked.size();
     others.clear();
-    for (const Access& access : accesses) {
-      for (const Use& use : access.allocation->uses) {
-        if (!must_wait_for(use, access.writes)) continue;
-        StreamState* other = &stream_of(use);
-        if (std::ranges::count(others, other) == 0) others.push_back(other);
-        if (std::ranges::count(locked, other) == 0) locked.push_back(other);
-      }
-    }
+    for_each_hazard(accesses, [&](StreamState& other) {
+      if (std::ranges::count(others, &other) == 0) others.push_back(&other);
+      if (std::ranges::count(locked, &other) == 0) locked.push_back(&other);
+    });
     if (locked.size() == held) break;
     uses_lock.unlock();
     other_locks.clear();
@@ -111,13 +123,18 @@ std::uint64_t StreamState::mark() {
   return ++position_;
 }
 
-void StreamState::expose(Allocation& allocation, Exposure exposure) {
+void StreamState::expose(const AnyBuffer& buffer, Exposure exposure) {
+  Allocation& allocation = *detail::BufferAccess::allocation(buffer);
   const bool writes = allocation.caution != Caution::read_only;
   const std::array accesses{Access{&allocation, writes}};
   {
     std::unique_lock<std::mutex> lock(mutex_);
     heed_cautions(accesses);
     if (queues_ == hal::Queues::shared) return;
+    {
+      const std::scoped_lock uses_lock(streams_.uses_mutex_);
+      streams_.regions_.add(allocation, exposure == Exposure::adopted ? buffer.offset_bytes() : 0);
+    }
     const std::uint64_t position = claim(lock, accesses);
     if (queues_ == hal::Queues::per_thread) return note_finished(position);
     // The graph holds the buffer, and may outlast the stream that it was captured on.

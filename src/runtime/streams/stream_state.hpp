@@ -14,6 +14,7 @@
 #include "hal/device.hpp"
 #include "runtime/host/deep.hpp"
 #include "runtime/memory/allocation.hpp"
+#include "runtime/memory/regions.hpp"
 #include "runtime/streams/capture.hpp"
 #include "runtime/streams/cautions.hpp"
 
@@ -72,7 +73,7 @@ class StreamState final : public Timeline {
 
   enum class Exposure : std::uint8_t { adopted, handed_out };
   /// For memory that the user's own work on this stream may use from now on.
-  void expose(Allocation& allocation, Exposure exposure);
+  void expose(const AnyBuffer& buffer, Exposure exposure);
   /// Until the work so far is over; in its owner's capture, until that graph is gone.
   void keep_until_done(std::shared_ptr<void> thing);
   std::uint64_t mark() override;
@@ -141,6 +142,8 @@ class StreamState final : public Timeline {
   std::uint64_t claim_after_others(std::unique_lock<std::mutex>& lock,
                                    std::span<const Access> accesses);
   [[nodiscard]] bool must_wait_for(const Use& use, bool writes) const;
+  /// Calls `visit` with each stream that has a use which one of these must wait for.
+  void for_each_hazard(std::span<const Access> accesses, const auto& visit) const;
   std::uint64_t note(std::span<const Access> accesses);
   void note_finished(std::uint64_t position);
   void borrow(std::optional<void*> native);
@@ -207,6 +210,7 @@ class Streams {
   std::deque<StreamState> list_;
   /// Guards every allocation's uses and every stream's position. Nothing is locked under it.
   base::Watched<std::mutex> uses_mutex_;
+  Regions regions_;  ///< Guarded like the uses.
 };
 
 }  // namespace cubist::runtime

@@ -66,6 +66,7 @@ struct Signature {
   bool is_audited = false;  ///< Whether the import adds the tests that only `check` makes.
   std::vector<BufferParameter> buffers;
   std::vector<Type> scalars;
+  std::vector<std::uint64_t> overflowed_scalars{};  ///< Those whose host number did not fit.
 };
 
 struct Record {

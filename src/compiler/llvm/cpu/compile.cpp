@@ -26,7 +26,7 @@ abi::Binary compile(const trace::Record& record, const Processor& processor, con
   abi::Binary binary = abi::start_binary(compilation);
   binary.arguments = abi::words_of(compilation.kernel());
   binary.entry = "cubist_kernel";
-  arrange(compilation.kernel(), processor);
+  arrange(compilation.kernel(), processor.target, processor.min_streamed_row_bytes);
   compilation.dump(dump, "split.mlir");
   initialise_host_target();
   Code code = generate(compilation.kernel(), processor, binary.entry, dump);

@@ -1,7 +1,5 @@
 #include "compiler/shader/spirv/arguments.hpp"
 
-#include <algorithm>
-
 namespace cubist::spirv {
 namespace {
 
@@ -38,17 +36,21 @@ Arguments::Arguments(Writer& writer, const shader::Shader& shader) : w_(writer) 
   abi::sort_fields(fields, {Kind::address, Kind::length, Kind::scalar, Kind::cube_count,
                             Kind::first_cube, Kind::table, Kind::zero});
   // The wide ones come first, which leaves no gaps.
-  std::ranges::stable_partition(fields, [](const Field& field) { return field.bytes == 8; });
-  for (const Field& field : fields) layout_.add(field.kind, field.number, field.bytes);
+  for (const bool is_wide : {true, false}) {
+    for (const Field& field : fields) {
+      if ((field.bytes == 8) == is_wide) layout_.add(field.kind, field.number, field.bytes);
+    }
+  }
   layout_.by_address = layout_.bytes > writer.profile().max_push_bytes;
-  if (!fields.empty()) load_fields();
+  if (!fields.empty()) declare_block();
+  reload();
 
   for (const mlir::BlockArgument argument : shader.kernel().getArguments()) {
     if (argument.use_empty() || llvm::isa<ir::MemoryType>(argument.getType())) continue;
     const Field field = shader.field_of(argument);
     scalars_[argument] = field.kind == Kind::zero ? opaque_zero()
                          : field.kind == Kind::offset
-                             ? align_to_word(field.number)
+                             ? align_to_word(word_aligned_.emplace_back(field.number))
                              : get(field.kind, field.number, argument.getType());
   }
 }
@@ -96,7 +98,7 @@ std::vector<Field> Arguments::list_fields(const shader::Shader& shader) {
     add(which >= ir::Coordinate::count_x ? Kind::cube_count : Kind::first_cube, ir::axis_of(which),
         index_bytes);
   });
-  kernel.walk([&](ir::TableOp table) {
+  kernel->getParentOp()->walk([&](ir::TableOp table) {
     constexpr std::size_t widest_access = 32;
     add(Kind::table, 0, 8);
     table_offsets_[table] = table_.size();
@@ -106,20 +108,26 @@ std::vector<Field> Arguments::list_fields(const shader::Shader& shader) {
   return fields;
 }
 
-void Arguments::load_fields() {
+void Arguments::declare_block() {
+  block_type_ = block_of(w_, layout_.fields);
+  push_constants_ =
+      w_.variable(spv::StorageClass::PushConstant,
+                  layout_.by_address ? block_of(w_, Field{Kind::address, 0, 0, 8}) : block_type_);
+}
+
+void Arguments::reload() {
   auto storage = spv::StorageClass::PushConstant;
-  const Id type = block_of(w_, layout_.fields);
-  Id block =
-      w_.variable(storage, layout_.by_address ? block_of(w_, Field{Kind::address, 0, 0, 8}) : type);
+  Id block = push_constants_;
   if (layout_.by_address) {
     const Value address = load_member(w_, storage, block, 0, 8);
     storage = spv::StorageClass::PhysicalStorageBuffer;
     w_.require(spv::Capability::PhysicalStorageBufferAddresses);
-    block = w_.value(OpBitcast, w_.pointer_to(storage, type), {address});
+    block = w_.value(OpBitcast, w_.pointer_to(storage, block_type_), {address});
   }
   for (const auto [k, field] : llvm::enumerate(layout_.fields)) {
     values_[{field.kind, field.number}] = load_member(w_, storage, block, k, field.bytes);
   }
+  for (const unsigned buffer : word_aligned_) align_to_word(buffer);
 }
 
 Value Arguments::get(Field::Kind kind, unsigned number, mlir::Type type) const {

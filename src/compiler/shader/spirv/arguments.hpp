@@ -32,15 +32,21 @@ class Arguments {
   [[nodiscard]] Value get(mlir::BlockArgument argument) const { return scalars_.at(argument); }
   [[nodiscard]] std::size_t offset_of(ir::TableOp table) const { return table_offsets_.at(table); }
 
+  /// Loads the fields anew at the start of a called function, which needs the memories' addresses.
+  void reload();
+
  private:
   std::vector<Field> list_fields(const shader::Shader& shader);
-  void load_fields();
+  void declare_block();
   Value opaque_zero();
   /// Moves the buffer's address down to a whole word, and gives the bytes that it has moved.
   Value align_to_word(unsigned buffer);
 
   Writer& w_;
   abi::Arguments layout_;
+  Id block_type_ = 0;
+  Id push_constants_ = 0;
+  std::vector<unsigned> word_aligned_;  ///< The buffers whose addresses have been moved.
   std::vector<std::uint8_t> table_;
   std::map<std::pair<Field::Kind, unsigned>, Value> values_;
   llvm::DenseMap<mlir::Value, Value> scalars_;

@@ -1,5 +1,8 @@
 #include "compiler/shader/spirv/compile.hpp"
 
+#include <iterator>
+
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/TypeSwitch.h>
 
 #include "compiler/abi/kernel.hpp"
@@ -65,6 +68,11 @@ class Generator {
       }
     }
     run(&kernel_.front());
+    w_.statement(OpReturn);
+    w_.end_function();
+    for (ir::Function function : ir::functions_of(kernel_)) {
+      if (function.isPrivate()) emit_function(function);
+    }
     const std::vector<std::uint32_t> words = w_.finish(kernel_.getName());
     binary_.code.assign(reinterpret_cast<const char*>(words.data()), std::span(words).size_bytes());
     binary_.entry = "main";
@@ -84,6 +92,52 @@ class Generator {
     for (const auto [target, value] : llvm::zip_equal(targets, values)) values_[target] = value;
   }
 
+  Id id_of(ir::Function function) {
+    Id& id = functions_[function];
+    if (id == 0) id = w_.new_id();
+    return id;
+  }
+
+  /// A function gives its results in a struct.
+  Id result_type_of(ir::Function function) {
+    Words members;
+    for (const mlir::Type type : function.getResultTypes()) members.emplace_back(w_.type_of(type));
+    return w_.type(OpTypeStruct, members);
+  }
+
+  /// A memory is no parameter, as every call gives the same one.
+  void emit_function(ir::Function function) {
+    const auto parameters = llvm::filter_to_vector(function.getArguments(), [](mlir::Value value) {
+      return !llvm::isa<ir::MemoryType>(value.getType());
+    });
+    Words types;
+    for (const mlir::Value parameter : parameters)
+      types.emplace_back(w_.type_of(parameter.getType()));
+    // An atomic's loop is too short to repay a call.
+    const bool is_routine = parameters.size() == function.getNumArguments();
+    const Words ids = w_.begin_function(
+        id_of(function), result_type_of(function), types,
+        is_routine ? spv::FunctionControlMask::DontInline : spv::FunctionControlMask::MaskNone);
+    for (const auto [parameter, id] : llvm::zip_equal(parameters, ids))
+      values_[parameter] = {id.value, parameter.getType()};
+    arguments_.reload();
+    memories_.enter_function();
+    const Values results = run(&function.front());
+    w_.statement(OpReturnValue, {w_.value(OpCompositeConstruct, result_type_of(function),
+                                          Words(results.begin(), results.end()))});
+    w_.end_function();
+  }
+
+  Values emit_call(ir::CallOp call, const Values& in) {
+    Words operands{id_of(call.function())};
+    llvm::copy_if(in, std::back_inserter(operands), [](Value value) { return value.id != 0; });
+    const Id all = w_.value(OpFunctionCall, result_type_of(call.function()), operands);
+    Values results;
+    for (const auto [k, type] : llvm::enumerate(call.getResultTypes()))
+      results.push_back(w_.make(OpCompositeExtract, type, {all, k}));
+    return results;
+  }
+
   /// Emits a block, and gives its terminator's operands.
   Values run(mlir::Block* block) {
     if (block == nullptr) return {};
@@ -91,7 +145,7 @@ class Generator {
       w_.locate(op.getLoc());
       const Id first_new = w_.new_id();
       bind(op.getResults(), emit(&op, lookup(op.getOperands())));
-      if (llvm::isa<mlir::arith::ConstantOp>(op)) continue;
+      if (llvm::isa<mlir::arith::ConstantOp>(op) || !kernel_->isAncestor(&op)) continue;
       for (const mlir::Value result : op.getResults()) {
         if (values_[result].id > first_new) decorate_if_uniform(result);
       }
@@ -123,6 +177,7 @@ class Generator {
         })
         .Case([&](scf::ForOp loop) { return emit_for(loop, in); })
         .Case([&](scf::WhileOp loop) { return emit_while(loop, in); })
+        .Case([&](ir::CallOp call) { return emit_call(call, in); })
         .Case([&](ir::PositionOp position) {
           return Values{position_of(position.getWhich(), position.getType())};
         })
@@ -136,8 +191,7 @@ class Generator {
           memories_.declare(array);
           return nothing();
         })
-        .Case<ir::LoadOp, ir::StoreOp, ir::AtomicOp, ir::CompareExchangeOp>(
-            [&](auto) { return memories_.access(op, in); })
+        .Case([&](ir::Access access) { return memories_.access(access, in); })
         .Case([&](ir::FenceOp fence) {
           memories_.fence(fence.getScope(), fence.getOrder());
           return nothing();
@@ -233,6 +287,7 @@ class Generator {
   PlaneMatrices matrices_{w_, memories_};
   analysis::Uniformity uniformity_;
   llvm::DenseMap<mlir::Value, Value> values_;
+  llvm::DenseMap<mlir::Operation*, Id> functions_;
   abi::Binary binary_;
 };
 

@@ -222,33 +222,48 @@ Value map_lanes(Writer& w, Value x, mlir::Type type, llvm::function_ref<Value(Va
 }
 
 /// The bits of an `F16` are an `i16`, or the low half of an `i32`.
-Value convert(Writer& w, ir::RoutineOp op, Value x) {
-  const Type to{op.to_element()};
-  const mlir::Type type = op.getType();
-  if (to.is_integer()) return to_integer(w, x, type, to);
-  const mlir::Type half = mlir::Float16Type::get(op.getContext());
-  const mlir::Type halves = Writer::shaped(half, type);
-  const mlir::Type pair = ir::with_lanes(half, 2);
-  if (to.element == Element::f32) {
-    const Value narrow = width_of(x.type) == 16 ? w.reinterpret(x, halves)
-                                                : map_lanes(w, x, halves, [&](Value word) {
-                                                    return w.make(OpCompositeExtract, half,
-                                                                  {w.reinterpret(word, pair), 0});
-                                                  });
-    return w.make(OpFConvert, type, {narrow});
-  }
-  const Value rounded = w.make(OpFConvert, halves, {x});
-  if (width_of(type) == 16) return w.reinterpret(rounded, type);
-  return map_lanes(w, rounded, type, [&](Value lane) {
-    return w.reinterpret(w.make(OpCompositeConstruct, pair, {lane, w.constant(half, 0)}),
+Value halves_from_bits(Writer& w, Value bits) {
+  const mlir::Type half = mlir::Float16Type::get(bits.type.getContext());
+  const mlir::Type halves = Writer::shaped(half, bits.type);
+  if (width_of(bits.type) == 16) return w.reinterpret(bits, halves);
+  return map_lanes(w, bits, halves, [&](Value word) {
+    return w.make(OpCompositeExtract, half, {w.reinterpret(word, ir::with_lanes(half, 2)), 0});
+  });
+}
+
+Value bits_of_halves(Writer& w, Value halves, mlir::Type type) {
+  if (width_of(type) == 16) return w.reinterpret(halves, type);
+  return map_lanes(w, halves, type, [&](Value lane) {
+    return w.reinterpret(w.make(OpCompositeConstruct, ir::with_lanes(lane.type, 2),
+                                {lane, w.constant(lane.type, 0)}),
                          w.integers(32));
   });
 }
 
-Value native_routine(Writer& w, ir::RoutineOp op, Value x) {
+Value convert(Writer& w, ir::RoutineOp op, Value x) {
+  const Type to{op.to_element()};
+  const mlir::Type type = op.getType();
+  if (to.is_integer()) return to_integer(w, x, type, to);
+  if (to.element == Element::f32) return w.make(OpFConvert, type, {halves_from_bits(w, x)});
+  const mlir::Type halves = Writer::shaped(mlir::Float16Type::get(op.getContext()), type);
+  return bits_of_halves(w, w.make(OpFConvert, halves, {x}), type);
+}
+
+Value half_arithmetic(Writer& w, spv::Op opcode, const Values& in) {
+  const Value left = halves_from_bits(w, in[0]);
+  const Value result = w.binary(opcode, left, halves_from_bits(w, in[1]));
+  w.decorate(result.id, spv::Decoration::NoContraction);
+  return bits_of_halves(w, result, in[0].type);
+}
+
+Value native_routine(Writer& w, ir::RoutineOp op, const Values& in) {
+  const Value x = in[0];
   const auto call = [&](GLSLstd450 instruction) { return w.make(instruction, x.type, {x}); };
   switch (op.opcode()) {
     case trace::Op::cast: return convert(w, op, x);
+    case trace::Op::add: return half_arithmetic(w, OpFAdd, in);
+    case trace::Op::sub: return half_arithmetic(w, OpFSub, in);
+    case trace::Op::mul: return half_arithmetic(w, OpFMul, in);
     case trace::Op::reverse_bits: return w.make(OpBitReverse, x.type, {x});
     case trace::Op::exp2: return call(GLSLstd450Exp2);
     case trace::Op::log2: return call(GLSLstd450Log2);
@@ -341,7 +356,7 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::MaximumFOp) { return extreme(w, op, OpFOrdGreaterThan, in[0], in[1]); })
       .Case([&](math::CopySignOp) { return copy_sign(w, in[0], in[1]); })
       .Case([&](math::FmaOp) { return fused(w, op, in); })
-      .Case([&](ir::RoutineOp routine) { return native_routine(w, routine, in[0]); })
+      .Case([&](ir::RoutineOp routine) { return native_routine(w, routine, in); })
       .Default([&](mlir::Operation*) { return instruction(w, op, type, in); });
 }
 

@@ -55,13 +55,18 @@ bool has_shared_float_atomics(ir::Kernel kernel) {
 
 Memories::Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments)
     : w_(writer),
+      kernel_(kernel),
       arguments_(arguments),
       access_(kernel),
       aliases_shared_(writer.profile().aliases_shared_memory &&
                       (has_shared_float_atomics(kernel) ||
                        !shader::shared_arrays_are_plain(kernel, writer.profile().target,
                                                         ir::shared_bytes_of(kernel)))) {
-  if (!writer.works_around(Workaround::diverge_guarded_loads)) return;
+  enter_function();
+}
+
+void Memories::enter_function() {
+  if (!w_.works_around(Workaround::diverge_guarded_loads)) return;
   const Value unit = w_.builtin(spv::BuiltIn::LocalInvocationIndex);
   divergent_zero_ = w_.binary(OpBitwiseAnd, w_.make(OpBitReverse, unit.type, {unit}), w_.word(1));
 }
@@ -164,35 +169,37 @@ Memories::Place Memories::locate(mlir::Value memory, Value index, mlir::Type typ
   return {w_.value(OpAccessChain, pointer, {locals_.at(memory), w_.resize(index, 32)}), type, {}};
 }
 
-Values Memories::access(mlir::Operation* op, const Values& operands) {
-  if (mlir::matchPattern(op->getOperand(2), mlir::m_One())) return unguarded(op, operands);
+Values Memories::access(ir::Access op, const Values& operands) {
+  if (mlir::matchPattern(op.getGuard(), mlir::m_One())) return unguarded(op, operands);
   return w_.choose(operands[2], [&] { return unguarded(op, operands); }, nullptr);
 }
 
-Values Memories::unguarded(mlir::Operation* op, const Values& in) {
-  const mlir::Type type = ir::accessed_type(op);
+Values Memories::unguarded(ir::Access op, const Values& in) {
+  const mlir::Type type = op.getAccessedType();
+  const mlir::Value memory = shader::memory_behind(op.getMemory());
   Value index = in[1];
-  const bool may_be_skipped = !llvm::isa<ir::Kernel>(op->getParentOp()) ||
-                              !mlir::matchPattern(op->getOperand(2), mlir::m_One());
-  const ir::Space space = ir::space_of(op->getOperand(0));
-  if (divergent_zero_.id != 0 && may_be_skipped && !llvm::isa<ir::StoreOp>(op) &&
+  const bool may_be_skipped =
+      op->getParentOp() != kernel_ || !mlir::matchPattern(op.getGuard(), mlir::m_One());
+  const ir::Space space = ir::space_of(memory);
+  if (divergent_zero_.id != 0 && may_be_skipped && !llvm::isa<ir::StoreOp>(*op) &&
       (space == ir::Space::global || space == ir::Space::constant)) {
     index = w_.binary(OpIAdd, index, w_.resize(divergent_zero_, width_of(index.type)));
   }
-  Place place = locate(op->getOperand(0), index, type);
-  if (llvm::isa<ir::LoadOp>(op)) {
+  Place place = locate(memory, index, type);
+  if (llvm::isa<ir::LoadOp>(*op)) {
     place.operands.insert(place.operands.begin(), place.pointer);
     return {w_.reinterpret(w_.make(OpLoad, place.type, place.operands), type)};
   }
-  if (llvm::isa<ir::StoreOp>(op)) {
+  if (llvm::isa<ir::StoreOp>(*op)) {
     place.operands.insert(place.operands.begin(),
                           {place.pointer, w_.reinterpret(in[3], place.type)});
     w_.statement(OpStore, place.operands);
     return {};
   }
   if (type.isInteger(64)) w_.require(Capability::Int64Atomics);
-  if (auto update = llvm::dyn_cast<ir::AtomicOp>(op)) return {atomic(update, place.pointer, in[3])};
-  auto exchange = llvm::cast<ir::CompareExchangeOp>(op);
+  if (auto update = llvm::dyn_cast<ir::AtomicOp>(*op))
+    return {atomic(update, place.pointer, in[3])};
+  auto exchange = llvm::cast<ir::CompareExchangeOp>(*op);
   return {in_order(exchange.getScope(), exchange.getOrder(), [&](Value scope, Value relaxed) {
     return w_.make(OpAtomicCompareExchange, type,
                    {place.pointer, scope, relaxed, relaxed, in[4], in[3]});

@@ -12,9 +12,11 @@ class Memories {
  public:
   Memories(Writer& writer, ir::Kernel kernel, const Arguments& arguments);
 
+  /// At the start of each function.
+  void enter_function();
   void declare(ir::LocalOp array);
   /// A load, a store, an atomic or a compare-exchange. The memory's own operand is ignored.
-  Values access(mlir::Operation* op, const Values& operands);
+  Values access(ir::Access op, const Values& operands);
   void fence(ir::SyncScope scope, ir::Order order);
   void barrier(ir::BarrierKind kind);
 
@@ -31,13 +33,14 @@ class Memories {
   Place in_shared(ir::SharedOp array, Value index, mlir::Type type);
   Id block_of(Id array, mlir::Type element, std::uint64_t offset);
 
-  Values unguarded(mlir::Operation* op, const Values& in);
+  Values unguarded(ir::Access op, const Values& in);
   Value atomic(ir::AtomicOp op, Id pointer, Value value);
   /// Calls `access` with a scope and relaxed semantics, between the fences that `order` needs.
   Value in_order(ir::SyncScope scope, ir::Order order,
                  llvm::function_ref<Value(Value, Value)> access);
 
   Writer& w_;
+  ir::Kernel kernel_;
   const Arguments& arguments_;
   analysis::BufferAccess access_;
   bool aliases_shared_;

@@ -1,5 +1,7 @@
 #include "compiler/shader/spirv/module.hpp"
 
+#include <utility>
+
 #include <llvm/ADT/StringExtras.h>
 
 namespace cubist::spirv {
@@ -29,6 +31,7 @@ Words literal(llvm::StringRef text) {
 Module::Module() {
   require(spv::Capability::Shader);
   require(spv::Capability::VulkanMemoryModel);
+  begin_function(entry_point_, type(OpTypeVoid), {}, spv::FunctionControlMask::MaskNone);
 }
 
 void Module::require(spv::Capability capability, llvm::StringRef extension) {
@@ -44,7 +47,7 @@ std::vector<std::string> Module::requirements() const {
 }
 
 void Module::set_mode(spv::ExecutionMode mode, Operands operands, llvm::StringRef extension) {
-  append(modes_, OpExecutionMode, {function_, mode}, operands);
+  append(modes_, OpExecutionMode, {entry_point_, mode}, operands);
   if (!extension.empty()) extensions_.insert(extension.str());
 }
 
@@ -92,6 +95,25 @@ Id Module::variable(spv::StorageClass storage, Id type) {
   return id;
 }
 
+Words Module::begin_function(Id function, Id result_type, Operands parameter_types,
+                             spv::FunctionControlMask control) {
+  Words signature{result_type};
+  llvm::append_range(signature, parameter_types);
+  append(functions_, OpFunction, {result_type, function, control, type(OpTypeFunction, signature)});
+  Words parameters;
+  for (const Word parameter_type : parameter_types)
+    append(functions_, OpFunctionParameter, {parameter_type, parameters.emplace_back(new_id())});
+  block_ = new_id();
+  append(functions_, OpLabel, {block_});
+  return parameters;
+}
+
+void Module::end_function() {
+  llvm::append_range(functions_, std::exchange(locals_, {}));
+  llvm::append_range(functions_, std::exchange(body_, {}));
+  append(functions_, OpFunctionEnd, {});
+}
+
 Id Module::value(spv::Op opcode, Id type, Operands operands) {
   const Id id = new_id();
   append(body_, opcode, {type, id}, operands);
@@ -123,8 +145,6 @@ Module::LoopPhi Module::loop_phi(Id type, Id initial, Id entry, Id back_edge) {
 }
 
 std::vector<std::uint32_t> Module::finish(llvm::StringRef name) {
-  const Id nothing = type(OpTypeVoid);
-  const Id signature = type(OpTypeFunction, {nothing});
   constexpr std::uint32_t version = 0x1'05'00;
   Section out{spv::MagicNumber, version, 0, next_id_, 0};
   const auto add = [&](const Section& section) { llvm::append_range(out, section); };
@@ -139,18 +159,13 @@ std::vector<std::uint32_t> Module::finish(llvm::StringRef name) {
           spv::MemoryModel::Vulkan});
   Words entry = literal("main");
   entry.append(interface_);
-  append(out, OpEntryPoint, {spv::ExecutionModel::GLCompute, function_}, entry);
+  append(out, OpEntryPoint, {spv::ExecutionModel::GLCompute, entry_point_}, entry);
   add(modes_);
   add(strings_);
-  append(out, OpName, {function_}, literal(name));
+  append(out, OpName, {entry_point_}, literal(name));
   add(decorations_);
   add(globals_);
-  append(out, OpFunction, {nothing, function_, spv::FunctionControlMask::MaskNone, signature});
-  append(out, OpLabel, {entry_block_});
-  add(locals_);
-  add(body_);
-  append(out, OpReturn, {});
-  append(out, OpFunctionEnd, {});
+  add(functions_);
   return out;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes the words of a SPIR-V 1.5 module that has one function, a compute shader.
+// Writes the words of a SPIR-V 1.5 module that has one entry point, a compute shader.
 
 #include <cstdint>
 #include <map>
@@ -54,6 +54,13 @@ class Module {
   }
   Id variable(spv::StorageClass storage, Id type);
 
+  /// Starts another function, once the last has ended, and gives its parameters. The entry point is
+  /// open from the start.
+  Words begin_function(Id function, Id result_type, Operands parameter_types,
+                       spv::FunctionControlMask control);
+  /// After its return.
+  void end_function();
+
   /// These add to the function's current block.
   Id value(spv::Op opcode, Id type, Operands operands);
   Id extended(GLSLstd450 instruction, Id type, Operands operands);
@@ -78,10 +85,9 @@ class Module {
   using Section = std::vector<std::uint32_t>;
 
   Id next_id_ = 1;
-  Id function_ = new_id();
+  Id entry_point_ = new_id();
   Id glsl_ = new_id();
-  Id entry_block_ = new_id();
-  Id block_ = entry_block_;
+  Id block_ = 0;
   std::set<spv::Capability> capabilities_;
   std::set<std::string> extensions_;
   std::map<Section, Id> interned_;
@@ -90,6 +96,7 @@ class Module {
   Section strings_;
   Section decorations_;
   Section globals_;
+  Section functions_;  ///< Those that have ended, and the head of the open one.
   Section locals_;
   Section body_;
 };

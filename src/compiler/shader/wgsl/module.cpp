@@ -52,7 +52,7 @@ std::string member_name(Kind kind, unsigned number) {
 /// Null if it has none.
 mlir::Operation* an_access_to(mlir::Value memory) {
   const auto users = memory.getUsers();
-  const auto found = llvm::find_if_not(users, llvm::IsaPred<ir::LengthOp>);
+  const auto found = llvm::find_if(users, llvm::IsaPred<ir::Access>);
   return found == users.end() ? nullptr : *found;
 }
 

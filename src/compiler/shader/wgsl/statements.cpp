@@ -1,8 +1,11 @@
 #include "compiler/shader/wgsl/statements.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/ADT/TypeSwitch.h>
@@ -40,15 +43,46 @@ std::string from_signed(bool is_signed, const std::string& word) {
 /// operation may open two more of its own.
 std::size_t deepest_operation(Dialect dialect) { return dialect == Dialect::chromium ? 61 : 125; }
 
+/// The prefix keeps it apart from WGSL's own functions.
+std::string name_of(ir::Function function) {
+  std::string name = "call_" + function.getName().str();
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  return name;
+}
+
+llvm::SmallVector<Value> data_among(mlir::ValueRange values) {
+  return llvm::filter_to_vector(
+      values, [](Value value) { return !llvm::isa<ir::MemoryType>(value.getType()); });
+}
+
 class Printer {
  public:
-  Printer(ir::Kernel kernel, Module& module) : kernel_(kernel), module_(module) {
-    kernel.walk([&](ir::BarrierOp) { has_barriers_ = true; });
+  Printer(ir::Function function, Module& module) : function_(function), module_(module) {
+    function.walk([&](ir::BarrierOp) { has_barriers_ = true; });
   }
 
-  std::string print() {
-    print_block(kernel_.front());
+  std::string print_body() {
+    print_block(function_.front());
     return std::move(body_);
+  }
+
+  /// It gives its results in a struct. A memory is no parameter, as every call gives the same one.
+  std::string print_function() {
+    Texts parameters;
+    for (const Value parameter : data_among(function_.getArguments())) {
+      texts_[parameter] = new_name();
+      parameters.push_back(texts_[parameter] + ": " + module_.type(parameter.getType()));
+    }
+    Texts members;
+    for (const auto [k, type] : llvm::enumerate(function_.getResultTypes()))
+      members.push_back(formatv("r{0}: {1}", k, module_.type(type)));
+    const std::string name = name_of(function_);
+    const Texts results = texts(print_block(function_.front()));
+    return formatv(
+        "struct {0}_results {{ {1} }\nfn {0}({2}) -> {0}_results {{\n{3}  return "
+        "{0}_results({4});\n}\n",
+        name, llvm::join(members, ", "), llvm::join(parameters, ", "), body_,
+        llvm::join(results, ", "));
   }
 
  private:
@@ -130,6 +164,7 @@ class Printer {
         .Case([&](scf::IfOp branch) { print_if(branch); })
         .Case([&](scf::ForOp loop) { print_for(loop); })
         .Case([&](scf::WhileOp loop) { print_while(loop); })
+        .Case([&](ir::CallOp call) { print_call(call); })
         .Case([&](ir::PositionOp position) { define(position, module_.position(position)); })
         .Case([&](ir::LengthOp length) { texts_[length] = module_.length(length); })
         .Case([&](ir::ExtractOp extract) { print_extract(extract); })
@@ -139,8 +174,7 @@ class Printer {
           const Array& array = module_.array(local);
           line(formatv("var {0} = {1}();", array.name, array.type));
         })
-        .Case<ir::LoadOp, ir::StoreOp, ir::AtomicOp, ir::CompareExchangeOp>(
-            [&](auto) { print_access(op); })
+        .Case([&](ir::Access access) { print_access(access); })
         .Case([&](ir::BarrierOp barrier) { print_barrier(barrier.getKind()); })
         .Case([&](ir::AssumeUniformOp assumption) { print_assumption(assumption); })
         .Case<ir::BallotOp, ir::ShuffleOp>([&](auto collective) {
@@ -161,6 +195,14 @@ class Printer {
             texts_[result] = is_short ? spelled : declare("let", spelled);
           }
         });
+  }
+
+  void print_call(ir::CallOp call) {
+    const std::string all =
+        declare("let", formatv("{0}({1})", name_of(call.function()),
+                               llvm::join(texts(data_among(call.getInputs())), ", ")));
+    for (const auto [k, result] : llvm::enumerate(call.getResults()))
+      texts_[result] = formatv("{0}.r{1}", all, k);
   }
 
   void print_if(scf::IfOp branch) {
@@ -269,14 +311,15 @@ class Printer {
     }
   }
 
-  void print_access(mlir::Operation* op) {
-    const Array array = module_.array(op->getOperand(0));
+  void print_access(ir::Access access) {
+    mlir::Operation* op = access;
+    const Array array = module_.array(shader::memory_behind(access.getMemory()));
     // WGSL rejects a constant index out of range, even where it is never reached.
-    const auto index = ir::constant_integer(op->getOperand(1));
+    const auto index = ir::constant_integer(access.getIndex());
     const bool is_outside = index && array.count != 0 && *index >= array.count;
-    const std::string place = array.name + "[" + (is_outside ? "0" : text(op->getOperand(1))) + "]";
-    const bool is_guarded = ir::constant_integer(op->getOperand(2)) != 1;
-    const std::string guard = text(op->getOperand(2));
+    const std::string place = array.name + "[" + (is_outside ? "0" : text(access.getIndex())) + "]";
+    const bool is_guarded = ir::constant_integer(access.getGuard()) != 1;
+    const std::string guard = text(access.getGuard());
 
     if (auto exchange = llvm::dyn_cast<ir::CompareExchangeOp>(op)) {
       print_compare_exchange(exchange, place, array.is_signed);
@@ -292,8 +335,8 @@ class Printer {
           formatv("atomic{0}(&{1}{2})", combiner_names[static_cast<std::size_t>(atomic.getKind())],
                   place, operand);
     }
-    if (llvm::isa<ir::StoreOp>(op)) {
-      statement += " = " + text(op->getOperand(3));
+    if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) {
+      statement += " = " + text(store.getValue());
     } else if (atomic && atomic.getKind() == Combiner::store) {
       texts_[atomic] = zero_of(atomic);
     } else if (op->use_empty()) {
@@ -368,7 +411,7 @@ class Printer {
     const std::string type = module_.type(ballot.getType());
     if (module_.profile().planes_are_subgroups) return type + "(" + votes + ".x)";
     return formatv("{0}(extractBits({1}[{2} / 32u], {2} % 32u, {3}u))", type, votes,
-                   module_.plane_start(), ir::plane_size_of(kernel_));
+                   module_.plane_start(), ir::plane_size_of(function_));
   }
 
   std::string expression(ir::ShuffleOp shuffle) {
@@ -377,7 +420,7 @@ class Printer {
     return formatv("subgroupShuffle({0}, {1})", text(shuffle.getValue()), source);
   }
 
-  ir::Kernel kernel_;
+  ir::Function function_;
   Module& module_;
   bool has_barriers_ = false;
   llvm::DenseMap<Value, std::string> texts_;
@@ -391,7 +434,10 @@ class Printer {
 }  // namespace
 
 std::string print_statements(ir::Kernel kernel, Module& module) {
-  return Printer(kernel, module).print();
+  for (ir::Function function : ir::functions_of(kernel)) {
+    if (function.isPrivate()) module.add_function(Printer(function, module).print_function());
+  }
+  return Printer(kernel, module).print_body();
 }
 
 }  // namespace cubist::wgsl

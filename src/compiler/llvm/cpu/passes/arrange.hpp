@@ -4,7 +4,7 @@
 // the order of arrange.cpp.
 
 #include "compiler/ir/kernel.hpp"
-#include "compiler/llvm/cpu/target.hpp"
+#include "cubist/target.hpp"
 
 namespace cubist::cpu {
 
@@ -22,7 +22,7 @@ inline constexpr llvm::StringLiteral streamed_attribute = "cubist.streamed";
 inline constexpr std::uint64_t cache_line_bytes = 64;
 
 /// Runs all of the passes below. Nothing may simplify the kernel afterwards.
-void arrange(ir::Kernel kernel, const Processor& processor);
+void arrange(ir::Kernel kernel, const Target& target, std::uint64_t min_streamed_row_bytes);
 
 /// Where units start a loop at different counts, moves the trips that all of them make into a loop
 /// of their own, which needs no mask. Where the planes of a cube stream through a buffer side by
@@ -38,8 +38,8 @@ void split_at_barriers(ir::Kernel kernel);
 void specialise_interior(ir::Kernel kernel);
 
 /// Marks the stores to buffers that are only written. An ordinary store first reads its line from
-/// memory, which is a third of the traffic of a copy.
-void stream_outputs(ir::Kernel kernel, const Processor& processor);
+/// memory, which is a third of the traffic of a copy. Shorter rows of a tile are left alone.
+void stream_outputs(ir::Kernel kernel, std::uint64_t min_row_bytes);
 
 /// Fetches what a later cube, or a later trip of a loop round the stretch, will access.
 void prefetch_ahead(ir::Kernel kernel);

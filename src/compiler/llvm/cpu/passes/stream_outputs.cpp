@@ -43,7 +43,7 @@ bool has_long_rows(ir::StoreOp store, ir::Kernel kernel, std::uint64_t min_row_b
 
 }  // namespace
 
-void stream_outputs(ir::Kernel kernel, const Processor& processor) {
+void stream_outputs(ir::Kernel kernel, std::uint64_t min_row_bytes) {
   const analysis::BufferAccess access(kernel);
   llvm::SmallVector<ir::StoreOp> stores;
   kernel.walk([&](ir::StoreOp store) {
@@ -54,7 +54,7 @@ void stream_outputs(ir::Kernel kernel, const Processor& processor) {
   });
   if (stores.size() > max_streamed_stores) return;
   for (const ir::StoreOp store : stores) {
-    if (has_long_rows(store, kernel, processor.min_streamed_row_bytes))
+    if (has_long_rows(store, kernel, min_row_bytes))
       store->setAttr(streamed_attribute, mlir::UnitAttr::get(kernel.getContext()));
   }
 }
