@@ -12,8 +12,10 @@ namespace {
 /// The last stage that has this extension.
 template <class Description>
 std::string stage_of(Kernel kernel, const Description& description, std::string_view extension) {
+  // On a CPU, a mask is a constant only in a cube of one plane.
+  const int units = description.target.backend == "cpu" ? description.target.plane_size : 64;
   const trace::Signature signature{.name = "kernel",
-                                   .units = 64,
+                                   .units = units,
                                    .checks = trace::BoundsChecks::off,
                                    .buffers = {{type_of<U32>, true, 16, 0}},
                                    .scalars = {}};

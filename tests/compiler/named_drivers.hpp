@@ -10,7 +10,7 @@
 
 namespace cubist::test {
 
-/// It has 64 units and no bounds checks.
+/// It has no bounds checks, and 64 units on a GPU.
 using Kernel = void (*)(Slice<U32> data);
 
 /// Something that depends on the workarounds.

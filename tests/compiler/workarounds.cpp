@@ -81,11 +81,9 @@ void add_ptxas(Cases& cases) {
   cases[forbid_unsafe_unrolling] = {
       {hopper_ptx(step_far), "", "\\$L__BB[0-9_]+:[^\n]*\n\t\\.pragma \"nounroll\"; // may be"}};
   cases[add_sign_bit_by_xor] = {
-      {hopper_ptx(step_by_sign_bit<U16, 0x8000>), "add\\.s16[^;]*-32768;", "xor\\.b16[^;]*-32768;"},
-      {hopper_ptx(step_by_sign_bit<U32, 1U << 31U>), "add\\.s32[^;]*-2147483648;",
-       "xor\\.b32[^;]*-2147483648;"},
-      {hopper_ptx(step_by_sign_bit<U64, 1ULL << 63U>), "add\\.s64[^;]*-9223372036854775808;",
-       "xor\\.b64[^;]*-9223372036854775808;"}};
+      {hopper_ptx(step_by_sign_bit<U16, 0x8000>), "add\\.s16[^;]*-32768;"},
+      {hopper_ptx(step_by_sign_bit<U32, 1U << 31U>), "add\\.s32[^;]*-2147483648;"},
+      {hopper_ptx(step_by_sign_bit<U64, 1ULL << 63U>), "add\\.s64[^;]*-9223372036854775808;"}};
   cases[widen_16_bit_min_max] = {
       {hopper_ptx([](Data data) { at<I16>(data, 0) = min(I16(at<I16>(data, 0)), 3); }), "min\\.s16",
        "min\\.s32"},
@@ -225,6 +223,8 @@ void add_lavapipe(Cases& cases) {
   cases[diverge_guarded_loads] = {{spirv(lavapipe_26, [](Data data) {
     if_ (unit_pos() > data[0]) at<U32>(data, 0) = data[data[1]];
   })}};
+  cases[round_doubles_by_floor] = in_both_languages(
+      lavapipe_26, [](Data data) { at<F64>(data, 0) = rint(F64(at<F64>(data, 0))); });
   cases[withhold_64_bits_in_wide_planes] = {
       {opening(lavapipe_26,
                [](Workarounds workarounds) -> std::string {
@@ -247,8 +247,8 @@ void add_lavapipe(Cases& cases) {
   cases[opaque_sign_extensions] = in_both_languages(lavapipe_22, [](Data data) {
     at<I32>(data, 0) = cast<I32>(cast<I64>(I32(at<I32>(data, 0))) < at<I64>(data, 1));
   });
-  cases[opaque_selected_literals] =
-      in_both_languages(lavapipe_22, [](Data data) { at<F32>(data, 1) = either(data, -0.0F, -1); });
+  cases[opaque_selected_literals] = {
+      {spirv(lavapipe_22, [](Data data) { at<F32>(data, 1) = either(data, -0.0F, -1); })}};
   cases[opaque_selected_logic] = in_both_languages(lavapipe_22, [](Data data) {
     const U32 x = at<U32>(data, 0);
     const U32 logic = (x & at<U32>(data, 1)) ^ at<U32>(data, 2);

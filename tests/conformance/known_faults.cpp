@@ -228,6 +228,24 @@ DEVICE_TEST(KnownFaults, AnIntegerWidenedTo64BitsIsComparedWithALiteral) {
   });
 }
 
+void round_four_ways(Slice<const F64> in, Slice<Vec<F64, 4>> out) {
+  const F64 x = in[unit_pos()];
+  out[unit_pos()] = Vec<F64, 4>(rint(x), trunc(x), floor(x), ceil(x));
+}
+
+DEVICE_TEST(KnownFaults, LargeDoublesAreRounded) {
+  if (!device.properties().target.supports.float64)
+    GTEST_SKIP() << "the device does not support F64";
+  const std::vector in{-33554432.75, 7205474067.25, 4294967296.5,
+                       4294967297.5, 0x1p52 - 0.5,  1e300};
+  std::vector<double> expected;
+  for (const double x : in)
+    expected.insert(expected.end(), {std::rint(x), std::trunc(x), std::floor(x), std::ceil(x)});
+  const Buffer<double> out = device.zeros<double>(expected.size());
+  launch<round_four_ways>(device, {.units = in.size()}, device.upload(in), out.vectorized(4));
+  EXPECT_EQ(out.read(), expected);
+}
+
 void peek(Slice<Atomic<I32>> cells, Slice<I32> seen) {
   seen[unit_pos()] = cells[unit_pos()].load();
 }

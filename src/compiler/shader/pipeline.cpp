@@ -76,10 +76,12 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
   const ir::Kernel kernel = compilation.kernel();
   const Target& target = profile.target;
 
-  // Instructions that are faster than those that the kernel names.
+  // Instructions that are faster, or safer, than those that the kernel names.
   for (const ir::Function function : ir::functions_of(kernel)) {
     if (target.has(Feature::fused_fma)) fuse_products(function);
     round_by_adding(function);
+    if (profile.workarounds.has(Workaround::round_doubles_by_floor))
+      round_doubles_by_floor(function);
   }
 
   // Planes.

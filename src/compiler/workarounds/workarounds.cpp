@@ -73,12 +73,14 @@ constexpr std::array table{
     CUBIST_ROW(omit_f32_rounding_mode, nvidia, Language::spirv),
     CUBIST_ROW(opaque_possible_zeros, lavapipe),
     CUBIST_ROW(diverge_guarded_loads, lavapipe, Language::spirv),
+    CUBIST_ROW(round_doubles_by_floor, lavapipe),
     CUBIST_ROW(withhold_64_bits_in_wide_planes, lavapipe),
     CUBIST_ROW(refuse_under_file_size_limit, lavapipe),
     // Later and unknown versions are left to the probe.
     CUBIST_ROW(refuse_for_short_loops, lavapipe, std::nullopt, Majors{1, 23}),
     CUBIST_ROW(opaque_sign_extensions, lavapipe),
-    CUBIST_ROW(opaque_selected_literals, lavapipe),
+    // In WGSL a selected 0 is always opaque.
+    CUBIST_ROW(opaque_selected_literals, lavapipe, Language::spirv),
     CUBIST_ROW(opaque_selected_logic, lavapipe),
     CUBIST_ROW(opaque_compare_exchange_operands, lavapipe, Language::spirv),
     CUBIST_ROW(mix_cube_position_into_zero, lavapipe),

@@ -88,6 +88,8 @@ enum class Workaround : std::uint8_t {
   opaque_possible_zeros,
   /// It loads from an address that a subgroup agrees on even in a branch that no unit takes.
   diverge_guarded_loads,
+  /// Without AVX-512, `RoundEven` and `Trunc` leave an `F64` above 2^24 as it is.
+  round_doubles_by_floor,
   /// With subgroups of 16, its compiler overruns its stack on some 64-bit operations.
   withhold_64_bits_in_wide_planes,
   /// Version 26 maps all its memory from one memfd, and ignores a failure to grow that: SIGBUS.
