@@ -1,4 +1,4 @@
-// Stands between every library in the process and glibc's allocator.
+// Interposes on glibc's allocator, for every library in the process.
 
 #include "allocations.hpp"
 

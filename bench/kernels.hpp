@@ -39,8 +39,8 @@ inline void saxpy(F32 a, Slice<const F32> x, Slice<F32> y) {
 
 using Quad = Vec<F32, 4>;
 
-/// One sum for each cube. The cubes take tiles in turn, and a unit starts all its loads of a tile
-/// before it uses any. Reads past the end give 0.
+/// One sum for each cube. The cubes stride over the tiles, and a unit issues all its loads of a
+/// tile before it uses any. Reads past the end give 0.
 inline void cube_sums(Slice<const Quad> in, Slice<F32> out, Comptime<int> loads) {
   Index tile = cube_dim() * loads;
   Quad total;

@@ -1,7 +1,7 @@
 #pragma once
 
 // The kernel library's work on random data, for any device. Making a job runs it once, and checks
-// the result against sums in double.
+// the result against a reference in double.
 
 #include <cmath>
 #include <functional>

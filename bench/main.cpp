@@ -120,7 +120,7 @@ class Run {
 }  // namespace cubist::bench
 
 int main(int argc, char** argv) {
-  // Times of compiling must be of compiling, here and in the programs that this starts.
+  // Compile times must not measure cache hits, here and in the programs that this starts.
   setenv("CUBIST_CACHE", "off", 1);
   cubist::bench::Options options;
   CLI::App app("Times Cubist and its peers in turn. A ratio is Cubist's speed over the peer's.");

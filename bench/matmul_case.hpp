@@ -19,7 +19,7 @@ struct MatmulCase {
   std::uint64_t m;
   std::uint64_t n = m;
   std::uint64_t k = m;
-  std::string_view order = "nn";  ///< A `t` for a factor that is column-major.
+  std::string_view order = "nn";  ///< A `t` for an operand that is column-major.
   const char* backend = "cuda";
   bool gelu = false;
 };
@@ -43,7 +43,7 @@ struct Product {
         sum = (sum + bias[at[1]]) * std::erfc(-(sum + bias[at[1]]) / std::numbers::sqrt2) / 2;
       expected.push_back(sum);
     }
-    // Of a typical result, which is the root of k.
+    // Of a typical result, which is the square root of K.
     const std::map<Element, double> error{{bf16, 0x1p-7}, {e4m3, 0x1p-6}, {f16, 0x1p-10},
                                           {tf32, 0x1p-8}, {f32, 0x1p-15}, {i8, 0}};
     tolerance = error.at(c.factor);

@@ -35,7 +35,7 @@ using Sample = std::function<double()>;
 std::vector<double> take_turns(int rounds, const std::vector<Sample>& sides);
 Times take_turns(int rounds, const Sample& ours, const Sample& theirs);
 
-/// Gives the seconds that one of so many calls takes.
+/// Gives the seconds that one of the given number of calls takes.
 using Batch = std::function<double(int count)>;
 
 /// `queue` is whatever has the `sync()` that waits for the work. It must outlive the batch.

@@ -14,7 +14,7 @@ namespace cubist::bench {
 namespace {
 
 using enum Element;
-/// One row meets weights in the layout of a linear layer, as in decoding.
+/// One row times weights in the layout of a linear layer, as in decoding.
 constexpr std::array<MatmulCase, 4> cases{{
     {"matmul-f32-2048", 0.85, f32, 2048, 2048, 2048, "nn", "cpu"},
     {"matmul-bf16-2048", 0.85, bf16, 2048, 2048, 2048, "nn", "cpu"},

@@ -13,8 +13,8 @@ constexpr unsigned count = 256;
 /// Few enough to fit in the driver's queue, so that the host never waits for the GPU.
 constexpr int batch = 200;
 
-/// The seconds of one launch, without the wait. The driver allocates now and then, so what counts
-/// is the fewest allocations in any batch.
+/// The time of one launch in seconds, without the sync. The driver allocates now and then, so what
+/// counts is the fewest allocations in any batch.
 template <class Start, class Wait>
 double sample(const Start& start, const Wait& wait, std::size_t& fewest_allocations) {
   const std::size_t before = heap_allocations();

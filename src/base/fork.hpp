@@ -7,7 +7,7 @@
 
 namespace cubist::base {
 
-/// How many times `fork` has been passed on the way to this process.
+/// The number of forks in this process's ancestry.
 int forks();
 
 /// Threads of another library's, which it starts once.

@@ -128,7 +128,7 @@ std::optional<AddressRange> function_at(std::uintptr_t address) {
   dwarf_eh_bases bases{};
   const void* entry = _Unwind_Find_FDE(reinterpret_cast<void*>(address), &bases);
   if (entry == nullptr) return std::nullopt;
-  // A frame description starts with its length, its common part, its code and that code's size.
+  // A DWARF FDE starts with its length, its CIE pointer, its code's address and that code's size.
   std::uint32_t size = 0;
   std::memcpy(&size, static_cast<const std::uint32_t*>(entry) + 3, sizeof size);
   const auto start = reinterpret_cast<std::uintptr_t>(bases.function);

@@ -49,7 +49,7 @@ std::uint64_t unloaded_modules();
 /// False if the memory cannot be read: it may be gone, or mapped without access, as a GPU's is.
 bool try_to_read(std::uintptr_t address, std::span<std::byte> bytes);
 
-/// The function, or the cold part of one, that holds an address, by the tables for exceptions.
+/// The function, or the cold part of one, that holds an address, according to the unwind tables.
 std::optional<AddressRange> function_at(std::uintptr_t address);
 
 }  // namespace cubist::base

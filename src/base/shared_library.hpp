@@ -15,7 +15,7 @@ class SharedLibrary {
   }
 
   [[nodiscard]] bool is_open() const { return handle_ != nullptr; }
-  /// The loader's words if it is not open, or else the first symbol that `require` missed.
+  /// The loader's error message if it is not open, or else the first symbol that `require` missed.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
   /// Null if it is absent.

@@ -1,4 +1,4 @@
-// From what a driver was seen to do, to what its device promises.
+// Derives a device's guarantees from its driver's measured behaviour.
 
 #include "calibration/calibrate.hpp"
 

@@ -99,7 +99,7 @@ void probe_kernel() {
   run_trials<F32>(singles);
   run_trials<Flex32>(flexible);
   if (supports.float64) run_trials<F64>(next_buffer<F64>());
-  // Last, since lavapipe's limit is on the trips of all loops together.
+  // Last, since lavapipe's limit is on the iterations of all loops together.
   if_ (unit_pos() == 0) {
     U32 state = counts[1];
     for ([[maybe_unused]] const U32 trip : range(counts[0])) state = next_state(state);

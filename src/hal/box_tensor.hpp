@@ -14,7 +14,7 @@ struct BoxAxes {
   trace::BoxTensor::Axes<std::uint64_t> strides{};
 };
 
-/// Throws unless the copy engine takes the tensor.
+/// Throws unless TMA accepts the tensor.
 BoxAxes axes_of(const trace::BoxTensor& tensor, const Dispatch& dispatch, std::string_view kernel);
 
 /// Throws unless the grid is made of whole clusters.

@@ -40,7 +40,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   virtual ~Kernel() = default;
 
   std::string name;
-  /// If it has sites, each dispatch ends in the log's hidden arguments.
+  /// If there are log sites, each dispatch ends in the log's hidden arguments.
   trace::log::Sites log;
 };
 
@@ -116,7 +116,7 @@ class Event {
  public:
   virtual ~Event() = default;
 
-  /// Starts the work before it, if that is still being gathered, and does not wait.
+  /// Starts the work before it, if that is still being batched, and does not wait.
   virtual bool is_done() = 0;
   virtual void wait() = 0;
   /// Both are timed, done, and of one device.

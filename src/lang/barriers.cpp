@@ -1,4 +1,4 @@
-// Named barriers (`bar.sync` and `bar.arrive`), and transaction barriers, which are mbarriers.
+// Named barriers (`bar.sync` and `bar.arrive`), and mbarriers.
 
 #include "cubist/lang/barriers.hpp"
 

@@ -1,5 +1,4 @@
-// Box copies, which are TMA loads and stores (`cp.async.bulk.tensor`), and the limits of their
-// tensor maps.
+// TMA loads and stores (`cp.async.bulk.tensor`), and the limits of their tensor maps.
 
 #include "cubist/lang/box_copy.hpp"
 
@@ -58,7 +57,7 @@ struct BoxCopy {
   const TransactionBarrier* barrier;
   const BoxLoadOptions& options;
 
-  /// The box starts `skipped` elements after the corner along the last axis.
+  /// The box starts `skipped` elements after `corner` along the last axis.
   void record(Handle memory, const Dimensions& shape, int swizzle_bytes, int skipped) const {
     const Location where = place.corner.where;
     if (const std::string error = error_in(shape, memory, place); !error.empty()) {
@@ -79,7 +78,7 @@ struct BoxCopy {
       corner.push_back(cast_to<I32>(Element::i32, coordinate) + shift);
       operands.push_back(operand(corner.back(), where));
     }
-    // The library's loads are aligned by construction. Its stores may have a user's corner.
+    // The library's loads are aligned by construction. Its stores may have a user's coordinates.
     const bool is_trusted = barrier != nullptr && trace::is_cubists_own(where);
     if (!is_trusted && !trace::Exporting::is_active() && describe_memory(memory, where).is_checked)
       assert_addresses(memory, corner, swizzle_bytes);

@@ -1,4 +1,4 @@
-// Warpgroup products (wgmma), the register layout of their accumulators, and `setmaxnreg`.
+// Warpgroup MMA (wgmma), the register layout of their accumulators, and `setmaxnreg`.
 
 #include "cubist/lang/warpgroup.hpp"
 
@@ -71,7 +71,7 @@ bool elements_multiply(Element a, Element b, Element sums) {
   return (a == f16 || a == bf16 || a == tf32) && b == a && sums == f32;
 }
 
-/// What is wrong with a product; empty if nothing is.
+/// What is wrong with a wgmma; empty if nothing is.
 std::string error_in(const WarpgroupRegisters& sums, const WgmmaOperand& a, const WgmmaOperand& b) {
   const std::size_t k_bytes = a.k * a.element.bytes();
   if (!elements_multiply(a.element.element, b.element.element, sums.element_type().element)) {

@@ -33,7 +33,8 @@ Mask either_is_infinite(const Reals& x, const Reals& y) {
 }  // namespace
 
 Reals rsqrt(const Reals& x, Rules rules) {
-  // Nothing here can be reordered, and with all of the scope's leave LLVM uses an estimate.
+  // Nothing here can be reordered, and with all of the scope's fast-math flags LLVM uses an
+  // estimate.
   const detail::MathScope scope(rules.approximate() ? rules.relaxations : 0);
   return 1 / sqrt(x);
 }

@@ -10,7 +10,7 @@
 
 namespace cubist::polyfill {
 
-/// What the user's scope lets a routine get away with.
+/// The fast-math relaxations that the user's scope allows a routine.
 struct Rules {
   std::uint8_t relaxations = 0;
   bool hardware = false;  ///< Whether `is_native` keeps `exp2`, `log2` and their like here.

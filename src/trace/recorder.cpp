@@ -374,7 +374,7 @@ detail::BranchEntry Recorder::enter_branch(Handle condition, Location where) {
 detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location where) {
   const Handle counter =
       emit(Op::loop, bounds.empty() ? Type{} : bounds[0].type(), bounds, 0, where);
-  // An endless loop has no way round it: the function may end there without returning a value.
+  // An endless loop cannot be skipped: the function may end there without returning a value.
   if (error_) return {detail::no_frame, bounds.empty() ? 1 : 0, counter};
   last_fork_ = line_;
   const auto [choice, trips] =

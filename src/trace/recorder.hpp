@@ -28,7 +28,7 @@ using detail::Handle;
 /// Builds a record from several runs of one function: an operation is appended the first time its
 /// place is reached, and compared with what stands there every later time.
 ///
-/// After the first fault it records nothing and lets the run end, because the user's code may be
+/// After the first error it records nothing and lets the run end, because the user's code may be
 /// inside a destructor. It throws mid-run only to stop a function that does not end.
 class Recorder {
  public:
@@ -44,7 +44,7 @@ class Recorder {
 
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const Signature& signature() const { return record_.signature; }
-  /// What made the whole buffer or array of a slice; null after a fault.
+  /// What made the whole buffer or array of a slice; null after an error.
   [[nodiscard]] const Operation* root_of(Handle slice) const;
   void fail(ErrorKind kind, Location where, const std::string& message);
   void reject_raw_bytes(Location where);

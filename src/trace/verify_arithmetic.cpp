@@ -248,7 +248,7 @@ class NarrowedNumbers {
       return widens(user) || (is_large && reads_them);
     };
     if (is_used_in_line(id, wants_high_bits)) return true;
-    // A hash wraps on purpose, but its factor is odd.
+    // A hash wraps on purpose, but its multiplier is odd.
     return operation.op == Op::mul && is_large && number % 2 == 0 &&
            std::ranges::any_of(flow_.downstream({id}), [&](OpId user) {
              return widens(user) ||

@@ -32,7 +32,7 @@ inline constexpr std::size_t max_parameter_bytes = 4096;
 /// What that leaves for a user's arguments, beside the grid and a buffer of Cubist's own.
 inline constexpr std::size_t max_argument_words = 500;
 
-/// The layout of PTX and machine code: every argument, used or not, as a 64-bit word. The grid's
+/// The layout for PTX and machine code: every argument, used or not, as a 64-bit word. The grid's
 /// size and the first cube's position come first, then each buffer's address and length, then the
 /// scalars. It follows from the two counts alone, so a launch need not read the fields.
 struct Words {

@@ -18,7 +18,7 @@ struct Shape {
   unsigned units = 0;
   unsigned cluster_size = 1;
   unsigned shared_bytes = 0;
-  bool starts_early = false;        ///< Programmatic dependent launch.
+  bool starts_early = false;        ///< Programmatic dependent launch (PDL).
   bool uses_planes = false;         ///< A subgroup must have the target's plane size.
   bool needs_full_planes = false;   ///< Vulkan's `computeFullSubgroups`.
   bool has_rows = false;            ///< The grid is flat, and may be dispatched in rows.
@@ -47,7 +47,7 @@ struct Binary {
   std::string entry{};
   Shape shape{};
   Arguments arguments{};
-  /// If it has sites, the arguments end in those of the log.
+  /// If there are log sites, the log's hidden arguments come last.
   trace::log::Sites log{};
   std::vector<std::string> features{};  ///< What the code needs of the API.
 

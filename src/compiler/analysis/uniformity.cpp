@@ -14,10 +14,10 @@ namespace arith = mlir::arith;
 namespace scf = mlir::scf;
 using ir::Level;
 
-/// Far past the units of any cube.
+/// Far more than the units in any cube.
 constexpr std::uint64_t max_divisor = 1U << 16U;
 
-/// No level means that no execution has been seen to compute the value.
+/// No level is the lattice's bottom: no execution has been seen to compute the value.
 struct Agreement {
   std::optional<Level> level;
 
@@ -88,7 +88,7 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
     return mlir::success();
   }
 
-  /// The counter of an `scf.for`. The units still in the loop have all made as many trips.
+  /// The counter of an `scf.for`. The units still in the loop are all in the same iteration.
   void visitNonControlFlowArguments(mlir::Operation* op, const mlir::RegionSuccessor& successor,
                                     llvm::ArrayRef<Lattice*> arguments, unsigned first) override {
     auto loop = llvm::dyn_cast<scf::ForOp>(op);
@@ -110,7 +110,7 @@ class Propagation : public mlir::dataflow::SparseForwardDataFlowAnalysis<Lattice
     propagateIfChanged(lattice, lattice->join(agreement));
   }
 
-  /// Units that went different ways through a branch or a loop disagree on what comes out of it.
+  /// The results of a divergent branch or loop are divergent.
   void join_controls(mlir::Operation* op) {
     if (op->getNumResults() == 0) return;
     for (const mlir::Value control : controls_of(op)) {

@@ -9,8 +9,8 @@
 
 namespace cubist::analysis {
 
-/// Among which units each value agrees, and which units enter each block together.
-/// Code that can never run is uniform at every level.
+/// Uniformity analysis: among which units each value is uniform, and which units enter each block
+/// together. Code that can never run is uniform at every level.
 class Uniformity {
  public:
   explicit Uniformity(ir::Kernel kernel);
@@ -23,7 +23,7 @@ class Uniformity {
   [[nodiscard]] ir::Level of(mlir::Block* block) const {
     return blocks_.lookup_or(block, ir::Level::device);
   }
-  /// The level at which units that reach a branch or a loop take the same way through it.
+  /// The level at which units that reach a branch or a loop take the same path through it.
   [[nodiscard]] ir::Level of_control(mlir::Operation* op) const;
 
  private:
@@ -35,7 +35,7 @@ class Uniformity {
 /// `d` if the value is `unit_pos() / d`, by divisions and shifts; else 0.
 std::uint64_t unit_divisor(mlir::Value value);
 
-/// The values that decide the way through a branch or a loop; none for other operations.
+/// The values that decide the path through a branch or a loop; none for other operations.
 llvm::SmallVector<mlir::Value, 3> controls_of(mlir::Operation* op);
 
 }  // namespace cubist::analysis

@@ -42,7 +42,8 @@ arith::FastMathFlags flags_for(std::uint8_t relaxations) {
 Value float_operation(Builder& b, Op op, Element element, std::uint8_t relaxations,
                       mlir::ValueRange in) {
   const arith::FastMathFlags flags = flags_for(relaxations);
-  // Fusing is for sums of products alone: LLVM would also take it as leave to estimate a root.
+  // Contraction is only for multiply-adds: LLVM would also take it as permission to approximate a
+  // square root.
   const arith::FastMathFlags unfused =
       relaxations == cubist::detail::relax::fuse ? arith::FastMathFlags::none : flags;
   using enum arith::CmpFPredicate;

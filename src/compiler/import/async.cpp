@@ -16,7 +16,7 @@ using mlir::Value;
 using trace::Op;
 using trace::OpId;
 
-/// The hardware permutes by the address, so a tile must start where the pattern does.
+/// The swizzle is a function of the address, so a tile must be aligned to its period.
 void align_for_swizzle(Value memory, unsigned swizzle_bytes) {
   auto array = memory.getDefiningOp<SharedOp>();
   array.setAlignment(std::max<std::uint64_t>({array.getAlignment(), 128, 8UL * swizzle_bytes}));
@@ -178,7 +178,7 @@ void Operations::import_box(OpId id) {
   }
   const Address barrier = address_of(operand(id, next++));
   const bool is_multicast = next < record_[id].operand_count;
-  // A load that is dropped still counts its bytes on its barrier, unless that has the index -1.
+  // A dropped TMA load still completes its bytes on its mbarrier, unless that has the index -1.
   b_.make<LoadBoxOp>(buffer, extents, strides, corner, stage.memory, stage.index,
                      b_.make<arith::AndIOp>(stage.guard, barrier.guard), box, element_bytes,
                      shape.swizzle_bytes, barrier.memory,

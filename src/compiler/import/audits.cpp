@@ -49,7 +49,7 @@ bool ignores_float_rules(const trace::Operation& operation) {
          (op >= Op::copysign && op <= Op::rint);
 }
 
-/// A sum of products with 0 is NaN if any factor is not finite, and is quick to interpret.
+/// The sum of `x * 0` over the values is NaN if any is not finite, and is quick to interpret.
 Value poison_unless_finite(Builder& b, Element element, mlir::ValueRange in, Value result) {
   const Element computed = computed_as(element, index_bits_of(b.kernel()));
   const auto widen = [&](Value value) { return build_cast(b, value, element, computed); };

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tests that only `check` makes of an operation's result.
+// The checks on an operation's result that only the `check` device makes.
 
 #include "compiler/ir/builder.hpp"
 #include "trace/record/record.hpp"

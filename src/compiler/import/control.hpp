@@ -14,8 +14,8 @@
 namespace cubist::ir {
 
 /// Imports blocks, turning jumps into structure. A jump sets a flag. What it skips is nested under
-/// the opposite condition for the first few exits; past that, the stretches between exits follow
-/// each other, each under a test of the flags, because some targets limit nesting.
+/// the opposite condition for the first few exits; past that, the regions between exits follow each
+/// other, each under a test of the flags, because some targets limit nesting.
 class Control {
  public:
   Control(Builder& builder, const trace::Record& record, Operations& operations)

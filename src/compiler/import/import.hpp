@@ -1,7 +1,7 @@
 #pragma once
 
-// From a record to structured IR. Assigned variables become `cubist.local`, and jumps become
-// `scf` nesting and flags. Both functions throw `Error` for a fault of the user's.
+// From a record to structured IR. Assigned variables become `cubist.local`, and jumps become `scf`
+// nesting and flags. Both functions throw `Error` for a user's error.
 
 #include "compiler/ir/builder.hpp"
 #include "cubist/target.hpp"

@@ -23,7 +23,7 @@ class Operations {
   /// The current value of a variable or a place.
   mlir::Value read(trace::OpId id);
   void define(trace::OpId id, mlir::Value value, mlir::Value high_word = {});
-  /// The start, end and step of a loop. One whose counter has two words counts its trips instead.
+  /// The start, end and step of a loop. One with a two-word counter counts iterations instead.
   llvm::SmallVector<mlir::Value> read_bounds(trace::OpId loop);
   /// From a value between those bounds.
   void define_counter(trace::OpId loop, mlir::Value counter);

@@ -1,4 +1,5 @@
-// The part of Operations that imports the instructions on tiles of plane matrices.
+// The part of Operations that imports the MMA, load and store instructions on tiles of plane
+// matrices.
 
 #include <mlir/IR/TypeUtilities.h>
 

@@ -17,7 +17,7 @@ inline cubist::detail::WarpgroupProduct shape_of(WarpgroupMultiplyOp product) {
   return std::bit_cast<cubist::detail::WarpgroupProduct>(product.getShape());
 }
 
-/// The registers that each unit starts with, in a kernel that reallocates them.
+/// The registers that each unit starts with, in a kernel that uses `setmaxnreg`.
 unsigned initial_registers(Kernel kernel);
 
 }  // namespace cubist::ir

@@ -1,5 +1,5 @@
-// Asynchronous copies and products (cp.async, TMA, wgmma), their barriers, and clusters. Included
-// by dialect.td. Where a guard is false, the operation does nothing. An `offset` counts bytes.
+// Asynchronous copies and MMA (cp.async, TMA, wgmma), their barriers, and clusters. Included by
+// dialect.td. Where a guard is false, the operation does nothing. An `offset` counts bytes.
 
 // What `async_commit` groups and `async_wait` counts.
 def Pending : Cubist_Enum<"Pending", ["copies", "box_reads", "box_writes", "products"]>;

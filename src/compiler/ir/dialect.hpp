@@ -20,7 +20,7 @@
 
 namespace cubist::ir {
 
-/// Stands for which units are active. Operations that depend on it write to it.
+/// A side-effect resource for the active mask. Operations that depend on it write to it.
 struct PlaneState : mlir::SideEffects::Resource::Base<PlaneState> {
   llvm::StringRef getName() final { return "PlaneState"; }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// What an operation says of itself. The analyses ask this, and keep no lists of operations.
+// The properties that an operation declares. The analyses ask this, and keep no lists of
+// operations.
 
 #include <algorithm>
 
@@ -27,7 +28,7 @@ struct Agreement {
   }
 };
 
-/// Who must reach an operation together.
+/// The units that must be converged at an operation.
 struct Convergence {
   Level level = Level::none;
   llvm::StringRef spelling{};                  ///< What the user wrote, for the error.

@@ -19,7 +19,7 @@ class Cubist_Op<string mnemonic, list<Trait> traits = []>
                      orders_buffers, "\"" # origin # "\""], ", ") # "}; }";
 }
 
-// Each unit does it alone, and at once.
+// Each unit executes it independently and synchronously.
 class Cubist_UnitOp<string mnemonic, list<Trait> traits = []> : Cubist_Op<mnemonic, traits> {
   let uniformity = "Agreement::of_operands()";
   let convergence = "{}";

@@ -18,7 +18,8 @@ inline constexpr llvm::StringLiteral units_attribute = "cubist.units";
 inline constexpr llvm::StringLiteral plane_size_attribute = "cubist.plane_size";
 inline constexpr llvm::StringLiteral index_bits_attribute = "cubist.index_bits";
 inline constexpr llvm::StringLiteral cluster_size_attribute = "cubist.cluster_size";
-/// Marks a kernel that calls `start_early` on a target that has it.
+/// Marks a kernel that calls `start_early` on a target that has programmatic dependent launch
+/// (PDL).
 inline constexpr llvm::StringLiteral starts_early_attribute = "cubist.starts_early";
 /// Marks a kernel that carries a high word beside some values of a 32-bit `Index`.
 inline constexpr llvm::StringLiteral double_words_attribute = "cubist.double_words";

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the code generators choose their instructions with.
+// The tables for the code generators' instruction selection.
 
 #include <llvm/ADT/DenseMap.h>
 #include <mlir/IR/Operation.h>
@@ -10,7 +10,7 @@
 
 namespace cubist::ir {
 
-/// Looks up what stands beside an operation's class.
+/// Looks up the entry for an operation's class.
 template <class Meaning>
 class OpTable {
  public:

@@ -1,7 +1,7 @@
 // The target's instructions on one tile of a plane matrix. The language emulates the rest.
 //
-// Each unit holds its elements of a tile as words, the first element in the low bits. Which elements
-// they are is the target's affair. Every unit of the plane takes part.
+// Each unit holds its elements of a tile as words, the first element in the low bits. The fragment
+// layout is target-defined. Every unit of the plane takes part.
 
 def TileUse : Cubist_Enum<"TileUse", ["left", "right", "accumulator"]>;
 def TileWord : AnyTypeOf<[I32, F32]>;

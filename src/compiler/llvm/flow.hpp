@@ -36,9 +36,9 @@ struct Bounds {
   llvm::Value* step;
   bool is_signed;
 
-  /// Whether there is a first trip. This and the next also work on vectors.
+  /// Whether there is a first iteration. This and the next also work on vectors.
   llvm::Value* enters(Builder& builder) const;
-  /// Whether another trip follows the one at `counter`. It never wraps past the end.
+  /// Whether another iteration follows the one at `counter`. It never wraps past the end.
   llvm::Value* goes_on_after(Builder& builder, llvm::Value* counter) const;
 };
 

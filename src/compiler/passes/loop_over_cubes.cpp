@@ -43,7 +43,7 @@ mlir::LogicalResult loop_over_cubes(ir::Kernel kernel, const trace::Signature& s
   const Value all = b.make<arith::MulIOp>(layer, count[2]);
   const Value first = b.make<ir::PositionOp>(index, Coordinate::cube_x);
   const Value step = b.make<ir::PositionOp>(index, Coordinate::count_x);
-  // Counted in trips, because a loop's step must be a constant.
+  // Counted in iterations, because a loop's step must be a constant.
   const Value rounding = b.make<arith::SubIOp>(b.make<arith::SubIOp>(step, one), first);
   const Value trips = b.make<arith::DivUIOp>(b.make<arith::AddIOp>(all, rounding), step);
   auto loop = b.make<mlir::scf::ForOp>(zero, trips, one);

@@ -35,7 +35,7 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);
 
 /// Makes each `cubist.print`, and with `reports_bounds` each failed `cubist.in_bounds`, write to
-/// the log of trace/log.hpp. If there is any such site, the kernel gains the log's hidden
+/// the log of trace/record/log.hpp. If there is any such site, the kernel gains the log's hidden
 /// arguments.
 std::vector<trace::log::Site> lower_to_log(ir::Kernel kernel, bool reports_bounds);
 
@@ -43,7 +43,8 @@ std::vector<trace::log::Site> lower_to_log(ir::Kernel kernel, bool reports_bound
 /// and common subexpressions. From here on a bounds check is a plain comparison.
 void simplify(ir::Kernel kernel);
 
-/// Finds the constants that only following branches and loops optimistically reveals.
+/// Sparse conditional constant propagation: finds the constants that only following branches and
+/// loops optimistically reveals.
 mlir::LogicalResult propagate_constants(ir::Kernel kernel);
 
 /// Replaces the comparisons that ranges or enclosing guards decide. False if there are none.

@@ -15,7 +15,7 @@ namespace {
 
 void simplify_all(ir::Kernel kernel) { llvm::for_each(ir::functions_of(kernel), simplify); }
 
-/// Rewrites the module until a shading language can say each of its operations.
+/// Rewrites the module until a shading language can express each of its operations.
 void legalise(const Compilation& compilation, const Target& target) {
   compilation.require(replace_missing_instructions(compilation.kernel(), target));
   for (const ir::Function function : ir::functions_of(compilation.kernel())) {
@@ -53,7 +53,7 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
   compilation.log = {record.signature.name, lower_to_log(kernel, reports)};
   if (reports) promote_locals(kernel);
   simplify(kernel);
-  // A high word hides the ranges behind it until it is seen to be 0, and those may show the next.
+  // A high word blocks range analysis until it is proved 0, and the new ranges may prove the next.
   for (int round = 0; kernel->hasAttr(ir::double_words_attribute) && round < 4; ++round) {
     if (!remove_bounds_checks(kernel)) break;
     simplify(kernel);
@@ -73,7 +73,7 @@ Compilation optimise(const trace::Record& record, const Target& target, const Du
     mark_uniform(kernel);
   }
   compilation.dump(dump, "optimised.mlir");
-  // LLVM ends the process on what it cannot compile, so a bug of ours must stop here.
+  // LLVM aborts on what it cannot compile, so a bug of ours must stop here.
   compilation.require(mlir::verify(compilation.module()));
   return compilation;
 }

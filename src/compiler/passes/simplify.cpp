@@ -139,7 +139,7 @@ mlir::RewritePatternSet gather_patterns(mlir::MLIRContext* context) {
   return patterns;
 }
 
-/// Takes one depth of nesting at a time. Given the whole kernel, MLIR's driver would go over every
+/// Takes one nesting level at a time. Given the whole kernel, MLIR's driver would go over every
 /// enclosing region again after each rewrite, which is quadratic. Says whether anything changed.
 bool rewrite_level_by_level(ir::Kernel kernel, const mlir::FrozenRewritePatternSet& patterns) {
   mlir::GreedyRewriteConfig config;

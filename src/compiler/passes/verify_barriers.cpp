@@ -38,7 +38,7 @@ bool is_jump(mlir::Operation* op) {
 }
 
 struct Cause {
-  mlir::Operation* fork;    ///< The branch, loop or jump that parts the cube.
+  mlir::Operation* fork;    ///< The branch, loop or jump at which the cube diverges.
   mlir::Operation* source;  ///< Where its condition starts to differ between units.
 };
 

@@ -40,7 +40,7 @@ class Path {
     }
     if (synchronises(op)) pending_ = nullptr;
     if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) return follow_branch(branch);
-    // A loop's second trip meets what its first left pending.
+    // A loop's second iteration sees what its first left pending.
     for (int trip = 0; trip < (pending_ != nullptr ? 2 : 1); ++trip) {
       for (mlir::Region& region : op->getRegions()) {
         if (failed(follow(region))) return mlir::failure();

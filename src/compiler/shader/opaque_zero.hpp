@@ -13,7 +13,8 @@ class OpaqueZero {
   /// Its calls pass the zero on, so its callees must have theirs.
   explicit OpaqueZero(ir::Function function);
 
-  /// How a value's bits are combined with the zero. Mixed in both ways, it looks like two values.
+  /// How a value's bits are combined with the zero. Combined in both ways, it looks like two
+  /// values.
   enum class Mixing : std::uint8_t {
     sum,    ///< The cheapest: NVIDIA's GPUs add integers at twice the rate of their logic.
     shift,  ///< A later truncation cannot be moved across it.

@@ -35,8 +35,8 @@ bool shared_arrays_are_plain(ir::Kernel kernel, const Target& target, std::uint6
 
 // The passes.
 
-/// Makes an `fma` of each sum and product that may fuse. A driver that is left to do that takes it
-/// as permission to reassociate too.
+/// Makes an `fma` of each multiply and add that may be contracted. A driver that is left to do that
+/// takes it as permission to reassociate too.
 void fuse_products(ir::Kernel kernel);
 
 /// Converts `rint(x)` to an integer of 8 or 16 bits by an addition. A GPU's instructions for the
@@ -77,9 +77,9 @@ struct MemoryTyping {
 /// its first, and the kernel gains an `i32` argument for each buffer: the bytes before its start.
 void type_memory(ir::Kernel kernel, MemoryTyping options = {});
 
-/// Replaces the other atomic updates with loops round a compare-exchange. Loads, stores and
-/// exchanges are always native, on integers. Many updates of one kind share their loop as a
-/// function; the first load stays in the kernel, which thereby still shows what the memory holds.
+/// Replaces the other atomic updates with compare-exchange loops. Loads, stores and exchanges are
+/// always native, on integers. Many updates of one kind share their loop as a function; the first
+/// load stays in the kernel, which thereby still shows what the memory holds.
 void emulate_atomics(ir::Kernel kernel, llvm::function_ref<bool(ir::AtomicOp)> is_native);
 
 /// Replaces each `cubist.repack` with shifts of single lanes.

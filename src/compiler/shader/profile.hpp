@@ -7,8 +7,8 @@
 
 namespace cubist::shader {
 
-/// What a shading language can say on one device. This alone decides the passes that run, none of
-/// which knows a language or a driver.
+/// What a shading language can express on one device. This alone decides the passes that run, none
+/// of which knows a language or a driver.
 struct Profile {
   Target target;
   Workarounds workarounds;

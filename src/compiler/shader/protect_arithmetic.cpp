@@ -46,7 +46,7 @@ Value in_loop(mlir::OpOperand& use) {
   return other ? other.getBeforeArguments()[place] : Value();
 }
 
-/// Whether it takes the bits, or rounds them in a way that no rule of algebra gets past.
+/// Whether it takes the bits, or rounds them in a way that no algebraic rewrite can see through.
 bool is_opaque(Operation* user) {
   auto routine = llvm::dyn_cast<ir::RoutineOp>(user);
   return (routine && Type{routine.to_element()}.is_integer()) ||
@@ -78,7 +78,7 @@ bool may_see(Operation* op, mlir::OpOperand& use, int loops_left = 3) {
   }
   if (!ir::rounds(user)) return allows(op, reassoc);
   if (allows(op, reassoc) && allows(user, reassoc)) return true;
-  // No rule of algebra gains from a sum inside a product.
+  // No algebraic rewrite gains from a sum inside a product.
   if (llvm::isa<arith::MulFOp>(user)) return !llvm::isa<arith::MulFOp, arith::DivFOp>(op);
   return llvm::isa<arith::MulFOp>(op) && is_sum(user) && allows(op, contract) &&
          allows(user, contract);
@@ -153,7 +153,7 @@ bool is_predictable(Value integer, int depth = 3) {
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
 
-/// A driver takes `x - x` and `0 / x` for 0 and `x / x` for 1, and may find that out for itself.
+/// A driver folds `x - x` and `0 / x` to 0 and `x / x` to 1, and may find that out for itself.
 bool must_look_different(mlir::OpOperand& use) {
   Operation* user = use.getOwner();
   if (!llvm::isa<arith::SubFOp, arith::DivFOp>(user) || use.getOperandNumber() != 0 ||
@@ -166,7 +166,7 @@ bool must_be_opaque(Operation* op, mlir::OpOperand& use) {
   Operation* user = use.getOwner();
   const bool is_exact = ir::rounds(user) && !allows(user, nnan | nsz);
   if (op == nullptr) return false;
-  // A driver that has worked out that x is 0 takes `x * y` for 0.
+  // A driver that has worked out that x is 0 folds `x * y` to 0.
   if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp, arith::BitcastOp>(op))
     return !is_opaque(user) && is_predictable(op->getOperand(0));
   if (llvm::isa<scf::ForOp, scf::WhileOp>(op) || is_from_known_array(use.get()))

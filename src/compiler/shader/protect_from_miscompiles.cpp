@@ -50,7 +50,7 @@ bool is_made_of_constants(Value value, int depth = 4) {
   mlir::Operation* op = value.getDefiningOp();
   if (op == nullptr || depth == 0) return false;
   const auto is_one = [&](Value operand) { return is_made_of_constants(operand, depth - 1); };
-  // It ends every broadcast, and is no instruction to a driver.
+  // It ends every broadcast, and is a no-op to a driver.
   if (llvm::isa<ir::AssumeUniformOp>(op)) return is_made_of_constants(op->getOperand(0), depth);
   if (auto select = llvm::dyn_cast<arith::SelectOp>(op))
     return is_one(select.getTrueValue()) && is_one(select.getFalseValue());
@@ -92,7 +92,7 @@ bool is_selected_logic(mlir::OpOperand& use) {
          (is_logic(value) && llvm::any_of(value.getDefiningOp()->getOperands(), is_logic));
 }
 
-/// Mesa also finds zeros that are no literals, so any operand may be one but a result of
+/// Mesa also finds zeros that are not literals, so any operand may be one but a result of
 /// arithmetic, whose own operands are opaque.
 bool may_be_folded_as_zero(mlir::OpOperand& use) {
   if (is_half_arithmetic(use.getOwner())) return true;

@@ -77,8 +77,8 @@ void find_risky_steps(scf::WhileOp loop, mlir::BlockArgument carried, Uses& risk
   }
 }
 
-/// Carries the value round its loop as a word, if it is a `Bool` that starts from no constant.
-/// An opaque start keeps the driver from narrowing the word again.
+/// Carries the value around its loop as a word, if it is a `Bool` that starts from no constant. An
+/// opaque start keeps the driver from narrowing the word again.
 bool carry_as_word(ir::Builder& b, mlir::OpOperand& start, Value inside, mlir::OpOperand& next,
                    Value result) {
   if (ir::width_of(start.get()) != 1 || mlir::matchPattern(start.get(), mlir::m_Constant()))

@@ -30,9 +30,9 @@ enum class Workaround : std::uint8_t {
   add_sign_bit_by_xor,
   /// It merges a 16-bit minimum with a later comparison of it, and gets the predicate wrong.
   widen_16_bit_min_max,
-  /// It lets the 16-bit negation or magnitude of the most negative integer come out positive.
+  /// It lets the 16-bit negation or `abs` of the most negative integer come out positive.
   widen_16_bit_neg_abs,
-  /// It takes a wider `abs` for never negative, though that of the most negative integer is.
+  /// It assumes that a wider `abs` is never negative, though that of the most negative integer is.
   expand_integer_abs,
   /// It misreads a constant operand of an instruction on a pair of 16-bit integers.
   split_16x2_arithmetic,
@@ -62,13 +62,13 @@ enum class Workaround : std::uint8_t {
   carry_bools_as_words,
   /// It drops the unsigned test of `int(i) < int(n) && i < n`, which is a bounds check.
   opaque_signed_comparisons,
-  /// Its assembler takes an integer's magnitude for never negative, as ptxas does.
+  /// Its assembler assumes that an integer's `abs` is never negative, as ptxas does.
   opaque_selected_negations,
   /// It fuses the high word of a product into a 64-bit subtraction, as ptxas does.
   opaque_high_products,
   /// It rounds the product in an `fma` of two constants.
   opaque_fma_constants,
-  /// Where it knows the first operand of `min` or `max` to be no NaN, it drops one in the second.
+  /// Where it knows the first operand of `min` or `max` not to be NaN, it drops one in the second.
   opaque_min_max_constants,
   /// It drops a rounding to `F16` if it sees the value widened again.
   opaque_f16_roundings,
@@ -84,9 +84,9 @@ enum class Workaround : std::uint8_t {
 
   // Mesa's lavapipe
 
-  /// It takes `0 / x` and `0 * x` for 0, and `x / 0` for anything.
+  /// It folds `0 / x` and `0 * x` to 0, and treats `x / 0` as undefined.
   opaque_possible_zeros,
-  /// It loads from an address that a subgroup agrees on even in a branch that no unit takes.
+  /// It loads from a subgroup-uniform address even in a branch that no unit takes.
   diverge_guarded_loads,
   /// Without AVX-512, `RoundEven` and `Trunc` leave an `F64` above 2^24 as it is.
   round_doubles_by_floor,
@@ -94,7 +94,7 @@ enum class Workaround : std::uint8_t {
   withhold_64_bits_in_wide_planes,
   /// Version 26 maps all its memory from one memfd, and ignores a failure to grow that: SIGBUS.
   refuse_under_file_size_limit,
-  /// Version 22 ends a unit's loops after 65,535 trips in all.
+  /// Version 22 ends a unit's loops after 65,535 iterations in all.
   refuse_for_short_loops,
   /// Version 22 narrows a signed comparison of a constant with a value that was extended to 64
   /// bits, and gets it wrong.
@@ -104,7 +104,7 @@ enum class Workaround : std::uint8_t {
   /// Version 22's LLVM merges logic on three operands with a select into one AVX-512 instruction,
   /// and mixes the operands up.
   opaque_selected_logic,
-  /// Version 22 ends the process if it sees that an operand of a compare-exchange was a float.
+  /// Version 22 crashes if it sees that an operand of a compare-exchange was a float.
   opaque_compare_exchange_operands,
   /// Version 22 may compile a shader again for the values of its uniforms, and so see the zero.
   mix_cube_position_into_zero,

@@ -81,7 +81,7 @@ std::optional<Stamp> AccessHistory::find_unfenced(std::size_t offset, std::size_
     const Page& page = *pages_[at >> page_shift];
     const Stamps& stores = page.kinds[static_cast<std::size_t>(AccessKind::write)].latest;
     if (!stores.empty()) {
-      // A store that does not even come before is reported as a race.
+      // A store that does not even happen before is reported as a race.
       const Stamp store = stores[(at % page_bytes) >> page.cell_shift];
       if (!ordering_.is_fenced(store, unit) && ordering_.precedes(store, unit, space_))
         return store;

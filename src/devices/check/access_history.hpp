@@ -20,7 +20,7 @@ inline bool writes(AccessKind kind) {
 struct Access {
   AccessKind kind;
   Stamp stamp;
-  unsigned unit = stamp.unit;  ///< That makes it, or starts the engine that does.
+  unsigned unit = stamp.unit;  ///< That makes it, or issues the asynchronous operation that does.
 };
 
 /// The accesses to each byte of one allocation or shared array that a later one may race with.
@@ -34,7 +34,8 @@ class AccessHistory {
 
   /// Notes an access, and gives an earlier one that it races with.
   std::optional<Access> add(std::size_t offset, std::size_t bytes, Access access);
-  /// A store to these bytes, if there is one, that the engines which `unit` starts may not see.
+  /// A store to these bytes, if there is one, that the asynchronous operations which `unit` issues
+  /// may not see.
   [[nodiscard]] std::optional<Stamp> find_unfenced(std::size_t offset, std::size_t bytes,
                                                    unsigned unit) const;
 

@@ -4,7 +4,7 @@
 
 namespace cubist::check {
 
-/// Interprets kernels as they were imported, and reports their faults.
+/// Interprets kernels as they were imported, and reports the user's errors in them.
 extern const hal::Backend backend;
 
 }  // namespace cubist::check

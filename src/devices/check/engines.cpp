@@ -28,7 +28,7 @@ Engines::Engines(const Program& program, const hal::Dispatch& dispatch, Ordering
       ordering_(ordering),
       memory_(memory),
       reporter_(reporter) {
-  // As on a GPU, these faults stop the launch before it changes anything.
+  // As on a GPU, these errors stop the launch before it changes anything.
   hal::require_whole_clusters(program.cluster_size, dispatch.cubes, program.signature.name);
   for (const AsyncStep& step : program.async_steps) {
     if (const auto* copy = std::get_if<CopyBox>(&step)) {
@@ -110,7 +110,7 @@ std::byte* Engines::access(ArrayElement element, std::size_t bytes, AccessKind k
   std::byte* address = memory_.locate(element, bytes, stamp);
   if (address == nullptr) return nullptr;
   const Actor::Kind maker = Actor::kind_of(stamp.unit);
-  // A box may take in elements that nothing has written, and that nothing will use.
+  // A TMA box may include elements that nothing has written, and that nothing will use.
   const bool uses_value = kind != AccessKind::write && maker != Actor::Kind::box_load &&
                           maker != Actor::Kind::box_store;
   memory_.note(element, bytes, {kind, stamp, actor(unit)}, uses_value);

@@ -2,8 +2,9 @@
 
 // Runs the asynchronous instructions of one cluster at a time.
 //
-// A copy or a product is carried out as soon as it starts, but its accesses are an engine's: no
-// unit is ordered after them until it has waited. So a missing wait is a race, whatever the timing.
+// A copy or a wgmma is carried out as soon as it is issued, but its accesses belong to an *engine*
+// (the hardware behind cp.async, TMA or wgmma): no unit is ordered after them until it has waited.
+// So a missing wait is a race, whatever the timing.
 
 #include <array>
 #include <cstdint>
@@ -25,7 +26,7 @@ class Engines {
   void start_next_cluster();
   /// False, with nothing done that a second try would repeat, if the plane must wait.
   bool run(const AsyncStep& step, Plane& plane);
-  /// Reports an access to registers that one of the plane's products is still using.
+  /// Reports an access to registers that one of the plane's wgmmas is still using.
   void note_registers(const Plane& plane, ArrayId array, bool writes, Line line);
   /// Reports a plane that waits at `step` when nothing is left to run.
   void report_deadlock(const AsyncStep& step, const Plane& plane);
@@ -37,7 +38,7 @@ class Engines {
   struct Gate {
     unsigned arrivals = 0;  ///< That end a phase.
     unsigned arrived = 0;
-    std::int64_t bytes = 0;  ///< Announced, less landed.
+    std::int64_t bytes = 0;  ///< Expected, less completed.
     std::uint64_t phase = 0;
     unsigned number = 0;
     Knowledge gathered{};
@@ -54,7 +55,7 @@ class Engines {
     std::optional<std::uint64_t> awaited_phase;  ///< Of a `Gather` at which it has arrived.
     unsigned registers = 0;                      ///< 0 for as many as at the start.
   };
-  /// By `ir::Pending`, less the products.
+  /// By `ir::Pending`, except for wgmma.
   using Groups = std::array<std::deque<Knowledge>, 3>;
 
   [[nodiscard]] unsigned actor(unsigned unit) const { return plane_->first_unit + unit; }

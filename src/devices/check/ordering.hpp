@@ -14,15 +14,15 @@
 
 namespace cubist::check {
 
-/// Whoever accesses memory has a number: a unit of the running cluster, or an engine that works
-/// beside them.
+/// Whatever accesses memory has a number: a unit of the running cluster, or an asynchronous engine
+/// (cp.async, TMA or wgmma).
 struct Actor {
   enum class Kind : std::uint8_t { unit, copy, box_store, product, box_load };
   static constexpr unsigned max_units = 1024;  ///< In a cube.
   static constexpr unsigned per_kind = 8 * max_units;
   static constexpr unsigned bits = 16;
 
-  /// An engine belongs to a unit, or to the first of a plane; that of a box load, to a barrier.
+  /// An engine belongs to a unit, or to the first of a plane; that of a TMA load, to an mbarrier.
   static unsigned of(Kind kind, unsigned owner) {
     return (static_cast<unsigned>(kind) * per_kind) + (owner % per_kind);
   }
@@ -46,7 +46,7 @@ struct Stamp {
 struct Knowledge {
   Clock shared{};
   Clock global{};
-  Clock fenced{};  ///< Those to shared memory that box stores and products see.
+  Clock fenced{};  ///< Those to shared memory that TMA stores and wgmma see.
 
   void join(const Knowledge& other);
 };
@@ -82,7 +82,7 @@ class Ordering {
     return is_known(earlier, unit,
                     space == ir::Space::shared ? &Knowledge::shared : &Knowledge::global);
   }
-  /// Whether the engines that `unit` starts now see a store to shared memory.
+  /// Whether the asynchronous operations that `unit` issues now see a store to shared memory.
   [[nodiscard]] bool is_fenced(Stamp store, unsigned unit) const;
 
   /// All that an actor has done and knows of, for others to learn.

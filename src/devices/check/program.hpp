@@ -151,7 +151,7 @@ struct Array {
   /// Of a local array among those of a unit; of a constant one in `Program::tables`.
   std::uint64_t offset = 0;
   bool is_written = false;
-  bool is_multiplied = false;  ///< Whether it is the registers of a product.
+  bool is_multiplied = false;  ///< Whether it holds a wgmma's registers.
 };
 
 struct Program {

@@ -11,7 +11,7 @@
 namespace cubist::check {
 namespace {
 
-/// The most faults of one rank in an error's message.
+/// The most errors of one rank that a message lists.
 constexpr std::size_t max_listed = 8;
 
 std::string position_in(Extent extent, std::uint64_t flat) {

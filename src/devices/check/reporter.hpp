@@ -21,9 +21,9 @@ class Findings {
 
   /// Writes to standard error, unless there has been a warning with this key.
   void warn(const std::string& key, const std::string& message);
-  /// A fault that may follow from another, such as an unwritten read from a race, is listed later.
+  /// An error that may follow from another, such as an unwritten read from a race, is listed later.
   void add_fault(std::string message, bool may_be_consequence);
-  /// Throws the faults as one error, and forgets them.
+  /// Throws all that was found as one error, and forgets them.
   void throw_faults();
 
  private:
@@ -41,8 +41,8 @@ struct ArrayElement {
   unsigned rank = 0;  ///< Of the cube whose array it is, if that is a shared one.
 };
 
-/// Puts the faults of one launch into words, each once for its lines. A stamp gives the line and
-/// the unit.
+/// Formats the errors found in one launch, each once for its lines. A stamp gives the line and the
+/// unit.
 class Reporter {
  public:
   Reporter(const Program& program, Extent cubes, const Ordering& ordering, Findings& findings)

@@ -1,4 +1,4 @@
-// The part of Engines that moves and multiplies tiles.
+// The part of Engines that runs TMA copies and wgmma.
 
 #include <algorithm>
 #include <bit>
@@ -131,7 +131,7 @@ void Engines::copy_box(const CopyBox& step, unsigned unit, unsigned rank, Stamp 
   }
 }
 
-/// The plane's rows of the left side, or the columns of the right; each runs along the depth.
+/// The plane's rows of operand A, or the columns of B; each runs along K.
 std::vector<double> Engines::read_side(const Multiply& step, bool is_left) {
   const Place& place = is_left ? step.a : step.b;
   const detail::PanelShape panels = is_left ? step.shape.a : step.shape.b;

@@ -13,7 +13,8 @@
 
 namespace cubist::check {
 
-/// The buffers and arrays of one launch. Every access goes through it, and it reports the faulty.
+/// The buffers and arrays of one launch. Every access goes through it, and it reports the invalid
+/// ones.
 class WatchedMemory {
  public:
   WatchedMemory(const Program& program, std::span<const hal::Binding> buffers,
@@ -25,7 +26,7 @@ class WatchedMemory {
   std::byte* locate(ArrayElement element, std::size_t bytes, Stamp user);
   /// Notes an access to an element that was located.
   void note(ArrayElement element, std::size_t bytes, Access access, bool uses_earlier_value);
-  /// After noting an engine's read, reports a store to the element that it may not see.
+  /// After noting an asynchronous read, reports a store to the element that it may not see.
   void require_fenced(ArrayElement element, std::size_t bytes, Access read);
 
   void zero_local(ArrayId array, unsigned unit);

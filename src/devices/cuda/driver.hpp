@@ -145,13 +145,13 @@ struct Driver {
 #define CUBIST_MEMBER(name, suffix, parameters) Status(*name) parameters = nullptr;
   CUBIST_CUDA_FUNCTIONS(CUBIST_MEMBER)  // NOLINT(readability-identifier-naming): NVIDIA's names
 #undef CUBIST_MEMBER
-  /// Null before CUDA 12, whose drivers take no PTX with a box copy either.
+  /// Null before CUDA 12, whose drivers take no PTX with TMA either.
   // NOLINTNEXTLINE(readability-identifier-naming)
   Status (*cuTensorMapEncodeTiled)(void* map, int type, std::uint32_t rank, Address address,
                                    const std::uint64_t* extents, const std::uint64_t* strides,
                                    const std::uint32_t* box, const std::uint32_t* steps,
                                    int interleave, int swizzle, int promotion, int fill) = nullptr;
-  /// Null before CUDA 12.3, whose graphs cannot hold a launch that starts early.
+  /// Null before CUDA 12.3, whose graphs cannot hold a programmatic dependent launch.
   // NOLINTNEXTLINE(readability-identifier-naming)
   Status (*cuLaunchKernelEx)(const LaunchConfig* config, Function function, void** parameters,
                              void** extra) = nullptr;

@@ -57,8 +57,8 @@ struct Jit {
 };
 
 /// The linker's code may be called by other code. So it ignores `setmaxnreg`, and saves registers
-/// round the rare path of an exact division or root, which cost a softmax 8%. Such kernels stay
-/// PTX, and rely on the driver's own cache.
+/// around the slow path of an exact division or square root, which cost a softmax 8%. Such kernels
+/// stay PTX, and rely on the driver's own cache.
 bool linker_would_slow(const std::string& ptx) {
   constexpr std::array slowed{"setmaxnreg", "wgmma",   "div.rn",  "sqrt.rn", "rcp.rn",
                               "div.s64",    "div.u64", "rem.s64", "rem.u64", "call.uni"};

@@ -38,7 +38,7 @@ Adapter describe(VkPhysicalDevice handle) {
   need(all(report.has_1_2.vulkanMemoryModel), "vulkanMemoryModel");
   const auto families =
       list<VkQueueFamilyProperties>(driver().vkGetPhysicalDeviceQueueFamilyProperties, handle);
-  // One that does not draw runs beside the desktop's work rather than behind it.
+  // A queue without graphics runs beside the desktop's work rather than behind it.
   const auto family =
       std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& one) {
         return std::pair(all(one.queueFlags & VK_QUEUE_COMPUTE_BIT),

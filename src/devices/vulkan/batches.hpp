@@ -33,7 +33,7 @@ class Batches : public Recorder {
   void start(std::uint64_t batch);
   /// For a batch that has been started.
   void wait(std::uint64_t batch) const;
-  /// For when the device has run dry: the next commands start at once.
+  /// For when the device is idle: the next commands start at once.
   void shrink_batches() { batch_limit_ = 1; }
   /// The last batch that has run.
   std::uint64_t follow();
@@ -45,7 +45,7 @@ class Batches : public Recorder {
   VkDeviceAddress stage(std::span<const std::byte> arguments) override;
   void submit();
   [[nodiscard]] VkResult wait_for(std::uint64_t batch) const;
-  /// A batch that is not submitted takes work with it, so any failure is for good.
+  /// A batch that is not submitted takes work with it, so any failure is permanent.
   void require(VkResult result, std::string_view doing);
   void destroy_retired(std::uint64_t finished);
 

@@ -28,8 +28,8 @@ class Ranges {
   std::vector<Range> ranges_;  ///< Disjoint, and in order.
 };
 
-/// Turns commands into Vulkan's, with a barrier only where one's bytes meet those of another since
-/// the last barrier, and either writes. It is not thread-safe.
+/// Turns commands into Vulkan's, with a barrier only where one's bytes overlap those of another
+/// since the last barrier, and either writes. It is not thread-safe.
 class Recorder : public hal::Commands {
  public:
   Recorder(const Connection& api, Extent max_cubes) : api_(api), max_cubes_(max_cubes) {}

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t argument_buffer_bytes = 32 << 10;
 /// Several times what a large GPU holds at once.
 constexpr std::uint64_t worthwhile_units = 1U << 20U;
-/// wgpu keeps for good as many command buffers as were ever in flight, at some for each pass.
+/// wgpu permanently keeps as many command buffers as were ever in flight, at some for each pass.
 constexpr unsigned most_passes = 4;
 constexpr std::uint64_t most_in_flight = 16;
 /// Longer transfers go in parts, which bounds the host's memory that they take.

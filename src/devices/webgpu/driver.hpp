@@ -1,7 +1,7 @@
 #pragma once
 
-// wgpu-native, opened at run time. It ends the process on an error that has no handler and on
-// submitting invalid commands, so every call that can fail is followed by `check`.
+// wgpu-native, opened at run time. It aborts on an error that has no handler and on submitting
+// invalid commands, so every call that can fail is followed by `check`.
 
 #include <wgpu.h>
 

@@ -19,7 +19,7 @@ constexpr int time_per_audit = 100;
 
 std::atomic<int> audited_kernels = 0;
 
-/// It moves only at the kernel's ticks, but costs a few nanoseconds.
+/// It moves only at the OS's timer ticks, but costs a few nanoseconds.
 std::chrono::nanoseconds coarse_now() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);

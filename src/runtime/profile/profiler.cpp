@@ -128,7 +128,7 @@ void Profiler::start(const Device& device) {
 
 void Profiler::add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
                    Event start, Event end) {
-  // Asking submits it. Left in a batch, it would give the time of some later call.
+  // Querying submits it. Left in a batch, it would give the time of some later call.
   static_cast<void>(end.is_done());
   const std::scoped_lock lock(mutex_);
   pending_.push_back(

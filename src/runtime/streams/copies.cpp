@@ -20,7 +20,7 @@ AnyBuffer bytes_of(const AnyBuffer& buffer, std::size_t offset, std::size_t coun
   return buffer.reinterpreted({Element::u8}).subbuffer(offset, count);
 }
 
-/// A grid of exactly this many units, as a unit too many would be a fault on `check`.
+/// A grid of exactly this many units, as a unit too many would be reported by `check`.
 template <class Launch>
 void for_each_grid(std::size_t count, const Launch& launch) {
   constexpr std::size_t cube = 256;

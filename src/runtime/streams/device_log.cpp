@@ -172,7 +172,7 @@ std::span<const std::uint32_t> DeviceLog::format(std::span<const std::uint32_t> 
 }
 
 void DeviceLog::deliver(StreamState& stream, Channels channels) {
-  // Prints come first, as they may explain a fault.
+  // Prints come first, as they may explain an error.
   if ((channels & unread_ & set_of(prints)) != 0) deliver_one(stream, prints);
   for_each(channels & unread_ & ~set_of(prints),
            [&](Channel channel) { deliver_one(stream, channel); });

@@ -24,8 +24,8 @@ namespace cubist::runtime {
 class DeviceState;
 class StreamState;
 
-/// The host's end of one device's log; see trace/log.hpp. Thread-safe.
-/// It takes no memory on the device until a kernel uses it.
+/// The host's end of one device's log; see trace/record/log.hpp. Thread-safe. It takes no memory on
+/// the device until a kernel uses it.
 ///
 /// Kernels that print share one *channel*, which keeps their order. One that can only fail writes
 /// to its stream's channel, a bare header, so that streams do not wait for each other.
@@ -74,8 +74,8 @@ class DeviceLog {
   /// The unread ones that a wait for this stream is to deliver.
   [[nodiscard]] Channels channels_of(const StreamState& stream);
 
-  /// Writes what earlier launches printed to standard output, then throws their first fault.
-  /// Either happens once.
+  /// Writes what earlier launches printed to standard output, then throws their first error. Either
+  /// happens once.
   void deliver(StreamState& stream, Channels channels);
 
  private:

@@ -47,8 +47,8 @@ class DeviceState final : public OpenDevice {
   void trim();
   void sync() override;
 
-  /// What follows any wait for the device: memory is let go, prints come out, faults are thrown.
-  /// Those of another stream are left to it, unless this one's work depends on them.
+  /// What follows any wait for the device: memory is released, prints are flushed, kernels' errors
+  /// are thrown. Those of another stream are left to it, unless this one's work depends on them.
   void deliver(StreamState& stream) { deliver(stream, log_.channels_of(stream)); }
   void deliver(StreamState& stream, DeviceLog::Channels channels);
   /// If the kernels in memory are at their limit, waits for the device and frees the oldest.

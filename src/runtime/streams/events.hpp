@@ -1,6 +1,6 @@
 #pragma once
 
-// Asking after an event may submit the work before it, which takes the driver's stack.
+// Querying an event may submit the work before it, which takes the driver's stack.
 
 #include "hal/queue.hpp"
 #include "runtime/host/deep.hpp"

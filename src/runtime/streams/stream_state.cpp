@@ -56,7 +56,7 @@ std::uint64_t StreamState::note(std::span<const Access> accesses) {
       Use& own = use_by(*this, uses);
       std::uint64_t& last = access.writes ? own.written : own.read;
       last = std::max(last, position_);
-      // Who waits for a write has waited for all that came before it.
+      // Waiting for a write implies waiting for all that came before it.
       if (access.writes && uses.size() > 1) uses.assign(1, Use(own));
     });
   }

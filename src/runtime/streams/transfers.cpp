@@ -20,7 +20,7 @@ constexpr std::size_t parts_in_flight = 4;
 constexpr std::size_t largest_part = 16 << 20;
 /// What a small write counts as, which bounds the number of events.
 constexpr std::size_t least_held_bytes = 4 << 10;
-/// Asking after earlier writes may cost a submission, so small ones gather up to this.
+/// Querying earlier writes may cost a submission, so small ones gather up to this.
 constexpr std::size_t unchecked_bytes = 256 << 10;
 
 /// Large parts keep all cores copying, but nothing overlaps with the first and the last.

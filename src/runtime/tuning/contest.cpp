@@ -29,7 +29,7 @@ constexpr std::size_t few_rounds = 3;
 constexpr double quiet_seconds = 0.5;
 constexpr int most_restarts = 256;
 
-/// What another order of a long sum may cost, and a last rounding that goes the other way.
+/// The error that reordering a long sum may cause, and that of a final rounding the other way.
 double usual_tolerance(Element element) {
   switch (element) {
     case Element::f64: return 1e-10;
@@ -276,7 +276,7 @@ class Judge {
 
 Verdict hold_contest(const Stream& stream, const detail::Contest& contest,
                      const std::string& title) {
-  stream.sync();  // so that no candidate is blamed for an earlier launch's fault
+  stream.sync();  // so that no candidate is blamed for an earlier launch's error
   return Judge(stream, contest, title).decide();
 }
 

@@ -7,7 +7,8 @@
 
 namespace cubist::trace {
 
-/// A tensor as one shape of box copy sees it, in terms of a launch's arguments. It is plain bytes.
+/// A tensor as a TMA tensor map of one box shape describes it, in terms of a launch's arguments. It
+/// is plain bytes.
 struct BoxTensor {
   /// A constant, or the scalar argument with this number.
   struct Number {

@@ -4,8 +4,8 @@
 
 namespace cubist::trace {
 
-/// While one exists, this thread records kernels for another engine, which reads no log. The
-/// language then leaves out the assertions that it would add by itself.
+/// While one exists, this thread records kernels for export to another runtime, which reads no log.
+/// The language then leaves out the assertions that it would add by itself.
 class Exporting {
  public:
   Exporting() : outer_(std::exchange(is_active_, true)) {}

@@ -67,8 +67,8 @@ OpIds plain_arrays(const Record& record) {
   return arrays;
 }
 
-/// The ways on which a second word costs memory, an exchange between units or a loop's form. Only
-/// a product is followed along them.
+/// The data-flow edges on which a second word costs memory, an exchange between units or a loop's
+/// form. Only a product is followed along them.
 Edges costly_edges(const Record& record) {
   const OpIds arrays = plain_arrays(record);
   Edges edges;

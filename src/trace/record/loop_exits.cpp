@@ -54,8 +54,8 @@ std::optional<Certain> certainty_of(const Record& record, OpId condition) {
   return std::nullopt;
 }
 
-/// Follows one trip of an endless loop, to see whether it can be left and whether a later trip can
-/// go another way.
+/// Follows one iteration of an endless loop, to see whether it can be left and whether a later
+/// iteration can take another path.
 class Trip {
  public:
   Trip(const Record& record, OpId loop)
@@ -102,7 +102,7 @@ class Trip {
     });
   }
 
-  /// `varies` says that whether the block runs may differ from trip to trip.
+  /// `varies` says that whether the block runs may differ between iterations.
   void follow(BlockId block, bool varies) {
     for (const OpId id : record_.blocks[block]) {
       if (can_leave_later_) return;
@@ -134,7 +134,7 @@ class Trip {
       } else if (differs || !depends_on_operands_alone(operation.op)) {
         changing_.insert(id);
       } else {
-        changing_.erase(id);  // a variable of the body starts anew in each trip
+        changing_.erase(id);  // a variable of the body starts anew in each iteration
       }
     }
   }
@@ -143,7 +143,7 @@ class Trip {
   OpId loop_;
   OpIds changing_;
   OpIds inner_;               ///< The loops and scopes in the body.
-  bool rest_varies_ = false;  ///< Whether a jump may skip what follows in some trips only.
+  bool rest_varies_ = false;  ///< Whether a jump may skip what follows in some iterations only.
   bool can_repeat_ = false;
   bool can_leave_ = false;
   bool can_leave_later_ = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What each kind of recorded operation says of itself.
+// The properties of each kind of recorded operation.
 
 #include <array>
 #include <cstddef>

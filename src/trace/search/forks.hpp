@@ -1,6 +1,6 @@
 #pragma once
 
-// A kernel's device branches and loops, as a tree.
+// A kernel's device branches and loops, as a tree of *forks*.
 
 #include <algorithm>
 #include <array>
@@ -15,7 +15,7 @@ namespace cubist::trace {
 /// Where control lands if it does not jump. The lower a landing, the further the jump went.
 inline constexpr int falls_through = std::numeric_limits<int>::max();
 
-/// A way of a branch is one of its arms. A loop's ways are one trip, two trips and none.
+/// A way of a branch is one of its arms. A loop's ways are one iteration, two and none.
 struct Choice {
   std::size_t fork;
   int way;
@@ -44,7 +44,7 @@ struct Fork {
   bool awaits_long_run = false;
 
   [[nodiscard]] bool is_loop() const { return trip_landing.has_value(); }
-  /// A loop's arms are its body and the way round it, which an endless one lacks.
+  /// A loop's arms are its body and the path that skips it, which an endless one lacks.
   [[nodiscard]] int arms() const { return is_loop() ? ways - 1 : 2; }
   [[nodiscard]] int arm_of(int way) const { return is_loop() ? way / never : way; }
   [[nodiscard]] int way_into(int arm) const { return is_loop() ? arm * never : arm; }
@@ -58,7 +58,7 @@ struct Fork {
   [[nodiscard]] int going_on(int way, int least_landing = falls_through) const {
     if (landing[way] >= least_landing) return way;
     for (int other = 0; other < ways; ++other) {
-      // A second trip gets no further, and in a nest the trips would multiply.
+      // A second iteration gets no further, and in a nest the iterations would multiply.
       if (landing[other] > landing[way] && !(is_loop() && other == twice)) way = other;
     }
     return way;

@@ -9,7 +9,7 @@ namespace {
 constexpr int settling_trips = 4;
 constexpr int most_steady_trips = 64;
 constexpr int fewest_varied_trips = 4;
-/// A build with coverage advances more in each trip.
+/// A build with coverage advances more in each iteration.
 constexpr int most_static_counters = 3;
 /// Random ones, for a variable that one arm raises and another lowers.
 constexpr int most_extra_stretches = 12;

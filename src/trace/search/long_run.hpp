@@ -13,10 +13,11 @@
 
 namespace cubist::trace {
 
-/// Many trips of one loop, in search of host state that it carries.
+/// Many iterations of one loop, in search of host state that it carries.
 ///
-/// It starts with *steady* stretches, whose trips all take one path, until each arm in the loop
-/// has been in one. A stretch ends once the stack repeats. Then the paths vary from trip to trip.
+/// It starts with *steady* stretches, whose iterations all take one path, until each arm in the
+/// loop has been in one. A stretch ends once the stack repeats. Then the paths vary between
+/// iterations.
 class LongRun {
  public:
   /// What the recording may still spend on more than the least.
@@ -32,7 +33,7 @@ class LongRun {
 
   [[nodiscard]] std::size_t loop() const { return loop_; }
   int way_through(std::size_t fork);
-  /// At the back edge: whether to run another trip.
+  /// At the back edge: whether to run another iteration.
   bool goes_on(StackRange stack, Budget budget);
   /// Why it ended, unless they are empty.
   Suspects& suspects() { return suspects_; }

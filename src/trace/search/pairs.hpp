@@ -9,10 +9,11 @@
 
 namespace cubist::trace {
 
-/// Pairwise coverage: plans runs until each arm has been followed by each other that can follow
-/// it. A host variable that one arm sets then shows in whichever arm reads it.
+/// Pairwise coverage: plans runs until each arm has been followed by each other that can follow it.
+/// A host variable that one arm sets then shows in whichever arm reads it.
 ///
-/// Arms within one trip come first, and then those that follow in the next trip of a loop.
+/// Arms within one iteration come first, and then those that follow in the next iteration of a
+/// loop.
 class Pairs {
  public:
   /// The table is quadratic. A larger kernel is left to random runs.

@@ -220,7 +220,7 @@ int Paths::free_choice(std::size_t number, bool inside_long_run) {
     case Phase::random: {
       const auto any_way = [&] {
         const int way = fork.random_way(random_);
-        // Seldom twice in a deep nest, whose trips would multiply.
+        // Seldom twice in a deep nest, whose iterations would multiply.
         const bool is_twice = fork.is_loop() && way == 0 && random_() % (fork.leaves[0] + 1U) == 0;
         return is_twice ? Fork::twice : way;
       };

@@ -19,7 +19,7 @@ namespace cubist::trace {
 /// How hard to look for host state, beyond the search that every user's kernel gets.
 struct Sampling {
   int runs;                   ///< The most runs along random paths.
-  int trips;                  ///< The most trips along random paths in each loop.
+  int trips;                  ///< The most iterations along random paths in each loop.
   std::size_t operations;     ///< The budget of each of the two.
   bool trusts_cubist = true;  ///< Whether the branches and loops of its own kernels are left alone.
 };

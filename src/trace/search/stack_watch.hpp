@@ -3,8 +3,8 @@
 // Finds the host variables that a device loop changes, whatever they are later compared with, by
 // comparing the kernel's stack frames at each back edge.
 //
-// A correct trip leaves only dead temporaries behind. While the trips take one path those repeat,
-// and while the paths vary they go back and forth. A counter does neither.
+// A correct iteration leaves only dead temporaries behind. While the iterations take one path those
+// repeat, and while the paths vary they go back and forth. A counter does neither.
 
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +26,7 @@ struct StackChange {
   std::uint16_t value;
 };
 
-/// The changes of some words, by trip, which another run of the same path is to repeat. What
+/// The changes of some words, by iteration, which another run of the same path is to repeat. What
 /// allocators and the tracer leave in padding may drift too, but not in the same way twice.
 class Suspects {
  public:
@@ -37,7 +37,7 @@ class Suspects {
 
   [[nodiscard]] bool empty() const { return changes_.empty(); }
   [[nodiscard]] std::span<const std::uint32_t> refuted() const { return refuted_; }
-  /// For each trip of the second run.
+  /// For each iteration of the second run.
   void compare(StackRange stack);
   [[nodiscard]] bool is_confirmed() const;
 
@@ -58,7 +58,7 @@ class StackWatch {
   void observe(StackRange stack);
   void skip_trip() { ++trip_; }
 
-  /// Whether the stack is as it was at an earlier trip since the restart.
+  /// Whether the stack is as it was at an earlier iteration since the restart.
   [[nodiscard]] bool has_repeated() const { return has_repeated_; }
   /// From now on, disregards the words that hold addresses which have changed.
   void ignore_addresses();

@@ -68,7 +68,7 @@ Value* Memory::update_element(mlir::Operation* op, Value* index, const Values& i
   return before;
 }
 
-/// Consecutive lanes cannot meet at an element.
+/// Consecutive lanes cannot conflict on an element.
 Value* Memory::update_run(ir::AtomicOp atomic, Mask mask) {
   Value* first = plane_[atomic.getIndex()].value;
   Access access{atomic.getMemory(), base_of(atomic.getMemory()), atomic.getType(), mask, nullptr};
@@ -106,7 +106,7 @@ void Memory::update_unrolled(ir::AtomicOp atomic, Mask mask) {
 }
 
 Value* Memory::update_lane_by_lane(mlir::Operation* op, Mask mask) {
-  // Through the stack, once, rather than by an indexed extraction in every trip.
+  // Through the stack, once, rather than by an indexed extraction in every iteration.
   const auto by_lane = [&](Lanes lanes) {
     Value* slots = nullptr;
     if (!lanes.is_uniform()) {

@@ -49,9 +49,9 @@ void use_wide_vectors(llvm::Function& function) {
       llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(64)));
 }
 
-/// The language leaves open which zero `min` and `max` give, and ordering the two can double their
-/// cost. LLVM's flag for that would not do: before optimising, it licenses a wrong sign in what
-/// follows too, and afterwards it breaks an order that the optimiser has relied on.
+/// The language leaves unspecified which zero `min` and `max` give, and ordering the two can double
+/// their cost. LLVM's flag for that would not do: before optimising, it licenses a wrong sign in
+/// what follows too, and afterwards it breaks an order that the optimiser has relied on.
 void spell_out_min_and_max(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
@@ -172,8 +172,7 @@ class Generator {
       calls_.emit(plane_, call);
     } else if (auto comment = llvm::dyn_cast<ir::CommentOp>(op)) {
       lowering::emit_comment(b_, comment.getText());
-    } else if (!llvm::isa<ir::BarrierOp>(
-                   op)) {  // only a plane's are left, and its lanes are in step
+    } else if (!llvm::isa<ir::BarrierOp>(op)) {  // only plane barriers remain: lanes are in step
       emit_computation(plane_, op);
     }
   }

@@ -20,7 +20,7 @@ Value* partners(Plane& plane, Value* totals, unsigned group) {
   return plane.shuffle(totals, plane.size, [&](unsigned lane) { return lane ^ group; });
 }
 
-/// Hides where the lanes came from. LLVM would merge the shuffle that follows with the blend
+/// Makes the value opaque to LLVM. It would otherwise merge the shuffle that follows with the blend
 /// before it, and a scan would need three times as many.
 Value* opaque(Plane& plane, Value* values) {
   llvm::Type* type = values->getType();

@@ -40,7 +40,7 @@ Control::Forms Control::forms_of(mlir::ValueRange values) const {
   });
 }
 
-/// Whether `next` is `argument` plus or minus what the plane agrees on.
+/// Whether `next` is `argument` plus or minus a plane-uniform value.
 bool Control::is_stepped(mlir::Value next, mlir::Value argument) const {
   if (next == argument) return true;
   if (const auto passed = llvm::dyn_cast<mlir::BlockArgument>(next)) {
@@ -87,7 +87,7 @@ Values Control::run(mlir::Block* block, Mask mask, const Forms& forms) {
   return convert(block->getTerminator()->getOperands(), forms);
 }
 
-/// Only accesses gain from knowing that every lane is on.
+/// Only accesses gain from knowing that every lane is active.
 bool Control::deserves_fast_path(scf::IfOp branch) {
   if (plane_.mask != nullptr || !fast_paths_.covers(branch) ||
       branch->getParentOfType<ir::EachPlaneOp>()->hasAttr(rare_attribute))

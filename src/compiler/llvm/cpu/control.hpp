@@ -8,8 +8,8 @@
 
 namespace cubist::cpu {
 
-/// Emits branches and loops for a plane: as they are where its lanes agree, and as masks where
-/// they may not.
+/// Emits branches and loops for a plane: as real branches where they are uniform, and with masks
+/// where they may diverge.
 class Control {
  public:
   /// `emit_block` emits all of a block but its terminator.

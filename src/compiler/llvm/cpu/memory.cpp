@@ -103,7 +103,7 @@ bool Memory::emit(mlir::Operation* op) {
                             b_.CreateTrunc(lengths_.at(length.getMemory()),
                                            lowering::to_llvm(b_.getContext(), length.getType()))));
   } else if (auto fence = llvm::dyn_cast<ir::FenceOp>(op)) {
-    // One thread runs the whole cube, so it is in order already.
+    // One thread runs the whole cube, so its accesses are already ordered.
     if (fence.getScope() == ir::SyncScope::device)
       b_.CreateFence(lowering::to_llvm(fence.getOrder()));
   } else {
@@ -140,7 +140,7 @@ Value* Memory::base_of(mlir::Value memory) {
              : b_.CreateGEP(llvm::ArrayType::get(b_.getInt8Ty(), bytes), base, plane_number_);
 }
 
-/// Tells LLVM which accesses cannot overlap, by giving each memory a type of its own.
+/// Tells LLVM which accesses cannot overlap, by giving each memory its own TBAA type.
 Value* Memory::tag(llvm::Instruction* instruction, mlir::Value memory) {
   llvm::MDNode*& node = alias_tags_[memory];
   if (node == nullptr) {
@@ -162,7 +162,7 @@ llvm::FixedVectorType* Memory::varying_type(mlir::Type element) {
       ir::lanes_of(element) * plane_.size);
 }
 
-/// The mask that `access` gets may have no lane on.
+/// The mask that `access` gets may have no active lane.
 Values Memory::under_guard(mlir::Value guard, llvm::function_ref<Values(Mask)> access) {
   const Lanes allowed = plane_[guard];
   if (!allowed.is_uniform()) return access(plane_.where(allowed.value));

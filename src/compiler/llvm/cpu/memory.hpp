@@ -29,7 +29,7 @@ class Memory {
   bool emit(mlir::Operation* op);
   /// The plane that the following operations run for.
   void enter_plane(llvm::Value* number) { plane_number_ = number; }
-  /// Before the function returns: streamed stores are not ordered with the others.
+  /// Before the function returns: non-temporal stores are not ordered with the others.
   void finish_streaming();
   [[nodiscard]] std::uint64_t scratch_bytes() const { return scratch_bytes_; }
 

@@ -1,4 +1,4 @@
-// Stores that pass the caches by. Whether one does is decided as the kernel runs.
+// Non-temporal stores, which bypass the caches. Whether one is used is decided at run time.
 
 #include "compiler/llvm/cpu/memory.hpp"
 #include "compiler/llvm/cpu/passes/arrange.hpp"
@@ -8,7 +8,7 @@ namespace {
 
 /// The next kernel may find a smaller output still in the last-level cache.
 constexpr std::uint64_t min_streamed_bytes = 64 << 20;
-/// Processors stream no narrower vector.
+/// No narrower vector has a non-temporal store.
 constexpr std::uint64_t min_run_bytes = 16;
 
 }  // namespace

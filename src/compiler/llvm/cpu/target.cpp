@@ -34,8 +34,8 @@ void hold_to_avx2(Model& model) {
   for (auto& feature : model.features) feature.second &= kept.lookup(feature.first());
 }
 
-/// On Ice Lake, streaming rows of one cache line took half as long again as storing them, and rows
-/// of two 40% less. On Zen 5 rows of one line already take a third less.
+/// On Ice Lake, non-temporal stores of rows of one cache line took 50% longer than ordinary ones,
+/// and rows of two 40% less. On Zen 5 rows of one line already take a third less.
 std::uint64_t min_streamed_row_bytes(const Model& host) {
   return host.name.starts_with("znver") ? 64 : 128;
 }

@@ -38,7 +38,7 @@ class Nvidia : public simt::Architecture {
                              .shared_space = llvm::NVPTXAS::ADDRESS_SPACE_SHARED,
                              .cube_scope = "block",
                              .device_scope = "device",
-                             // It would pass the wait for the kernel before.
+                             // A hoisted load would pass PDL's wait for the previous kernel.
                              .may_hoist_loads = !starts_early(kernel)}),
         kernel_(kernel),
         capability_(capability),
@@ -95,7 +95,7 @@ class Nvidia : public simt::Architecture {
   }
 
   void begin_kernel(const simt::Plane& plane) override {
-    // After a shuffle the assembler knows what a warp agrees on, and keeps it in uniform registers,
+    // After a shuffle ptxas knows that a value is warp-uniform, and keeps it in uniform registers,
     // from which wgmma takes its descriptors.
     if (uses_warpgroups(kernel_))
       warp_number_ = plane.shuffle(b.CreateLShr(unit(), 5), b.getInt32(0));

@@ -6,9 +6,9 @@
 
 namespace cubist::nvptx {
 
-/// PTX that stays where it is, and may touch any memory. In `text`, `$k` counts through the
-/// results and then the inputs. Scalars go in the registers of their types; a pointer is an address
-/// in its own space.
+/// Volatile inline PTX that may touch any memory. In `text`, `$k` counts through the results and
+/// then the inputs. Scalars go in the registers of their types; a pointer is an address in its own
+/// space.
 struct Assembly {
   llvm::ArrayRef<llvm::Value*> inputs{};
   llvm::ArrayRef<llvm::Type*> results{};
@@ -31,7 +31,7 @@ lowering::Values members_of(lowering::Builder& builder, llvm::Value* structure);
 /// `$first, ...`, for `count` operands.
 std::string operand_list(std::size_t first, std::size_t count);
 
-/// What a product's instruction calls the element of this name.
+/// The PTX name of this element type in an MMA instruction.
 std::string ptx_type(llvm::StringRef element);
 
 }  // namespace cubist::nvptx

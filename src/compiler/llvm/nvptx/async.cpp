@@ -19,7 +19,7 @@ using lowering::Values;
 
 constexpr std::uint64_t barrier_bytes = 8;
 
-/// Whether the operation can neither touch a buffer nor store, other than by making barriers.
+/// Whether the operation can neither touch a buffer nor store, other than to initialise mbarriers.
 bool only_sets_up(mlir::Operation& op) {
   return llvm::isa<ir::InitBarriersOp, ir::BarrierOp, ir::ClusterBarrierOp, ir::SharedOp,
                    ir::LocalOp>(op) ||
@@ -94,11 +94,11 @@ void AsyncEmitter::in_first_unit(llvm::function_ref<void()> body) {
   });
 }
 
-// Copies by one unit
+// cp.async
 
 void AsyncEmitter::emit(ir::CopyAsyncOp op) {
   const unsigned bytes = op.getBytes();
-  // Only copies of 16 bytes can pass by the first-level cache.
+  // Only copies of 16 bytes can bypass L1.
   const std::string start = std::string("cp.async.") + (bytes == 16 ? "cg" : "ca") +
                             ".shared.global [$0], [$1], " + std::to_string(bytes);
   Values inputs{address(op.getMemory(), op.getIndex(), bytes),
@@ -170,7 +170,8 @@ void AsyncEmitter::emit(ir::AwaitPhaseOp op) {
                   {inputs});
     return;
   }
-  // Once bytes have been lost, a wait that has lasted a second is taken to be for them, and traps.
+  // Once a dropped TMA load's bytes are lost, an mbarrier wait that lasts a second is assumed to be
+  // waiting for them, and traps.
   inputs.push_back(lost_bytes_flag());
   emit_assembly(b_,
                 "{ .reg .pred p; .reg .b32 lost; .reg .b64 start, waited;\n"
@@ -191,7 +192,7 @@ void AsyncEmitter::emit(ir::NamedBarrierOp op) {
                 {in(op.getId())});
 }
 
-// Boxes
+// TMA
 
 Value* AsyncEmitter::tensor_map(std::size_t number) {
   llvm::Function* function = b_.GetInsertBlock()->getParent();
@@ -204,7 +205,7 @@ Value* AsyncEmitter::tensor_map(mlir::Operation* box_copy) {
 
 void AsyncEmitter::begin_function() {
   if (starts_early(kernel_)) first_dependent_ = end_of_set_up(kernel_);
-  // A kernel that does nothing must wait too, or the next would overtake the one before.
+  // Under PDL even an empty kernel must wait, or the next would overtake the previous one.
   if (first_dependent_ == kernel_.front().getTerminator()) wait_for_kernel_before(b_);
   if (tensors_.empty()) return;
   in_first_unit([&] {
@@ -214,13 +215,13 @@ void AsyncEmitter::begin_function() {
   });
 }
 
-/// The engine ends the context on an address that is not a multiple of 128, so it is rounded down.
+/// TMA kills the CUDA context on an address that is not a multiple of 128, so it is rounded down.
 Value* AsyncEmitter::box_address(mlir::Value memory, mlir::Value offset) {
   Value* step = llvm::ConstantInt::getSigned(in(offset)->getType(), -128);
   return b_.CreatePtrAdd(in(memory), b_.CreateAnd(in(offset), step));
 }
 
-/// From the last axis to the first. The engine ends the context on a corner that is not at a
+/// From the last axis to the first. TMA kills the CUDA context if the box's start is not at a
 /// multiple of 16 bytes, or is negative in a store; such a box is moved out of the tensor.
 Values AsyncEmitter::corner_of(mlir::ValueRange coordinates, unsigned element_bytes, bool stores) {
   Value* outside = b_.getInt32(cubist::detail::max_box_extent);
@@ -253,7 +254,7 @@ void AsyncEmitter::emit(ir::LoadBoxOp op) {
                 {inputs});
 }
 
-/// A word that is set when a load is dropped and has no barrier to count its bytes on.
+/// A word that is set when a TMA load is dropped and has no mbarrier to complete its bytes on.
 Value* AsyncEmitter::lost_bytes_flag() {
   llvm::Module& module = *b_.GetInsertBlock()->getModule();
   constexpr llvm::StringRef name = "lost_bytes";
@@ -264,7 +265,7 @@ Value* AsyncEmitter::lost_bytes_flag() {
   });
 }
 
-/// Completes the transaction without the copy, in each cube that would have got it.
+/// Completes the bytes on the mbarrier without the copy, in each destination cube.
 void AsyncEmitter::count_bytes_of(ir::LoadBoxOp dropped) {
   std::uint64_t bytes = dropped.getElementBytes();
   for (const std::int32_t extent : dropped.getBox()) bytes *= extent;
@@ -322,7 +323,8 @@ Value* AsyncEmitter::remote(Value* address, mlir::Value rank) {
 }
 
 void AsyncEmitter::emit(ir::ClusterBarrierOp op) {
-  // A release waits for the whole memory system. New barriers have a lighter fence of their own.
+  // A release waits for the whole memory system. Newly initialised mbarriers have a lighter fence
+  // of their own.
   const bool follows_stores =
       op->getParentOp() != kernel_ || end_of_set_up(kernel_)->isBeforeInBlock(op);
   emit_assembly(b_, Twine("barrier.cluster.arrive") + (follows_stores ? "" : ".relaxed") +

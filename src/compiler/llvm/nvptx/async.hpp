@@ -12,15 +12,16 @@ namespace cubist::nvptx {
 
 using simt::ValueMap;
 
-/// The tensors of a kernel's box copies, each once. The launch passes a tensor map for each.
+/// The tensors of a kernel's TMA copies, each once. The launch passes a tensor map for each.
 std::vector<trace::BoxTensor> box_tensors_of(ir::Kernel kernel);
 
 /// Whether the kernel has instructions that only `sm_90a` takes.
 bool uses_warpgroups(ir::Kernel kernel);
 
-/// Whether the kernel may be launched while the one before it still runs. It then sets up its
-/// barriers, and waits for that kernel before anything else. Kernels on warpgroups need not ask:
-/// they fill the GPU with one long-lived cube for each multiprocessor, so it always pays.
+/// Whether the kernel uses programmatic dependent launch (PDL), and so may start while the previous
+/// one still runs. It then sets up its barriers, and waits for that kernel before anything else.
+/// Kernels that use warpgroups need not ask: they are persistent, with one cube per SM, so it
+/// always pays.
 inline bool starts_early(ir::Kernel kernel) {
   return kernel->hasAttr(ir::starts_early_attribute) || uses_warpgroups(kernel);
 }
@@ -73,8 +74,8 @@ class AsyncEmitter {
   ir::Kernel kernel_;
   const ValueMap& values_;
   std::vector<trace::BoxTensor> tensors_;
-  bool may_drop_loads_;  ///< Whether a box load has a bounds check.
-  /// If the kernel starts early, the first operation that must follow the kernel before.
+  bool may_drop_loads_;  ///< Whether a TMA load has a bounds check.
+  /// Under PDL, the first operation that must wait for the previous kernel.
   mlir::Operation* first_dependent_ = nullptr;
   llvm::Value* held_registers_ = nullptr;  ///< The address of their count.
 };

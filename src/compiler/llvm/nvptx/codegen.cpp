@@ -51,7 +51,7 @@ llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size
   if (kernel->hasAttr(ir::cluster_size_attribute)) {
     function->addFnAttr("nvvm.cluster_dim", std::to_string(ir::cluster_size_of(kernel)) + ",1,1");
   }
-  // Without a count to start from, the assembler ignores a reallocation of registers.
+  // Without an initial register count, ptxas ignores `setmaxnreg`.
   kernel.walk([&](ir::SetRegistersOp) {
     function->addFnAttr("nvvm.maxnreg", std::to_string(ir::initial_registers(kernel)));
   });

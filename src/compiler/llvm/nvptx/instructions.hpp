@@ -11,7 +11,7 @@ namespace cubist::nvptx {
 /// The result of a routine that PTX has an instruction for; null if LLVM's own lowering serves.
 llvm::Value* emit_routine(lowering::Builder& builder, ir::RoutineOp routine, llvm::Value* operand);
 
-/// The same value, of which LLVM then knows nothing. It costs no instruction.
+/// The same value, made opaque to LLVM. It costs no instruction.
 llvm::Value* emit_opaque(lowering::Builder& builder, llvm::Value* value);
 
 /// Adds to an f32 in global memory, keeping the subnormals that the instruction for it flushes.

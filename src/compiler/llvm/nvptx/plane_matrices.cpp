@@ -1,5 +1,5 @@
-// A factor's four words are its four blocks of 8 lines by 16 bytes: the second has the later lines,
-// and the third and the fourth lie further along the summed axis.
+// An operand's four registers are its four blocks of 8 lines by 16 bytes: the second has the later
+// lines, and the third and the fourth lie further along K.
 
 #include "compiler/llvm/nvptx/plane_matrices.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 using llvm::Value;
 using lowering::Values;
 
-/// One instruction, which gives 16 x 8 sums.
+/// One `mma.sync`, with a 16 x 8 accumulator.
 Values multiply(lowering::Builder& b, ir::MatrixMultiplyOp op, unsigned depth,
                 llvm::ArrayRef<Value*> left, llvm::ArrayRef<Value*> right,
                 llvm::ArrayRef<Value*> sums) {
@@ -57,8 +57,8 @@ Values emit_matrix_load(lowering::Builder& builder, ir::MatrixLoadOp op, const V
   lowering::Builder& b = builder;
   const bool is_right = op.getUse() == ir::TileUse::right;
   const bool transposes = is_right != op.getColumnMajor();
-  // Eight units name the rows of each block. A right factor's blocks are loaded in the order in
-  // which an instruction takes them, since those must be neighbours in the register file.
+  // Eight units give the row addresses of each block. The B operand's blocks are loaded in the
+  // order in which an instruction takes them, since those must be neighbours in the register file.
   Value* second = b.CreateAnd(b.CreateLShr(unit, 3), 1);
   Value* third = b.CreateAnd(b.CreateLShr(unit, 4), 1);
   const bool second_is_below = is_right == transposes;
@@ -93,7 +93,7 @@ Values emit_matrix_multiply(lowering::Builder& builder, ir::MatrixMultiplyOp op,
     Values sums(all.slice(8 + (4 * half), 4));
     if (capability >= 80) {
       sums = multiply(builder, op, op.getDepth(), left, {right[half], right[half + 2]}, sums);
-    } else {  // Turing sums over half as many
+    } else {  // Turing's instruction has half the K
       sums = multiply(builder, op, op.getDepth() / 2, left.take_front(2), right[half], sums);
       sums = multiply(builder, op, op.getDepth() / 2, left.take_back(2), right[half + 2], sums);
     }

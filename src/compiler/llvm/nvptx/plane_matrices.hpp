@@ -1,6 +1,7 @@
 #pragma once
 
-// Tiles of 16 x 16 sums, as `ldmatrix` and `mma.sync`. src/lang/tiles.hpp has their layout.
+// MMA tiles with a 16 x 16 accumulator, as `ldmatrix` and `mma.sync`. src/lang/tiles.hpp has their
+// layout.
 
 #include "compiler/ir/dialect.hpp"
 #include "compiler/llvm/flow.hpp"

@@ -13,7 +13,7 @@
 namespace cubist::nvptx {
 namespace {
 
-/// Four times the largest factor that the assembler has been seen to unroll by.
+/// Four times the largest factor that ptxas has been seen to unroll by.
 constexpr std::uint64_t max_unroll_factor = 64;
 /// One unit would take hours over more.
 constexpr std::uint64_t max_trips = std::uint64_t{1} << 40U;
@@ -43,7 +43,7 @@ class LoopJudge {
   }
 
  private:
-  /// The assembler sees through logic on predicates, and through a flag for the next trip.
+  /// ptxas sees through logic on predicates, and through a flag for the next iteration.
   [[nodiscard]] bool may_end_loop(const llvm::Value& condition, int depth = 4) const {
     return depth > 0 && llvm::any_of(condition.users(), [&](const llvm::User* user) {
              const auto* instruction = llvm::cast<llvm::Instruction>(user);
@@ -63,7 +63,7 @@ class LoopJudge {
     if (!spans_under_half(step->getAPInt(), max_unroll_factor)) return true;
     if (test.isUnsigned()) return false;
 
-    // For the other tests it takes the distance to the bound for signed.
+    // For the other tests it treats the distance to the bound as signed.
     const bool is_near = !test.isSigned() && spans_under_half(step->getAPInt(), most_trips());
     if (is_near || counter->getType()->isPointerTy()) return !is_near;
     const llvm::SCEV* low = evolution_.getMinusSCEV(counter->getStart(), step);

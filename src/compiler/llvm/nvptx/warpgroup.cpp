@@ -1,8 +1,8 @@
-// The part of AsyncEmitter that drives the tensor cores.
+// The part of AsyncEmitter that emits wgmma.
 //
-// Matrices in registers are local arrays, which LLVM turns into values. It does not know that a
-// product goes on after its instruction, so each wait passes all of them through its operands:
-// nothing that reads or overwrites them can then move above it.
+// Matrices in registers are local arrays, which LLVM turns into values. It does not know that wgmma
+// is asynchronous, so each wait passes all of them through its operands: nothing that reads or
+// overwrites them can then move above it.
 
 #include <bit>
 #include <string>
@@ -23,7 +23,7 @@ using llvm::Value;
 using lowering::Builder;
 using lowering::Values;
 
-/// One instruction sums over this much of each row.
+/// The K extent of one wgmma, in bytes.
 constexpr unsigned step_bytes = 32;
 
 /// A local array as 32-bit registers.
@@ -76,8 +76,8 @@ class Registers {
   llvm::FixedVectorType* words_;
 };
 
-/// A matrix descriptor counts in 16 bytes. Its low word has the address and the distance between
-/// panels; its high word the distance between groups of 8 rows, and the swizzle.
+/// A matrix descriptor counts in multiples of 16 bytes. Its low word has the address and the
+/// distance between panels; its high word the distance between groups of 8 rows, and the swizzle.
 struct Descriptor {
   PanelShape panels;
 
@@ -104,7 +104,7 @@ struct Descriptor {
   }
 };
 
-/// The operands are the sums, the predicate, the right side's descriptor, and the left side.
+/// The operands are the accumulators, the predicate, B's descriptor, and A.
 std::string product_text(ir::WarpgroupMultiplyOp op, std::size_t sums) {
   const cubist::detail::WarpgroupProduct shape = ir::shape_of(op);
   const Type element{ir::element_named(op.getAElement()).value_or(Element::f16)};
@@ -155,14 +155,14 @@ void AsyncEmitter::emit(ir::WarpgroupMultiplyOp op) {
   if (shape.a.bytes != 0) {
     inputs.push_back(Descriptor{shape.a}.low(b_, address(op.getA(), op.getAOffset(), 1)));
   } else {
-    // Every operand but the sums is a plain word to the instruction.
+    // Every operand but the accumulators is a plain word to the instruction.
     for (Value* word : registers_of(op.getA()).load()) {
       inputs.push_back(b_.CreateBitCast(word, b_.getInt32Ty()));
     }
   }
   const Registers sums = registers_of(op.getSums());
   const std::string text = product_text(op, sums.size());
-  // Sums that are replaced need not be kept alive until here.
+  // Accumulators that are overwritten need not stay live until here.
   const Values results =
       inputs[0] == b_.getFalse()
           ? emit_assembly(b_, text,
@@ -196,8 +196,8 @@ void AsyncEmitter::emit(ir::StoreMatricesOp op) {
   emit_assembly(b_, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [$0], {$1, $2, $3, $4};", {inputs});
 }
 
-// The instruction names the direction, which depends on the way that the warpgroup came. So the
-// count is kept in a variable, of which LLVM leaves nothing where all ways agree.
+// `setmaxnreg` needs `.inc` or `.dec`, which depends on the path that the warpgroup took. So the
+// count is kept in a variable, which LLVM folds away where all paths agree.
 void AsyncEmitter::emit(ir::SetRegistersOp op) {
   if (held_registers_ == nullptr) {
     llvm::AllocaInst* variable = lowering::allocate_on_stack(b_, 4, llvm::Align(4));

@@ -48,7 +48,7 @@ class Architecture {
   virtual llvm::Value* shuffle(llvm::Value* mask, llvm::Value* word, llvm::Value* source) = 0;
   virtual llvm::Value* butterfly(llvm::Value* mask, llvm::Value* word, unsigned distance) = 0;
 
-  /// The same value, of which LLVM then knows nothing.
+  /// The same value, made opaque to LLVM.
   virtual llvm::Value* opaque(llvm::Value* value) = 0;
 
   /// A `cubist.atomic` or a `cubist.compare_exchange` whose guard holds.
@@ -56,7 +56,8 @@ class Architecture {
 
   /// Before the kernel's first operation.
   virtual void begin_kernel(const Plane& /*plane*/) {}
-  /// Is offered every operation in turn, and gives nothing for those that it leaves to the walker.
+  /// Is called for every operation in turn, and gives nothing for those that it leaves to the
+  /// walker.
   virtual std::optional<lowering::Values> emit(mlir::Operation* op,
                                                const lowering::Values& operands,
                                                const Plane& plane) = 0;

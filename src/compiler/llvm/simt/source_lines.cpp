@@ -16,7 +16,7 @@ llvm::DebugLoc SourceLines::at(mlir::Location location) {
 }
 
 llvm::DILocalScope* SourceLines::scope_in(llvm::StringRef path) {
-  // The assembler knows no escapes in a file's name.
+  // ptxas knows no escapes in a file's name.
   std::string plain = path.str();
   std::ranges::replace_if(
       plain, [](char c) { return !llvm::isPrint(c) || c == '"' || c == '\\'; }, '_');

@@ -244,7 +244,7 @@ class Walker {
         [&] { return run(branch.elseBlock(), others); });
   }
 
-  // A loop that parts the plane carries its mask as its last value.
+  // A divergent loop carries its mask as its last value.
   Value* mask_in(mlir::Operation* loop, const Values& state) {
     return parts_plane_.contains(loop) ? state.back() : plane_.mask;
   }
@@ -293,7 +293,7 @@ class Walker {
   SourceLines lines_{*function_};
   lowering::Functions functions_{b_};
   Plane plane_;
-  /// The branches and loops that a plane may take two ways, with a plane operation inside.
+  /// The branches and loops that may diverge within a plane, with a plane operation inside.
   llvm::DenseSet<mlir::Operation*> parts_plane_;
   ValueMap lengths_;
   llvm::GlobalVariable* shared_ = nullptr;

@@ -26,7 +26,7 @@ Value first_lane(Writer& w) {
                   w.word(~(size - 1)));
 }
 
-/// Moves this plane's votes to the front of a subgroup's, as two words.
+/// Moves this plane's votes to the low bits of a subgroup's, as two words.
 Value votes_of_plane(Writer& w, Value votes) {
   const Value first = first_lane(w);
   const Value place = w.binary(OpShiftRightLogical, first, w.word(5));

@@ -105,7 +105,7 @@ class Generator {
     return w_.type(OpTypeStruct, members);
   }
 
-  /// A memory is no parameter, as every call gives the same one.
+  /// A buffer or array is not a parameter, as every call passes the same one.
   void emit_function(ir::Function function) {
     const auto parameters = llvm::filter_to_vector(function.getArguments(), [](mlir::Value value) {
       return !llvm::isa<ir::MemoryType>(value.getType());

@@ -76,7 +76,7 @@ bool allows(mlir::Operation* op, arith::FastMathFlags any_of) {
          arith::bitEnumContainsAny(relaxed.getFastMathFlagsAttr().getValue(), any_of);
 }
 
-/// Permission to fuse is not passed on, as drivers take it as permission to reassociate.
+/// Permission to contract is not passed on, as drivers take it as permission to reassociate.
 void decorate_precision(Writer& w, mlir::Operation* op, Value result) {
   using enum arith::FastMathFlags;
   if (op->hasAttr(ir::relaxed_precision_attribute))

@@ -44,7 +44,7 @@ class Memories {
   const Arguments& arguments_;
   analysis::BufferAccess access_;
   bool aliases_shared_;
-  /// Added to each index of a buffer where the driver must not know that units agree on it.
+  /// Added to each index of a buffer where the driver must not know that it is uniform.
   Value divergent_zero_;
   llvm::DenseMap<mlir::Value, Id> locals_;
   /// For each memory and type: a shared variable, or a buffer's block type.

@@ -182,7 +182,8 @@ Values Writer::repeat(const Values& initial, llvm::function_ref<Test(const Value
   begin_block(back_edge);
   statement(OpBranch, {head});
 
-  // Results get ids of their own: a value that is uniform in each trip need not be so afterwards.
+  // Results get ids of their own: a value that is uniform in each iteration need not be so
+  // afterwards.
   begin_block(exit);
   for (Value& result : test.passed) result = make(OpPhi, result.type, {result, tested});
   return std::move(test.passed);

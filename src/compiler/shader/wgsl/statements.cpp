@@ -66,7 +66,8 @@ class Printer {
     return std::move(body_);
   }
 
-  /// It gives its results in a struct. A memory is no parameter, as every call gives the same one.
+  /// It gives its results in a struct. A buffer or array is not a parameter, as every call passes
+  /// the same one.
   std::string print_function() {
     Texts parameters;
     for (const Value parameter : data_among(function_.getArguments())) {
@@ -96,7 +97,7 @@ class Printer {
     line("}");
   }
 
-  /// It needs no parentheses, and keeps its value until the end of the loop's trip.
+  /// It needs no parentheses, and keeps its value until the end of the iteration.
   std::string text(Value value) {
     if (const auto known = texts_.find(value); known != texts_.end()) return known->second;
     if (auto constant = value.getDefiningOp<arith::ConstantOp>()) {
@@ -392,7 +393,8 @@ class Printer {
     line(kind == ir::BarrierKind::plane ? "subgroupBarrier();" : "workgroupBarrier();");
   }
 
-  /// Chromium takes no promise, but trusts a value that has passed through the workgroup.
+  /// Chromium's uniformity analysis takes no promise, but trusts a value loaded from workgroup
+  /// memory.
   void print_assumption(ir::AssumeUniformOp assumption) {
     if (module_.profile().dialect != Dialect::chromium || !has_barriers_ ||
         assumption.getLevel() < ir::Level::cube) {

@@ -23,7 +23,7 @@ constexpr std::size_t max_copied_operations = 800;
 constexpr std::uint64_t max_carried_bytes = 128;
 constexpr int max_depth = 8;
 
-/// What an index gains from one unit to the next, and from one trip to the next. A term is
+/// An index's stride from one unit to the next, and from one iteration to the next. A term is
 /// `unknown` if it is not a constant.
 struct Slopes {
   static constexpr double unknown = 1e30;
@@ -78,8 +78,8 @@ class Aligner {
     return {(x.per_unit + y.per_unit) * factor, (x.per_trip + y.per_trip) * factor};
   }
 
-  /// Whether each trip moves the cube on to another run of a buffer. One plane alone would use a
-  /// cache line of each run, which defeats the processor's prefetching and its TLB.
+  /// Whether each iteration moves the cube on to another run of a buffer. One plane alone would use
+  /// a cache line of each run, which defeats the processor's prefetching and its TLB.
   [[nodiscard]] bool streams(const CountedLoop& loop) const {
     const unsigned units = ir::units_of(b_.kernel());
     std::uint64_t carried_bytes = 0;
@@ -112,7 +112,8 @@ class Aligner {
     return b_.select(applies, b_.make<arith::SubIOp>(loop.end, last), zero);
   }
 
-  /// Gives the loop of the common trips, or null. The old loop is left with the others.
+  /// Gives the loop of the iterations that all units run, or null. The old loop is left with the
+  /// others.
   Operation* peel(const CountedLoop& loop) {
     if (!budget_.covers(loop.op)) return nullptr;
     b_.setInsertionPoint(loop.op);
@@ -156,7 +157,7 @@ class Aligner {
 
 void align_loops(ir::Kernel kernel) {
   if (ir::units_of(kernel) == 1) return;
-  // A loop round a barrier is in step already, and one round a changed loop is left alone.
+  // A loop around a barrier is already in lockstep, and one around a changed loop is left alone.
   llvm::DenseSet<Operation*> settled;
   const auto settle_parents = [&](Operation* op) {
     while ((op = op->getParentOp()) != nullptr && settled.insert(op).second) {

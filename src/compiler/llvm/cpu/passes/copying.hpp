@@ -1,6 +1,6 @@
 #pragma once
 
-// Second copies of a kernel's code, and what they may cost.
+// Cloning a kernel's code, and the budget for code growth.
 
 #include <cstddef>
 

@@ -24,8 +24,9 @@ struct CountedLoop {
 
   [[nodiscard]] bool is_counter(mlir::Value value) const;
 
-  /// Copies a trip whose count is below the end and has not wrapped, and gives the next values of
-  /// `carried`. Gives nothing if the loop might end for another reason, or might not step.
+  /// Clones an iteration whose count is below the end and has not wrapped, and gives the next
+  /// values of `carried`. Gives nothing if the loop might end for another reason, or might not
+  /// step.
   [[nodiscard]] std::optional<llvm::SmallVector<mlir::Value>> copy_trip(
       ir::Builder& builder, mlir::Value count, mlir::ValueRange values) const;
 };

@@ -30,7 +30,7 @@ bool is_uniform_control(const Uniformity& uniformity, Operation* op) {
   return op->getNumRegions() > 0 && uniformity.of_control(op) >= ir::Level::cube;
 }
 
-/// Whether `op` is a loop whose trips do no harm in lanes that have left it.
+/// Whether `op` is a loop whose iterations are harmless in lanes that have left it.
 bool can_be_flattened(Operation* op) {
   if (!llvm::isa<scf::WhileOp>(op) ||
       size_of(op, max_flattened_operations) > max_flattened_operations)
@@ -44,7 +44,7 @@ bool can_be_flattened(Operation* op) {
 }
 
 /// The bytes that a unit holds in registers throughout a loop. 0 if jamming gains nothing: the loop
-/// is short, or no trip waits for the one before.
+/// is short, or no iteration depends on the previous one.
 std::uint64_t bytes_held(const Uniformity& uniformity, Operation* loop) {
   if (auto counted = llvm::dyn_cast<scf::ForOp>(loop)) {
     if (const auto trips = counted.getStaticTripCount(); trips && trips->ult(min_trips)) return 0;
@@ -187,7 +187,7 @@ class Jammer {
     scatter(op->getResults(), 0, merged->getResults());
   }
 
-  /// In a lane that is off, `condition` may be poison, which a select does not let through.
+  /// In an inactive lane, `condition` may be poison, which a select does not let through.
   Values narrow(mlir::ValueRange active, mlir::ValueRange conditions) {
     Values both;
     for (const auto [is_on, condition] : llvm::zip_equal(active, conditions))
@@ -281,7 +281,7 @@ void jam_planes(ir::Kernel kernel, const Target& target) {
 
   const Uniformity uniformity(kernel);
   ir::Builder builder(kernel);
-  // The other registers are for constants and passing values.
+  // The other registers are for constants and temporaries.
   const auto register_bytes =
       static_cast<std::uint64_t>(target.simd_registers) * target.simd_bytes * 3 / 4;
   std::vector<ir::EachPlaneOp> replaced;

@@ -66,7 +66,7 @@ Value without_small_offset(Value index) {
              : index;
 }
 
-/// The counter's step, if `value` counts the trips of `loop`.
+/// The counter's step, if `value` counts the iterations of `loop`.
 Value step_of(Value value, Operation* loop) {
   if (auto counted = llvm::dyn_cast<scf::ForOp>(loop))
     return value == counted.getInductionVar() ? counted.getStep() : nullptr;

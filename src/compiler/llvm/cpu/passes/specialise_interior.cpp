@@ -18,7 +18,7 @@ using mlir::Value;
 using Predicate = ir::Builder::Predicate;
 
 constexpr std::size_t max_copied_operations = 1500;
-/// In straight code, one check among more operations than this is not worth a copy.
+/// In straight-line code, one check among more operations than this is not worth a copy.
 constexpr std::size_t max_operations_per_check = 40;
 /// A constant up to this is taken for the near edge of the data, and any other bound for the far.
 constexpr std::int64_t max_near_edge = 32;
@@ -180,7 +180,7 @@ class Interior {
 void specialise_interior(ir::Kernel kernel) {
   std::vector<ir::EachPlaneOp> stretches;
   kernel.walk([&](ir::EachPlaneOp stretch) {
-    // In a single plane of straight code, the test would cost as much as the checks.
+    // In a single plane of straight-line code, the test would cost as much as the checks.
     if (!has_one_plane(kernel) || holds_a_loop(stretch)) stretches.push_back(stretch);
   });
   ir::Builder builder(kernel);

@@ -16,7 +16,7 @@ namespace scf = mlir::scf;
 using mlir::Operation;
 using mlir::Value;
 
-/// Computing an index again keeps its stride across lanes, which a spill would lose.
+/// Rematerialising an index keeps its stride across lanes, which a spill would lose.
 constexpr int max_recomputed_operations = 16;
 
 class Splitter {
@@ -57,7 +57,7 @@ class Splitter {
   }
 
   /// Whether a counted loop's variable may get its next value as soon as that is computed, which
-  /// spares it a second home on its way across a barrier.
+  /// spares it a second spill slot across a barrier.
   static bool can_be_saved_at_once(mlir::OpOperand& next, Value variable) {
     mlir::Block* body = variable.getParentBlock();
     Operation* made = next.get().getDefiningOp();
@@ -88,7 +88,7 @@ class Splitter {
     }
   }
 
-  /// A branch or loop round a barrier runs once for the cube, so it can carry only uniform values.
+  /// A branch or loop around a barrier runs once for the cube, so it can carry only uniform values.
   void keep_carried_values_in_memory(Operation* holder) {
     if (auto branch = llvm::dyn_cast<scf::IfOp>(holder)) {
       for (const auto [k, result] : llvm::enumerate(branch.getResults())) {
@@ -131,7 +131,7 @@ class Splitter {
     ir::EachPlaneOp stretch;
     for (Operation& op : llvm::make_early_inc_range(block.without_terminator())) {
       if (ir::is_cube_barrier(&op)) {
-        // With one plane, its lanes are always in step already.
+        // With one plane, its lanes are already in lockstep.
         if (!has_one_plane(b_.kernel())) stretch = nullptr;
         op.erase();
       } else if (holders_.contains(&op)) {

@@ -8,7 +8,7 @@ namespace arith = mlir::arith;
 using mlir::Operation;
 using mlir::Value;
 
-/// Each one costs a branch, and a core collects only about ten lines at a time.
+/// Each one costs a branch, and a core write-combines only about ten cache lines at a time.
 constexpr std::size_t max_streamed_stores = 8;
 constexpr int max_depth = 8;
 constexpr std::uint64_t unlimited = UINT32_MAX;
