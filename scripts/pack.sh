@@ -13,9 +13,9 @@ trap 'rm -rf "$stage"' EXIT
 pack=$stage/cubist
 mkdir -p "$pack/bin" "$pack/lib"
 
-# cubist-opt holds a second copy of MLIR, and its tests need LLVM's tools. The collectives need
-# the machine's own MPI.
-find "$build/bin" -type f ! -name cubist-opt ! -name '*collectives' \
+# cubist-opt and test-compiler each hold another copy of MLIR, and need no device. The collectives
+# need the machine's own MPI.
+find "$build/bin" -type f ! -name cubist-opt ! -name test-compiler ! -name '*collectives' \
   -exec cp --target-directory="$pack/bin" {} +
 cp --archive "$build"/lib/libcubist{.so*,_test_*.so} "$build/lib/bench" "$pack/lib"
 cp --recursive --dereference "$build/include" "$build/share" "$pack"

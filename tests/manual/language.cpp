@@ -11,6 +11,7 @@ namespace {
 using testing::ElementsAre;
 
 #include "blocks/from-cuda/reverse.hpp"
+#include "blocks/architecture/halve.hpp"
 #include "blocks/language/affine.hpp"
 #include "blocks/language/apply.hpp"
 #include "blocks/language/checked_root.hpp"
@@ -25,6 +26,13 @@ Buffer<float> counting(const Device& device, std::size_t count) {
   std::vector<float> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0.0F);
   return device.upload(numbers);
+}
+
+DEVICE_TEST(Manual, TheArchitecturesKernelHalves) {
+  const Buffer<half> x = device.upload(std::vector{half(3), half(-8)});
+  launch<halve>(device, {.units = 256}, x);
+  EXPECT_EQ(static_cast<float>(x.read()[0]), 1.5F);
+  EXPECT_EQ(static_cast<float>(x.read()[1]), -4);
 }
 
 DEVICE_TEST(Tutorial, TheTreeSumsOnceItHasItsBarrier) {
