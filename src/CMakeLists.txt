@@ -60,7 +60,7 @@ cubist_part(cubist_devices FOLDERS devices EXCEPT ${separate_devices}
             PRECOMPILE precompiled/standard.hpp)
 cubist_part(cubist_runtime FOLDERS runtime PRECOMPILE precompiled/standard.hpp)
 # src/lang holds bodies for cubist/lang. Under that name, the tracer reports the user's line instead.
-file(GLOB language_bodies CONFIGURE_DEPENDS lang/*.cpp)
+file(GLOB_RECURSE language_bodies CONFIGURE_DEPENDS lang/*.cpp)
 set_source_files_properties(${language_bodies} PROPERTIES COMPILE_OPTIONS
                             -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}/lang=cubist/lang)
 set_source_files_properties(runtime/compile/compiled_json.cpp runtime/cache/digest.cpp

@@ -4,6 +4,7 @@
 /// What a device or an export target can do. A kernel asks `target()` where CUDA tests
 /// `__CUDA_ARCH__`.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -110,6 +111,12 @@ struct MatrixTiles {
   /// matrices. A change of `MatrixUse` or a row reduction then goes through shared memory.
   bool opaque = false;
   bool loads_from_shared = false;  ///< Whether the target has `ldmatrix`.
+  /// An opaque layout, as the driver probe has measured it. Take a unit's number, with the number
+  /// of one of its elements above that: each entry is what one of those bits adds to the element's
+  /// row-major position. All are 0 if the layout is unknown.
+  using Bits = std::array<std::uint8_t, 8>;
+  Bits accumulator_bits{};  ///< For an accumulator.
+  Bits left_bits{};         ///< For an A operand of 16-bit elements.
 
   friend bool operator==(const MatrixTiles&, const MatrixTiles&) = default;
 };

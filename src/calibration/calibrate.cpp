@@ -11,6 +11,7 @@
 
 #include "base/bytes.hpp"
 #include "base/unavailable.hpp"
+#include "calibration/fragments.hpp"
 #include "calibration/probe.hpp"
 
 namespace cubist::calibration {
@@ -106,6 +107,13 @@ void calibrate(hal::Device& device, Target& target, const hal::OpenRequest& requ
   if (native.has(fused_fma)) target.features.add(Feature::fused_fma);
   if (native.has(exact_division)) target.features.add(Feature::exact_division);
   target.supports.planes &= native.has(consecutive_planes);
+  if (target.matrix_tiles.opaque && target.supports.planes && !forced.skips_probe) {
+    target.matrix_tiles = base::from_bytes<MatrixTiles>(
+        request.measure_once("fragments", device.identity(), target, [&] {
+          MatrixTiles measured = measure_fragments(device, target);
+          return base::to_bytes(measured);
+        }));
+  }
   Guarantees& promises = target.guarantees;
   promises.whole_planes &= target.supports.planes;
   promises.f32_subnormals &= native.has(f32_subnormals);

@@ -12,15 +12,13 @@
 #include <vector>
 
 #include "base/float_environment.hpp"
-#include "compiler/compiler.hpp"
+#include "calibration/run_cube.hpp"
 #include "cubist/cubist.hpp"
-#include "trace/recorder.hpp"
 
 namespace cubist::calibration {
 namespace {
 
 using enum Behaviour;
-using hal::Place;
 
 /// The kernel's first buffer.
 struct Counts {
@@ -79,11 +77,6 @@ void run_trials(const Slice<Stored>& trials) {
   }
 }
 
-template <class T>
-Slice<T> next_buffer() {
-  return detail::Access::wrap<Slice<T>>(detail::next_parameter(detail::Op::buffer, type_of<T>));
-}
-
 void probe_kernel() {
   const Slice<U32> counts = next_buffer<U32>();
   const Slice<F32> singles = next_buffer<F32>();
@@ -106,51 +99,6 @@ void probe_kernel() {
     counts[1] = state;
     counts[2] = 1;
   }
-}
-
-trace::Record record_probe(const Target& target, std::span<const Type> buffers) {
-  // The last plane is half full.
-  trace::Signature signature{.name = "driver_probe",
-                             .units = std::min(target.plane_size * 5 / 2, target.max_units),
-                             .flat_grid = true,
-                             .checks = trace::BoundsChecks::off,
-                             .buffers = {},
-                             .scalars = {}};
-  for (const Type type : buffers) {
-    signature.buffers.push_back(
-        {type, true, hal::full_alignment, static_cast<unsigned>(signature.buffers.size())});
-  }
-  return trace::Recorder(signature, target, trace::no_sampling).record([] {
-    trace::Recorder::begin_run();
-    probe_kernel();
-  });
-}
-
-/// Launches one cube, which updates the buffers in place.
-void run(hal::Device& device, const trace::Record& record,
-         std::span<const std::span<std::byte>> buffers) {
-  abi::Binary binary = device.compiler().compile(record, {});
-  const std::unique_ptr<hal::Kernel> kernel = device.load(binary);
-  hal::Queue& queue = device.make_queue();
-  const bool is_staged = device.traits().stages_transfers;
-  std::vector<std::unique_ptr<hal::Memory>> owned;
-  std::vector<hal::Binding> bindings;
-  std::vector<Place> stages;
-  for (const std::span<std::byte> bytes : buffers) {
-    const Place place{owned.emplace_back(device.allocate(bytes.size())).get()};
-    const std::size_t length =
-        bytes.size() / record.signature.buffers[bindings.size()].type.bytes();
-    bindings.push_back({place.memory, 0, length, bytes.size()});
-    stages.push_back(
-        is_staged ? Place{owned.emplace_back(device.allocate_pinned(bytes.size())).get()} : place);
-    queue.write(stages.back(), bytes);
-    if (is_staged) queue.copy({stages.back(), place, bytes.size()});
-  }
-  queue.launch(*kernel, {.cubes = 1, .buffers = bindings, .scalars = {}});
-  for (std::size_t k = 0; is_staged && k < buffers.size(); ++k)
-    queue.copy({{bindings[k].memory}, stages[k], buffers[k].size()});
-  queue.sync();
-  for (std::size_t k = 0; k < buffers.size(); ++k) queue.read(stages[k], buffers[k]);
 }
 
 // The host
@@ -233,7 +181,9 @@ Behaviours probe(hal::Device& device, const Target& target) {
   const std::array<std::span<std::byte>, 4> buffers{
       std::as_writable_bytes(std::span(&counts, 1)), std::as_writable_bytes(std::span(singles)),
       std::as_writable_bytes(std::span(flexible)), std::as_writable_bytes(std::span(doubles))};
-  run(device, record_probe(target, std::span(types).first(used)), std::span(buffers).first(used));
+  // The last plane is half full.
+  run_cube(device, target, probe_kernel, std::min(target.plane_size * 5 / 2, target.max_units),
+           std::span(types).first(used), std::span(buffers).first(used));
 
   Behaviours found = judge(singles);
   if (target.supports.float64) found &= judge(doubles);

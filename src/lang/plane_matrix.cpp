@@ -4,7 +4,7 @@
 #include "cubist/lang/plane_matrix.hpp"
 
 #include "cubist/lang/plane.hpp"
-#include "lang/tiles.hpp"
+#include "lang/fragments.hpp"
 
 namespace cubist {
 
@@ -24,9 +24,9 @@ bool has_matrix_products(const Target& target, Type element) {
 namespace detail {
 namespace {
 
+using lang::FragmentLayout;
+using lang::Fragments;
 using lang::is_fp8;
-using lang::TileLayout;
-using lang::Tiles;
 
 /// A larger matrix would not fit any target's registers, and only exhaust the recording.
 constexpr int max_extent = 512;
@@ -51,21 +51,21 @@ bool require_shape(Type type, MatrixUse use, int rows, int columns, Location whe
   return error.empty();
 }
 
-Tiles zeros(Type type, MatrixUse use, int rows, int columns, Location where) {
+Fragments zeros(Type type, MatrixUse use, int rows, int columns, Location where) {
   std::ignore = target(where);  // outside a kernel, it throws with the user's line
   if (require_shape(type, use, rows, columns, where))
-    return {type, TileLayout::of(use, type.element), rows, columns};
-  return {{Element::f32}, TileLayout::of(use, Element::f32), 16, 16};
+    return {type, FragmentLayout::of(use, type.element), rows, columns};
+  return {{Element::f32}, FragmentLayout::of(use, Element::f32), 16, 16};
 }
 
-int checked_element(const Tiles& tiles, int element, Location where) {
+int checked_element(const Fragments& tiles, int element, Location where) {
   if (element >= 0 && element < tiles.size()) return element;
   reject(where, "each unit holds " + std::to_string(tiles.size()) + " elements of " +
                     tiles.describe() + ", so there is no element " + std::to_string(element));
   return 0;
 }
 
-bool require_element(const Tiles& tiles, Handle memory, Location where) {
+bool require_element(const Fragments& tiles, Handle memory, Location where) {
   if (memory.type() == tiles.type) return true;
   reject(where,
          tiles.describe() + " cannot be moved to or from a slice of " + memory.type().name());
@@ -78,7 +78,7 @@ bool types_multiply(Type sum, Type left, Type right) {
   return left.element != Element::flex32 && sum.element == Element::f32;
 }
 
-const char* error_in_product(const Tiles& sums, const Tiles& left, const Tiles& right) {
+const char* error_in_product(const Fragments& sums, const Fragments& left, const Fragments& right) {
   if (sums.layout.use != MatrixUse::accumulator || left.layout.use != MatrixUse::left ||
       right.layout.use != MatrixUse::right) {
     return "it takes an accumulator, a left and a right matrix, in that order";
@@ -92,10 +92,10 @@ const char* error_in_product(const Tiles& sums, const Tiles& left, const Tiles& 
   return nullptr;
 }
 
-Index coordinate(const Tiles& tiles, int element, bool is_row, Location where) {
+Index coordinate(const Fragments& tiles, int element, bool is_row, Location where) {
   element = checked_element(tiles, element, where);
   lang::require_whole_plane(where);
-  const TileLayout& layout = tiles.layout;
+  const FragmentLayout& layout = tiles.layout;
   const lang::Point<int> fixed = tiles.fixed_offset(element);
   const int start = is_row ? fixed.row : fixed.column;
   if (layout.is_opaque) return layout.ask_driver(is_row, where)[element % layout.lanes()] + start;
@@ -104,7 +104,7 @@ Index coordinate(const Tiles& tiles, int element, bool is_row, Location where) {
 
 }  // namespace
 
-AnyMatrix::AnyMatrix(Tiles tiles) : tiles_(std::make_unique<Tiles>(std::move(tiles))) {}
+AnyMatrix::AnyMatrix(Fragments tiles) : tiles_(std::make_unique<Fragments>(std::move(tiles))) {}
 AnyMatrix::AnyMatrix(Type type, MatrixUse use, int rows, int columns, Location where)
     : AnyMatrix(zeros(type, use, rows, columns, where)) {}
 AnyMatrix::AnyMatrix(const AnyMatrix& other) : AnyMatrix(*other.tiles_) {}
@@ -147,7 +147,7 @@ Handle MatrixAccess::element(const AnyMatrix& matrix, int element, Location wher
 
 std::vector<std::pair<Index, Index>> MatrixAccess::positions(const AnyMatrix& matrix,
                                                              Location where) {
-  const Tiles& tiles = *matrix.tiles_;
+  const Fragments& tiles = *matrix.tiles_;
   lang::require_whole_plane(where);
   const std::vector<lang::Point<Index>> offsets = tiles.unit_offsets(where);
   std::vector<std::pair<Index, Index>> all;
@@ -193,7 +193,7 @@ AnyMatrix MatrixAccess::cast(const AnyMatrix& matrix, Type type, MatrixUse use, 
   if (!require_shape(type, use, matrix.rows(), matrix.columns(), where)) return matrix;
   lang::require_whole_plane(where);
   return AnyMatrix(
-      lang::convert_tiles(*matrix.tiles_, type, TileLayout::of(use, type.element), where));
+      lang::convert_tiles(*matrix.tiles_, type, FragmentLayout::of(use, type.element), where));
 }
 
 std::vector<Handle> MatrixAccess::reduce_rows(const AnyMatrix& matrix, Op op, Location where) {

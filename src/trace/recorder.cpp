@@ -95,6 +95,7 @@ void Recorder::run_once(const std::function<void()>& function) {
   salt_ = serial_ * 0x9e37'79b9U;
   stack_start_ = __builtin_frame_address(0);
   relaxations_ = detail::relax::fuse;
+  bounds_ = Bounds::of_launch;
   scalars_bound_ = buffers_bound_ = 0;
   starting = this;
   try {
@@ -206,6 +207,7 @@ OpId Recorder::put(Op op, Type type, std::span<const Handle> operands, std::uint
     if (!sealed_[open.block]) {
       return append({.op = op,
                      .relaxations = relaxations,
+                     .bounds = bounds_,
                      .type = type,
                      .immediate = immediate,
                      .where = line_},

@@ -55,6 +55,11 @@ class Recorder {
   std::uint64_t intern(std::string_view bytes);
   void* reference_storage(Handle place);
   std::uint8_t exchange_relaxations(std::uint8_t bits);
+  Bounds exchange_bounds(Bounds bounds) { return std::exchange(bounds_, bounds); }
+  /// Whether the next access gets the launch's bounds check.
+  [[nodiscard]] bool checks() const {
+    return signature().checks != BoundsChecks::off && bounds_ == Bounds::of_launch;
+  }
 
   detail::BranchEntry enter_branch(Handle condition, Location where);
   detail::LoopEntry enter_loop(std::span<const Handle> bounds, Location where);
@@ -136,6 +141,7 @@ class Recorder {
   std::vector<OpId> referenced_;
   std::vector<OpenBlock> stack_;
   std::uint8_t relaxations_ = 0;
+  Bounds bounds_ = Bounds::of_launch;
   std::uint64_t scalars_bound_ = 0;
   std::uint64_t buffers_bound_ = 0;
   Location line_;       ///< The user's latest line.

@@ -161,8 +161,7 @@ Handle record(Op op, Type type, std::span<const Operand> operands, std::uint64_t
   if ((op == Op::atomic || op == Op::compare_exchange) && type.bytes() < 4) {
     reject(where, "atomics work on 32 and 64 bits, not on " + type.name());
   }
-  if (op == Op::reinterpret &&
-      (recorder.signature().checks == trace::BoundsChecks::off || trace::is_cubists_own(where))) {
+  if (op == Op::reinterpret && (!recorder.checks() || trace::is_cubists_own(where))) {
     immediate = trace::hint::trusted;
   }
   if (op == Op::atomic) require_possible_order(AtomicMode::unpack(immediate), where);
@@ -226,7 +225,7 @@ MemoryFacts describe_memory(Handle slice, Location where) {
   const Op op = root != nullptr ? root->op : Op::local;
   constexpr unsigned of_arrays = 16;
   return {op, op == Op::buffer ? signature.buffers[root->immediate].alignment : of_arrays,
-          signature.checks != trace::BoundsChecks::off};
+          recorder.checks()};
 }
 
 std::uint8_t exchange_relaxations(std::uint8_t bits) noexcept {
@@ -239,6 +238,11 @@ void begin_run() { Recorder::begin_run(); }
 Handle next_parameter(Op op, Type type) { return recorder_at({}).next_parameter(op, type); }
 
 }  // namespace cubist::detail
+
+cubist::trace::Bounds cubist::trace::exchange_bounds(Bounds bounds) noexcept {
+  Recorder* recorder = Recorder::current();
+  return recorder != nullptr ? recorder->exchange_bounds(bounds) : Bounds::of_launch;
+}
 
 const cubist::Target& cubist::target(Location where) { return trace::recorder_at(where).target(); }
 

@@ -82,6 +82,8 @@ DEVICE_TEST(Calls, OnDoubles) {
   if (!device.properties().target.supports.float64)
     GTEST_SKIP() << "the device does not support F64";
   expect_as_in_a_loop<double>(device, 12, 1, [](const Reals& x) { return cos(x); });
+  // A rare path takes a vector of `Bool`s, which LLVM's NVPTX passes wrongly.
+  expect_as_in_a_loop<double>(device, 4, 8, [](const Reals& x) { return sin(x); });
   expect_as_in_a_loop<double>(device, 6, 2, [](const Reals& x) { return lgamma(x); });
 }
 

@@ -228,6 +228,19 @@ DEVICE_TEST(KnownFaults, AnIntegerWidenedTo64BitsIsComparedWithALiteral) {
   });
 }
 
+void subtract_equal_maxima(Slice<F32> io) {
+  const F32 x = io[unit_pos()];
+  io[unit_pos()] = plane_max(x) - plane_max(x);
+}
+
+DEVICE_TEST(KnownFaults, ADifferenceOfEqualExpressionsKeepsItsNaN) {
+  const Target& target = device.properties().target;
+  if (!target.supports.planes) GTEST_SKIP() << "the device does not support plane operations";
+  const Buffer<float> io = device.upload<float>({1, INFINITY, 2, 3});
+  launch<subtract_equal_maxima>(device, {.units = 4}, io);
+  EXPECT_TRUE(std::isnan(io.read()[0]));
+}
+
 void round_four_ways(Slice<const F64> in, Slice<Vec<F64, 4>> out) {
   const F64 x = in[unit_pos()];
   out[unit_pos()] = Vec<F64, 4>(rint(x), trunc(x), floor(x), ceil(x));

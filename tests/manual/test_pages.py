@@ -16,7 +16,7 @@ def anchors_of(page: Path) -> set[str]:
 
 class Blocks(unittest.TestCase):
     def test_cpp_goes_by_no_other_name(self) -> None:
-        known = {"cpp", "console", "sh", "cmake", "cuda", "text", ""}
+        known = {"cpp", "console", "sh", "cmake", "cuda", "mlir", "ptx", "text", ""}
         self.assertEqual([str(block) for block in all_blocks() if block.language not in known], [])
 
     def test_each_has_a_name_of_its_own(self) -> None:

@@ -141,7 +141,7 @@ DEVICE_TEST(FileLimit, CostsOnlyTheCaches) {
       Workspace().run("export HOME=$PWD XDG_CACHE_HOME=$PWD; (ulimit -f 0; cache-probe " +
                       device.properties().name + " 0 2; echo \"; status $?\") 2>&1 | cat");
   EXPECT_THAT(result.output,
-              testing::EndsWith(is_software_gpu(device) ? "run ulimit -f unlimited\n; status 1\n"
+              testing::EndsWith(is_software_gpu(device) ? "file sizes, or use cpu\n; status 1\n"
                                                         : "compiled 2, loaded 0; status 0\n"));
 }
 

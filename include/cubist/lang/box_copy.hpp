@@ -66,6 +66,8 @@ struct BoxPlace {
       : buffer(Access::handle(tensor.data())), extents(tensor.shape()), corner(at) {
     for (int axis = 0; axis < tensor.rank(); ++axis) strides.push_back(tensor.stride(axis));
   }
+  BoxPlace(Handle memory, const Coordinates& shape, const Coordinates& steps, const At& at)
+      : buffer(memory), extents(shape), strides(steps), corner(at) {}
 
   Handle buffer;
   Coordinates extents;

@@ -15,7 +15,7 @@
 
 namespace cubist {
 namespace lang {
-struct Tiles;
+struct Fragments;
 }
 
 /// The place of a matrix in `accumulator += left * right`.
@@ -72,9 +72,9 @@ class CUBIST_API AnyMatrix {
 
  private:
   friend struct MatrixAccess;
-  explicit AnyMatrix(lang::Tiles tiles);
+  explicit AnyMatrix(lang::Fragments tiles);
 
-  std::unique_ptr<lang::Tiles> tiles_;
+  std::unique_ptr<lang::Fragments> tiles_;
 };
 
 /// What `PlaneMatrix<T>` does, without its types.

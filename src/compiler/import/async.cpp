@@ -65,9 +65,9 @@ bool Operations::import_async(OpId id) {
   return true;
 }
 
-Value Operations::check_extent(Value index, Value length) {
+Value Operations::check_extent(OpId access, Value index, Value length) {
   const Value in_bounds = b_.make<InBoundsOp>(index, length, false);
-  return record_.signature.checks == trace::BoundsChecks::off ? b_.boolean(true) : in_bounds;
+  return record_.checks(access) ? in_bounds : b_.boolean(true);
 }
 
 OpId Operations::shared_place_of(OpId user) {
@@ -81,13 +81,14 @@ OpId Operations::shared_place_of(OpId user) {
   return place;
 }
 
-Operations::Address Operations::start_of(OpId slice, std::uint64_t needed_bytes) {
+Operations::Address Operations::start_of(OpId access, OpId slice, std::uint64_t needed_bytes) {
   const Meaning& meaning = meanings_[slice];
   const std::uint64_t element_bytes = bytes_of(type_of(record_[slice].type));
   const Value guard =
-      needed_bytes == 0 ? b_.boolean(true)
-                        : check_extent(b_.constant(index_type(), needed_bytes / element_bytes - 1),
-                                       get(meaning.length));
+      needed_bytes == 0
+          ? b_.boolean(true)
+          : check_extent(access, b_.constant(index_type(), needed_bytes / element_bytes - 1),
+                         get(meaning.length));
   return {meaning.memory, start_of_slice(slice, 1), guard};
 }
 
@@ -133,7 +134,7 @@ void Operations::import_named_barrier(OpId id) {
   if (const std::uint64_t known = constant_integer(name).value_or(1); known - 1 >= 15) {
     fail(id, "the id of a NamedBarrier is from 1 to 15, not " + std::to_string(known));
   }
-  const Value guard = check_extent(b_.make<arith::SubIOp>(name, b_.constant_like(name, 1)),
+  const Value guard = check_extent(id, b_.make<arith::SubIOp>(name, b_.constant_like(name, 1)),
                                    b_.constant_like(name, 15));
   const auto immediate = static_cast<std::uint32_t>(record_[id].immediate);
   b_.make<NamedBarrierOp>(b_.resize(name, 32), guard, immediate / 2, immediate % 2 != 0);
@@ -143,7 +144,7 @@ void Operations::import_matrix_rows(OpId id) {
   const Address row = shared_address_of(id);
   const Value words = read(operand(id, 1));
   Value all_fit = b_.boolean(true);
-  if (record_.signature.checks != trace::BoundsChecks::off) {
+  if (record_.checks(id)) {
     const Value misses = b_.make<BallotOp>(b_.invert(row.guard));
     all_fit = b_.compare(Builder::Predicate::eq, misses, b_.constant_like(misses, 0));
   }
@@ -159,7 +160,7 @@ void Operations::import_box(OpId id) {
   for (const std::uint8_t last : std::span(shape.last).first(shape.rank)) {
     bytes *= box.emplace_back(last + 1);
   }
-  Address stage = start_of(operand(id, 1), bytes);
+  Address stage = start_of(id, operand(id, 1), bytes);
   if (space_of(stage.memory) != Space::shared) fail(id, "a box lies in a shared array");
   align_for_swizzle(stage.memory, shape.swizzle_bytes);
 
@@ -189,14 +190,14 @@ void Operations::import_box(OpId id) {
 void Operations::import_product(OpId id) {
   const auto product = std::bit_cast<WarpgroupProduct>(record_[id].immediate);
   const auto side = [&](OpId slice, PanelShape panels, unsigned outer) {
-    if (panels.bytes == 0) return start_of(slice, 0);
+    if (panels.bytes == 0) return start_of(id, slice, 0);
     const unsigned element_bytes = record_[slice].type.bytes();
     const unsigned depth_bytes = 32U * product.steps;
     const std::uint64_t rows = panels.rows_are_depth ? depth_bytes / element_bytes : outer;
     const std::uint64_t count =
         (panels.rows_are_depth ? outer * element_bytes : depth_bytes) / panels.bytes;
     const Address start =
-        start_of(slice, (((count - 1) * 8 * panels.row_groups) + rows) * panels.bytes);
+        start_of(id, slice, (((count - 1) * 8 * panels.row_groups) + rows) * panels.bytes);
     align_for_swizzle(start.memory, panels.bytes);
     return start;
   };
@@ -223,8 +224,8 @@ void Operations::import_remote(OpId id) {
   const Address place = shared_address_of(id);
   const Value given = read_subscript(operand(id, 1));
   const Value guard = b_.make<arith::AndIOp>(
-      place.guard,
-      check_index(given, operand(id, 1), b_.constant(index_type(), cluster_size_of(b_.kernel()))));
+      place.guard, check_index(id, given, operand(id, 1),
+                               b_.constant(index_type(), cluster_size_of(b_.kernel()))));
   const Value rank = b_.resize(given, 32);
   if (record_[id].op == Op::remote_arrive) {
     b_.make<RemoteArriveOp>(place.memory, place.index, guard, rank);
@@ -243,7 +244,7 @@ void Operations::import_ptx(OpId id) {
     const Type type = record_[input].type;
     if (const Value memory = meanings_[input].memory) {
       if (space_of(memory) > Space::shared) fail(id, "PTX takes buffers and shared arrays only");
-      llvm::append_values(inputs, memory, start_of(input, 0).index);
+      llvm::append_values(inputs, memory, start_of(id, input, 0).index);
     } else if (type.width > 1 || (!type.is_bool() && type.bytes() == 1)) {
       fail(id, "PTX has no register for " + type.name());
     } else {

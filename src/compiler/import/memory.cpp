@@ -197,16 +197,18 @@ void Operations::import_place(OpId id) {
   }
 }
 
-Value Operations::check_index(Value index, OpId subscript, Value length) {
+Value Operations::check_index(OpId access, Value index, OpId subscript, Value length) {
+  if (record_[access].bounds == trace::Bounds::masked)
+    return b_.compare(Builder::Predicate::ult, index, b_.resize(length, width_of(index)));
   const Value in_bounds =
       b_.make<InBoundsOp>(index, length, record_[subscript].type.is_signed_integer());
-  return record_.signature.checks == trace::BoundsChecks::off ? b_.boolean(true) : in_bounds;
+  return record_.checks(access) ? in_bounds : b_.boolean(true);
 }
 
 Value Operations::check_bounds(OpId place, Value length) {
   Value guard;
   const auto require = [&](Value index, std::size_t subscript, Value limit) {
-    const Value check = check_index(index, operand(place, subscript), limit);
+    const Value check = check_index(place, index, operand(place, subscript), limit);
     guard = guard ? b_.make<arith::AndIOp>(guard, check) : check;
   };
   const auto axes = axis_bounds_.lookup(place);

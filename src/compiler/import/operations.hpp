@@ -106,7 +106,8 @@ class Operations {
   void import_fence(trace::OpId id);
   mlir::Value read_subscript(trace::OpId id);
   void import_place(trace::OpId id);
-  mlir::Value check_index(mlir::Value index, trace::OpId subscript, mlir::Value length);
+  mlir::Value check_index(trace::OpId access, mlir::Value index, trace::OpId subscript,
+                          mlir::Value length);
   mlir::Value check_bounds(trace::OpId place, mlir::Value length);
   mlir::Value check_lane(trace::OpId lane);
   [[nodiscard]] bool is_in_memory(trace::OpId id) const;
@@ -123,12 +124,12 @@ class Operations {
 
   // In async.cpp.
   bool import_async(trace::OpId id);
-  mlir::Value check_extent(mlir::Value index, mlir::Value length);
+  mlir::Value check_extent(trace::OpId access, mlir::Value index, mlir::Value length);
   /// The first operand, which must be an element of a shared array.
   trace::OpId shared_place_of(trace::OpId user);
   Address shared_address_of(trace::OpId user) { return whole_address_of(shared_place_of(user)); }
   /// The index counts bytes, and the guard says whether the slice holds `needed_bytes`.
-  Address start_of(trace::OpId slice, std::uint64_t needed_bytes);
+  Address start_of(trace::OpId access, trace::OpId slice, std::uint64_t needed_bytes);
   void import_copy(trace::OpId id);
   void import_barrier_use(trace::OpId id);
   void import_named_barrier(trace::OpId id);

@@ -153,13 +153,40 @@ bool is_predictable(Value integer, int depth = 3) {
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
 
+/// Values that a driver may prove equal get the same number: it also merges loads, shuffles and
+/// loops. A false match costs only an instruction.
+class ValueNumbers {
+ public:
+  explicit ValueNumbers(ir::Function function) {
+    function.walk([&](Operation* op) {
+      llvm::hash_code hash = llvm::hash_combine(op->getName(), op->hashProperties());
+      for (const Value operand : op->getOperands()) hash = llvm::hash_combine(hash, of(operand));
+      for (mlir::Region& region : op->getRegions()) {
+        if (region.empty()) continue;
+        for (const Value result : region.front().getTerminator()->getOperands())
+          hash = llvm::hash_combine(hash, of(result));
+      }
+      for (const mlir::OpResult result : op->getResults())
+        numbers_[result] = llvm::hash_combine(hash, result.getResultNumber());
+    });
+  }
+
+  [[nodiscard]] llvm::hash_code of(Value value) const {
+    const auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
+    return argument ? llvm::hash_value(argument.getArgNumber()) : numbers_.at(value);
+  }
+
+ private:
+  llvm::DenseMap<Value, llvm::hash_code> numbers_;
+};
+
 /// A driver folds `x - x` and `0 / x` to 0 and `x / x` to 1, and may find that out for itself.
-bool must_look_different(mlir::OpOperand& use) {
+bool must_look_different(mlir::OpOperand& use, const ValueNumbers& numbers) {
   Operation* user = use.getOwner();
   if (!llvm::isa<arith::SubFOp, arith::DivFOp>(user) || use.getOperandNumber() != 0 ||
       allows(user, nnan | nsz))
     return false;
-  return llvm::isa<arith::DivFOp>(user) || user->getOperand(1) == use.get();
+  return llvm::isa<arith::DivFOp>(user) || numbers.of(user->getOperand(1)) == numbers.of(use.get());
 }
 
 bool must_be_opaque(Operation* op, mlir::OpOperand& use) {
@@ -217,7 +244,9 @@ void protect_arithmetic(ir::Kernel kernel, OpaqueZero& zero) {
     return store && &use == &store.getValueMutable() && is_handed_on(use) &&
            mlir::matchPattern(use.get(), mlir::m_Zero());
   });
-  zero.make_opaque(must_look_different, OpaqueZero::Mixing::shift);
+  const ValueNumbers numbers(kernel);
+  zero.make_opaque([&](mlir::OpOperand& use) { return must_look_different(use, numbers); },
+                   OpaqueZero::Mixing::shift);
 }
 
 }  // namespace cubist::shader

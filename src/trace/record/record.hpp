@@ -18,6 +18,7 @@
 #include "cubist/location.hpp"
 #include "cubist/runtime/grid.hpp"
 #include "cubist/type.hpp"
+#include "trace/record/bounds.hpp"
 #include "trace/record/schema.hpp"
 
 namespace cubist::trace {
@@ -39,6 +40,7 @@ struct Operation {
   Op op{};
   std::uint8_t relaxations = 0;  ///< Bits of `detail::relax`.
   bool assigned = false;         ///< Whether the variable, or a lane of it, is ever assigned.
+  Bounds bounds = Bounds::of_launch;
   Type type;
   std::uint32_t first_operand = 0;
   std::uint32_t operand_count = 0;
@@ -79,6 +81,10 @@ struct Record {
   std::vector<std::string> blobs;
 
   [[nodiscard]] const Operation& operator[](OpId id) const { return operations[id]; }
+  /// Whether the operation's access has the launch's bounds check.
+  [[nodiscard]] bool checks(OpId id) const {
+    return signature.checks != BoundsChecks::off && operations[id].bounds == Bounds::of_launch;
+  }
   [[nodiscard]] std::span<const OpId> operands(const Operation& operation) const {
     return std::span(operand_pool).subspan(operation.first_operand, operation.operand_count);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// MMA tiles with a 16 x 16 accumulator, as `ldmatrix` and `mma.sync`. src/lang/tiles.hpp has their
-// layout.
+// MMA tiles with a 16 x 16 accumulator, as `ldmatrix` and `mma.sync`. src/lang/fragments.hpp has
+// their layout.
 
 #include "compiler/ir/dialect.hpp"
 #include "compiler/llvm/flow.hpp"

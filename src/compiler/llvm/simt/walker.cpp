@@ -165,13 +165,30 @@ class Walker {
         .Default([&](mlir::Operation*) { return lowering::emit_computation(b_, op, in); });
   }
 
+  /// `Bool`s cross a call as words. LLVM's NVPTX declares a vector of them as bits, and stores
+  /// bytes.
   Values emit_call(ir::CallOp call, const Values& in) {
-    const auto types =
-        llvm::map_to_vector(call.getResults(), [&](mlir::Value result) { return type_of(result); });
-    return functions_.call(call, in, types, [&](ir::Function function, const Values& parameters) {
-      bind(function.getArguments(), parameters);
-      return run(&function.front());
-    });
+    const auto widened = [&](const Values& values) {
+      return llvm::map_to_vector<4>(
+          values, [&](Value* value) { return b_.CreateZExt(value, passed_as(value->getType())); });
+    };
+    const auto narrowed = [&](const Values& values, mlir::ValueRange like) {
+      Values results;
+      for (const auto [value, model] : llvm::zip_equal(values, like))
+        results.push_back(b_.CreateTrunc(value, type_of(model)));
+      return results;
+    };
+    const auto types = llvm::map_to_vector(
+        call.getResults(), [&](mlir::Value result) { return passed_as(type_of(result)); });
+    const auto body = [&](ir::Function function, const Values& parameters) {
+      bind(function.getArguments(), narrowed(parameters, function.getArguments()));
+      return widened(run(&function.front()));
+    };
+    return narrowed(functions_.call(call, widened(in), types, body), call.getResults());
+  }
+
+  static llvm::Type* passed_as(llvm::Type* type) {
+    return type->isIntOrIntVectorTy(1) ? type->getWithNewBitWidth(32) : type;
   }
 
   Value* position_of(ir::Coordinate which) {

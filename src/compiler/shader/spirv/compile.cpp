@@ -113,11 +113,7 @@ class Generator {
     Words types;
     for (const mlir::Value parameter : parameters)
       types.emplace_back(w_.type_of(parameter.getType()));
-    // An atomic's loop is too short to repay a call.
-    const bool is_routine = parameters.size() == function.getNumArguments();
-    const Words ids = w_.begin_function(
-        id_of(function), result_type_of(function), types,
-        is_routine ? spv::FunctionControlMask::DontInline : spv::FunctionControlMask::MaskNone);
+    const Words ids = w_.begin_function(id_of(function), result_type_of(function), types);
     for (const auto [parameter, id] : llvm::zip_equal(parameters, ids))
       values_[parameter] = {id.value, parameter.getType()};
     arguments_.reload();

@@ -31,7 +31,7 @@ Words literal(llvm::StringRef text) {
 Module::Module() {
   require(spv::Capability::Shader);
   require(spv::Capability::VulkanMemoryModel);
-  begin_function(entry_point_, type(OpTypeVoid), {}, spv::FunctionControlMask::MaskNone);
+  begin_function(entry_point_, type(OpTypeVoid), {});
 }
 
 void Module::require(spv::Capability capability, llvm::StringRef extension) {
@@ -95,11 +95,13 @@ Id Module::variable(spv::StorageClass storage, Id type) {
   return id;
 }
 
-Words Module::begin_function(Id function, Id result_type, Operands parameter_types,
-                             spv::FunctionControlMask control) {
+Words Module::begin_function(Id function, Id result_type, Operands parameter_types) {
   Words signature{result_type};
   llvm::append_range(signature, parameter_types);
-  append(functions_, OpFunction, {result_type, function, control, type(OpTypeFunction, signature)});
+  // Never `DontInline`: NVIDIA's driver then makes real calls, and can mix up their results.
+  append(
+      functions_, OpFunction,
+      {result_type, function, spv::FunctionControlMask::MaskNone, type(OpTypeFunction, signature)});
   Words parameters;
   for (const Word parameter_type : parameter_types)
     append(functions_, OpFunctionParameter, {parameter_type, parameters.emplace_back(new_id())});

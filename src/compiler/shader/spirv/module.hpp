@@ -56,8 +56,7 @@ class Module {
 
   /// Starts another function, once the last has ended, and gives its parameters. The entry point is
   /// open from the start.
-  Words begin_function(Id function, Id result_type, Operands parameter_types,
-                       spv::FunctionControlMask control);
+  Words begin_function(Id function, Id result_type, Operands parameter_types);
   /// After its return.
   void end_function();
 

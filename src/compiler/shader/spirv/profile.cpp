@@ -12,7 +12,8 @@ Profile least_profile(std::string architecture, Workarounds workarounds) {
            .has_plane_barrier = true}};
 }
 
-bool can_hold_tiles(const Target& target, const MatrixTiles& tiles) {
+bool can_hold_tiles(const Target& target, MatrixTiles tiles) {
+  tiles.accumulator_bits = tiles.left_bits = {};
   const bool is_known = (tiles == nvidia_tiles && target.plane_size == 32) ||
                         (tiles == lavapipe_tiles && target.plane_size == 8);
   return is_known && target.guarantees.whole_planes && target.has(Feature::narrow_integers);

@@ -33,6 +33,6 @@ inline constexpr MatrixTiles nvidia_tiles{.size = 16, .byte_depth = 32, .opaque 
 inline constexpr MatrixTiles lavapipe_tiles{.size = 8, .byte_depth = 8, .opaque = true};
 
 /// Whether the tiles are one of those, and the target has that driver's planes and narrow integers.
-bool can_hold_tiles(const Target& target, const MatrixTiles& tiles);
+bool can_hold_tiles(const Target& target, MatrixTiles tiles);
 
 }  // namespace cubist::spirv

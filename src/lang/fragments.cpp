@@ -1,4 +1,4 @@
-#include "lang/tiles.hpp"
+#include "lang/fragments.hpp"
 
 #include <algorithm>
 #include <array>
@@ -27,7 +27,7 @@ Point<T> oriented(bool is_transposed, const T& outer, const T& inner) {
 
 }  // namespace
 
-TileLayout TileLayout::known(MatrixUse use, Element element) {
+FragmentLayout FragmentLayout::known(MatrixUse use, Element element) {
   const int plane = target().plane_size;
   // The emulation needs at least twice as many units along the outer axis as along the inner one.
   const int inner_units = std::clamp(plane / (plane <= 8 ? 4 : 8), 1, 4);
@@ -39,8 +39,8 @@ TileLayout TileLayout::known(MatrixUse use, Element element) {
   return {use, element, false, rows, columns, plane / inner_units, inner_units, run};
 }
 
-TileLayout TileLayout::of(MatrixUse use, Element element) {
-  TileLayout layout = known(use, element);
+FragmentLayout FragmentLayout::of(MatrixUse use, Element element) {
+  FragmentLayout layout = known(use, element);
   const MatrixTiles& tiles = target().matrix_tiles;
   const Type computed{layout.computed_as};
   if (!tiles.opaque || (use != MatrixUse::accumulator && !has_matrix_products(target(), computed)))
@@ -53,26 +53,26 @@ TileLayout TileLayout::of(MatrixUse use, Element element) {
   return layout;
 }
 
-detail::TileImmediate TileLayout::immediate(MatrixOrder order) const {
+detail::TileImmediate FragmentLayout::immediate(MatrixOrder order) const {
   return {.use = static_cast<std::uint8_t>(use),
           .column_major = static_cast<std::uint8_t>(order),
           .rows = static_cast<std::uint16_t>(rows),
           .columns = static_cast<std::uint16_t>(columns)};
 }
 
-Point<Index> TileLayout::unit_offset() const {
+Point<Index> FragmentLayout::unit_offset() const {
   const Index unit = unit_pos_plane();
   return oriented<Index>(is_transposed(), unit / inner_units, unit % inner_units * run);
 }
 
-Point<int> TileLayout::lane_offset(int lane) const {
+Point<int> FragmentLayout::lane_offset(int lane) const {
   const int repeats = outer_extent() / outer_units;
   return oriented(is_transposed(), lane / run % repeats * outer_units,
                   (lane / run / repeats * run * inner_units) + (lane % run));
 }
 
 // Loads a tile in which each element is its own coordinate: with a stride of 0, from 0, 1, 2 ...
-Vec<Index> TileLayout::ask_driver(bool for_rows, Location where) const {
+Vec<Index> FragmentLayout::ask_driver(bool for_rows, Location where) const {
   std::vector<detail::Handle> numbers;
   for (int k = 0; k < std::max({rows, columns, known_tile_size}); ++k)
     numbers.push_back(detail::number(k));
@@ -84,26 +84,26 @@ Vec<Index> TileLayout::ask_driver(bool for_rows, Location where) const {
                      immediate(order).pack(), where)));
 }
 
-Tiles::Tiles(Type type, const TileLayout& layout, int rows, int columns)
+Fragments::Fragments(Type type, const FragmentLayout& layout, int rows, int columns)
     : type(type), layout(layout), rows(rows), columns(columns) {
   const int count = tiles_down() * tiles_across();
   values.reserve(count);
   for (int k = 0; k < count; ++k) values.emplace_back(type.with_width(layout.lanes()), 0);
 }
 
-Point<int> Tiles::origin(int element) const {
+Point<int> Fragments::origin(int element) const {
   const int tile = element / layout.lanes();
   return {tile / tiles_across() * layout.rows, tile % tiles_across() * layout.columns};
 }
 
-Point<int> Tiles::fixed_offset(int element) const {
+Point<int> Fragments::fixed_offset(int element) const {
   const Point<int> start = origin(element);
   if (layout.is_opaque) return start;
   const Point<int> within = layout.lane_offset(element % layout.lanes());
   return {start.row + within.row, start.column + within.column};
 }
 
-int Tiles::element_at(Point<int> position) const {
+int Fragments::element_at(Point<int> position) const {
   const int tile =
       (position.row / layout.rows * tiles_across()) + (position.column / layout.columns);
   const auto [outer, inner] = oriented(layout.is_transposed(), position.row % layout.rows,
@@ -114,7 +114,7 @@ int Tiles::element_at(Point<int> position) const {
   return (tile * layout.lanes()) + (which_run * layout.run) + (inner % layout.run);
 }
 
-std::vector<Point<Index>> Tiles::unit_offsets(Location where) const {
+std::vector<Point<Index>> Fragments::unit_offsets(Location where) const {
   if (!layout.is_opaque) return std::vector(layout.lanes(), layout.unit_offset());
   const Vec<Index> down = layout.ask_driver(true, where);
   const Vec<Index> across = layout.ask_driver(false, where);
@@ -124,7 +124,7 @@ std::vector<Point<Index>> Tiles::unit_offsets(Location where) const {
   return offsets;
 }
 
-std::string Tiles::describe() const {
+std::string Fragments::describe() const {
   static constexpr std::array uses{"a left", "a right", "an accumulator"};
   return std::string(uses[static_cast<std::size_t>(layout.use)]) + " PlaneMatrix<" + type.name() +
          "> of " + std::to_string(rows) + " x " + std::to_string(columns);

@@ -25,11 +25,11 @@ struct Point {
 /// grid that repeats over the tile, and each takes a run of consecutive elements along the *inner*
 /// axis: the columns, but for a right operand the rows. With planes of 32 that is the layout of
 /// `mma.sync`, so other devices test the code that depends on it.
-struct TileLayout {
+struct FragmentLayout {
   /// The target's.
-  static TileLayout of(MatrixUse use, Element element);
+  static FragmentLayout of(MatrixUse use, Element element);
   /// The one that the emulation computes in.
-  static TileLayout known(MatrixUse use, Element element);
+  static FragmentLayout known(MatrixUse use, Element element);
 
   /// How many of a tile's elements each unit holds.
   [[nodiscard]] int lanes() const { return rows * columns / (outer_units * inner_units); }
@@ -54,9 +54,9 @@ struct TileLayout {
   int run;
 };
 
-struct Tiles {
+struct Fragments {
   /// Zeros.
-  Tiles(Type type, const TileLayout& layout, int rows, int columns);
+  Fragments(Type type, const FragmentLayout& layout, int rows, int columns);
 
   [[nodiscard]] int size() const { return static_cast<int>(values.size()) * layout.lanes(); }
   [[nodiscard]] int tiles_down() const { return rows / layout.rows; }
@@ -86,7 +86,7 @@ struct Tiles {
   [[nodiscard]] std::string describe() const;
 
   Type type;
-  TileLayout layout;
+  FragmentLayout layout;
   int rows;
   int columns;
   std::vector<Vec<Number>> values;  ///< Row after row of tiles.
@@ -95,16 +95,17 @@ struct Tiles {
 /// Has the compiler prove that the whole plane gets here.
 void require_whole_plane(Location where);
 
-// In tile_memory.cpp.
-void load_tiles(Tiles& tiles, const Slice<Number>& memory, const Index& stride, MatrixOrder order,
-                Location where);
-void store_tiles(const Tiles& tiles, const Slice<Number>& memory, const Index& stride,
+// In fragment_memory.cpp.
+void load_tiles(Fragments& tiles, const Slice<Number>& memory, const Index& stride,
+                MatrixOrder order, Location where);
+void store_tiles(const Fragments& tiles, const Slice<Number>& memory, const Index& stride,
                  MatrixOrder order, Location where);
 
-// In tile_arithmetic.cpp.
-void multiply_tiles(Tiles& sums, const Tiles& left, const Tiles& right, Location where);
-Tiles convert_tiles(const Tiles& tiles, Type type, const TileLayout& layout, Location where);
-int held_row_of(const Tiles& sums, int element);
-std::vector<Number> reduce_tile_rows(const Tiles& sums, detail::Op op, Location where);
+// In fragment_arithmetic.cpp.
+void multiply_tiles(Fragments& sums, const Fragments& left, const Fragments& right, Location where);
+Fragments convert_tiles(const Fragments& tiles, Type type, const FragmentLayout& layout,
+                        Location where);
+int held_row_of(const Fragments& sums, int element);
+std::vector<Number> reduce_tile_rows(const Fragments& sums, detail::Op op, Location where);
 
 }  // namespace cubist::lang

@@ -2,7 +2,7 @@
 // `ldmatrix` or a cooperative matrix instruction, else vectors, else scalars.
 
 #include "cubist/lang/control.hpp"
-#include "lang/tiles.hpp"
+#include "lang/fragments.hpp"
 
 namespace cubist::lang {
 namespace {
@@ -141,7 +141,7 @@ class Transfer {
   }
 
   Matrix& tiles_;
-  const TileLayout& layout_;
+  const FragmentLayout& layout_;
   const Slice<Number>& memory_;
   const Index& stride_;
   MatrixOrder order_;
@@ -151,12 +151,12 @@ class Transfer {
 
 }  // namespace
 
-void load_tiles(Tiles& tiles, const Slice<Number>& memory, const Index& stride, MatrixOrder order,
-                Location where) {
+void load_tiles(Fragments& tiles, const Slice<Number>& memory, const Index& stride,
+                MatrixOrder order, Location where) {
   Transfer(tiles, memory, stride, order, where).run();
 }
 
-void store_tiles(const Tiles& tiles, const Slice<Number>& memory, const Index& stride,
+void store_tiles(const Fragments& tiles, const Slice<Number>& memory, const Index& stride,
                  MatrixOrder order, Location where) {
   Transfer(tiles, memory, stride, order, where).run();
 }

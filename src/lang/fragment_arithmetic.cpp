@@ -6,7 +6,7 @@
 
 #include "cubist/lang/plane.hpp"
 #include "cubist/lang/sync.hpp"
-#include "lang/tiles.hpp"
+#include "lang/fragments.hpp"
 
 namespace cubist::lang {
 namespace {
@@ -20,14 +20,14 @@ Slice<Number> plane_scratch(Type type, Location where) {
       detail::record(Op::plane_scratch, type, {}, bytes, where));
 }
 
-Tiles with_type(const Tiles& tiles, Type type) {
-  Tiles result(type, tiles.layout, tiles.rows, tiles.columns);
+Fragments with_type(const Fragments& tiles, Type type) {
+  Fragments result(type, tiles.layout, tiles.rows, tiles.columns);
   for (std::size_t k = 0; k < tiles.values.size(); ++k)
     result.values[k] = cast(type, tiles.values[k]);
   return result;
 }
 
-bool hold_the_same(const TileLayout& a, const TileLayout& b) {
+bool hold_the_same(const FragmentLayout& a, const FragmentLayout& b) {
   if (a.is_opaque != b.is_opaque) return false;
   if (a.is_opaque)
     return a.use == b.use && (a.use == MatrixUse::accumulator ||
@@ -35,7 +35,7 @@ bool hold_the_same(const TileLayout& a, const TileLayout& b) {
   return a.is_transposed() == b.is_transposed() && a.run == b.run;
 }
 
-void move_through_memory(Tiles& to, const Tiles& from, Location where) {
+void move_through_memory(Fragments& to, const Fragments& from, Location where) {
   const int rows = std::max({16, to.layout.rows, from.layout.rows});
   const int columns = std::max({16, to.layout.columns, from.layout.columns});
   const Slice<Number> scratch = plane_scratch(from.type, where);
@@ -58,8 +58,8 @@ void move_through_memory(Tiles& to, const Tiles& from, Location where) {
   }
 }
 
-Tiles with_layout(const Tiles& tiles, const TileLayout& layout, Location where) {
-  Tiles result(tiles.type, layout, tiles.rows, tiles.columns);
+Fragments with_layout(const Fragments& tiles, const FragmentLayout& layout, Location where) {
+  Fragments result(tiles.type, layout, tiles.rows, tiles.columns);
   if (!hold_the_same(tiles.layout, layout)) {
     move_through_memory(result, tiles, where);
   } else if (tiles.layout.lanes() == layout.lanes()) {
@@ -71,10 +71,11 @@ Tiles with_layout(const Tiles& tiles, const TileLayout& layout, Location where) 
   return result;
 }
 
-void multiply_by_instructions(Tiles& sums, const Tiles& left, const Tiles& right, Location where) {
+void multiply_by_instructions(Fragments& sums, const Fragments& left, const Fragments& right,
+                              Location where) {
   detail::TileImmediate shape = sums.layout.immediate({});
   shape.depth = static_cast<std::uint16_t>(left.layout.columns);
-  const auto factor = [&](const Tiles& tiles, int down, int across) {
+  const auto factor = [&](const Fragments& tiles, int down, int across) {
     const Vec<Number>& tile = tiles.tile(down, across);
     const Type type{tiles.layout.computed_as};
     return type == tiles.type ? detail::operand(tile, where)
@@ -94,8 +95,8 @@ void multiply_by_instructions(Tiles& sums, const Tiles& left, const Tiles& right
 }
 
 /// The hardware ignores the bits that a `Tf32` should not have.
-Tiles widened(const Tiles& factor, Type type) {
-  Tiles wide = with_type(factor, type);
+Fragments widened(const Fragments& factor, Type type) {
+  Fragments wide = with_type(factor, type);
   if (factor.type.element != Element::tf32) return wide;
   constexpr unsigned kept = ~0U << detail::format_of(Element::tf32).padding_bits;
   for (Vec<Number>& tile : wide.values) tile = bit_cast(type, bit_cast<Vec<U32>>(tile) & kept);
@@ -104,8 +105,8 @@ Tiles widened(const Tiles& factor, Type type) {
 
 /// Emulates MMA as outer products: for each k, a unit fetches the operands of its rows and columns
 /// by shuffles.
-void multiply_by_shuffles(Tiles& sums, const Tiles& left, const Tiles& right) {
-  const TileLayout& layout = sums.layout;
+void multiply_by_shuffles(Fragments& sums, const Fragments& left, const Fragments& right) {
+  const FragmentLayout& layout = sums.layout;
   const Point<Index> own = layout.unit_offset();
   std::vector<Number> totals;
   totals.reserve(sums.size());
@@ -139,7 +140,7 @@ Number combined(Op op, const Number& a, const Number& b) {
 }
 
 /// Each unit has combined its elements across the tiles. One unit for each row finishes the job.
-void finish_opaque_rows(std::span<Number> totals, const Tiles& sums, Op op, Location where) {
+void finish_opaque_rows(std::span<Number> totals, const Fragments& sums, Op op, Location where) {
   const int size = sums.layout.rows;
   const Slice<Number> scratch = plane_scratch(sums.type, where);
   const std::vector<Point<Index>> offsets = sums.unit_offsets(where);
@@ -156,33 +157,35 @@ void finish_opaque_rows(std::span<Number> totals, const Tiles& sums, Op op, Loca
 
 }  // namespace
 
-void multiply_tiles(Tiles& sums, const Tiles& left, const Tiles& right, Location where) {
+void multiply_tiles(Fragments& sums, const Fragments& left, const Fragments& right,
+                    Location where) {
   if (has_matrix_products(target(), {left.layout.computed_as}))
     return multiply_by_instructions(sums, left, right, where);
-  const Tiles wide_left = widened(left, sums.type);
-  const Tiles wide_right = widened(right, sums.type);
+  const Fragments wide_left = widened(left, sums.type);
+  const Fragments wide_right = widened(right, sums.type);
   if (!sums.layout.is_opaque) return multiply_by_shuffles(sums, wide_left, wide_right);
-  Tiles known =
-      with_layout(sums, TileLayout::known(MatrixUse::accumulator, sums.type.element), where);
+  Fragments known =
+      with_layout(sums, FragmentLayout::known(MatrixUse::accumulator, sums.type.element), where);
   multiply_by_shuffles(known, wide_left, wide_right);
   move_through_memory(sums, known, where);
 }
 
 // The narrower type is the one that moves.
-Tiles convert_tiles(const Tiles& tiles, Type type, const TileLayout& layout, Location where) {
+Fragments convert_tiles(const Fragments& tiles, Type type, const FragmentLayout& layout,
+                        Location where) {
   if (type.bytes() < tiles.type.bytes()) return with_layout(with_type(tiles, type), layout, where);
   return with_type(with_layout(tiles, layout, where), type);
 }
 
-int held_row_of(const Tiles& sums, int element) {
-  const TileLayout& layout = sums.layout;
+int held_row_of(const Fragments& sums, int element) {
+  const FragmentLayout& layout = sums.layout;
   const int row = sums.fixed_offset(element).row;
   if (!layout.is_opaque) return row / layout.outer_units;
   return (row / layout.rows * layout.lanes()) + (element % layout.lanes());
 }
 
-std::vector<Number> reduce_tile_rows(const Tiles& sums, Op op, Location where) {
-  const TileLayout& layout = sums.layout;
+std::vector<Number> reduce_tile_rows(const Fragments& sums, Op op, Location where) {
+  const FragmentLayout& layout = sums.layout;
   std::vector<Number> totals;
   totals.reserve(held_row_of(sums, sums.size() - 1) + 1);
   for (int k = 0; k < sums.size(); ++k) {
