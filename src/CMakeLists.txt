@@ -78,6 +78,7 @@ cubist_link_mlir(cubist)
 # The build id is in the disk cache's key.
 target_link_options(cubist PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:--build-id
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET cubist APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # See runtime/host/late_destructors.cpp.
 target_link_options(cubist PRIVATE LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit
                     LINKER:-z,nodelete)

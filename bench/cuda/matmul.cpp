@@ -5,7 +5,7 @@
 
 #include <cubist/kernels/matmul.hpp>
 
-#include "cuda/algorithms.hpp"
+#include "algorithms.hpp"
 #include "cuda/blas_peer.hpp"
 #include "cuda/nvrtc.hpp"
 #include "matmul_case.hpp"

@@ -164,8 +164,8 @@ void multiply_tiles(Fragments& sums, const Fragments& left, const Fragments& rig
   const Fragments wide_left = widened(left, sums.type);
   const Fragments wide_right = widened(right, sums.type);
   if (!sums.layout.is_opaque) return multiply_by_shuffles(sums, wide_left, wide_right);
-  Fragments known =
-      with_layout(sums, FragmentLayout::known(MatrixUse::accumulator, sums.type.element), where);
+  Fragments known = with_layout(
+      sums, FragmentLayout::known(MatrixUse::accumulator, sums.type.element, target()), where);
   multiply_by_shuffles(known, wide_left, wide_right);
   move_through_memory(sums, known, where);
 }

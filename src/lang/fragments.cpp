@@ -11,12 +11,12 @@ namespace {
 constexpr int known_tile_size = 16;
 
 /// Products of 8-bit floats are exact in `F16` too.
-Element computed_as(MatrixUse use, Element element) {
+Element computed_as(MatrixUse use, Element element, const Target& target) {
   if (use == MatrixUse::accumulator) {
-    const bool sums_integers = element == Element::i32 && target().has(Feature::int8_matrices);
+    const bool sums_integers = element == Element::i32 && target.has(Feature::int8_matrices);
     return sums_integers ? Element::i32 : Element::f32;
   }
-  const bool widens = !target().has(Feature::fp8_matrices) && target().has(Feature::f16_matrices);
+  const bool widens = !target.has(Feature::fp8_matrices) && target.has(Feature::f16_matrices);
   return is_fp8({element}) && widens ? Element::f16 : element;
 }
 
@@ -27,11 +27,11 @@ Point<T> oriented(bool is_transposed, const T& outer, const T& inner) {
 
 }  // namespace
 
-FragmentLayout FragmentLayout::known(MatrixUse use, Element element) {
-  const int plane = target().plane_size;
+FragmentLayout FragmentLayout::known(MatrixUse use, Element element, const Target& target) {
+  const int plane = target.plane_size;
   // The emulation needs at least twice as many units along the outer axis as along the inner one.
   const int inner_units = std::clamp(plane / (plane <= 8 ? 4 : 8), 1, 4);
-  element = lang::computed_as(use, element);
+  element = lang::computed_as(use, element, target);
   const bool sums = use == MatrixUse::accumulator;
   const int run = sums ? 2 : 4 / static_cast<int>(Type{element}.bytes());
   const auto [rows, columns] = oriented(use == MatrixUse::right, known_tile_size,
@@ -40,7 +40,7 @@ FragmentLayout FragmentLayout::known(MatrixUse use, Element element) {
 }
 
 FragmentLayout FragmentLayout::of(MatrixUse use, Element element) {
-  FragmentLayout layout = known(use, element);
+  FragmentLayout layout = known(use, element, target());
   const MatrixTiles& tiles = target().matrix_tiles;
   const Type computed{layout.computed_as};
   if (!tiles.opaque || (use != MatrixUse::accumulator && !has_matrix_products(target(), computed)))

@@ -29,7 +29,7 @@ struct FragmentLayout {
   /// The target's.
   static FragmentLayout of(MatrixUse use, Element element);
   /// The one that the emulation computes in.
-  static FragmentLayout known(MatrixUse use, Element element);
+  static FragmentLayout known(MatrixUse use, Element element, const Target& target);
 
   /// How many of a tile's elements each unit holds.
   [[nodiscard]] int lanes() const { return rows * columns / (outer_units * inner_units); }

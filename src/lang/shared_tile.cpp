@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cubist/lang/array.hpp"
+#include "lang/swizzle.hpp"
 
 namespace cubist {
 namespace {
@@ -86,11 +87,7 @@ Vec<Number>& SharedTile::at(const Index& row, const Index& column, int width,
                               std::to_string(width));
     width = 1;
   }
-  // The swizzle: the index of a 16-byte piece is XORed with that of the 128 bytes that it lies in.
-  const int pieces = panel_columns_ / piece_columns;
-  const Index flip = row / (8 / pieces) % pieces * piece_columns;
-  const Index offset = (column / panel_columns_ * (panel_rows_ * panel_columns_)) +
-                       (row * panel_columns_) + ((column % panel_columns_) ^ flip);
+  const Index offset = lang::swizzled_offset(*this, row, column);
   const auto vectors = data_.as<Vec<Number>>(shape_.element.with_width(width), where);
   // As for a view, each coordinate is checked against its own extent.
   const auto index = [&](const auto& value) { return detail::operand(value, where); };

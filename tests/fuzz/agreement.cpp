@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -23,21 +22,12 @@
 #include <thread>
 
 #include "fuzz/compare.hpp"
+#include "fuzz/setting.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 
 namespace cubist::fuzz {
 namespace {
-
-std::uint64_t setting(const char* variable, std::uint64_t fallback) {
-  const char* given = std::getenv(variable);
-  if (given == nullptr) return fallback;
-  const std::string_view text = given;
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error == std::errc{} && end == text.end()) return value;
-  throw std::invalid_argument(std::string(variable) + " is '" + given + "', but must be a number");
-}
 
 Device open_quietly(const std::string& name, int plane_size) {
   DeviceOptions options{.checks = Checks::silent, .log = LogLevel::off, .plane_size = plane_size};

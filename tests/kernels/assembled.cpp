@@ -10,8 +10,8 @@
 
 #include "cubist/kernels/attention.hpp"
 #include "cubist/kernels/matmul.hpp"
-#include "kernels/tensors.hpp"
 #include "support/every_device.hpp"
+#include "support/tensors.hpp"
 
 namespace cubist::test {
 namespace {

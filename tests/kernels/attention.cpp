@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/tensors.hpp"
+#include "support/attention_call.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 
@@ -17,82 +17,8 @@ constexpr Type f32 = type_of<F32>;
 constexpr Type f16 = type_of<F16>;
 constexpr Type bf16 = type_of<BF16>;
 
-struct Sizes {
-  int batches = 1;
-  int heads = 1;
-  int key_heads = heads;
-  int queries = 1;
-  int keys = queries;
-  int size = 16;
-  int value_size = size;
-};
-
-struct Call {
-  TestTensor q;
-  TestTensor k;
-  TestTensor v;
-  TestTensor out;
-  AttentionOptions options;
-};
-
-/// The queries are large enough that a few keys stand out.
-Call call_of(const Device& device, Type type, Sizes s, const AttentionOptions& options = {}) {
-  return {TestTensor(device, type, {s.batches, s.heads, s.queries, s.size}, 6),
-          TestTensor(device, type, {s.batches, s.key_heads, s.keys, s.size}),
-          TestTensor(device, type, {s.batches, s.key_heads, s.keys, s.value_size}),
-          TestTensor(device, type, {s.batches, s.heads, s.queries, s.value_size}), options};
-}
-
-/// Tensor cores take weights that are rounded to the inputs' type.
-double error_of_weights(Type type) {
-  if (type == f32) return 0x1p-16;
-  return type == f16 ? 0x1p-10 : 0x1p-7;
-}
-
-struct Expected {
-  Reals results;
-  Reals tolerances;
-};
-
-Expected reference(const Call& c) {
-  const Dimensions& shape = c.q.tensor.shape();
-  const std::size_t queries = shape[2];
-  const std::size_t size = shape[3];
-  const std::size_t keys = c.k.tensor.shape()[2];
-  const std::size_t width = c.v.tensor.shape()[3];
-  const Reals q = c.q.elements(shape);
-  const Reals k = c.k.elements(c.k.tensor.shape());
-  const Reals v = c.v.elements(c.v.tensor.shape());
-  const double scale = c.options.scale.value_or(1 / std::sqrt(std::max<std::size_t>(size, 1)));
-  const double slack = error_of_weights(c.q.tensor.element_type());
-
-  Expected expected{Reals(c.out.tensor.size()), Reals(c.out.tensor.size())};
-  for (std::size_t row = 0; row < shape[0] * shape[1] * queries; ++row) {
-    const std::size_t first = row / queries / (shape[1] / c.k.tensor.shape()[1]) * keys;
-    Reals weights;
-    for (std::size_t key = 0; key < keys; ++key) {
-      if (c.options.causal && key + queries > (row % queries) + keys) break;
-      double score = 0;
-      for (std::size_t d = 0; d < size; ++d)
-        score += q[(row * size) + d] * k[((first + key) * size) + d];
-      weights.push_back(score * scale);
-    }
-    const double maximum = weights.empty() ? 0 : std::ranges::max(weights);
-    double total = 0;
-    for (double& weight : weights) total += weight = std::exp(weight - maximum);
-    for (std::size_t key = 0; key < weights.size(); ++key) {
-      for (std::size_t d = 0; d < width; ++d) {
-        const double term = weights[key] / total * v[((first + key) * width) + d];
-        expected.results[(row * width) + d] += term;
-        expected.tolerances[(row * width) + d] += std::abs(term) * slack;
-      }
-    }
-  }
-  return expected;
-}
-
 /// By default, and by each algorithm.
-void expect_right(const Device& device, Call c, Coverage coverage = Coverage::algorithms) {
+void expect_right(const Device& device, AttentionCall c, Coverage coverage = Coverage::algorithms) {
   const Expected expected = reference(c);
   std::vector<std::string> names = choose(
       device,
@@ -120,7 +46,8 @@ DEVICE_TEST(Attention, TakesTheUsualHeadSizes) {
     if (size == 128 && !is_gpu) continue;
     for (const bool causal : {true, false}) {
       if (!causal && !is_gpu) continue;
-      const Sizes sizes{.batches = is_gpu ? 2 : 1, .queries = is_gpu ? 261 : 19, .size = size};
+      const AttentionSizes sizes{
+          .batches = is_gpu ? 2 : 1, .queries = is_gpu ? 261 : 19, .size = size};
       expect_right(device, call_of(device, size == 64 ? f16 : bf16, sizes, {.causal = causal}),
                    is_gpu ? Coverage::configurations : Coverage::algorithms);
     }
@@ -130,7 +57,8 @@ DEVICE_TEST(Attention, TakesTheUsualHeadSizes) {
 DEVICE_TEST(Attention, HidesLaterKeysFromGroupedHeads) {
   // With more queries than keys, the first see nothing.
   for (const auto& [queries, keys] : {std::pair{45, 45}, {23, 70}, {50, 21}}) {
-    const Sizes sizes{.batches = 2, .heads = 6, .key_heads = 2, .queries = queries, .keys = keys};
+    const AttentionSizes sizes{
+        .batches = 2, .heads = 6, .key_heads = 2, .queries = queries, .keys = keys};
     expect_right(device, call_of(device, f16, sizes, {.causal = true}));
   }
 }
@@ -140,7 +68,7 @@ DEVICE_TEST(Attention, WarpgroupsTakeTileAfterTile) {
   // An odd number of tiles, in pairs under the mask, and several blocks of keys for each.
   const int heads = device.properties().is_gpu ? 50 : 1;
   for (const bool causal : {true, false}) {
-    const Sizes sizes{
+    const AttentionSizes sizes{
         .heads = heads, .key_heads = 1, .queries = causal ? 390 : 200, .keys = 410, .size = 8};
     expect_right(device, call_of(device, f16, sizes, {.causal = causal}));
   }
@@ -148,11 +76,11 @@ DEVICE_TEST(Attention, WarpgroupsTakeTileAfterTile) {
 
 DEVICE_TEST(Attention, DecodesAgainstALongCache) {
   const bool is_gpu = device.properties().is_gpu;
-  const Sizes sizes{.heads = 4,
-                    .key_heads = 1,
-                    .queries = 1,
-                    .keys = is_gpu ? 5003 : 259,
-                    .size = is_gpu ? 128 : 16};
+  const AttentionSizes sizes{.heads = 4,
+                             .key_heads = 1,
+                             .queries = 1,
+                             .keys = is_gpu ? 5003 : 259,
+                             .size = is_gpu ? 128 : 16};
   expect_right(device, call_of(device, bf16, sizes),
                is_gpu ? Coverage::configurations : Coverage::algorithms);
   expect_right(device,
@@ -160,7 +88,7 @@ DEVICE_TEST(Attention, DecodesAgainstALongCache) {
 }
 
 DEVICE_TEST(Attention, TakesOddHeadSizesAndAnyStrides) {
-  const Sizes sizes{
+  const AttentionSizes sizes{
       .batches = 2, .heads = 2, .queries = 9, .keys = 29, .size = 21, .value_size = 7};
   expect_right(device, call_of(device, f32, sizes, {.scale = -0.3F}));
   // Positions before heads, in a cache that is partly full, and an output with gaps.
@@ -186,19 +114,20 @@ void change(TestTensor& tensor, const std::function<double(std::size_t, double)>
 }
 
 /// One tile; and few queries, whose keys are shared out and merged.
-constexpr std::array tiled_and_merged{Sizes{.heads = 2, .key_heads = 1, .queries = 19, .keys = 30},
-                                      Sizes{.queries = 3, .keys = 259}};
+constexpr std::array tiled_and_merged{
+    AttentionSizes{.heads = 2, .key_heads = 1, .queries = 19, .keys = 30},
+    AttentionSizes{.queries = 3, .keys = 259}};
 
 Coverage widest_coverage(const Device& device) {
   return device.properties().is_gpu ? Coverage::configurations : Coverage::algorithms;
 }
 
 DEVICE_TEST(Attention, TakesAnyFiniteScores) {
-  for (const Sizes sizes : tiled_and_merged) {
+  for (const AttentionSizes sizes : tiled_and_merged) {
     // Each score is 2 or 3 times the scale.
     for (const float scale : {3e6F, 1.3e9F, 1e38F, -1e38F}) {
       SCOPED_TRACE(scale);
-      Call c = call_of(device, bf16, sizes, {.scale = scale});
+      AttentionCall c = call_of(device, bf16, sizes, {.scale = scale});
       change(c.q, [](std::size_t k, double) { return k % 16 == 0 ? 1 : 0; });
       change(c.k, [](std::size_t k, double) { return 2 + (k / 16 % 5 == 0 ? 1 : 0); });
       expect_right(device, c, widest_coverage(device));
@@ -207,7 +136,7 @@ DEVICE_TEST(Attention, TakesAnyFiniteScores) {
 }
 
 DEVICE_TEST(Attention, AveragesTheLargestValues) {
-  Call c = call_of(device, bf16, tiled_and_merged[0], {.scale = 0.01F});
+  AttentionCall c = call_of(device, bf16, tiled_and_merged[0], {.scale = 0.01F});
   change(c.v, [](std::size_t, double) { return 0x1.8p127; });
   expect_right(device, c, widest_coverage(device));
 }
@@ -215,8 +144,8 @@ DEVICE_TEST(Attention, AveragesTheLargestValues) {
 DEVICE_TEST(Attention, HiddenKeysAndValuesReachNoResult) {
   if (!device.properties().target.guarantees.special_values)
     GTEST_SKIP() << "the device may lose infinities";
-  for (const Sizes sizes : tiled_and_merged) {
-    Call c = call_of(device, bf16, sizes, {.causal = true});
+  for (const AttentionSizes sizes : tiled_and_merged) {
+    AttentionCall c = call_of(device, bf16, sizes, {.causal = true});
     const Expected expected = reference(c);
     const std::size_t last = c.k.values.size() - 16;
     change(c.k, [&](std::size_t k, double x) { return k == last ? NAN : x; });
@@ -263,9 +192,10 @@ DEVICE_TEST(Attention, KeepsAnInfiniteValueInTheLastPart) {
 }
 
 DEVICE_TEST(Attention, TakesEmptyAxesAndHugeHeads) {
-  for (const Sizes sizes : {Sizes{.queries = 3, .keys = 0}, Sizes{.queries = 0, .keys = 3},
-                            Sizes{.batches = 0}, Sizes{.queries = 2, .size = 0, .value_size = 3},
-                            Sizes{.queries = 2, .keys = 33, .size = 2100, .value_size = 3}}) {
+  for (const AttentionSizes sizes :
+       {AttentionSizes{.queries = 3, .keys = 0}, AttentionSizes{.queries = 0, .keys = 3},
+        AttentionSizes{.batches = 0}, AttentionSizes{.queries = 2, .size = 0, .value_size = 3},
+        AttentionSizes{.queries = 2, .keys = 33, .size = 2100, .value_size = 3}}) {
     expect_right(device, call_of(device, f32, sizes));
   }
 }

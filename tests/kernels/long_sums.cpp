@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "kernels/placed.hpp"
-#include "kernels/tensors.hpp"
+#include "support/tensors.hpp"
 
 namespace cubist::test {
 namespace {

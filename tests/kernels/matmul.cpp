@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "kernels/tensors.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
+#include "support/tensors.hpp"
 
 namespace cubist::test {
 namespace {

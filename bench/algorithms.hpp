@@ -11,6 +11,8 @@
 
 namespace cubist::bench {
 
+inline bool is_sweep() { return std::getenv("CUBIST_BENCH_ALGORITHMS") != nullptr; }
+
 /// The empty name, which is the tuned choice; or, for tuning by hand, the names that contain
 /// `CUBIST_BENCH_ALGORITHMS`.
 inline std::vector<std::string> algorithms_to_time(std::vector<std::string> names) {

@@ -1,4 +1,4 @@
-#include "kernels/tensors.hpp"
+#include "support/tensors.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,277 @@
+// `for_tiles`: the software pipeline that brings tiles into shared memory ahead of their use.
+
+#include <algorithm>
+#include <deque>
+
+#include "cubist/lang/box_copy.hpp"
+#include "cubist/lang/control.hpp"
+#include "cubist/lang/copy_async.hpp"
+#include "cubist/lang/math.hpp"
+#include "cubist/lang/sync.hpp"
+#include "lang/tiles/window.hpp"
+
+namespace cubist {
+namespace {
+
+using namespace tiles;
+using Sequences = std::span<const TileSequence>;
+
+enum class Loads : std::uint8_t { tma, async_copies, through_registers, in_loops };
+
+/// One sequence and its stages.
+class Stream {
+ public:
+  Stream(Cube& cube, const TileSequence& sequence, int stages)
+      : cube_(cube),
+        sequence_(sequence),
+        array_(cube, sequence.source.type, sequence.size, Window::is_transposed(sequence.source),
+               stages),
+        width_(Window::widest(sequence.source, sequence.size)) {}
+
+  [[nodiscard]] Tile tile(const Index& stage) const {
+    return detail::TileAccess::wrap(
+        {sequence_.source.type, sequence_.size, {}, array_.stage(stage), true});
+  }
+  [[nodiscard]] bool swizzled() const { return array_.swizzled(); }
+  [[nodiscard]] std::size_t box_bytes() const { return array_.swizzled_tile().bytes(); }
+
+  void load_box(const Index& step, const Index& stage, const TransactionBarrier& barrier) const {
+    window(step).load_box(array_.stage(stage).swizzled_tile(), barrier);
+  }
+
+  void copy_async(const Index& step, const Index& stage) const {
+    const Window from = window(step);
+    const Array to = array_.stage(stage);
+    for (int pass = 0; pass < passes(); ++pass) {
+      const Chunk chunk = chunk_of(pass);
+      const Handle place =
+          to.element(chunk.line, chunk.position, width_, chunk.mask, sequence_.source.type.element);
+      detail::copy_async(use(place),
+                         use(from.element(chunk.line, chunk.position, width_, chunk.mask)));
+    }
+  }
+
+  void fetch(const Index& step) {
+    const Window from = window(step);
+    const bool is_first = fetched_.empty();
+    for (int pass = 0; pass < passes(); ++pass) {
+      const Chunk chunk = chunk_of(pass);
+      const Handle value = from.read_line(chunk.line, chunk.position, width_, chunk.mask);
+      is_first ? fetched_.push_back(copy_of(value)) : set(fetched_[pass], value);
+    }
+  }
+
+  void deposit(const Index& stage) const {
+    const Array to = array_.stage(stage);
+    for (int pass = 0; pass < passes(); ++pass) {
+      const Chunk chunk = chunk_of(pass);
+      to.write_line(chunk.line, chunk.position, fetched_[pass], chunk.mask);
+    }
+  }
+
+  void copy_in_loops(const Index& step) const { tiles::copy_in_loops(window(step), array_); }
+
+ private:
+  /// The neighbours that this unit moves in one pass.
+  struct Chunk {
+    Coordinate line;
+    Coordinate position;
+    Mask mask{};
+  };
+
+  [[nodiscard]] Window window(const Index& step) const {
+    const Coordinates& first = sequence_.first;
+    return {sequence_.source, sequence_.size,
+            sequence_.goes_down ? Coordinates{first[0] + step, first[1]}
+                                : Coordinates{first[0], first[1] + step}};
+  }
+
+  [[nodiscard]] int chunks() const { return array_.lines() * array_.length() / width_; }
+  [[nodiscard]] int passes() const {
+    return (chunks() + cube_.tiling.units - 1) / cube_.tiling.units;
+  }
+
+  [[nodiscard]] Chunk chunk_of(int pass) const {
+    const int units = cube_.tiling.units;
+    const int per_line = array_.length() / width_;
+    constexpr int longest_padding_period = 4;
+    const bool repeats = units % (per_line * longest_padding_period) == 0;
+    const Index number = unit_pos() + (repeats ? 0 : pass * units);
+    Chunk chunk{{number / per_line, repeats ? pass * units / per_line : 0},
+                {number % per_line * width_}};
+    if ((pass + 1) * units > chunks()) chunk.mask.add(chunk.line.sum(), array_.lines());
+    return chunk;
+  }
+
+  Cube& cube_;
+  const TileSequence& sequence_;
+  Array array_;
+  int width_;
+  std::vector<Handle> fetched_;  ///< This unit's share of a tile that is on its way.
+};
+
+Loads best_loads(const Cube& cube, const TileSequence& sequence) {
+  if (!cube.has_registers()) return Loads::in_loops;
+  const TileSource& source = sequence.source;
+  const int bytes = Window::widest(source, sequence.size) * static_cast<int>(source.type.bytes());
+  const bool converts = Array::held_type(cube, source.type).bytes() != source.type.bytes();
+  if (!source.tensor || converts || bytes < 4 || !target().has(Feature::async_copy))
+    return Loads::through_registers;
+  const bool is_transposed = Window::is_transposed(source);
+  constexpr int longest_box = 256;
+  const bool fits_a_box =
+      Array::is_swizzled(cube, source.type, sequence.size, is_transposed) &&
+      (is_transposed ? sequence.size.columns : sequence.size.rows) <= longest_box;
+  return source.tensor->form.takes_tma && fits_a_box && target().supports.box_copies
+             ? Loads::tma
+             : Loads::async_copies;
+}
+
+class Pipeline {
+ public:
+  Pipeline(Cube& cube, Sequences sequences, const Index& steps, const detail::TileLoopBody& body,
+           Location where)
+      : cube_(cube), steps_(steps), body_(body), where_(where) {
+    std::size_t stage_bytes = 0;
+    for (const TileSequence& each : sequences) {
+      loads_ = std::max(loads_, best_loads(cube, each));
+      stage_bytes +=
+          Array::stage_bytes(cube, each.source.type, each.size, Window::is_transposed(each.source));
+    }
+    constexpr std::size_t barrier_bytes = 2048;  // with the gaps that align swizzled tiles
+    const std::size_t room = target().max_shared_bytes -
+                             (cube.tiling.method == TileMethod::warpgroups ? barrier_bytes : 0);
+    stages_ = std::clamp(static_cast<int>(room / stage_bytes), 1, cube.tiling.stages);
+    if (stages_ == 1) loads_ = std::max(loads_, Loads::through_registers);
+    if (loads_ == Loads::through_registers) stages_ = std::min(stages_, 2);
+    if (loads_ == Loads::in_loops) stages_ = 1;
+    for (const TileSequence& each : sequences) streams_.emplace_back(cube, each, stages_);
+  }
+
+  void run() {
+    switch (loads_) {
+      case Loads::tma: return run_with_tma();
+      case Loads::async_copies: return run_with_async_copies();
+      case Loads::through_registers: return run_through_registers();
+      case Loads::in_loops: return run_in_loops();
+    }
+  }
+
+ private:
+  void work(const Index& step, const Index& stage) const {
+    std::vector<Tile> tiles;
+    tiles.reserve(streams_.size());
+    for (const Stream& stream : streams_) tiles.push_back(stream.tile(stage));
+    body_(step, tiles);
+    note_line(where_);
+  }
+
+  /// Makes this unit's writes visible to the cube, and to wgmma.
+  void publish() const {
+    if (std::ranges::any_of(streams_, &Stream::swizzled)) fence_async();
+    sync_cube(where_);
+  }
+
+  /// The first unit is the producer, beside its other work. No barrier holds the whole cube, so its
+  /// warpgroups drift apart, and one computes while another multiplies.
+  void run_with_tma() const {
+    const TransactionBarriers full(stages_, 1, where_);
+    const TransactionBarriers free(stages_, cube_.tiling.units / target().plane_size, where_);
+    sync_cube(where_);
+    std::size_t bytes = 0;
+    for (const Stream& stream : streams_) bytes += stream.box_bytes();
+    const auto barrier = [](const TransactionBarriers& all, const Index& stage) {
+      const trace::BoundsScope in_bounds(trace::Bounds::proved);
+      return all[stage];
+    };
+    const auto lap_of = [&](const Index& step) { return cast<U32>(step / stages_); };
+    const auto produce = [&](const Index& step) {
+      if_ ((unit_pos() == 0) & (step < steps_)) {
+        const Index stage = step % stages_;
+        barrier(free, stage).wait(lap_of(step) - 1);
+        barrier(full, stage).arrive_expecting(bytes);
+        for (const Stream& stream : streams_) stream.load_box(step, stage, barrier(full, stage));
+      }
+    };
+    // With a stage to spare, the producer refills that of the iteration before, and seldom waits.
+    const bool refills_late = stages_ > 2;
+    for (const Index step : range(stages_ - 1)) produce(step);
+    for (const Index step : range(steps_, where_)) {
+      const Index stage = step % stages_;
+      if (!refills_late) produce(step + (stages_ - 1));
+      barrier(full, stage).wait(lap_of(step));
+      work(step, stage);
+      sync_plane();
+      if_ (unit_pos_plane() == 0) barrier(free, stage).arrive();
+      if (refills_late) produce(step + (stages_ - 1));
+    }
+    sync_cube(where_);
+  }
+
+  void run_with_async_copies() const {
+    const auto copy = [&](const Index& step) {
+      if_ (step < steps_) {
+        for (const Stream& stream : streams_) stream.copy_async(step, step % stages_);
+      }
+      commit_copies(where_);
+    };
+    for (const Index step : range(stages_ - 1)) copy(step);
+    for (const Index step : range(steps_, where_)) {
+      wait_copies(stages_ - 2, where_);
+      publish();  // also: every unit has left the stage that is filled next
+      copy(step + (stages_ - 1));
+      work(step, step % stages_);
+    }
+    wait_copies(0, where_);
+    sync_cube(where_);
+  }
+
+  void run_through_registers() {
+    for (Stream& stream : streams_) stream.fetch(0);
+    for (const Index step : range(steps_, where_)) {
+      for (const Stream& stream : streams_) stream.deposit(step % stages_);
+      publish();
+      for (Stream& stream : streams_) stream.fetch(min(step + 1, steps_ - 1));
+      work(step, step % stages_);
+      if (stages_ == 1) sync_cube(where_);
+    }
+    sync_cube(where_);
+  }
+
+  void run_in_loops() const {
+    for (const Index step : range(steps_, where_)) {
+      for (const Stream& stream : streams_) stream.copy_in_loops(step);
+      work(step, 0);
+    }
+  }
+
+  Cube& cube_;
+  Index steps_;
+  const detail::TileLoopBody& body_;
+  Location where_;
+  Loads loads_ = Loads::tma;
+  int stages_ = 1;
+  std::deque<Stream> streams_;
+};
+
+}  // namespace
+
+TileSequence::TileSequence(const TileSource& source, TileSize size, const detail::At& first,
+                           bool goes_down)
+    : source(source),
+      size(require_size(size, first.where) ? size : TileSize{8, 8}),
+      first(tile_position(first)),
+      goes_down(goes_down) {}
+
+Index TileSequence::count() const {
+  const int axis = goes_down ? 0 : 1;
+  const int extent = goes_down ? size.rows : size.columns;
+  return sub_sat((source.extents[axis] + (extent - 1)) / extent, first[axis]);
+}
+
+void detail::for_tiles(Sequences sequences, const Index& steps, const TileLoopBody& body,
+                       Location where) {
+  Pipeline(Cube::at(where), sequences, steps, body, where).run();
+}
+
+}  // namespace cubist

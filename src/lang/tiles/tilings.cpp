@@ -1,0 +1,128 @@
+// The configurations that the tile layer offers.
+
+#include <algorithm>
+#include <array>
+
+#include "cubist/error.hpp"
+#include "lang/tiles/cube.hpp"
+
+namespace cubist {
+namespace {
+
+using enum TileMethod;
+
+struct Row {
+  TileMethod method;
+  int rows;
+  int columns;
+  int units;
+  int stages;
+  int depth_bytes = 0;  ///< As held in shared memory.
+};
+
+constexpr std::array for_products{
+    Row{warpgroups, 128, 256, 256, 4, 128}, Row{warpgroups, 256, 128, 256, 4, 128},
+    Row{warpgroups, 128, 128, 256, 3, 128}, Row{warpgroups, 64, 64, 128, 4, 128},
+    Row{planes, 128, 128, 128, 4, 64},      Row{planes, 128, 128, 128, 3, 128},
+    Row{planes, 256, 128, 256, 3, 128},     Row{planes, 64, 64, 128, 3, 128},
+    Row{planes, 32, 32, 64, 2, 64},         Row{planes, 32, 16, 16, 2, 64},
+    Row{planes, 16, 16, 4, 2, 64},          Row{registers, 128, 128, 128, 2, 64},
+    Row{registers, 128, 64, 128, 2, 64},    Row{registers, 256, 128, 256, 3, 64},
+    Row{registers, 64, 64, 128, 2, 64},     Row{registers, 32, 32, 32, 2, 64},
+    Row{loops, 384, 256, 16, 1, 512},       Row{loops, 192, 256, 16, 1, 512},
+    Row{loops, 96, 128, 16, 1, 512},        Row{loops, 24, 32, 16, 1, 128},
+};
+
+constexpr std::array for_resident_operands{
+    Row{warpgroups, 128, 128, 256, 3}, Row{warpgroups, 128, 64, 256, 4},
+    Row{warpgroups, 64, 64, 128, 3},   Row{planes, 128, 64, 256, 2},
+    Row{planes, 128, 32, 128, 3},      Row{planes, 64, 64, 128, 2},
+    Row{planes, 64, 32, 128, 2},       Row{planes, 32, 16, 64, 2},
+    Row{planes, 32, 16, 16, 2},        Row{planes, 16, 16, 4, 2},
+    Row{registers, 128, 64, 256, 2},   Row{registers, 64, 32, 128, 2},
+    Row{registers, 16, 16, 32, 2},     Row{registers, 32, 16, 32, 2},
+    Row{loops, 192, 128, 16, 1},       Row{loops, 96, 64, 16, 1},
+    Row{loops, 24, 16, 16, 1},
+};
+
+int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }
+
+TileMethod fastest_method(const Target& target, Type operand) {
+  if (target.simd_registers > 0) return loops;
+  if (operand == type_of<F32>) return registers;
+  if (target.supports.warpgroup_products) return warpgroups;
+  const bool is_fp8 = operand.is_float() && operand.bytes() == 1;
+  const bool has_instructions = has_matrix_products(target, is_fp8 ? type_of<F16> : operand);
+  return has_instructions && tiles::FragmentMap::of_accumulators(planes, target) ? planes
+                                                                                 : registers;
+}
+
+/// The row, with no more stages than fit. Nothing if its tiles are too large for the target.
+std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, int resident) {
+  const bool is_widened = row.method == registers || row.method == loops;
+  const int bytes = is_widened ? 4 : static_cast<int>(operand.bytes());
+  const int depth =
+      round_up(resident != 0 ? resident : row.depth_bytes / bytes, tiles::least_depth(operand));
+  Tiling tiling{row.method, operand.element, row.rows, row.columns, depth, row.units, row.stages};
+  if (row.method == loops) tiling.units = std::min(row.units, target.plane_size);
+  // The weights of attention are a left operand, whose K is these columns.
+  if (resident != 0) tiling.columns = round_up(row.columns, tiles::least_depth(operand));
+  if (!tiles::error_in(tiling, target).empty()) return std::nullopt;
+
+  const int accumulators = tiling.rows * (tiling.columns + (resident != 0 ? depth : 0));
+  constexpr int most_accumulators = 192;  // of the 255 registers that a GPU gives a unit
+  if (row.method != loops && accumulators > most_accumulators * tiling.units) return std::nullopt;
+
+  constexpr int padding_bytes = 16;
+  const int lines = resident != 0 ? 2 * tiling.columns : tiling.rows + tiling.columns;
+  const int stage_bytes =
+      lines * ((depth * bytes) + (row.method == warpgroups ? 0 : padding_bytes));
+  auto room = static_cast<int>(target.max_shared_bytes);
+  if (row.method == loops) {
+    // Attention has a few temporaries of each kind alive at a time.
+    room = static_cast<int>(tiles::arena_bytes(target)) - ((resident != 0 ? 20 : 5) * accumulators);
+  } else if (resident != 0 && (row.method == registers || bytes != 2)) {
+    // Each of its two left operands passes through shared memory.
+    room -= 2 * tiling.rows *
+            ((row.method == registers ? 4 * tiles::slab_columns : depth * bytes) + padding_bytes);
+  }
+  tiling.stages = std::min(tiling.stages, room / stage_bytes);
+  return tiling.stages > 0 ? std::optional(tiling) : std::nullopt;
+}
+
+}  // namespace
+
+std::string Tiling::name() const {
+  static constexpr std::array methods{"warpgroups", "planes", "registers", "loops"};
+  return methods.at(static_cast<std::size_t>(method)) + (" " + std::to_string(rows)) + "x" +
+         std::to_string(columns) + "x" + std::to_string(depth) + "/" + std::to_string(stages);
+}
+
+std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOptions& options) {
+  if (!tiles::is_operand(operand) || options.resident_columns < 0 ||
+      options.resident_columns > tiles::longest_extent) {
+    throw Error(ErrorKind::invalid_argument,
+                "tilings takes F32, Tf32, F16, BF16, an 8-bit float, I8 or U8, and 0 to 1,024 "
+                "resident columns; not " +
+                    operand.name() + " and " + std::to_string(options.resident_columns));
+  }
+  const auto rows = options.resident_columns != 0 ? std::span<const Row>(for_resident_operands)
+                                                  : std::span<const Row>(for_products);
+  const TileMethod first = options.method.value_or(fastest_method(target, operand));
+  // A method that has no room gives way to the next.
+  for (const TileMethod method : {first, registers, loops}) {
+    std::vector<Tiling> found;
+    for (const Row& row : rows) {
+      const auto tiling =
+          row.method == method ? fit(row, target, operand, options.resident_columns) : std::nullopt;
+      if (tiling) found.push_back(*tiling);
+    }
+    if (!found.empty()) return found;
+    if (options.method) break;
+  }
+  throw Error(ErrorKind::unsupported,
+              "this " + target.backend + " device has no such tiling for " + operand.name() +
+                  " with " + std::to_string(options.resident_columns) + " resident columns");
+}
+
+}  // namespace cubist

@@ -1,0 +1,96 @@
+// Loads and stores of single tiles.
+
+#include <array>
+
+#include "cubist/lang/control.hpp"
+#include "lang/tiles/movement.hpp"
+#include "lang/tiles/window.hpp"
+
+namespace cubist {
+namespace {
+
+using namespace tiles;
+
+struct Run {
+  Index column;
+  Handle lanes;
+};
+
+/// Neighbouring units trade every other run, so that each has half as many of twice the width.
+std::vector<Run> widened(const std::vector<Run>& runs, int distance) {
+  const Bool is_high = (unit_pos_plane() & distance) != 0;
+  std::vector<Run> wide;
+  for (std::size_t k = 0; k < runs.size(); k += 2) {
+    const Run& first = runs[k];
+    const Run& second = runs[k + 1];
+    const Handle received = exchanged(chosen(is_high, first.lanes, second.lanes), distance);
+    const Handle low = chosen(is_high, received, first.lanes);
+    wide.push_back({select(is_high, second.column - int{first.lanes.width}, first.column),
+                    joined(std::array{low, chosen(is_high, second.lanes, received)})});
+  }
+  return wide;
+}
+
+/// An accumulator's pieces of narrow elements fill only half a sector between the units of a row.
+void store_in_wide_runs(const Cube& cube, const Window& window, const Data& tile, Element element) {
+  const int columns = tile.size.columns;
+  for (int held_row = 0; held_row < cube.held_rows(tile.size.rows); ++held_row) {
+    Place place{cube.row_of(held_row), {}, cube.piece_width(columns), held_row};
+    std::vector<Run> runs;
+    for (place.piece = 0; place.piece < cube.pieces(columns); ++place.piece) {
+      const Handle piece = tile.piece_at(held_row, place.piece);
+      runs.push_back({cube.column_of(place.piece).sum(),
+                      detail::convert(Op::cast, piece.type().with_element(element), use(piece))});
+    }
+    for (std::size_t bit = 0; bit < cube.map.unit_bits.size() && runs.size() % 2 == 0; ++bit) {
+      const int width = runs[0].lanes.width;
+      if (width >= window.widest() || cube.map.unit_bits[bit] != Offset{0, width}) break;
+      runs = widened(runs, 1 << bit);
+    }
+    const Mask mask = cube.inside({tile.size.rows, 1}, place);
+    for (const Run& run : runs) window.write_line(place.row, {run.column}, run.lanes, mask);
+  }
+}
+
+}  // namespace
+
+Tile load(const TileSource& source, TileSize size, const detail::At& position) {
+  Cube& cube = Cube::at(position.where);
+  if (!require_size(size, position.where)) return detail::TileAccess::wrap(Data::harmless());
+  const Window window(source, size, tile_position(position));
+  if (cube.has_registers()) {
+    return detail::TileAccess::wrap(Data::computed(
+        size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); }));
+  }
+  Data tile{source.type, size, {}, Array(cube, source.type, size, window.is_transposed())};
+  copy_in_loops(window, tile.in_memory());
+  if (window.is_transposed()) tile.array = with_dense_rows(tile);
+  return detail::TileAccess::wrap(std::move(tile));
+}
+
+void store(const TileTarget& target, const detail::At& position, const Tile& tile) {
+  const Cube& cube = Cube::at(position.where);
+  const Data& data = data_of(tile);
+  const TileSize size = data.size;
+  const Window window(target, size, tile_position(position));
+  const auto store_in = [&](const Window& to) {
+    cube.for_each(size, [&](const Place& place) {
+      to.write(place, data.read(place), cube.owned(size, place));
+    });
+  };
+  if (!cube.has_registers() && target.tensor) {
+    if_ (window.is_whole()) {
+      store_in(window.unmasked());
+    } else {
+      store_in(window);
+    }
+  } else if (!data.array && !window.is_transposed() && size.rows > 1 &&
+             size.columns % cube.map.columns() == 0 &&
+             target.type.bytes() * cube.piece_width(size.columns) < 8) {
+    store_in_wide_runs(cube, window, data, target.type.element);
+  } else {
+    store_in(window);
+  }
+}
+
+}  // namespace cubist

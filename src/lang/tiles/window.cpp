@@ -1,0 +1,241 @@
+#include "lang/tiles/window.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "cubist/lang/box_copy.hpp"
+#include "cubist/lang/control.hpp"
+#include "cubist/lang/math.hpp"
+
+namespace cubist {
+namespace {
+
+constexpr int vector_bytes = 16;
+
+/// A vector counts as one row.
+Coordinates with_two_axes(const Coordinates& numbers, int missing) {
+  return numbers.size() == 1 ? Coordinates{missing, numbers[0]}
+                             : Coordinates(numbers.end() - 2, numbers.end());
+}
+
+}  // namespace
+
+detail::TensorForm detail::form_of(const AnyTensor& tensor) {
+  const int rank = tensor.rank();
+  if (rank == 0) return {};
+  const auto is_dense = [&](int axis) {
+    return tensor.strides()[axis] == 1 && tensor.shape()[axis] > 1;
+  };
+  const bool is_column_major = rank > 1 && !is_dense(rank - 1) && is_dense(rank - 2);
+  const int dense = rank - (is_column_major ? 2 : 1);
+  const auto is_whole = [&](std::uint64_t count) {
+    return count * tensor.element_type().bytes() % vector_bytes == 0;
+  };
+  bool is_aligned = is_dense(dense) && is_whole(tensor.shape()[dense]) &&
+                    !tensor.element_type().is_bool() &&
+                    tensor.buffer().offset_bytes() % vector_bytes == 0;
+  bool repeats = false;
+  std::vector<int> order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  for (const int axis : order) {
+    if (axis == dense || tensor.shape()[axis] == 1) continue;
+    is_aligned = is_aligned && is_whole(tensor.strides()[axis]);
+    repeats = repeats || tensor.strides()[axis] == 0;
+  }
+  if (is_column_major) std::swap(order[rank - 2], order[rank - 1]);
+  return {is_column_major, is_aligned,
+          is_aligned && !repeats && rank > 1 && takes_box_loads(tensor.permute(order))};
+}
+
+detail::TiledMatrix::TiledMatrix(Type element, const Coordinates& shape, Location where)
+    : type(element), extents(shape.size() == 2 ? shape : Coordinates{0, 0}) {
+  if (shape.size() != 2 || element.width != 1) {
+    reject(where, "tiles lie in a matrix of scalars, with 2 axes; not in " +
+                      std::to_string(shape.size()) + " axes of " + element.name());
+    type = element.lane();
+  }
+}
+
+detail::TiledMatrix::TiledMatrix(const TensorMatrix& matrix, Location where)
+    : TiledMatrix(matrix.buffer.type(),
+                  matrix.extents.empty() ? Coordinates{} : with_two_axes(matrix.extents, 1),
+                  where) {
+  const std::size_t batch_axes = std::max<std::size_t>(matrix.extents.size(), 2) - 2;
+  if (!matrix.extents.empty() && matrix.batch.size() == batch_axes) {
+    tensor = matrix;
+    return;
+  }
+  reject(where, "a tensor of " + std::to_string(matrix.extents.size()) +
+                    " axes needs a position on " + std::to_string(batch_axes) +
+                    " of them to be a matrix, but has one on " +
+                    std::to_string(matrix.batch.size()) +
+                    "\n  name the matrix, as in tensor.matrix({batch})");
+  read = [zero = tiles::zero_of(type)](const Index&, const Index&) { return zero; };
+  write = [](Handle, const Index&, const Index&) {};
+}
+
+}  // namespace cubist
+
+namespace cubist::tiles {
+
+Coordinates tile_position(const detail::At& position) {
+  if (position.coordinates.size() != 2) {
+    detail::reject(position.where, "a tile's position has 2 coordinates, not " +
+                                       std::to_string(position.coordinates.size()));
+    return {0, 0};
+  }
+  Coordinates both;
+  for (detail::Operand number : position.coordinates) {
+    if (number.handle.origin == detail::Origin::number)
+      number.handle = detail::make(type_of<Index>, number);
+    both.push_back(detail::cast_to<Index>(Element::index, number));
+  }
+  return both;
+}
+
+Window::Window(const detail::TiledMatrix& matrix, TileSize size, const Coordinates& position)
+    : matrix_(matrix), size_(size) {
+  Bool exists = true;
+  const Coordinates strides =
+      matrix.tensor ? with_two_axes(matrix.tensor->strides, 0) : Coordinates{0, 0};
+  for (std::size_t axis = 0; matrix.tensor && axis < matrix.tensor->batch.size(); ++axis) {
+    start_ += matrix.tensor->batch[axis] * matrix.tensor->strides[axis];
+    exists &= matrix.tensor->batch[axis] < matrix.tensor->extents[axis];
+  }
+  for (const int axis : {0, 1}) {
+    const int extent = axis == 0 ? size.rows : size.columns;
+    // No further than just past the edge, so that the product cannot wrap.
+    const Index first = min(position[axis], (matrix.extents[axis] / extent) + 1) * extent;
+    start_ += first * strides[axis];
+    ((axis == 1) != is_transposed() ? along_ : across_) = {
+        first, select(exists, sub_sat(matrix.extents[axis], first), 0), strides[axis]};
+  }
+}
+
+int Window::widest(const detail::TiledMatrix& matrix, TileSize size) {
+  if (!matrix.tensor || !matrix.tensor->form.is_aligned) return 1;
+  return std::gcd(vector_bytes / static_cast<int>(matrix.type.bytes()),
+                  is_transposed(matrix) ? size.rows : size.columns);
+}
+
+Bool Window::is_whole() const {
+  return ((is_transposed() ? along_ : across_).room >= size_.rows) &
+         ((is_transposed() ? across_ : along_).room >= size_.columns);
+}
+
+Window Window::unmasked() const {
+  Window whole = *this;
+  whole.has_masks_ = false;
+  return whole;
+}
+
+Handle Window::element(const Coordinate& line, const Coordinate& position, int width,
+                       Mask mask) const {
+  if (has_masks_) {
+    mask.add(line.sum(), across_.room);
+    mask.add(position.sum(), along_.room);
+  }
+  const Index stride = across_.stride / width;
+  const Index own = (start_ / width) + (line.own * stride) + (position.own / width * along_.stride);
+  return mask.element(matrix_.tensor.value().buffer, matrix_.type.with_width(width),
+                      own + ((stride * line.fixed) + (along_.stride * (position.fixed / width))));
+}
+
+Handle Window::read_by_function(const Index& row, const Index& column) const {
+  if (matrix_.masks_itself) {
+    const trace::BoundsScope masked(trace::Bounds::masked);
+    return matrix_.read(across_.first + row, along_.first + column);
+  }
+  if (!has_masks_) return matrix_.read(across_.first + row, along_.first + column);
+  // The function sees no position past the edge, and no branch is needed for that.
+  const Bool is_inside = (row < across_.room) & (column < along_.room);
+  const Index own_row = select(is_inside, across_.first + row, 0);
+  const Handle value = matrix_.read(own_row, select(is_inside, along_.first + column, 0));
+  return chosen(is_inside, value, zero_of(matrix_.type));
+}
+
+void Window::write_by_function(const Index& row, const Index& column, Handle value,
+                               Mask mask) const {
+  const auto write = [&] { matrix_.write(value, across_.first + row, along_.first + column); };
+  if (matrix_.masks_itself && mask.is_empty()) {
+    const trace::BoundsScope masked(trace::Bounds::masked);
+    return write();
+  }
+  mask.add(row, across_.room);
+  mask.add(column, along_.room);
+  const trace::BoundsScope bounds(matrix_.masks_itself ? trace::Bounds::masked
+                                                       : trace::Bounds::of_launch);
+  if_ (mask.holds()) write();
+}
+
+Handle Window::read_line(const Coordinate& line, const Coordinate& position, int width,
+                         const Mask& mask) const {
+  const int each = std::min(width, widest());
+  std::vector<Handle> parts;
+  for (int first = 0; first < width; first += each) {
+    parts.push_back(matrix_.tensor ? copy_of(element(line, position + first, each, mask))
+                                   : read_by_function(line.sum(), (position + first).sum()));
+  }
+  return joined(parts);
+}
+
+void Window::write_line(const Coordinate& line, const Coordinate& position, Handle value,
+                        const Mask& mask) const {
+  if (value.element != matrix_.type.element)
+    value = detail::convert(Op::cast, value.type().with_element(matrix_.type.element), use(value));
+  const int each = std::min<int>(value.width, widest());
+  for (int first = 0; first < value.width; first += each) {
+    if (matrix_.tensor) {
+      set(element(line, position + first, each, mask), lanes_of(value, first, each));
+    } else {
+      write_by_function(line.sum(), (position + first).sum(), lane_of(value, first), mask);
+    }
+  }
+}
+
+Handle Window::read(const Place& place, const Mask& mask) const {
+  if (!is_transposed()) return read_line(place.row, place.column, place.width, mask);
+  return gathered(matrix_.type.with_width(place.width),
+                  [&](int k) { return element(place.column + k, place.row, 1, mask); });
+}
+
+void Window::write(const Place& place, Handle value, const Mask& mask) const {
+  if (!is_transposed()) return write_line(place.row, place.column, value, mask);
+  for (int k = 0; k < value.width; ++k)
+    write_line(place.column + k, place.row, lane_of(value, k), mask);
+}
+
+void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) const {
+  const detail::TensorMatrix& tensor = matrix_.tensor.value();
+  const auto ordered = [&](const Coordinates& all) {
+    Coordinates result(all.begin(), all.end() - 2);
+    result.push_back(all[all.size() - (is_transposed() ? 1 : 2)]);
+    result.push_back(all[all.size() - (is_transposed() ? 2 : 1)]);
+    return result;
+  };
+  Coordinates corner;
+  for (std::size_t axis = 0; axis < tensor.batch.size(); ++axis)
+    corner.push_back(min(tensor.batch[axis], tensor.extents[axis]));
+  corner.push_back(across_.first);
+  corner.push_back(along_.first);
+  const detail::At at(corner);
+  const trace::BoundsScope in_bounds(trace::Bounds::proved);
+  const Coordinates extents = ordered(tensor.extents);
+  detail::copy_box(to, {tensor.buffer, extents, ordered(tensor.strides), at}, &barrier, {});
+}
+
+void copy_in_loops(const Window& from, const Array& to) {
+  const auto copy = [&](const Window& window) {
+    Cube::current().for_each({to.lines(), to.length()}, [&](const Place& place) {
+      to.write_line(place.row, place.column, window.read_line(place.row, place.column, 1, {}));
+    });
+  };
+  if_ (from.is_whole()) {
+    copy(from.unmasked());
+  } else {
+    copy(from);
+  }
+}
+
+}  // namespace cubist::tiles

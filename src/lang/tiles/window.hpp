@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+
+#include "cubist/lang/barriers.hpp"
+#include "cubist/lang/tile_memory.hpp"
+#include "lang/tiles/data.hpp"
+
+namespace cubist::tiles {
+
+/// The two numbers of a tile's position; zeros once another count has been rejected.
+Coordinates tile_position(const detail::At& position);
+
+/// One tile's part of a matrix in the user's memory. Like an `Array` it has *lines*: its rows, or
+/// its columns if those are dense. Coordinates count from the tile's corner.
+class Window {
+ public:
+  Window(const detail::TiledMatrix& matrix, TileSize size, const Coordinates& position);
+
+  static bool is_transposed(const detail::TiledMatrix& matrix) {
+    return matrix.tensor && matrix.tensor->form.is_column_major;
+  }
+  [[nodiscard]] bool is_transposed() const { return is_transposed(matrix_); }
+  /// How many neighbours in a line one access can take.
+  static int widest(const detail::TiledMatrix& matrix, TileSize size);
+  [[nodiscard]] int widest() const { return widest(matrix_, size_); }
+
+  /// Whether no edge cuts it.
+  [[nodiscard]] Bool is_whole() const;
+  /// The same without masks, for where it is whole.
+  [[nodiscard]] Window unmasked() const;
+
+  /// In a tensor, the place of up to `widest()` neighbours.
+  [[nodiscard]] Handle element(const Coordinate& line, const Coordinate& position, int width,
+                               Mask mask) const;
+  /// @{
+  /// Any number of neighbours in a line.
+  [[nodiscard]] Handle read_line(const Coordinate& line, const Coordinate& position, int width,
+                                 const Mask& mask) const;
+  void write_line(const Coordinate& line, const Coordinate& position, Handle value,
+                  const Mask& mask) const;
+  /// @}
+  /// @{
+  /// The same for neighbours in a row.
+  [[nodiscard]] Handle read(const Place& place, const Mask& mask) const;
+  void write(const Place& place, Handle value, const Mask& mask) const;
+  /// @}
+
+  /// Starts a TMA load.
+  void load_box(const SharedTile& to, const TransactionBarrier& barrier) const;
+
+ private:
+  [[nodiscard]] Handle read_by_function(const Index& row, const Index& column) const;
+  void write_by_function(const Index& row, const Index& column, Handle value, Mask mask) const;
+
+  /// Along the lines, or across them.
+  struct Axis {
+    Index first;
+    Index room;  ///< From `first` to the matrix's edge.
+    Index stride;
+  };
+
+  const detail::TiledMatrix& matrix_;
+  TileSize size_;
+  Axis across_;
+  Axis along_;
+  Index start_;
+  bool has_masks_ = true;
+};
+
+/// For `TileMethod::loops`: copies the tile into an array that has the same lines.
+void copy_in_loops(const Window& from, const Array& to);
+
+}  // namespace cubist::tiles
