@@ -87,8 +87,12 @@ std::vector<Row> time_attention(const Device& device, const std::string& name, E
 
 const bool registered = [] {
   using enum Element;
-  for (const auto& [backend, element] :
-       {std::pair{"cuda", bf16}, {"cuda", f32}, {"vulkan", f16}, {"webgpu", f32}, {"cpu", f32}}) {
+  for (const auto& [backend, element] : {std::pair{"cuda", bf16},
+                                         {"cuda", f32},
+                                         {"vulkan", f16},
+                                         {"webgpu", f32},
+                                         {"cpu", f32},
+                                         {"cpu", bf16}}) {
     const std::string type = element == f32 ? "-f32" : element == f16 ? "-f16" : "-bf16";
     const auto add = [&](const std::string& name, auto time, auto... more) {
       benchmarks().push_back({name + type, backend, [=](const Device& device) {

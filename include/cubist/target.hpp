@@ -44,6 +44,10 @@ enum class Feature {
   early_start,            ///< Programmatic dependent launch; else `start_early` does nothing.
   f16_arithmetic,         ///< `+`, `-` and `*` on `F16`, correctly rounded; else through `F32`.
   bf16_arithmetic,        ///< The same on `BF16`.
+  bf16_dot_products,      ///< `vdpbf16ps`, for a `dot` of tiles on a CPU; else FMAs on `F32`.
+  int8_dot_products,      ///< The same with VNNI's `vpdpbusd`.
+  int16_dot_products,     ///< The same with `vpmaddwd`, for 8-bit integers where there is no VNNI.
+  block_products,         ///< The same with AMX, for `BF16` and 8-bit operands.
 };
 
 /// A set of `Feature`s.

@@ -37,6 +37,10 @@ const char* name_of(Feature feature) {
     CUBIST_CASE(early_start)
     CUBIST_CASE(f16_arithmetic)
     CUBIST_CASE(bf16_arithmetic)
+    CUBIST_CASE(bf16_dot_products)
+    CUBIST_CASE(int8_dot_products)
+    CUBIST_CASE(int16_dot_products)
+    CUBIST_CASE(block_products)
   }
 #undef CUBIST_CASE
   return nullptr;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <type_traits>
@@ -57,7 +58,8 @@ struct CUBIST_API TileAccess {
   static Tile apply(Op op, std::initializer_list<TileArgument> arguments);
   static void update(Tile& tile, Op op, const TileArgument& other);
   static Tile cast(const Tile& tile, Type type, Location where);
-  static Tile map(const ElementFunction& function, std::initializer_list<TileArgument> arguments);
+  static Tile map(std::optional<Type> type, const ElementFunction& function,
+                  std::initializer_list<TileArgument> arguments);
   static Tile reduce_rows(const Tile& tile, Op op, Location where);
 
   static Tile wrap(tiles::Data data);
@@ -273,6 +275,25 @@ Handle call_on_elements(const Function& function, std::span<const Handle> values
   return make(result.type(), operand(result, where));
 }
 
+template <class Function, class... More>
+Tile map_tiles(std::optional<Type> type, const Function& function, const TileArgument& first,
+               const More&... more) {
+  constexpr std::size_t tiles = 1 + sizeof...(More);
+  using Parameters =
+      typename decltype(element_parameters(function, std::make_index_sequence<tiles>{}))::type;
+  constexpr std::size_t count = std::tuple_size_v<Parameters>;
+  static_assert(count == tiles || count == tiles + 2,
+                "the function of a map takes a scalar for each tile, and then perhaps a row and a "
+                "column");
+  const Location where = first.scalar.where;
+  return TileAccess::map(type,
+                         [&](std::span<const Handle> values) {
+                           return call_on_elements<Parameters>(function, values, where,
+                                                               std::make_index_sequence<count>{});
+                         },
+                         {first, {more, where}...});
+}
+
 }  // namespace detail
 
 /// Applies ordinary device code to each element of the tiles, which broadcast. `function` takes a
@@ -280,20 +301,14 @@ Handle call_on_elements(const Function& function, std::span<const Handle> values
 /// memory and branch, but must have no effects, as it may run more than once for an element.
 template <class Function, std::same_as<Tile>... More>
 Tile map(const Function& function, const detail::TileArgument& first, const More&... more) {
-  constexpr std::size_t tiles = 1 + sizeof...(More);
-  using Parameters = typename decltype(detail::element_parameters(
-      function, std::make_index_sequence<tiles>{}))::type;
-  constexpr std::size_t count = std::tuple_size_v<Parameters>;
-  static_assert(count == tiles || count == tiles + 2,
-                "the function of a map takes a scalar for each tile, and then perhaps a row and a "
-                "column");
-  const Location where = first.scalar.where;
-  return detail::TileAccess::map(
-      [&](std::span<const detail::Handle> values) {
-        return detail::call_on_elements<Parameters>(function, values, where,
-                                                    std::make_index_sequence<count>{});
-      },
-      {first, {more, where}...});
+  return detail::map_tiles(std::nullopt, function, first, more...);
+}
+/// The same, with results that are cast to `type`. If the tile has several rows and several
+/// columns, `function` runs exactly once for each element, and so may have effects.
+template <class Function, std::same_as<Tile>... More>
+Tile map(Type type, const Function& function, const detail::TileArgument& first,
+         const More&... more) {
+  return detail::map_tiles(type, function, first, more...);
 }
 
 }  // namespace cubist

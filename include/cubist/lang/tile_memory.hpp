@@ -150,14 +150,16 @@ class TileTarget : public detail::TiledMatrix {
     masks_itself = true;
   }
 
-  /// A function that takes each element as a `Number` of `element`, with its row and its column. It
+  /// A function that takes each element, cast to `element`, with its row and its column. It
   /// runs exactly once for each, and may have effects, such as an atomic update.
   template <class Function>
   TileTarget(Type element, const Coordinates& shape, Function function,
              Location where = Location::current())
       : TiledMatrix(element, shape, where) {
     write = [function, where](detail::Handle value, const Index& row, const Index& column) {
-      function(detail::element_as<Number>(value, where), row, column);
+      using Parameters = typename decltype(detail::element_parameters(
+          function, std::make_index_sequence<1>{}))::type;
+      function(detail::element_as<std::tuple_element_t<0, Parameters>>(value, where), row, column);
     };
   }
 };

@@ -41,6 +41,7 @@ enum class LogLevel {
 enum class InstructionSet {
   native,  ///< All that the processor has.
   avx2,    ///< Those of an x86 processor without AVX-512.
+  avx512,  ///< All but AMX, on an x86 processor with AVX-512.
 };
 
 /// For `Device::open`. An option that is not set comes from the environment variable named beside

@@ -84,8 +84,10 @@ Value Operations::read(OpId id) {
 void Operations::import(OpId id) {
   const trace::Operation& operation = record_[id];
   locate(id, operation.op == Op::position ? position_name(operation.immediate) : "");
-  if (import_plane_matrix(id) || import_memory(id) || import_async(id) || import_double_word(id))
+  if (import_plane_matrix(id) || import_memory(id) || import_async(id) || import_double_word(id) ||
+      import_simd_product(id)) {
     return;
+  }
   switch (operation.op) {
     case Op::assign:
       assign_high_word(operand(id, 0), operand(id, 1));

@@ -122,6 +122,9 @@ class Operations {
   bool import_plane_matrix(trace::OpId id);
   void import_tile_access(trace::OpId id);
 
+  // In simd_products.cpp.
+  bool import_simd_product(trace::OpId id);
+
   // In async.cpp.
   bool import_async(trace::OpId id);
   mlir::Value check_extent(trace::OpId access, mlir::Value index, mlir::Value length);

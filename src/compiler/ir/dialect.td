@@ -397,3 +397,4 @@ def CommentOp : Cubist_PlaneOp<"comment"> {
 }
 
 include "async.td"
+include "simd_products.td"

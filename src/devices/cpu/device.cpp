@@ -39,8 +39,7 @@ class Queue : public hal::ImmediateQueue {
 };
 
 std::string describe_hardware() {
-  return describe_host({}).target.architecture + ", " +
-         std::to_string(tbb::info::default_concurrency()) + " threads";
+  return host_name() + ", " + std::to_string(tbb::info::default_concurrency()) + " threads";
 }
 
 class CpuDevice : public hal::Device {

@@ -154,29 +154,40 @@ Tile TileAccess::cast(const Tile& tile, Type type, Location where) {
   }));
 }
 
-Tile TileAccess::map(const detail::ElementFunction& function,
+Tile TileAccess::map(std::optional<Type> type, const detail::ElementFunction& function,
                      std::initializer_list<TileArgument> arguments) {
   const Cube& cube = Cube::at(line_of(arguments));
   const std::optional<TileSize> size = common_size(arguments);
   if (!size) return result_of(Data::harmless());
-  return result_of(Data::computed(*size, [&](const Place& place) {
-    // Past the tile's edge it gets its first position, which the user's memory can be expected to
-    // have.
-    const Bool is_inside = cube.inside(*size, place).holds();
-    std::vector<Handle> pieces;
-    for (const TileArgument& argument : arguments)
-      pieces.push_back(operand_at(argument, place).handle);
+  const auto piece_at = [&](const Place& place) {
+    const Mask inside = cube.inside(*size, place);
     std::vector<Handle> results;
     for (int k = 0; k < place.width; ++k) {
       std::vector<Handle> values;
-      for (const Handle piece : pieces)
-        values.push_back(chosen(is_inside, lane_of(piece, k), zero_of(piece.type().lane())));
+      for (const TileArgument& argument : arguments)
+        values.push_back(lane_of(operand_at(argument, place).handle, k));
       for (const Coordinate& position : {place.row, place.column + k})
-        values.push_back(use(select(is_inside, position.sum(), 0)).handle);
-      results.push_back(function(values));
+        values.push_back(use(position.sum()).handle);
+      const auto result = [&] {
+        return type ? detail::convert(Op::cast, type->lane(), use(function(values)))
+                    : function(values);
+      };
+      if (inside.is_empty()) {
+        results.push_back(result());
+      } else if (type) {
+        results.push_back(zero_of(type->lane()));
+        if_ (inside.holds()) set(results.back(), result());
+      } else {
+        // Past the tile's edge it gets the first position, which the user's memory is likely to
+        // have.
+        for (Handle& value : values) value = chosen(inside.holds(), value, zero_of(value.type()));
+        results.push_back(result());
+      }
     }
     return joined(results);
-  }));
+  };
+  return result_of(type ? Data::computed(type->lane(), *size, piece_at)
+                        : Data::computed(*size, piece_at));
 }
 
 }  // namespace cubist

@@ -6,6 +6,7 @@
 #include "cubist/lang/array.hpp"
 #include "cubist/lang/control.hpp"
 #include "lang/swizzle.hpp"
+#include "lang/tiles/words.hpp"
 
 namespace cubist::tiles {
 namespace {
@@ -17,7 +18,7 @@ int bytes_of(Type type) { return static_cast<int>(type.bytes()); }
 /// On a CPU it is a vector, which keeps a column's cache lines out of one set.
 int padding_of(const Cube& cube, Type held, int length) {
   if (length == 1) return 0;
-  if (!cube.has_registers()) return cube.tiling.units;
+  if (!cube.has_registers()) return std::max(cube.tiling.units * 4 / bytes_of(held), 1);
   const int per_vector = vector_bytes / bytes_of(held);
   return per_vector + (length % per_vector);  // lines of 8 bytes are made whole
 }
@@ -35,6 +36,7 @@ Type Array::held_type(const Cube& cube, Type type) {
   if (method == TileMethod::warpgroups || method == TileMethod::planes)
     return type == type_of<F32> && cube.tiling.operand == Element::tf32 ? type_of<Tf32> : type;
   if (type.bytes() >= 4) return type;
+  if (method == TileMethod::loops && is_operand(type)) return word_part_for(type, target());
   return type.is_float() ? type_of<F32> : type_of<I32>;
 }
 
@@ -83,6 +85,15 @@ Array Array::transposed() const {
   Array other = *this;
   other.is_transposed_ = !is_transposed_;
   return other;
+}
+
+Array Array::as_words() const {
+  const int parts = 4 / bytes_of(held());
+  Array words = *this;
+  words.length_ /= parts;
+  words.padding_ /= parts;
+  words.data_ = data_.as<Number>(type_of<U32>);
+  return words;
 }
 
 Slice<Number> Array::from(const Index& line, const Index& position) const {

@@ -15,7 +15,8 @@ class Array {
   /// Declares `stages` of them, laid out as the cube's method reads them best.
   Array(Cube& cube, Type type, TileSize size, bool is_transposed, int stages = 1);
 
-  /// The type in which the method holds `type`: FMAs take 32 bits.
+  /// The type in which the method holds `type`: FMAs take 32 bits, and a CPU may take parts of
+  /// words.
   static Type held_type(const Cube& cube, Type type);
   static bool is_swizzled(const Cube& cube, Type type, TileSize size, bool is_transposed);
   /// What one stage takes, at most.
@@ -23,6 +24,8 @@ class Array {
 
   [[nodiscard]] Array stage(const Index& number) const;
   [[nodiscard]] Array transposed() const;
+  /// The same memory, with neighbours in a line as one `U32`.
+  [[nodiscard]] Array as_words() const;
 
   [[nodiscard]] Type held() const { return data_.element_type(); }
   [[nodiscard]] bool is_transposed() const { return is_transposed_; }

@@ -100,6 +100,12 @@ class Cube {
   /// Also leaves out all units but one of those that hold the same piece of a row or a column.
   [[nodiscard]] Mask owned(TileSize size, const Place& place) const;
 
+  /// Prefetches one of `parts` shares of what the loops around it will load next.
+  void prefetch(const Index& part, int parts) const {
+    if (look_ahead) look_ahead(part, parts);
+  }
+
+  std::function<void(const Index& part, int parts)> look_ahead;  ///< Set by `for_tiles`, on a CPU.
   const Tiling tiling;
   const FragmentMap map;
   std::optional<Arena> arena;

@@ -5,6 +5,21 @@
 
 namespace cubist::tiles {
 
+namespace {
+
+/// Back from the type that it is held in. A cast would saturate an infinite `E5M2`, which is the
+/// upper half of an `F16`.
+Handle narrowed(Handle value, Element element) {
+  if (element != Element::e5m2 || value.element == element) return converted(value, element);
+  const auto bits_as = [](Element to, Handle from) {
+    return detail::convert(Op::bit_cast, from.type().with_element(to), use(from));
+  };
+  const Handle bits = bits_as(Element::u16, converted(value, Element::f16));
+  return bits_as(element, converted(detail::apply(Op::shr, {use(bits), use(8)}), Element::u8));
+}
+
+}  // namespace
+
 bool require_size(TileSize size, Location where) {
   const auto fits = [](int extent) {
     return extent == 1 || (extent > 0 && extent <= longest_extent && extent % 8 == 0);
@@ -50,7 +65,7 @@ Handle Data::read(const Place& place) const {
   if (!array) return piece_at(is_row ? 0 : place.held_row, is_column ? 0 : place.piece);
   const Place own{is_row ? Coordinate{} : place.row, is_column ? Coordinate{} : place.column,
                   is_column ? 1 : place.width};
-  return converted(array->read(own, Cube::current().inside(size, own)), type.element);
+  return narrowed(array->read(own, Cube::current().inside(size, own)), type.element);
 }
 
 void Data::assign(const PieceFunction& piece) {

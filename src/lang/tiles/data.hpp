@@ -44,6 +44,12 @@ struct Data {
   TileSize size;
   std::vector<Handle> pieces{};  ///< Row after row.
   std::optional<Array> array{};
+  /// Of a stage of `for_tiles`: beyond these it holds only zeros.
+  struct Filled {
+    Index rows;
+    Index columns;
+  };
+  std::optional<Filled> filled{};
   bool is_view = false;  ///< Whether its array is a stage of `for_tiles`, and so read-only.
 };
 

@@ -65,8 +65,7 @@ void multiply_accumulate(Tile& sums, const Tile& a, const Tile& b, Location wher
                               ", but its sums are " + result.describe());
     return;
   }
-  const bool is_staged = result.array && (cube.has_registers() || result.array->is_transposed());
-  if (is_staged || result.is_view || &sums == &a || &sums == &b) {
+  if (result.is_view || (result.array && cube.has_registers()) || &sums == &a || &sums == &b) {
     sums += dot(a, b, where);
     return;
   }

@@ -7,6 +7,7 @@
 #include "cubist/lang/control.hpp"
 #include "cubist/lang/plane.hpp"
 #include "cubist/lang/sync.hpp"
+#include "lang/tiles/data.hpp"
 
 namespace cubist::tiles {
 namespace {
@@ -86,17 +87,22 @@ void transpose_square(std::vector<Handle>& rows) {
 
 }  // namespace
 
-Array with_dense_rows(const Data& tile) {
+Array with_dense_rows(const Array& array) {
+  if (!array.is_transposed()) return array;
   Cube& cube = Cube::current();
   const int units = cube.tiling.units;
-  if (!tile.array || tile.size.rows % units != 0 || tile.size.columns % units != 0)
-    return tile.staged(false);
-  const Array result(cube, tile.type, tile.size, false);
-  for (const Index column : range(0, tile.size.columns, units)) {
-    for (const Index row : range(0, tile.size.rows, units)) {
+  const TileSize size{array.length(), array.lines()};
+  const Array result(cube, array.held(), size, false);
+  if (size.rows % units != 0 || size.columns % units != 0) {
+    cube.for_each(size,
+                  [&](const Place& place) { result.write(place, array.read(place, {}), {}); });
+    return result;
+  }
+  for (const Index column : range(0, size.columns, units)) {
+    for (const Index row : range(0, size.rows, units)) {
       std::vector<Handle> square;
       for (int k = 0; k < units; ++k)
-        square.push_back(tile.array->read_line({column, k}, {row + unit_pos()}, 1));
+        square.push_back(array.read_line({column, k}, {row + unit_pos()}, 1));
       transpose_square(square);
       for (int k = 0; k < units; ++k) result.write_line({row, k}, {column + unit_pos()}, square[k]);
     }
@@ -119,11 +125,18 @@ Tile detail::TileAccess::reduce_rows(const Tile& tile, Op op, Location where) {
 }
 
 Tile transposed(const Tile& tile, Location where) {
-  tiles::Cube::at(where);
+  const tiles::Cube& cube = tiles::Cube::at(where);
   const tiles::Data& data = tiles::data_of(tile);
-  const tiles::Array array = data.is_view && data.array ? *data.array : data.staged(false);
-  return detail::TileAccess::wrap(
-      {data.type, {data.size.columns, data.size.rows}, {}, array.transposed(), data.is_view});
+  tiles::Data result{
+      .type = data.type, .size = {data.size.columns, data.size.rows}, .is_view = data.is_view};
+  if (data.is_view) {
+    result.array = data.in_memory().transposed();
+    if (data.filled) result.filled.emplace(data.filled->columns, data.filled->rows);
+  } else {
+    result.array = cube.has_registers() ? data.staged(false).transposed()
+                                        : with_dense_rows(data.in_memory().transposed());
+  }
+  return detail::TileAccess::wrap(std::move(result));
 }
 
 }  // namespace cubist

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "lang/tiles/data.hpp"
+#include "lang/tiles/array.hpp"
 
 namespace cubist::tiles {
 
-/// For `TileMethod::loops`: a copy of a transposed array whose lines are its rows.
-Array with_dense_rows(const Data& tile);
+/// For `TileMethod::loops`: the array itself if its lines are its rows, and else such a copy.
+Array with_dense_rows(const Array& array);
 
 }  // namespace cubist::tiles

@@ -28,9 +28,13 @@ class Stream {
                stages),
         width_(Window::widest(sequence.source, sequence.size)) {}
 
-  [[nodiscard]] Tile tile(const Index& stage) const {
-    return detail::TileAccess::wrap(
-        {sequence_.source.type, sequence_.size, {}, array_.stage(stage), true});
+  [[nodiscard]] Tile tile(const Index& step, const Index& stage) const {
+    Data data{.type = sequence_.source.type,
+              .size = sequence_.size,
+              .array = array_.stage(stage),
+              .is_view = true};
+    if (!cube_.has_registers()) data.filled.emplace(window(step).filled());
+    return detail::TileAccess::wrap(std::move(data));
   }
   [[nodiscard]] bool swizzled() const { return array_.swizzled(); }
   [[nodiscard]] std::size_t box_bytes() const { return array_.swizzled_tile().bytes(); }
@@ -71,6 +75,13 @@ class Stream {
 
   void copy_in_loops(const Index& step) const { tiles::copy_in_loops(window(step), array_); }
 
+  [[nodiscard]] Window window(const Index& step) const {
+    const Coordinates& first = sequence_.first;
+    return {sequence_.source, sequence_.size,
+            sequence_.goes_down ? Coordinates{first[0] + step, first[1]}
+                                : Coordinates{first[0], first[1] + step}};
+  }
+
  private:
   /// The neighbours that this unit moves in one pass.
   struct Chunk {
@@ -78,13 +89,6 @@ class Stream {
     Coordinate position;
     Mask mask{};
   };
-
-  [[nodiscard]] Window window(const Index& step) const {
-    const Coordinates& first = sequence_.first;
-    return {sequence_.source, sequence_.size,
-            sequence_.goes_down ? Coordinates{first[0] + step, first[1]}
-                                : Coordinates{first[0], first[1] + step}};
-  }
 
   [[nodiscard]] int chunks() const { return array_.lines() * array_.length() / width_; }
   [[nodiscard]] int passes() const {
@@ -161,7 +165,7 @@ class Pipeline {
   void work(const Index& step, const Index& stage) const {
     std::vector<Tile> tiles;
     tiles.reserve(streams_.size());
-    for (const Stream& stream : streams_) tiles.push_back(stream.tile(stage));
+    for (const Stream& stream : streams_) tiles.push_back(stream.tile(step, stage));
     body_(step, tiles);
     note_line(where_);
   }
@@ -238,10 +242,19 @@ class Pipeline {
     sync_cube(where_);
   }
 
+  /// The products in the body prefetch the next tiles, a little at a time.
   void run_in_loops() const {
     for (const Index step : range(steps_, where_)) {
-      for (const Stream& stream : streams_) stream.copy_in_loops(step);
+      std::vector<Window> next;
+      for (const Stream& stream : streams_) {
+        stream.copy_in_loops(step);
+        next.push_back(stream.window(min(step + 1, steps_ - 1)));
+      }
+      const auto outer = std::exchange(cube_.look_ahead, [&](const Index& part, int parts) {
+        for (const Window& window : next) window.prefetch(part, parts);
+      });
       work(step, 0);
+      cube_.look_ahead = outer;
     }
   }
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cubist/error.hpp"
-#include "lang/tiles/cube.hpp"
+#include "lang/tiles/words.hpp"
 
 namespace cubist {
 namespace {
@@ -29,8 +29,10 @@ constexpr std::array for_products{
     Row{planes, 16, 16, 4, 2, 64},          Row{registers, 128, 128, 128, 2, 64},
     Row{registers, 128, 64, 128, 2, 64},    Row{registers, 256, 128, 256, 3, 64},
     Row{registers, 64, 64, 128, 2, 64},     Row{registers, 32, 32, 32, 2, 64},
-    Row{loops, 384, 256, 16, 1, 512},       Row{loops, 192, 256, 16, 1, 512},
-    Row{loops, 96, 128, 16, 1, 512},        Row{loops, 24, 32, 16, 1, 128},
+    Row{loops, 384, 256, 16, 1, 512},       Row{loops, 256, 256, 16, 1, 512},
+    Row{loops, 192, 256, 16, 1, 1024},      Row{loops, 192, 256, 16, 1, 512},
+    Row{loops, 192, 128, 16, 1, 1024},      Row{loops, 96, 128, 16, 1, 512},
+    Row{loops, 32, 32, 16, 1, 128},
 };
 
 constexpr std::array for_resident_operands{
@@ -42,7 +44,7 @@ constexpr std::array for_resident_operands{
     Row{registers, 128, 64, 256, 2},   Row{registers, 64, 32, 128, 2},
     Row{registers, 16, 16, 32, 2},     Row{registers, 32, 16, 32, 2},
     Row{loops, 192, 128, 16, 1},       Row{loops, 96, 64, 16, 1},
-    Row{loops, 24, 16, 16, 1},
+    Row{loops, 32, 32, 16, 1},
 };
 
 int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }
@@ -59,8 +61,8 @@ TileMethod fastest_method(const Target& target, Type operand) {
 
 /// The row, with no more stages than fit. Nothing if its tiles are too large for the target.
 std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, int resident) {
-  const bool is_widened = row.method == registers || row.method == loops;
-  const int bytes = is_widened ? 4 : static_cast<int>(operand.bytes());
+  const Type held = row.method == loops ? tiles::word_part_for(operand, target) : operand;
+  const int bytes = row.method == registers ? 4 : static_cast<int>(held.bytes());
   const int depth =
       round_up(resident != 0 ? resident : row.depth_bytes / bytes, tiles::least_depth(operand));
   Tiling tiling{row.method, operand.element, row.rows, row.columns, depth, row.units, row.stages};
@@ -73,14 +75,17 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
   constexpr int most_accumulators = 192;  // of the 255 registers that a GPU gives a unit
   if (row.method != loops && accumulators > most_accumulators * tiling.units) return std::nullopt;
 
-  constexpr int padding_bytes = 16;
+  const int padding_bytes = row.method == loops ? 4 * tiling.units : 16;
   const int lines = resident != 0 ? 2 * tiling.columns : tiling.rows + tiling.columns;
   const int stage_bytes =
       lines * ((depth * bytes) + (row.method == warpgroups ? 0 : padding_bytes));
   auto room = static_cast<int>(target.max_shared_bytes);
   if (row.method == loops) {
-    // Attention has a few temporaries of each kind alive at a time.
-    room = static_cast<int>(tiles::arena_bytes(target)) - ((resident != 0 ? 20 : 5) * accumulators);
+    // Attention has a few temporaries of each kind alive at a time. Operands may be repacked.
+    const int copies =
+        stage_bytes / lines * (bytes == 4 ? tiling.columns : std::max(2 * tiling.rows, lines));
+    room = static_cast<int>(tiles::arena_bytes(target)) - copies -
+           (resident != 0 ? 12 * accumulators : 4 * tiling.rows * (tiling.columns + 16));
   } else if (resident != 0 && (row.method == registers || bytes != 2)) {
     // Each of its two left operands passes through shared memory.
     room -= 2 * tiling.rows *

@@ -64,7 +64,7 @@ Tile load(const TileSource& source, TileSize size, const detail::At& position) {
   }
   Data tile{source.type, size, {}, Array(cube, source.type, size, window.is_transposed())};
   copy_in_loops(window, tile.in_memory());
-  if (window.is_transposed()) tile.array = with_dense_rows(tile);
+  tile.array = with_dense_rows(tile.in_memory());
   return detail::TileAccess::wrap(std::move(tile));
 }
 

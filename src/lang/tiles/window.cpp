@@ -1,6 +1,7 @@
 #include "lang/tiles/window.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -119,9 +120,14 @@ int Window::widest(const detail::TiledMatrix& matrix, TileSize size) {
                   is_transposed(matrix) ? size.rows : size.columns);
 }
 
+Data::Filled Window::filled() const {
+  return is_transposed() ? Data::Filled{along_.room, across_.room}
+                         : Data::Filled{across_.room, along_.room};
+}
+
 Bool Window::is_whole() const {
-  return ((is_transposed() ? along_ : across_).room >= size_.rows) &
-         ((is_transposed() ? across_ : along_).room >= size_.columns);
+  const Data::Filled inside = filled();
+  return (inside.rows >= size_.rows) & (inside.columns >= size_.columns);
 }
 
 Window Window::unmasked() const {
@@ -130,15 +136,16 @@ Window Window::unmasked() const {
   return whole;
 }
 
-Handle Window::element(const Coordinate& line, const Coordinate& position, int width,
-                       Mask mask) const {
+Handle Window::element(const Coordinate& line, const Coordinate& position, int width, Mask mask,
+                       std::optional<Type> seen_as) const {
   if (has_masks_) {
     mask.add(line.sum(), across_.room);
     mask.add(position.sum(), along_.room);
   }
   const Index stride = across_.stride / width;
   const Index own = (start_ / width) + (line.own * stride) + (position.own / width * along_.stride);
-  return mask.element(matrix_.tensor.value().buffer, matrix_.type.with_width(width),
+  return mask.element(matrix_.tensor.value().buffer,
+                      seen_as.value_or(matrix_.type.with_width(width)),
                       own + ((stride * line.fixed) + (along_.stride * (position.fixed / width))));
 }
 
@@ -206,6 +213,30 @@ void Window::write(const Place& place, Handle value, const Mask& mask) const {
     write_line(place.column + k, place.row, lane_of(value, k), mask);
 }
 
+void Window::prefetch(const Index& part, int parts) const {
+  if (!matrix_.tensor) return;
+  const int in_cache_line = 64 / static_cast<int>(matrix_.type.bytes());
+  const int per_line =
+      ((is_transposed() ? size_.rows : size_.columns) + in_cache_line - 1) / in_cache_line;
+  const int lines = is_transposed() ? size_.columns : size_.rows;
+  const auto fetch = [&](const Index& line, const Coordinate& position) {
+    detail::record(Op::prefetch, {}, {use(unmasked().element({line}, position, 1, {}))}, 0, {});
+  };
+  if (parts <= lines) {
+    const int count = (lines + parts - 1) / parts;
+    for (const Index k : range(count)) {
+      for (int piece = 0; piece < per_line; ++piece)
+        fetch(min((part * count) + k, lines - 1), {0, piece * in_cache_line});
+    }
+    return;
+  }
+  const int sharers = static_cast<int>(std::bit_floor(static_cast<unsigned>(parts / lines)));
+  const int count = (per_line + sharers - 1) / sharers;
+  const Index line = min(part / sharers, lines - 1);
+  for (int k = 0; k < count; ++k)
+    fetch(line, {part % sharers * per_line / sharers * in_cache_line, k * in_cache_line});
+}
+
 void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) const {
   const detail::TensorMatrix& tensor = matrix_.tensor.value();
   const auto ordered = [&](const Coordinates& all) {
@@ -226,9 +257,15 @@ void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) c
 }
 
 void copy_in_loops(const Window& from, const Array& to) {
+  const int parts = 4 / static_cast<int>(to.held().bytes());
+  const bool copies_words = parts > 1 && from.widest() >= parts && from.type() == to.held();
+  const Array target = copies_words ? to.as_words() : to;
   const auto copy = [&](const Window& window) {
-    Cube::current().for_each({to.lines(), to.length()}, [&](const Place& place) {
-      to.write_line(place.row, place.column, window.read_line(place.row, place.column, 1, {}));
+    Cube::current().for_each({target.lines(), target.length()}, [&](const Place& place) {
+      target.write_line(place.row, place.column,
+                        copies_words ? window.element(place.row, {place.column.own * parts}, parts,
+                                                      {}, type_of<U32>)
+                                     : window.read_line(place.row, place.column, 1, {}));
     });
   };
   if_ (from.is_whole()) {

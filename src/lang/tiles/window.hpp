@@ -21,6 +21,7 @@ class Window {
     return matrix.tensor && matrix.tensor->form.is_column_major;
   }
   [[nodiscard]] bool is_transposed() const { return is_transposed(matrix_); }
+  [[nodiscard]] Type type() const { return matrix_.type; }
   /// How many neighbours in a line one access can take.
   static int widest(const detail::TiledMatrix& matrix, TileSize size);
   [[nodiscard]] int widest() const { return widest(matrix_, size_); }
@@ -32,7 +33,7 @@ class Window {
 
   /// In a tensor, the place of up to `widest()` neighbours.
   [[nodiscard]] Handle element(const Coordinate& line, const Coordinate& position, int width,
-                               Mask mask) const;
+                               Mask mask, std::optional<Type> seen_as = {}) const;
   /// @{
   /// Any number of neighbours in a line.
   [[nodiscard]] Handle read_line(const Coordinate& line, const Coordinate& position, int width,
@@ -46,6 +47,10 @@ class Window {
   void write(const Place& place, Handle value, const Mask& mask) const;
   /// @}
 
+  /// How much of it lies inside the matrix, or more.
+  [[nodiscard]] Data::Filled filled() const;
+  /// Prefetches one of `parts` shares of it.
+  void prefetch(const Index& part, int parts) const;
   /// Starts a TMA load.
   void load_box(const SharedTile& to, const TransactionBarrier& barrier) const;
 

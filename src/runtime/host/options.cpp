@@ -120,7 +120,9 @@ DeviceOptions complete_options(DeviceOptions options) {
       "CUBIST_LOG", options.log,
       {{"off", LogLevel::off, off}, {"warning", LogLevel::warning}, {"info", LogLevel::info, on}});
   fill_from("CUBIST_INSTRUCTION_SET", options.instruction_set,
-            {{"native", InstructionSet::native}, {"avx2", InstructionSet::avx2}});
+            {{"native", InstructionSet::native},
+             {"avx2", InstructionSet::avx2},
+             {"avx512", InstructionSet::avx512}});
   fill_from("CUBIST_TUNE", options.tune, {{"on", true, on}, {"off", false, off}});
   options.instruction_set = options.instruction_set.value_or(InstructionSet::native);
   options.checks = options.checks.value_or(Checks::silent);

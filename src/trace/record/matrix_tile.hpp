@@ -21,6 +21,15 @@ struct TileImmediate {
   static TileImmediate unpack(std::uint64_t bits) { return std::bit_cast<TileImmediate>(bits); }
 };
 
+/// The immediate of `Op::block_product`. Its counts are of AMX tiles, which are 16 x 16 words.
+struct BlockImmediate {
+  Element operand;
+  std::uint8_t depth;
+  std::uint8_t rows;  ///< 1 or 2, as are the columns.
+  std::uint8_t columns;
+  std::uint8_t accumulates;
+};
+
 /// What is known, while recording, of the whole buffer or array that a slice is a part of.
 struct MemoryFacts {
   Op root;  ///< What made it.

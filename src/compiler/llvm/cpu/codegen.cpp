@@ -18,6 +18,7 @@
 #include "compiler/llvm/cpu/estimates.hpp"
 #include "compiler/llvm/cpu/memory.hpp"
 #include "compiler/llvm/cpu/passes/arrange.hpp"
+#include "compiler/llvm/cpu/products.hpp"
 #include "compiler/llvm/cpu/unmask_single_lanes.hpp"
 #include "compiler/llvm/cpu/values.hpp"
 #include "compiler/llvm/cpu/widen_masks.hpp"
@@ -161,7 +162,9 @@ class Generator {
     if (const auto offset = op->getDiscardableAttr(plane_attribute))
       enter_plane(
           b_.CreateAdd(first_plane_, b_.getInt64(llvm::cast<mlir::IntegerAttr>(offset).getInt())));
-    if (memory_.emit(op) || control_.emit(op) || emit_collective(plane_, op)) return;
+    if (memory_.emit(op) || control_.emit(op) || emit_collective(plane_, op) ||
+        emit_product(plane_, op))
+      return;
     if (auto stretch = llvm::dyn_cast<ir::EachPlaneOp>(op)) {
       emit_each_plane(stretch);
     } else if (auto position = llvm::dyn_cast<ir::PositionOp>(op)) {
@@ -253,6 +256,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
   llvm::Function* entry = declare_entry(*module, symbol);
   const std::uint64_t scratch_bytes = Generator(kernel, processor, entry).emit_function();
+  configure_amx(*entry);
   const auto functions = llvm::filter_to_vector(
       llvm::make_pointer_range(*module), [](llvm::Function* each) { return !each->empty(); });
   for (llvm::Function* function : functions) {

@@ -88,12 +88,10 @@ bool Memory::emit(mlir::Operation* op) {
     plane_.bind(table, Lanes::uniform(lowering::emit_table(b_, table, 0)));
   } else if (auto local = llvm::dyn_cast<ir::LocalOp>(op)) {
     declare_local(local);
-  } else if (auto load = llvm::dyn_cast<ir::LoadOp>(op)) {
-    if (load->hasAttr(prefetch_attribute)) {
-      emit_prefetch(load);
-    } else {
-      emit_access(op, nullptr);
-    }
+  } else if (auto prefetch = llvm::dyn_cast<ir::PrefetchOp>(op)) {
+    emit_prefetch(prefetch);
+  } else if (llvm::isa<ir::LoadOp>(op)) {
+    emit_access(op, nullptr);
   } else if (auto store = llvm::dyn_cast<ir::StoreOp>(op)) {
     emit_access(op, store.getValue());
   } else if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(op)) {
@@ -170,14 +168,14 @@ Values Memory::under_guard(mlir::Value guard, llvm::function_ref<Values(Mask)> a
       b_, allowed.value, [&] { return access(plane_.mask); }, nullptr, Odds::likely);
 }
 
-void Memory::emit_prefetch(ir::LoadOp load) {
-  const Lanes index = plane_[load.getIndex()];
-  if (index.stride != 1) return;
-  Value* first = lowering::address_of(b_, base_of(load.getMemory()), load.getType(), index.value);
-  if (load->hasAttr(streamed_attribute))
-    first = b_.CreateSelect(is_streamed(load.getMemory(), load.getType()), scratch_, first);
-  const std::uint64_t bytes =
-      std::min(ir::bytes_of(load.getType()) * plane_.size, max_prefetched_bytes);
+void Memory::emit_prefetch(ir::PrefetchOp op) {
+  const Lanes index = plane_[op.getIndex()];
+  if (index.stride != 1 && !index.is_uniform()) return;
+  Value* first = lowering::address_of(b_, base_of(op.getMemory()), op.getElement(), index.value);
+  if (op->hasAttr(streamed_attribute))
+    first = b_.CreateSelect(is_streamed(op.getMemory(), op.getElement()), scratch_, first);
+  const std::uint64_t bytes = std::min(
+      ir::bytes_of(op.getElement()) * (index.is_uniform() ? 1 : plane_.size), max_prefetched_bytes);
   constexpr int for_reading = 0;
   constexpr int second_level = 2;
   constexpr int as_data = 1;

@@ -51,7 +51,7 @@ class Memory {
   lowering::Values under_guard(mlir::Value guard,
                                llvm::function_ref<lowering::Values(Mask)> access);
 
-  void emit_prefetch(ir::LoadOp load);
+  void emit_prefetch(ir::PrefetchOp op);
   void emit_access(mlir::Operation* op, mlir::Value stored);
   lowering::Values access_one_element(Access access, llvm::Value* index, mlir::Value stored);
   lowering::Values access_local(const Access& access, Lanes index);

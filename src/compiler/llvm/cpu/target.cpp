@@ -1,5 +1,8 @@
 #include "compiler/llvm/cpu/target.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <string>
 
 #include <llvm/TargetParser/Host.h>
@@ -14,15 +17,41 @@ namespace cubist::cpu {
 namespace {
 
 struct Model {
-  std::string name = llvm::sys::getHostCPUName().str();
+  std::string name = host_name();
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
 };
 
+void require(const Model& model, const char* feature, const std::string& setting) {
+  if (model.features.lookup(feature)) return;
+  throw Error(ErrorKind::unsupported, "the instruction set is " + setting + ", which this " +
+                                          model.name + " processor lacks");
+}
+
+/// Linux keeps room for AMX's registers only in a process that asks. It refuses if a thread's
+/// signal stack would then be too small.
+bool may_use_amx() {
+#ifdef __x86_64__
+  constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
+#endif
+}
+
+void add_products(Features& to, const llvm::StringMap<bool>& features, InstructionSet allowed) {
+  if (features.lookup("avx512bf16")) to.add(Feature::bf16_dot_products);
+  if (features.lookup("avx512vnni") || (features.lookup("avxvnni") && !features.lookup("avx512f")))
+    to.add(Feature::int8_dot_products);
+  if (features.lookup(features.lookup("avx512f") ? "avx512bw" : "sse2"))
+    to.add(Feature::int16_dot_products);
+  if (allowed == InstructionSet::native && features.lookup("amx-bf16") &&
+      features.lookup("amx-int8") && may_use_amx())
+    to.add(Feature::block_products);
+}
+
 void hold_to_avx2(Model& model) {
-  if (!model.features.lookup("avx2")) {
-    throw Error(ErrorKind::unsupported,
-                "the instruction set is avx2, which this " + model.name + " processor lacks");
-  }
+  require(model, "avx2", "avx2");
   model.name = "skylake";
   llvm::SmallVector<llvm::StringRef> listed{"64bit"};
   llvm::X86::getFeaturesForCPU(model.name, listed);
@@ -42,10 +71,13 @@ std::uint64_t min_streamed_row_bytes(const Model& host) {
 
 }  // namespace
 
+std::string host_name() { return llvm::sys::getHostCPUName().str(); }
+
 Processor describe_host(const DeviceOptions& options) {
   Model model;
   const std::uint64_t streamed_row = min_streamed_row_bytes(model);
   if (options.instruction_set == InstructionSet::avx2) hold_to_avx2(model);
+  if (options.instruction_set == InstructionSet::avx512) require(model, "avx512f", "avx512");
   const llvm::StringMap<bool>& features = model.features;
   llvm::SubtargetFeatures list;
   for (const auto& [name, is_present] : features) list.AddFeature(name, is_present);
@@ -71,6 +103,7 @@ Processor describe_host(const DeviceOptions& options) {
   if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
   if (features.lookup("avx512fp16") || features.lookup("fullfp16"))
     target.features.add(Feature::f16_arithmetic);
+  add_products(target.features, features, options.instruction_set.value_or(InstructionSet::native));
   return {target, machine, features.lookup("avx512bw"), streamed_row,
           workarounds_for(Language::machine_code, {lowering::own_llvm})};
 }

@@ -17,8 +17,11 @@ struct Processor {
   Workarounds workarounds;
 };
 
+/// Such as `znver4`.
+std::string host_name();
+
 /// The processor that this runs on, held to `options.instruction_set`. A plane fills one register
-/// with floats unless told otherwise. No other file knows one architecture from another.
+/// with floats unless told otherwise. No other file knows one processor from another.
 Processor describe_host(const DeviceOptions& options);
 
 }  // namespace cubist::cpu

@@ -14,8 +14,6 @@ inline constexpr llvm::StringLiteral rare_attribute = "cubist.rare";
 inline constexpr llvm::StringLiteral jammed_attribute = "cubist.jammed";
 /// On each operation in such a body that must know which of those planes it belongs to.
 inline constexpr llvm::StringLiteral plane_attribute = "cubist.plane";
-/// On a `cubist.load` that only brings its element into the cache, and so may be out of range.
-inline constexpr llvm::StringLiteral prefetch_attribute = "cubist.prefetch";
 /// On a `cubist.store` that is non-temporal if its buffer is large, and on its prefetch.
 inline constexpr llvm::StringLiteral streamed_attribute = "cubist.streamed";
 

@@ -37,7 +37,7 @@ bool can_be_flattened(Operation* op) {
     return false;
   bool is_harmless = true;
   op->walk([&](Operation* inner) {
-    is_harmless &= inner == op || llvm::isa<scf::IfOp, ir::LoadOp>(inner) ||
+    is_harmless &= inner == op || llvm::isa<scf::IfOp, ir::LoadOp, ir::PrefetchOp>(inner) ||
                    (inner->getNumRegions() == 0 && mlir::isPure(inner));
   });
   return is_harmless;

@@ -115,8 +115,7 @@ void prefetch_ahead(ir::Kernel kernel) {
     b.setInsertionPoint(access);
     const Value later = Future(b, advance).of(index);
     if (later == index) return;
-    auto prefetch = b.make<ir::LoadOp>(element, memory, later, b.boolean(true));
-    prefetch->setAttr(prefetch_attribute, b.getUnitAttr());
+    auto prefetch = b.make<ir::PrefetchOp>(memory, later, element);
     if (access->hasAttr(streamed_attribute)) prefetch->setAttr(streamed_attribute, b.getUnitAttr());
   });
 }
