@@ -100,7 +100,7 @@ DEVICE_TEST(LongSums, InMatmul) {
     for (const Terms& terms : {Terms{0.1F, 0.1F}, hard_terms[1]}) {
       const AnyTensor row = terms.tensor(device, {1, k}, 1);
       const std::vector<std::string> names = starting_with(
-          k > 4096 && is_cpu ? "packed" : "", kernels::matmul_algorithms(device, row, ones, out));
+          k > 4096 && is_cpu ? "loops" : "", kernels::matmul_algorithms(device, row, ones, out));
       for (const std::string& name :
            choose(device, names, k > 4096 ? Coverage::algorithms : Coverage::configurations)) {
         kernels::matmul(device, row, ones, out, {.algorithm = name});

@@ -52,8 +52,8 @@ struct TilingOptions {
 };
 
 /// The configurations that are worth trying for products of `operand`, the likeliest first for a
-/// large problem and the smallest last. `Tf32` stands for `F32` tiles on tensor cores. Throws
-/// `ErrorKind::unsupported` if there is none.
+/// large problem and the smallest last. `Tf32` stands for `F32` tiles on tensor cores. Without a
+/// `method` there is at least one, or it throws `ErrorKind::unsupported`.
 CUBIST_API std::vector<Tiling> tilings(const Target& target, Type operand,
                                        const TilingOptions& options = {});
 

@@ -107,8 +107,9 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
   const std::uint64_t cubes = problem.batches * problem.key_heads * row_tiles;
   const std::uint64_t wanted =
       std::max<std::uint64_t>(processors_of(device) * tiling.occupancy / cubes, 1);
-  const std::uint64_t keys_each =
+  std::uint64_t keys_each =
       divide_up(std::max(divide_up(problem.keys, wanted), fewest_keys), tiling.keys) * tiling.keys;
+  if (tiling.most_keys != 0) keys_each = std::min<std::uint64_t>(keys_each, tiling.most_keys);
   const std::uint64_t runs = divide_up(problem.keys, keys_each);
 
   FlashArguments arguments{.q = problem.q,
@@ -125,6 +126,7 @@ void run_flash(const Stream& stream, const AttentionProblem& problem, const Flas
                            .scale = problem.binary_scale(),
                            .plain_scale = problem.scale,
                            .causal = problem.causal,
+                           .is_grouped = problem.group() > 1,
                            .is_padded = std::cmp_not_equal(problem.size, tiling.size) ||
                                         std::cmp_not_equal(problem.value_size, tiling.value_size),
                            .tiling = tiling};
@@ -157,18 +159,67 @@ FlashCube::FlashCube(const FlashArguments& arguments)
 void FlashCube::stream_keys(
     const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const {
   const FlashTiling& tiling = arguments_.tiling;
-  const Index count = max(end_of_keys(tiling.rows - 1), first_key_) - first_key_;
+  const Index count = count_of_keys();
   const auto stream_of = [&](const Tensor<const Number>& cache, int length) {
     const Index start = cache.layout().offset({at_[0], at_[1], first_key_, 0});
     return TileStream({cache.data(), start, cache.stride(2), count, cache.shape(3)},
                       options_for(tiling, length));
   };
-  TileStream keys = stream_of(arguments_.k, tiling.size);
-  TileStream values = stream_of(arguments_.v, tiling.value_size);
+  TileStream keys = stream_of(arguments_.k.tensor(), tiling.size);
+  TileStream values = stream_of(arguments_.v.tensor(), tiling.value_size);
   const Index steps = (count + (tiling.keys - 1)) / tiling.keys;
   TilePipeline{keys, values}.run(steps, [&](const Index& step, const Index& stage) {
     work(first_key_ + (step * tiling.keys), keys.tile(stage), values.tile(stage));
   });
+}
+
+void FlashCube::for_key_tiles(
+    const std::function<void(const Index&, const Tile&, const Tile&)>& work) const {
+  const FlashTiling& tiling = arguments_.tiling;
+  const auto tiles_of = [&](const TiledTensor<const Number>& cache, int length) {
+    return tiles_down(cache.matrix({at_[0], at_[1]}), {tiling.keys, length},
+                      {first_key_ / tiling.keys, 0});
+  };
+  for_tiles({tiles_of(arguments_.k, tiling.size), tiles_of(arguments_.v, tiling.value_size)},
+            (count_of_keys() + (tiling.keys - 1)) / tiling.keys,
+            [&](const Index& step, const Tile& keys, const Tile& values) {
+              work(first_key_ + (step * tiling.keys), keys, values);
+            });
+}
+
+Tile FlashCube::load_queries() const {
+  const TileSize size{arguments_.tiling->rows, arguments_.tiling->size};
+  if (!arguments_.is_grouped)
+    return load(arguments_.q.matrix({at_[0], at_[1]}), size, {first_row_ / size.rows, 0});
+  const auto element = [&](const Index& row, const Index& column) { return query(row, column); };
+  return load({arguments_.q.element_type(), {size.rows, size.columns}, element}, size, {0, 0});
+}
+
+void FlashCube::store_results(const Tile& results) const {
+  const TileSize size = results.size();
+  if (!arguments_.is_grouped)
+    return cubist::store(arguments_.out.matrix({batch_of(0), at_[1]}), {first_row_ / size.rows, 0},
+                         results);
+  const auto element = [&](const F32& result, const Index& row, const Index& column) {
+    store(0, row, column, result);
+  };
+  cubist::store({type_of<F32>, {size.rows, size.columns}, element}, {0, 0}, results);
+}
+
+void FlashCube::store_totals(const Tile& maxima, const Tile& totals) const {
+  for (const int which : {0, 1}) {
+    const auto element = [&](const F32& value, const Index& row, const Index& /*column*/) {
+      Coordinates at = position(batch_of(0), row);
+      at.emplace_back(which);
+      if_ (exists(row)) (*arguments_.totals)[at] = value;
+    };
+    cubist::store({type_of<F32>, {totals.size().rows, 1}, element}, {0, 0},
+                  which == 0 ? maxima : totals);
+  }
+}
+
+Index FlashCube::count_of_keys() const {
+  return max(end_of_keys(arguments_.tiling->rows - 1), first_key_) - first_key_;
 }
 
 Bool FlashCube::exists(const Index& row) const {
@@ -186,7 +237,7 @@ Index FlashCube::batch_of(const Index& way) const {
 }
 
 Number FlashCube::query(const Index& row, const Index& column) const {
-  const Tensor<const Number>& q = arguments_.q;
+  const Tensor<const Number>& q = arguments_.q.tensor();
   const Index last_row = (q.shape(2) * arguments_.group.value()) - 1 - first_row_;
   Coordinates at = position(at_[0], min(row, last_row));
   at.push_back(arguments_.is_padded ? min(column, q.shape(3) - 1) : column);
@@ -203,7 +254,8 @@ Index FlashCube::end_of_keys(const Index& row) const {
 void FlashCube::redo(const Index& first, int rows, const Index& member, int units) const {
   const FlashArguments& given = arguments_;
   const Index all_rows = (given.q.shape(2) * given.group.value()) - first_row_;
-  DirectAttention{given.q, given.k, given.v, given.out, given.plain_scale, given.causal}
+  DirectAttention{given.q.tensor(),   given.k.tensor(),  given.v.tensor(),
+                  given.out.tensor(), given.plain_scale, given.causal}
       .attend_rows(
           min(all_rows - min(first, all_rows), rows),
           [&](const Index& row) { return position(at_[0], first + row); }, member, units);
@@ -211,7 +263,7 @@ void FlashCube::redo(const Index& first, int rows, const Index& member, int unit
 
 void FlashCube::store(const Index& way, const Index& row, const Index& column,
                       const F32& result) const {
-  const Tensor<Number>& out = arguments_.out;
+  const Tensor<Number>& out = arguments_.out.tensor();
   Coordinates at = position(batch_of(way), row);
   at.push_back(column);
   const Index offset = out.layout().offset(at);

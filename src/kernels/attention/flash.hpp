@@ -8,6 +8,7 @@
 // each with its own results and softmax state, which a second kernel merges.
 
 #include "cubist/kernels/tile_stream.hpp"
+#include "cubist/tiles.hpp"
 #include "kernels/attention/direct.hpp"
 #include "kernels/attention/problem.hpp"
 #include "kernels/attention/softmax.hpp"
@@ -24,6 +25,7 @@ struct FlashTiling {
   Element held;       ///< The type of keys and values in shared memory.
   int ways = 1;       ///< The parts among which one cube splits its keys.
   int occupancy = 1;  ///< The cubes that each multiprocessor should get.
+  int most_keys = 0;  ///< Of one part, if there is a limit.
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes() const;
@@ -31,10 +33,10 @@ struct FlashTiling {
 
 /// A kernel's parameter.
 struct FlashArguments {
-  Tensor<const Number> q;
-  Tensor<const Number> k;
-  Tensor<const Number> v;
-  Tensor<Number> out;                 ///< With several parts, they are further batches.
+  TiledTensor<const Number> q;
+  TiledTensor<const Number> k;
+  TiledTensor<const Number> v;
+  TiledTensor<Number> out;            ///< With several parts, they are further batches.
   std::optional<Tensor<F32>> totals;  ///< Of the parts: a maximum and a total for each row.
   std::vector<Divisor> grid;          ///< Batches, key heads, runs of keys and tiles of rows.
   Divisor group;
@@ -43,6 +45,7 @@ struct FlashArguments {
   F32 scale;  ///< For `exp2`.
   F32 plain_scale;
   Comptime<bool> causal;
+  Comptime<bool> is_grouped;
   Comptime<bool> is_padded;  ///< Whether the heads are shorter than the tiling's.
   Comptime<FlashTiling> tiling;
 };
@@ -74,6 +77,14 @@ class FlashCube {
   void stream_keys(
       const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const;
 
+  /// @{
+  /// The same for a kernel of tiles, with its loads and stores.
+  void for_key_tiles(const std::function<void(const Index&, const Tile&, const Tile&)>& work) const;
+  [[nodiscard]] Tile load_queries() const;
+  void store_results(const Tile& results) const;
+  void store_totals(const Tile& maxima, const Tile& totals) const;
+  /// @}
+
   [[nodiscard]] Number query(const Index& row, const Index& column) const;
   /// The first key that is masked for a row. It grows with the row.
   [[nodiscard]] Index end_of_keys(const Index& row) const;
@@ -89,6 +100,7 @@ class FlashCube {
   void store_total(const Index& way, const Index& row, const F32& maximum, const F32& total) const;
 
  private:
+  [[nodiscard]] Index count_of_keys() const;
   [[nodiscard]] Bool exists(const Index& row) const;
   [[nodiscard]] Coordinates position(const Index& batch, const Index& row) const;
   [[nodiscard]] Index batch_of(const Index& way) const;

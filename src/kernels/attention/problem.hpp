@@ -43,6 +43,8 @@ void add_warpgroup_candidates(const AttentionProblem& problem, const DevicePrope
                               AttentionCandidates& candidates);
 void add_plane_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                           AttentionCandidates& candidates);
+void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                         AttentionCandidates& candidates);
 void add_register_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                              AttentionCandidates& candidates);
 void add_direct_candidates(const AttentionProblem& problem, const DeviceProperties& device,

@@ -215,7 +215,8 @@ void add_register_candidates(const AttentionProblem& problem, const DeviceProper
   const auto team =
       static_cast<int>(std::min(std::bit_ceil(divide_up(head, features_each)), widest));
   if (head > 4 * features_each * team ||
-      (has_matrix_products(target, problem.type) && !candidates.empty()))
+      ((has_matrix_products(target, problem.type) || planes_are_registers(target)) &&
+       !candidates.empty()))
     return;
   const auto padded = [&](std::uint64_t size) {
     const std::uint64_t step = std::max(4 * team, 8);

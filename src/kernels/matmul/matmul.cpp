@@ -11,11 +11,9 @@ namespace {
 
 constexpr Checker check{"matmul"};
 
-/// The most promising first: the first candidate runs where nothing can be timed.
-constexpr std::array algorithms{
-    add_warpgroup_candidates, add_packed_candidates, add_plane_candidates,
-    add_register_candidates,  add_direct_candidates,
-};
+constexpr std::array tiled_algorithms{add_warpgroup_candidates, add_tile_candidates,
+                                      add_packed_candidates, add_plane_candidates,
+                                      add_register_candidates};
 
 std::uint64_t rows_of(const AnyTensor& matrices) { return matrices.shape()[matrices.rank() - 2]; }
 std::uint64_t columns_of(const AnyTensor& matrices) {
@@ -114,15 +112,20 @@ MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor
   return problem;
 }
 
+/// The most promising first: that one runs until the others have been timed.
 MatmulCandidates candidates_for(const Stream& stream, const MatmulProblem& problem) {
   const DeviceProperties& device = stream.device().properties();
   MatmulCandidates candidates;
-  if (problem.k == 0 || problem.batches == 0) {
-    add_direct_candidates(problem, device, candidates);
-  } else {
-    candidates = unsplit_candidates(device, problem);
-    add_split_k_candidates(stream, problem, candidates);
+  if (problem.k != 0 && problem.batches != 0) {
+    add_few_row_candidates(problem, device, candidates);
+    MatmulCandidates first = tiled_candidates(device, problem);
+    MatmulCandidates second = split_k_candidates(stream, problem);
+    constexpr std::uint64_t long_k = 8192;
+    if (bucket(problem.k) >= long_k && second.size() > 2) std::swap(first, second);
+    for (const MatmulCandidates* some : {&first, &second})
+      candidates.insert(candidates.end(), some->begin(), some->end());
   }
+  add_direct_candidates(problem, device, candidates);
   return candidates;
 }
 
@@ -145,7 +148,7 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
       stream,
       {problem.operand, problem.b.element_type(), problem.out.element_type(), bucket(problem.m),
        bucket(problem.n), bucket(problem.k), bucket(problem.batches), problem.out.rank(),
-       twos(problem.n, 2), twos(problem.k, 12), layout_class(problem.a), layout_class(problem.b),
+       twos(problem.n, 2), layout_class(problem.a), layout_class(problem.b),
        layout_class(problem.out), static_cast<bool>(problem.epilogue)},
       [&] {
         return Tuning<Algorithm<MatmulProblem>>{.candidates = candidates_for(stream, problem),
@@ -157,9 +160,9 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
 
 }  // namespace
 
-MatmulCandidates unsplit_candidates(const DeviceProperties& device, const MatmulProblem& problem) {
+MatmulCandidates tiled_candidates(const DeviceProperties& device, const MatmulProblem& problem) {
   MatmulCandidates candidates;
-  for (const auto add : algorithms) add(problem, device, candidates);
+  for (const auto add : tiled_algorithms) add(problem, device, candidates);
   return candidates;
 }
 

@@ -30,17 +30,6 @@ Vec<Number> scaled(const MatmulOutput& output, const Vec<Number>& sums, Coordina
   return cast<Number>(results);
 }
 
-/// For sums that are all inside the output.
-Vec<Number> finish_inside(const MatmulOutput& output, const Vec<Number>& sums, const Index& batch,
-                          const Index& row, const Index& column) {
-  const Type type = output.out.element_type();
-  const Vec<Number> results = scaled(output, sums, position(output, batch, row, column));
-  if (!output.epilogue) return cast(type, results);
-  const Vec<Number> given =
-      cast(type, call([&] { return output.epilogue(results, batch, row, column); }));
-  return {type.with_width(sums.width()), given};
-}
-
 }  // namespace
 
 MatmulOutput MatmulOutput::of(const MatmulProblem& problem) {
@@ -68,21 +57,29 @@ void MatmulOutput::store(const Vec<Number>& sums, const Index& batch, const Inde
     const Index start = column + first;
     if_ ((row < rows()) & (start < columns())) {
       vectors[out.layout().offset(position(*this, batch, row, start)) / count] =
-          finish_inside(*this, lanes_of(sums, first, count), batch, row, start);
+          finish_inside(lanes_of(sums, first, count), batch, row, start);
     }
   }
 }
 
+Vec<Number> MatmulOutput::finish_inside(const Vec<Number>& sums, const Index& batch,
+                                        const Index& row, const Index& column) const {
+  const Type type = out.element_type();
+  const Vec<Number> results = scaled(*this, sums, position(*this, batch, row, column));
+  if (!epilogue) return cast(type, results);
+  const Vec<Number> given = cast(type, call([&] { return epilogue(results, batch, row, column); }));
+  return {type.with_width(sums.width()), given};
+}
+
 Vec<Number> MatmulOutput::finish(const Vec<Number>& sums, const Index& batch, const Index& row,
                                  const Index& column) const {
-  if (!epilogue && !a_scale && !b_scale) return finish_inside(*this, sums, batch, row, column);
+  if (!epilogue && !a_scale && !b_scale) return finish_inside(sums, batch, row, column);
   const int count = std::min(*width, sums.width());
   Vec<Number> results(out.element_type().with_width(sums.width()), 0);
   for (int first = 0; first < sums.width(); first += count) {
     const Index start = column + first;
     if_ ((row < rows()) & (start < columns())) {
-      const Vec<Number> part =
-          finish_inside(*this, lanes_of(sums, first, count), batch, row, start);
+      const Vec<Number> part = finish_inside(lanes_of(sums, first, count), batch, row, start);
       for (int lane = 0; lane < count; ++lane) results[first + lane] = part[lane];
     }
   }

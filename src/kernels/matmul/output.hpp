@@ -18,6 +18,12 @@ struct MatmulOutput {
   [[nodiscard]] Vec<Number> finish(const Vec<Number>& sums, const Index& batch, const Index& row,
                                    const Index& column) const;
 
+  /// The same for sums that are all inside the output.
+  [[nodiscard]] Vec<Number> finish_inside(const Vec<Number>& sums, const Index& batch,
+                                          const Index& row, const Index& column) const;
+
+  /// Whether the results are just the sums.
+  [[nodiscard]] bool is_plain() const { return !scale && !a_scale && !b_scale && !epilogue; }
   [[nodiscard]] Index rows() const { return out.shape(out.rank() - 2); }
   [[nodiscard]] Index columns() const { return out.shape(out.rank() - 1); }
   /// Where a matrix of any of the problem's tensors starts in its data.

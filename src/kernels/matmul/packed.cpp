@@ -195,7 +195,7 @@ void run(const Stream& stream, const MatmulProblem& problem) {
 
 void add_packed_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulCandidates& candidates) {
-  if (planes_are_registers(device.target) &&
+  if (problem.wants_all && planes_are_registers(device.target) &&
       std::max({problem.m, problem.n, problem.k}) > tile_depth)
     candidates.push_back({"packed", run});
 }

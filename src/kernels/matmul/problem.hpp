@@ -47,6 +47,10 @@ void add_warpgroup_candidates(const MatmulProblem& problem, const DeviceProperti
                               MatmulCandidates& candidates);
 void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                           MatmulCandidates& candidates);
+void add_tile_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                         MatmulCandidates& candidates);
+void add_few_row_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                            MatmulCandidates& candidates);
 void add_register_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                              MatmulCandidates& candidates);
 void add_packed_candidates(const MatmulProblem& problem, const DeviceProperties& device,
@@ -54,11 +58,14 @@ void add_packed_candidates(const MatmulProblem& problem, const DeviceProperties&
 void add_direct_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulCandidates& candidates);
 
-/// The candidates of all those algorithms.
-MatmulCandidates unsplit_candidates(const DeviceProperties& device, const MatmulProblem& problem);
+/// Those of the algorithms that take a tile of the output at a time.
+MatmulCandidates tiled_candidates(const DeviceProperties& device, const MatmulProblem& problem);
 /// Split-K, which runs one of those on slices of K.
-void add_split_k_candidates(const Stream& stream, const MatmulProblem& problem,
-                            MatmulCandidates& candidates);
+MatmulCandidates split_k_candidates(const Stream& stream, const MatmulProblem& problem);
+/// Runs `multiply` on the problem, or if K is over `longest` on slices of it, whose results it
+/// adds.
+void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint64_t longest,
+                   const Algorithm<MatmulProblem>& multiply);
 /// The reduction of split-K, with the epilogue. `sums` has a dense output for each slice of K.
 void reduce_split_k(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem);
 

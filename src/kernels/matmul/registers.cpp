@@ -109,7 +109,8 @@ void launch_registers(const Stream& stream, const AlignedOperands& operands,
 
 void run_whole(const Stream& stream, const MatmulProblem& problem, const Configuration& c,
                const MatmulTiling& tiling) {
-  launch_registers(stream, AlignedOperands::of(stream, problem, tiling), problem, c, tiling);
+  launch_registers(stream, AlignedOperands::of(stream, problem, tiling.prefers), problem, c,
+                   tiling);
 }
 
 // The carry takes registers, which may leave room for fewer cubes. The next two forms launch the
@@ -132,7 +133,7 @@ void for_each_block(
   static_assert(product_block % alignment == 0);
   const std::uint64_t count = blocks_in(problem.k);
   const std::uint64_t length = divide_up(problem.k, count * alignment) * alignment;
-  const AlignedOperands operands = AlignedOperands::of(stream, problem, tiling);
+  const AlignedOperands operands = AlignedOperands::of(stream, problem, tiling.prefers);
   MatmulProblem part = problem;
   for (std::uint64_t block = 0; block < count; ++block) {
     part.k = std::min(length, problem.k - (block * length));
@@ -216,7 +217,8 @@ void add_form(const Form& form, const MatmulProblem& problem, const DeviceProper
 
 void add_register_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                              MatmulCandidates& candidates) {
-  if (has_matrix_products(device.target, problem.operand)) return;
+  if (has_matrix_products(device.target, problem.operand) || planes_are_registers(device.target))
+    return;
   // A small output is better split, and the tuner's time is short.
   const bool is_large = bucket(problem.batches) * bucket(problem.m) * bucket(problem.n) >
                         processors_of(device) * 128 * 128;

@@ -6,44 +6,74 @@
 namespace cubist::kernels {
 namespace {
 
-/// With a new first axis that steps through the slices of K.
-AnyTensor in_parts(const AnyTensor& operand, int k_axis, std::uint64_t parts) {
-  const std::uint64_t length = operand.shape()[k_axis] / parts;
-  Dimensions shape{parts};
-  Dimensions strides{length * operand.strides()[k_axis]};
-  for (int axis = 0; axis < operand.rank(); ++axis) {
-    if (axis == 0 && operand.shape()[0] == 1) continue;
-    shape.push_back(axis == k_axis ? length : operand.shape()[axis]);
-    strides.push_back(operand.strides()[axis]);
+/// Of a slice's start, so that it is as aligned as the whole.
+constexpr std::uint64_t alignment = 64;
+
+struct Slices {
+  std::uint64_t first;
+  std::uint64_t count;
+  std::uint64_t length;
+};
+
+/// Several get a new first axis, which replaces a batch axis of 1.
+AnyTensor sliced(const AnyTensor& operand, int k_axis, const Slices& slices) {
+  const AnyTensor all = operand.slice(k_axis, slices.first, slices.count * slices.length);
+  if (slices.count == 1) return all;
+  Dimensions shape{slices.count};
+  Dimensions strides{slices.length * all.strides()[k_axis]};
+  for (int axis = 0; axis < all.rank(); ++axis) {
+    if (axis == 0 && all.shape()[0] == 1) continue;
+    shape.push_back(axis == k_axis ? slices.length : all.shape()[axis]);
+    strides.push_back(all.strides()[axis]);
   }
-  return {operand.buffer(), shape, strides};
+  return {all.buffer(), shape, strides};
 }
 
-MatmulProblem problem_of_parts(const Stream& stream, const MatmulProblem& whole,
-                               std::uint64_t parts) {
-  const AnyTensor a = in_parts(whole.a, whole.a.rank() - 1, parts);
+/// `sums` has a dense output for each slice.
+MatmulProblem problem_of(const MatmulProblem& whole, const Slices& slices, const AnyBuffer& sums) {
+  const AnyTensor a = sliced(whole.a, whole.a.rank() - 1, slices);
   Dimensions shape = a.shape();
   shape[a.rank() - 1] = whole.n;
   return {.a = a,
-          .b = in_parts(whole.b, whole.b.rank() - 2, parts),
-          .out = {stream.empty(whole.accumulator, parts * whole.out.size()), shape},
-          .batches = parts * whole.batches,
+          .b = sliced(whole.b, whole.b.rank() - 2, slices),
+          .out = {sums, shape},
+          .batches = slices.count * whole.batches,
           .m = whole.m,
           .n = whole.n,
-          .k = whole.k / parts,
+          .k = slices.length,
           .operand = whole.operand,
           .accumulator = whole.accumulator};
 }
 
-void add_parts(Slice<const Number> sums, Comptime<int> parts, MatmulOutput output) {
+/// What is left over needs a launch of its own, so this looks for a length that leaves least.
+std::uint64_t slice_length(std::uint64_t k, std::uint64_t longest) {
+  constexpr int tries = 64;
+  const std::uint64_t first =
+      std::max(divide_up(k, divide_up(k, longest)) / alignment, std::uint64_t{1});
+  std::uint64_t best = first;
+  for (std::uint64_t each = first; 4 * each > 3 * first && each + tries > first; --each) {
+    if (k % (each * alignment) < k % (best * alignment)) best = each;
+  }
+  return best * alignment;
+}
+
+/// A unit loads `at_once` parts before it adds any, so that it pays the latency of memory once.
+void add_parts(Slice<const Number> sums, Index parts, MatmulOutput output, Comptime<int> at_once) {
+  start_early();
   const int width = std::min(*output.width, 4);
-  const auto vectors = sums.as<Vec<Number>>(sums.element_type().with_width(width));
-  const Index count = vectors.size() / parts;
+  const Type type = sums.element_type().with_width(width);
+  const auto vectors = sums.as<Vec<Number>>(type);
+  const Index count = output.out.size() / width;
   if_ (absolute_pos() >= count) return;
-  Vec<Number> total = vectors[absolute_pos()];
-  for (int part = 1; part < parts; ++part) total += vectors[absolute_pos() + (count * part)];
+  Accumulator sum(Vec<Number>(type, 0));
+  for (const Index first : range(0, parts, *at_once)) {
+    for (int k = 0; k < at_once; ++k)
+      sum.block += select(first + k < parts,
+                          vectors[absolute_pos() + (count * min(first + k, parts - 1))], 0);
+    if (type.is_float()) sum.end_block();
+  }
   const Index line = absolute_pos() * width / output.columns();
-  output.store(total, line / output.rows(), line % output.rows(),
+  output.store(sum.value(), line / output.rows(), line % output.rows(),
                absolute_pos() * width % output.columns());
 }
 
@@ -52,35 +82,53 @@ void add_parts(Slice<const Number> sums, Comptime<int> parts, MatmulOutput outpu
 void reduce_split_k(const Stream& stream, const AnyBuffer& sums, const MatmulProblem& problem) {
   const MatmulOutput output = MatmulOutput::of(problem);
   const std::uint64_t size = problem.out.size();
+  const std::uint64_t parts = sums.size() / size;
   constexpr std::uint64_t units = 128;
   const Grid grid{.cubes = divide_up(size / std::min(*output.width, 4), units), .units = units};
-  launch<add_parts>(stream, grid, sums, static_cast<int>(sums.size() / size), output);
+  launch<add_parts>(stream, grid, sums, parts, output, parts <= 4 ? 4 : 16);
 }
 
-void add_split_k_candidates(const Stream& stream, const MatmulProblem& problem,
-                            MatmulCandidates& candidates) {
+void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint64_t longest,
+                   const Algorithm<MatmulProblem>& multiply) {
+  if (problem.k <= longest) return multiply(stream, problem);
+  const std::uint64_t length = slice_length(problem.k, longest);
+  const std::uint64_t size = problem.out.size();
+  const AnyBuffer sums = stream.empty(problem.accumulator, divide_up(problem.k, length) * size);
+  for (std::uint64_t first = 0; first < problem.k;) {
+    const std::uint64_t left = problem.k - first;
+    const Slices slices{first, left < length || problem.out.rank() == max_rank ? 1 : left / length,
+                        std::min(left, length)};
+    multiply(stream, problem_of(problem, slices,
+                                sums.subbuffer(first / length * size, slices.count * size)));
+    first += slices.count * slices.length;
+  }
+  reduce_split_k(stream, sums, problem);
+}
+
+MatmulCandidates split_k_candidates(const Stream& stream, const MatmulProblem& problem) {
   constexpr std::uint64_t shortest = 256;  // of a part
-  constexpr std::uint64_t alignment = 64;  // of its start
   constexpr std::uint64_t most_parts = 64;
+  const DeviceProperties& device = stream.device().properties();
   // About as many cubes as an algorithm would make of the output.
   const std::uint64_t tiles =
       bucket(problem.batches) * divide_up(bucket(problem.m), 64) * divide_up(bucket(problem.n), 64);
-  const std::uint64_t wanted = 4 * processors_of(stream.device().properties()) / tiles;
-  const std::uint64_t parts =
-      std::bit_floor(std::min({wanted, most_parts, bucket(problem.k) / shortest,
-                               (std::uint64_t{1} << std::countr_zero(problem.k)) / alignment}));
-  if (parts < 2 || problem.out.rank() == max_rank) return;
-
-  const MatmulCandidates inner =
-      unsplit_candidates(stream.device().properties(), problem_of_parts(stream, problem, parts));
-  for (const auto& [name, run_parts] : std::span(inner).first(std::min(inner.size(), 2UL))) {
-    const auto run = [parts, run_parts](const Stream& queue, const MatmulProblem& p) {
-      const MatmulProblem split = problem_of_parts(queue, p, parts);
-      run_parts(queue, split);
-      reduce_split_k(queue, split.out.buffer(), p);
-    };
-    candidates.push_back({"split " + std::to_string(parts) + " " + name, run});
+  const std::uint64_t most = std::bit_floor(
+      std::min({4 * processors_of(device) / tiles, most_parts, bucket(problem.k) / shortest}));
+  MatmulCandidates candidates;
+  for (const std::uint64_t parts : {most / 2, most}) {
+    if (parts < 2 || problem.out.rank() == max_rank) continue;
+    const Slices slices{0, parts, problem.k / parts / alignment * alignment};
+    const MatmulCandidates inner = tiled_candidates(
+        device,
+        problem_of(problem, slices, stream.empty(problem.accumulator, parts * problem.out.size())));
+    for (const auto& [name, multiply] : std::span(inner).first(std::min(inner.size(), 2UL))) {
+      const auto run = [parts, multiply](const Stream& queue, const MatmulProblem& p) {
+        run_in_slices(queue, p, divide_up(p.k, parts), multiply);
+      };
+      candidates.push_back({"split " + std::to_string(parts) + " " + name, run});
+    }
   }
+  return candidates;
 }
 
 }  // namespace cubist::kernels

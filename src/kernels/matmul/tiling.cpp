@@ -1,7 +1,5 @@
 #include "kernels/matmul/tiling.hpp"
 
-#include "kernels/tensors/dense_axis.hpp"
-
 namespace cubist::kernels {
 namespace {
 
@@ -13,17 +11,6 @@ TileStreamOptions options_for(const MatmulTiling& tiling, int extent, bool is_k_
           .stages = tiling.stages,
           .held = tiling.held,
           .padding_period = tiling.padding_period};
-}
-
-/// Whether `a` and `b` are read K-major. One is transposed only if each of its elements is reused
-/// many times.
-std::pair<bool, bool> are_k_major(const MatmulProblem& problem, const MatmulTiling& tiling) {
-  constexpr std::uint64_t many = 512;
-  const auto choose = [&](bool as_given, std::uint64_t uses) {
-    return tiling.prefers != Major::either && uses > many ? tiling.prefers == Major::k : as_given;
-  };
-  return {choose(!is_column_major(problem.a), problem.n),
-          choose(is_column_major(problem.b), problem.m)};
 }
 
 TileStream stream_of(const TiledProduct& product, const Operand& operand, const Index& batch,
@@ -48,24 +35,9 @@ std::string MatmulTiling::name() const {
 
 std::size_t MatmulTiling::shared_bytes(const MatmulProblem& problem) const {
   const Type type = problem.a.element_type();
-  const auto [in_a, in_b] = are_k_major(problem, *this);
+  const auto [in_a, in_b] = are_k_major(problem, prefers);
   return options_for(*this, rows, in_a).shared_bytes(type) +
          options_for(*this, columns, in_b).shared_bytes(type);
-}
-
-AlignedOperands AlignedOperands::of(const Stream& stream, const MatmulProblem& problem,
-                                    const MatmulTiling& tiling) {
-  const auto [in_a, in_b] = are_k_major(problem, tiling);
-  return {with_aligned_rows(stream, in_a ? problem.a : transposed(problem.a)),
-          with_aligned_rows(stream, in_b ? transposed(problem.b) : problem.b), in_a, in_b};
-}
-
-AlignedOperands AlignedOperands::from(std::uint64_t first) const {
-  const auto rest = [&](const AnyTensor& lines, bool is_k_major) {
-    const int axis = lines.rank() - (is_k_major ? 1 : 2);
-    return lines.slice(axis, first, lines.shape()[axis] - first);
-  };
-  return {rest(a, is_a_k_major), rest(b, is_b_k_major), is_a_k_major, is_b_k_major};
 }
 
 TiledProduct TiledProduct::of(const AlignedOperands& operands, const MatmulProblem& problem,
@@ -74,8 +46,7 @@ TiledProduct TiledProduct::of(const AlignedOperands& operands, const MatmulProbl
           .b = {operands.b, operands.is_b_k_major},
           .output = MatmulOutput::of(problem),
           .depth = problem.k,
-          .tiles_down = divide_up(problem.m, tiling.rows),
-          .tiles_across = divide_up(problem.n, tiling.columns),
+          .grid = {divide_up(problem.m, tiling.rows), divide_up(problem.n, tiling.columns)},
           .tiling = tiling};
 }
 
@@ -87,19 +58,9 @@ Grid grid_of(const MatmulProblem& problem, const MatmulTiling& tiling, int units
   return {.cubes = tiles_of(problem, tiling), .units = units};
 }
 
-/// The tiles are swizzled for L2: cubes go down a band of a few rows of tiles before they go
-/// across, so that those that run together share their operands.
 CubeTile CubeTile::of(const TiledProduct& product) {
-  constexpr int band = 8;
-  const Index across = product.tiles_across.value();
-  const Index down = product.tiles_down.value();
-  const Index batch = cube_pos() / product.tiles_across / product.tiles_down;
-  const Index tile = cube_pos() - (batch * across * down);
-  const Index top = tile / band / product.tiles_across * band;
-  const Index height = min(down - top, band);
-  const Index in_band = tile - (top * across);
-  return {batch, (top + (in_band % height)) * product.tiling->rows,
-          in_band / height * product.tiling->columns};
+  const auto [batch, down, across] = product.grid.own_tile();
+  return {batch, down * product.tiling->rows, across * product.tiling->columns};
 }
 
 OperandStreams::OperandStreams(const TiledProduct& product, const CubeTile& tile,

@@ -6,12 +6,10 @@
 #include <span>
 
 #include "cubist/kernels/tile_stream.hpp"
+#include "kernels/matmul/operands.hpp"
 #include "kernels/matmul/output.hpp"
 
 namespace cubist::kernels {
-
-/// The layout in which an algorithm would rather have its operands: K contiguous, or M and N.
-enum class Major { either, k, mn };
 
 struct MatmulTiling {
   int rows;
@@ -32,27 +30,13 @@ struct Operand {
   Comptime<bool> is_k_major;
 };
 
-/// Both of them, on the host.
-struct AlignedOperands {
-  /// Copies an operand whose rows are not aligned, or that is worth transposing.
-  static AlignedOperands of(const Stream& stream, const MatmulProblem& problem,
-                            const MatmulTiling& tiling);
-  /// Without the terms before `first`, a multiple of 16.
-  [[nodiscard]] AlignedOperands from(std::uint64_t first) const;
-
-  AnyTensor a;
-  AnyTensor b;
-  bool is_a_k_major;
-  bool is_b_k_major;
-};
-
 /// A kernel's parameter.
 struct TiledProduct {
   static TiledProduct of(const AlignedOperands& operands, const MatmulProblem& problem,
                          const MatmulTiling& tiling);
   static TiledProduct of(const Stream& stream, const MatmulProblem& problem,
                          const MatmulTiling& tiling) {
-    return of(AlignedOperands::of(stream, problem, tiling), problem, tiling);
+    return of(AlignedOperands::of(stream, problem, tiling.prefers), problem, tiling);
   }
 
   /// The trips of the main loop over K.
@@ -62,8 +46,7 @@ struct TiledProduct {
   Operand b;
   MatmulOutput output;
   Index depth;
-  Divisor tiles_down;
-  Divisor tiles_across;
+  TileGrid grid;
   Comptime<MatmulTiling> tiling;
 };
 

@@ -109,13 +109,25 @@ class Panels {
     sync_plane();
   }
 
+  /// The words of K between two prefetches.
+  [[nodiscard]] int run() const { return std::gcd(depth_, 32); }
+
+  /// The words of K beyond which both operands hold only zeros.
+  [[nodiscard]] Index filled_depth() const {
+    if (!product_.a.filled || !product_.b.filled) return depth_;
+    const Index terms =
+        min(max(product_.a.filled->columns, product_.b.filled->rows), product_.depth());
+    const int parts = product_.depth() / depth_;
+    return (terms + (parts - 1)) / parts;
+  }
+
   /// What the accumulators of a panel start from: 0, less what the shift of bytes will add.
   [[nodiscard]] std::vector<Handle> starts_of(const Index& column, int columns) const {
     std::vector<Handle> starts;
     for (int first = 0; first < columns; first += units_)
       starts.push_back(zero_of(product_.sums.type));
     if (part_.bytes() > 1) return starts;
-    for (const Index k : range(depth_)) {
+    for (const Index k : range((filled_depth() + (run() - 1)) / run() * run())) {
       for (int v = 0; v < columns / units_; ++v)
         set(starts[v], packed_dot(starts[v], word(sign_bits),
                                   b_.read_line({k}, {column + unit_pos(), v * units_}, 1), part_));
@@ -132,8 +144,8 @@ class Panels {
     std::vector<Handle> totals;
     for (int k = 0; k < block.size.rows * vectors; ++k)
       totals.push_back(copy_of(starts[k % vectors]));
-    const int run = std::gcd(depth_, 32);
-    for (const Index first : range(0, depth_, run)) {
+    const int run = this->run();
+    for (const Index first : range(0, filled_depth(), run)) {
       product_.cube.prefetch((block.number * (depth_ / run)) + (first / run),
                              block.count * (depth_ / run));
       for (const Index within : range(run)) {

@@ -248,7 +248,7 @@ class Pipeline {
       std::vector<Window> next;
       for (const Stream& stream : streams_) {
         stream.copy_in_loops(step);
-        next.push_back(stream.window(min(step + 1, steps_ - 1)));
+        if (target().simd_registers > 0) next.push_back(stream.window(min(step + 1, steps_ - 1)));
       }
       const auto outer = std::exchange(cube_.look_ahead, [&](const Index& part, int parts) {
         for (const Window& window : next) window.prefetch(part, parts);

@@ -122,8 +122,7 @@ std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOpti
           row.method == method ? fit(row, target, operand, options.resident_columns) : std::nullopt;
       if (tiling) found.push_back(*tiling);
     }
-    if (!found.empty()) return found;
-    if (options.method) break;
+    if (!found.empty() || options.method) return found;
   }
   throw Error(ErrorKind::unsupported,
               "this " + target.backend + " device has no such tiling for " + operand.name() +

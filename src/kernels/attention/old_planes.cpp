@@ -170,7 +170,7 @@ void add_plane_candidates(const AttentionProblem& problem, const DevicePropertie
                           AttentionCandidates& candidates) {
   constexpr std::uint64_t largest_head = 256;
   const Target& target = device.target;
-  if (!takes_plane_matrices(device, problem.type) ||
+  if (!problem.wants_all || !device.is_gpu || !takes_plane_matrices(device, problem.type) ||
       std::max(problem.size, problem.value_size) > largest_head)
     return;
   const auto padded = [](std::uint64_t size) {
@@ -198,7 +198,7 @@ void add_plane_candidates(const AttentionProblem& problem, const DevicePropertie
         !suits_copies(c.stages, target.has(Feature::async_copy))) {
       continue;
     }
-    candidates.push_back(flash_candidate<attention_planes>("planes", tiling, units));
+    candidates.push_back(flash_candidate<attention_planes>("oldplanes", tiling, units));
     if (candidates.size() == enough && !problem.wants_all) return;
   }
 }

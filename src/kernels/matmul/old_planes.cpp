@@ -111,7 +111,7 @@ void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& 
   const bool takes_operand = takes_plane_matrices(device, problem.operand);
   const bool widens = !takes_operand && problem.operand.is_float() &&
                       problem.operand.bytes() == 1 && has_matrix_products(target, type_of<F16>);
-  if (!takes_operand && !widens) return;
+  if ((!takes_operand && !widens) || !problem.wants_all || !device.is_gpu) return;
   const bool is_asynchronous = target.has(Feature::async_copy) && !widens;
   const int bytes = widens ? 2 : static_cast<int>(problem.operand.bytes());
 
@@ -137,7 +137,7 @@ void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& 
                                    p.accumulator);
     };
     const std::string each = std::to_string(c.plane.rows) + "x" + std::to_string(c.plane.columns);
-    all.push_back({{"planes " + tiling.name() + " " + each, run}, tiling, c.efficiency});
+    all.push_back({{"oldplanes " + tiling.name() + " " + each, run}, tiling, c.efficiency});
   }
   add_best(std::move(all), problem, device, candidates);
 }
