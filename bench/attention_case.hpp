@@ -9,6 +9,9 @@
 
 namespace cubist::bench {
 
+/// Which of its kernels PyTorch may use.
+enum class TorchAttention : std::uint8_t { any, cudnn, flash };
+
 struct AttentionCase {
   std::uint64_t batches;
   std::uint64_t heads;
@@ -19,6 +22,14 @@ struct AttentionCase {
   std::uint64_t head_size = 128;
   Element element = Element::bf16;
 
+  /// For `TorchPeer`.
+  [[nodiscard]] std::vector<std::int64_t> torch_sizes(TorchAttention kernels) const {
+    const std::uint64_t type = element == Element::f32 ? 0 : element == Element::f16 ? 1 : 2;
+    const std::vector<std::uint64_t> all{batches, heads, key_heads,
+                                         queries, keys,  head_size,
+                                         causal,  type,  static_cast<std::uint64_t>(kernels)};
+    return {all.begin(), all.end()};
+  }
   [[nodiscard]] double operations() const {
     return (causal ? 2.0 : 4.0) * static_cast<double>(batches * heads * queries * keys * head_size);
   }

@@ -44,6 +44,12 @@ Batch batch_on(const Queue& queue, Work work) {
   return [&queue, work](int count) { return seconds_each(count, work, [&] { queue.sync(); }); };
 }
 
+struct Fastest {
+  std::string peer;
+  Times times;
+  std::string others;  ///< The ratios to the slower peers, for a row's note.
+};
+
 /// In turns of about 10 ms. A sweep over algorithms takes fewer.
 Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep);
 

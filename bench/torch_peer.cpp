@@ -64,6 +64,14 @@ void TorchPeer::wait_until_ready() {
   is_ready_ = true;
 }
 
+void TorchPeer::switch_to(const std::string& name, const std::vector<std::int64_t>& sizes) {
+  std::string request = name_ = name;
+  for (const std::int64_t size : sizes) request += " " + std::to_string(size);
+  request += "\n";
+  send(socket_, request.data(), request.size(), MSG_NOSIGNAL);
+  is_ready_ = false;
+}
+
 double TorchPeer::seconds_each(int count) {
   wait_until_ready();
   const std::string request = std::to_string(count) + "\n";

@@ -20,6 +20,8 @@ class TorchPeer {
   TorchPeer& operator=(const TorchPeer&) = delete;
   ~TorchPeer();
 
+  /// Starts to prepare another case in place of this one, which must be ready or have been skipped.
+  void switch_to(const std::string& name, const std::vector<std::int64_t>& sizes);
   /// Waits until the case has checked its result. Throws `Skipped` if there is no PyTorch.
   /// Call it on every peer before timing any, as preparing uses the device.
   void wait_until_ready();

@@ -35,8 +35,8 @@ std::vector<Peer> checked_peers(const Device& device, const Workload& work) {
     std::fill_n(out->data(), work.output_size, 0);
   });
   if (work.name == "tiled_matmul") {
-    std::ranges::move(matmul_peers(device, {"gpu-style-tiled_matmul", 0, Element::f32, work.n}),
-                      std::back_inserter(peers));
+    const MatmulCase c{"gpu-style-tiled_matmul", 0, Element::f32, work.n};
+    std::ranges::move(matmul_peers(device, c, Product(device, c)), std::back_inserter(peers));
   }
   return peers;
 }

@@ -7,7 +7,7 @@
 
 namespace cubist::bench {
 
-/// Those of oneDNN and PyTorch that run here, each checked on random operands.
-std::vector<Peer> matmul_peers(const Device& device, const MatmulCase& c);
+/// Those of oneDNN and PyTorch that run here, each checked.
+std::vector<Peer> matmul_peers(const Device& device, const MatmulCase& c, const Product& p);
 
 }  // namespace cubist::bench

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -16,6 +17,8 @@ constexpr int engine_cpu = 1;
 constexpr unsigned stream_in_order = 1;
 constexpr int type_bf16 = 2;
 constexpr int type_f32 = 3;
+constexpr int type_s32 = 4;
+constexpr int type_s8 = 5;
 constexpr int argument_source = 1;
 constexpr int argument_destination = 17;
 constexpr int argument_weights = 33;
@@ -59,10 +62,14 @@ std::shared_ptr<void> create(const std::string& kind, const std::string& name,
 OneDnnMatmul::Matrix::Matrix(const Handle& engine, const AnyTensor& tensor)
     : values(HostCopy(tensor).bytes()) {
   const auto extents = [](const Dimensions& of) {
-    return Extents{static_cast<std::int64_t>(of[0]), static_cast<std::int64_t>(of[1])};
+    Extents all{};
+    std::ranges::copy(of, all.begin());
+    return all;
   };
-  const int type = tensor.element_type().element == Element::bf16 ? type_bf16 : type_f32;
-  layout = create("memory_desc", "dnnl_memory_desc_create_with_strides", 2,
+  const Type element = tensor.element_type();
+  const int of_integers = element.bytes() == 1 ? type_s8 : type_s32;
+  const int type = element.is_integer() ? of_integers : element.bytes() == 2 ? type_bf16 : type_f32;
+  layout = create("memory_desc", "dnnl_memory_desc_create_with_strides", tensor.rank(),
                   extents(tensor.shape()).data(), type, extents(tensor.strides()).data());
   memory = create("memory", "dnnl_memory_create", layout.get(), engine.get(), values.data());
 }

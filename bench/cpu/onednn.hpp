@@ -8,7 +8,7 @@
 
 namespace cubist::bench {
 
-/// oneDNN's matmul primitive, on copies of three f32 or bf16 matrices in the same layouts.
+/// oneDNN's matmul primitive, on copies of three tensors in the same layouts.
 class OneDnnMatmul {
  public:
   /// Throws `Skipped` if oneDNN is not installed, or lacks the type on this processor.

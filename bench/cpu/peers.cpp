@@ -84,11 +84,11 @@ std::vector<Peer> openmp_peers(const Device& device, const Task& loop,
   return peers;
 }
 
-Fastest time_beside(const Task& ours, const std::vector<Peer>& peers) {
+Fastest time_beside(const Task& ours, const std::vector<Peer>& peers, int rounds) {
   std::vector<Sample> sides;
   for (const Peer& peer : peers) sides.emplace_back([&] { return take_turn(peer.batch); });
   sides.emplace_back([&] { return take_turn(batch_of(ours)); });
-  std::vector<double> times = take_turns(7, sides);
+  std::vector<double> times = take_turns(rounds, sides);
   const double our_time = times.back();
   times.pop_back();
 

@@ -53,14 +53,8 @@ struct Peer {
 std::vector<Peer> openmp_peers(const Device& device, const Task& loop,
                                const std::function<void(const std::string& whose)>& check);
 
-struct Fastest {
-  std::string peer;
-  Times times;
-  std::string others;  ///< The ratios to the slower peers, for a row's note.
-};
-
 /// Times all sides in turn, each while the others' threads sleep. There must be a peer.
-Fastest time_beside(const Task& ours, const std::vector<Peer>& peers);
+Fastest time_beside(const Task& ours, const std::vector<Peer>& peers, int rounds = 7);
 
 Row bandwidth_row(std::string name, const Fastest& fastest, double bytes, double target);
 

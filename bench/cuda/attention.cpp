@@ -30,9 +30,7 @@ Times time_checked(const Device& device, const Attention& a,
 template <bool Causal, std::uint64_t HeadSize = 128, Element Of = Element::bf16>
 std::vector<Row> time_prefill(const Device& device) {
   constexpr AttentionCase sizes{4, 16, 16, 4096, 4096, Causal, HeadSize, Of};
-  TorchPeer torch(
-      cuda_beside(device), "attention",
-      {sizes.batches, sizes.heads, sizes.keys, sizes.head_size, Causal, Of == Element::bf16});
+  TorchPeer torch(cuda_beside(device), "attention", sizes.torch_sizes(TorchAttention::cudnn));
   const Attention ours(device, sizes);
   torch.wait_until_ready();
   const double target = device.properties().target.backend == "cuda" ? 0.9 : 0.4;

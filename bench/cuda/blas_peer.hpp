@@ -3,6 +3,7 @@
 #include <cublasLt.h>
 
 #include <memory>
+#include <optional>
 
 #include "cuda/peer.hpp"
 #include "random_tensor.hpp"
@@ -17,7 +18,7 @@ inline void require(cublasStatus_t status) {
 class BlasPeer {
  public:
   BlasPeer(const PeerStream& stream, const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
-           bool tf32)
+           bool tf32, const std::optional<AnyTensor>& bias = {})
       : stream_(stream),
         a_(stream, a),
         b_(stream, b),
@@ -31,6 +32,10 @@ class BlasPeer {
     // Its matrices are column-major, so it is asked for the transpose: b first.
     set(CUBLASLT_MATMUL_DESC_TRANSA, b_.operation);
     set(CUBLASLT_MATMUL_DESC_TRANSB, a_.operation);
+    if (bias) {
+      set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias_.emplace(stream, *bias).memory.pointer());
+    }
 
     cublasLtMatmulPreferenceOpaque_t preference{};
     const std::size_t room = workspace_.bytes();
@@ -79,16 +84,21 @@ class BlasPeer {
   struct Matrix {
     Matrix(const PeerStream& stream, const AnyTensor& tensor)
         : memory(stream, (tensor.buffer().size_bytes() + 3) / 4),
-          operation(tensor.strides()[1] == 1 ? CUBLAS_OP_N : CUBLAS_OP_T) {
+          operation(tensor.strides()[tensor.rank() - 1] == 1 ? CUBLAS_OP_N : CUBLAS_OP_T) {
       HostCopy copy(tensor);
       require(cuMemcpyHtoDAsync(memory.address(), copy.bytes().data(), copy.bytes().size(),
                                 stream.get()));
       stream.sync();
-      const int dense = operation == CUBLAS_OP_N ? 1 : 0;
-      const std::uint64_t length = tensor.shape()[dense];
+      const int last = tensor.rank() - 1;
+      const std::uint64_t length = tensor.shape()[operation == CUBLAS_OP_N ? last : last - 1];
+      const std::uint64_t size = tensor.shape()[last] * tensor.shape()[last - 1];
       require(cublasLtMatrixLayoutInit(&layout, type_for(tensor.element_type()), length,
-                                       tensor.shape()[1 - dense],
-                                       static_cast<std::int64_t>(length)));
+                                       size / length, static_cast<std::int64_t>(length)));
+      const auto batches = static_cast<std::int32_t>(tensor.size() / size);
+      require(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                                               &batches, sizeof batches));
+      require(cublasLtMatrixLayoutSetAttribute(&layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                               &size, sizeof size));
     }
 
     PeerBuffer memory;
@@ -96,14 +106,17 @@ class BlasPeer {
     cublasLtMatrixLayoutOpaque_t layout{};
   };
 
-  void set(cublasLtMatmulDescAttributes_t attribute, cublasOperation_t value) {
-    require(cublasLtMatmulDescSetAttribute(product_, attribute, &value, sizeof value));
+  template <class T>
+  void set(cublasLtMatmulDescAttributes_t attribute, T value) {
+    require(cublasLtMatmulDescSetAttribute(product_, attribute, static_cast<const void*>(&value),
+                                           sizeof value));
   }
 
   const PeerStream& stream_;
   Matrix a_;
   Matrix b_;
   Matrix out_;
+  std::optional<Matrix> bias_;
   PeerBuffer workspace_;
   bool is_integer_;
   cublasLtHandle_t library_ = nullptr;

@@ -2,10 +2,11 @@
 
 Standard input is a socket. The script prepares the case, checks its result and answers `ready`,
 or the reason for skipping it. Then, for each count that it reads, it answers the seconds that one
-of that many calls takes.
+of that many calls takes. A line with a case and its sizes starts again with that.
 """
 
 import importlib
+import itertools
 import os
 import socket
 import sys
@@ -60,34 +61,63 @@ def transpose(rows: int, columns: int) -> Work:
     return compiled(lambda x: x.t().contiguous(), torch.randn(rows, columns, device="cuda"))
 
 
-def attention(batches: int, heads: int, length: int, size: int, causal: int, bf16: int) -> Work:
+def replayed(work: Work) -> Work:
+    """On a GPU, as a graph, so that Python's overhead is not timed."""
+    if not work().is_cuda:
+        return work
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        out = work()
+
+    def replay() -> Tensor:
+        graph.replay()
+        return out
+
+    return replay
+
+
+def attention(*sizes: int) -> Work:
+    batches, heads, key_heads, queries, keys, size, causal, dtype_number, backend = sizes
     backends = importlib.import_module("torch.nn.attention")
-    dtype = torch.bfloat16 if bf16 else torch.float16
-    q, k, v = (random_bf16(batches, heads, length, size).to(dtype) for _ in range(3))
+    dtype = (torch.float32, torch.float16, torch.bfloat16)[dtype_number]
+    names = (("FLASH", "EFFICIENT"), ("CUDNN",), ("FLASH",))[backend]
+    allowed = [getattr(backends.SDPBackend, name + "_ATTENTION") for name in names]
+    q = torch.randn(batches, heads, queries, size, dtype=dtype)
+    k, v = (torch.randn(batches, key_heads, keys, size, dtype=dtype) for _ in range(2))
+    if q.is_cuda and dtype == torch.float32:  # its one kernel for these has no GQA
+        k, v = (x.repeat_interleave(heads // key_heads, 1) for x in (k, v))
     function = torch.nn.functional.scaled_dot_product_attention
 
     def work() -> Tensor:
-        with backends.sdpa_kernel(backends.SDPBackend.CUDNN_ATTENTION):
-            return function(q, k, v, is_causal=bool(causal))
+        with backends.sdpa_kernel(allowed):
+            return function(q, k, v, is_causal=bool(causal), enable_gqa=k.shape[1] != heads)
 
-    expected = function(*(x[:1, :1].float() for x in (q, k, v)), is_causal=bool(causal))
-    torch.testing.assert_close(work()[:1, :1].float(), expected, rtol=2e-2, atol=1e-2)
-    return work
+    with backends.sdpa_kernel(backends.SDPBackend.MATH):
+        expected = function(*(x[:1, :1].float() for x in (q, k, v)), is_causal=bool(causal))
+    try:
+        fast = replayed(work)
+    except RuntimeError as error:
+        raise SkippedError("PyTorch has no such kernel") from error
+    torch.testing.assert_close(fast()[:1, :1].float(), expected, rtol=2e-2, atol=1e-2)
+    return lambda: (q, k, v, fast())  # a graph does not keep its inputs alive
 
 
-def matmul(m: int, n: int, k: int, transposed: int, bf16: int) -> Work:
-    """On the CPU, with the right operand `transposed` or not."""
-    if bf16 and m > 1 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        raise SkippedError("it has only a scalar bf16 matmul on this processor")
-    dtype = torch.bfloat16 if bf16 else torch.float32
-    a = torch.randn(m, k).to(dtype)
-    b = torch.randn(n, k).to(dtype).t() if transposed else torch.randn(k, n).to(dtype)
-    out = torch.zeros(m, n, dtype=dtype)
-    torch.mm(a, b, out=out)
-    expected = a.double() @ b[:, ::61].double()
-    error = 2**-7 if bf16 else 2**-15
-    torch.testing.assert_close(out[:, ::61].double(), expected, rtol=error, atol=error * k**0.5)
-    return lambda: torch.mm(a, b, out=out)
+def matmul(*sizes: int) -> Work:
+    """In f32, with each operand transposed or not."""
+    batches, m, n, k, a_transposed, b_transposed = sizes
+    stack = (batches,) if batches > 1 else ()
+
+    def matrix(rows: int, columns: int, transposed: int) -> Tensor:
+        if transposed:
+            return matrix(columns, rows, 0).mT
+        return torch.rand(*stack, rows, columns).sub_(0.5)
+
+    a, b = matrix(m, k, a_transposed), matrix(k, n, b_transposed)
+    out = torch.zeros(*stack, m, n)
+    torch.matmul(a, b, out=out)
+    expected = a.double() @ b[..., ::61].double()
+    torch.testing.assert_close(out[..., ::61].double(), expected, rtol=2**-15, atol=2**-18 * k**0.5)
+    return lambda: torch.matmul(a, b, out=out)
 
 
 CASES: dict[str, Callable[..., Work]] = {
@@ -122,23 +152,33 @@ def start_torch(device: str) -> None:
         torch.set_num_threads(len(os.sched_getaffinity(0)))
     elif torch.cuda.is_available():
         torch.cuda.set_device(device)
+        torch.set_default_device(device)
     else:
         raise SkippedError("PyTorch has no CUDA")
 
 
-def main() -> None:
-    device, case, *sizes = sys.argv[1:]
-    channel = socket.socket(fileno=sys.stdin.fileno())
+def prepare(device: str, words: list[str]) -> tuple[Work | None, str]:
+    """A case, and the answer to give."""
     try:
-        start_torch(device)
-        work = CASES[case](*map(int, sizes))
+        if torch is None or (device != "cpu" and not torch.cuda.is_available()):
+            start_torch(device)
+        work = CASES[words[0]](*map(int, words[1:]))
     except SkippedError as reason:
-        channel.sendall(f"{reason}\n".encode())
-        return
+        return None, str(reason)
     seconds_each(device, work, 3)
-    channel.sendall(b"ready\n")
-    for request in channel.makefile():
-        channel.sendall(f"{seconds_each(device, work, int(request))}\n".encode())
+    return work, "ready"
+
+
+def main() -> None:
+    device, *first = sys.argv[1:]
+    channel = socket.socket(fileno=sys.stdin.fileno())
+    work = None
+    for words in itertools.chain([first], map(str.split, channel.makefile())):
+        if work is not None and words[0].isdigit():
+            answer = str(seconds_each(device, work, int(words[0])))
+        else:
+            work, answer = prepare(device, words)
+        channel.sendall(f"{answer}\n".encode())
 
 
 if __name__ == "__main__":

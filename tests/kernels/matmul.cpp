@@ -114,7 +114,7 @@ DEVICE_TEST(Matmul, TakesEveryType) {
                                                 {type_of<U8>, type_of<U8>, type_of<I32>}}};
   for (const auto& [a, b, out] : all) {
     SCOPED_TRACE(a.name());
-    if (a == type_of<U8> && !device.properties().is_gpu) continue;
+    if (a == type_of<U8> && is_software_driver(device)) continue;
     expect_right_by_each(device,
                          {TestTensor(device, a, {19, 80}), TestTensor(device, b, {80, 24}),
                           TestTensor(device, out, {19, 24})},
@@ -127,7 +127,7 @@ DEVICE_TEST(Matmul, TakesEveryType) {
 
 DEVICE_TEST(Matmul, TakesTransposedFactors) {
   for (const Type type : {f32, f16, i8}) {
-    if (type == i8 && !device.properties().is_gpu) continue;
+    if (type == i8 && is_software_driver(device)) continue;
     for (const int which : {1, 2, 3}) {
       SCOPED_TRACE(type.name() + " " + std::to_string(which));
       if (which != 3 && !device.properties().is_gpu) continue;
@@ -184,6 +184,56 @@ DEVICE_TEST(Matmul, SplitsALongSum) {
   p.options.scale = 0.5;
   p.epilogue = [](double sum, auto...) { return sum / 2; };
   expect_right_by_each(device, p, Coverage::algorithms);
+  if (!is_software_driver(device))
+    expect_right_by_each(device, product(device, f16, f32, 9, 16, 1283), Coverage::algorithms);
+}
+
+DEVICE_TEST(Matmul, StreamsWeightsPastAFewRowsOrColumns) {
+  const auto matrix = [&](Type type, int rows, int columns, bool is_transposed) {
+    return is_transposed ? TestTensor(device, type, {2, columns, rows}).permuted({0, 2, 1})
+                         : TestTensor(device, type, {2, rows, columns});
+  };
+  struct Case {
+    Type type;
+    int m, n, k;
+    bool is_a_transposed, is_b_transposed;
+  };
+  // A slice of 1 is left of the odd K.
+  std::vector<Case> cases{{f16, 3, 37, 264, false, true}, {f32, 1, 20, 2049, true, false}};
+  if (!is_software_driver(device)) {
+    cases.insert(cases.end(), {{i8, 45, 2, 2049, false, false},
+                               {type_of<BF16>, 40, 7, 75, true, true},
+                               {type_of<E4M3>, 8, 48, 32, false, false},
+                               {f32, 1, 5, 4352, false, true}});
+  }
+  for (const Case& c : cases) {
+    Product p{matrix(c.type, c.m, c.k, c.is_a_transposed),
+              matrix(c.type, c.k, c.n, c.is_b_transposed),
+              TestTensor(device, c.type == i8 ? type_of<I32> : f32, {2, c.m, c.n})};
+    p.options.epilogue = [](const Vec<Number>& x, const Index& batch, const Index& row,
+                            const Index& /*column*/) {
+      return x + cast(x.type().lane(), (batch * 64) + row);
+    };
+    p.epilogue = [](double sum, std::size_t batch, std::size_t row, std::size_t /*column*/) {
+      return sum + static_cast<double>((batch * 64) + row);
+    };
+    for (const std::string& name : starting_with(
+             "few-rows", matmul_algorithms(device, p.a.tensor, p.b.tensor, p.out.tensor))) {
+      SCOPED_TRACE(c.type.name() + " " + name);
+      p.options.algorithm = name;
+      expect_right(device, p);
+    }
+  }
+}
+
+DEVICE_TEST(Matmul, SwapsItsOperandsForASmallBatch) {
+  for (const Type type : {type_of<BF16>, i8}) {
+    if (type == i8 && is_software_driver(device)) continue;
+    const TestTensor b = TestTensor(device, type, {70, 136}).permuted({1, 0});
+    expect_right_by_each(
+        device, {TestTensor(device, type, {13, 136}), b, TestTensor(device, f32, {13, 70})},
+        Coverage::configurations);
+  }
 }
 
 DEVICE_TEST(Matmul, TakesALongSumBlockByBlock) {

@@ -87,6 +87,23 @@ DEVICE_TEST(Tuning, ACorrectCandidateWinsAndTheWrongAndTheThrowingAreReported) {
   EXPECT_THAT(io.read(), ElementsAre(2, 3));
 }
 
+void add_constant(Slice<F32> io, Comptime<int> variant) {
+  if (variant == 2) throw std::runtime_error("this variant has no kernel");
+  io[absolute_pos()] += variant == 3 ? 2 : 1;
+}
+
+DEVICE_TEST(Tuning, CandidatesThatCompileInParallelFareAsOthersDo) {
+  const Device tuned = tuning(device);
+  const Buffer<float> io = tuned.upload({1.F, 2.F});
+  Tuning<Way> ways{.outputs = {io}, .compile_in_parallel = true};
+  for (int variant = 0; variant < 5; ++variant)
+    ways.candidates.push_back({std::to_string(variant), [&, variant] {
+                                 launch<add_constant>(tuned, Grid{.units = 2}, io, variant);
+                               }});
+  EXPECT_THAT(accepted(tuned, ways), ElementsAre(true, true, false, false, true));
+  EXPECT_THAT(io.read(), ElementsAre(2, 3));
+}
+
 void shift(Slice<const F32> in, Slice<F32> out, Slice<Atomic<U32>> calls) {
   const F32 x = in[unit_pos()];
   sync_storage();

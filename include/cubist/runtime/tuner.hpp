@@ -101,6 +101,9 @@ struct Tuning {
   std::optional<double> tolerance{};
   /// After this long, no further candidate or round of samples is started.
   double budget_seconds = 6;
+  /// Calls each candidate once more beforehand, as `warm_up` does, so that their kernels compile on
+  /// all cores. Nothing checks that call, so it must only queue work.
+  bool compile_in_parallel = false;
 };
 
 /// Which candidate serves a key, and why.
@@ -141,6 +144,7 @@ struct Contest {
   std::vector<TuningOutput> outputs;
   std::optional<double> tolerance;
   double budget_seconds;
+  bool compile_in_parallel;
   void (*run)(const void* function, const void* choice);
   const void* function;
 };
@@ -206,6 +210,7 @@ class Tuner {
         .outputs = std::move(tuning.outputs),
         .tolerance = tuning.tolerance,
         .budget_seconds = tuning.budget_seconds,
+        .compile_in_parallel = tuning.compile_in_parallel,
         .run = [](const void* run,
                   const void* choice) { (*static_cast<const Function*>(run))(choice); },
         .function = &function};

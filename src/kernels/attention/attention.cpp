@@ -114,7 +114,8 @@ void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, con
        layout_class(q), layout_class(k), layout_class(v), layout_class(out), problem.scale > 0},
       [&] {
         return Tuning<Algorithm<AttentionProblem>>{.candidates = candidates_for(stream, problem),
-                                                   .outputs = {out}};
+                                                   .outputs = {out},
+                                                   .compile_in_parallel = true};
       },
       [&](const Algorithm<AttentionProblem>& run) { run(stream, problem); });
 }

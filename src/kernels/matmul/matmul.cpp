@@ -153,7 +153,8 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
       [&] {
         return Tuning<Algorithm<MatmulProblem>>{.candidates = candidates_for(stream, problem),
                                                 .outputs = {problem.out},
-                                                .tolerance = tolerance_of(problem)};
+                                                .tolerance = tolerance_of(problem),
+                                                .compile_in_parallel = true};
       },
       [&](const Algorithm<MatmulProblem>& run) { run(stream, problem); });
 }

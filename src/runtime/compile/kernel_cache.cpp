@@ -26,29 +26,49 @@ std::shared_ptr<CachedKernel> KernelCache::find(std::string_view key) {
   return entry->second;
 }
 
+std::shared_ptr<CachedKernel> KernelCache::entry_for(std::string_view key) {
+  const std::unique_lock lock(mutex_);
+  std::shared_ptr<CachedKernel>& slot = entries_[std::string(key)];
+  if (slot == nullptr) slot = std::make_shared<CachedKernel>();
+  slot->last_use = ++misses_;
+  return slot;
+}
+
 std::shared_ptr<CachedKernel> KernelCache::record_and_compile(std::string_view key,
                                                               const KernelFunction& function,
                                                               trace::Signature signature) {
-  std::shared_ptr<CachedKernel> entry;
-  {
-    const std::unique_lock lock(mutex_);
-    std::shared_ptr<CachedKernel>& slot = entries_[std::string(key)];
-    if (slot == nullptr) slot = std::make_shared<CachedKernel>();
-    slot->last_use = ++misses_;
-    entry = slot;
-  }
+  std::shared_ptr<CachedKernel> entry = entry_for(key);
   const std::scoped_lock compiling(entry->compiling);
-  if (!entry->is_ready) {
-    compile(*entry, function, std::move(signature));
-    entry->is_ready = true;
-  } else if (entry->audit != nullptr) {
-    entry->audit->before_launch(function);
+  if (entry->is_ready) {
+    if (entry->audit != nullptr) entry->audit->before_launch(function);
+    return entry;
   }
+  Recording recording = record(function, std::move(signature));
+  const trace::Signature& recorded = recording.record.signature;
+  const Dump dump = dump_to(options_.dump_folder.value_or(""), recorded.name);
+  compile(*entry, recording, dump);
+  if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty())
+    dump_for_target(other, function, recorded, dump);
+  entry->is_ready = true;
   return entry;
 }
 
-void KernelCache::compile(CachedKernel& entry, const KernelFunction& function,
-                          trace::Signature signature) {
+std::function<void()> KernelCache::record_for_later(std::string_view key,
+                                                    const KernelFunction& function,
+                                                    trace::Signature signature) {
+  const auto recording = std::make_shared<Recording>(record(function, std::move(signature)));
+  const auto recording_took = std::chrono::steady_clock::now() - recording->start;
+  return [this, recording, recording_took, entry = entry_for(key)] {
+    const std::scoped_lock compiling(entry->compiling);
+    if (entry->is_ready) return;
+    recording->start = std::chrono::steady_clock::now() - recording_took;
+    compile(*entry, *recording, {});
+    entry->is_ready = true;
+  };
+}
+
+KernelCache::Recording KernelCache::record(const KernelFunction& function,
+                                           trace::Signature signature) {
   const auto start = std::chrono::steady_clock::now();
   const Target& target = backend_.properties().target;
   const bool is_thorough = backend_.audits_recordings();
@@ -56,27 +76,29 @@ void KernelCache::compile(CachedKernel& entry, const KernelFunction& function,
   const trace::Sampling sampling = is_thorough         ? trace::thorough_sampling
                                    : code.is_cubists() ? trace::no_sampling
                                                        : trace::usual_sampling;
-  const trace::Record record = function.record(std::move(signature), target, sampling, &code);
-  if (is_thorough || !code.is_closed()) {
-    entry.audit = std::make_unique<Audit>(record, target, code, is_thorough);
-  }
+  trace::Record record = function.record(std::move(signature), target, sampling, &code);
+  std::unique_ptr<Audit> audit;
+  if (is_thorough || !code.is_closed())
+    audit = std::make_unique<Audit>(record, target, code, is_thorough);
   if (!code.is_closed() && options_.log == LogLevel::info) {
     say("cubist: auditing " + record.signature.name +
         ", whose code may see more than its arguments\n");
   }
   require_room_for_arguments(record, target, backend_.properties().name);
-  const Dump dump = dump_to(options_.dump_folder.value_or(""), record.signature.name);
+  return {start, std::move(record), std::move(audit)};
+}
+
+void KernelCache::compile(CachedKernel& entry, Recording& recording, const Dump& dump) {
+  const trace::Record& record = recording.record;
   {
     const base::DefaultFloatEnvironment environment;
     auto [kernel, was_loaded] = stored_.obtain(record, dump);
     entry.kernel = std::move(kernel);
-    account_for(record.signature.name, was_loaded, start);
+    account_for(record.signature.name, was_loaded, recording.start);
   }
+  entry.audit = std::move(recording.audit);
   entry.prints = trace::log::prints(record);
-  on_ready_(entry, start);
-  if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty()) {
-    dump_for_target(other, function, record.signature, dump);
-  }
+  on_ready_(entry, recording.start);
 }
 
 std::vector<std::shared_ptr<CachedKernel>> KernelCache::take_oldest() {

@@ -50,6 +50,9 @@ class KernelCache {
   std::shared_ptr<CachedKernel> record_and_compile(std::string_view key,
                                                    const KernelFunction& function,
                                                    trace::Signature signature);
+  /// Records it now, and gives the rest of the work, which any thread may do.
+  std::function<void()> record_for_later(std::string_view key, const KernelFunction& function,
+                                         trace::Signature signature);
   /// Empty unless the cache is full. Queued work may still use what it gives.
   std::vector<std::shared_ptr<CachedKernel>> take_oldest();
 
@@ -61,7 +64,16 @@ class KernelCache {
     using is_transparent = void;
   };
 
-  void compile(CachedKernel& entry, const KernelFunction& function, trace::Signature signature);
+  struct Recording {
+    std::chrono::steady_clock::time_point start;
+    trace::Record record;
+    std::unique_ptr<Audit> audit;
+  };
+
+  std::shared_ptr<CachedKernel> entry_for(std::string_view key);
+  Recording record(const KernelFunction& function, trace::Signature signature);
+  /// Under the entry's lock.
+  void compile(CachedKernel& entry, Recording& recording, const Dump& dump);
   void account_for(const std::string& name, bool was_loaded,
                    std::chrono::steady_clock::time_point start);
 

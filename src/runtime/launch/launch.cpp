@@ -178,6 +178,21 @@ CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, s
   return *recent.kernel;
 }
 
+/// False if the launch must find its kernel now. A dump needs the launch's arguments.
+bool postpone_compiling(DeviceState& device, const detail::KernelCall& call,
+                        const LaunchArguments& arguments, int index_bits) {
+  auto* postponed = Rehearsal::current()->postponed_compiles();
+  if (postponed == nullptr || !device.options().dump_folder.value_or("").empty()) return false;
+  if (device.kernels().find(arguments.key) != nullptr) return true;
+  deep([&] {
+    postponed->push_back(device.kernels().record_for_later(
+        arguments.key, {call, arguments.entries},
+        signature_of(call, arguments, index_bits,
+                     device.options().checks.value_or(Checks::silent))));
+  });
+  return true;
+}
+
 /// Gives the place from which the host is to read the grid's size, if it can.
 hal::Place bind_indirect_cubes(const hal::Device& backend, LaunchArguments& arguments,
                                const AnyBuffer& cubes) {
@@ -344,9 +359,12 @@ void Launch::submit(const KernelCall& call) {
   runtime::append_words(key, grid.units.x | (grid.units.y << 16U) | (grid.units.z << 32U),
                         index_bits | (arguments_.is_flat ? 1 : 0), serial);
 
+  const bool is_warming_up = runtime::is_warming_up();
+  if (is_warming_up && runtime::postpone_compiling(stream_->device(), call, arguments_, index_bits))
+    return;
   runtime::CachedKernel& cached =
       runtime::find_kernel(*stream_, call, serial, arguments_, index_bits);
-  if (runtime::is_warming_up()) return;
+  if (is_warming_up) return;
   std::optional<runtime::Span> span;
   if (stream_->device().profiler() != nullptr) {
     span.emplace(RuntimeAccess::handle(*stream_), Activity::kernel, cached.kernel->name, call.work);

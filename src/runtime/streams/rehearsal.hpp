@@ -3,8 +3,10 @@
 // Running the user's code without its effects: to warm up, or to try a candidate on scratch copies.
 // The runtime passes every buffer that a thread allocates or uses through the functions at the end.
 
+#include <functional>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "cubist/runtime/stream.hpp"
 #include "runtime/memory/allocation.hpp"
@@ -54,6 +56,9 @@ class Rehearsal {
   }
   /// The buffer to use in place of one that is not empty. It is valid until the run ends.
   virtual const AnyBuffer& substitute(const AnyBuffer& buffer, bool is_written) = 0;
+
+  /// Where a launch that does not run leaves its compiling; null if it must do that itself.
+  virtual std::vector<std::function<void()>>* postponed_compiles() { return nullptr; }
 
   /// While it lives there is no rehearsal, for the runtime's own work on redirected buffers.
   class Pause {

@@ -6,12 +6,15 @@
 #include <chrono>
 #include <cmath>
 
+#include <oneapi/tbb/task_arena.h>
+
 #include "cubist/error.hpp"
 #include "runtime/host/messages.hpp"
 #include "runtime/streams/access.hpp"
 #include "runtime/streams/device_state.hpp"
 #include "runtime/tuning/kernels.hpp"
 #include "runtime/tuning/trial.hpp"
+#include "runtime/tuning/warm_up.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -63,8 +66,10 @@ class Judge {
   }
 
   Verdict decide() {
+    compile_from(0);
     take_reference();
     for (std::size_t k = 1; k < results_.size() && has_time(); ++k) {
+      compile_from(k);
       show_progress("checking " + results_[k].name + ", " + std::to_string(k + 1) + " of " +
                     std::to_string(results_.size()));
       attempt(k, [&] { check(k); });
@@ -87,6 +92,13 @@ class Judge {
     Start start;
     std::vector<AnyTensor> outputs;
   };
+
+  /// A candidate for each thread at a time, so that the budget still holds.
+  void compile_from(std::size_t k) const {
+    const std::size_t threads = tbb::this_task_arena::max_concurrency();
+    if (contest_.compile_in_parallel && threads > 1 && k % threads == 0)
+      compile_candidates(contest_, k, std::min(threads, results_.size() - k));
+  }
 
   void take_reference() {
     results_[0].outcome = Outcome::slower;

@@ -19,6 +19,7 @@
 #include "runtime/streams/rehearsal.hpp"
 #include "runtime/streams/span.hpp"
 #include "runtime/tuning/contest.hpp"
+#include "runtime/tuning/warm_up.hpp"
 
 namespace cubist::runtime {
 
@@ -118,7 +119,7 @@ class Search {
       }
     }
     if (is_warming_up()) {
-      compile_the_others();
+      compile_candidates(contest_, 1, contest_.candidates.size() - 1);
       return stand_in({});
     }
     if (stream_.is_capturing()) return stand_in("it was first called during a capture");
@@ -161,15 +162,6 @@ class Search {
                   std::bit_cast<std::uint64_t>(contest_.tolerance.value_or(-1)));
     for (const auto& candidate : contest_.candidates) key.add(candidate.name);
     return key.digest();
-  }
-
-  void compile_the_others() const {
-    for (std::size_t k = 1; k < contest_.candidates.size(); ++k) {
-      try {
-        contest_.run(contest_.function, contest_.candidates[k].choice.get());
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): tuning will report it
-      }
-    }
   }
 
   const detail::Winner& measure(const Digest& stored_as) {

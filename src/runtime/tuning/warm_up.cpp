@@ -1,5 +1,10 @@
+#include "runtime/tuning/warm_up.hpp"
+
+#include "base/parallel.hpp"
 #include "cubist/runtime/cache.hpp"
+#include "runtime/host/deep.hpp"
 #include "runtime/streams/rehearsal.hpp"
+#include "runtime/streams/span.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -7,7 +12,12 @@ namespace {
 /// Keeps every buffer, and marks those that a launch which does not run was to fill.
 class WarmUp final : public Rehearsal {
  public:
-  WarmUp() : Rehearsal(Kind::warm_up) {}
+  using Compiles = std::vector<std::function<void()>>;
+
+  explicit WarmUp(Compiles* postponed = nullptr)
+      : Rehearsal(Kind::warm_up), postponed_(postponed) {}
+
+  Compiles* postponed_compiles() override { return postponed_; }
 
   void note_allocation(const AnyBuffer& buffer) override {
     change_caution(buffer, Caution::none, Caution::blank);
@@ -20,9 +30,34 @@ class WarmUp final : public Rehearsal {
     return buffer;  // NOLINT(bugprone-return-const-ref-from-parameter): `redirect` refuses
                     // temporaries
   }
+
+ private:
+  Compiles* postponed_;
 };
 
+void ignoring_errors(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): tuning will report it
+  }
+}
+
 }  // namespace
+
+void compile_candidates(const detail::Contest& contest, std::size_t first, std::size_t count) {
+  WarmUp::Compiles compiles;
+  WarmUp(&compiles).run([&] {
+    for (const auto& candidate : std::span(contest.candidates).subspan(first, count))
+      ignoring_errors([&] { contest.run(contest.function, candidate.choice.get()); });
+  });
+  const bool is_profiled = !Unprofiled::is_active();
+  base::parallel_for(0, compiles.size(), 1, [&](std::uint64_t from, std::uint64_t to) {
+    std::optional<Unprofiled> like_the_caller;
+    if (!is_profiled) like_the_caller.emplace();
+    for (std::uint64_t k = from; k < to; ++k) deep([&] { ignoring_errors(compiles[k]); });
+  });
+}
+
 }  // namespace cubist::runtime
 
 bool cubist::detail::is_warming_up() { return runtime::is_warming_up(); }
