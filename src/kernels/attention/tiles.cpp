@@ -131,45 +131,79 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
   return {tiling.name(), run};
 }
 
+/// The same tiling for a few rows, with several numbers of keys.
+std::vector<Tiling> for_decoding(Tiling tiling, const Target& target, std::size_t bytes_of_key) {
+  tiling.rows = 16;
+  tiling.units = std::min(tiling.units, target.plane_size);
+  std::vector<Tiling> all;
+  for (const auto& [keys, stages] : {std::pair{64, 2}, {32, 3}, {16, 3}}) {
+    tiling.columns = keys;
+    tiling.stages = stages;
+    if (keys * bytes_of_key <= target.max_shared_bytes) all.push_back(tiling);
+  }
+  return all;
+}
+
+void add_for_tensor_cores(const AttentionProblem& problem, const DeviceProperties& device, int head,
+                          AttentionCandidates& candidates) {
+  std::vector<Tiling> all = tilings(device.target, problem.type, {head, TileMethod::planes});
+  if (all.empty()) return;
+  const std::uint64_t rows = bucket(problem.queries) * problem.group();
+  const bool decodes = rows <= 16;
+  if (decodes) all = for_decoding(all.back(), device.target, problem.type.bytes() * 2 * (head + 8));
+  // A tile that the queries half fill at best only wastes time.
+  while (all.size() > 1 && !decodes && std::cmp_greater_equal(all.front().rows, 2 * rows))
+    all.erase(all.begin());
+  if (!device.is_gpu && !all.empty()) all = {all.back()};
+  const std::size_t worth_trying = problem.wants_all               ? all.size()
+                                   : candidates.empty() || decodes ? 3
+                                                                   : 1;
+  for (const Tiling& tiling : std::span(all).first(std::min(worth_trying, all.size())))
+    candidates.push_back(candidate_of(problem, device.target, tiling));
+}
+
+/// In multiply-adds for each feature of one head, padding included.
+double cost_of(const Tiling& tiling, const AttentionProblem& problem, const Target& target) {
+  const double cost_of_load =
+      target.has(Feature::block_products) && problem.type == type_of<BF16> ? 32 : 6;
+  const std::uint64_t keys = problem.keys + (problem.causal ? tiling.rows + tiling.columns : 0);
+  return static_cast<double>(divide_up(problem.queries * problem.group(), tiling.rows) *
+                             divide_up(keys, tiling.columns)) *
+         ((tiling.rows * tiling.columns) + (cost_of_load * (tiling.rows + tiling.columns)));
+}
+
+/// The cost model sees the exact sizes, and is good enough that nothing is tuned.
+void add_for_cpus(const AttentionProblem& problem, const DeviceProperties& device, int head,
+                  AttentionCandidates& candidates) {
+  std::vector<Tiling> all = tilings(device.target, problem.type, {head, TileMethod::loops});
+  if (all.empty()) return;
+  if (const std::uint64_t rows = bucket(bucket(problem.queries) * problem.group()); rows <= 16) {
+    all = {all.back()};
+    all[0].rows = rows == 1 ? 1 : std::max(static_cast<int>(rows), 8);
+  }
+  const auto run_best = [all](const Stream& stream, const AttentionProblem& p) {
+    const Target& target = target_of(stream);
+    candidate_of(
+        p, target,
+        std::ranges::min(all, {}, [&](const Tiling& tiling) { return cost_of(tiling, p, target); }))
+        .choice(stream, p);
+  };
+  candidates.push_back({"loops", run_best});
+  for (std::size_t k = 0; problem.wants_all && k < all.size(); ++k)
+    candidates.push_back(candidate_of(problem, device.target, all[k]));
+}
+
 }  // namespace
 
 void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                          AttentionCandidates& candidates) {
-  const Target& target = device.target;
-  const bool is_cpu = planes_are_registers(target);
+  constexpr std::uint64_t largest_head = 256;
   const std::uint64_t head = std::max(problem.size, problem.value_size);
-  const std::uint64_t rows = bucket(problem.queries) * problem.group();
-  if (is_cpu ? head > 512 || rows <= 4 : head > 256 || !takes_plane_matrices(device, problem.type))
-    return;
-  std::vector<Tiling> all = tilings(
-      target, problem.type, {padded(head), is_cpu ? TileMethod::loops : TileMethod::planes});
-  if (all.empty()) return;
-
-  const bool decodes = rows <= 16;
-  if (decodes) {
-    Tiling one_plane = all.back();
-    one_plane.rows = is_cpu && rows <= 8 ? 8 : 16;
-    if (!is_cpu) one_plane.units = std::min(one_plane.units, target.plane_size);
-    all.clear();
-    for (const auto& [keys, stages] : {std::pair{64, 2}, {32, 3}, {16, 3}}) {
-      one_plane.columns = keys;
-      one_plane.stages = stages;
-      const std::size_t bytes = problem.type.bytes() * keys * 2 * (padded(head) + 8);
-      if (bytes <= target.max_shared_bytes) all.push_back(one_plane);
-    }
+  if (planes_are_registers(device.target)) {
+    if (head <= 4 * largest_head) add_for_cpus(problem, device, padded(head), candidates);
+  } else if (head <= largest_head && takes_plane_matrices(device, problem.type)) {
+    add_for_tensor_cores(problem, device, padded(head), candidates);
   }
-  // A tile that the queries half fill at best only wastes time.
-  while (all.size() > 1 &&
-         std::cmp_greater_equal(all.front().rows, 2 * std::max<std::uint64_t>(rows, 16)))
-    all.erase(all.begin());
-  if (!device.is_gpu && !is_cpu) all = {all.back()};
-  const std::size_t worth_trying = problem.wants_all               ? all.size()
-                                   : candidates.empty() && !is_cpu ? 3
-                                   : is_cpu                        ? 2
-                                   : decodes                       ? 3
-                                                                   : 1;
-  for (const Tiling& tiling : std::span(all).first(std::min(worth_trying, all.size())))
-    candidates.push_back(candidate_of(problem, target, tiling));
 }
 
 }  // namespace cubist::kernels

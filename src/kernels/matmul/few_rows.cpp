@@ -16,9 +16,10 @@ struct Plan {
   Type sum;
   int rows;
   int width;     ///< Of a load of weights.
-  int lines;     ///< The columns of the weights that a team takes, if they are K-major.
+  int lines;     ///< The lines of K-major weights that a team takes; else a unit's vectors.
   int unrolled;  ///< The steps along K whose loads are issued together.
   int team;      ///< The units that share out K.
+  int group;     ///< The units that take neighbouring vectors of weights that are not K-major.
   bool is_swapped;
 };
 
@@ -112,31 +113,36 @@ void matmul_few_dots(Operands given) {
   }
 }
 
-/// For weights whose rows are dense. A unit keeps a vector of columns, and the rows of the cube
-/// share out K.
+/// For weights whose rows are dense. A unit keeps a few vectors of columns, and the rows of the
+/// cube share out K. The last groups of units move back inside the edge, and store only what is
+/// their own.
 void matmul_few_sums(Operands given) {
   start_early();
   const Plan& plan = given.plan;
   const Index batch = cube_pos() / given.cubes_each;
-  const Index vector = (cube_pos() % given.cubes_each * cube_dim_x()) + unit_pos_x();
-  const Bool exists = vector < given.vectors_in_line();
+  const Index own = ((cube_pos() % given.cubes_each * cube_dim_x()) + unit_pos_x()) / plan.group *
+                    (plan.group * plan.lines);
+  const Index vector =
+      min(own, given.vectors_in_line() - (plan.group * plan.lines)) + (unit_pos_x() % plan.group);
   const Index start = (given.output.start_of(given.weights, batch) / plan.width) + vector;
   const auto weights = vectors_of(given.weights, plan.width);
   const Type type = plan.sum.with_width(plan.width);
 
-  std::vector sums(plan.rows, Vec<Number>(type, 0));
+  std::vector sums(static_cast<std::size_t>(plan.rows) * plan.lines, Vec<Number>(type, 0));
   const Index way = plan.team > 1 ? unit_pos_y() : Index(0);
   unrolled_loop(way, given.lines(), plan.team, plan.unrolled, [&](const Index& first, int count) {
-    if_ (exists) {
-      std::vector<Vec<Number>> loaded;
-      for (int step = 0; step < count; ++step)
-        loaded.push_back(weights[start + ((first + (step * plan.team)) * given.line_stride())]);
-      for (int k = 0; k < count * plan.rows; ++k) {
-        const auto [step, row] = std::div(k, plan.rows);
-        const Number x =
-            cast(plan.sum,
-                 given.few.data()[given.start_of_row(batch, row) + first + (step * plan.team)]);
-        sums[row] = multiply_add(x, cast(plan.sum, loaded[step]), sums[row]);
+    std::vector<Vec<Number>> loaded;
+    for (int k = 0; k < count * plan.lines; ++k)
+      loaded.push_back(
+          weights[start + ((first + (k / plan.lines * plan.team)) * given.line_stride()) +
+                  (k % plan.lines * plan.group)]);
+    for (int k = 0; k < count * plan.rows; ++k) {
+      const auto [step, row] = std::div(k, plan.rows);
+      const Number x = cast(
+          plan.sum, given.few.data()[given.start_of_row(batch, row) + first + (step * plan.team)]);
+      for (int line = 0; line < plan.lines; ++line) {
+        Vec<Number>& sum = sums[(row * plan.lines) + line];
+        sum = multiply_add(x, cast(plan.sum, loaded[(step * plan.lines) + line]), sum);
       }
     }
     // A CPU then takes all planes along these lines before it goes on to the next.
@@ -144,17 +150,19 @@ void matmul_few_sums(Operands given) {
   });
 
   const auto parts = shared<Vec<Number>>(type, plan.team > 1 ? cube_shape().volume() : 1);
-  for (int row = 0; row < plan.rows; ++row) {
+  for (int k = 0; k < plan.rows * plan.lines; ++k) {
     if (plan.team > 1) {
-      parts[unit_pos()] = sums[row];
+      parts[unit_pos()] = sums[k];
       sync_cube();
       if_ (way == 0) {
         for (const Index other : range(1, plan.team))
-          sums[row] += parts[unit_pos() + (other * cube_dim_x())];
+          sums[k] += parts[unit_pos() + (other * cube_dim_x())];
       }
       sync_cube();
     }
-    if_ (exists & (way == 0)) given.store(sums[row], batch, row, vector * plan.width);
+    const Index place = vector + (k % plan.lines * plan.group);
+    if_ ((place >= own) & (way == 0))
+      given.store(sums[k], batch, k / plan.lines, place * plan.width);
   }
 }
 
@@ -200,6 +208,7 @@ Shape shape_for(const MatmulProblem& problem, const Roles& roles, const DevicePr
             .lines = 1,
             .unrolled = loads,
             .team = 1,
+            .group = 1,
             .is_swapped = roles.is_swapped};
   if (roles.is_k_major) {
     plan.team = usable_plane_size(target);
@@ -210,10 +219,24 @@ Shape shape_for(const MatmulProblem& problem, const Roles& roles, const DevicePr
     return {plan, units, divide_up(roles.columns, units / plan.team * plan.lines)};
   }
   const std::uint64_t vectors = roles.columns / plan.width;
-  const Extent units = is_cpu ? Extent{std::min<std::uint64_t>(bucket(vectors), target.max_units)}
-                              : Extent{32, std::min(target.max_units / 32, 8)};
-  plan.team = static_cast<int>(units.y);
-  return {plan, units, divide_up(vectors, units.x)};
+  if (!is_cpu) {
+    const Extent units{32, std::min(target.max_units / 32, 8)};
+    plan.team = static_cast<int>(units.y);
+    return {plan, units, divide_up(vectors, units.x)};
+  }
+  plan.unrolled = 4;
+  if (const int lines = std::min(8 / roles.rows, 4);
+      std::cmp_greater_equal(vectors, lines * target.plane_size)) {
+    plan.lines = lines;
+    plan.group = target.plane_size;
+  }
+  // At most an eighth of the units are idle.
+  const std::uint64_t needed = divide_up(vectors, plan.lines);
+  std::uint64_t units = target.max_units;
+  while (std::cmp_greater(units, target.plane_size) &&
+         divide_up(needed, units) * units * 7 > needed * 8)
+    units /= 2;
+  return {plan, units, divide_up(needed, units)};
 }
 
 void launch_few_rows(const Stream& stream, const MatmulProblem& problem, const Roles& roles,
@@ -239,7 +262,7 @@ void run(const Stream& stream, const MatmulProblem& problem, int loads) {
   const std::uint64_t wanted = processors_of(device) * (device.is_gpu ? 3 : 2);
   const std::uint64_t parts =
       std::max<std::uint64_t>(wanted / (problem.batches * shape.cubes_each), 1);
-  const std::uint64_t shortest = step * (device.is_gpu ? 8 : 256);
+  const std::uint64_t shortest = step * (device.is_gpu ? 8 : roles.is_k_major ? 256 : 64);
   constexpr std::uint64_t longest_chain = product_block - 64;  // the team's sum is part of it
   const std::uint64_t longest =
       std::min(std::max(divide_up(problem.k, parts), shortest), shape.plan.team * longest_chain);

@@ -115,6 +115,7 @@ MatmulCandidates split_k_candidates(const Stream& stream, const MatmulProblem& p
   const std::uint64_t most = std::bit_floor(
       std::min({4 * processors_of(device) / tiles, most_parts, bucket(problem.k) / shortest}));
   MatmulCandidates candidates;
+  if (planes_are_registers(device.target)) return candidates;  // its algorithms split K themselves
   for (const std::uint64_t parts : {most / 2, most}) {
     if (parts < 2 || problem.out.rank() == max_rank) continue;
     const Slices slices{0, parts, problem.k / parts / alignment * alignment};

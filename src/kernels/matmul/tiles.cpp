@@ -79,11 +79,12 @@ void launch_tiles(const Stream& stream, const MatmulProblem& problem, const Plan
 }
 
 /// A CPU sums each step from 0, so its longest chain of additions is one step and then the steps.
-void run(const Stream& stream, const MatmulProblem& problem, const Plan& plan) {
-  const bool has_chains = plan.tiling.method == TileMethod::loops && problem.accumulator.is_float();
-  const std::uint64_t longest =
-      has_chains ? std::uint64_t{1} * plan.tiling.depth * (product_block - plan.tiling.depth)
-                 : problem.k;
+void run(const Stream& stream, const MatmulProblem& problem, const Plan& plan,
+         std::uint64_t parts = 1) {
+  const std::uint64_t depth = plan.tiling.depth;
+  std::uint64_t longest = divide_up(problem.k, parts);
+  if (plan.tiling.method == TileMethod::loops && problem.accumulator.is_float())
+    longest = std::min(longest, depth * (product_block - depth));
   run_in_slices(stream, problem, longest, [&](const Stream& queue, const MatmulProblem& part) {
     launch_tiles(queue, part, plan);
   });
@@ -154,10 +155,19 @@ void add_for_cpus(const MatmulProblem& problem, const DeviceProperties& device,
   const bool is_swapped = m < n ? m <= 128 && is_column_major(problem.b) : n <= 8 && m > 8;
   const std::vector<Plan> plans = plans_for(problem, device.target, TileMethod::loops, is_swapped);
   const auto run_best = [plans](const Stream& stream, const MatmulProblem& p) {
-    const auto cost = [&](const Plan& plan) {
-      return cost_of(plan, stream.device().properties(), p.batches, p.m, p.n);
-    };
-    run(stream, p, std::ranges::min(plans, {}, cost));
+    const DeviceProperties& cpu = stream.device().properties();
+    constexpr std::uint64_t shortest_part = 512;
+    constexpr double cost_of_a_part = 256;  // as terms of K, for writing its sums and reading them
+    std::tuple<double, const Plan*, std::uint64_t> best{HUGE_VAL, nullptr, 1};
+    for (std::uint64_t parts = 1;
+         parts == 1 || (parts <= processors_of(cpu) && parts * shortest_part <= p.k); parts *= 2) {
+      const double terms = (static_cast<double>(p.k) / static_cast<double>(parts)) +
+                           (parts > 1 ? cost_of_a_part : 0);
+      for (const Plan& plan : plans)
+        best =
+            std::min(best, {cost_of(plan, cpu, parts * p.batches, p.m, p.n) * terms, &plan, parts});
+    }
+    run(stream, p, *std::get<1>(best), std::get<2>(best));
   };
   candidates.push_back({"loops", run_best});
   for (std::size_t k = 0; problem.wants_all && k < plans.size(); ++k)

@@ -109,9 +109,6 @@ class Panels {
     sync_plane();
   }
 
-  /// The words of K between two prefetches.
-  [[nodiscard]] int run() const { return std::gcd(depth_, 32); }
-
   /// The words of K beyond which both operands hold only zeros.
   [[nodiscard]] Index filled_depth() const {
     if (!product_.a.filled || !product_.b.filled) return depth_;
@@ -127,7 +124,7 @@ class Panels {
     for (int first = 0; first < columns; first += units_)
       starts.push_back(zero_of(product_.sums.type));
     if (part_.bytes() > 1) return starts;
-    for (const Index k : range((filled_depth() + (run() - 1)) / run() * run())) {
+    for (const Index k : range(filled_depth())) {
       for (int v = 0; v < columns / units_; ++v)
         set(starts[v], packed_dot(starts[v], word(sign_bits),
                                   b_.read_line({k}, {column + unit_pos(), v * units_}, 1), part_));
@@ -144,22 +141,25 @@ class Panels {
     std::vector<Handle> totals;
     for (int k = 0; k < block.size.rows * vectors; ++k)
       totals.push_back(copy_of(starts[k % vectors]));
-    const int run = this->run();
-    for (const Index first : range(0, filled_depth(), run)) {
+    const auto add_terms = [&](const Coordinate& k) {
+      std::vector<Handle> rights;
+      for (int v = 0; v < vectors; ++v) rights.push_back(b_.read_line(k, own + (v * units_), 1));
+      for (int r = 0; r < block.size.rows; ++r) {
+        const Handle left = a_.read({{block.row, r}, k, 1}, {});
+        for (int v = 0; v < vectors; ++v) {
+          const Handle total = totals[(r * vectors) + v];
+          set(total, packed_dot(total, left, rights[v], part_));
+        }
+      }
+    };
+    const int run = std::gcd(depth_, 32);  // the words between two prefetches
+    const int unrolled = target().simd_registers > 16 ? 2 : 4;
+    const Index depth = filled_depth();
+    for (const Index first : range(0, depth, run)) {
       product_.cube.prefetch((block.number * (depth_ / run)) + (first / run),
                              block.count * (depth_ / run));
-      for (const Index within : range(run)) {
-        const Index k = first + within;
-        std::vector<Handle> rights;
-        for (int v = 0; v < vectors; ++v)
-          rights.push_back(b_.read_line({k}, own + (v * units_), 1));
-        for (int r = 0; r < block.size.rows; ++r) {
-          const Handle left = a_.read({{block.row, r}, {k}, 1}, {});
-          for (int v = 0; v < vectors; ++v) {
-            const Handle total = totals[(r * vectors) + v];
-            set(total, packed_dot(total, left, rights[v], part_));
-          }
-        }
+      for (const Index k : range(first, min(first + run, depth), unrolled)) {
+        for (int more = 0; more < unrolled; ++more) add_terms({k, more});
       }
     }
     for (int k = 0; k < block.size.rows * vectors; ++k) {

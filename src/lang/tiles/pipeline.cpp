@@ -73,7 +73,7 @@ class Stream {
     }
   }
 
-  void copy_in_loops(const Index& step) const { tiles::copy_in_loops(window(step), array_); }
+  void copy_in_loops(const Index& step) const { window(step).copy_in_loops(array_); }
 
   [[nodiscard]] Window window(const Index& step) const {
     const Coordinates& first = sequence_.first;

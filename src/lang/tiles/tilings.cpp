@@ -43,8 +43,8 @@ constexpr std::array for_resident_operands{
     Row{planes, 32, 16, 16, 2},        Row{planes, 16, 16, 4, 2},
     Row{registers, 128, 64, 256, 2},   Row{registers, 64, 32, 128, 2},
     Row{registers, 16, 16, 32, 2},     Row{registers, 32, 16, 32, 2},
-    Row{loops, 192, 128, 16, 1},       Row{loops, 96, 64, 16, 1},
-    Row{loops, 32, 32, 16, 1},
+    Row{loops, 192, 128, 16, 1},       Row{loops, 96, 128, 16, 1},
+    Row{loops, 96, 64, 16, 1},         Row{loops, 32, 32, 16, 1},
 };
 
 int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }

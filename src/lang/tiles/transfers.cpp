@@ -63,7 +63,7 @@ Tile load(const TileSource& source, TileSize size, const detail::At& position) {
         size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); }));
   }
   Data tile{source.type, size, {}, Array(cube, source.type, size, window.is_transposed())};
-  copy_in_loops(window, tile.in_memory());
+  window.copy_in_loops(tile.in_memory());
   tile.array = with_dense_rows(tile.in_memory());
   return detail::TileAccess::wrap(std::move(tile));
 }

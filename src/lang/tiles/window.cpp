@@ -8,6 +8,7 @@
 #include "cubist/lang/box_copy.hpp"
 #include "cubist/lang/control.hpp"
 #include "cubist/lang/math.hpp"
+#include "cubist/lang/sync.hpp"
 
 namespace cubist {
 namespace {
@@ -219,6 +220,8 @@ void Window::prefetch(const Index& part, int parts) const {
   const int per_line =
       ((is_transposed() ? size_.rows : size_.columns) + in_cache_line - 1) / in_cache_line;
   const int lines = is_transposed() ? size_.columns : size_.rows;
+  // A prefetch from a page that is not mapped walks the page tables each time.
+  const Index last = sub_sat(min(across_.room, lines), 1);
   const auto fetch = [&](const Index& line, const Coordinate& position) {
     detail::record(Op::prefetch, {}, {use(unmasked().element({line}, position, 1, {}))}, 0, {});
   };
@@ -226,13 +229,13 @@ void Window::prefetch(const Index& part, int parts) const {
     const int count = (lines + parts - 1) / parts;
     for (const Index k : range(count)) {
       for (int piece = 0; piece < per_line; ++piece)
-        fetch(min((part * count) + k, lines - 1), {0, piece * in_cache_line});
+        fetch(min((part * count) + k, last), {0, piece * in_cache_line});
     }
     return;
   }
   const int sharers = static_cast<int>(std::bit_floor(static_cast<unsigned>(parts / lines)));
   const int count = (per_line + sharers - 1) / sharers;
-  const Index line = min(part / sharers, lines - 1);
+  const Index line = min(part / sharers, last);
   for (int k = 0; k < count; ++k)
     fetch(line, {part % sharers * per_line / sharers * in_cache_line, k * in_cache_line});
 }
@@ -256,23 +259,35 @@ void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) c
   detail::copy_box(to, {tensor.buffer, extents, ordered(tensor.strides), at}, &barrier, {});
 }
 
-void copy_in_loops(const Window& from, const Array& to) {
+// A masked load is slow, and very slow from a page that is not mapped, so only an edge gets one.
+void Window::copy_in_loops(const Array& to) const {
   const int parts = 4 / static_cast<int>(to.held().bytes());
-  const bool copies_words = parts > 1 && from.widest() >= parts && from.type() == to.held();
-  const Array target = copies_words ? to.as_words() : to;
-  const auto copy = [&](const Window& window) {
-    Cube::current().for_each({target.lines(), target.length()}, [&](const Place& place) {
-      target.write_line(place.row, place.column,
-                        copies_words ? window.element(place.row, {place.column.own * parts}, parts,
-                                                      {}, type_of<U32>)
-                                     : window.read_line(place.row, place.column, 1, {}));
-    });
+  const bool copies_words = parts > 1 && widest() >= parts && matrix_.type == to.held();
+  const int width = copies_words ? parts : 1;
+  const Array array = copies_words ? to.as_words() : to;
+  const int units = Cube::current().tiling.units;
+  const auto copy = [&, from = unmasked()](const Index& line, const Index& position) {
+    array.write_line({line}, {position},
+                     copies_words
+                         ? from.element({line}, {position * width}, width, {}, type_of<U32>)
+                         : from.read_line({line}, {position}, 1, {}));
   };
-  if_ (from.is_whole()) {
-    copy(from.unmasked());
-  } else {
-    copy(from);
+  const Index lines = min(across_.room, array.lines());
+  const Index length = min(along_.room / width, array.length());
+  for (const Index line : range(array.lines())) {
+    const Index filled = select(line < lines, length, 0);
+    const Index whole = filled / units * units;
+    for (const Index first : range(0, whole, units)) copy(line, first + unit_pos());
+    for (const Index first : range(whole, array.length(), units)) {
+      const Index position = first + unit_pos();
+      if_ (position < filled) {
+        copy(line, position);
+      } else {
+        if_ (position < array.length()) array.write_line({line}, {position}, zero_of(array.held()));
+      }
+    }
   }
+  sync_plane();
 }
 
 }  // namespace cubist::tiles

@@ -21,7 +21,6 @@ class Window {
     return matrix.tensor && matrix.tensor->form.is_column_major;
   }
   [[nodiscard]] bool is_transposed() const { return is_transposed(matrix_); }
-  [[nodiscard]] Type type() const { return matrix_.type; }
   /// How many neighbours in a line one access can take.
   static int widest(const detail::TiledMatrix& matrix, TileSize size);
   [[nodiscard]] int widest() const { return widest(matrix_, size_); }
@@ -49,6 +48,8 @@ class Window {
 
   /// How much of it lies inside the matrix, or more.
   [[nodiscard]] Data::Filled filled() const;
+  /// For `TileMethod::loops`: copies it into an array that has the same lines.
+  void copy_in_loops(const Array& to) const;
   /// Prefetches one of `parts` shares of it.
   void prefetch(const Index& part, int parts) const;
   /// Starts a TMA load.
@@ -72,8 +73,5 @@ class Window {
   Index start_;
   bool has_masks_ = true;
 };
-
-/// For `TileMethod::loops`: copies the tile into an array that has the same lines.
-void copy_in_loops(const Window& from, const Array& to);
 
 }  // namespace cubist::tiles
