@@ -37,7 +37,7 @@ struct Tiling {
 
   /// The grid of that many cubes.
   [[nodiscard]] Grid grid(Extent cubes) const { return {.cubes = cubes, .units = units}; }
-  /// Such as `planes 128x128x32/4`, for a `Tuner`'s candidates.
+  /// Such as `planes 128x128x32/4 by 128`, for a `Tuner`'s candidates.
   [[nodiscard]] CUBIST_API std::string name() const;
 };
 

@@ -173,17 +173,21 @@ void FlashCube::stream_keys(
   });
 }
 
+Index FlashCube::count_of_key_tiles() const {
+  return (count_of_keys() + (arguments_.tiling->keys - 1)) / arguments_.tiling->keys;
+}
+
 void FlashCube::for_key_tiles(
+    const Index& first, const Index& count,
     const std::function<void(const Index&, const Tile&, const Tile&)>& work) const {
   const FlashTiling& tiling = arguments_.tiling;
   const auto tiles_of = [&](const TiledTensor<const Number>& cache, int length) {
     return tiles_down(cache.matrix({at_[0], at_[1]}), {tiling.keys, length},
-                      {first_key_ / tiling.keys, 0});
+                      {(first_key_ / tiling.keys) + first, 0});
   };
-  for_tiles({tiles_of(arguments_.k, tiling.size), tiles_of(arguments_.v, tiling.value_size)},
-            (count_of_keys() + (tiling.keys - 1)) / tiling.keys,
+  for_tiles({tiles_of(arguments_.k, tiling.size), tiles_of(arguments_.v, tiling.value_size)}, count,
             [&](const Index& step, const Tile& keys, const Tile& values) {
-              work(first_key_ + (step * tiling.keys), keys, values);
+              work(first_key_ + ((first + step) * tiling.keys), keys, values);
             });
 }
 

@@ -79,7 +79,9 @@ class FlashCube {
 
   /// @{
   /// The same for a kernel of tiles, with its loads and stores.
-  void for_key_tiles(const std::function<void(const Index&, const Tile&, const Tile&)>& work) const;
+  [[nodiscard]] Index count_of_key_tiles() const;
+  void for_key_tiles(const Index& first, const Index& count,
+                     const std::function<void(const Index&, const Tile&, const Tile&)>& work) const;
   [[nodiscard]] Tile load_queries() const;
   void store_results(const Tile& results) const;
   void store_totals(const Tile& maxima, const Tile& totals) const;

@@ -245,7 +245,7 @@ void add_register_candidates(const AttentionProblem& problem, const DeviceProper
     if (tiling.shared_bytes() > target.max_shared_bytes || units > target.max_units) continue;
 
     const Teams shape{team, rows_each, std::min(tiling.keys / ways, device.is_gpu ? 8 : 2)};
-    candidates.push_back(flash_candidate<attention_registers>("registers", tiling, units, shape));
+    candidates.push_back(flash_candidate<attention_registers>("teams", tiling, units, shape));
   }
 }
 

@@ -1,4 +1,4 @@
-// Flash attention on the tile layer, for tensor cores and for CPUs.
+// Flash attention on the tile layer, for every device.
 
 #include "cubist/tiles.hpp"
 
@@ -20,25 +20,33 @@ class Softmax {
     const auto raised = [&](const F32& maximum, const F32& score) {
       return select((score - maximum) * scale_ > maximum_slack, score, maximum);
     };
-    // Scaling the difference, and not each side of it, keeps the weight of a huge maximum at 1.
-    const auto weight = [&](const F32& score, const F32& maximum) {
-      return weight_of((score - maximum) * scale_, 0);
-    };
     const Tile next = map(raised, maxima_, row_max(scores));
-    const Tile decays = map(weight, maxima_, next);
-    Tile weights = map(weight, scores, next);
+    const Tile decays = weights_of(maxima_, next);
+    Tile weights = weights_of(scores, next);
     totals_ = (totals_ * decays) + row_sum(weights);
     sums *= decays;
     maxima_ = next;
     return weights;
   }
 
+  /// What brings sums that are relative to earlier maxima up to date.
+  [[nodiscard]] Tile decays_since(const Tile& earlier) const {
+    return weights_of(earlier, maxima_);
+  }
+  [[nodiscard]] const Tile& maxima() const { return maxima_; }
   [[nodiscard]] const Tile& totals() const { return totals_; }
   [[nodiscard]] Tile scaled_maxima() const {
     return select(maxima_ > lowest_maximum, maxima_ * scale_, lowest_maximum);
   }
 
  private:
+  /// Scaling the difference, and not each side of it, keeps the weight of a huge maximum at 1.
+  [[nodiscard]] Tile weights_of(const Tile& scores, const Tile& maxima) const {
+    return map([&](const F32& score,
+                   const F32& maximum) { return weight_of((score - maximum) * scale_, 0); },
+               scores, maxima);
+  }
+
   F32 scale_;
   Tile maxima_;
   Tile totals_;
@@ -68,7 +76,7 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
   const Tile queries = cube.load_queries();
   Tile sums = zeros<F32>({sizes.rows, sizes.value_size});
   Softmax softmax(sizes.rows, scales_first ? F32(1) : arguments.scale);
-  cube.for_key_tiles([&](const Index& first_key, const Tile& keys, const Tile& values) {
+  const auto absorb = [&](const Index& first_key, const Tile& keys, const Tile& values) {
     Tile scores = dot(queries, transposed(keys));
     if (scales_first) scores *= arguments.scale;
     if_ (first_key + sizes.keys > cube.end_of_keys(0)) {
@@ -83,7 +91,24 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
     const Tile weights = softmax.weigh(scores, sums);
     type == type_of<F32> ? multiply_accumulate(sums, weights, values)
                          : multiply_accumulate(sums, cast(type, weights), values);
-  });
+  };
+  const Index steps = cube.count_of_key_tiles();
+  if (arguments.spill && tiling->method == TileMethod::registers) {
+    // FMAs add key after key, so each block starts from 0. Only the outer loop uses the sums of the
+    // earlier ones, which the compiler may therefore spill at no cost.
+    Tile earlier = zeros<F32>(sums.size());
+    Tile their_maxima = softmax.maxima();
+    const int block = product_block / 2 / sizes.keys;
+    for (const Index first : range(0, steps, block)) {
+      sums = zeros<F32>(sums.size());
+      cube.for_key_tiles(first, min(steps - first, block), absorb);
+      earlier = (earlier * softmax.decays_since(their_maxima)) + sums;
+      their_maxima = softmax.maxima();
+    }
+    sums = earlier;
+  } else {
+    cube.for_key_tiles(0, steps, absorb);
+  }
   sums *= map(normaliser_of, softmax.totals());
 
   if (!cube.is_whole()) {
@@ -110,11 +135,10 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
                     .size = padded(problem.size),
                     .value_size = padded(problem.value_size),
                     .held = problem.type.element};
-  if (tiling.method == TileMethod::loops) {
-    // A CPU sums each step from 0, so its longest chain of additions is one step and then the
-    // steps.
-    sizes.most_keys = sizes.keys * (product_block / 2);
-  } else {
+  // Without tensor cores, the totals are a chain of one addition for each step.
+  if (tiling.method != TileMethod::planes) sizes.most_keys = sizes.keys * (product_block / 2);
+  if (tiling.method == TileMethod::registers) sizes.held = Element::f32;
+  if (tiling.method != TileMethod::loops) {
     constexpr std::size_t most_units = 256;  // whose registers a multiprocessor holds
     sizes.occupancy =
         static_cast<int>(std::clamp<std::size_t>(target.max_shared_bytes / sizes.shared_bytes(),
@@ -136,7 +160,7 @@ std::vector<Tiling> for_decoding(Tiling tiling, const Target& target, std::size_
   tiling.rows = 16;
   tiling.units = std::min(tiling.units, target.plane_size);
   std::vector<Tiling> all;
-  for (const auto& [keys, stages] : {std::pair{64, 2}, {32, 3}, {16, 3}}) {
+  for (const auto& [keys, stages] : {std::pair{32, 3}, {16, 3}, {32, 2}, {32, 4}}) {
     tiling.columns = keys;
     tiling.stages = stages;
     if (keys * bytes_of_key <= target.max_shared_bytes) all.push_back(tiling);
@@ -159,6 +183,20 @@ void add_for_tensor_cores(const AttentionProblem& problem, const DevicePropertie
                                    : candidates.empty() || decodes ? 3
                                                                    : 1;
   for (const Tiling& tiling : std::span(all).first(std::min(worth_trying, all.size())))
+    candidates.push_back(candidate_of(problem, device.target, tiling));
+}
+
+/// Larger tiles are much faster, so only the two largest that fit are worth a trial.
+void add_for_fmas(const AttentionProblem& problem, const DeviceProperties& device, int head,
+                  AttentionCandidates& candidates) {
+  constexpr int fewest_rows = 64;
+  if (bucket(problem.queries) * problem.group() < fewest_rows || !device.target.supports.planes)
+    return;
+  std::vector<Tiling> all = tilings(device.target, problem.type, {head, TileMethod::registers});
+  std::erase_if(all, [](const Tiling& tiling) { return tiling.rows < fewest_rows; });
+  if (!device.is_gpu && !all.empty()) all = {all.back()};
+  for (const Tiling& tiling :
+       std::span(all).first(problem.wants_all ? all.size() : std::min(all.size(), 2UL)))
     candidates.push_back(candidate_of(problem, device.target, tiling));
 }
 
@@ -203,6 +241,8 @@ void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties
     if (head <= 4 * largest_head) add_for_cpus(problem, device, padded(head), candidates);
   } else if (head <= largest_head && takes_plane_matrices(device, problem.type)) {
     add_for_tensor_cores(problem, device, padded(head), candidates);
+  } else if (head <= largest_head / 2 && (device.is_gpu || imitates_a_gpu(device))) {
+    add_for_fmas(problem, device, padded(head), candidates);
   }
 }
 

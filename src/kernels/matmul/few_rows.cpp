@@ -259,9 +259,11 @@ void run(const Stream& stream, const MatmulProblem& problem, int loads) {
   const Shape shape = shape_for(problem, roles, device, loads);
   const std::uint64_t step =
       std::uint64_t{1} * shape.plan.team * (roles.is_k_major ? shape.plan.width : 1);
-  const std::uint64_t wanted = processors_of(device) * (device.is_gpu ? 3 : 2);
-  const std::uint64_t parts =
-      std::max<std::uint64_t>(wanted / (problem.batches * shape.cubes_each), 1);
+  const std::uint64_t wanted = processors_of(device) * (!device.is_gpu           ? 1
+                                                        : hides_its_size(device) ? 6
+                                                                                 : 3);
+  const std::uint64_t cubes = problem.batches * shape.cubes_each;
+  const std::uint64_t parts = 4 * cubes >= 3 * wanted ? 1 : divide_up(wanted, cubes);
   const std::uint64_t shortest = step * (device.is_gpu ? 8 : roles.is_k_major ? 256 : 64);
   constexpr std::uint64_t longest_chain = product_block - 64;  // the team's sum is part of it
   const std::uint64_t longest =
@@ -286,8 +288,8 @@ void add_few_row_candidates(const MatmulProblem& problem, const DeviceProperties
         {"few-rows " + std::to_string(loads),
          [loads](const Stream& stream, const MatmulProblem& given) { run(stream, given, loads); }});
   };
-  add(8);
-  if (device.is_gpu) add(4);
+  add(4);
+  if (device.is_gpu) add(8);
 }
 
 }  // namespace cubist::kernels

@@ -73,7 +73,7 @@ Vec<Number> MatmulOutput::finish_inside(const Vec<Number>& sums, const Index& ba
 
 Vec<Number> MatmulOutput::finish(const Vec<Number>& sums, const Index& batch, const Index& row,
                                  const Index& column) const {
-  if (!epilogue && !a_scale && !b_scale) return finish_inside(sums, batch, row, column);
+  if (!reads_positions()) return finish_inside(sums, batch, row, column);
   const int count = std::min(*width, sums.width());
   Vec<Number> results(out.element_type().with_width(sums.width()), 0);
   for (int first = 0; first < sums.width(); first += count) {

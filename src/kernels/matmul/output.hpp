@@ -22,8 +22,8 @@ struct MatmulOutput {
   [[nodiscard]] Vec<Number> finish_inside(const Vec<Number>& sums, const Index& batch,
                                           const Index& row, const Index& column) const;
 
-  /// Whether the results are just the sums.
-  [[nodiscard]] bool is_plain() const { return !scale && !a_scale && !b_scale && !epilogue; }
+  /// Whether a result depends on where it lies, which must then be inside the output.
+  [[nodiscard]] bool reads_positions() const { return a_scale || b_scale || epilogue; }
   [[nodiscard]] Index rows() const { return out.shape(out.rank() - 2); }
   [[nodiscard]] Index columns() const { return out.shape(out.rank() - 1); }
   /// Where a matrix of any of the problem's tensors starts in its data.

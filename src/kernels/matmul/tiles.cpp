@@ -21,7 +21,9 @@ struct Plan {
 
 void store_results(const Tile& sums, const TiledTensor<Number>& out, const MatmulOutput& output,
                    const Index& batch, const Index& i, const Index& j) {
-  if (output.is_plain()) return store(out, {i, j}, sums);
+  if (!output.reads_positions())
+    return output.scale ? store(out, {i, j}, cast<F32>(sums) * *output.scale)
+                        : store(out, {i, j}, sums);
   const Index top = i * sums.size().rows;
   const Index left = j * sums.size().columns;
   const auto store_with = [&](auto finish) {
@@ -100,6 +102,11 @@ std::vector<Plan> plans_for(const MatmulProblem& problem, const Target& target, 
   for (Tiling tiling : tilings(target, problem.operand, {.method = method})) {
     if (method == TileMethod::loops) cut(tiling.rows, is_swapped ? problem.n : problem.m, 16);
     cut(tiling.columns, is_swapped ? problem.m : problem.n, 16);
+    if (bucket(is_swapped ? problem.m : problem.n) <= 32) {
+      // Memory is the limit, and it gives long runs of few rows fastest.
+      if (tiling.rows > (method == TileMethod::loops ? 96 : 128)) continue;
+      tiling.depth = std::min(tiling.depth * (method == TileMethod::loops ? 4 : 2), 1024);
+    }
     cut(tiling.depth, problem.k, problem.operand.bytes() == 1 ? 64 : 32);
     if (std::ranges::none_of(plans,
                              [&](const Plan& plan) { return plan.tiling.name() == tiling.name(); }))

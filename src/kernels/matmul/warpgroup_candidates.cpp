@@ -34,14 +34,19 @@ std::uint64_t cubes_for(const WarpgroupPlan& plan, std::uint64_t m, std::uint64_
          batches;
 }
 
-void run(const WarpgroupPlan& plan, const Stream& stream, const MatmulProblem& problem) {
+bool can_store_by_tma(const MatmulProblem& problem) {
+  const std::size_t bytes = problem.out.element_type().bytes();
+  return (bytes == 2 || bytes == 4) && takes_box_stores(problem.out);
+}
+
+/// `unrolls` an epilogue over the accumulators, which is faster if it is short.
+void run(const WarpgroupPlan& plan, bool unrolls, const Stream& stream,
+         const MatmulProblem& problem) {
   const std::uint64_t processors = stream.device().properties().multiprocessors;
   const std::uint64_t size = plan.cluster_size();
   const std::uint64_t cubes = std::min(cubes_for(plan, problem.m, problem.n, problem.batches),
                                        std::max(size, processors / size * size));
-  const std::size_t bytes = problem.out.element_type().bytes();
-  const bool stores_by_tma =
-      !problem.epilogue && (bytes == 2 || bytes == 4) && takes_box_stores(problem.out);
+  const bool stores_by_tma = (!problem.epilogue || unrolls) && can_store_by_tma(problem);
   const TmaOperand a = operand_of(stream, problem.a);
   const TmaOperand b = operand_of(stream, transposed(problem.b));
   launch_matmul<matmul_warpgroups>(stream, problem, {.cubes = cubes, .units = plan.units()},
@@ -107,10 +112,16 @@ void add_warpgroup_candidates(const MatmulProblem& problem, const DeviceProperti
   });
   constexpr std::size_t worth_measuring = 4;
   if (!problem.wants_all && plans.size() > worth_measuring) plans.resize(worth_measuring);
-  for (const WarpgroupPlan& plan : plans) {
-    candidates.push_back({name_of(plan), [plan](const Stream& stream, const MatmulProblem& given) {
-                            run(plan, stream, given);
+  const auto add = [&](const WarpgroupPlan& plan, bool unrolls) {
+    candidates.push_back({name_of(plan) + (unrolls ? " unrolled" : ""),
+                          [=](const Stream& stream, const MatmulProblem& given) {
+                            run(plan, unrolls, stream, given);
                           }});
+  };
+  for (const WarpgroupPlan& plan : plans) add(plan, false);
+  if (!problem.epilogue || !can_store_by_tma(problem)) return;
+  for (const WarpgroupPlan& plan : std::span(plans).first(problem.wants_all ? plans.size() : 3)) {
+    if (!plan.transposes()) add(plan, true);
   }
 }
 

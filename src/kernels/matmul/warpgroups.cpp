@@ -134,9 +134,21 @@ void store_by_tma(BoxWriter& writer, const WarpgroupMatrix<Number>& sums, const 
                   const MatmulOutput& output) {
   WarpgroupMatrix<Number> strip(output.out.element_type(), writer.columns());
   for (int first = 0; first < sums.size(); first += strip.size()) {
-    for (int k = 0; k < strip.size(); ++k) {
-      strip[k] = output.finish(sums[first + k], at.batch, at.row + sums.row(k),
-                               at.column + sums.column(first + k));
+    const auto fill_by = [&](auto finish) {
+      for (int k = 0; k < strip.size(); ++k)
+        strip[k] = (output.*finish)(sums[first + k], at.batch, at.row + sums.row(k),
+                                    at.column + sums.column(first + k));
+    };
+    const Index end = at.column + (((first / strip.size()) + 1) * strip.columns());
+    if (!output.reads_positions()) {
+      fill_by(&MatmulOutput::finish_inside);
+    } else {
+      // Without a branch for each piece, the epilogue's loads overlap.
+      if_ ((at.row + block_rows <= output.rows()) & (end <= output.columns())) {
+        fill_by(&MatmulOutput::finish_inside);
+      } else {
+        fill_by(&MatmulOutput::finish);
+      }
     }
     Coordinates corner = unflatten(at.batch, output.batch_shape);
     corner.push_back(at.row);

@@ -103,8 +103,8 @@ Slice<Number> Array::from(const Index& line, const Index& position) const {
 int Array::widest() const { return vector_bytes / bytes_of(held()); }
 
 Handle Array::element(const Coordinate& line, const Coordinate& position, int width,
-                      const Mask& mask, std::optional<Element> seen_as) const {
-  const Type type{seen_as.value_or(held().element), width};
+                      const Mask& mask, std::optional<Type> seen_as) const {
+  const Type type = seen_as.value_or(held().with_width(width));
   const Handle memory = detail::Access::handle(data_);
   if (swizzled_)
     return mask.element(memory, type,

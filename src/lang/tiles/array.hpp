@@ -42,7 +42,7 @@ class Array {
 
   /// The place of up to 16 bytes of neighbours in a line.
   [[nodiscard]] Handle element(const Coordinate& line, const Coordinate& position, int width,
-                               const Mask& mask, std::optional<Element> seen_as = {}) const;
+                               const Mask& mask, std::optional<Type> seen_as = {}) const;
   /// @{
   /// Any number of neighbours in a line, as the held type.
   [[nodiscard]] Handle read_line(const Coordinate& line, const Coordinate& position, int width,

@@ -11,6 +11,7 @@
 #include "cubist/lang/cube_shape.hpp"
 #include "cubist/lang/sync.hpp"
 #include "cubist/lang/warpgroup.hpp"
+#include "lang/tiles/array.hpp"
 #include "trace/record/record.hpp"
 
 namespace cubist::tiles {
@@ -119,6 +120,8 @@ Cube::Cube(const Tiling& given, const FragmentMap& accumulators)
   }
   row_offsets_.assign(rows.begin(), rows.end());
   column_offsets_.assign(columns.begin(), columns.end());
+  if (tiling.method == TileMethod::registers)
+    slab = std::make_shared<Array>(*this, type_of<F32>, TileSize{tiling.rows, slab_columns}, true);
 }
 
 Cube::~Cube() { innermost = outer_; }

@@ -60,6 +60,8 @@ struct Place {
   int piece = 0;
 };
 
+class Array;
+
 class Cube {
  public:
   Cube(const Tiling& given, const FragmentMap& accumulators);
@@ -109,6 +111,9 @@ class Cube {
   const Tiling tiling;
   const FragmentMap map;
   std::optional<Arena> arena;
+  /// What every product of `F32` by FMAs passes its left operand through, if it has the tiling's
+  /// rows.
+  std::shared_ptr<const Array> slab;
 
  private:
   Cube* outer_;

@@ -170,8 +170,8 @@ class Panels {
     }
   }
 
+  /// It prefetches nothing: a block is so short that the bursts cost more than they save.
   void multiply_with_amx(const Block& block, const std::vector<Handle>& /*starts*/) const {
-    product_.cube.prefetch(block.number, block.count);
     const auto tiles = [](int extent) { return static_cast<std::uint8_t>(extent / amx_tile); };
     const detail::BlockImmediate shape{part_.element, tiles(depth_), tiles(block.size.rows),
                                        tiles(block.size.columns), !product_.is_first};

@@ -128,7 +128,11 @@ void multiply_in_registers(const Product& product) {
   }
   // Each plane passes its own rows through shared memory, a slab at a time. As lines along M they
   // are read in vectors of rows, which do not share a register bank.
-  const Array slab(cube, a.type, {a.size.rows, std::min(slab_columns, product.depth())}, true);
+  const bool shares_slab = cube.slab && a.type.is_float() && a.size.rows == cube.tiling.rows;
+  const Array slab =
+      shares_slab
+          ? *cube.slab
+          : Array(cube, a.type, {a.size.rows, std::min(slab_columns, product.depth())}, true);
   for (int first = 0; first < product.depth(); first += slab_columns) {
     const TileSize size{a.size.rows, std::min(slab_columns, product.depth() - first)};
     sync_plane();

@@ -48,28 +48,49 @@ class Stream {
     const Array to = array_.stage(stage);
     for (int pass = 0; pass < passes(); ++pass) {
       const Chunk chunk = chunk_of(pass);
-      const Handle place =
-          to.element(chunk.line, chunk.position, width_, chunk.mask, sequence_.source.type.element);
+      const Handle place = to.element(chunk.line, chunk.position, width_, chunk.mask,
+                                      sequence_.source.type.with_width(width_));
       detail::copy_async(use(place),
                          use(from.element(chunk.line, chunk.position, width_, chunk.mask)));
     }
   }
 
+  /// A shader's mask is a branch around each load, so a whole tile goes without.
   void fetch(const Index& step) {
+    const Type type = moved_type();
+    for (int pass = static_cast<int>(fetched_.size()); pass < passes(); ++pass)
+      fetched_.push_back(zero_of(type));
+    const auto fetch_from = [&](const Window& from) {
+      for (int pass = 0; pass < passes(); ++pass) {
+        const Chunk chunk = chunk_of(pass);
+        set(fetched_[pass], sequence_.source.tensor
+                                ? from.element(chunk.line, chunk.position, width_, chunk.mask, type)
+                                : from.read_line(chunk.line, chunk.position, 1, chunk.mask));
+      }
+    };
     const Window from = window(step);
-    const bool is_first = fetched_.empty();
-    for (int pass = 0; pass < passes(); ++pass) {
-      const Chunk chunk = chunk_of(pass);
-      const Handle value = from.read_line(chunk.line, chunk.position, width_, chunk.mask);
-      is_first ? fetched_.push_back(copy_of(value)) : set(fetched_[pass], value);
+    if (!sequence_.source.tensor) return fetch_from(from);
+    if_ (from.is_whole()) {
+      fetch_from(from.unmasked());
+    } else {
+      fetch_from(from);
     }
   }
 
   void deposit(const Index& stage) const {
     const Array to = array_.stage(stage);
+    const Type type = sequence_.source.type.with_width(width_);
     for (int pass = 0; pass < passes(); ++pass) {
       const Chunk chunk = chunk_of(pass);
-      to.write_line(chunk.line, chunk.position, fetched_[pass], chunk.mask);
+      if (to.held().bytes() == sequence_.source.type.bytes() && !type.is_bool()) {
+        set(to.element(chunk.line, chunk.position, width_, chunk.mask, moved_type()),
+            fetched_[pass]);
+      } else {
+        const Handle elements = type == moved_type()
+                                    ? fetched_[pass]
+                                    : detail::convert(Op::bit_cast, type, use(fetched_[pass]));
+        to.write_line(chunk.line, chunk.position, elements, chunk.mask);
+      }
     }
   }
 
@@ -90,6 +111,13 @@ class Stream {
     Mask mask{};
   };
 
+  /// Narrow elements travel in words, since a shader gives each a register of its own.
+  [[nodiscard]] Type moved_type() const {
+    const Type chunk = sequence_.source.type.with_width(width_);
+    return sequence_.source.type.bytes() < 4 && chunk.bytes() >= 4
+               ? type_of<U32>.with_width(static_cast<int>(chunk.bytes() / 4))
+               : chunk;
+  }
   [[nodiscard]] int chunks() const { return array_.lines() * array_.length() / width_; }
   [[nodiscard]] int passes() const {
     return (chunks() + cube_.tiling.units - 1) / cube_.tiling.units;

@@ -20,32 +20,62 @@ struct Row {
   int depth_bytes = 0;  ///< As held in shared memory.
 };
 
+// clang-format off
 constexpr std::array for_products{
-    Row{warpgroups, 128, 256, 256, 4, 128}, Row{warpgroups, 256, 128, 256, 4, 128},
-    Row{warpgroups, 128, 128, 256, 3, 128}, Row{warpgroups, 64, 64, 128, 4, 128},
-    Row{planes, 128, 128, 128, 4, 64},      Row{planes, 128, 128, 128, 3, 128},
-    Row{planes, 256, 128, 256, 3, 128},     Row{planes, 64, 64, 128, 3, 128},
-    Row{planes, 32, 32, 64, 2, 64},         Row{planes, 32, 16, 16, 2, 64},
-    Row{planes, 16, 16, 4, 2, 64},          Row{registers, 128, 128, 128, 2, 64},
-    Row{registers, 128, 64, 128, 2, 64},    Row{registers, 256, 128, 256, 3, 64},
-    Row{registers, 64, 64, 128, 2, 64},     Row{registers, 32, 32, 32, 2, 64},
-    Row{loops, 384, 256, 16, 1, 512},       Row{loops, 256, 256, 16, 1, 512},
-    Row{loops, 192, 256, 16, 1, 1024},      Row{loops, 192, 256, 16, 1, 512},
-    Row{loops, 192, 128, 16, 1, 1024},      Row{loops, 96, 128, 16, 1, 512},
+    Row{warpgroups, 128, 256, 256, 4, 128},
+    Row{warpgroups, 256, 128, 256, 4, 128},
+    Row{warpgroups, 128, 128, 256, 3, 128},
+    Row{warpgroups, 64, 64, 128, 4, 128},
+    Row{planes, 128, 128, 128, 3, 128},
+    Row{planes, 128, 128, 128, 2, 128},
+    Row{planes, 128, 128, 128, 4, 64},
+    Row{planes, 256, 128, 256, 4, 64},
+    Row{planes, 128, 64, 128, 3, 128},
+    Row{planes, 64, 64, 64, 3, 128},
+    Row{planes, 64, 64, 128, 3, 128},
+    Row{planes, 32, 32, 64, 2, 64},
+    Row{planes, 32, 16, 16, 2, 64},
+    Row{planes, 16, 16, 4, 2, 64},
+    Row{registers, 128, 64, 128, 2, 64},
+    Row{registers, 128, 128, 256, 2, 64},
+    Row{registers, 256, 128, 256, 3, 64},
+    Row{registers, 64, 64, 128, 2, 64},
+    Row{registers, 32, 32, 32, 2, 64},
+    Row{loops, 192, 256, 16, 1, 512},
+    Row{loops, 256, 256, 16, 1, 512},
+    Row{loops, 192, 128, 16, 1, 512},
+    Row{loops, 96, 128, 16, 1, 512},
+    Row{loops, 64, 64, 16, 1, 512},
     Row{loops, 32, 32, 16, 1, 128},
 };
 
 constexpr std::array for_resident_operands{
-    Row{warpgroups, 128, 128, 256, 3}, Row{warpgroups, 128, 64, 256, 4},
-    Row{warpgroups, 64, 64, 128, 3},   Row{planes, 128, 64, 256, 2},
-    Row{planes, 128, 32, 128, 3},      Row{planes, 64, 64, 128, 2},
-    Row{planes, 64, 32, 128, 2},       Row{planes, 32, 16, 64, 2},
-    Row{planes, 32, 16, 16, 2},        Row{planes, 16, 16, 4, 2},
-    Row{registers, 128, 64, 256, 2},   Row{registers, 64, 32, 128, 2},
-    Row{registers, 16, 16, 32, 2},     Row{registers, 32, 16, 32, 2},
-    Row{loops, 192, 128, 16, 1},       Row{loops, 96, 128, 16, 1},
-    Row{loops, 96, 64, 16, 1},         Row{loops, 32, 32, 16, 1},
+    Row{warpgroups, 128, 128, 256, 3},
+    Row{warpgroups, 192, 64, 384, 4},
+    Row{warpgroups, 192, 96, 384, 3},
+    Row{warpgroups, 128, 160, 256, 2},
+    Row{warpgroups, 64, 128, 128, 2},
+    Row{warpgroups, 64, 64, 128, 3},
+    Row{planes, 128, 64, 256, 2},
+    Row{planes, 128, 64, 256, 3},
+    Row{planes, 128, 128, 256, 2},
+    Row{planes, 64, 64, 128, 2},
+    Row{planes, 64, 32, 128, 2},
+    Row{planes, 32, 16, 64, 2},
+    Row{planes, 32, 16, 16, 2},
+    Row{planes, 16, 16, 4, 2},
+    Row{registers, 128, 64, 256, 2},
+    Row{registers, 128, 32, 256, 2},
+    Row{registers, 64, 32, 128, 2},
+    Row{registers, 64, 16, 128, 2},
+    Row{registers, 16, 16, 32, 2},
+    Row{registers, 32, 16, 32, 2},
+    Row{loops, 192, 128, 16, 1},
+    Row{loops, 96, 128, 16, 1},
+    Row{loops, 96, 64, 16, 1},
+    Row{loops, 32, 32, 16, 1},
 };
+// clang-format on
 
 int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }
 
@@ -86,10 +116,11 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
         stage_bytes / lines * (bytes == 4 ? tiling.columns : std::max(2 * tiling.rows, lines));
     room = static_cast<int>(tiles::arena_bytes(target)) - copies -
            (resident != 0 ? 12 * accumulators : 4 * tiling.rows * (tiling.columns + 16));
-  } else if (resident != 0 && (row.method == registers || bytes != 2)) {
+  } else if (resident != 0 && row.method == registers) {
+    room -= tiles::slab_columns * ((4 * tiling.rows) + (padding_bytes / 4));
+  } else if (resident != 0 && bytes != 2) {
     // Each of its two left operands passes through shared memory.
-    room -= 2 * tiling.rows *
-            ((row.method == registers ? 4 * tiles::slab_columns : depth * bytes) + padding_bytes);
+    room -= 2 * tiling.rows * ((depth * bytes) + padding_bytes);
   }
   tiling.stages = std::min(tiling.stages, room / stage_bytes);
   return tiling.stages > 0 ? std::optional(tiling) : std::nullopt;
@@ -100,7 +131,8 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
 std::string Tiling::name() const {
   static constexpr std::array methods{"warpgroups", "planes", "registers", "loops"};
   return methods.at(static_cast<std::size_t>(method)) + (" " + std::to_string(rows)) + "x" +
-         std::to_string(columns) + "x" + std::to_string(depth) + "/" + std::to_string(stages);
+         std::to_string(columns) + "x" + std::to_string(depth) + "/" + std::to_string(stages) +
+         (method == loops ? "" : " by " + std::to_string(units));
 }
 
 std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOptions& options) {
@@ -120,7 +152,8 @@ std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOpti
     for (const Row& row : rows) {
       const auto tiling =
           row.method == method ? fit(row, target, operand, options.resident_columns) : std::nullopt;
-      if (tiling) found.push_back(*tiling);
+      const auto is_same = [&](const Tiling& other) { return other.name() == tiling->name(); };
+      if (tiling && std::ranges::none_of(found, is_same)) found.push_back(*tiling);
     }
     if (!found.empty() || options.method) return found;
   }
