@@ -21,11 +21,10 @@ inline void attend(TiledTensor<const Float> q, TiledTensor<const Float> k,
   const Index i = cube_count_x() - 1 - cube_pos_x();  // under a causal mask, the longest come first
   const Coordinates head{cube_pos_z(), cube_pos_y()};
   const Coordinates key_head{cube_pos_z(), cube_pos_y() / (q.shape(1) / k.shape(1))};
-  // How many keys a query sees, from a count of queries up to and including it.
+  // How many keys the first `count` queries see. The last query sees them all.
+  const Index reach = causal ? k.shape(2) : k.shape(2) + q.shape(2);
   const auto seen = [&](const auto& count) {
-    const auto reach =
-        min(count + (causal ? k.shape(2) : k.shape(2) + q.shape(2)), k.shape(2) + q.shape(2));
-    return max(reach, q.shape(2)) - q.shape(2);
+    return min(max(count + reach, q.shape(2)) - q.shape(2), k.shape(2));
   };
 
   const Tile queries = load(q.matrix(head), {rows, size}, {i, 0});

@@ -41,7 +41,8 @@ void try_seed(const Device& device, std::uint64_t seed) {
   using enum Element;
   Dice dice(seed, Edition::latest);
   const Type operand{dice.pick({f16, f16, bf16, f32, tf32, e4m3, i8})};
-  const Tiling tiling = dice.pick(test::tilings_for(device, operand));
+  Tiling tiling = dice.pick(test::tilings_for(device, operand));
+  tiling.loads_to_shared = dice.percent(15);
   const TileExpression expression =
       random_tile_expression(dice, tiling.rows, operand.bytes() == 1 ? 32 : 16);
 

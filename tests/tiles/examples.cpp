@@ -118,6 +118,22 @@ DEVICE_TEST(TileAttention, HidesLaterKeysFromGroupedHeads) {
   }
 }
 
+TEST(TileAttention, MayKeepItsQueriesInSharedMemory) {
+  const Device device = Device::open("check");
+  const AttentionCall c = call_of(device, f16, {.queries = 35, .keys = 40});
+  const Expected expected = reference(c);
+  for (Tiling tiling : tilings_for(device, f16, {.resident_columns = 16})) {
+    SCOPED_TRACE(tiling.name());
+    tiling.loads_to_shared = true;
+    c.out.expect_written(
+        [&] {
+          example::attention(device, c.q.tensor, c.k.tensor, c.v.tensor, c.out.tensor, false,
+                             tiling);
+        },
+        expected.results, expected.tolerances);
+  }
+}
+
 DEVICE_TEST(TileAttention, TakesOddHeadSizes) {
   expect_attention(device,
                    call_of(device, f32, {.batches = 2, .queries = 9, .keys = 29, .size = 21}));

@@ -34,6 +34,9 @@ struct Tiling {
   int depth;          ///< A good K for one iteration of `for_tiles`.
   int units;          ///< The size of a cube.
   int stages;         ///< The most iterations whose tiles `for_tiles` keeps in shared memory.
+  /// Whether `load` leaves a tile of these rows in shared memory. A left operand then takes no
+  /// registers, and each product reads it again.
+  bool loads_to_shared = false;
 
   /// The grid of that many cubes.
   [[nodiscard]] Grid grid(Extent cubes) const { return {.cubes = cubes, .units = units}; }

@@ -12,10 +12,8 @@ namespace {
 constexpr Checker check{"attention"};
 
 /// The most promising first: the first candidate runs where nothing can be timed.
-constexpr std::array algorithms{
-    add_warpgroup_candidates, add_tile_candidates,   add_plane_candidates,
-    add_register_candidates,  add_direct_candidates,
-};
+constexpr std::array algorithms{add_decoding_candidates, add_warpgroup_candidates,
+                                add_tile_candidates, add_team_candidates, add_direct_candidates};
 
 const char* error_in(const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
                      const AnyTensor& out) {

@@ -41,12 +41,12 @@ using AttentionCandidates = Candidates<AttentionProblem>;
 // That may depend only on the device and on the tuning key, which attention.cpp makes.
 void add_warpgroup_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                               AttentionCandidates& candidates);
-void add_plane_candidates(const AttentionProblem& problem, const DeviceProperties& device,
-                          AttentionCandidates& candidates);
+void add_decoding_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                             AttentionCandidates& candidates);
 void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                          AttentionCandidates& candidates);
-void add_register_candidates(const AttentionProblem& problem, const DeviceProperties& device,
-                             AttentionCandidates& candidates);
+void add_team_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                         AttentionCandidates& candidates);
 void add_direct_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                            AttentionCandidates& candidates);
 

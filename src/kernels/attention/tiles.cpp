@@ -98,7 +98,7 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
     // earlier ones, which the compiler may therefore spill at no cost.
     Tile earlier = zeros<F32>(sums.size());
     Tile their_maxima = softmax.maxima();
-    const int block = product_block / 2 / sizes.keys;
+    const int block = (product_block - 128) / sizes.keys;
     for (const Index first : range(0, steps, block)) {
       sums = zeros<F32>(sums.size());
       cube.for_key_tiles(first, min(steps - first, block), absorb);
@@ -128,7 +128,7 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
 int padded(std::uint64_t size) { return static_cast<int>(divide_up(size, 16) * 16); }
 
 Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& problem,
-                                                    const Target& target, const Tiling& tiling) {
+                                                    const Tiling& tiling) {
   FlashTiling sizes{.rows = tiling.rows,
                     .keys = tiling.columns,
                     .stages = tiling.stages,
@@ -139,11 +139,8 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
   if (tiling.method != TileMethod::planes) sizes.most_keys = sizes.keys * (product_block / 2);
   if (tiling.method == TileMethod::registers) sizes.held = Element::f32;
   if (tiling.method != TileMethod::loops) {
-    constexpr std::size_t most_units = 256;  // whose registers a multiprocessor holds
-    sizes.occupancy =
-        static_cast<int>(std::clamp<std::size_t>(target.max_shared_bytes / sizes.shared_bytes(),
-                                                 target.has(Feature::async_copy) ? 1 : 4, 8));
-    sizes.occupancy = std::min<int>(sizes.occupancy, std::max<int>(most_units / tiling.units, 1));
+    constexpr int most_units = 256;  // whose registers a multiprocessor holds
+    sizes.occupancy = std::max(most_units / tiling.units, 1);
   }
   const auto run = [=](const Stream& stream, const AttentionProblem& p) {
     constexpr float least_scale = 1e-30F;
@@ -155,35 +152,18 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
   return {tiling.name(), run};
 }
 
-/// The same tiling for a few rows, with several numbers of keys.
-std::vector<Tiling> for_decoding(Tiling tiling, const Target& target, std::size_t bytes_of_key) {
-  tiling.rows = 16;
-  tiling.units = std::min(tiling.units, target.plane_size);
-  std::vector<Tiling> all;
-  for (const auto& [keys, stages] : {std::pair{32, 3}, {16, 3}, {32, 2}, {32, 4}}) {
-    tiling.columns = keys;
-    tiling.stages = stages;
-    if (keys * bytes_of_key <= target.max_shared_bytes) all.push_back(tiling);
-  }
-  return all;
-}
-
 void add_for_tensor_cores(const AttentionProblem& problem, const DeviceProperties& device, int head,
                           AttentionCandidates& candidates) {
   std::vector<Tiling> all = tilings(device.target, problem.type, {head, TileMethod::planes});
-  if (all.empty()) return;
   const std::uint64_t rows = bucket(problem.queries) * problem.group();
-  const bool decodes = rows <= 16;
-  if (decodes) all = for_decoding(all.back(), device.target, problem.type.bytes() * 2 * (head + 8));
+  if (all.empty() || rows <= 16) return;  // `decoding` takes those
   // A tile that the queries half fill at best only wastes time.
-  while (all.size() > 1 && !decodes && std::cmp_greater_equal(all.front().rows, 2 * rows))
+  while (all.size() > 1 && std::cmp_greater_equal(all.front().rows, 2 * rows))
     all.erase(all.begin());
-  if (!device.is_gpu && !all.empty()) all = {all.back()};
-  const std::size_t worth_trying = problem.wants_all               ? all.size()
-                                   : candidates.empty() || decodes ? 3
-                                                                   : 1;
+  if (!device.is_gpu) all = {all.back()};
+  const std::size_t worth_trying = problem.wants_all ? all.size() : candidates.empty() ? 3 : 1;
   for (const Tiling& tiling : std::span(all).first(std::min(worth_trying, all.size())))
-    candidates.push_back(candidate_of(problem, device.target, tiling));
+    candidates.push_back(candidate_of(problem, tiling));
 }
 
 /// Larger tiles are much faster, so only the two largest that fit are worth a trial.
@@ -197,7 +177,7 @@ void add_for_fmas(const AttentionProblem& problem, const DeviceProperties& devic
   if (!device.is_gpu && !all.empty()) all = {all.back()};
   for (const Tiling& tiling :
        std::span(all).first(problem.wants_all ? all.size() : std::min(all.size(), 2UL)))
-    candidates.push_back(candidate_of(problem, device.target, tiling));
+    candidates.push_back(candidate_of(problem, tiling));
 }
 
 /// In multiply-adds for each feature of one head, padding included.
@@ -221,14 +201,13 @@ void add_for_cpus(const AttentionProblem& problem, const DeviceProperties& devic
   }
   const auto run_best = [all](const Stream& stream, const AttentionProblem& p) {
     const Target& target = target_of(stream);
-    candidate_of(
-        p, target,
-        std::ranges::min(all, {}, [&](const Tiling& tiling) { return cost_of(tiling, p, target); }))
+    candidate_of(p, std::ranges::min(
+                        all, {}, [&](const Tiling& tiling) { return cost_of(tiling, p, target); }))
         .choice(stream, p);
   };
   candidates.push_back({"loops", run_best});
   for (std::size_t k = 0; problem.wants_all && k < all.size(); ++k)
-    candidates.push_back(candidate_of(problem, device.target, all[k]));
+    candidates.push_back(candidate_of(problem, all[k]));
 }
 
 }  // namespace
@@ -241,7 +220,8 @@ void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties
     if (head <= 4 * largest_head) add_for_cpus(problem, device, padded(head), candidates);
   } else if (head <= largest_head && takes_plane_matrices(device, problem.type)) {
     add_for_tensor_cores(problem, device, padded(head), candidates);
-  } else if (head <= largest_head / 2 && (device.is_gpu || imitates_a_gpu(device))) {
+  } else if (head <= largest_head / 2 && device.target.has(Feature::async_copy)) {
+    // In a shader, whose shared memory holds only small tiles, `teams` is a third faster.
     add_for_fmas(problem, device, padded(head), candidates);
   }
 }

@@ -11,6 +11,8 @@ namespace cubist::kernels {
 namespace {
 
 constexpr std::uint64_t most_rows = 8;
+/// Of one unit's additions. The rest of a block is for its team's.
+constexpr std::uint64_t longest_chain = product_block - 64;
 
 struct Plan {
   Type sum;
@@ -230,11 +232,14 @@ Shape shape_for(const MatmulProblem& problem, const Roles& roles, const DevicePr
     plan.lines = lines;
     plan.group = target.plane_size;
   }
-  // At most an eighth of the units are idle.
+  // Long runs are read fastest, but each thread needs one, and at most an eighth of a cube may
+  // idle.
   const std::uint64_t needed = divide_up(vectors, plan.lines);
+  const std::uint64_t cubes =
+      divide_up(processors_of(device), problem.batches * divide_up(problem.k, longest_chain));
   std::uint64_t units = target.max_units;
-  while (std::cmp_greater(units, target.plane_size) &&
-         divide_up(needed, units) * units * 7 > needed * 8)
+  while (std::cmp_greater(units, 2 * target.plane_size) &&
+         (units * cubes > needed || divide_up(needed, units) * units * 7 > needed * 8))
     units /= 2;
   return {plan, units, divide_up(needed, units)};
 }
@@ -265,7 +270,6 @@ void run(const Stream& stream, const MatmulProblem& problem, int loads) {
   const std::uint64_t cubes = problem.batches * shape.cubes_each;
   const std::uint64_t parts = 4 * cubes >= 3 * wanted ? 1 : divide_up(wanted, cubes);
   const std::uint64_t shortest = step * (device.is_gpu ? 8 : roles.is_k_major ? 256 : 64);
-  constexpr std::uint64_t longest_chain = product_block - 64;  // the team's sum is part of it
   const std::uint64_t longest =
       std::min(std::max(divide_up(problem.k, parts), shortest), shape.plan.team * longest_chain);
   run_in_slices(stream, problem, longest, [&](const Stream& queue, const MatmulProblem& part) {

@@ -11,9 +11,8 @@ namespace {
 
 constexpr Checker check{"matmul"};
 
-constexpr std::array tiled_algorithms{add_warpgroup_candidates, add_tile_candidates,
-                                      add_packed_candidates, add_plane_candidates,
-                                      add_register_candidates};
+constexpr std::array tiled_algorithms{add_warpgroup_candidates, add_cooperative_candidates,
+                                      add_tile_candidates, add_register_candidates};
 
 std::uint64_t rows_of(const AnyTensor& matrices) { return matrices.shape()[matrices.rank() - 2]; }
 std::uint64_t columns_of(const AnyTensor& matrices) {

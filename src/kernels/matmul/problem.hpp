@@ -45,16 +45,14 @@ using MatmulCandidates = Candidates<MatmulProblem>;
 // That may depend only on the device and on the tuning key, which matmul.cpp makes.
 void add_warpgroup_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                               MatmulCandidates& candidates);
-void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& device,
-                          MatmulCandidates& candidates);
+void add_cooperative_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                                MatmulCandidates& candidates);
 void add_tile_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                          MatmulCandidates& candidates);
 void add_few_row_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                             MatmulCandidates& candidates);
 void add_register_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                              MatmulCandidates& candidates);
-void add_packed_candidates(const MatmulProblem& problem, const DeviceProperties& device,
-                           MatmulCandidates& candidates);
 void add_direct_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulCandidates& candidates);
 

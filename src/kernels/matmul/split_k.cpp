@@ -58,9 +58,9 @@ std::uint64_t slice_length(std::uint64_t k, std::uint64_t longest) {
 }
 
 /// A unit loads `at_once` parts before it adds any, so that it pays the latency of memory once.
-void add_parts(Slice<const Number> sums, Index parts, MatmulOutput output, Comptime<int> at_once) {
+void add_parts(Slice<const Number> sums, Index parts, MatmulOutput output,
+               std::vector<Divisor> shape, Comptime<int> width, Comptime<int> at_once) {
   start_early();
-  const int width = std::min(*output.width, 4);
   const Type type = sums.element_type().with_width(width);
   const auto vectors = sums.as<Vec<Number>>(type);
   const Index count = output.out.size() / width;
@@ -72,9 +72,8 @@ void add_parts(Slice<const Number> sums, Index parts, MatmulOutput output, Compt
                           vectors[absolute_pos() + (count * min(first + k, parts - 1))], 0);
     if (type.is_float()) sum.end_block();
   }
-  const Index line = absolute_pos() * width / output.columns();
-  output.store(sum.value(), line / output.rows(), line % output.rows(),
-               absolute_pos() * width % output.columns());
+  const Coordinates at = unflatten(absolute_pos(), shape);
+  output.store(sum.value(), at[0], at[1], at[2] * width);
 }
 
 }  // namespace
@@ -84,8 +83,10 @@ void reduce_split_k(const Stream& stream, const AnyBuffer& sums, const MatmulPro
   const std::uint64_t size = problem.out.size();
   const std::uint64_t parts = sums.size() / size;
   constexpr std::uint64_t units = 128;
-  const Grid grid{.cubes = divide_up(size / std::min(*output.width, 4), units), .units = units};
-  launch<add_parts>(stream, grid, sums, parts, output, parts <= 4 ? 4 : 16);
+  const int width = planes_are_registers(target_of(stream)) ? 1 : std::min(*output.width, 4);
+  launch<add_parts>(stream, {.cubes = divide_up(size / width, units), .units = units}, sums, parts,
+                    output, divisors({problem.batches, problem.m, problem.n / width}), width,
+                    parts <= 4 ? 4 : 16);
 }
 
 void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint64_t longest,

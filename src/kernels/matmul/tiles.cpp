@@ -115,6 +115,12 @@ std::vector<Plan> plans_for(const MatmulProblem& problem, const Target& target, 
   return plans;
 }
 
+bool has_matrix_units(const Tiling& tiling, const Target& target) {
+  return tiling.method != TileMethod::loops ||
+         (target.has(Feature::block_products) && tiling.operand != Element::f32 &&
+          tiling.operand != Element::f16);
+}
+
 /// The waves of tiles, times a step of K, in multiply-adds. A CPU skips what lies past the edges.
 double cost_of(const Plan& plan, const DeviceProperties& device, std::uint64_t batches,
                std::uint64_t m, std::uint64_t n) {
@@ -126,10 +132,7 @@ double cost_of(const Plan& plan, const DeviceProperties& device, std::uint64_t b
   const double rows = is_cpu ? static_cast<double>(m) / static_cast<double>(down) : tiling.rows;
   const double columns =
       is_cpu ? static_cast<double>(n) / static_cast<double>(across) : tiling.columns;
-  const bool has_matrix_units =
-      !is_cpu || (device.target.has(Feature::block_products) && tiling.operand != Element::f32 &&
-                  tiling.operand != Element::f16);
-  const double cost_of_load = has_matrix_units ? 64 : 12;
+  const double cost_of_load = has_matrix_units(tiling, device.target) ? 64 : 12;
   return static_cast<double>(divide_up(batches * down * across, processors_of(device))) *
          ((rows * columns) + (cost_of_load * (tiling.rows + tiling.columns)));
 }
@@ -149,7 +152,11 @@ void add_for_tensor_cores(const MatmulProblem& problem, const DeviceProperties& 
   std::ranges::sort(plans, {}, [&](const Plan& plan) {
     return cost_of(plan, device, bucket(problem.batches), m, n);
   });
-  const std::size_t worth_trying = problem.wants_all ? plans.size() : candidates.empty() ? 3 : 1;
+  const bool is_narrow = std::min(m, n) <= 32;
+  const std::size_t worth_trying =
+      problem.wants_all ? plans.size()
+      : candidates.empty() || (is_narrow && !device.target.supports.warpgroup_products) ? 3
+                                                                                        : 1;
   for (const Plan& plan : std::span(plans).first(std::min(worth_trying, plans.size())))
     candidates.push_back(candidate_of(plan));
 }
@@ -164,7 +171,8 @@ void add_for_cpus(const MatmulProblem& problem, const DeviceProperties& device,
   const auto run_best = [plans](const Stream& stream, const MatmulProblem& p) {
     const DeviceProperties& cpu = stream.device().properties();
     constexpr std::uint64_t shortest_part = 512;
-    constexpr double cost_of_a_part = 256;  // as terms of K, for writing its sums and reading them
+    // As terms of K, for writing its sums and reading them.
+    const double cost_of_a_part = has_matrix_units(plans[0].tiling, cpu.target) ? 1024 : 256;
     std::tuple<double, const Plan*, std::uint64_t> best{HUGE_VAL, nullptr, 1};
     for (std::uint64_t parts = 1;
          parts == 1 || (parts <= processors_of(cpu) && parts * shortest_part <= p.k); parts *= 2) {

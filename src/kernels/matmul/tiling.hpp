@@ -1,6 +1,6 @@
 #pragma once
 
-// What `planes` and `registers` share: a cube computes one tile of the output, and streams its
+// What `cooperative` and `registers` share: a cube computes one tile of the output, and streams its
 // operands along K through shared memory.
 
 #include <span>

@@ -18,6 +18,7 @@ struct Row {
   int units;
   int stages;
   int depth_bytes = 0;  ///< As held in shared memory.
+  bool loads_to_shared = false;
 };
 
 // clang-format off
@@ -27,18 +28,13 @@ constexpr std::array for_products{
     Row{warpgroups, 128, 128, 256, 3, 128},
     Row{warpgroups, 64, 64, 128, 4, 128},
     Row{planes, 128, 128, 128, 3, 128},
-    Row{planes, 128, 128, 128, 2, 128},
     Row{planes, 128, 128, 128, 4, 64},
-    Row{planes, 256, 128, 256, 4, 64},
-    Row{planes, 128, 64, 128, 3, 128},
-    Row{planes, 64, 64, 64, 3, 128},
     Row{planes, 64, 64, 128, 3, 128},
     Row{planes, 32, 32, 64, 2, 64},
     Row{planes, 32, 16, 16, 2, 64},
     Row{planes, 16, 16, 4, 2, 64},
     Row{registers, 128, 64, 128, 2, 64},
     Row{registers, 128, 128, 256, 2, 64},
-    Row{registers, 256, 128, 256, 3, 64},
     Row{registers, 64, 64, 128, 2, 64},
     Row{registers, 32, 32, 32, 2, 64},
     Row{loops, 192, 256, 16, 1, 512},
@@ -51,23 +47,25 @@ constexpr std::array for_products{
 
 constexpr std::array for_resident_operands{
     Row{warpgroups, 128, 128, 256, 3},
+    Row{warpgroups, 192, 96, 384, 3, 0, true},
+    Row{warpgroups, 192, 128, 384, 3},
     Row{warpgroups, 192, 64, 384, 4},
-    Row{warpgroups, 192, 96, 384, 3},
-    Row{warpgroups, 128, 160, 256, 2},
-    Row{warpgroups, 64, 128, 128, 2},
     Row{warpgroups, 64, 64, 128, 3},
+    Row{planes, 128, 64, 128, 2, 0, true},
+    Row{planes, 128, 32, 128, 3, 0, true},
+    Row{planes, 256, 64, 256, 2, 0, true},
+    Row{planes, 128, 64, 128, 2},
     Row{planes, 128, 64, 256, 2},
-    Row{planes, 128, 64, 256, 3},
-    Row{planes, 128, 128, 256, 2},
     Row{planes, 64, 64, 128, 2},
+    Row{planes, 64, 64, 128, 2, 0, true},
     Row{planes, 64, 32, 128, 2},
     Row{planes, 32, 16, 64, 2},
     Row{planes, 32, 16, 16, 2},
     Row{planes, 16, 16, 4, 2},
+    Row{registers, 128, 64, 256, 2, 0, true},
     Row{registers, 128, 64, 256, 2},
     Row{registers, 128, 32, 256, 2},
     Row{registers, 64, 32, 128, 2},
-    Row{registers, 64, 16, 128, 2},
     Row{registers, 16, 16, 32, 2},
     Row{registers, 32, 16, 32, 2},
     Row{loops, 192, 128, 16, 1},
@@ -95,15 +93,24 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
   const int bytes = row.method == registers ? 4 : static_cast<int>(held.bytes());
   const int depth =
       round_up(resident != 0 ? resident : row.depth_bytes / bytes, tiles::least_depth(operand));
-  Tiling tiling{row.method, operand.element, row.rows, row.columns, depth, row.units, row.stages};
+  Tiling tiling{row.method, operand.element, row.rows,   row.columns,
+                depth,      row.units,       row.stages, row.loads_to_shared};
   if (row.method == loops) tiling.units = std::min(row.units, target.plane_size);
   // The weights of attention are a left operand, whose K is these columns.
   if (resident != 0) tiling.columns = round_up(row.columns, tiles::least_depth(operand));
   if (!tiles::error_in(tiling, target).empty()) return std::nullopt;
 
   const int accumulators = tiling.rows * (tiling.columns + (resident != 0 ? depth : 0));
-  constexpr int most_accumulators = 192;  // of the 255 registers that a GPU gives a unit
-  if (row.method != loops && accumulators > most_accumulators * tiling.units) return std::nullopt;
+  // A GPU gives a unit 255 registers, or its share of a multiprocessor's.
+  const int registers_each = std::min(255, 65536 / tiling.units);
+  const int resident_words = resident != 0 && !row.loads_to_shared && row.method == planes
+                                 ? tiling.rows * depth * bytes / 4
+                                 : 0;
+  if (row.method != loops &&
+      (accumulators > (registers_each - 56) * tiling.units ||
+       accumulators + resident_words > (registers_each - 32) * tiling.units)) {
+    return std::nullopt;
+  }
 
   const int padding_bytes = row.method == loops ? 4 * tiling.units : 16;
   const int lines = resident != 0 ? 2 * tiling.columns : tiling.rows + tiling.columns;
@@ -122,7 +129,9 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
     // Each of its two left operands passes through shared memory.
     room -= 2 * tiling.rows * ((depth * bytes) + padding_bytes);
   }
+  if (row.loads_to_shared) room -= (tiling.rows + padding_bytes) * depth * bytes;
   tiling.stages = std::min(tiling.stages, room / stage_bytes);
+  if (row.loads_to_shared && tiling.stages < 2 && row.method != registers) return std::nullopt;
   return tiling.stages > 0 ? std::optional(tiling) : std::nullopt;
 }
 
@@ -132,7 +141,8 @@ std::string Tiling::name() const {
   static constexpr std::array methods{"warpgroups", "planes", "registers", "loops"};
   return methods.at(static_cast<std::size_t>(method)) + (" " + std::to_string(rows)) + "x" +
          std::to_string(columns) + "x" + std::to_string(depth) + "/" + std::to_string(stages) +
-         (method == loops ? "" : " by " + std::to_string(units));
+         (method == loops ? "" : " by " + std::to_string(units)) +
+         (loads_to_shared ? " shared" : "");
 }
 
 std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOptions& options) {

@@ -59,8 +59,13 @@ Tile load(const TileSource& source, TileSize size, const detail::At& position) {
   if (!require_size(size, position.where)) return detail::TileAccess::wrap(Data::harmless());
   const Window window(source, size, tile_position(position));
   if (cube.has_registers()) {
-    return detail::TileAccess::wrap(Data::computed(
-        size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); }));
+    Data tile = Data::computed(
+        size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); });
+    if (!cube.tiling.loads_to_shared || size.rows != cube.tiling.rows || size.columns == 1)
+      return detail::TileAccess::wrap(std::move(tile));
+    // FMAs read a left operand in vectors of rows.
+    return detail::TileAccess::wrap(
+        {tile.type, size, {}, tile.staged(cube.tiling.method == TileMethod::registers)});
   }
   Data tile{source.type, size, {}, Array(cube, source.type, size, window.is_transposed())};
   window.copy_in_loops(tile.in_memory());

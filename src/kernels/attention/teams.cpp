@@ -194,7 +194,7 @@ class Team {
   std::optional<SpilledTotals<Four>> spilled_;
 };
 
-void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {
+void attention_teams(FlashArguments arguments, Comptime<Teams> teams) {
   start_early();
   const FlashCube cube(arguments);
   Team team(cube, arguments, teams);
@@ -206,8 +206,8 @@ void attention_registers(FlashArguments arguments, Comptime<Teams> teams) {
 
 }  // namespace
 
-void add_register_candidates(const AttentionProblem& problem, const DeviceProperties& device,
-                             AttentionCandidates& candidates) {
+void add_team_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                         AttentionCandidates& candidates) {
   constexpr std::uint64_t features_each = 16;
   const Target& target = device.target;
   const std::uint64_t head = std::max(problem.size, problem.value_size);
@@ -245,7 +245,7 @@ void add_register_candidates(const AttentionProblem& problem, const DeviceProper
     if (tiling.shared_bytes() > target.max_shared_bytes || units > target.max_units) continue;
 
     const Teams shape{team, rows_each, std::min(tiling.keys / ways, device.is_gpu ? 8 : 2)};
-    candidates.push_back(flash_candidate<attention_registers>("teams", tiling, units, shape));
+    candidates.push_back(flash_candidate<attention_teams>("teams", tiling, units, shape));
   }
 }
 

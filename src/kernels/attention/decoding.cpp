@@ -1,5 +1,5 @@
-// Flash attention on tensor cores, by `mma.sync` or cooperative matrices. Each plane keeps 16 rows
-// of Q and their output accumulators in registers, and the scores never leave registers either.
+// Flash decoding on tensor cores, for up to 16 rows. The planes of a cube each keep all the rows,
+// and share out the keys. The tile layer, whose planes share out rows, is 3 to 5% slower at this.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/attention/flash.hpp"
@@ -19,17 +19,10 @@ struct Configuration {
   int keys;
   int stages;
   int occupancy;
-  int ways = 1;  ///< The planes that have the same rows, and share out each tile's keys.
 };
 
-constexpr std::array<Configuration, 5> for_many_rows{
-    {{8, 64, 2, 1}, {4, 64, 2, 2}, {4, 64, 1, 2}, {4, 32, 2, 2}, {2, 16, 2, 4}}};
-constexpr std::array<Configuration, 6> for_decoding{{{2, 64, 3, 2, 2},
-                                                     {4, 128, 3, 1, 4},
-                                                     {1, 64, 2, 3},
-                                                     {1, 16, 3, 8},
-                                                     {2, 32, 2, 4, 2},
-                                                     {1, 16, 2, 8}}};
+constexpr std::array<Configuration, 6> configurations{
+    {{2, 64, 3, 2}, {4, 128, 3, 1}, {1, 64, 2, 3}, {1, 16, 3, 8}, {2, 32, 2, 4}, {1, 16, 2, 8}}};
 
 class PlaneRows {
  public:
@@ -38,15 +31,14 @@ class PlaneRows {
         tiling_(arguments.tiling),
         type_(arguments.q.element_type()),
         scale_(arguments.scale),
-        way_(plane_pos() % tiling_.ways),
+        way_(plane_pos()),
         keys_(tiling_.keys / tiling_.ways),
-        first_(plane_pos() / tiling_.ways * piece),
         queries_(tiling_.size / piece, Operand(type_, left, piece, piece)),
         sums_(tiling_.value_size / piece, totals_),
         maxima_(totals_.held_rows(), lowest_maximum) {
     for (std::size_t k = 0; k < queries_.size(); ++k) {
       queries_[k].for_each([&](Number& x, const Index& row, const Index& column) {
-        x = cube.query(first_ + row, column + (k * piece));
+        x = cube.query(row, column + (k * piece));
       });
     }
   }
@@ -54,7 +46,7 @@ class PlaneRows {
   void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     const Index line = way_ * keys_;
     Sums scores = score(keys, line);
-    if_ (first_key + line + keys_ > cube_.end_of_keys(first_)) mask_keys(scores, first_key + line);
+    if_ (first_key + line + keys_ > cube_.end_of_keys(0)) mask_keys(scores, first_key + line);
     weigh(scores);
     const Operand weights = cast(type_, scores, left);
     for (std::size_t k = 0; k < sums_.size(); ++k) {
@@ -76,7 +68,7 @@ class PlaneRows {
     if_ (plane_all(is_sound())) {
       store(totals);
     } else {
-      cube_.redo(first_, piece, unit_pos_plane(), target().plane_size);
+      cube_.redo(0, piece, unit_pos_plane(), target().plane_size);
     }
   }
 
@@ -95,9 +87,9 @@ class PlaneRows {
       int element = 0;
       sums_[k].for_each([&](const F32& result, const Index& row, const Index& column) {
         const int held = totals_.held_row(element++);
-        cube_.store(way_, first_ + row, column + (k * piece), result);
+        cube_.store(way_, row, column + (k * piece), result);
         if (k != 0) return;
-        if_ (column == 0) cube_.store_total(way_, first_ + row, maxima_[held], totals[held]);
+        if_ (column == 0) cube_.store_total(way_, row, maxima_[held], totals[held]);
       });
     }
   }
@@ -116,7 +108,7 @@ class PlaneRows {
 
   void mask_keys(Sums& scores, const Index& first_key) const {
     scores.for_each([&](F32& score, const Index& row, const Index& column) {
-      score = select(first_key + column < cube_.end_of_keys(first_ + row), score, masked_score);
+      score = select(first_key + column < cube_.end_of_keys(row), score, masked_score);
     });
   }
 
@@ -146,15 +138,14 @@ class PlaneRows {
   Type type_;
   F32 scale_;
   Index way_;
-  int keys_;  ///< Its share of a tile.
-  Index first_;
+  int keys_;                                ///< Its share of a tile.
   Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
   std::vector<Operand> queries_;
   std::vector<Sums> sums_;
   std::vector<F32> maxima_;
 };
 
-void attention_planes(FlashArguments arguments) {
+void attention_decoding(FlashArguments arguments) {
   start_early();
   const FlashCube cube(arguments);
   PlaneRows rows(cube, arguments);
@@ -166,30 +157,27 @@ void attention_planes(FlashArguments arguments) {
 
 }  // namespace
 
-void add_plane_candidates(const AttentionProblem& problem, const DeviceProperties& device,
-                          AttentionCandidates& candidates) {
+void add_decoding_candidates(const AttentionProblem& problem, const DeviceProperties& device,
+                             AttentionCandidates& candidates) {
   constexpr std::uint64_t largest_head = 256;
   const Target& target = device.target;
-  if (!problem.wants_all || !device.is_gpu || !takes_plane_matrices(device, problem.type) ||
+  if (bucket(problem.queries) * problem.group() > piece ||
+      !takes_plane_matrices(device, problem.type) ||
       std::max(problem.size, problem.value_size) > largest_head)
     return;
   const auto padded = [](std::uint64_t size) {
     return static_cast<int>(divide_up(size, piece) * piece);
   };
-  const bool decodes = bucket(problem.queries) * problem.group() <= piece;
-  std::span<const Configuration> all = for_many_rows;
-  if (decodes) all = for_decoding;
-  if (!device.is_gpu) all = all.last(decodes ? 2 : 1);
-
-  const std::size_t enough = candidates.size() + (candidates.empty() || decodes ? 3 : 1);
+  const auto all = std::span(configurations).last(device.is_gpu ? configurations.size() : 2);
+  const std::size_t enough = candidates.size() + 3;
   for (const Configuration& c : all) {
-    const FlashTiling tiling{.rows = c.planes / c.ways * piece,
+    const FlashTiling tiling{.rows = piece,
                              .keys = c.keys,
                              .stages = c.stages,
                              .size = padded(problem.size),
                              .value_size = padded(problem.value_size),
                              .held = problem.type.element,
-                             .ways = c.ways,
+                             .ways = c.planes,
                              .occupancy = c.occupancy};
     const int units = c.planes * target.plane_size;
     constexpr int relayout_bytes = 1024;  // of each plane, where only the driver knows the layout
@@ -198,7 +186,7 @@ void add_plane_candidates(const AttentionProblem& problem, const DevicePropertie
         !suits_copies(c.stages, target.has(Feature::async_copy))) {
       continue;
     }
-    candidates.push_back(flash_candidate<attention_planes>("oldplanes", tiling, units));
+    candidates.push_back(flash_candidate<attention_decoding>("decoding", tiling, units));
     if (candidates.size() == enough && !problem.wants_all) return;
   }
 }

@@ -1,5 +1,5 @@
-// On tensor cores, by `mma.sync` or cooperative matrices. The operands stream through a multistage
-// pipeline in shared memory, and each plane keeps a tile of accumulators, in strips of 16 rows.
+// On Vulkan's cooperative matrices, where it beats the tile layer by 5 to 15% on large products: a
+// plane keeps a square of accumulators, and so loads fewer fragments than one that has whole rows.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/matmul/tiling.hpp"
@@ -23,17 +23,10 @@ struct Configuration {
   double efficiency;
 };
 
-constexpr std::array<Configuration, 11> configurations{{
-    {{128, 128}, {64, 64}, 64, 4, 1},
-    {{128, 256}, {64, 64}, 128, 3, 0.95},
+constexpr std::array<Configuration, 4> configurations{{
     {{128, 128}, {64, 64}, 128, 1, 0.9},
     {{128, 128}, {64, 64}, 64, 2, 0.85},
-    {{128, 256}, {64, 64}, 64, 1, 0.75},
-    {{128, 128}, {32, 64}, 128, 1, 0.7},
-    {{64, 128}, {32, 64}, 64, 2, 0.6},
     {{64, 64}, {32, 32}, 128, 2, 0.5},
-    {{16, 64}, {16, 16}, 256, 4, 0.26},
-    {{16, 64}, {16, 16}, 256, 2, 0.25},
     {{32, 32}, {16, 16}, 64, 2, 0.2},
 }};
 
@@ -72,8 +65,8 @@ void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int pl
   }
 }
 
-void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> operand,
-                   Comptime<Type> sum_type) {
+void matmul_cooperative(TiledProduct product, Comptime<Block> block, Comptime<Type> operand,
+                        Comptime<Type> sum_type) {
   const CubeTile tile = CubeTile::of(product);
   OperandStreams streams(product, tile);
   const MatmulTiling& tiling = product.tiling;
@@ -105,14 +98,14 @@ void matmul_planes(TiledProduct product, Comptime<Block> block, Comptime<Type> o
 
 }  // namespace
 
-void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& device,
-                          MatmulCandidates& candidates) {
+void add_cooperative_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                                MatmulCandidates& candidates) {
   const Target& target = device.target;
+  if (!target.matrix_tiles.opaque && !imitates_a_gpu(device)) return;
   const bool takes_operand = takes_plane_matrices(device, problem.operand);
   const bool widens = !takes_operand && problem.operand.is_float() &&
                       problem.operand.bytes() == 1 && has_matrix_products(target, type_of<F16>);
-  if ((!takes_operand && !widens) || !problem.wants_all || !device.is_gpu) return;
-  const bool is_asynchronous = target.has(Feature::async_copy) && !widens;
+  if (!takes_operand && !widens) return;
   const int bytes = widens ? 2 : static_cast<int>(problem.operand.bytes());
 
   std::vector<TiledCandidate> all;
@@ -127,17 +120,17 @@ void add_plane_candidates(const MatmulProblem& problem, const DeviceProperties& 
     const int planes = c.cube.rows / c.plane.rows * (c.cube.columns / c.plane.columns);
     const int units = planes * target.plane_size;
     const std::size_t strip_bytes = 4UL * planes * strip * (c.plane.columns + strip_padding);
-    if (units > target.max_units || !suits_copies(c.stages, is_asynchronous) ||
+    if (units > target.max_units ||
         std::max(tiling.shared_bytes(problem), strip_bytes) > target.max_shared_bytes) {
       continue;
     }
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {
-      launch_matmul<matmul_planes>(stream, p, grid_of(p, tiling, units),
-                                   TiledProduct::of(stream, p, tiling), c.plane, p.operand,
-                                   p.accumulator);
+      launch_matmul<matmul_cooperative>(stream, p, grid_of(p, tiling, units),
+                                        TiledProduct::of(stream, p, tiling), c.plane, p.operand,
+                                        p.accumulator);
     };
     const std::string each = std::to_string(c.plane.rows) + "x" + std::to_string(c.plane.columns);
-    all.push_back({{"oldplanes " + tiling.name() + " " + each, run}, tiling, c.efficiency});
+    all.push_back({{"cooperative " + tiling.name() + " " + each, run}, tiling, c.efficiency});
   }
   add_best(std::move(all), problem, device, candidates);
 }
