@@ -5,8 +5,7 @@
 #include <cstdio>
 #include <regex>
 
-#include <cubist/kernels/attention.hpp>
-#include <cubist/kernels/matmul.hpp>
+#include <cubist/kernels.hpp>
 
 #include "algorithms.hpp"
 
@@ -195,7 +194,8 @@ std::vector<Row> time_attentions(const Device& device, const ModelSuite& suite,
 
 namespace {
 
-/// A copy reads and writes, so it moves twice its bytes.
+/// The copy is of half the weights, as it also writes. It is a kernel, since a driver's may be
+/// slow.
 std::vector<Row> time_one_row(const Device& device) {
   const bool is_webgpu = device.properties().target.backend == "webgpu";
   std::vector<Row> rows;
@@ -203,9 +203,10 @@ std::vector<Row> time_one_row(const Device& device) {
     const Product p(device, {"", 0, is_webgpu ? Element::f32 : Element::bf16, 1,
                              is_webgpu ? 16384U : 32768U, 8192, order});
     const AnyBuffer& weights = p.b.buffer();
-    const AnyBuffer half = device.empty(weights.element_type(), weights.size() / 2);
+    const AnyTensor from(weights.subbuffer(0, weights.size() / 2), {weights.size() / 2});
+    const AnyTensor to = kernels::empty(device, weights.element_type(), from.shape());
     const auto ours = [&] { kernels::matmul(device, p.a, p.b, p.out); };
-    const auto copy = [&] { Stream(device).copy(weights.subbuffer(0, half.size()), half); };
+    const auto copy = [&] { kernels::copy(device, from, to); };
     ours();
     p.require_right("Cubist", HostCopy(p.out));
     rows.push_back(bandwidth_row(

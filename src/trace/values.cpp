@@ -224,8 +224,12 @@ MemoryFacts describe_memory(Handle slice, Location where) {
   const trace::Operation* root = recorder.root_of(slice);
   const Op op = root != nullptr ? root->op : Op::local;
   constexpr unsigned of_arrays = 16;
-  return {op, op == Op::buffer ? signature.buffers[root->immediate].alignment : of_arrays,
-          recorder.checks()};
+  if (op != Op::buffer) return {op, of_arrays, recorder.checks(), op != Op::constants};
+  const trace::BufferParameter& own = signature.buffers[root->immediate];
+  const auto writes_it = [&](const trace::BufferParameter& each) {
+    return each.writable && each.alias_group == own.alias_group;
+  };
+  return {op, own.alignment, recorder.checks(), std::ranges::any_of(signature.buffers, writes_it)};
 }
 
 std::uint8_t exchange_relaxations(std::uint8_t bits) noexcept {

@@ -241,6 +241,20 @@ DEVICE_TEST(KnownFaults, ADifferenceOfEqualExpressionsKeepsItsNaN) {
   EXPECT_TRUE(std::isnan(io.read()[0]));
 }
 
+void compare_equal_magnitudes(Slice<const F32> in, Slice<F32> out) {
+  const F32 x = in[0];
+  out[0] = cast<F32>(abs(x) == abs(x)) + cast<F32>(abs(x) >= abs(x)) + cast<F32>(abs(x) <= abs(x));
+  out[1] = atan2(x, x);
+}
+
+DEVICE_TEST(KnownFaults, AComparisonOfEqualExpressionsKeepsItsNaN) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose NaN";
+  const Buffer<float> out = device.zeros<float>(2);
+  launch<compare_equal_magnitudes>(device, {.units = 1}, device.upload<float>({NAN}), out);
+  EXPECT_THAT(out.read(), testing::ElementsAre(0, testing::IsNan()));
+}
+
 void round_four_ways(Slice<const F64> in, Slice<Vec<F64, 4>> out) {
   const F64 x = in[unit_pos()];
   out[unit_pos()] = Vec<F64, 4>(rint(x), trunc(x), floor(x), ceil(x));

@@ -442,12 +442,14 @@ class Generator : Draft {
                                     : make_.value(bound));
       }
     }
-    if (loop.kind == Kind::long_range && counter == index_type &&
-        make_.bits_of(Element::index) == 32) {
+    if (counter == index_type && make_.bits_of(Element::index) == 32) {
       // A product would keep its true value here, and make billions of trips.
-      for (Node& bound : std::span(loop.operands).first(2)) {
+      const auto wrap = [&](Node& bound) {
         bound = converted(converted(bound, {u32}), index_type);
-      }
+      };
+      if (loop.kind == Kind::long_range || loop.kind == Kind::strided_while) wrap(loop.operands[0]);
+      if (loop.kind == Kind::long_range) wrap(loop.operands[1]);
+      if (loop.kind == Kind::strided_while) wrap(loop.operands[1].operands[1]);
     }
     const Node named{Kind::variable, counter, loop.number};
     if (dice_.percent_since(Edition::second, 20)) {

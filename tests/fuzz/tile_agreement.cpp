@@ -79,7 +79,7 @@ void try_seed(const Device& device, std::uint64_t seed) {
   SCOPED_TRACE("seed " + std::to_string(seed) + ": " + operand.name() + " " + tiling.name() +
                described + "\n" + to_string(expression));
   const auto kernel = [&](const test::TiledTensors& all) {
-    store_through(access, all.back(), evaluate(expression, all));
+    store_through(access, all.out, evaluate(expression, all.in));
   };
   EXPECT_NO_THROW(
       out.expect_written([&] { test::run_tiles(device, tiling, {2, 1}, tensors, kernel); },

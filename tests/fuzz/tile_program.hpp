@@ -60,7 +60,8 @@ TileExpression random_tile_expression(Dice& dice, int rows, int least_depth);
 std::string to_string(const TileExpression& expression);
 
 /// Records it.
-Tile evaluate(const TileExpression& expression, const std::vector<TiledTensor<Number>>& inputs);
+Tile evaluate(const TileExpression& expression,
+              const std::vector<TiledTensor<const Number>>& inputs);
 
 struct HostMatrix {
   int rows;

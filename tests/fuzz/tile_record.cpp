@@ -6,12 +6,12 @@ namespace cubist::fuzz {
 namespace {
 
 using enum TileOp;
-using Inputs = std::vector<TiledTensor<Number>>;
+using Inputs = std::vector<TiledTensor<const Number>>;
 
 Tile wrapped(const Tile& tile) { return cast<F32>(cast<I32>(tile) % tile_modulus); }
 
 TileSource source_of(const TileRead& read, const Inputs& inputs) {
-  const TiledTensor<Number>& input = inputs[read.input];
+  const TiledTensor<const Number>& input = inputs[read.input];
   if (read.access == Access::tensor) return input;
   if (read.access == Access::view) return input.tensor().view();
   return {input.element_type(), input.tensor().shape(),
@@ -78,7 +78,7 @@ Tile evaluate(const TileExpression& e, const Inputs& inputs) {
     case reduce_columns:
       return wrapped(e.number == 0 ? column_min(a) : e.number == 1 ? column_max(a) : column_sum(a));
     case stream_product: return stream_products(e, inputs, a);
-    case stream_sum: return stream_sums(e, inputs, std::move(a));
+    case stream_sum: return stream_sums(e, inputs, a);
     default: break;
   }
   const Tile b = evaluate(e.operands[1], inputs);

@@ -49,7 +49,7 @@ void run_tiles(const Device& device, const Tiling& tiling, Extent cubes,
   static std::atomic<int> bodies = 0;
   launch<tile_kernel>(device, tiling.grid(cubes),
                       Body{reinterpret_cast<std::uintptr_t>(&kernel), ++bodies}, tiling,
-                      TiledTensors(tensors.begin(), tensors.end()));
+                      TiledTensors{{tensors.begin(), tensors.end() - 1}, tensors.back()});
 }
 
 }  // namespace cubist::test

@@ -15,9 +15,12 @@ std::vector<Tiling> tilings_for(const Device& device, Type operand,
                                 const TilingOptions& options = {},
                                 Coverage coverage = Coverage::algorithms);
 
-using TiledTensors = std::vector<TiledTensor<Number>>;
+struct TiledTensors {
+  std::vector<TiledTensor<const Number>> in;
+  TiledTensor<Number> out;
+};
 
-/// Runs a lambda, captures and all, as a kernel of tiles.
+/// Runs a lambda, captures and all, as a kernel of tiles. The last tensor is the output.
 void run_tiles(const Device& device, const Tiling& tiling, Extent cubes,
                const std::vector<AnyTensor>& tensors,
                const std::function<void(const TiledTensors&)>& kernel);

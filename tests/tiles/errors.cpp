@@ -17,7 +17,7 @@ void expect_refused(const Device& device, const Phrases& phrases,
   const AnyTensor tensor(device.zeros(f16, 64), {8, 8});
   const auto run = [&] {
     run_tiles(device, tiling, 1, {tensor},
-              [&](const TiledTensors& all) { kernel(all[0], tiling.rows); });
+              [&](const TiledTensors& all) { kernel(all.out, tiling.rows); });
     device.sync();
   };
   expect_error_at_line(ErrorKind::invalid_kernel, phrases, run, where);
@@ -97,6 +97,14 @@ DEVICE_TEST(TileErrors, KeepTheStagesOfALoopReadOnly) {
       blame_next_line();
       turned += 1;
     });
+  });
+}
+
+DEVICE_TEST(TileErrors, RefuseALogicalNotOfIntegers) {
+  expect_refused(device, {"! takes a tile of Bool", "I32"}, [](const auto& x, int /*rows*/) {
+    const Tile ones = full<I32>({8, 8}, 1);
+    blame_next_line();
+    store(x, {0, 0}, !ones);
   });
 }
 

@@ -20,7 +20,7 @@ DEVICE_TEST(TileOperations, KeepTheInfinitiesOfNarrowFloats) {
   for (const Tiling& tiling : tilings_for(device, type_of<E5M2>)) {
     const AnyBuffer out = device.zeros(type_of<F32>, 8);
     run_tiles(device, tiling, 1, {in, {out, {8, 1}}}, [](const TiledTensors& all) {
-      store(all[1], {0, 0}, transposed(load(all[0], {1, 8}, {0, 0})));
+      store(all.out, {0, 0}, transposed(load(all.in[0], {1, 8}, {0, 0})));
     });
     EXPECT_EQ(read_reals(out), values) << tiling.name();
   }
@@ -30,7 +30,7 @@ DEVICE_TEST(TileOperations, RunEffectsOnceForEachElement) {
   for (const Tiling& tiling : tilings_for(device, type_of<F16>)) {
     const Buffer<int> counts = device.zeros<int>(24 * 40);
     run_tiles(device, tiling, 1, {{counts, {24, 40}}}, [](const TiledTensors& all) {
-      const Slice<I32> memory = all[0].tensor().data().as<I32>();
+      const Slice<I32> memory = all.out.tensor().data().as<I32>();
       const auto count = [&](const I32& by, const Index& row, const Index& column) {
         memory[(row * 40) + column] += by;
         return by * 10;
@@ -45,6 +45,99 @@ DEVICE_TEST(TileOperations, RunEffectsOnceForEachElement) {
   }
 }
 
+/// Each element of a 16 x 32 output starts as its position, and must end as `expected` of that.
+void expect_in_place(const Device& device,
+                     const std::function<void(const TiledTensor<Number>&)>& kernel,
+                     const std::function<int(int)>& expected) {
+  for (const Tiling& tiling : tilings_for(device, type_of<F16>)) {
+    SCOPED_TRACE(tiling.name());
+    const Buffer<int> io = device.upload(tabulate(16 * 32, std::identity{}));
+    run_tiles(device, tiling, 1, {{io, {16, 32}}},
+              [&](const TiledTensors& all) { kernel(all.out); });
+    expect_same(io.read(), tabulate(16 * 32, expected));
+  }
+}
+
+DEVICE_TEST(TileOperations, OrderTheLoadsAndStoresOfOneTensor) {
+  const auto kernel = [](const TiledTensor<Number>& io) {
+    store(io, {0, 0}, load(io, {1, 32}, {0, 0}) + 1000);
+    Tile sums = zeros<I32>({8, 32});
+    for_tiles({tiles_down(io, {8, 32}, {0, 0})},
+              [&](const Index& /*step*/, const Tile& rows) { sums += rows; });
+    store(io, {1, 0}, sums);
+  };
+  expect_in_place(device, kernel,
+                  [](int k) { return (k < 256 ? k : (2 * k) - 256) + (k % 256 < 32 ? 1000 : 0); });
+}
+
+DEVICE_TEST(TileOperations, ReturnEarlyFromBodiesAndFunctions) {
+  const auto kernel = [](const TiledTensor<Number>& io) {
+    Tile sums = zeros<I32>({8, 32});
+    for_tiles({tiles_down(io, {8, 32}, {0, 0})}, [&](const Index& step, const Tile& rows) {
+      if_ (step == 0) return;
+      sums += rows;
+    });
+    const auto negated_if_odd = [](const I32& x) -> I32 {
+      if_ (x % 2 == 0) return x;
+      return -x;
+    };
+    store(io, {0, 0}, map(negated_if_odd, sums));
+  };
+  expect_in_place(device, kernel, [](int k) {
+    return k >= 256 ? k : k % 2 == 0 ? k + 256 : -k - 256;
+  });
+}
+
+DEVICE_TEST(TileOperations, SwapAndMoveLikeOtherValues) {
+  const auto kernel = [](const TiledTensor<Number>& io) {
+    Tile a = load(io, {8, 32}, {0, 0});
+    Tile b = load(io, {8, 32}, {1, 0});
+    for ([[maybe_unused]] const Index trip : range(io.shape(0) - 13)) std::swap(a, b);
+    store(io, {0, 0}, ~a);
+    store(io, {1, 0}, select(!(b > 5), b, 0));
+  };
+  expect_in_place(device, kernel, [](int k) {
+    return k < 256 ? ~(k + 256) : k - 256 > 5 ? 0 : k - 256;
+  });
+}
+
+DEVICE_TEST(TileOperations, MaskAPositionThatAnIndexCannotHold) {
+  if (!device.properties().target.supports.int64) GTEST_SKIP() << "the device has no U64";
+  const auto kernel = [](const TiledTensor<Number>& io) {
+    const U64 far = cast<U64>(io.shape(0)) << 28;
+    store(io, {1, 0}, load(io, {8, 32}, {far, 0}));
+    store(io, {far, 0}, zeros<I32>({8, 32}));
+  };
+  expect_in_place(device, kernel, [](int k) { return k < 256 ? k : 0; });
+}
+
+TEST(TileOperations, FitALongExpressionInTheLargestTilingOfACpu) {
+  const Device device = Device::open("cpu");
+  const Tiling tiling = tilings(device.properties().target, type_of<F32>).front();
+  const Buffer<float> io = device.upload({3.0F});
+  run_tiles(device, tiling, 1, {{io, {1, 1}}}, [&](const TiledTensors& all) {
+    const Tile x = load(all.out, {tiling.rows, tiling.columns}, {0, 0});
+    store(all.out, {0, 0}, (0.5F * x * (1 + max(x * 2, 0))) - 4);
+  });
+  EXPECT_EQ(io.read()[0], 6.5F);
+}
+
+DEVICE_TEST(TileOperations, MultiplyBytesThatWereLoadedAndTransposed) {
+  for (const Tiling& tiling : tilings_for(device, type_of<I8>)) {
+    const TestTensor x(device, type_of<I8>, {16, 32});
+    const TestTensor out(device, type_of<I32>, {16, 16});
+    Reals expected(256);
+    for (int k = 0; k < 256 * 32; ++k)
+      expected[k / 32] += x.values[(k / 512 * 32) + (k % 32)] * x.values[k % 512];
+    const auto kernel = [&](const TiledTensors& all) {
+      const Tile right = transposed(load(all.in[0], {16, 32}, {0, 0}));
+      store(all.out, {0, 0}, dot(load(all.in[0], {tiling.rows, 32}, {0, 0}), right));
+    };
+    out.expect_written([&] { run_tiles(device, tiling, 1, {x.tensor, out.tensor}, kernel); },
+                       expected, Reals(256));
+  }
+}
+
 DEVICE_TEST(TileOperations, ApplyMathFunctions) {
   const TestTensor in(device, type_of<F32>, {11, 20});
   const TestTensor out(device, type_of<F32>, {11, 20});
@@ -54,8 +147,8 @@ DEVICE_TEST(TileOperations, ApplyMathFunctions) {
                        std::erf(x));
   for (const Tiling& tiling : tilings_for(device, type_of<F16>)) {
     const auto kernel = [](const TiledTensors& all) {
-      const Tile x = load(all[0], {8, 24}, {cube_pos(), 0});
-      store(all[1], {cube_pos(), 0}, tanh(x) + (log2(exp(x) + 1) * sqrt(abs(x))) - erf(x));
+      const Tile x = load(all.in[0], {8, 24}, {cube_pos(), 0});
+      store(all.out, {cube_pos(), 0}, tanh(x) + (log2(exp(x) + 1) * sqrt(abs(x))) - erf(x));
     };
     out.expect_written([&] { run_tiles(device, tiling, 2, {in.tensor, out.tensor}, kernel); },
                        expected, Reals(expected.size(), 0x1p-20));

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "cubist/lang/cast.hpp"
+#include "cubist/lang/control.hpp"
 #include "cubist/lang/tiling.hpp"
 
 namespace cubist {
@@ -39,13 +40,16 @@ namespace detail {
 struct TileArgument {
   TileArgument(const Tile& given, Location location = Location::current())
       : tile(&given), scalar{{}, location} {}
+  TileArgument(Tile&& given, Location location = Location::current())
+      : tile(&given), scalar{{}, location}, temporary(&given) {}
   template <class T>
     requires DeviceScalar<T> || HostNumber<T>
   TileArgument(const T& value, Location location = Location::current())
       : scalar(operand(value, location)) {}
 
   const Tile* tile = nullptr;
-  Operand scalar;  ///< A tile has only the line.
+  Operand scalar;             ///< A tile has only the line.
+  Tile* temporary = nullptr;  ///< The same tile, if its memory may take the result.
 };
 
 /// One element's value, from those of the arguments and then its row and column.
@@ -56,6 +60,7 @@ struct CUBIST_API TileAccess {
   static Tile indices(int count, bool of_rows, Location where);
   /// A lane-wise operation, or `Op::select`.
   static Tile apply(Op op, std::initializer_list<TileArgument> arguments);
+  static Tile invert(const TileArgument& tile, bool is_logical);
   static void update(Tile& tile, Op op, const TileArgument& other);
   static Tile cast(const Tile& tile, Type type, Location where);
   static Tile map(std::optional<Type> type, const ElementFunction& function,
@@ -72,7 +77,8 @@ struct CUBIST_API TileAccess {
 /// value: it may be copied, and assigned in a device loop or under a condition that the whole cube
 /// agrees on. Every unit must reach every operation on it.
 ///
-/// In arithmetic, a scalar, a single row or a single column is broadcast. Types do not mix.
+/// In arithmetic, a single row, a single column or a scalar is broadcast. The whole cube must agree
+/// on that scalar. Types do not mix.
 class CUBIST_API Tile {
   using Access = detail::TileAccess;
   using Argument = detail::TileArgument;
@@ -80,8 +86,6 @@ class CUBIST_API Tile {
  public:
   /// A new tile with the same elements.
   Tile(const Tile& other, Location where = Location::current());
-  /// Takes the other's place, which may then only be destroyed.
-  Tile(Tile&& other) noexcept;
   ~Tile();
   /// Assigns to every element, with broadcasting. The size and the type stay as they are.
   Tile& operator=(Tile other) &;
@@ -120,7 +124,8 @@ class CUBIST_API Tile {
   CUBIST_TILE_OPERATOR(>, gt)
   CUBIST_TILE_OPERATOR(>=, ge)
   friend Tile operator-(const Argument& x) { return Access::apply(detail::Op::neg, {x}); }
-  friend Tile operator!(const Argument& x) { return Access::apply(detail::Op::bit_not, {x}); }
+  friend Tile operator~(const Argument& x) { return Access::invert(x, false); }
+  friend Tile operator!(const Argument& x) { return Access::invert(x, true); }
   /// @}
 #undef CUBIST_TILE_UPDATE
 #undef CUBIST_TILE_OPERATOR
@@ -235,9 +240,11 @@ CUBIST_API void multiply_accumulate(Tile& sums, const Tile& a, const Tile& b,
 /// The matrix product, by the same rules.
 CUBIST_API Tile dot(const Tile& a, const Tile& b, Location where = Location::current());
 /// The matrix product plus `sums`.
-inline Tile dot(const Tile& a, const Tile& b, Tile sums, Location where = Location::current()) {
-  multiply_accumulate(sums, a, b, where);
-  return sums;
+inline Tile dot(const Tile& a, const Tile& b, const Tile& sums,
+                Location where = Location::current()) {
+  Tile result(sums, where);
+  multiply_accumulate(result, a, b, where);
+  return result;
 }
 
 namespace detail {
@@ -269,7 +276,7 @@ Handle call_on_elements(const Function& function, std::span<const Handle> values
                         std::index_sequence<K...> /*parameters*/) {
   // Braces fix the order in which the arguments are recorded.
   Parameters arguments{element_as<std::tuple_element_t<K, Parameters>>(values[K], where)...};
-  const auto result = std::apply(function, arguments);
+  const auto result = call([&] { return std::apply(function, arguments); }, where);
   static_assert(DeviceScalar<std::remove_const_t<decltype(result)>>,
                 "the function of a map gives a device scalar");
   return make(result.type(), operand(result, where));

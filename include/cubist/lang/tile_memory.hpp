@@ -1,8 +1,11 @@
 #pragma once
 
 /// @file
-/// Loads and stores of tiles, and loops whose loads run ahead. A position counts whole tiles, and
-/// edges are masked in every kind of launch.
+/// Loads and stores of tiles, and loops whose loads run ahead. A position counts whole tiles, the
+/// whole cube must agree on it, and edges are masked in every kind of launch.
+///
+/// A load from a tensor or a view that the kernel may write is ordered with the stores around it,
+/// by barriers. So declare inputs `const`.
 
 #include <cstddef>
 #include <functional>
@@ -42,7 +45,7 @@ struct CUBIST_API TiledMatrix {
   Type type;
   Coordinates extents;
   std::optional<TensorMatrix> tensor;
-  bool masks_itself = false;
+  std::optional<Handle> viewed{};  ///< The memory of a `View`, which masks its own edges.
   std::function<Handle(const Index&, const Index&)> read{};
   std::function<void(Handle, const Index&, const Index&)> write{};
 };
@@ -111,7 +114,7 @@ class TileSource : public detail::TiledMatrix {
   template <class T>
   TileSource(const View<T>& view, Location where = Location::current())
       : TiledMatrix(view.element_type(), view.shape(), where) {
-    masks_itself = true;
+    viewed = detail::Access::handle(view.data());
     read = [view, where](const Index& row, const Index& column) {
       return detail::make(view.element_type(),
                           detail::operand(view[{{row, column}, where}], where));
@@ -125,7 +128,8 @@ class TileSource : public detail::TiledMatrix {
              Location where = Location::current())
       : TiledMatrix(element, shape, where) {
     read = [element, function, where](const Index& row, const Index& column) {
-      return detail::make(element, detail::operand(function(row, column), where));
+      return detail::make(
+          element, detail::operand(call([&] { return function(row, column); }, where), where));
     };
   }
 };
@@ -147,7 +151,7 @@ class TileTarget : public detail::TiledMatrix {
     write = [view, where](detail::Handle value, const Index& row, const Index& column) {
       view[{{row, column}, where}] = detail::element_as<T>(value, where);
     };
-    masks_itself = true;
+    viewed = detail::Access::handle(view.data());
   }
 
   /// A function that takes each element, cast to `element`, with its row and its column. It
@@ -159,7 +163,8 @@ class TileTarget : public detail::TiledMatrix {
     write = [function, where](detail::Handle value, const Index& row, const Index& column) {
       using Parameters = typename decltype(detail::element_parameters(
           function, std::make_index_sequence<1>{}))::type;
-      function(detail::element_as<std::tuple_element_t<0, Parameters>>(value, where), row, column);
+      const auto own = detail::element_as<std::tuple_element_t<0, Parameters>>(value, where);
+      call([&] { function(own, row, column); }, where);
     };
   }
 };
@@ -198,7 +203,7 @@ inline TileSequence tiles_down(const TileSource& source, TileSize size, const de
 
 namespace detail {
 
-using TileLoopBody = std::function<void(const Index&, std::span<const Tile>)>;
+using TileLoopBody = std::function<void(const Index&, std::span<const Tile* const>)>;
 CUBIST_API void for_tiles(std::span<const TileSequence> sequences, const Index& steps,
                           const TileLoopBody& body, Location where);
 
@@ -208,14 +213,14 @@ CUBIST_API void for_tiles(std::span<const TileSequence> sequences, const Index& 
 /// A software-pipelined device loop: `body(step, tiles...)` gets the next tile of each sequence,
 /// while later ones load by TMA, by `cp.async` or through registers. It runs `steps` times, which
 /// the whole cube must agree on, or by default to the edge of the first sequence. Take the tiles as
-/// `const Tile&`, and write to none of the sources meanwhile.
+/// `const Tile&`, and write to none of the sources meanwhile. `return` goes on to the next step.
 template <std::size_t Count, class Body>
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): only an array takes its length from braces
 void for_tiles(const TileSequence (&sequences)[Count], const Index& steps, const Body& body,
                Location where = Location::current()) {
-  const auto unpack = [&](const Index& step, std::span<const Tile> tiles) {
+  const auto unpack = [&](const Index& step, std::span<const Tile* const> tiles) {
     [&]<std::size_t... K>(std::index_sequence<K...>) {
-      body(step, tiles[K]...);
+      call([&] { body(step, *tiles[K]...); }, where);
     }(std::make_index_sequence<Count>{});
   };
   detail::for_tiles(sequences, steps, unpack, where);

@@ -9,7 +9,7 @@ def TileWord : AnyTypeOf<[I32, F32]>;
 def WholePlaneOp : Cubist_PlaneOp<"whole_plane"> {
   let summary = "Asks `verify-barriers`, which removes it, to prove that no unit is missing.";
   let assemblyFormat = "attr-dict";
-  let convergence = [{ {Level::plane, "this use of a PlaneMatrix"} }];
+  let convergence = [{ {Level::plane, "this use of a PlaneMatrix or a Tile"} }];
 }
 
 // The `whole_plane` before it has checked its convergence.

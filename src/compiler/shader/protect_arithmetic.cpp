@@ -180,12 +180,16 @@ class ValueNumbers {
   llvm::DenseMap<Value, llvm::hash_code> numbers_;
 };
 
-/// A driver folds `x - x` and `0 / x` to 0 and `x / x` to 1, and may find that out for itself.
+/// A driver folds `x - x` and `0 / x` to 0, `x / x` to 1 and `x == x` to true, and may find that
+/// out for itself.
 bool must_look_different(mlir::OpOperand& use, const ValueNumbers& numbers) {
   Operation* user = use.getOwner();
-  if (!llvm::isa<arith::SubFOp, arith::DivFOp>(user) || use.getOperandNumber() != 0 ||
-      allows(user, nnan | nsz))
+  if (!llvm::isa<arith::SubFOp, arith::DivFOp, arith::CmpFOp>(user) ||
+      use.getOperandNumber() != 0 || allows(user, nnan | nsz))
     return false;
+  using enum arith::CmpFPredicate;
+  auto compare = llvm::dyn_cast<arith::CmpFOp>(user);
+  if (compare && llvm::is_contained({ORD, UNO}, compare.getPredicate())) return false;  // on bits
   return llvm::isa<arith::DivFOp>(user) || numbers.of(user->getOperand(1)) == numbers.of(use.get());
 }
 

@@ -158,10 +158,12 @@ void add_for_tensor_cores(const AttentionProblem& problem, const DevicePropertie
   const std::uint64_t rows = bucket(problem.queries) * problem.group();
   if (all.empty() || rows <= 16) return;  // `decoding` takes those
   // A tile that the queries half fill at best only wastes time.
-  while (all.size() > 1 && std::cmp_greater_equal(all.front().rows, 2 * rows))
-    all.erase(all.begin());
+  const auto is_too_tall = [&, least = all.back().rows](const Tiling& tiling) {
+    return tiling.rows > least && std::cmp_greater_equal(tiling.rows, 2 * rows);
+  };
+  std::erase_if(all, is_too_tall);
   if (!device.is_gpu) all = {all.back()};
-  const std::size_t worth_trying = problem.wants_all ? all.size() : candidates.empty() ? 3 : 1;
+  const std::size_t worth_trying = problem.wants_all ? all.size() : candidates.empty() ? 4 : 1;
   for (const Tiling& tiling : std::span(all).first(std::min(worth_trying, all.size())))
     candidates.push_back(candidate_of(problem, tiling));
 }

@@ -69,12 +69,28 @@ bool require_assignable(const Data& tile, const Data& value, Location where) {
   return false;
 }
 
+/// On a CPU it is in place where it can be, so that a long expression fits, and stays in the cache.
+Data computed_from(Arguments arguments, TileSize size, const PieceFunction& piece) {
+  if (Cube::current().has_registers()) return Data::computed(size, piece);
+  const Type type = type_given_by(piece);
+  for (const TileArgument& argument : arguments) {
+    if (argument.temporary == nullptr) continue;
+    const Data& spare = data_of(*argument.temporary);
+    if (spare.is_view || spare.size != size ||
+        spare.in_memory().held() != Array::held_type(Cube::current(), type))
+      continue;
+    Data result{type, size, {}, spare.array};
+    result.assign(piece);
+    return result;
+  }
+  return Data::computed(type, size, piece);
+}
+
 Tile result_of(Data data) { return TileAccess::wrap(std::move(data)); }
 
 }  // namespace
 
 Tile::Tile(std::unique_ptr<Data> data) : data_(std::move(data)) {}
-Tile::Tile(Tile&& other) noexcept = default;
 Tile::~Tile() = default;
 
 Tile::Tile(const Tile& other, Location where) {
@@ -94,8 +110,15 @@ Type Tile::element_type() const { return data_of(*this).type; }
 Tile TileAccess::wrap(Data data) { return Tile(std::make_unique<Data>(std::move(data))); }
 
 Data& TileAccess::data(const Tile& tile) {
-  if (tile.data_ == nullptr)
-    throw Error(ErrorKind::invalid_kernel, "a tile is used after it has been moved from");
+  const Cube& cube = Cube::current();
+  if (tile.data_->layout != cube.layout())
+    cube.refuse(
+        "this tile was made under a TileScope with another method\n  store it there, and load it "
+        "here");
+  if (tile.data_->is_spent)
+    cube.refuse(
+        "this tile was given to arithmetic by std::move, and is used again\n  remove the "
+        "std::move");
   return *tile.data_;
 }
 
@@ -132,8 +155,20 @@ Tile TileAccess::apply(Op op, std::initializer_list<TileArgument> arguments) {
                   .is_bool()) {
     detail::reject(line_of(in), "the condition of select is a tile of Bool, as comparisons give");
   }
-  return result_of(
-      Data::computed(*size, [&](const Place& place) { return apply_at(op, in, place); }));
+  Data result =
+      computed_from(in, *size, [&](const Place& place) { return apply_at(op, in, place); });
+  for (const TileArgument& argument : in) {
+    if (argument.temporary != nullptr) argument.temporary->data_->is_spent = true;
+  }
+  return result_of(std::move(result));
+}
+
+Tile TileAccess::invert(const TileArgument& tile, bool is_logical) {
+  if (tile.tile != nullptr && tile.tile->element_type().is_bool() != is_logical) {
+    detail::reject(tile.scalar.where, "! takes a tile of Bool, and ~ one of integers; this is of " +
+                                          tile.tile->element_type().name());
+  }
+  return apply(Op::bit_not, {tile});
 }
 
 void TileAccess::update(Tile& tile, Op op, const TileArgument& other) {

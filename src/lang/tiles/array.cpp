@@ -36,7 +36,7 @@ Type Array::held_type(const Cube& cube, Type type) {
   if (method == TileMethod::warpgroups || method == TileMethod::planes)
     return type == type_of<F32> && cube.tiling.operand == Element::tf32 ? type_of<Tf32> : type;
   if (type.bytes() >= 4) return type;
-  if (method == TileMethod::loops && is_operand(type)) return word_part_for(type, target());
+  if (method == TileMethod::loops) return is_operand(type) ? word_part_for(type, target()) : type;
   return type.is_float() ? type_of<F32> : type_of<I32>;
 }
 

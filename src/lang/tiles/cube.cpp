@@ -95,9 +95,10 @@ std::pair<Slice<Number>, std::shared_ptr<void>> Arena::take(Type element, int co
     start = end;
   }
   if (start + bytes > bytes_) {
-    detail::reject({}, "the tiles that are alive here need " + std::to_string(start + bytes) +
-                           " bytes, and the device has " + std::to_string(bytes_) +
-                           " for them\n  take a smaller tiling");
+    detail::reject({},
+                   "the tiles that are alive here need " + std::to_string(start + bytes) +
+                       " bytes, and the device has " + std::to_string(bytes_) +
+                       " for them\n  take a smaller tiling, or fuse a long expression with map");
   }
   (*taken_)[start] = start + bytes;
   return {memory_.as<Number>(element).subslice(start / element.bytes(), count),
@@ -110,7 +111,9 @@ Cube::Cube(const Tiling& given, const FragmentMap& accumulators)
       outer_(std::exchange(innermost, this)),
       own_row_((plane_pos() * map.rows()) + own_offset(map, &Offset::row)),
       own_column_(own_offset(map, &Offset::column)) {
-  if (!has_registers()) arena.emplace(arena_bytes(target()));
+  if (!has_registers())
+    arena = outer_ != nullptr && outer_->arena ? outer_->arena
+                                               : std::make_shared<Arena>(arena_bytes(target()));
   while (run_ < 4 && std::ranges::count(map.element_bits, Offset{0, run_}) != 0) run_ *= 2;
   std::set<int> rows;
   std::set<int> columns;
@@ -129,11 +132,15 @@ Cube::~Cube() { innermost = outer_; }
 Cube& Cube::at(Location where) {
   note_line(where);
   if (innermost == nullptr) {
-    refuse(where,
-           "tiles need a TileScope\n  start the kernel with: const TileScope scope(tiling);");
+    tiles::refuse(
+        where, "tiles need a TileScope\n  start the kernel with: const TileScope scope(tiling);");
   }
+  innermost->latest_line_ = where;
+  if (innermost->has_registers()) detail::record(Op::whole_plane, {}, {}, 0, where);
   return *innermost;
 }
+
+void Cube::refuse(const std::string& message) const { tiles::refuse(latest_line_, message); }
 
 Cube& Cube::current() { return innermost != nullptr ? *innermost : at({}); }
 

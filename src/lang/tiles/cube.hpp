@@ -73,6 +73,12 @@ class Cube {
   static Cube& at(Location where);
   static Cube& current();
 
+  /// What decides where a tile's elements lie.
+  using Layout = std::pair<TileMethod, int>;
+  [[nodiscard]] Layout layout() const { return {tiling.method, tiling.units}; }
+  /// Throws, with the line of the latest operation.
+  [[noreturn]] void refuse(const std::string& message) const;
+
   [[nodiscard]] bool has_registers() const { return tiling.method != TileMethod::loops; }
   [[nodiscard]] int strip_rows() const { return map.rows() * tiling.units / target().plane_size; }
   /// @{
@@ -110,13 +116,14 @@ class Cube {
   std::function<void(const Index& part, int parts)> look_ahead;  ///< Set by `for_tiles`, on a CPU.
   const Tiling tiling;
   const FragmentMap map;
-  std::optional<Arena> arena;
+  std::shared_ptr<Arena> arena;  ///< Nested scopes share it.
   /// What every product of `F32` by FMAs passes its left operand through, if it has the tiling's
   /// rows.
   std::shared_ptr<const Array> slab;
 
  private:
   Cube* outer_;
+  Location latest_line_;
   int run_ = 1;
   std::vector<int> row_offsets_;  ///< In a fragment, rising.
   std::vector<int> column_offsets_;

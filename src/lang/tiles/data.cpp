@@ -30,10 +30,16 @@ bool require_size(TileSize size, Location where) {
   return false;
 }
 
+// The tracer also skips device loops, so the type must be found outside them.
+Type type_given_by(const PieceFunction& piece) {
+  const Type type = piece({{}, {}, 1}).type();
+  sync_plane();
+  return type;
+}
+
 Data Data::computed(TileSize size, const PieceFunction& piece) {
   const Cube& cube = Cube::current();
-  // The tracer also skips device loops, so the type must be found outside them.
-  if (!cube.has_registers()) return computed(piece({{}, {}, 1}).type(), size, piece);
+  if (!cube.has_registers()) return computed(type_given_by(piece), size, piece);
   Data data{{}, size};
   cube.for_each(size, [&](const Place& place) {
     const Handle value = piece(place);

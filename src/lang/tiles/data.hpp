@@ -11,6 +11,9 @@ namespace cubist::tiles {
 
 using PieceFunction = std::function<Handle(const Place&)>;
 
+/// For `TileMethod::loops`. It records the first piece once more.
+Type type_given_by(const PieceFunction& piece);
+
 /// What a `Tile` holds: pieces in registers, or an array.
 struct Data {
   /// A new tile, which the caller may change. `piece` gives the values, of any one type.
@@ -50,6 +53,9 @@ struct Data {
     Index columns;
   };
   std::optional<Filled> filled{};
+  Cube::Layout layout = Cube::current().layout();
+  bool is_spent =
+      false;  ///< Whether it was an rvalue in arithmetic, whose result may have its array.
   bool is_view = false;  ///< Whether its array is a stage of `for_tiles`, and so read-only.
 };
 

@@ -154,7 +154,9 @@ Loads best_loads(const Cube& cube, const TileSequence& sequence) {
   const bool fits_a_box =
       Array::is_swizzled(cube, source.type, sequence.size, is_transposed) &&
       (is_transposed ? sequence.size.columns : sequence.size.rows) <= longest_box;
-  return source.tensor->form.takes_tma && fits_a_box && target().supports.box_copies
+  // TMA would need a proxy fence to see the kernel's own stores.
+  return source.tensor->form.takes_tma && !may_change(source) && fits_a_box &&
+                 target().supports.box_copies
              ? Loads::tma
              : Loads::async_copies;
 }
@@ -191,9 +193,12 @@ class Pipeline {
 
  private:
   void work(const Index& step, const Index& stage) const {
-    std::vector<Tile> tiles;
-    tiles.reserve(streams_.size());
-    for (const Stream& stream : streams_) tiles.push_back(stream.tile(step, stage));
+    std::vector<std::unique_ptr<const Tile>> owned;
+    std::vector<const Tile*> tiles;
+    for (const Stream& stream : streams_) {
+      // NOLINTNEXTLINE(modernize-make-unique): it would copy the stage
+      tiles.push_back(owned.emplace_back(new Tile(stream.tile(step, stage))).get());
+    }
     body_(step, tiles);
     note_line(where_);
   }
@@ -312,7 +317,12 @@ Index TileSequence::count() const {
 
 void detail::for_tiles(Sequences sequences, const Index& steps, const TileLoopBody& body,
                        Location where) {
-  Pipeline(Cube::at(where), sequences, steps, body, where).run();
+  Cube& cube = Cube::at(where);
+  const bool is_ordered = std::ranges::any_of(
+      sequences, [](const TileSequence& each) { return may_change(each.source); });
+  if (is_ordered) sync_storage(where);
+  Pipeline(cube, sequences, steps, body, where).run();
+  if (is_ordered) sync_storage(where);
 }
 
 }  // namespace cubist

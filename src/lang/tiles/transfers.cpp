@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cubist/lang/control.hpp"
+#include "cubist/lang/sync.hpp"
 #include "lang/tiles/movement.hpp"
 #include "lang/tiles/window.hpp"
 
@@ -52,24 +53,30 @@ void store_in_wide_runs(const Cube& cube, const Window& window, const Data& tile
   }
 }
 
+Data loaded(Cube& cube, const TileSource& source, TileSize size, const Coordinates& position) {
+  const Window window(source, size, position);
+  if (!cube.has_registers()) {
+    const Array array(cube, source.type, size, window.is_transposed());
+    window.copy_in_loops(array);
+    return {source.type, size, {}, with_dense_rows(array)};
+  }
+  Data tile = Data::computed(
+      size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); });
+  if (!cube.tiling.loads_to_shared || size.rows != cube.tiling.rows || size.columns == 1)
+    return tile;
+  // FMAs read a left operand in vectors of rows.
+  return {tile.type, size, {}, tile.staged(cube.tiling.method == TileMethod::registers)};
+}
+
 }  // namespace
 
 Tile load(const TileSource& source, TileSize size, const detail::At& position) {
   Cube& cube = Cube::at(position.where);
   if (!require_size(size, position.where)) return detail::TileAccess::wrap(Data::harmless());
-  const Window window(source, size, tile_position(position));
-  if (cube.has_registers()) {
-    Data tile = Data::computed(
-        size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); });
-    if (!cube.tiling.loads_to_shared || size.rows != cube.tiling.rows || size.columns == 1)
-      return detail::TileAccess::wrap(std::move(tile));
-    // FMAs read a left operand in vectors of rows.
-    return detail::TileAccess::wrap(
-        {tile.type, size, {}, tile.staged(cube.tiling.method == TileMethod::registers)});
-  }
-  Data tile{source.type, size, {}, Array(cube, source.type, size, window.is_transposed())};
-  window.copy_in_loops(tile.in_memory());
-  tile.array = with_dense_rows(tile.in_memory());
+  // No one can tell which unit stored an element, or will.
+  if (may_change(source)) sync_storage(position.where);
+  Data tile = loaded(cube, source, size, tile_position(position));
+  if (may_change(source)) sync_storage(position.where);
   return detail::TileAccess::wrap(std::move(tile));
 }
 

@@ -9,6 +9,7 @@
 #include "cubist/lang/control.hpp"
 #include "cubist/lang/math.hpp"
 #include "cubist/lang/sync.hpp"
+#include "trace/record/matrix_tile.hpp"
 
 namespace cubist {
 namespace {
@@ -91,9 +92,20 @@ Coordinates tile_position(const detail::At& position) {
   for (detail::Operand number : position.coordinates) {
     if (number.handle.origin == detail::Origin::number)
       number.handle = detail::make(type_of<Index>, number);
+    if (number.handle.element == Element::i64 || number.handle.element == Element::u64) {
+      // One that an `Index` cannot hold is past every edge.
+      const U64 wide = detail::cast_to<U64>(Element::u64, number);
+      both.push_back(select(cast<U64>(cast<Index>(wide)) == wide, cast<Index>(wide), ~Index(0)));
+      continue;
+    }
     both.push_back(detail::cast_to<Index>(Element::index, number));
   }
   return both;
+}
+
+bool may_change(const detail::TiledMatrix& matrix) {
+  const std::optional<Handle> memory = matrix.tensor ? matrix.tensor->buffer : matrix.viewed;
+  return memory && detail::describe_memory(*memory, {}).may_change;
 }
 
 Window::Window(const detail::TiledMatrix& matrix, TileSize size, const Coordinates& position)
@@ -151,29 +163,28 @@ Handle Window::element(const Coordinate& line, const Coordinate& position, int w
 }
 
 Handle Window::read_by_function(const Index& row, const Index& column) const {
-  if (matrix_.masks_itself) {
+  if (matrix_.viewed) {
     const trace::BoundsScope masked(trace::Bounds::masked);
     return matrix_.read(across_.first + row, along_.first + column);
   }
   if (!has_masks_) return matrix_.read(across_.first + row, along_.first + column);
-  // The function sees no position past the edge, and no branch is needed for that.
-  const Bool is_inside = (row < across_.room) & (column < along_.room);
-  const Index own_row = select(is_inside, across_.first + row, 0);
-  const Handle value = matrix_.read(own_row, select(is_inside, along_.first + column, 0));
-  return chosen(is_inside, value, zero_of(matrix_.type));
+  const Handle value = zero_of(matrix_.type);
+  if_ ((row < across_.room) & (column < along_.room))
+    set(value, matrix_.read(across_.first + row, along_.first + column));
+  return value;
 }
 
 void Window::write_by_function(const Index& row, const Index& column, Handle value,
                                Mask mask) const {
   const auto write = [&] { matrix_.write(value, across_.first + row, along_.first + column); };
-  if (matrix_.masks_itself && mask.is_empty()) {
+  if (matrix_.viewed && mask.is_empty()) {
     const trace::BoundsScope masked(trace::Bounds::masked);
     return write();
   }
   mask.add(row, across_.room);
   mask.add(column, along_.room);
-  const trace::BoundsScope bounds(matrix_.masks_itself ? trace::Bounds::masked
-                                                       : trace::Bounds::of_launch);
+  const trace::BoundsScope bounds(matrix_.viewed ? trace::Bounds::masked
+                                                 : trace::Bounds::of_launch);
   if_ (mask.holds()) write();
 }
 

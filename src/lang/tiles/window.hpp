@@ -11,6 +11,9 @@ namespace cubist::tiles {
 /// The two numbers of a tile's position; zeros once another count has been rejected.
 Coordinates tile_position(const detail::At& position);
 
+/// Whether the kernel can write the memory that it is known to lie in.
+bool may_change(const detail::TiledMatrix& matrix);
+
 /// One tile's part of a matrix in the user's memory. Like an `Array` it has *lines*: its rows, or
 /// its columns if those are dense. Coordinates count from the tile's corner.
 class Window {

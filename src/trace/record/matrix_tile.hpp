@@ -35,6 +35,7 @@ struct MemoryFacts {
   Op root;  ///< What made it.
   unsigned alignment;
   bool is_checked;  ///< Whether the launch checks bounds.
+  bool may_change;  ///< Whether the kernel can write it, also through another argument.
 };
 MemoryFacts describe_memory(Handle slice, Location where);
 
