@@ -17,7 +17,7 @@ Slice<T> next_buffer() {
 }
 
 /// Launches one cube, which updates the buffers in place. The device must compile for `target`.
-void run_cube(hal::Device& device, const Target& target, void (*kernel)(), int units,
+void run_cube(hal::Device& device, const Target& target, void (*function)(), int units,
               std::span<const Type> types, std::span<const std::span<std::byte>> buffers);
 
 }  // namespace cubist::calibration

@@ -10,8 +10,8 @@ namespace {
 
 using testing::ElementsAre;
 
-#include "blocks/from-cuda/reverse.hpp"
 #include "blocks/architecture/halve.hpp"
+#include "blocks/from-cuda/reverse.hpp"
 #include "blocks/language/affine.hpp"
 #include "blocks/language/apply.hpp"
 #include "blocks/language/checked_root.hpp"

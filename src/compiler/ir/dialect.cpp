@@ -58,8 +58,9 @@ mlir::LogicalResult RoutineOp::verify() {
   return mlir::success();
 }
 
-mlir::LogicalResult CallOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
-  auto callee = symbols.lookupNearestSymbolFrom<Function>(*this, getCalleeAttr());
+// NOLINTNEXTLINE(readability-identifier-naming): as the generated declaration names it
+mlir::LogicalResult CallOp::verifySymbolUses(mlir::SymbolTableCollection& symbolTable) {
+  auto callee = symbolTable.lookupNearestSymbolFrom<Function>(*this, getCalleeAttr());
   if (!callee) return emitOpError("names no function");
   if (llvm::equal(callee.getArgumentTypes(), getOperandTypes()) &&
       llvm::equal(callee.getResultTypes(), getResultTypes())) {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/fork.hpp"
-#include "compiler/passes/inline_calls.hpp"
 #include "compiler/compiler.hpp"
+#include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/pipeline.hpp"
 #include "devices/check/backend.hpp"
 #include "devices/check/interpreter.hpp"

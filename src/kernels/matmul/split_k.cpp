@@ -17,7 +17,7 @@ struct Slices {
 
 /// Several get a new first axis, which replaces a batch axis of 1.
 AnyTensor sliced(const AnyTensor& operand, int k_axis, const Slices& slices) {
-  const AnyTensor all = operand.slice(k_axis, slices.first, slices.count * slices.length);
+  AnyTensor all = operand.slice(k_axis, slices.first, slices.count * slices.length);
   if (slices.count == 1) return all;
   Dimensions shape{slices.count};
   Dimensions strides{slices.length * all.strides()[k_axis]};

@@ -62,7 +62,7 @@ class Panels {
   [[nodiscard]] Array left_operand() const {
     const Array words = in_words(product_.a.in_memory(), false);
     if (takes_amx_ && target().has(Feature::block_products)) return with_dense_rows(words);
-    const Array own = takes_amx_ ? with_dense_rows(words) : words;
+    Array own = takes_amx_ ? with_dense_rows(words) : words;
     if (part_.bytes() > 1) return own;
     // VNNI multiplies unsigned bytes by signed ones, so 128 is added to one side, or taken from it.
     const Array shifted(product_.cube, type_of<U32>, {own.lines(), own.length()}, false);

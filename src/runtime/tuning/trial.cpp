@@ -79,6 +79,7 @@ AnyBuffer Trial::copy_of(const AnyBuffer& buffer) const {
   return buffer;
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a copy would cost every launch a refcount
 const AnyBuffer& Trial::substitute(const AnyBuffer& buffer, bool is_written) {
   if (owns(buffer)) return buffer;
   has_written_ = has_written_ || is_written;
@@ -92,5 +93,6 @@ const AnyBuffer& Trial::substitute(const AnyBuffer& buffer, bool is_written) {
   want_copy_of(buffer);
   throw NeedsCopy{};  // NOLINT(bugprone-std-exception-baseclass): the user's handlers must miss it
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 }  // namespace cubist::runtime

@@ -8,15 +8,15 @@ namespace cubist::trace {
 /// The language then leaves out the assertions that it would add by itself.
 class Exporting {
  public:
-  Exporting() : outer_(std::exchange(is_active_, true)) {}
+  Exporting() : outer_(std::exchange(active, true)) {}
   Exporting(const Exporting&) = delete;
   Exporting& operator=(const Exporting&) = delete;
-  ~Exporting() { is_active_ = outer_; }
+  ~Exporting() { active = outer_; }
 
-  static bool is_active() { return is_active_; }
+  static bool is_active() { return active; }
 
  private:
-  static inline thread_local bool is_active_ = false;
+  static inline thread_local bool active = false;
   bool outer_;
 };
 
