@@ -18,6 +18,7 @@ nav:
           - docs/language.md
           - docs/semantics.md
           - docs/math.md
+          - docs/tiles.md
           - docs/hopper.md
           - docs/cpu.md
       - The library:
