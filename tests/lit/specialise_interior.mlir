@@ -4,7 +4,7 @@
 // CHECK: scf.if
 // CHECK-NEXT: cubist.each_plane
 // CHECK-NOT: arith.cmpi
-// CHECK: cubist.load %arg0{{.*}}cubist.prefetch
+// CHECK: cubist.prefetch %arg0[
 // CHECK-NEXT: cubist.store {{.*}} if %true
 // CHECK: else
 // CHECK-NEXT: cubist.each_plane
