@@ -22,7 +22,7 @@ TOPICS = {
         "Atomics": "lang/atomic",
         "Plane operations": "lang/plane",
         "Printing and assertions": "lang/print",
-        "Tiles": "tiles lang/tiling lang/tile lang/tile_memory",
+        "Tiles": "lang/tiling lang/tile lang/tile_memory",
         "Tensor cores": "lang/plane_matrix",
         "cp.async and TMA": "lang/copy_async lang/box_copy lang/shared_tile",
         "mbarriers and clusters": "lang/barriers lang/cluster",

@@ -18,6 +18,7 @@ SPELLINGS = [
     (r"\b(?:In|StoredValue)<(\w+)>", r"\1"),
     (r"\bWithLane<V, LaneOf<V>>", "V"),
     (r"\b(?:Subscript|IntegerOperand)\b", "AnyInteger"),
+    (r"\b(?:Tile)?Argument\b", "TileOrScalar"),
     (r"\bArrayLength\b", "int"),
     (r"\bAt\b", "Coordinates"),
     (r"^Format\b", "std::string_view"),

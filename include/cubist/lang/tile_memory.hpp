@@ -42,11 +42,13 @@ struct CUBIST_API TiledMatrix {
   TiledMatrix(const TensorMatrix& matrix, Location where);
   TiledMatrix(Type element, const Coordinates& shape, Location where);
 
-  Type type;
-  Coordinates extents;
-  std::optional<TensorMatrix> tensor;
-  std::optional<Handle> viewed{};  ///< The memory of a `View`, which masks its own edges.
+  Type type;                           ///< The type of its elements.
+  Coordinates extents;                 ///< Its shape.
+  std::optional<TensorMatrix> tensor;  ///< Set if it was made from a `TiledTensor`.
+  std::optional<Handle> viewed{};      ///< The memory of a `View`, which masks its own edges.
+  /// How the tile layer loads an element of a view or a function.
   std::function<Handle(const Index&, const Index&)> read{};
+  /// How the tile layer stores an element to a view or a function.
   std::function<void(Handle, const Index&, const Index&)> write{};
 };
 
