@@ -165,17 +165,14 @@ void add_decoding_candidates(const AttentionProblem& problem, const DeviceProper
       !takes_plane_matrices(device, problem.type) ||
       std::max(problem.size, problem.value_size) > largest_head)
     return;
-  const auto padded = [](std::uint64_t size) {
-    return static_cast<int>(divide_up(size, piece) * piece);
-  };
   const auto all = std::span(configurations).last(device.is_gpu ? configurations.size() : 2);
   const std::size_t enough = candidates.size() + 3;
   for (const Configuration& c : all) {
     const FlashTiling tiling{.rows = piece,
                              .keys = c.keys,
                              .stages = c.stages,
-                             .size = padded(problem.size),
-                             .value_size = padded(problem.value_size),
+                             .size = padded_head(problem.size, piece),
+                             .value_size = padded_head(problem.value_size, piece),
                              .held = problem.type.element,
                              .ways = c.planes,
                              .occupancy = c.occupancy};

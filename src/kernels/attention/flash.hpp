@@ -12,6 +12,7 @@
 #include "kernels/attention/direct.hpp"
 #include "kernels/attention/problem.hpp"
 #include "kernels/attention/softmax.hpp"
+#include "kernels/numerics/rounding.hpp"
 #include "kernels/numerics/summation.hpp"
 
 namespace cubist::kernels {
@@ -30,6 +31,11 @@ struct FlashTiling {
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::size_t shared_bytes() const;
 };
+
+/// A head size for a `FlashTiling`. The default step is the side of a tensor core's fragment.
+constexpr int padded_head(std::uint64_t size, std::uint64_t step = 16) {
+  return static_cast<int>(divide_up(size, step) * step);
+}
 
 /// A kernel's parameter.
 struct FlashArguments {

@@ -218,10 +218,7 @@ void add_team_candidates(const AttentionProblem& problem, const DeviceProperties
       ((has_matrix_products(target, problem.type) || planes_are_registers(target)) &&
        !candidates.empty()))
     return;
-  const auto padded = [&](std::uint64_t size) {
-    const std::uint64_t step = std::max(4 * team, 8);
-    return static_cast<int>(divide_up(size, step) * step);
-  };
+  const int head_step = std::max(4 * team, 8);
   const int units = device.is_gpu ? 128 : 32;
   const int teams = units / team;
   const std::uint64_t rows = bucket(problem.queries) * problem.group();
@@ -235,8 +232,8 @@ void add_team_candidates(const AttentionProblem& problem, const DeviceProperties
     FlashTiling tiling{.rows = teams / ways * rows_each,
                        .keys = decodes ? 2 * ways : 16,
                        .stages = 2,
-                       .size = padded(problem.size),
-                       .value_size = padded(problem.value_size),
+                       .size = padded_head(problem.size, head_step),
+                       .value_size = padded_head(problem.value_size, head_step),
                        .held = Element::f32,
                        .ways = ways,
                        .occupancy = 3};

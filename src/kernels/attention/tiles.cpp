@@ -125,15 +125,13 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
   }
 }
 
-int padded(std::uint64_t size) { return static_cast<int>(divide_up(size, 16) * 16); }
-
 Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& problem,
                                                     const Tiling& tiling) {
   FlashTiling sizes{.rows = tiling.rows,
                     .keys = tiling.columns,
                     .stages = tiling.stages,
-                    .size = padded(problem.size),
-                    .value_size = padded(problem.value_size),
+                    .size = padded_head(problem.size),
+                    .value_size = padded_head(problem.value_size),
                     .held = problem.type.element};
   // Without tensor cores, the totals are a chain of one addition for each step.
   if (tiling.method != TileMethod::planes) sizes.most_keys = sizes.keys * (product_block / 2);
@@ -219,12 +217,12 @@ void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties
   constexpr std::uint64_t largest_head = 256;
   const std::uint64_t head = std::max(problem.size, problem.value_size);
   if (planes_are_registers(device.target)) {
-    if (head <= 4 * largest_head) add_for_cpus(problem, device, padded(head), candidates);
+    if (head <= 4 * largest_head) add_for_cpus(problem, device, padded_head(head), candidates);
   } else if (head <= largest_head && takes_plane_matrices(device, problem.type)) {
-    add_for_tensor_cores(problem, device, padded(head), candidates);
+    add_for_tensor_cores(problem, device, padded_head(head), candidates);
   } else if (head <= largest_head / 2 && device.target.has(Feature::async_copy)) {
     // In a shader, whose shared memory holds only small tiles, `teams` is a third faster.
-    add_for_fmas(problem, device, padded(head), candidates);
+    add_for_fmas(problem, device, padded_head(head), candidates);
   }
 }
 
