@@ -46,6 +46,15 @@ void add_llvm(Cases& cases) {
                                  wide[unit_pos() + 64] = held;
                                }),
                                R"(ld\.global\.b8)"}};
+  cases[keep_signed_zeros] = {{hopper_ptx([](Data data) {
+                                 const F32 x = at<F32>(data, 0);
+                                 at<F32>(data, 0) = select(x < 0, x, F32(0));
+                               }),
+                               R"(min\.f32)"}};
+  cases[freeze_narrow_indices] = {{hopper_ptx([](Data data) {
+    const U32 i = at<U32>(data, 0);
+    at<U32>(data, 1) = data.as<Atomic<U32>>()[i].load(std::memory_order_acquire) + data[i * 2];
+  })}};
   cases[unmask_single_lane_stores] = {{avx512_assembly([](Data data) {
     const U32 total = plane_inclusive_sum(U32(data[unit_pos()]));
     if_ (unit_pos() == 1) data.as<U8>()[unit_pos()] = cast<U8>(total);

@@ -269,5 +269,51 @@ DEVICE_TEST(AssemblerFaults, PairsOfFp8InHalvesOfRegisters) {
   expect_fp8_lanes<E4M3>(device, 0x5048'4038, 0xC6);
 }
 
+template <class Fp8>
+void expect_choice_of_conversions(const Device& device, int one, int two) {
+  expect_in_every_form(
+      device, {bits(1.0F), bits(2.0F), 0, 1}, {one, two}, [](Input in, Output out) {
+        for (int k = 0; k < 2; ++k) {
+          Vec<Fp8, 4> lanes(0);
+          lanes[0] = select(in[2 + k] == 0, cast<Fp8>(real(in[0])), cast<Fp8>(real(in[1])));
+          out[k] = bit_cast<I32>(lanes);
+        }
+      });
+}
+
+DEVICE_TEST(AssemblerFaults, ASelectBetweenConversionsToFp8) {
+  expect_choice_of_conversions<E5M2>(device, 0x3C, 0x40);
+  expect_choice_of_conversions<E4M3>(device, 0x38, 0x40);
+}
+
+template <class T>
+void divide(Slice<const Scalar<T>> in, Slice<Scalar<T>> out, Comptime<T> divisor) {
+  const Index i = unit_pos();
+  out[2 * i] = in[i] / *divisor;
+  out[(2 * i) + 1] = in[i] % *divisor;
+}
+
+template <class T>
+void expect_quotients(const Device& device) {
+  constexpr T lowest = std::numeric_limits<T>::min();
+  constexpr T highest = std::numeric_limits<T>::max();
+  const std::vector<T> in{lowest, lowest + 1, highest, highest - 1, highest / 2, T(-1), T(-77), 77};
+  for (const T divisor : {T(3), T(7), T(-7), T(1000003), T(highest / 4), T(highest / 4 + 2),
+                          T(highest / 3), T(0 - (highest / 4)), highest, T(lowest + 2)}) {
+    std::vector<T> expected;
+    for (const T each : in) expected.insert(expected.end(), {T(each / divisor), T(each % divisor)});
+    const auto out = device.zeros<T>(expected.size());
+    launch<divide<T>>(device, {.units = in.size()}, device.upload(in), out, divisor);
+    EXPECT_EQ(out.read(), expected) << divisor;
+  }
+}
+
+DEVICE_TEST(AssemblerFaults, DivisionsByConstants) {
+  expect_quotients<std::int32_t>(device);
+  expect_quotients<std::uint32_t>(device);
+  expect_quotients<std::int64_t>(device);
+  expect_quotients<std::uint64_t>(device);
+}
+
 }  // namespace
 }  // namespace cubist::test

@@ -299,6 +299,38 @@ DEVICE_TEST(KnownFaults, AWideValueKeepsWhatWasLoaded) {
   EXPECT_EQ(b.read(), low);
 }
 
+DEVICE_TEST(KnownFaults, ASelectOfZeroKeepsItsSign) {
+  const int minus = bits(-0.0F);
+  expect_outputs(device, {.in = {minus, 0}}, {0, 0, minus, minus, minus, 0, 0},
+                 [](Input in, Output out) {
+                   const F32 x = real(in[0]);
+                   const F32 y = real(in[1]);
+                   out[0] = bits(select(x < 0, x, F32(0)));
+                   out[1] = bits(select(x > 0, x, F32(0)));
+                   out[2] = bits(select(0 < x, F32(0), x));
+                   out[3] = bits(select(0 > x, F32(0), x));
+                   out[4] = bits(select(y > -0.0F, y, F32(-0.0F)));
+                   out[5] = bits(select(x < cast<F32>(in[1]), x, cast<F32>(in[1])));
+                   out[6] = bits(fmin(x, F32(0)) + 0);
+                 });
+}
+
+DEVICE_TEST(KnownFaults, IndicesThatWrapIntoRange) {
+  const Ints in{std::numeric_limits<int>::min(), std::numeric_limits<int>::max(), -1, 7};
+  expect_outputs(device, {.in = in}, {0, in[0], 7, 0, in[0], in[1], 0, 0, -1},
+                 [](Input in, Output out) {
+                   const U32 half = cast<U32>(in[0]);
+                   const U32 last = cast<U32>(in[2]);
+                   out[0] = in[half];
+                   out[1] = in[half * 2];
+                   out[2] = in[(half * 2) + 3];
+                   for (int k = 0; k < 3; ++k) out[3 + k] = in[last + k];
+                   out[6] = in[cast<U32>(in[1])];
+                   out[7] = in[cast<U32>(in[1]) + 1];
+                   out[8] = in[cast<U32>(in[1]) + half + 3];
+                 });
+}
+
 DEVICE_TEST(KnownFaults, ConstantsThatADriverCanFollow) {
   constexpr float near_one = 1 + 0x1p-12F;
   const Ints in{bits(std::numeric_limits<float>::quiet_NaN()), bits(-1 - 0x1p-11F), 1};

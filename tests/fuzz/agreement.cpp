@@ -66,7 +66,10 @@ void speak_last_words(int signal) {
 
 std::optional<Failure> try_kernel(const Kernel& kernel, const Pair& pair) {
   last_words = "\nThe process ended in this kernel:\n" + to_source(kernel);
-  return compare(kernel, pair.reference, pair.device);
+  std::optional<Failure> failure = compare(kernel, pair.reference, pair.device);
+  // Every later kernel would fail too, so this is treated as a crash.
+  if (failure && failure->kind == ErrorKind::device_lost) std::abort();
+  return failure;
 }
 
 std::string reproducer(const Kernel& kernel, const Pair& pair) {
@@ -81,10 +84,11 @@ std::string reproducer(const Kernel& kernel, const Pair& pair) {
   };
   // Shrinking brings in races of its own, so it would lose a false report of one.
   const bool shrinks = first->kind != ErrorKind::check_failed;
-  const std::string source = to_source(shrinks ? shrink(kernel, fails_alike) : kernel);
+  const Kernel smallest = shrinks ? shrink(kernel, fails_alike) : kernel;
+  std::ignore = try_kernel(smallest, pair);  // so that it is the last in CUBIST_DUMP's folder
   return "With planes of " + std::to_string(pair.device.properties().target.plane_size) + ", " +
          (kernel.avoids_subnormals ? "and tiny floats taken for 0, " : "") + latest.description +
-         "\n" + source;
+         "\n" + to_source(smallest);
 }
 
 /// Gets one step further each time that it is run, and returns once the kernel is shrunk. The

@@ -185,7 +185,10 @@ DEVICE_TEST(Threads, Stress) {
   constexpr int rounds = 8;
   std::size_t failures = 0;
   std::vector<std::ptrdiff_t> growth;
-  for (int round = 0; round < rounds; ++round) {
+  // A driver's own pools grow whenever they meet a new peak, which takes more rounds on a busy
+  // machine. A leak grows in every round.
+  const auto has_settled = [&] { return std::ranges::min(growth) <= 16 << 10; };
+  for (int round = 0; round < rounds || (round < 8 * rounds && !has_settled()); ++round) {
     const std::ptrdiff_t before = heap_bytes();
     failures += stress(capped, length / rounds, 100 * round);
     EXPECT_LE(capped.memory_usage().peak_reserved_bytes, cap);
@@ -197,8 +200,7 @@ DEVICE_TEST(Threads, Stress) {
     EXPECT_EQ(usage.pinned_bytes, 0);
   }
   EXPECT_GT(failures, 0);
-  // A driver's own pools grow whenever they meet a new peak. A leak grows in every round.
-  EXPECT_LE(std::ranges::min(growth), 16 << 10) << testing::PrintToString(growth);
+  EXPECT_TRUE(has_settled()) << testing::PrintToString(growth);
   if (setting == nullptr) return;
   std::printf("%zu allocations failed; the heap grew by %s bytes\n", failures,
               testing::PrintToString(growth).c_str());

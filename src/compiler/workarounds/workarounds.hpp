@@ -17,6 +17,10 @@ enum class Workaround : std::uint8_t {
   /// `NVPTXLowerAggrCopies` turns the load and store of 128 bytes or more into a byte loop at the
   /// store, whatever has been written since the load.
   split_wide_copies,
+  /// Instruction selection turns `x < 0 ? x : 0` into a `min`, which gives -0 for -0.
+  keep_signed_zeros,
+  /// `StraightLineStrengthReduce` derives one address from another as if no index could wrap.
+  freeze_narrow_indices,
   /// On x86, a masked store of one constant lane of a value that was just narrowed stores the wide
   /// element, and overwrites its neighbours.
   unmask_single_lane_stores,
@@ -37,6 +41,7 @@ enum class Workaround : std::uint8_t {
   /// It misreads a constant operand of an instruction on a pair of 16-bit integers.
   split_16x2_arithmetic,
   /// It merges two conversions to fp8 into one register, and other uses of their results read any.
+  /// It also drops a select between two results that were only zero-extended.
   isolate_fp8_results,
   /// For a pair of fp8 in the high half of a uniform register, it reads the next register.
   isolate_fp8_operands,

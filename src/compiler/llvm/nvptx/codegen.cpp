@@ -10,9 +10,10 @@
 #include "compiler/abi/arguments.hpp"
 #include "compiler/llvm/nvptx/architecture.hpp"
 #include "compiler/llvm/nvptx/async.hpp"
+#include "compiler/llvm/nvptx/llvm_rewrites.hpp"
 #include "compiler/llvm/nvptx/ptxas_rewrites.hpp"
 #include "compiler/llvm/nvptx/ptxas_unrolling.hpp"
-#include "compiler/llvm/nvptx/split_wide_copies.hpp"
+#include "compiler/llvm/simt/share_addresses.hpp"
 #include "compiler/llvm/simt/walker.hpp"
 
 namespace cubist::nvptx {
@@ -79,7 +80,8 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   simt::emit_kernel(kernel, *make_architecture(kernel, entry, processor.capability));
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
   const Workarounds workarounds = processor.workarounds;
-  if (workarounds.has(Workaround::split_wide_copies)) split_wide_copies(*entry);
+  simt::share_addresses(*entry);
+  for (llvm::Function& function : *module) rewrite_for_llvm(function, workarounds);
   const std::string ptx = lowering::emit_code(
       *module, machine, llvm::CodeGenFileType::AssemblyFile,
       workarounds.has(Workaround::forbid_unsafe_unrolling) ? forbid_unsafe_unrolling : nullptr);

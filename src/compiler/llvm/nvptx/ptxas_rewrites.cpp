@@ -41,8 +41,8 @@ const auto& rewrites() {
               R"(\t{ .reg .b32 a, b, c; bfe.\g<2>32 a, \4, 0, 16; bfe.\g<2>32 b, \5, 0, 16; \1.\g<2>32 c, a, b; )"
               R"(bfe.\g<2>32 a, \4, 16, 16; bfe.\g<2>32 b, \5, 16, 16; \1.\g<2>32 a, a, b; prmt.b32 \3, c, a, 0x5410; })"},
       Rewrite{Workaround::isolate_fp8_results,
-              "\tcvt.rn.satfinite.e", llvm::Regex(R"(^[[:blank:]](cvt\.rn\.satfinite\.e.m.x2\.f32) ([^,]*), (.*);$)"),
-              R"(\t{ .reg .b16 pair; .reg .b32 word; \1 pair, \3; cvt.u32.u16 word, pair; cvt.u16.u32 \2, word; })"},
+              "\tcvt.rn.satfinite.e", llvm::Regex(R"(^[[:blank:]](cvt\.rn\.satfinite\.e.m.x2\.f32) ([^,]*), ([^,]*), (.*);$)"),
+              R"(\t{ .reg .b16 pair; .reg .b32 word; \1 pair, \4, \3; cvt.u32.u16 word, pair; prmt.b32 word, word, 0, 0x4401; cvt.u16.u32 \2, word; })"},
       Rewrite{Workaround::isolate_fp8_operands,
               "\tcvt.rn.f16x2.e", llvm::Regex(R"(^[[:blank:]](cvt\.rn\.f16x2\.e.m.x2 [^,]*), (.*);$)"),
               R"(\t{ .reg .b16 pair; .reg .b32 word; cvt.u32.u16 word, \2; cvt.u16.u32 pair, word; \1, pair; })"},
