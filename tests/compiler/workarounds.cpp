@@ -185,6 +185,13 @@ void add_nvidia(Cases& cases) {
   cases[opaque_selected_negations] =
       in_both_languages(nvidia, [](Data data) { at<I32>(data, 0) = abs(I32(at<I32>(data, 0))); });
   cases[opaque_high_products] = in_both_languages(nvidia, subtract_from_high_word);
+  cases[opaque_shifts_by_31] = in_both_languages(
+      nvidia, [](Data data) { at<I64>(data, 1) = cast<I64>(I32(at<I32>(data, 0))) << 31; });
+  cases[opaque_selected_plane_numbers] = in_both_languages(nvidia, [](Data data) {
+    at<U32>(data, 0) = select(at<U32>(data, 0) > 5, U32(data[0]), cast<U32>(unit_pos() / 32));
+  });
+  cases[opaque_long_divisors] = in_both_languages(
+      nvidia, [](Data data) { at<I64>(data, 0) = floor_mod(I64(at<I64>(data, 0)), 1000003); });
   cases[opaque_fma_constants] = in_both_languages(nvidia, [](Data data) {
     at<F32>(data, 1) = fma(either(data, 1.1F, 2.3F), F32(3.7F), F32(at<F32>(data, 1)));
   });

@@ -315,5 +315,29 @@ DEVICE_TEST(AssemblerFaults, DivisionsByConstants) {
   expect_quotients<std::uint64_t>(device);
 }
 
+void wrap_around(Slice<Vec<I64, 8>> values, Comptime<std::int64_t> modulus) {
+  values[0] = floor_mod(values[0], Vec<I64, 8>(*modulus));
+}
+
+DEVICE_TEST(AssemblerFaults, SeveralLongRemaindersInARow) {
+  const std::vector<std::int64_t> in{25, -6, INT64_MIN, INT64_MAX, INT64_MIN + 1, 77, -77, 1};
+  for (const std::int64_t modulus : {INT64_MAX / 4, std::int64_t{1000003}}) {
+    const auto values = device.upload(in);
+    launch<wrap_around>(device, {}, values, modulus);
+    std::vector<std::int64_t> expected;
+    for (const std::int64_t each : in) expected.push_back(((each % modulus) + modulus) % modulus);
+    EXPECT_EQ(values.read(), expected) << modulus;
+  }
+}
+
+DEVICE_TEST(AssemblerFaults, AWidenedIntegerTimes2ToThe31) {
+  expect_in_every_form(device, {3, -3}, {1, -2, 1, -2}, [](Input in, Output out) {
+    for (int k = 0; k < 2; ++k) {
+      out[k] = cast<I32>((cast<I64>(cast<I8>(in[k])) << 31) >> 32);
+      out[2 + k] = cast<I32>((cast<I64>(in[k]) * (std::int64_t{1} << 31)) >> 32);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace cubist::test

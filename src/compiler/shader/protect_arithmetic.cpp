@@ -159,6 +159,13 @@ class ValueNumbers {
  public:
   explicit ValueNumbers(ir::Function function) {
     function.walk([&](Operation* op) {
+      // It may work out a condition on integers, such as the unit's position.
+      if (auto select = llvm::dyn_cast<arith::SelectOp>(op);
+          select && !select.getCondition().getDefiningOp<arith::CmpFOp>()) {
+        const bool takes_second = is_constant(select.getTrueValue());
+        numbers_[select] = of(takes_second ? select.getFalseValue() : select.getTrueValue());
+        return;
+      }
       llvm::hash_code hash = llvm::hash_combine(op->getName(), op->hashProperties());
       for (const Value operand : op->getOperands()) hash = llvm::hash_combine(hash, of(operand));
       for (mlir::Region& region : op->getRegions()) {
@@ -180,6 +187,22 @@ class ValueNumbers {
   llvm::DenseMap<Value, llvm::hash_code> numbers_;
 };
 
+/// Whether it is the test of `a < b ? a : b`, which a driver turns into a minimum that has either
+/// zero. `is_limit` covers a literal.
+bool chooses_an_operand(arith::CmpFOp compare) {
+  const auto is_literal = [](Value value) {
+    llvm::APFloat lane(0.0);
+    return mlir::matchPattern(value, mlir::m_ConstantFloat(&lane)) && has_literal(lane);
+  };
+  return llvm::none_of(compare->getOperands(), is_literal) &&
+         llvm::any_of(compare->getUsers(), [&](Operation* user) {
+           return llvm::isa<arith::SelectOp>(user) &&
+                  llvm::all_of(compare->getOperands(), [&](Value operand) {
+                    return llvm::is_contained(user->getOperands(), operand);
+                  });
+         });
+}
+
 /// A driver folds `x - x` and `0 / x` to 0, `x / x` to 1 and `x == x` to true, and may find that
 /// out for itself.
 bool must_look_different(mlir::OpOperand& use, const ValueNumbers& numbers) {
@@ -190,6 +213,7 @@ bool must_look_different(mlir::OpOperand& use, const ValueNumbers& numbers) {
   using enum arith::CmpFPredicate;
   auto compare = llvm::dyn_cast<arith::CmpFOp>(user);
   if (compare && llvm::is_contained({ORD, UNO}, compare.getPredicate())) return false;  // on bits
+  if (compare && chooses_an_operand(compare)) return true;
   return llvm::isa<arith::DivFOp>(user) || numbers.of(user->getOperand(1)) == numbers.of(use.get());
 }
 
@@ -238,6 +262,14 @@ void compare_with_opaque_limits(ir::Kernel kernel) {
 
 void protect_arithmetic(ir::Kernel kernel, OpaqueZero& zero) {
   compare_with_opaque_limits(kernel);
+  // Before the constants are hidden.
+  const ValueNumbers numbers(kernel);
+  llvm::DenseSet<mlir::OpOperand*> alike;
+  kernel.walk([&](Operation* op) {
+    for (mlir::OpOperand& use : op->getOpOperands()) {
+      if (must_look_different(use, numbers)) alike.insert(&use);
+    }
+  });
   zero.make_opaque([](mlir::OpOperand& use) {
     Operation* op = use.get().getDefiningOp();
     // WGSL would evaluate a routine of a constant, and reject an overflow in it.
@@ -248,8 +280,7 @@ void protect_arithmetic(ir::Kernel kernel, OpaqueZero& zero) {
     return store && &use == &store.getValueMutable() && is_handed_on(use) &&
            mlir::matchPattern(use.get(), mlir::m_Zero());
   });
-  const ValueNumbers numbers(kernel);
-  zero.make_opaque([&](mlir::OpOperand& use) { return must_look_different(use, numbers); },
+  zero.make_opaque([&](mlir::OpOperand& use) { return alike.contains(&use); },
                    OpaqueZero::Mixing::shift);
 }
 

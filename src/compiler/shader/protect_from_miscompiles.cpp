@@ -45,6 +45,35 @@ bool is_widened_high_product(mlir::OpOperand& use) {
          llvm::isa<arith::ExtUIOp>(use.getOwner());
 }
 
+bool has_constant_lane(Value value, llvm::function_ref<bool(ir::Bits)> matches) {
+  auto constant = value.getDefiningOp<arith::ConstantOp>();
+  return constant && llvm::any_of(ir::bits_of(constant.getValue()), matches);
+}
+
+bool scales_by_2_to_the_31(mlir::OpOperand& use) {
+  mlir::Operation* user = use.getOwner();
+  if (!llvm::isa<arith::ShLIOp, arith::MulIOp>(user) || use.getOperandNumber() != 1 ||
+      ir::width_of(user->getResult(0)) != 64)
+    return false;
+  const ir::Bits hazard = llvm::isa<arith::ShLIOp>(user) ? 31 : ir::Bits{1} << 31U;
+  return has_constant_lane(use.get(), [&](ir::Bits bits) { return bits == hazard; });
+}
+
+bool is_selected_plane_number(mlir::OpOperand& use) {
+  mlir::Operation* op = use.get().getDefiningOp();
+  return llvm::isa<arith::SelectOp, mlir::scf::YieldOp>(use.getOwner()) &&
+         llvm::isa_and_present<arith::DivUIOp, arith::ShRUIOp, arith::AndIOp>(op) &&
+         op->getOperand(0).getDefiningOp<ir::PositionOp>() &&
+         op->getOperand(1).getDefiningOp<arith::ConstantOp>();
+}
+
+bool is_long_divisor(mlir::OpOperand& use) {
+  return llvm::isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+             use.getOwner()) &&
+         use.getOperandNumber() == 1 && ir::width_of(use.get()) == 64 &&
+         has_constant_lane(use.get(), [](ir::Bits bits) { return !llvm::isPowerOf2_64(bits); });
+}
+
 /// Whether a driver can see that some lane of the value is one of a few constants.
 bool is_made_of_constants(Value value, int depth = 4) {
   mlir::Operation* op = value.getDefiningOp();
@@ -174,6 +203,9 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect({{opaque_signed_comparisons, is_compared_both_ways}});
   protect({{opaque_selected_negations, is_selected_negation}});
   protect({{opaque_high_products, is_widened_high_product}});
+  protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
+           {opaque_selected_plane_numbers, is_selected_plane_number},
+           {opaque_long_divisors, is_long_divisor}});
   protect(
       {{opaque_fma_constants, is_constant_factor}, {opaque_min_max_constants, is_constant_limit}});
   protect({{opaque_f16_roundings, is_rounded_to_f16}});

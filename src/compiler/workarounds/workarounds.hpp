@@ -71,6 +71,12 @@ enum class Workaround : std::uint8_t {
   opaque_selected_negations,
   /// It fuses the high word of a product into a 64-bit subtraction, as ptxas does.
   opaque_high_products,
+  /// It turns a 64-bit shift left by 31 into a signed multiplication by -2^31.
+  opaque_shifts_by_31,
+  /// It keeps `unit / 32` in a uniform register, even if only some units of a warp select it.
+  opaque_selected_plane_numbers,
+  /// A 64-bit division is a subroutine, and it can take one call's result for another's.
+  opaque_long_divisors,
   /// It rounds the product in an `fma` of two constants.
   opaque_fma_constants,
   /// Where it knows the first operand of `min` or `max` not to be NaN, it drops one in the second.
