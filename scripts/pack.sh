@@ -23,7 +23,7 @@ cp "$scripts/run_packed_tests.sh" "$pack/run-tests"
 cp "$scripts/fuzz.sh" "$pack/fuzz"
 find "$scripts/../examples" -mindepth 1 -maxdepth 1 -type d ! -name pytorch ! -name collectives \
   -printf '%f\n' >"$pack/share/examples.txt"
-find "$pack/bin" "$pack/lib" -type f -exec strip {} +
+find "$pack/bin" "$pack/lib" -type f ! -name '*.fatbin' -exec strip {} +
 
 ldd "$pack"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|gcc_s|stdc\+\+|cubist.*)\.so/ { print $3 }' |
   sort --unique | xargs cp --dereference --target-directory="$pack/lib"

@@ -1,3 +1,4 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
@@ -28,7 +29,7 @@ function(cubist_test_program folder)
   endif()
 endfunction()
 
-cubist_test_program(conformance)
+cubist_test_program(conformance Eigen3::Eigen)
 cubist_test_program(host)
 cubist_test_program(recording)
 # The tracer reads the kernel's stack, registers and machine code, all of which optimising changes.

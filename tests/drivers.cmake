@@ -153,3 +153,11 @@ set_property(TEST driver_faults APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=V
              VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest
              CUBIST_TEST_MESA_22=${mesa-22})
 set_tests_properties(driver_faults PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+
+cubist_test_program(graphics ${CMAKE_DL_LIBS})
+cubist_find_headers(folders missing vulkan/vulkan_core.h)
+target_include_directories(test-graphics SYSTEM PRIVATE ${folders})
+target_compile_options(test-graphics PRIVATE -Wno-missing-field-initializers)
+cubist_use_driver(graphics mesa-26 8)
+cubist_use_validation(graphics)
+set_property(TEST graphics APPEND PROPERTY ENVIRONMENT VK_LAYER_VALIDATE_SYNC=1)

@@ -27,9 +27,9 @@ CUBIST_API std::vector<std::string> target_names();
 /// Stands for a buffer in `compile`, and has no memory. The code serves buffers of any size:
 /// `count` matters only to `subbuffer` and to a tensor's shape.
 CUBIST_API AnyBuffer placeholder(Type type, std::size_t count = max_vector_width);
-template <HostElement T>
+template <Storable T>
 Buffer<T> placeholder(std::size_t count = max_vector_width) {
-  return placeholder(type_of<T>, count).template as<T>();
+  return placeholder(detail::storage_type<T>(), detail::storage_count<T>(count)).template as<T>();
 }
 
 /// What a launch would take from its grid.

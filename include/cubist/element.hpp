@@ -133,6 +133,7 @@ constexpr Element integer_element(std::size_t bytes, bool is_signed) {
     ++row;
   return elements.at(row).element;
 }
+constexpr Element unsigned_element(std::size_t bytes) { return integer_element(bytes, false); }
 
 }  // namespace detail
 }  // namespace cubist

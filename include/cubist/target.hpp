@@ -48,6 +48,8 @@ enum class Feature {
   int8_dot_products,      ///< The same with VNNI's `vpdpbusd`.
   int16_dot_products,     ///< The same with `vpmaddwd`, for 8-bit integers where there is no VNNI.
   block_products,         ///< The same with AMX, for `BF16` and 8-bit operands.
+  number_min_max,         ///< `fmin` and `fmax`; else comparisons and selects.
+  close_rsqrt_estimate,   ///< An estimate of `rsqrt` that one correction rounds; else it takes two.
 };
 
 /// A set of `Feature`s.

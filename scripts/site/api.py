@@ -198,7 +198,11 @@ class Reader:
         for declarations in scopes.values():
             specialised = {name_of(d).partition("<")[0] for d in declarations if "<" in name_of(d)}
             declarations[:] = [
-                d for d in declarations if d.tag == "memberdef" or name_of(d) not in specialised
+                d
+                for d in declarations
+                if d.tag == "memberdef"
+                or name_of(d) not in specialised
+                or d.find("sectiondef") is not None
             ]
         scopes[""] += [c for name, c in self.named.items() if name.startswith("std::numeric")]
         headers = {}

@@ -16,6 +16,7 @@ nav:
           - docs/glossary.md
       - Writing kernels:
           - docs/language.md
+          - docs/simulation.md
           - docs/semantics.md
           - docs/math.md
           - docs/tiles.md
@@ -27,6 +28,7 @@ nav:
           - docs/collectives.md
       - Running:
           - docs/runtime.md
+          - docs/graphics.md
           - docs/devices.md
           - docs/features.md
           - docs/tuning.md

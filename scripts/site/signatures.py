@@ -16,10 +16,12 @@ SPELLINGS = [
     (r"\b(Floating|Integral|Numeric)<, ([\w, ]+)>", r"\1<Common<\2>>"),
     (r"\bstd::type_identity_t<(\w+)>", r"\1"),
     (r"\b(?:In|StoredValue)<(\w+)>", r"\1"),
+    (r"\bconst In&", "const VecOrScalar&"),
     (r"\bWithLane<V, LaneOf<V>>", "V"),
     (r"\b(?:Subscript|IntegerOperand)\b", "AnyInteger"),
     (r"\b(?:Tile)?Argument\b", "TileOrScalar"),
     (r"\bArrayLength\b", "int"),
+    (r"\bBetween\b", "std::initializer_list<F32>"),
     (r"\bAt\b", "Coordinates"),
     (r"^Format\b", "std::string_view"),
     (r"\bLeftOperand<[\w:]+> ?", "Bool left"),
@@ -27,7 +29,7 @@ SPELLINGS = [
     (r"\bBoxHolder\b", "class"),
     (r" = RangeElement<Range>", ""),
     (r"\bWarpgroupRegisters\b", "WarpgroupMatrix"),
-    (r"\b(?:EndlessLoop|UnrolledLoop|Launcher|Compiler)\b", "auto"),
+    (r"\b(?:EndlessLoop|UnrolledLoop|LoopEnd|Launcher|Compiler)\b", "auto"),
 ]
 # A constraint that says no more than this is shown; the others only steer overload resolution.
 PLAIN_CONSTRAINT = r"\(?(!?(?:FixedType|Floating|Integral|Numeric)<[\w<>, ]+>)\)?"

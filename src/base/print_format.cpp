@@ -269,20 +269,24 @@ void PrintFormat::append_to(std::string& text, std::span<const std::uint64_t> la
   text += after_;
 }
 
-std::string embed_text(std::string_view format,
-                       std::span<const std::optional<std::string_view>> arguments) {
+std::string embed_text(std::string_view format, std::span<const Argument> arguments) {
   const Pieces pieces = split(format, arguments.size());
   std::string result;
   for (const Placeholder& placeholder : pieces.placeholders) {
     append_escaped(result, placeholder.before);
-    if (const auto& text = arguments[placeholder.argument]) {
+    if (const auto& text = arguments[placeholder.argument].text) {
       std::string padded;
       append_padded(padded, parse_spec_for(placeholder.spec, "text", "s"), "", *text);
       append_escaped(result, padded);
     } else {
-      const auto number = std::ranges::count(arguments.first(placeholder.argument),
-                                             std::optional<std::string_view>());
-      result += "{" + std::to_string(number) + ":" + std::string(placeholder.spec) + "}";
+      std::size_t first = 0;
+      for (const Argument& earlier : arguments.first(placeholder.argument)) first += earlier.values;
+      const std::size_t count = arguments[placeholder.argument].values;
+      for (std::size_t k = 0; k < count; ++k) {
+        if (count > 1) result += k == 0 ? "[" : ", ";
+        result += "{" + std::to_string(first + k) + ":" + std::string(placeholder.spec) + "}";
+      }
+      if (count > 1) result += ']';
     }
   }
   append_escaped(result, pieces.after);

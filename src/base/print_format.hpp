@@ -48,9 +48,13 @@ class PrintFormat {
   std::string after_;
 };
 
-/// The same format with the arguments that are host text written into it, so that only the others
-/// are left to fill. Throws as `PrintFormat` does.
-std::string embed_text(std::string_view format,
-                       std::span<const std::optional<std::string_view>> arguments);
+struct Argument {
+  std::optional<std::string_view> text;
+  std::size_t values = 0;  ///< Several are a struct's, and come out as a vector does.
+};
+
+/// The same format with the arguments that are host text written into it, and a placeholder for
+/// each value of the others. Throws as `PrintFormat` does.
+std::string embed_text(std::string_view format, std::span<const Argument> arguments);
 
 }  // namespace cubist::base

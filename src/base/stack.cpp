@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <new>
 #include <utility>
 
 #include "cubist/error.hpp"
@@ -84,10 +85,12 @@ void on_large_stack(const std::function<void()>& work) {
   const Bounds outer = std::exchange(this_stack(), {stack, large_bytes});
   Job job{work};
   starting = &job;
-  ucontext_t here;
-  ucontext_t there;
+  // The two take 2 KB, which the small stack may not have.
+  using Contexts = std::pair<ucontext_t, ucontext_t>;
+  constexpr std::size_t usable_bytes = large_bytes - sizeof(Contexts);
+  auto& [here, there] = *new (stack + usable_bytes) Contexts;
   getcontext(&there);
-  there.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = large_bytes};
+  there.uc_stack = {.ss_sp = stack, .ss_flags = 0, .ss_size = usable_bytes};
   there.uc_link = &here;
   makecontext(&there, run_job, 0);
   swapcontext(&here, &there);

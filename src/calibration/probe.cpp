@@ -95,7 +95,7 @@ void probe_kernel() {
   // Last, since lavapipe's limit is on the iterations of all loops together.
   if_ (unit_pos() == 0) {
     U32 state = counts[1];
-    for ([[maybe_unused]] const U32 trip : range(counts[0])) state = next_state(state);
+    for ([[maybe_unused]] const U32 trip : range(counts[0]).unrolled(1)) state = next_state(state);
     counts[1] = state;
     counts[2] = 1;
   }

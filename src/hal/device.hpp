@@ -16,12 +16,18 @@
 #include "cubist/runtime/device.hpp"
 #include "hal/queue.hpp"
 
+namespace cubist {
+struct VulkanHandles;
+}
+
 namespace cubist::compiler {
 struct Compiler;
 struct Exporter;
 }  // namespace cubist::compiler
 
 namespace cubist::hal {
+
+class Graphics;
 
 /// Every allocation starts at a multiple of this, and so does every part that the pool cuts from
 /// one.
@@ -84,6 +90,9 @@ class Device {
   /// For the user, who may write through it. Null if the device gives none.
   virtual void* pointer_to(Place /*place*/) { return nullptr; }
 
+  /// Null unless the device is the application's.
+  virtual Graphics* graphics() { return nullptr; }
+
   /// The one whose binaries it loads.
   [[nodiscard]] virtual compiler::Compiler compiler() const = 0;
   /// Leaves `binary` in the form that loads fastest next time, with as much of the driver's work as
@@ -118,6 +127,7 @@ struct OpenRequest {
   std::function<std::string(std::string_view what, const std::string& identity,
                             const Target& target, const std::function<std::string()>& measure)>
       measure_once;
+  const VulkanHandles* adopted = nullptr;  ///< For `vulkan`, in place of the ordinal.
 };
 
 struct Backend {

@@ -22,13 +22,8 @@ struct detail::LayoutStep {
 namespace {
 
 using detail::LayoutStep;
+using detail::Located;
 using detail::Operand;
-
-struct Located {
-  Index offset;
-  /// Coordinates and the extents that they must be below, in turn.
-  std::vector<Operand> bounds;
-};
 
 bool require_rank(std::size_t given, std::size_t rank, const char* what, Location where) {
   if (given == rank) return true;
@@ -57,7 +52,7 @@ Index descend(const LayoutStep& step, const Coordinates& at, std::vector<Operand
   return descend(*step.below, mapped, bounds);
 }
 
-Located locate(const LayoutStep& top, const detail::At& at) {
+Located locate_in(const LayoutStep& top, const detail::At& at) {
   if (!require_rank(at.coordinates.size(), top.shape.size(), "this position", at.where)) return {};
   Coordinates position;
   std::vector<Operand> bounds;
@@ -140,29 +135,32 @@ Index Layout::size() const {
   return product;
 }
 
-Index Layout::offset(const detail::At& at) const { return locate(*top_, at).offset; }
+Located Layout::locate(const detail::At& at) const { return locate_in(*top_, at); }
+
+Index Layout::offset(const detail::At& at) const { return locate(at).offset; }
 
 Bool Layout::contains(const detail::At& at) const {
-  const std::vector<Operand> bounds = locate(*top_, at).bounds;
+  const std::vector<Operand> bounds = locate(at).bounds;
   Bool inside = true;
   for (std::size_t k = 0; k < bounds.size(); k += 2) inside &= is_below(bounds[k], bounds[k + 1]);
   return inside;
 }
 
 detail::Handle Layout::element(detail::Handle memory, const detail::At& at, bool fits) const {
-  const Located located = locate(*top_, at);
+  const Located located = locate(at);
   std::vector<Operand> operands{{memory, at.where}, detail::operand(located.offset, at.where)};
   operands.insert(operands.end(), located.bounds.begin(), located.bounds.end());
   return detail::record(detail::Op::element, memory.type(), operands, fits ? 1 : 0, at.where);
 }
 
 Layout Layout::permute(const std::vector<int>& order, Location where) const {
-  if (!detail::require_permutation(order, rank(), where)) return *this;
+  std::vector<int> axes = order;
+  if (!detail::require_permutation(axes, rank(), where)) return *this;
   Coordinates permuted;
-  for (const int axis : order) permuted.push_back(shape(axis, where));
-  return remap(permuted, [order](const Coordinates& at) {
+  for (const int axis : axes) permuted.push_back(shape(axis, where));
+  return remap(permuted, [axes](const Coordinates& at) {
     Coordinates below(at.size());
-    for (std::size_t k = 0; k < at.size(); ++k) below[static_cast<std::size_t>(order[k])] = at[k];
+    for (std::size_t k = 0; k < at.size(); ++k) below[static_cast<std::size_t>(axes[k])] = at[k];
     return below;
   });
 }

@@ -59,12 +59,15 @@ Reals round(const Reals& x, Rules /*rules*/) {
 
 Reals fmin(const Reals& x, const Reals& y, Rules rules) {
   const Reals lesser = select(x < y, x, y);
-  return rules.finite() ? lesser : select(y == y, lesser, x);
+  if (rules.finite()) return lesser;
+  // -0 is below 0, as it is for the instructions that other devices use.
+  return select(x == y, from_bits(bits_of(x) | bits_of(y)), select(y == y, lesser, x));
 }
 
 Reals fmax(const Reals& x, const Reals& y, Rules rules) {
   const Reals greater = select(x > y, x, y);
-  return rules.finite() ? greater : select(y == y, greater, x);
+  if (rules.finite()) return greater;
+  return select(x == y, from_bits(bits_of(x) & bits_of(y)), select(y == y, greater, x));
 }
 
 Reals fdim(const Reals& x, const Reals& y, Rules /*rules*/) { return select(x <= y, 0, x - y); }

@@ -70,8 +70,8 @@ Reals power_of_two(const Ints& field) {
 }
 
 Reals times_power_of_two(const Reals& x, const Ints& biased) {
-  const Ints half = as_signed(as_unsigned(biased) >> 1);
-  return x * power_of_two(half) * power_of_two(biased - half);
+  const Reals first = power_of_two(as_signed(as_unsigned(biased) >> 1));
+  return x * first * from_bits(bits_of(power_of_two(biased)) - bits_of(first));
 }
 
 Parts split_normal(const Reals& x, double lowest) {

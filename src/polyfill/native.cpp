@@ -28,6 +28,8 @@ bool is_native(const Routine& routine, const Target& target) {
              (routine.from == Element::bf16 && target.has(Feature::bf16_arithmetic));
     case Op::add_sat:
     case Op::sub_sat: return target.has(Feature::saturating_arithmetic);
+    case Op::fmin:
+    case Op::fmax: return target.has(Feature::number_min_max);
     case Op::reverse_bits:
       return target.has(Type{routine.from}.bytes() == 4 ? Feature::word_bit_reversal
                                                         : Feature::bit_reversal);

@@ -30,9 +30,29 @@ Mask either_is_infinite(const Reals& x, const Reals& y) {
   return (abs(x) == infinity) | (abs(y) == infinity);
 }
 
+Reals estimate_inverse_root(const Reals& x) {
+  const FastMath approximate({.reciprocal = true, .approximate = true});
+  return cubist::rsqrt(x);
+}
+
+/// For F32. One third-order step on the exact residual rounds correctly from any estimate within
+/// 1 ULP, so all devices agree. 0 and infinity make the residual NaN, and keep their estimates.
+Reals rounded_inverse_root(const Reals& x) {
+  const Mask is_tiny = x < 0x1p-100;
+  const Reals a = select(is_tiny, x * 0x1p48, x);
+  Reals y = estimate_inverse_root(a);
+  if (!target().has(Feature::close_rsqrt_estimate))
+    y = fma(-0.5 * y, cubist::fmax(fma(a * y, y, -1), -1), y);
+  const Reals root = a * y;
+  const Reals excess = cubist::fmax(fma(fma(a, y, -root), y, fma(root, y, -1)), -1);
+  y = fma(fma(excess, 0.375, -0.5), y * excess, y);
+  return select(is_tiny, y * 0x1p24, y);
+}
+
 }  // namespace
 
 Reals rsqrt(const Reals& x, Rules rules) {
+  if (!rules.approximate() && !Format(x).is_f64) return rounded_inverse_root(x);
   // Nothing here can be reordered, and with all of the scope's fast-math flags LLVM uses an
   // estimate.
   const detail::MathScope scope(rules.approximate() ? rules.relaxations : 0);

@@ -10,6 +10,7 @@
 #include "base/unavailable.hpp"
 #include "cubist/error.hpp"
 #include "cubist/runtime/stream.hpp"
+#include "cubist/vulkan.hpp"
 #include "hal/gpu_drivers.hpp"
 #include "runtime/cache/measurements.hpp"
 #include "runtime/host/deep.hpp"
@@ -81,6 +82,20 @@ DeviceName parse_name(const runtime::Setting& setting) {
   setting.reject("one of: " + good);
 }
 
+/// Under the registry's lock.
+runtime::DeviceState& add_device(DeviceName name, const DeviceOptions& options,
+                                 const VulkanHandles* adopted) {
+  const hal::OpenRequest request{
+      name.ordinal, options, std::bind_front(runtime::measured_once, std::cref(options)), adopted};
+  std::unique_ptr<runtime::Profiler> profiler;
+  if (!options.profile_file->empty())
+    profiler = std::make_unique<runtime::Profiler>(*options.profile_file);
+  auto state = std::make_unique<runtime::DeviceState>(name.backend->open(request), options,
+                                                      std::move(profiler));
+  runtime::prepare_for_exit(*state);
+  return *registry().opened.emplace_back(name, std::move(state)).state;
+}
+
 runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) {
   const std::scoped_lock lock(registry().mutex);
   for (const Registry::Opened& device : registry().opened) {
@@ -94,15 +109,16 @@ runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) 
                                 "; the last is " + backend + ":" + std::to_string(count - 1),
                             "take a name from `cubist devices`");
   }
-  const hal::OpenRequest request{name.ordinal, options,
-                                 std::bind_front(runtime::measured_once, std::cref(options))};
-  std::unique_ptr<runtime::Profiler> profiler;
-  if (!options.profile_file->empty())
-    profiler = std::make_unique<runtime::Profiler>(*options.profile_file);
-  auto state = std::make_unique<runtime::DeviceState>(name.backend->open(request), options,
-                                                      std::move(profiler));
-  runtime::prepare_for_exit(*state);
-  return *registry().opened.emplace_back(name, std::move(state)).state;
+  return add_device(name, options, nullptr);
+}
+
+runtime::DeviceState& open_adopted(const VulkanHandles& handles, const DeviceOptions& options) {
+  const runtime::Busy busy;
+  const hal::Backend* backend = parse_name({"the device's name", "vulkan"}).backend;
+  runtime::require_gpu_driver("adopt a Vulkan device");
+  const std::scoped_lock lock(registry().mutex);
+  const StartingDrivers starting;
+  return add_device({backend, -1}, options, &handles);
 }
 
 bool may_be_default(const hal::Backend& backend, int ordinal) {
@@ -143,6 +159,12 @@ runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& op
       [&] { return chosen ? &open_named(parse_name(*chosen), options) : &open_best(options); });
 }
 
+Device profiled(const Device& device) {
+  if (runtime::Profiler* profiler = runtime::profiler_of(device))
+    runtime::deep([&] { profiler->start(device); });
+  return device;
+}
+
 std::vector<DeviceInfo> list_devices() {
   const runtime::Busy busy;
   const StartingDrivers starting;
@@ -174,10 +196,13 @@ std::vector<DeviceInfo> list_devices() {
 Device Device::open() { return open({}); }
 
 Device Device::open(std::string_view name, const DeviceOptions& options) {
-  const Device device(open_chosen(name, runtime::complete_options(options)));
-  if (runtime::Profiler* profiler = runtime::profiler_of(device))
-    runtime::deep([&] { profiler->start(device); });
-  return device;
+  return profiled(Device(open_chosen(name, runtime::complete_options(options))));
+}
+
+Device adopt_device(const VulkanHandles& handles, const DeviceOptions& options) {
+  const DeviceOptions complete = runtime::complete_options(options);
+  return profiled(detail::RuntimeAccess::handle(
+      *runtime::deep([&] { return &open_adopted(handles, complete); })));
 }
 
 const DeviceProperties& Device::properties() const { return state_->backend().properties(); }

@@ -2,6 +2,8 @@
 
 #include "cubist/lang/control.hpp"
 
+#include <algorithm>
+
 #include "trace/typing.hpp"
 
 namespace cubist::detail {
@@ -25,19 +27,32 @@ BranchEntry enter_branch(const Operand& condition) {
 
 std::array<Handle, 3> range_bounds(const Operand& start, const Operand& end, const Operand& step) {
   recorder_at(start.where);
-  const Type type = trace::common_type({{start, end, step}}, {Element::index});
+  const std::array bounds{start, end, step};
+  Type type = trace::common_type(bounds, {Element::index});
+  const auto is_number = [](const Operand& bound) { return bound.handle.origin == Origin::number; };
+  const auto is_negative = [](const Operand& bound) {
+    return bound.handle.element == Element::i64 && static_cast<std::int64_t>(bound.handle.bits) < 0;
+  };
+  // The counter of `range(n)` is always an `Index`, and its start and step are never negative.
+  if (std::ranges::all_of(bounds, is_number) && (is_negative(start) || is_negative(step)))
+    type = type_of<I32>;
   require(type, Family::integer, start.where);
   return {make(type, start), make(type, end), make(type, step)};
 }
 
-LoopEntry enter_loop(std::span<const Handle> bounds, Location where) {
-  return recorder_at(where).enter_loop(bounds, where);
+LoopEntry enter_loop(std::span<const Handle> bounds, Location where, int unrolling) {
+  constexpr int most = 1024;
+  if (unrolling < 0 || unrolling > most)
+    reject(where, "a loop is unrolled 1 to 1,024 times, not " + std::to_string(unrolling));
+  return recorder_at(where).enter_loop(bounds, static_cast<std::uint64_t>(unrolling), where);
 }
 
-Frame enter_scope(Location where) { return recorder_at(where).enter_block(Op::scope, {}, where); }
+Frame enter_scope(Location where, bool is_outlined) {
+  return recorder_at(where).enter_block(Op::scope, {}, is_outlined ? 1 : 0, where);
+}
 
 void enter_short_circuit(Op op, const Operand& left) {
-  recorder_at(left.where).enter_block(op, {{make(left.handle.type(), left)}}, left.where);
+  recorder_at(left.where).enter_block(op, {{make(left.handle.type(), left)}}, 0, left.where);
 }
 
 Handle leave_short_circuit(const Operand& right) {

@@ -14,15 +14,16 @@ namespace {
 /// The printed values follow those that are given.
 void record_text(Op op, std::vector<Operand> values, const Format& format,
                  std::initializer_list<Printed> arguments) {
-  std::vector<std::optional<std::string_view>> texts;
+  std::vector<base::Argument> parts;
   std::vector<Type> types;
   int lanes = 0;
   for (const Printed& argument : arguments) {
-    texts.push_back(argument.text);
-    if (argument.text) continue;
-    values.push_back(argument.value);
-    types.push_back(argument.value.handle.type());
-    lanes += types.back().width;
+    parts.push_back({argument.text, argument.values.size()});
+    for (const Operand& value : argument.values) {
+      values.push_back(value);
+      types.push_back(value.handle.type());
+      lanes += types.back().width;
+    }
   }
   const int most = op == Op::print ? trace::log::max_printed_lanes : trace::log::max_asserted_lanes;
   if (lanes > most) {
@@ -32,7 +33,7 @@ void record_text(Op op, std::vector<Operand> values, const Format& format,
   }
   std::string for_values;
   try {
-    for_values = base::embed_text(format.text, texts);
+    for_values = base::embed_text(format.text, parts);
     const base::PrintFormat checked(for_values, types);
   } catch (const Error& error) {
     reject(format.where, error.what());

@@ -144,7 +144,7 @@ void Recorder::reject_raw_bytes(Location where) {
        "slice with as<T>()");
 }
 
-void Recorder::diverged() {
+void Recorder::diverged(bool changes_a_number) {
   if (paths_.is_repeating()) {
     fail(ErrorKind::invalid_kernel, {},
          "what is recorded here changes each time the kernel function runs, so it comes from "
@@ -152,12 +152,17 @@ void Recorder::diverged() {
          "depend only on its arguments: pass the value as a parameter, or use bit_cast for bits");
     return;
   }
+  // A native jump leaves no trace, so only a changed number tells the causes apart.
+  const char* cause =
+      changes_a_number
+          ? "a host variable was changed in it: make that a device variable, such as "
+            "an I32 for an int"
+          : "a host variable was changed in it, or a jump from it left a native loop, passed a "
+            "destructor, or returned from a helper\n  use device variables, unroll(n) or forever() "
+            "for the loop, and call([&] { return helper(); })";
   fail(ErrorKind::invalid_kernel, {},
        "what is recorded here depends on the path taken through the device branch or loop at " +
-           to_string(last_fork_) +
-           "\n  a host variable was changed in it, or a jump from it left a native loop, passed a "
-           "destructor, or returned from a helper\n  use device variables, unroll(n) or forever() "
-           "for the loop, and call([&] { return helper(); })");
+           to_string(last_fork_) + "\n  " + cause);
 }
 
 Handle Recorder::handle_of(OpId id, Type type) const {
@@ -223,7 +228,8 @@ OpId Recorder::put(Op op, Type type, std::span<const Handle> operands, std::uint
       !std::ranges::equal(record_.operands(before), operands, {}, {},
                           [&](Handle operand) { return id_of(operand); })) {
     if (is_jump(op)) note_line(before.where);
-    diverged();
+    diverged(op == Op::constant && before.op == op && before.type == type &&
+             sites_[id].given_line == where.line && before.where.line == line_.line);
     return no_op;
   }
   return id;
@@ -325,18 +331,20 @@ std::uint64_t Recorder::intern(std::string_view bytes) {
   return entry->second;
 }
 
-void* Recorder::reference_storage(Handle place) {
-  if (id_of(place) >= sites_.size()) return &references_.emplace_back();
-  void*& storage = sites_[id_of(place)].reference;
-  if (storage == nullptr) storage = &references_.emplace_back();
+void* Recorder::reference_storage(Handle place, std::size_t bytes) {
+  // Larger than a device value, so that a struct laid over one does not find another behind it.
+  const std::size_t words = std::max<std::size_t>(4, (bytes + 7) / 8);
+  if (id_of(place) >= sites_.size()) return references_.emplace_back(words).data();
+  Reference*& storage = sites_[id_of(place)].reference;
+  if (storage == nullptr || storage->size() < words) storage = &references_.emplace_back(words);
   if (!paths_.is_probing()) referenced_.push_back(id_of(place));
-  return storage;
+  return storage->data();
 }
 
 // Nothing may read a reference again after `memcpy` has written to it.
 void Recorder::require_intact_references() {
   for (const OpId id : std::exchange(referenced_, {})) {
-    if (static_cast<const Reference*>(sites_[id].reference)->front() != handle_of(id, {}).bits) {
+    if (sites_[id].reference->front() != handle_of(id, {}).bits) {
       reject_raw_bytes(record_[id].where);
     }
   }
@@ -373,9 +381,10 @@ detail::BranchEntry Recorder::enter_branch(Handle condition, Location where) {
   return {push(id, static_cast<unsigned>(choice.way), choice, false), choice.way == 0};
 }
 
-detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location where) {
+detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, std::uint64_t immediate,
+                                       Location where) {
   const Handle counter =
-      emit(Op::loop, bounds.empty() ? Type{} : bounds[0].type(), bounds, 0, where);
+      emit(Op::loop, bounds.empty() ? Type{} : bounds[0].type(), bounds, immediate, where);
   // An endless loop cannot be skipped: the function may end there without returning a value.
   if (error_) return {detail::no_frame, bounds.empty() ? 1 : 0, counter};
   last_fork_ = line_;
@@ -386,8 +395,9 @@ detail::LoopEntry Recorder::enter_loop(std::span<const Handle> bounds, Location 
   return {push(id_of(counter), 0, choice, trips == Paths::long_trips), trips, counter};
 }
 
-Frame Recorder::enter_block(Op op, std::span<const Handle> operands, Location where) {
-  return push(id_of(emit(op, {}, operands, 0, where)), 0, std::nullopt, false);
+Frame Recorder::enter_block(Op op, std::span<const Handle> operands, std::uint64_t immediate,
+                            Location where) {
+  return push(id_of(emit(op, {}, operands, immediate, where)), 0, std::nullopt, false);
 }
 
 Handle Recorder::leave_short_circuit(Handle right) {

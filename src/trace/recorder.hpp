@@ -53,7 +53,7 @@ class Recorder {
               Location where);
   Handle next_parameter(Op op, Type type);
   std::uint64_t intern(std::string_view bytes);
-  void* reference_storage(Handle place);
+  void* reference_storage(Handle place, std::size_t bytes);
   std::uint8_t exchange_relaxations(std::uint8_t bits);
   Bounds exchange_bounds(Bounds bounds) { return std::exchange(bounds_, bounds); }
   /// Whether the next access gets the launch's bounds check.
@@ -62,9 +62,11 @@ class Recorder {
   }
 
   detail::BranchEntry enter_branch(Handle condition, Location where);
-  detail::LoopEntry enter_loop(std::span<const Handle> bounds, Location where);
+  detail::LoopEntry enter_loop(std::span<const Handle> bounds, std::uint64_t immediate,
+                               Location where);
   /// For a scope or the right side of `&&` or `||`, whose block is always run while recording.
-  Frame enter_block(Op op, std::span<const Handle> operands, Location where);
+  Frame enter_block(Op op, std::span<const Handle> operands, std::uint64_t immediate,
+                    Location where);
   Handle leave_short_circuit(Handle right);
   void close(Frame frame) noexcept;
   /// The kernel's stack frames, and the registers that they keep values in, lie above `stack_end`.
@@ -81,17 +83,15 @@ class Recorder {
     std::size_t position = 0;
     bool closed = false;
   };
+  using Reference = std::vector<std::uint64_t>;
   /// Where an operation stands.
   struct Site {
     BlockId block;
     std::uint32_t position;
     std::uint32_t given_line;  ///< Before it was replaced by the user's nearest.
     std::uint16_t depth;
-    void* reference = nullptr;
+    Reference* reference = nullptr;
   };
-  /// Larger than a device value, so that a struct laid over one does not find another behind it.
-  using Reference = std::array<std::uint64_t, 4>;
-
   static constexpr OpId no_op = ~OpId{0};
   [[nodiscard]] OpId id_of(Handle handle) const { return static_cast<OpId>(handle.bits) ^ salt_; }
   [[nodiscard]] Handle handle_of(OpId id, Type type) const;
@@ -105,7 +105,8 @@ class Recorder {
   void note_line(Location where);
   void stop_if_endless();
   void require_intact_references();
-  void diverged();
+  /// `changes_a_number` if the operation is the same one, but for an operand or a constant.
+  void diverged(bool changes_a_number = false);
 
   Frame push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run);
   void note_leaving(const OpenBlock& open, int landing);

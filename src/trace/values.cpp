@@ -158,8 +158,8 @@ Handle record(Op op, Type type, std::span<const Operand> operands, std::uint64_t
   for (std::size_t k = 0; k < operands.size(); ++k) {
     values[k] = k == 0 && first_is_memory ? operands[k].handle : as_given(recorder, operands[k]);
   }
-  if ((op == Op::atomic || op == Op::compare_exchange) && type.bytes() < 4) {
-    reject(where, "atomics work on 32 and 64 bits, not on " + type.name());
+  if ((op == Op::atomic || op == Op::compare_exchange) && type.bytes() < 2) {
+    reject(where, "atomics work on 16, 32 and 64 bits, not on " + type.name());
   }
   if (op == Op::reinterpret && (!recorder.checks() || trace::is_cubists_own(where))) {
     immediate = trace::hint::trusted;
@@ -172,13 +172,16 @@ std::uint64_t intern(std::string_view bytes, Location where) {
   return recorder_at(where).intern(bytes);
 }
 
-void* reference_storage(Handle place, Location where) {
-  return recorder_at(where).reference_storage(place);
+void* reference_storage(Handle place, Location where, std::size_t bytes) {
+  return recorder_at(where).reference_storage(place, bytes);
 }
 
 void reject_raw_bytes(const Handle& value, Location where) {
   // Outside a kernel a value is only its number, and may be copied in any way.
   if (value.origin == Origin::constant) return;
+  if (value.origin == Origin::number && value.bits == UINT64_MAX)  // as `HostCounter` leaves it
+    return reject(where,
+                  "this range has a negative start or step, so declare its counter as an I32");
   if (Recorder* recorder = Recorder::current()) recorder->reject_raw_bytes(where);
 }
 

@@ -21,13 +21,13 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #ifdef NATIVE_CONDITIONAL  // cannot steer a native.*select
   out[i] = i < n ? in[i] : in[0];
 #endif
-#ifdef NATIVE_SWITCH  // switch_needs_a_host_value_use_if_
+#ifdef NATIVE_SWITCH  // (host_value_use|local_or)_switch_
   switch (n) {}
 #endif
 #ifdef OPTIONAL_AS_CONDITION  // write if_ .x.has_value
   if_ (Optional<F32>(in[i])) return;
 #endif
-#ifdef PRINT_POINTER  // print takes device scalars and vectors, host numbers and host strings
+#ifdef PRINT_POINTER  // print takes device values, structs of them, host numbers and host strings
   print("{}", &host);
 #endif
 #ifdef HOST_AND_DEVICE  // write Bool.host. &&
@@ -48,20 +48,33 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #ifdef STORE_THROUGH_CONST  // (no viable overloaded '='|discards qualifiers)
   in[i] = 1;
 #endif
-#ifdef MIXED_TYPES  // (invalid operands|no match for .*operator[+])
+#ifdef MIXED_TYPES  // do not mix: convert one of them
   out[i] = in[i] + n;
 #endif
-#ifdef INDEX_AND_SIGNED  // (invalid operands|no match for .*operator[+])
+#ifdef INDEX_AND_SIGNED  // do not mix: convert one of them
   i = i + I32(1);
 #endif
-#ifdef MIXED_WIDTHS  // (invalid operands|no match for .*operator[+])
+#ifdef MIXED_WIDTHS  // do not mix: convert one of them
   std::ignore = Vec<F32, 4>() + Vec<F32, 2>();
 #endif
 #ifdef FRACTION_AND_INTEGER  // a fraction cannot meet an integer type: cast
   i = i * 0.5;
 #endif
-#ifdef DEVICE_INTO_HOST  // (no viable conversion|cannot convert)
-  [[maybe_unused]] const float value = in[i];
+#ifdef DEVICE_INTO_HOST  // not_an_int_declare_an_Index
+  [[maybe_unused]] const int position = absolute_pos();
+#endif
+#ifdef DEVICE_INDEX_INTO_HOST_ARRAY  // not_an_int_declare_an_Index_and_subscript_slices
+  const std::array<F32, 2> pair{in[0], in[1]};
+  out[i] = pair[i];
+#endif
+#ifdef INDEX_INTO_SIGNED  // declare an Index, or write I32
+  [[maybe_unused]] const I32 position = absolute_pos();
+#endif
+#ifdef ASSIGNED_FROM_ANOTHER_TYPE  // cannot be assigned: convert it
+  out[i] = i;
+#endif
+#ifdef INDEX_COMPARED_WITH_SIGNED  // do not mix: convert one of them
+  if_ (i >= I32(1)) return;
 #endif
 #ifdef FLOAT_WITHOUT_A_TYPE  // no matching (constructor|function)
   Float sum;
@@ -69,8 +82,8 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #ifdef LIMIT_WITHOUT_A_TYPE  // the launch chooses this type, so pass it
   std::numeric_limits<Float>::max();
 #endif
-#ifdef ODD_WIDTH  // the width of a Vec is 1, 2, 4
-  Vec<F32, 3> three;
+#ifdef ODD_WIDTH  // the width of a Vec is 1, 2, 3, 4
+  Vec<F32, 5> five;
 #endif
 #ifdef SLICE_OF_HOST_TYPE  // as in Slice<F32>, not Slice<float>
   static_assert(sizeof(Slice<float>) > 0);
@@ -86,8 +99,36 @@ void kernel(Slice<const F32> in, Slice<F32> out, U32 n, Comptime<bool> flag) {
 #endif
 }
 
+struct Particle {
+  F32 mass;
+  I32 cell;
+};
+
+template <class Host>
+void move_particles(const Device& device) {
+  launch<[](Slice<Particle>) {}>(device, {}, device.zeros<Host>(1));
+}
+
+struct HostParticle {
+#ifdef MEMBER_IN_ANOTHER_PLACE  // this_member_has_another_place.*cell
+  int cell;
+  float mass;
+#else
+  float mass;
+#ifdef MEMBER_OF_ANOTHER_TYPE  // this_host_member_does_not_match.*cell
+  long cell;
+#else
+  int cell;
+#endif
+#endif
+#ifdef MEMBER_THAT_THE_KERNEL_LACKS  // this_member_is_missing.*charge
+  float charge;
+#endif
+};
+
 void launches(const Device& device, const Buffer<float>& floats) {
   launch<kernel>(device, {}, floats, floats, 4, true);
+  move_particles<HostParticle>(device);
 #ifdef WRONG_BUFFER_TYPE  // no match.* for call to
   launch<kernel>(device, {}, device.zeros<int>(1), floats, 4, true);
 #endif

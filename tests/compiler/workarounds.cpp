@@ -172,7 +172,12 @@ void add_nvidia(Cases& cases) {
   cases[opaque_narrow_accesses] = {{spirv(nvidia, negate_bytes)}};
   cases[reduce_by_shuffles] = {
       {spirv(nvidia, [](Data data) { at<U32>(data, 0) = plane_sum(U32(at<U32>(data, 0))); })}};
-  cases[protect_loop_counters] = in_both_languages(nvidia, step_far);
+  cases[protect_loop_counters] = in_both_languages(nvidia, [](Data data) {
+    // An unrolled loop counts its trips, and needs no protection.
+    for (const U32 k :
+         range(U32(at<U32>(data, 0)), U32(at<U32>(data, 1)), 0x1800'0001U).unrolled(1))
+      at<U32>(data, 2) += k;
+  });
   cases[protect_loop_counters].push_back({spirv(nvidia, [](Data data) {
     for (const I32 k : range(I32(at<I32>(data, 0)), I32(at<I32>(data, 1)))) data.as<I32>()[0] += k;
   })});

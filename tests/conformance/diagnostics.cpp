@@ -18,7 +18,7 @@ void expect_invalid(const Device& device, const Phrases& phrases, const IntKerne
 
 void expect_path_dependence(const Device& device, const IntKernel& kernel,
                             Location where = Location::current()) {
-  expect_invalid(device, {"depends on the path", "host variable", "unroll(n)", "call("}, kernel,
+  expect_invalid(device, {"depends on the path", "host variable", "device variable"}, kernel,
                  where);
 }
 
@@ -276,7 +276,7 @@ DEVICE_TEST(Types, NumberThatDoesNotFit) {
 }
 
 DEVICE_TEST(Types, NegativeRangeOfHostNumbersNamesI32) {
-  expect_invalid(device, {"-1 does not fit Index", "I32"}, [](Input /*in*/, Output out) {
+  expect_invalid(device, {"a negative start", "I32"}, [](Input /*in*/, Output out) {
     blame_next_line();
     for (const Index k : range(-1, 2)) out[k] = 1;
   });
@@ -328,13 +328,6 @@ DEVICE_TEST(Types, FaultInsideTheStandardLibraryNamesTheUsersLine) {
     Float narrow(type_of<F16>, 1);
     blame_next_line();
     std::swap(narrow, std::array{Float(type_of<F32>, 1)}[0]);
-  });
-}
-
-DEVICE_TEST(Memory, NarrowAtomics) {
-  expect_invalid(device, {"32 and 64 bits", "U16"}, [](Input /*in*/, Output out) {
-    blame_next_line();
-    out.as<Atomic<U16>>()[0].fetch_add(1);
   });
 }
 

@@ -35,6 +35,13 @@ std::vector<std::string> sorted_lines(const std::string& text) {
   return lines;
 }
 
+DEVICE_TEST(Print, Structs) {
+  const auto kernel = [](Input in, Output /*out*/) {
+    print("{2} {0:.1f} {1}\n", Vec<F32, 3>(F32(in[0]), 0.5, 1), in[0], Complex<F32>(1, F32(in[0])));
+  };
+  EXPECT_EQ(printed_by(device, {.in = {7}}, kernel), "[1, 7] [7.0, 0.5, 1.0] 7\n");
+}
+
 DEVICE_TEST(Print, EveryType) {
   if (!device.properties().target.supports.float64)
     GTEST_SKIP() << "the device does not support F64";

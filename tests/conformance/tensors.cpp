@@ -40,6 +40,22 @@ DEVICE_TEST(Tensors, HostViewsReachTheKernel) {
   expect_same(gather(device, matrix.slice(1, 4, 0)), {});
 }
 
+DEVICE_TEST(Tensors, NegativeAxesFixedAxesAndReshapesWithoutACopy) {
+  const AnyTensor matrix(counting(device, 12), {3, 4});
+  expect_same(gather(device, matrix.slice(-1, 1, 2).permute({-1, -2})), {2, 6, 10, 3, 7, 11});
+  expect_same(gather(device, matrix.fix(-1, 2)), {3, 7, 11});
+  EXPECT_EQ(matrix.fix(0, 1).shape(), Dimensions{4});
+  expect_same(gather(device, matrix.slice(1, 0, 2, 2).reshape({2, 3})), {1, 3, 5, 7, 9, 11});
+  const AnyTensor split = matrix.permute({1, 0}).reshape({2, 1, 2, 3});
+  expect_same(gather(device, split), {1, 5, 9, 2, 6, 10, 3, 7, 11, 4, 8, 12});
+  expect_same(gather(device, matrix.fix(0, 0).broadcast({2, 3, 4}).reshape({6, 2, 2}).fix(1, 1)),
+              {3, 4, 3, 4, 3, 4, 3, 4, 3, 4, 3, 4});
+  expect_error(ErrorKind::invalid_argument, {"no axis -3"},
+               [&] { std::ignore = matrix.fix(-3, 0); });
+  expect_error(ErrorKind::invalid_argument, {"no position 3"},
+               [&] { std::ignore = matrix.fix(0, 3); });
+}
+
 DEVICE_TEST(Tensors, RanksZeroAndEight) {
   const Buffer<int> numbers = counting(device, 256);
   const Buffer<int> out = device.zeros<int>(1);
@@ -137,7 +153,7 @@ DEVICE_TEST(Tensors, BadDescriptionsShowTheirNumbers) {
   refuses({"{3, 4} cannot be broadcast to {6, 4}"}, [&] { return matrix.broadcast({6, 4}); });
   refuses({"{3, 4} cannot be broadcast to {4}"}, [&] { return matrix.broadcast({4}); });
   refuses({"has 12", "{5} has 5"}, [&] { return matrix.reshape({5}); });
-  refuses({"{1, 4}", "not contiguous"}, [&] { return matrix.permute({1, 0}).reshape({12}); });
+  refuses({"{1, 4}", "without a copy"}, [&] { return matrix.permute({1, 0}).reshape({12}); });
   refuses({"{3, 4}", "vectorized by 8"}, [&] { return matrix.vectorized(8).tensor; });
   refuses({"lanes, not 3"}, [&] { return matrix.vectorized(3).tensor; });
 

@@ -165,6 +165,12 @@ DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
         try_kernel(kernel_for(seed, device, Edition::first), devices_for(seed, device));
     EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
   }
+  for (const std::uint64_t seed :
+       {70001044, 70004152, 70004357, 70004999, 70007564, 70010827, 72001345, 72002574}) {
+    const auto failure =
+        try_kernel(kernel_for(seed, device, Edition::third), devices_for(seed, device));
+    EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
+  }
 }
 
 // Planes of the wrong size stand in for a device with a bug.
@@ -216,6 +222,11 @@ TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
                            "Scope::cube",
                            "_next != ",
                            "_next > ",
+                           "switch_ (",
+                           "outline(",
+                           ".unrolled(",
+                           "as_arrays_of<",
+                           "Atomic<U16>",
                            "mul_hi("}) {
     EXPECT_NE(sources.find(word), std::string::npos) << word;
   }

@@ -78,6 +78,10 @@ class Generator : Draft {
 
   void add_private_array(Block& block) {
     const std::uint64_t length = dice_.between(1, 6);
+    if (dice_.percent_since(Edition::fourth, 15)) {  // long enough to be zeroed only in part
+      declare_array({{Kind::local, make_.any_integer(), 70}, length, Sharing::exclusive}, block);
+      return;
+    }
     if (dice_.percent(75)) {
       declare_array({{Kind::local, make_.any_type(), length}, length, Sharing::exclusive}, block);
       return;
@@ -161,6 +165,35 @@ class Generator : Draft {
     if (surrounds) declare(read, false, block);
     add_assignment(make_.element(*array, {}), false, block);
     if (surrounds) declare(read, false, block);
+  }
+
+  /// Neighbouring elements, or the members of one struct, whose accesses the compiler merges.
+  void add_neighbours(Block& block) {
+    const Array array = dice_.pick(names_.arrays);
+    if (!array.is_readable_anywhere() || array.memory.type.is_bool()) return;
+    const auto count = dice_.pick<std::uint32_t>({1, 2, 3, 4, 4, 8});
+    const bool is_struct = count > 1 && dice_.percent(50);
+    const bool may_store = array.writable && array.sharing == Sharing::exclusive;
+    const unsigned store_chance = may_store ? dice_.pick({0, 30, 100}) : 0;
+    const Node which = declare(make_.index((array.length / count) + 1, {}), false, block);
+    const Node first = lanewise(Op::mul, {which, make_.constant(which.type, count)});
+    const std::uint64_t turn = dice_.below(count);
+    for (std::uint32_t k = 0, all = std::max(count, 3U); k < all; ++k) {
+      if (dice_.percent(10)) continue;
+      const auto place = static_cast<std::uint32_t>((k + turn) % (is_struct ? count : all));
+      const Node element =
+          is_struct
+              ? Node{Kind::member,
+                     array.memory.type,
+                     std::bit_cast<std::uint64_t>(Member{count, place}),
+                     {array.memory, which}}
+              : element_of(array, lanewise(Op::add, {first, make_.constant(which.type, place)}));
+      if (dice_.percent(store_chance)) {
+        block.push_back(assignment(element, make_.value({element.type, false, 1})));
+      } else {
+        declare(element, false, block);
+      }
+    }
   }
 
   /// One unit updates its cube's element, whose index is uniform.
@@ -260,7 +293,8 @@ class Generator : Draft {
 
   void add_shared_array(Block& block) {
     const bool contended = dice_.percent(25);
-    const Type type = contended ? any_counter() : make_.any_type();
+    Type type = contended ? any_counter() : make_.any_type();
+    if (contended && dice_.percent_since(Edition::fourth, 25)) type = {dice_.pick({u16, i16})};
     const std::uint64_t length = contended ? std::min<std::uint64_t>(units_, 5) : about(units_);
     shared_bytes_ += length * type.bytes();
     if (length == 0 || shared_bytes_ > max_shared_bytes) return;
@@ -353,6 +387,20 @@ class Generator : Draft {
       if (dice_.percent(exit_chance / 3)) add_exit(branch.otherwise, context);
     }
     block.push_back(std::move(branch));
+  }
+
+  void add_choice(Block& block, Context context) {
+    context.uniform = false;
+    const Node value = make_.value({make_.any_integer()});
+    Node choice{Kind::choice,
+                {},
+                dice_.below(2),
+                {lanewise(Op::bit_and, {value, make_.constant(value.type, 3)})}};
+    for (Block* arm : {&choice.body, &choice.otherwise}) {
+      *arm = nested_block(context);
+      if (dice_.percent(25)) add_exit(*arm, context);
+    }
+    block.push_back(std::move(choice));
   }
 
   /// One that crosses its whole type in at most 64 trips, or in a nested loop 8.
@@ -451,6 +499,8 @@ class Generator : Draft {
       if (loop.kind == Kind::long_range) wrap(loop.operands[1]);
       if (loop.kind == Kind::strided_while) wrap(loop.operands[1].operands[1]);
     }
+    if (context.loops == 1 && dice_.percent_since(Edition::fourth, 15))
+      loop.hint = dice_.pick({2, 3});
     const Node named{Kind::variable, counter, loop.number};
     if (dice_.percent_since(Edition::second, 20)) {
       loop.body = short_body(named, block);
@@ -469,7 +519,8 @@ class Generator : Draft {
                      .body = nested_block({.nesting = outer.nesting,
                                            .uniform = uniform,
                                            .return_is_uniform = uniform,
-                                           .in_call = true})});
+                                           .in_call = true}),
+                     .hint = dice_.percent_since(Edition::fourth, 50) ? 1 : 0});
   }
 
   /// So many uses of one routine that the compiler calls it, or its rare path.
@@ -500,6 +551,7 @@ class Generator : Draft {
       if (dice_.percent(65)) return add_repeated_routine(block);
       for (int use = 0; use < 12; ++use) add_atomic(block);
     }
+    if (dice_.percent_since(Edition::fourth, 6)) add_neighbours(block);
     const bool may_nest = --statements_left_ > 0 && context.nesting < max_nesting;
     Statement statement = dice_.pick(menu_);
     if (statement == Statement::loop && context.loops >= 2) statement = Statement::branch;
@@ -516,7 +568,9 @@ class Generator : Draft {
       case Statement::view: return add_view(block);
       case Statement::atomic: return add_atomic(block);
       case Statement::cooperation: return add_cooperation(block);
-      case Statement::branch: return add_branch(block, context);
+      case Statement::branch:
+        return dice_.percent_since(Edition::fourth, 10) ? add_choice(block, context)
+                                                        : add_branch(block, context);
       case Statement::loop: return add_loop(block, context);
       case Statement::call: return add_call(block, context);
     }

@@ -2,6 +2,7 @@
 
 // A kernel and its launch as plain data, so that it can be generated, recorded, printed and shrunk.
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -26,6 +27,7 @@ enum class Kind : std::uint8_t {
   variable,       // its name
   size,           //                           memory
   element,        //                           memory, index
+  member,         // a `Member`                memory, index
   lane,           //                           vector, index
   lanewise,       // the `Op`                  one to three
   select,         //                           condition, yes, no
@@ -52,6 +54,7 @@ enum class Kind : std::uint8_t {
   barrier,        // the `detail::Barrier`
   fence,          // the `detail::AtomicMode`
   branch,         //                           condition
+  choice,         // 1 to fall through         the value, which is 0 for `body` and 2 for `otherwise`
   short_range,    // the counter's name        span; or span, start, step
   long_range,     // the counter's name        start, end, a constant step
   strided_while,  // the counter's name        start, a comparison of a constant step with the end
@@ -74,8 +77,15 @@ struct Node {
   std::vector<Node> operands{};
   Block body{};
   Block otherwise{};
+  int hint = 0;  ///< A range's unroll factor, or 1 for a call that is outlined.
 
   [[nodiscard]] bool is_value() const { return kind < Kind::buffer; }
+};
+
+/// One value of a struct, in memory that is seen as structs of `count` such values.
+struct Member {
+  std::uint32_t count;
+  std::uint32_t place;
 };
 
 /// Loops end however their operands are shrunk: a span is taken modulo this, a `while_` counts,

@@ -76,17 +76,40 @@ class Walk {
         } else {
           return run(node.otherwise);
         }
+      case Kind::choice: return run_choice(node);
       case Kind::short_range:
       case Kind::long_range: return run_range(node);
       case Kind::strided_while: return run_strided(node);
       case Kind::unroll: return run_unroll(node);
       case Kind::while_loop: return run_while(node);
-      case Kind::call: call([&] { run(node.body); }); break;
+      case Kind::call: detail::run_in_scope([&] { run(node.body); }, node.hint != 0, here); break;
       case Kind::break_out: return Flow::break_out;
       case Kind::continue_loop: return Flow::continue_loop;
       default: return Flow::leave;
     }
     return Flow::onward;
+  }
+
+  Flow run_choice(const Node& node) {
+    switch_ (Access::wrap<Int>(evaluate(node.operands[0])), {0, 2}) {
+      case 0:
+        if (const Flow flow = run(node.body); flow != Flow::onward || node.number == 0) return flow;
+        [[fallthrough]];
+      case 2: return run(node.otherwise);
+      default: return Flow::onward;
+    }
+  }
+
+  /// As a slice of structs records it.
+  static Handle member_of(const Node& node, Handle memory, Handle index) {
+    const auto [count, place] = std::bit_cast<Member>(node.number);
+    const auto bytes = static_cast<std::uint32_t>(node.type.bytes());
+    const Handle structs =
+        combine(Op::div, detail::record(Op::size, {Element::index}, {use(memory)}, 0, here),
+                constant({Element::index}, count));
+    const detail::StructRange all{.size = structs, .whole_size = structs};
+    return all.in_buffer(memory, node.type, {0, count * bytes, place * bytes},
+                         all.locate(use(index), {}), here);
   }
 
   /// How the loop ends, if this trip ends it.
@@ -106,7 +129,7 @@ class Walk {
   }
 
   Flow run_range(const Node& loop) {
-    for (const Int counter : range_of(loop)) {
+    for (const Int counter : range_of(loop).unrolled(loop.hint)) {
       names_[loop.number] = Access::handle(counter);
       if (const std::optional<Flow> end = run_trip(loop)) return *end;
     }
@@ -194,6 +217,7 @@ class Walk {
       case Kind::position: return record(Op::position, node.number);
       case Kind::size: return record(Op::size);
       case Kind::element: return record(Op::element);
+      case Kind::member: return member_of(node, in[0], in[1]);
       case Kind::lane: return record(Op::lane);
       case Kind::lanewise: return record(static_cast<Op>(node.number));
       case Kind::select: return detail::select(use(in[0]), use(in[1]), use(in[2]));
@@ -201,7 +225,8 @@ class Walk {
       case Kind::bit_cast: return detail::convert(Op::bit_cast, node.type, use(in[0]));
       case Kind::splat: return detail::make(node.type, use(in[0]));
       case Kind::plane: return plane_operations()[node.number].record(in);
-      case Kind::atomic: return record(Op::atomic, node.number);
+      case Kind::atomic:
+        return detail::update_atomic(in[0], use(in[1]), detail::AtomicMode::unpack(node.number));
       case Kind::compare_exchange: return record(Op::compare_exchange, node.number);
       case Kind::assume_uniform: return record(Op::assume_uniform);
       case Kind::buffer: return buffers_[node.number];

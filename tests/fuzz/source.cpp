@@ -100,6 +100,7 @@ class Printer {
     const Strings in = operands_of(node);
     const string name = "v" + to_string(node.number);
     const string trips = to_string(max_trips);
+    const string hint = node.hint == 0 ? "" : ".unrolled(" + to_string(node.hint) + ")";
     const string body = block(node.body, indent);
     switch (node.kind) {
       case Kind::declare: return "auto " + name + " = " + in[0] + ";";
@@ -111,14 +112,18 @@ class Printer {
       case Kind::branch:
         return "if_ (" + in[0] + ") " + body +
                (node.otherwise.empty() ? "" : " else " + block(node.otherwise, indent));
+      case Kind::choice:
+        return "switch_ (" + in[0] + ", {0, 2}) { case 0: " + body +
+               (node.number == 0 ? " break;" : "") + " case 2: " + block(node.otherwise, indent) +
+               " }";
       case Kind::long_range:
-        return "for (auto " + name + " : " + applied("range", in) + ") " + body;
+        return "for (auto " + name + " : " + applied("range", in) + hint + ") " + body;
       case Kind::short_range: {
         const string span = in[0] + " % " + trips;
         const Strings bounds = in.size() == 1
                                    ? Strings{span}
                                    : Strings{in[1], applied("add_sat", {in[1], span}), in[2]};
-        return "for (auto " + name + " : " + applied("range", bounds) + ") " + body;
+        return "for (auto " + name + " : " + applied("range", bounds) + hint + ") " + body;
       }
       case Kind::strided_while: {
         const StridedWhile loop(node);
@@ -136,7 +141,7 @@ class Printer {
       case Kind::while_loop:
         return "U32 " + name + " = 0;\n" + indent + "while_ (" + name + "++ < " + trips + " && " +
                in[0] + ") " + body;
-      case Kind::call: return "call([&] " + body + ");";
+      case Kind::call: return (node.hint == 0 ? "call([&] " : "outline([&] ") + body + ");";
       case Kind::break_out: return "break;";
       case Kind::continue_loop: return "continue;";
       default: return "return;";
@@ -191,6 +196,11 @@ class Printer {
       case Kind::size: return in[0] + ".size()";
       case Kind::element:
       case Kind::lane: return in[0] + "[" + in[1] + "]";
+      case Kind::member: {
+        const auto [count, place] = std::bit_cast<Member>(node.number);
+        return "as_arrays_of<" + to_string(count) + ">(" + in[0] + ")[" + in[1] + "][" +
+               to_string(place) + "]";
+      }
       case Kind::lanewise: return lanewise(node, in);
       case Kind::select: return applied("select", in);
       case Kind::cast: return applied("cast<" + node.type.lane().name() + ">", in);

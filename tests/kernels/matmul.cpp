@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cubist/kernels/map.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 #include "support/tensors.hpp"
@@ -304,6 +305,23 @@ DEVICE_TEST(Matmul, GivesAnEpilogueIntegersAndEmptySums) {
       return (static_cast<unsigned>(std::lround(sum)) & 63U) + 1;
     };
     expect_right_by_each(device, p, Coverage::algorithms);
+  }
+}
+
+DEVICE_TEST(Matmul, PackedWeightsKeepTheirValuesAndGetAlignedLines) {
+  for (const Type type : {f32, f16, i8}) {
+    for (const std::uint64_t rows : {1, 1024}) {
+      const TestTensor b(device, type, {2, 37, 70});
+      const AnyTensor packed = kernels::pack_weights(device, b.tensor, {.rows = rows});
+      ASSERT_EQ(packed.shape(), b.tensor.shape());
+      const auto [dense, line] = std::minmax({packed.strides()[1], packed.strides()[2]});
+      EXPECT_EQ(dense, 1);
+      EXPECT_EQ(line * type.bytes() % 16, 0);
+      const auto floats = [&](const AnyTensor& tensor) {
+        return kernels::cast(device, tensor, f32).buffer().as<float>().read();
+      };
+      EXPECT_EQ(floats(packed), floats(b.tensor));
+    }
   }
 }
 

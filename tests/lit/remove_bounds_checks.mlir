@@ -233,3 +233,22 @@ func.func @high_words(%m: !cubist.memory<global>, %i: i32) {
   cubist.store %may_not, %m[%b : i32] if %true : <global>, i32
   return
 }
+
+// CHECK-LABEL: @offsets_that_take_turns
+// CHECK: cubist.store {{.*}} if %true :
+// CHECK: cubist.store {{.*}} if %{{[0-9]+}} :
+func.func @offsets_that_take_turns(%m: !cubist.memory<global>, %n: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c64 = arith.constant 64 : i32
+  %c65 = arith.constant 65 : i32
+  %0:3 = scf.for %k = %c0 to %n step %c1 iter_args(%now = %c0, %next = %c64, %grows = %c0) -> (i32, i32, i32) : i32 {
+    %ok = cubist.in_bounds %now, %c65 : i32, i32
+    cubist.store %k, %m[%now : i32] if %ok : <global>, i32
+    %perhaps = cubist.in_bounds %grows, %c65 : i32, i32
+    cubist.store %k, %m[%grows : i32] if %perhaps : <global>, i32
+    %more = arith.addi %grows, %c1 : i32
+    scf.yield %next, %now, %more : i32, i32, i32
+  }
+  return
+}

@@ -8,8 +8,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages}
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_LIST_DIR}/extract.py
                 ${manual}/blocks COMMAND_ERROR_IS_FATAL ANY)
 
-cubist_test_program(manual)
-foreach(program manual async collectives)
+cubist_test_program(manual Eigen3::Eigen)
+foreach(program manual async collectives graphics)
   if(TARGET test-${program})
     target_include_directories(test-${program} PRIVATE ${manual})
   endif()

@@ -197,8 +197,10 @@ void dot_product(Slice<F32> data) {
 TEST(Wgsl, HidesNothingInAChainOfProducts) {
   Target fusing = target_named("browser");
   fusing.features.add(Feature::fused_fma);
+  // The total is hidden once, between the unrolled loop and the one for the remainder.
+  const auto hides_in_a_loop = testing::ContainsRegex("\n    [^\n]*arguments\\.zero");
   EXPECT_THAT(compile<dot_product>(fusing, {}, placeholder<float>()).text,
-              testing::AllOf(HasSubstr("fma("), Not(HasSubstr("arguments.zero"))));
+              testing::AllOf(HasSubstr("fma("), Not(hides_in_a_loop)));
 }
 
 void round_by_adding(Slice<F32> out, Comptime<bool> is_fast) {

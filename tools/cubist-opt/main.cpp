@@ -9,6 +9,7 @@
 
 #include "compiler/llvm/cpu/passes/arrange.hpp"
 #include "compiler/llvm/nvptx/target.hpp"
+#include "compiler/passes/accesses/accesses.hpp"
 #include "compiler/passes/inline_calls.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/shader/passes.hpp"
@@ -89,6 +90,13 @@ constexpr std::array entries{
     Entry{"propagate-constants", passes::propagate_constants},
     Entry{"remove-bounds-checks", always<passes::remove_bounds_checks>},
     Entry{"hoist-loop-invariants", always<passes::hoist_loop_invariants>},
+    Entry{"unroll-hinted-loops", always<passes::unroll_hinted_loops>},
+    Entry{"unroll-small-loops", always<passes::unroll_small_loops>},
+    Entry{"unroll-inner-loops", always<passes::unroll_inner_loops, false>},
+    Entry{"skip-zeroing", always<passes::skip_zeroing>},
+    Entry{"version-loops", always<passes::version_loops>},
+    Entry{"merge-bounds-checks", always<passes::merge_bounds_checks>},
+    Entry{"widen-accesses", always<passes::widen_accesses>},
     Entry{"mark-buffer-access", always<passes::mark_buffer_access>},
     Entry{"mark-uniform", always<passes::mark_uniform, false>},
     Entry{"explain-uniformity", always<passes::mark_uniform, true>},

@@ -41,6 +41,8 @@ const char* name_of(Feature feature) {
     CUBIST_CASE(int8_dot_products)
     CUBIST_CASE(int16_dot_products)
     CUBIST_CASE(block_products)
+    CUBIST_CASE(number_min_max)
+    CUBIST_CASE(close_rsqrt_estimate)
   }
 #undef CUBIST_CASE
   return nullptr;

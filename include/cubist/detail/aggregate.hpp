@@ -1,6 +1,7 @@
 #pragma once
 
-// Visits the members of plain structs and standard containers, so that none needs registration.
+/// @file
+/// Visits the members of plain structs and standard containers, so that none needs registration.
 
 #include <array>
 #include <cstddef>
@@ -10,72 +11,10 @@
 #include <utility>
 #include <variant>
 
+#include "cubist/detail/members.hpp"
 #include "cubist/detail/operand.hpp"
 
 namespace cubist::detail {
-
-inline constexpr std::size_t max_members = 32;
-
-struct AnyMember {
-  template <class T>
-  operator T() const&& {
-    __builtin_unreachable();  // never called, but `std::optional` of a local type needs a body
-  }
-};
-
-template <class T, std::size_t... I>
-consteval bool takes_initialisers(std::index_sequence<I...> /*count*/) {
-  return requires { T{(void(I), AnyMember{})...}; };
-}
-
-/// The most initialisers that `T` takes. It may refuse fewer, if members have no default.
-template <class T, std::size_t Count = 1, bool FewerFit = false>
-consteval std::size_t member_count() {
-  if constexpr (Count > max_members + 1) {
-    return Count;
-  } else if constexpr (takes_initialisers<T>(std::make_index_sequence<Count>{})) {
-    return member_count<T, Count + 1, true>();
-  } else if constexpr (FewerFit) {
-    return Count - 1;
-  } else {
-    return member_count<T, Count + 1, false>();
-  }
-}
-
-template <class T, class Visit>
-void visit_struct(T& object, const Visit& visit) {
-  constexpr std::size_t count = member_count<std::remove_const_t<T>>();
-  static_assert(count <= max_members, "a struct may have at most 32 members: nest some of them");
-  const auto each = [&](auto&... members) { (visit(members), ...); };
-#define CUBIST_MEMBERS(n, ...)    \
-  if constexpr (count == (n)) {   \
-    auto& [__VA_ARGS__] = object; \
-    each(__VA_ARGS__);            \
-  }
-#define CUBIST_FOUR_COUNTS(n, a, b, c, d, ...)                \
-  CUBIST_MEMBERS((n) + 1, a __VA_OPT__(, ) __VA_ARGS__)       \
-  CUBIST_MEMBERS((n) + 2, a, b __VA_OPT__(, ) __VA_ARGS__)    \
-  CUBIST_MEMBERS((n) + 3, a, b, c __VA_OPT__(, ) __VA_ARGS__) \
-  CUBIST_MEMBERS((n) + 4, a, b, c, d __VA_OPT__(, ) __VA_ARGS__)
-#define CUBIST_FOUR(p) p##0, p##1, p##2, p##3
-#define CUBIST_GROUP(n, ...) CUBIST_FOUR_COUNTS(n, m0, m1, m2, m3, __VA_ARGS__)
-  // clang-format off
-  CUBIST_GROUP(0, )
-  CUBIST_GROUP(4, CUBIST_FOUR(a))
-  CUBIST_GROUP(8, CUBIST_FOUR(a), CUBIST_FOUR(b))
-  CUBIST_GROUP(12, CUBIST_FOUR(a), CUBIST_FOUR(b), CUBIST_FOUR(c))
-  CUBIST_GROUP(16, CUBIST_FOUR(a), CUBIST_FOUR(b), CUBIST_FOUR(c), CUBIST_FOUR(d))
-  CUBIST_GROUP(20, CUBIST_FOUR(a), CUBIST_FOUR(b), CUBIST_FOUR(c), CUBIST_FOUR(d), CUBIST_FOUR(e))
-  CUBIST_GROUP(24, CUBIST_FOUR(a), CUBIST_FOUR(b), CUBIST_FOUR(c), CUBIST_FOUR(d), CUBIST_FOUR(e),
-               CUBIST_FOUR(f))
-  CUBIST_GROUP(28, CUBIST_FOUR(a), CUBIST_FOUR(b), CUBIST_FOUR(c), CUBIST_FOUR(d), CUBIST_FOUR(e),
-               CUBIST_FOUR(f), CUBIST_FOUR(g))
-  // clang-format on
-#undef CUBIST_GROUP
-#undef CUBIST_FOUR
-#undef CUBIST_FOUR_COUNTS
-#undef CUBIST_MEMBERS
-}
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_a = false;
@@ -99,7 +38,7 @@ template <class T>
 concept ListsMembers = requires { Access::lists_members<T>(); };
 
 template <class T>
-concept Composite = ListsMembers<T> || Container<T> || is_a<T, std::optional> ||
+concept Composite = ListsMembers<T> || Container<T> || IsSequence<T> || is_a<T, std::optional> ||
                     is_a<T, std::variant> || is_a<T, std::tuple> || is_a<T, std::pair> ||
                     std::is_empty_v<T> || (std::is_aggregate_v<T> && std::is_class_v<T>);
 
@@ -112,6 +51,8 @@ void visit_composite(Object& object, const Visit& visit, const Shape& shape) {
   } else if constexpr (Container<T>) {
     shape(object.size());
     for (auto&& item : object) visit(item);
+  } else if constexpr (IsSequence<T>) {
+    for (std::size_t k = 0; k < Sequence<T>::count; ++k) visit(Sequence<T>::at(object, k));
   } else if constexpr (is_a<T, std::optional>) {
     shape(object.has_value());
     if (object) visit(*object);
@@ -121,7 +62,7 @@ void visit_composite(Object& object, const Visit& visit, const Shape& shape) {
   } else if constexpr (is_a<T, std::tuple> || is_a<T, std::pair>) {
     std::apply([&](auto&... members) { (visit(members), ...); }, object);
   } else if constexpr (!std::is_empty_v<T>) {
-    visit_struct(object, visit);
+    apply_members<member_count<T>()>(object, [&](auto&... members) { (visit(members), ...); });
   }
 }
 
@@ -137,4 +78,42 @@ void walk(Object& object, Visitor& visitor) {
   }
 }
 
+template <class Leaf>
+struct EachLeaf {
+  const Leaf& visit;
+
+  void shape(std::size_t /*shape*/) {}
+  void leaf(auto& value) { visit(value); }
+};
+
+template <class Object, class Leaf>
+void for_each_leaf(Object& object, const Leaf& visit) {
+  EachLeaf<Leaf> visitor{visit};
+  walk(object, visitor);
+}
+
+/// A copy of a value or a struct, with each device value replaced by `handle_of(value)`.
+template <class T, class Map>
+T map_leaves(const T& object, const Map& handle_of) {
+  T result = object;
+  for_each_leaf(result, [&]<class V>(V& value) {
+    static_assert(DeviceValue<V>, "this takes a struct only if all its members are device values");
+    Access::handle(value) = handle_of(value);
+  });
+  return result;
+}
+
 }  // namespace cubist::detail
+
+namespace cubist {
+
+/// A plain struct, a `std::array`, a `Vec` of three lanes or a `Complex`. Its members must be
+/// device values, or further such types.
+template <class T>
+concept DeviceStruct = detail::PlainStruct<T> || (detail::IsSequence<T> && std::is_class_v<T>);
+
+/// What `select` and the shuffles take.
+template <class T>
+concept DeviceData = DeviceValue<T> || DeviceStruct<T>;
+
+}  // namespace cubist

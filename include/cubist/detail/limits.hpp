@@ -37,6 +37,8 @@ template <class Host>
 struct LaneConstants : std::numeric_limits<Host> {};
 template <Element E>
 struct LaneConstants<DeviceOnly<E>> : ConstantsOf<E> {};
+template <>
+struct LaneConstants<IndexHost> : ConstantsOf<Element::index> {};
 template <Family F>
 struct LaneConstants<AnyOf<F>> {
   static constexpr bool is_specialized = true;

@@ -30,6 +30,11 @@ namespace detail {
 /// Stands for the host type of a scalar that has none.
 template <Element E>
 struct DeviceOnly {};
+/// The same for `Index`. A compiler prints this name in its error for `int i = absolute_pos()`, and
+/// for a host array's subscript, neither of which a library can word.
+// NOLINTNEXTLINE(readability-identifier-naming): a message
+struct not_an_int_declare_an_Index_and_subscript_slices {};
+using IndexHost = not_an_int_declare_an_Index_and_subscript_slices;
 /// Stands for the host type of a scalar whose element is chosen at launch.
 template <Family F>
 struct AnyOf {};
@@ -47,6 +52,8 @@ struct LaneTraits<DeviceOnly<E>> {
   static constexpr Element element = E;
   static constexpr Family family = Family::any;
 };
+template <>
+struct LaneTraits<IndexHost> : LaneTraits<DeviceOnly<Element::index>> {};
 template <Family F>
 struct LaneTraits<AnyOf<F>> {
   static constexpr bool fixed = false;
@@ -67,7 +74,9 @@ struct Traits<Scalar<Host>> : LaneTraits<Host> {
   template <class Other>
   using WithLane = Other;
 };
+// A `Vec` of three lanes is a struct of scalars.
 template <class T, int Width>
+  requires(Width != 3)
 struct Traits<Vec<T, Width>> : Traits<T> {
   static constexpr bool is_vector = true;
   static constexpr int width = Width;
@@ -179,6 +188,10 @@ struct Access {
   static auto& buffer(const S& slice) {
     return slice.buffer_;
   }
+  template <class S>
+  static auto& range(const S& slice) {
+    return slice.range_;
+  }
   template <class T>
   static typename T::lists_members lists_members();
   template <class Object, class Visit>
@@ -188,6 +201,10 @@ struct Access {
   template <class V>
   static V wrap(Handle handle) {
     return V(Access{}, handle);
+  }
+  template <class S>
+  static S declare(Op op, const Operand& count) {
+    return S(Access{}, op, count);
   }
   /// A real reference to a memory element or a lane, so that `auto` copies and `auto&` aliases.
   template <class V>

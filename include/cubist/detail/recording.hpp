@@ -86,8 +86,9 @@ inline Handle record(Op op, Type type, std::initializer_list<Operand> operands,
 }
 /// Keeps text or a table with the recording, and gives the immediate that names it.
 CUBIST_API std::uint64_t intern(std::string_view bytes, Location where);
-/// Room for the device value that names `place`, until the recording ends.
-CUBIST_API void* reference_storage(Handle place, Location where);
+/// Room for the device value that names `place`, until the recording ends; or for an object of
+/// `bytes` that starts with its handle.
+CUBIST_API void* reference_storage(Handle place, Location where, std::size_t bytes = 0);
 /// For a device value that was not constructed where it lies, or not with the type it is used as.
 CUBIST_API void reject_raw_bytes(const Handle& value, Location where);
 
@@ -113,8 +114,8 @@ struct LoopEntry {
 };
 CUBIST_API BranchEntry enter_branch(const Operand& condition);
 /// With no bounds the loop is endless; otherwise they are the start, the end and the step.
-CUBIST_API LoopEntry enter_loop(std::span<const Handle> bounds, Location where);
-CUBIST_API Frame enter_scope(Location where);
+CUBIST_API LoopEntry enter_loop(std::span<const Handle> bounds, Location where, int unrolling = 0);
+CUBIST_API Frame enter_scope(Location where, bool is_outlined = false);
 /// These bracket the right side of `&&` (`Op::and_then`) or `||` (`Op::or_else`).
 CUBIST_API void enter_short_circuit(Op op, const Operand& left);
 CUBIST_API Handle leave_short_circuit(const Operand& right);

@@ -7,7 +7,8 @@
 namespace cubist::detail {
 
 /// Named for the message that a compiler prints for a `switch` on a device value.
-enum class switch_needs_a_host_value_use_if_ : std::uint8_t {};
+// NOLINTNEXTLINE(readability-identifier-naming): a message
+enum class a_native_switch_needs_a_host_value_use_switch_ : std::uint8_t {};
 
 /// Making one from the left operand of `&&` or `||` opens a block, which the operator closes.
 /// It is a base of `Bool`, so that this conversion beats the one to the built-in operator's `bool`.
@@ -50,11 +51,14 @@ class Value : public ShortCircuits<V> {
                   "known while recording: use if_, while_, range or select");
     return false;
   }
+  /// @cond
   // Never called. A switch on a device value makes clang name the first and g++ the second.
-  explicit operator switch_needs_a_host_value_use_if_() const = delete;
-  template <class switch_needs_a_host_value_use_if_>
-    requires never<switch_needs_a_host_value_use_if_>
-  operator switch_needs_a_host_value_use_if_() const;
+  explicit operator a_native_switch_needs_a_host_value_use_switch_() const = delete;
+  // NOLINTNEXTLINE(readability-identifier-naming): a message
+  template <class not_a_host_number_use_I32_F32_local_or_switch_>
+    requires never<not_a_host_number_use_I32_F32_local_or_switch_>
+  operator not_a_host_number_use_I32_F32_local_or_switch_() const;
+  /// @endcond
 
   /// Does not compile: a device value has no address. Use `Slice::subslice`, or pass a reference.
   template <class Unused = void>

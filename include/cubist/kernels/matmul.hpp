@@ -47,6 +47,17 @@ struct MatmulOptions {
 CUBIST_API void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b,
                        const AnyTensor& out, const MatmulOptions& options = {});
 
+/// For `pack_weights`: the products that the weights are for.
+struct PackOptions {
+  std::uint64_t rows = 1024;  ///< Their usual M. The result serves any other too.
+  bool tf32 = false;          ///< As in their `MatmulOptions`.
+};
+
+/// A copy of `b {..., K, N}` with the strides that the stream's device multiplies fastest. Pack
+/// weights once, and no call of `matmul` has to transpose or align them.
+CUBIST_API AnyTensor pack_weights(const Stream& stream, const AnyTensor& b,
+                                  const PackOptions& options = {});
+
 /// The algorithms with which the stream's device can do that call, by name.
 CUBIST_API std::vector<std::string> matmul_algorithms(const Stream& stream, const AnyTensor& a,
                                                       const AnyTensor& b, const AnyTensor& out,

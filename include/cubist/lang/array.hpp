@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "cubist/lang/slice.hpp"
+#include "cubist/lang/struct_slice.hpp"
 #include "cubist/lang/sync.hpp"
 
 namespace cubist {
@@ -44,12 +44,25 @@ Slice<T> shared(Type type, detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::shared, type, count);
 }
 
+/// An array of structs. Each member has an array of its own, which avoids bank conflicts.
+template <DeviceStruct T>
+Slice<T> shared(detail::ArrayLength count) {
+  return detail::Access::declare<Slice<T>>(detail::Op::shared, count);
+}
+
 /// Calls `sync_cube`, then ends the array's life so that later ones can take its space. Using it
 /// afterwards is an error.
 template <class T>
 void free_shared(const Slice<T>& array, Location where = Location::current()) {
   sync_cube(where);
-  detail::record(detail::Op::free_shared, {}, {{detail::Access::handle(array), where}}, 0, where);
+  const auto free = [&](detail::Handle memory) {
+    detail::record(detail::Op::free_shared, {}, {{memory, where}}, 0, where);
+  };
+  if constexpr (DeviceStruct<T>) {
+    for (const detail::Handle memory : detail::Access::range(array).arrays) free(memory);
+  } else {
+    free(detail::Access::handle(array));
+  }
 }
 
 /// A thread-local array, like `float a[8]` in CUDA, zeroed each time the declaration is reached.
@@ -63,6 +76,12 @@ template <DeviceValue T>
   requires(!FixedType<T>)
 Slice<T> local(Type type, detail::ArrayLength count) {
   return detail::declare<T>(detail::Op::local, type, count);
+}
+
+/// An array of structs.
+template <DeviceStruct T>
+Slice<T> local(detail::ArrayLength count) {
+  return detail::Access::declare<Slice<T>>(detail::Op::local, count);
 }
 
 /// A table of host numbers, compiled into the kernel: what `__constant__` is used for. Vectors take

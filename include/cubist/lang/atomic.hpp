@@ -38,17 +38,21 @@ constexpr std::uint64_t atomic_mode(Combine combine, std::memory_order order, Sc
   return AtomicMode{combine, static_cast<std::uint8_t>(order), scope}.pack();
 }
 
+/// Gives the earlier value of the place.
+CUBIST_API Handle update_atomic(Handle place, const Operand& value, AtomicMode mode);
+
 }  // namespace detail
 
-/// An element of a `Slice<Atomic<T>>`, like `cuda::atomic_ref`, for integers and floats of 32 and
-/// 64 bits. Such a slice binds an ordinary buffer, or comes from `shared<Atomic<T>>(n)`.
+/// An element of a `Slice<Atomic<T>>`, like `cuda::atomic_ref`, for integers and floats of 16, 32
+/// and 64 bits, and for vectors of them, whose lanes are each updated atomically. Such a slice
+/// binds an ordinary buffer, or comes from `shared<Atomic<T>>(n)`.
 ///
 /// Operations are relaxed and at device scope unless told otherwise. Each update gives the earlier
 /// value; out of range it does nothing and gives 0. Elements of 64 bits need
 /// `Support::wide_atomics`, and other orders `Support::ordered_atomics`.
 template <class T>
 class Atomic {
-  static_assert(DeviceScalar<T> && detail::InFamily<T, detail::Family::number>,
+  static_assert(detail::InFamily<T, detail::Family::number>,
                 "an Atomic holds a device number, as in Atomic<U32>");
   using Combine = detail::Combine;
 
@@ -105,7 +109,9 @@ class Atomic {
   ///     while_ (!a[i].compare_exchange(seen, seen * 3)) {}
   Bool compare_exchange(T& expected, detail::In<T> desired,
                         std::memory_order order = std::memory_order_relaxed,
-                        Scope scope = Scope::device) const {
+                        Scope scope = Scope::device) const
+    requires DeviceScalar<T>
+  {
     const Location where = desired.where;
     const Type type = handle_.type();
     const detail::Operand wanted{detail::make(type, detail::operand(expected, where)), where};
@@ -115,7 +121,7 @@ class Atomic {
                        detail::atomic_mode(Combine::exchange, order, scope), where),
         where};
     detail::assign(detail::Access::handle(expected), found);
-    const Type bits{type.bytes() == 8 ? Element::u64 : Element::u32};
+    const Type bits{detail::unsigned_element(type.bytes())};
     return detail::Access::wrap<Bool>(detail::apply(
         detail::Op::eq, {{detail::convert(detail::Op::bit_cast, bits, found), where},
                          {detail::convert(detail::Op::bit_cast, bits, wanted), where}}));
@@ -128,10 +134,8 @@ class Atomic {
   // NOLINTNEXTLINE(modernize-use-nodiscard): a store has no use for the earlier value
   T update(Combine combine, const detail::In<T>& value, std::memory_order order,
            Scope scope) const {
-    const detail::Operand typed{detail::make(handle_.type(), value), value.where};
     return detail::Access::wrap<T>(
-        detail::record(detail::Op::atomic, handle_.type(), {{handle_, value.where}, typed},
-                       detail::atomic_mode(combine, order, scope), value.where));
+        detail::update_atomic(handle_, value, {combine, static_cast<std::uint8_t>(order), scope}));
   }
 
   detail::Handle handle_;

@@ -4,7 +4,9 @@
 /// Conversions and selection. Device types do not convert implicitly.
 
 #include <type_traits>
+#include <vector>
 
+#include "cubist/detail/aggregate.hpp"
 #include "cubist/lang/scalar.hpp"
 #include "cubist/lang/vec.hpp"
 
@@ -115,6 +117,20 @@ auto select(const Condition& condition, const Yes& yes, const No& no,
         detail::select(detail::operand(condition, where), detail::In<Arm>(yes, where),
                        detail::In<Arm>(no, where)));
   }
+}
+
+/// The same for two structs, member by member.
+template <DeviceStruct T>
+T select(const detail::In<Bool>& condition, const T& yes, const T& no) {
+  const Location where = condition.where;
+  const detail::Operand chooses{detail::make({Element::boolean}, condition), where};
+  std::vector<detail::Operand> firsts;
+  detail::for_each_leaf(
+      yes, [&](const auto& value) { firsts.push_back(detail::operand(value, where)); });
+  auto first = firsts.begin();
+  return detail::map_leaves(no, [&](const auto& value) {
+    return detail::select(chooses, *first++, detail::operand(value, where));
+  });
 }
 
 }  // namespace cubist

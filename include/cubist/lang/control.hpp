@@ -78,6 +78,29 @@ class Trips {
   int left_;
 };
 
+/// The counter of a range of host numbers: an `Index` that also converts to the signed types. If
+/// the range has negative numbers, any other use is an error.
+class HostCounter : public Index {
+ public:
+  using Index::operator=;
+
+  template <std::signed_integral Host>
+  operator Scalar<Host>() const {
+    const Handle own = Access::handle(*this);
+    const Operand value{own.origin == Origin::number ? signed_ : own, {}};
+    return Access::wrap<Scalar<Host>>(convert(Op::cast, type_of<Host>, value));
+  }
+
+ private:
+  friend Access;
+  HostCounter(Access key, Handle value)
+      : Index(key, value.element == Element::index ? value : number(-1)), signed_(value) {}
+
+  Handle signed_;
+};
+template <>
+struct Traits<HostCounter> : Traits<Index> {};
+
 template <class Counter>
 class CountedTrips : public Trips {
  public:
@@ -94,9 +117,37 @@ template <class Counter>
 struct CountedLoop {
   std::array<Handle, 3> bounds;
   Location where;
+  int unrolling = 0;
 
-  [[nodiscard]] CountedTrips<Counter> begin() const { return {enter_loop(bounds, where), where}; }
+  /// `#pragma unroll factor`: the same loop with that many copies of its body in each iteration. It
+  /// is ignored for a loop that is left early, or whose step is not a positive constant.
+  [[nodiscard]] CountedLoop unrolled(int factor) const { return {bounds, where, factor}; }
+
+  [[nodiscard]] CountedTrips<Counter> begin() const {
+    return {enter_loop(bounds, where, unrolling), where};
+  }
   [[nodiscard]] LoopEnd end() const { return {}; }
+};
+
+/// Reads the bounds of a `range` as their common type.
+CUBIST_API std::array<Handle, 3> range_bounds(const Operand& start, const Operand& end,
+                                              const Operand& step);
+
+template <class Slice>
+class ElementTrips : public CountedTrips<Index> {
+ public:
+  ElementTrips(const Slice& slice, Location where)
+      : CountedTrips(enter_loop(range_bounds(operand(0, where), operand(slice.size(where), where),
+                                             operand(1, where)),
+                                where),
+                     where),
+        slice_(slice),
+        where_(where) {}
+  decltype(auto) operator*() const { return slice_[{CountedTrips::operator*(), where_}]; }
+
+ private:
+  const Slice& slice_;
+  Location where_;
 };
 
 struct EndlessLoop {
@@ -145,10 +196,6 @@ struct UnrolledLoop {
   [[nodiscard]] LoopEnd end() const { return {}; }
 };
 
-/// Reads the bounds of a `range` as their common type.
-CUBIST_API std::array<Handle, 3> range_bounds(const Operand& start, const Operand& end,
-                                              const Operand& step);
-
 struct CollectResults {
   std::vector<Handle*> handles;
 
@@ -161,6 +208,22 @@ struct CollectResults {
     handles.push_back(&Access::handle(value));
   }
 };
+
+template <class Body>
+auto run_in_scope(Body&& body, bool is_outlined, Location where) {
+  FrameGuard scope(enter_scope(where, is_outlined));
+  if constexpr (std::is_void_v<decltype(body())>) {
+    std::forward<Body>(body)();
+    leave_scope(scope.release());
+  } else {
+    static_assert(!std::is_reference_v<decltype(body())>, "the helper must return by value");
+    auto result = std::forward<Body>(body)();
+    CollectResults results;
+    walk(result, results);
+    leave_scope(scope.release(), {results.handles.data(), results.handles.size()});
+    return decltype(result)(result);
+  }
+}
 
 }  // namespace detail
 
@@ -197,7 +260,9 @@ Bool operator||(const Host& /*left*/, const B& right) {
 
 /// A device loop, `for (Index i : range(n))`, from `start` up to but not including `end`, or down
 /// to it for a negative step; empty for a step of 0. It reads its bounds once and never wraps. The
-/// counter has their type, or is an `Index`.
+/// counter has their type, or is an `Index`. If all are host numbers it may also be declared
+/// signed, as it must be for `for (I32 d : range(-1, 2))`. `range(n).unrolled(4)` is an unroll
+/// hint.
 template <detail::IntegerOperand Start, detail::IntegerOperand End, detail::IntegerOperand Step>
   requires(!DeviceValue<detail::Common<Start, End, Step>> ||
            detail::Mixable<detail::Family::integer, Start, End, Step>)
@@ -205,7 +270,7 @@ auto range(const Start& start, const End& end, const Step& step,
            Location where = Location::current()) {
   using Common = detail::Common<Start, End, Step>;
   using detail::operand;
-  return detail::CountedLoop<std::conditional_t<DeviceValue<Common>, Common, Index>>{
+  return detail::CountedLoop<std::conditional_t<DeviceValue<Common>, Common, detail::HostCounter>>{
       detail::range_bounds(operand(start, where), operand(end, where), operand(step, where)),
       where};
 }
@@ -215,7 +280,8 @@ auto range(const Start& start, const End& end, Location where = Location::curren
 }
 template <detail::IntegerOperand End>
 auto range(const End& end, Location where = Location::current()) {
-  return cubist::range(0, end, 1, where);
+  return detail::CountedLoop<std::conditional_t<DeviceValue<End>, End, Index>>{
+      cubist::range(0, end, 1, where).bounds, where};
 }
 
 /// A device loop that only `break` or `return` ends: `for (auto _ : forever())`.
@@ -232,18 +298,15 @@ inline detail::UnrolledLoop unroll(int count, Location where = Location::current
 /// them.
 template <class Body>
 auto call(Body&& body, Location where = Location::current()) {
-  detail::FrameGuard scope(detail::enter_scope(where));
-  if constexpr (std::is_void_v<decltype(body())>) {
-    std::forward<Body>(body)();
-    detail::leave_scope(scope.release());
-  } else {
-    static_assert(!std::is_reference_v<decltype(body())>, "the helper must return by value");
-    auto result = std::forward<Body>(body)();
-    detail::CollectResults results;
-    detail::walk(result, results);
-    detail::leave_scope(scope.release(), {results.handles.data(), results.handles.size()});
-    return decltype(result)(result);
-  }
+  return detail::run_in_scope(std::forward<Body>(body), false, where);
+}
+
+/// As `call`, but like `__noinline__`: wherever a kernel outlines the same code, it is compiled
+/// once and called. That saves compile time for a large helper. One that accesses memory, or works
+/// with other units, is inlined all the same.
+template <class Body>
+auto outline(Body&& body, Location where = Location::current()) {
+  return detail::run_in_scope(std::forward<Body>(body), true, where);
 }
 
 }  // namespace cubist

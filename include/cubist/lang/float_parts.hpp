@@ -22,8 +22,6 @@ auto widened(const V& x, Location where) {
   return cast<Float>(Type{is_f64 ? Element::f64 : Element::f32}, x, where);
 }
 
-constexpr Element unsigned_element(std::size_t bytes) { return integer_element(bytes, false); }
-
 inline double least_normal(Element element) {
   return std::ldexp(1.0, format_of(element).min_exponent() - 1);
 }

@@ -56,6 +56,12 @@ class MappingOf final : public Mapping {
 
 struct LayoutStep;
 
+/// An offset, and the coordinates and the extents that they must be below, in turn.
+struct Located {
+  Index offset;
+  std::vector<Operand> bounds;
+};
+
 }  // namespace detail
 
 /// A shape, and the offset of the element at each position in it. Each method gives a new layout on
@@ -73,7 +79,7 @@ class CUBIST_API Layout {
 
   /// The number of axes, as a host value.
   [[nodiscard]] int rank() const;
-  /// The extents of all axes, or of one.
+  /// The extents of all axes, or of one. Here and below, -1 is the last axis.
   [[nodiscard]] Coordinates shape() const;
   [[nodiscard]] Index shape(int axis, Location where = Location::current()) const;
   /// The product of the extents.
@@ -123,6 +129,7 @@ class CUBIST_API Layout {
   explicit Layout(const detail::LayoutStep& step);
   [[nodiscard]] Layout mapped(const Coordinates& shape, std::shared_ptr<const detail::Mapping> map,
                               Location where) const;
+  [[nodiscard]] detail::Located locate(const detail::At& at) const;
   /// The place of an element of `memory`. With `fits`, every offset in range is known to be in it.
   [[nodiscard]] detail::Handle element(detail::Handle memory, const detail::At& at,
                                        bool fits) const;

@@ -159,6 +159,18 @@ CUBIST_FLOAT_UNARY(sin)
 CUBIST_FLOAT_UNARY(cos)
 CUBIST_FLOAT_UNARY(tan)
 /// @}
+/// What `sincos` gives.
+template <class V>
+struct SinCos {
+  V sin;  ///< The sine.
+  V cos;  ///< The cosine.
+};
+/// Both for one range reduction: `auto [s, c] = sincos(x);`.
+template <detail::InFamily<detail::Family::floating> V>
+SinCos<V> sincos(const V& x, Location where = Location::current()) {
+  const V angle(x, where);
+  return {sin(angle, where), cos(angle, where)};
+}
 /// @{
 /// The inverse trigonometric functions, in radians.
 CUBIST_FLOAT_UNARY(asin)
@@ -254,6 +266,7 @@ V bit_ceil(const V& x, Location where = Location::current()) {
 
 /// @cond
 // More specialised than their namesakes in std, so that these win under `using namespace std`.
+// The empty pack keeps them out of a call like `max<size_t>(a, b)`.
 #define CUBIST_SAME_TYPE_OVERLOADS(...)                                           \
   CUBIST_TEMPLATE __VA_ARGS__ min(const __VA_ARGS__& a, const __VA_ARGS__& b,     \
                                   Location where = Location::current()) {         \
@@ -268,10 +281,12 @@ V bit_ceil(const V& x, Location where = Location::current()) {
                                     Location where = Location::current()) {       \
     return cubist::min(cubist::max(x, low, where), high, where);                  \
   }
-#define CUBIST_TEMPLATE template <class Host>
+#define CUBIST_TEMPLATE template <int..., class Host>
 CUBIST_SAME_TYPE_OVERLOADS(Scalar<Host>)
 #undef CUBIST_TEMPLATE
-#define CUBIST_TEMPLATE template <class T, int Width>
+#define CUBIST_TEMPLATE         \
+  template <class T, int Width> \
+    requires(Width != 3)
 CUBIST_SAME_TYPE_OVERLOADS(Vec<T, Width>)
 #undef CUBIST_TEMPLATE
 /// @endcond

@@ -3,7 +3,7 @@
 /// @file
 /// Warp-level primitives, or subgroup operations. They take no mask: they act on the *active*
 /// units, those of the plane that took the same branches to reach them. On a vector they work lane
-/// by lane. They need `Support::planes`.
+/// by lane, and the shuffles also take structs. They need `Support::planes`.
 
 #include <cstdint>
 #include <type_traits>
@@ -24,10 +24,16 @@ V across_plane(Op op, Combine combine, std::uint64_t flags, const V& value, Loca
                                 static_cast<std::uint64_t>(combine) | flags, where));
 }
 
-template <DeviceValue V>
-V from_unit(Op op, const V& value, const Operand& source) {
-  return Access::wrap<V>(
-      record(op, value.type(), {operand(value, source.where), source}, 0, source.where));
+template <DeviceData V>
+V from_unit(Op op, const V& data, const Operand& source) {
+  const auto exchange = [&](const auto& value) {
+    return record(op, value.type(), {operand(value, source.where), source}, 0, source.where);
+  };
+  if constexpr (DeviceValue<V>) {
+    return Access::wrap<V>(exchange(data));
+  } else {
+    return map_leaves(data, exchange);
+  }
 }
 
 inline Index as_index(const Subscript& value) { return cast_to<Index>(Element::index, value); }
@@ -91,34 +97,34 @@ inline Bool plane_elect(Location where = Location::current()) {
 
 /// The value of the unit at `source`, which must be the same across the plane. If that unit is
 /// inactive, the value of the first active one.
-template <DeviceValue V>
+template <DeviceData V>
 V plane_broadcast(const V& value, detail::Subscript source) {
   return detail::from_unit(detail::Op::plane_broadcast, value, source);
 }
 
 /// A shuffle, as `__shfl_sync`: the value of the unit at `source`. If that unit is inactive or
 /// outside the plane, this unit's own value.
-template <DeviceValue V>
+template <DeviceData V>
 V plane_shuffle(const V& value, detail::Subscript source) {
   return detail::from_unit(detail::Op::plane_shuffle, value, source);
 }
 
 /// `__shfl_xor_sync`, the butterfly: `plane_shuffle` from `unit_pos_plane() ^ mask`.
-template <DeviceValue V>
+template <DeviceData V>
 V plane_shuffle_xor(const V& value, detail::Subscript mask) {
   const Index bits = detail::as_index(mask);
   return plane_shuffle(value, {unit_pos_plane(mask.where) ^ bits, mask.where});
 }
 
 /// `__shfl_up_sync`: `plane_shuffle` from `unit_pos_plane() - distance`.
-template <DeviceValue V>
+template <DeviceData V>
 V plane_shuffle_up(const V& value, detail::Subscript distance) {
   const Index units = detail::as_index(distance);
   return plane_shuffle(value, {unit_pos_plane(distance.where) - units, distance.where});
 }
 
 /// `__shfl_down_sync`: `plane_shuffle` from `unit_pos_plane() + distance`.
-template <DeviceValue V>
+template <DeviceData V>
 V plane_shuffle_down(const V& value, detail::Subscript distance) {
   const Index units = detail::as_index(distance);
   return plane_shuffle(value, {unit_pos_plane(distance.where) + units, distance.where});

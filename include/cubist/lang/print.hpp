@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "cubist/lang/cast.hpp"
 #include "cubist/lang/comptime.hpp"
@@ -25,10 +26,10 @@ struct Format {
   Location where;
 };
 
-/// Host text, or else a value.
+/// Host text, or else a value, or those of a struct.
 struct Printed {
   std::optional<std::string_view> text;
-  Operand value;
+  std::vector<Operand> values;
 };
 
 template <class T>
@@ -38,10 +39,15 @@ Printed printed(const T& value, Location where) {
   } else if constexpr (std::is_same_v<T, char>) {
     return {std::string_view(&value, 1), {}};
   } else if constexpr (Castable<T>) {
-    return {std::nullopt, typed_operand(value, where)};
+    return {std::nullopt, {typed_operand(value, where)}};
+  } else if constexpr (DeviceStruct<T>) {
+    Printed members;
+    for_each_leaf(
+        value, [&](const auto& member) { members.values.push_back(typed_operand(member, where)); });
+    return members;
   } else {
     static_assert(std::is_convertible_v<const T&, std::string_view>,
-                  "print takes device scalars and vectors, host numbers and host strings");
+                  "print takes device values, structs of them, host numbers and host strings");
     return {std::string_view(value), {}};
   }
 }
@@ -54,7 +60,7 @@ CUBIST_API void record_assertion(const Operand& condition, const Format& format,
 
 /// The device's `printf`, with the format of `std::format`: `print("x[{}] = {:.3f}\n", i, x[i])`.
 /// Each unit that gets here writes to standard output, at the next read or sync. It takes device
-/// values, host numbers and host strings, up to 1,024 lanes in all.
+/// values, structs of them, host numbers and host strings, up to 1,024 lanes in all.
 template <class... Values>
 void print(detail::Format format, const Values&... values) {
   detail::record_print(format, {detail::printed(values, format.where)...});

@@ -38,6 +38,12 @@ class Scalar : public detail::Value<Scalar<Host>> {
             detail::complete<Scalar>(detail::operand(value, where).handle.type(), where),
             Base::source(value, where))) {}
 
+  /// `F32(i)` is `cast<F32>(i)`.
+  template <DeviceScalar T>
+    requires(Traits::fixed && !detail::AssignableTo<T, Scalar>)
+  explicit Scalar(const T& value, Location where = Location::current())
+      : Base(detail::convert(detail::Op::cast, {Traits::element}, detail::operand(value, where))) {}
+
   /// A `Float`, an `Int` or a `Number` from a host number, whose type it takes.
   template <HostElement T>
     requires(!Traits::fixed && detail::belongs(type_of<T>, Traits::family))
@@ -64,9 +70,30 @@ class Scalar : public detail::Value<Scalar<Host>> {
     return *this;
   }
 
- private:
+  /// @cond
+  // These two only word an error.
+  template <class Other>
+    requires(FixedType<Scalar> && !detail::AssignableTo<Scalar<Other>, Scalar>)
+  Scalar& operator=(const Scalar<Other>& /*value*/) & {
+    static_assert(detail::never<Other>,
+                  "a device value of another type cannot be assigned: convert it, as in F32(i)");
+    return *this;
+  }
+  template <std::signed_integral Signed>
+    requires std::is_same_v<Host, detail::IndexHost>
+  operator Scalar<Signed>() const volatile {  // so that a `HostCounter`'s own is better
+    static_assert(detail::never<Signed>,
+                  "an Index does not convert by itself: declare an Index, "
+                  "or write I32(absolute_pos())");
+    return {};
+  }
+  /// @endcond
+
+ protected:
+  /// @cond
   friend detail::Access;
   Scalar(detail::Access /*key*/, detail::Handle handle) : Base(handle) {}
+  /// @endcond
 };
 
 /// What comparisons give and `if_` takes. A buffer holds it as `bool`.
@@ -106,7 +133,7 @@ using Tf32 = Scalar<detail::DeviceOnly<Element::tf32>>;
 /// `F16`.
 using Flex32 = Scalar<detail::DeviceOnly<Element::flex32>>;
 /// Sizes and positions: unsigned, of 32 bits, or of 64 when a buffer or the grid needs them.
-using Index = Scalar<detail::DeviceOnly<Element::index>>;
+using Index = Scalar<detail::IndexHost>;
 
 /// Any float type, chosen at launch. Each value carries its own.
 using Float = Scalar<detail::AnyOf<detail::Family::floating>>;
@@ -115,5 +142,28 @@ using Int = Scalar<detail::AnyOf<detail::Family::integer>>;
 /// Any float or integer type. It converts to `Float` and to `Int`, which is checked while
 /// recording.
 using Number = Scalar<detail::AnyOf<detail::Family::number>>;
+
+/// @cond
+// Without these, a compiler lists every operator that does not fit.
+#define CUBIST_MISMATCH(symbol, Result)                                                            \
+  template <DeviceValue A, DeviceValue B>                                                          \
+    requires(!detail::OperandOf<A, B> && !detail::OperandOf<B, A>)                                 \
+  Result operator symbol(const A& /*a*/, const B& /*b*/) {                                         \
+    static_assert(detail::never<A, B>,                                                             \
+                  "device values of two types, or vectors of two widths, do not mix: convert one " \
+                  "of them, as in cast<I32>(i)");                                                  \
+    __builtin_unreachable();                                                                       \
+  }
+// clang-format off
+CUBIST_MISMATCH(+, A) CUBIST_MISMATCH(-, A) CUBIST_MISMATCH(*, A)
+CUBIST_MISMATCH(/, A) CUBIST_MISMATCH(%, A) CUBIST_MISMATCH(<<, A)
+CUBIST_MISMATCH(>>, A) CUBIST_MISMATCH(&, A) CUBIST_MISMATCH(|, A)
+CUBIST_MISMATCH(^, A) CUBIST_MISMATCH(<, Bool) CUBIST_MISMATCH(<=, Bool)
+CUBIST_MISMATCH(>, Bool) CUBIST_MISMATCH(>=, Bool) CUBIST_MISMATCH(==, Bool)
+CUBIST_MISMATCH(!=, Bool) CUBIST_MISMATCH(+=, A) CUBIST_MISMATCH(-=, A)
+CUBIST_MISMATCH(*=, A) CUBIST_MISMATCH(/=, A)
+// clang-format on
+#undef CUBIST_MISMATCH
+/// @endcond
 
 }  // namespace cubist

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "cubist/lang/atomic.hpp"
+#include "cubist/lang/control.hpp"
 #include "cubist/lang/scalar.hpp"
 #include "cubist/lang/vec.hpp"
 #include "cubist/runtime/buffer.hpp"
@@ -30,7 +31,8 @@ using StoredValue = typename Stored<std::remove_const_t<T>>::type;
 constexpr Element buffer_element(Element element) { return facts_of(element).stored_as; }
 
 template <class Host, class V>
-concept StorageFor = (Traits<V>::fixed ? type_of<Host>.element == buffer_element(Traits<V>::element)
+concept StorageFor = HostElement<Host> &&
+                     (Traits<V>::fixed ? type_of<Host>.element == buffer_element(Traits<V>::element)
                                        : belongs(type_of<Host>, Traits<V>::family));
 
 /// What a slice parameter asks of its buffer.
@@ -67,6 +69,13 @@ class Slice {
  public:
   /// The launch argument, from a buffer of the matching host type.
   template <detail::StorageFor<V> Host>
+  Slice(const Buffer<Host>& buffer, Location where = Location::current())
+      : Slice(buffer, 0, where) {}
+
+  /// A slice of vectors, from a buffer of arrays or structs with a number for each lane.
+  template <HostStruct Host>
+    requires DeviceVector<V> && detail::StorageFor<typename detail::SoleElement<Host>::type, V> &&
+             (sizeof(Host) == Traits::width * sizeof(typename detail::SoleElement<Host>::type))
   Slice(const Buffer<Host>& buffer, Location where = Location::current())
       : Slice(buffer, 0, where) {}
 
@@ -109,6 +118,14 @@ class Slice {
             detail::record(detail::Op::subslice, element_type(),
                            {{handle_, offset.where}, offset, count}, 0, offset.where)};
   }
+
+  /// @{
+  /// For a device loop over all the elements: `for (F32& x : row)`.
+  [[nodiscard]] auto begin(Location where = Location::current()) const {
+    return detail::ElementTrips<Slice>(*this, where);
+  }
+  [[nodiscard]] detail::LoopEnd end() const { return {}; }
+  /// @}
 
   /// In place of `reinterpret_cast`: the same global or shared memory as another type, as in
   /// `as<Vec<F16, 8>>()` for 128-bit accesses. Under `launch_unchecked`, and for atomics, its start

@@ -38,6 +38,13 @@ inline void sync_plane(Location where = Location::current()) {
   detail::barrier(detail::Barrier::plane, where);
 }
 
+/// @{
+/// `__syncthreads_or` and `__syncthreads_and`: `sync_cube`, which also tells whether the condition
+/// holds for any unit of the cube, or for all. A barrier may depend on the result.
+CUBIST_API Bool cube_any(const detail::In<Bool>& condition);
+CUBIST_API Bool cube_all(const detail::In<Bool>& condition);
+/// @}
+
 /// Programmatic dependent launch (PDL): lets the kernel's cubes start while the kernel before it on
 /// the stream is ending. They wait for that one before they touch a buffer, so results stay the
 /// same, and a microsecond or two is saved. It holds for the whole kernel, wherever it stands.

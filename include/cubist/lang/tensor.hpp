@@ -77,10 +77,10 @@ class Tensor {
  public:
   /// `{buffer, {rows, columns}}`, for any buffer that a `Slice<T>` takes. See `AnyTensor`.
   Tensor(const Slice<T>& data, const Dimensions& shape, detail::Caller caller = Location::current())
-      : data_(data), axes_({buffer_of(data, caller.where), shape}, element_type().width) {}
+      : data_(data), axes_({buffer_of(data, caller.where), shape}, width()) {}
   Tensor(const Slice<T>& data, const Dimensions& shape, const Dimensions& strides,
          detail::Caller caller = Location::current())
-      : data_(data), axes_({buffer_of(data, caller.where), shape, strides}, element_type().width) {}
+      : data_(data), axes_({buffer_of(data, caller.where), shape, strides}, width()) {}
 
   /// From a host tensor, or for vectors from `tensor.vectorized(width)`. Throws if its element type
   /// does not suit `T`.
@@ -131,9 +131,22 @@ class Tensor {
   friend detail::Access;
   using lists_members = void;
 
-  static const AnyBuffer& buffer_of(const Slice<T>& data, Location where) {
-    return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data),
-                                     where);
+  [[nodiscard]] int width() const {
+    if constexpr (DeviceStruct<std::remove_const_t<T>>) {
+      return 1;
+    } else {
+      return element_type().width;
+    }
+  }
+  /// For structs, any buffer with as many elements.
+  static AnyBuffer buffer_of(const Slice<T>& data, Location where) {
+    if constexpr (DeviceStruct<std::remove_const_t<T>>) {
+      return Tensor<const Number>::buffer_of(data.memory_, where)
+          .subbuffer(0, data.range_.size.bits);
+    } else {
+      return detail::buffer_for_tensor(detail::Access::buffer(data), detail::Access::handle(data),
+                                       where);
+    }
   }
   /// Fails in terms of the shape, before the slice would in terms of the buffer.
   static AnyBuffer whole_vectors(const AnyTensor& tensor) {

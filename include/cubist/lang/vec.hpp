@@ -11,14 +11,15 @@
 
 namespace cubist {
 
-/// Several lanes of one scalar type, like `float4`: 1, 2, 4 and so on up to 64. Operators work lane
-/// by lane, and scalars broadcast. Without a width, each value has the one chosen at launch.
+/// Several lanes of one scalar type, like `float4`: 1, 2, 4 and so on up to 64, or 3. Operators
+/// work lane by lane, and scalars broadcast. Without a width, each value has the one chosen at
+/// launch.
 template <class T, int Width>
 class Vec : public detail::Value<Vec<T, Width>> {
   static_assert(DeviceScalar<T>, "the lanes of a Vec are device scalars, as in Vec<F32, 4>");
   static_assert(Width == dynamic_width ||
                     (Width <= max_vector_width && std::has_single_bit(unsigned{Width})),
-                "the width of a Vec is 1, 2, 4, 8, 16, 32 or 64");
+                "the width of a Vec is 1, 2, 3, 4, 8, 16, 32 or 64");
   using Base = detail::Value<Vec>;
 
  public:
@@ -53,6 +54,14 @@ class Vec : public detail::Value<Vec<T, Width>> {
     (((*this)[{++lane, first.where}] = rest), ...);
   }
 
+  /// Three lanes and a fourth.
+  template <std::same_as<T> Lane>
+    requires(Width == 4)
+  Vec(const Vec<Lane, 3>& xyz, const detail::In<T>& w)
+      : Vec({xyz.x(), w.where}, xyz.y(), xyz.z(), xyz.z()) {
+    detail::assign(detail::Access::handle(lane_at({3, w.where})), w);
+  }
+
   ~Vec() = default;
 
   // By value: an operator has no default arguments, but making its parameter notes the line.
@@ -74,6 +83,33 @@ class Vec : public detail::Value<Vec<T, Width>> {
   /// A lane, by a host or a device index. Out of range it reads as 0 and ignores writes.
   T& operator[](detail::Subscript lane) { return lane_at(lane); }
   const T& operator[](detail::Subscript lane) const { return lane_at(lane); }
+
+#define CUBIST_NAMED_LANE(name, lane)                                     \
+  T& name(Location where = Location::current())                           \
+    requires(Width > (lane))                                              \
+  {                                                                       \
+    return lane_at({lane, where});                                        \
+  }                                                                       \
+  [[nodiscard]] const T& name(Location where = Location::current()) const \
+    requires(Width > (lane))                                              \
+  {                                                                       \
+    return lane_at({lane, where});                                        \
+  }
+  /// @{
+  /// The first lanes by name.
+  CUBIST_NAMED_LANE(x, 0)
+  CUBIST_NAMED_LANE(y, 1)
+  CUBIST_NAMED_LANE(z, 2)
+  CUBIST_NAMED_LANE(w, 3)
+  /// @}
+#undef CUBIST_NAMED_LANE
+  /// A copy of the first three of four lanes.
+  [[nodiscard]] auto xyz(Location where = Location::current()) const
+    requires(Width == 4)
+  {
+    const Vec lanes(*this, where);
+    return Vec<T, Width - 1>(lanes.x(where), lanes.y(where), lanes.z(where));
+  }
 
  private:
   friend detail::Access;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cubist/lang/layout.hpp"
-#include "cubist/lang/slice.hpp"
+#include "cubist/lang/struct_slice.hpp"
 
 namespace cubist {
 
@@ -56,8 +56,13 @@ class View {
 
   /// The element at `{i, j}` or at `Coordinates`. It is read when an operator uses it.
   decltype(auto) operator[](const detail::At& at) const {
-    return detail::element_at<T>(layout_.element(detail::Access::handle(data_), at, fits_),
-                                 at.where);
+    if constexpr (DeviceStruct<std::remove_const_t<T>>) {
+      const detail::Located place = layout_.locate(at);
+      return data_.at(detail::operand(place.offset, at.where), place.bounds);
+    } else {
+      return detail::element_at<T>(layout_.element(detail::Access::handle(data_), at, fits_),
+                                   at.where);
+    }
   }
   /// Whether `[]` would be in range. Asking is never reported as an access out of bounds.
   [[nodiscard]] Bool contains(const detail::At& at) const {

@@ -18,8 +18,8 @@ struct VectorizedTensor;
 /// a `Tensor<T>`, and to the kernel library. It has at most 8 axes and no negative stride, and all
 /// of its elements are inside the buffer.
 ///
-/// Its methods give other views of the same memory, with no copy. They and the constructors throw
-/// `ErrorKind::invalid_argument` for numbers that do not fit.
+/// Its methods give other views of the same memory, with no copy, and take -1 for the last axis.
+/// They and the constructors throw `ErrorKind::invalid_argument` for numbers that do not fit.
 class CUBIST_API AnyTensor {
  public:
   /// Contiguous and row-major: `{buffer, {rows, columns}}`. The buffer may be longer.
@@ -48,9 +48,12 @@ class CUBIST_API AnyTensor {
   /// `count` positions along an axis: `start`, `start + step`, and so on.
   [[nodiscard]] AnyTensor slice(int axis, std::uint64_t start, std::uint64_t count,
                                 std::uint64_t step = 1) const;
+  /// Drops an axis, which stays at `position`: NumPy's `a[position]` for axis 0.
+  [[nodiscard]] AnyTensor fix(int axis, std::uint64_t position) const;
   /// As in NumPy: repeats the axes of extent 1, and adds axes in front.
   [[nodiscard]] AnyTensor broadcast(const Dimensions& shape) const;
-  /// Another shape of the same size, for a contiguous tensor.
+  /// Another shape of the same size, with the elements in the same row-major order. Throws if
+  /// no strides can express that.
   [[nodiscard]] AnyTensor reshape(const Dimensions& shape) const;
 
   /// For a `Tensor` of vectors, which lie along the last axis. That axis must have a stride of 1,

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "cubist/export.hpp"
-#include "cubist/host_element.hpp"
+#include "cubist/host_struct.hpp"
 #include "cubist/type.hpp"
 
 namespace cubist {
@@ -59,7 +59,7 @@ std::vector<T> filled_vector(std::size_t count, const Fill& fill) {
 }  // namespace detail
 
 class Device;
-template <HostElement T>
+template <Storable T>
 class Buffer;
 template <class T>
 struct Vectorized;
@@ -99,10 +99,10 @@ class CUBIST_API AnyBuffer {
   /// The argument for a `Slice` of vectors. Throws unless `width` divides the size.
   [[nodiscard]] Vectorized<void> vectorized(int width) const;
 
-  /// The typed handle. Throws unless the elements are of type `T`.
-  template <HostElement T>
+  /// The typed handle. Throws unless the elements are of type `T`, or make whole structs of it.
+  template <Storable T>
   [[nodiscard]] Buffer<T> as() const {
-    require_element(type_of<T>);
+    require_element(detail::storage_type<T>(), detail::storage_count<T>(1));
     return Buffer<T>(*this);
   }
 
@@ -113,7 +113,7 @@ class CUBIST_API AnyBuffer {
 
  private:
   friend detail::BufferAccess;
-  void require_element(Type type) const;
+  void require_element(Type type, std::size_t in_each) const;
 
   runtime::Allocation* allocation_ = nullptr;  ///< Reference-counted.
   std::size_t offset_bytes_ = 0;
@@ -130,7 +130,7 @@ struct Vectorized {
 
 /// A reference-counted handle to elements in a device's memory: the argument for a `Slice`.
 /// Dropping the last handle frees them in stream order, as `cudaFreeAsync` does.
-template <HostElement T>
+template <Storable T>
 class Buffer {
  public:
   /// No elements, on no device.
@@ -138,19 +138,22 @@ class Buffer {
 
   /// @{
   /// The length, in elements and in bytes.
-  [[nodiscard]] std::size_t size() const { return any_.size(); }
+  [[nodiscard]] std::size_t size() const { return any_.size() / detail::storage_count<T>(1); }
   [[nodiscard]] std::size_t size_bytes() const { return size() * sizeof(T); }
   /// @}
-  /// `type_of<T>`.
-  [[nodiscard]] Type element_type() const { return type_of<T>; }
+  /// `type_of<T>`. For a struct, the type that all its members have, or else an unsigned integer.
+  [[nodiscard]] Type element_type() const { return detail::storage_type<T>(); }
 
   /// `count` elements from `offset`, in the same memory. Throws if they are not all there.
   [[nodiscard]] Buffer subbuffer(std::size_t offset, std::size_t count) const {
-    return Buffer(any_.subbuffer(offset, count));
+    return Buffer(
+        any_.subbuffer(detail::storage_count<T>(offset), detail::storage_count<T>(count)));
   }
   /// The argument for a `Slice` of vectors, such as `float4`. Throws unless `width` divides the
   /// size.
-  [[nodiscard]] Vectorized<T> vectorized(int width) const {
+  [[nodiscard]] Vectorized<T> vectorized(int width) const
+    requires HostElement<T>
+  {
     return {any_.vectorized(width).buffer, width};
   }
 

@@ -135,28 +135,29 @@ class CUBIST_API Device {
   /// A buffer of `count` uninitialised elements, from the pool. Throws `ErrorKind::out_of_memory`
   /// if there is no room.
   [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> empty(std::size_t count) const {
-    return empty(type_of<T>, count).template as<T>();
+    return empty(detail::storage_type<T>(), detail::storage_count<T>(count)).template as<T>();
   }
 
   /// A buffer whose bytes are all 0.
   [[nodiscard]] AnyBuffer zeros(Type type, std::size_t count) const;
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> zeros(std::size_t count) const {
-    return zeros(type_of<T>, count).template as<T>();
+    return zeros(detail::storage_type<T>(), detail::storage_count<T>(count)).template as<T>();
   }
 
   /// A buffer with a copy of the elements of any range.
-  template <class Range, HostElement T = detail::RangeElement<Range>>
+  template <class Range, Storable T = detail::RangeElement<Range>>
   [[nodiscard]] Buffer<T> upload(Range&& elements) const {
     return detail::with_span<T>(elements, [&](auto span) {
-      const AnyBuffer buffer = empty(type_of<T>, span.size());
+      const AnyBuffer buffer =
+          empty(detail::storage_type<T>(), detail::storage_count<T>(span.size()));
       buffer.write_bytes(std::as_bytes(span));
       return buffer.as<T>();
     });
   }
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> upload(std::initializer_list<T> elements) const {
     return upload(std::span(elements.begin(), elements.size()));
   }

@@ -22,10 +22,10 @@ CUBIST_LOCAL inline constexpr int max_rank = 8;
 
 namespace detail {
 
-// These call `reject`, which inside a kernel returns.
+// These call `reject`, which inside a kernel returns. They count negative axes from the end.
 CUBIST_API void reject_negative(std::int64_t value, const char* what, Location where);
-[[nodiscard]] CUBIST_API bool require_axis(int axis, int rank, Location where);
-[[nodiscard]] CUBIST_API bool require_permutation(const std::vector<int>& order, int rank,
+[[nodiscard]] CUBIST_API bool require_axis(int& axis, int rank, Location where);
+[[nodiscard]] CUBIST_API bool require_permutation(std::vector<int>& order, int rank,
                                                   Location where);
 
 template <std::integral T>
@@ -65,7 +65,8 @@ class CUBIST_API Dimensions {
 
   /// The number of axes.
   [[nodiscard]] int rank() const { return static_cast<int>(rank_); }
-  /// The number of an axis, counted from 0. Throws if there is no such axis.
+  /// The number of an axis, counted from 0, or from -1 for the last. Throws if there is no such
+  /// axis.
   std::uint64_t operator[](int axis) const;
   std::uint64_t& operator[](int axis);
   /// @{

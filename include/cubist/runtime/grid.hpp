@@ -60,13 +60,34 @@ struct Work {
   Element element = Element::f32;  ///< The type whose peak rate applies.
 };
 
+namespace detail {
+
+/// A cube of 256 units fills a GPU's multiprocessors, and hides the cost of starting one on a CPU.
+constexpr Grid cover(Extent all, Extent cube) {
+  const auto cubes = [](std::uint64_t units, std::uint64_t each) {
+    return (units / each) + (units % each != 0 ? 1 : 0);
+  };
+  return {{cubes(all.x, cube.x), cubes(all.y, cube.y), cubes(all.z, cube.z)}, cube};
+}
+
+}  // namespace detail
+
 /// A one-dimensional grid of at least `units` units, in cubes of 256.
 template <std::integral T>
 constexpr Grid cover(T units) {
-  // Fills a GPU's multiprocessors, and hides the cost of starting a cube on a CPU.
-  constexpr std::uint64_t cube = 256;
-  const std::uint64_t count = detail::extent(units);
-  return {.cubes = (count / cube) + (count % cube != 0 ? 1 : 0), .units = cube};
+  return detail::cover(units, 256);
+}
+
+/// A grid of at least `width` by `height` units, in cubes of 32 by 8.
+template <std::integral X, std::integral Y>
+constexpr Grid cover(X width, Y height) {
+  return detail::cover({width, height}, {32, 8});
+}
+
+/// The same in three dimensions, in cubes of 32 by 4 by 2.
+template <std::integral X, std::integral Y, std::integral Z>
+constexpr Grid cover(X width, Y height, Z depth) {
+  return detail::cover({width, height, depth}, {32, 4, 2});
 }
 
 }  // namespace cubist

@@ -28,13 +28,14 @@ struct AdoptOptions {
 /// A buffer over the user's memory, which the earlier work on `stream` may still be writing.
 CUBIST_API AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
                            const AdoptOptions& options = {});
-template <HostElement T>
+template <Storable T>
 Buffer<T> adopt(const Stream& stream, T* pointer, std::size_t count,
                 const AdoptOptions& options = {}) {
-  return adopt(stream, type_of<T>, pointer, count, options).template as<T>();
+  return adopt(stream, detail::storage_type<T>(), pointer, detail::storage_count<T>(count), options)
+      .template as<T>();
 }
 /// A pointer to `const` gives a read-only buffer.
-template <HostElement T>
+template <Storable T>
 Buffer<T> adopt(const Stream& stream, const T* pointer, std::size_t count,
                 AdoptOptions options = {}) {
   options.read_only = true;
@@ -44,7 +45,7 @@ Buffer<T> adopt(const Stream& stream, const T* pointer, std::size_t count,
 /// The address of the first element, for the user's own work on `stream`. That stream first waits
 /// for the buffer's uses on others, and their later uses wait for it. Null for an empty buffer.
 CUBIST_API void* pointer_of(const Stream& stream, const AnyBuffer& buffer);
-template <HostElement T>
+template <Storable T>
 T* pointer_of(const Stream& stream, const Buffer<T>& buffer) {
   return static_cast<T*>(pointer_of(stream, static_cast<const AnyBuffer&>(buffer)));
 }

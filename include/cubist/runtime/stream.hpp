@@ -82,17 +82,17 @@ class CUBIST_API Stream {
   /// Throws `ErrorKind::out_of_memory` if there is no room.
   [[nodiscard]] AnyBuffer empty(Type type, std::size_t count) const;
   [[nodiscard]] AnyBuffer zeros(Type type, std::size_t count) const;
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> empty(std::size_t count) const {
-    return empty(type_of<T>, count).template as<T>();
+    return empty(detail::storage_type<T>(), detail::storage_count<T>(count)).template as<T>();
   }
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> zeros(std::size_t count) const {
-    return zeros(type_of<T>, count).template as<T>();
+    return zeros(detail::storage_type<T>(), detail::storage_count<T>(count)).template as<T>();
   }
   /// @}
   /// A buffer with a copy of the elements of any range.
-  template <class Range, HostElement T = detail::RangeElement<Range>>
+  template <class Range, Storable T = detail::RangeElement<Range>>
   [[nodiscard]] Buffer<T> upload(Range&& elements) const {
     return detail::with_span<T>(elements, [&](auto span) {
       const Buffer<T> buffer = empty<T>(span.size());
@@ -100,7 +100,7 @@ class CUBIST_API Stream {
       return buffer;
     });
   }
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] Buffer<T> upload(std::initializer_list<T> elements) const {
     return upload(std::span(elements.begin(), elements.size()));
   }
@@ -115,15 +115,15 @@ class CUBIST_API Stream {
   /// The methods of `AnyBuffer` and `Buffer`, on this stream instead of the default one.
   void read_bytes(const AnyBuffer& buffer, std::span<std::byte> bytes) const;
   void write_bytes(const AnyBuffer& buffer, std::span<const std::byte> bytes) const;
-  template <HostElement T>
+  template <Storable T>
   [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer) const {
     return detail::filled_vector<T>(buffer.size(), [&](auto bytes) { read_bytes(buffer, bytes); });
   }
-  template <HostElement T>
+  template <Storable T>
   void read(const Buffer<T>& buffer, std::span<std::type_identity_t<T>> elements) const {
     read_bytes(buffer, std::as_writable_bytes(elements));
   }
-  template <HostElement T, class Range = std::initializer_list<T>>
+  template <Storable T, class Range = std::initializer_list<T>>
     requires std::is_same_v<detail::RangeElement<Range>, T>
   void write(const Buffer<T>& buffer, Range&& elements) const {
     detail::with_span<T>(elements, [&](auto span) { write_bytes(buffer, std::as_bytes(span)); });

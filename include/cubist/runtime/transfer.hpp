@@ -28,12 +28,13 @@ CUBIST_API std::span<const std::byte> wait(runtime::ReadingState& reading);
 /// Pinned (page-locked) host memory, as from `cudaMallocHost`, which one device reads and writes
 /// directly: `buffer.write(pinned)` and `buffer.read(pinned)`, or any part of it, need no staging
 /// copy. It is reference-counted.
-template <HostElement T>
+template <Storable T>
 class Pinned {
  public:
   /// `count` uninitialised elements.
   Pinned(const Device& device, std::size_t count)
-      : bytes_(detail::pin(device, type_of<T>, count)), size_(count) {}
+      : bytes_(detail::pin(device, detail::storage_type<T>(), detail::storage_count<T>(count))),
+        size_(count) {}
 
   /// @{
   /// It is a contiguous range. Indices are not checked.
@@ -51,7 +52,7 @@ class Pinned {
 
 /// An asynchronous copy to the host, like `cudaMemcpyAsync`. It is reference-counted, and may be
 /// dropped at any time.
-template <HostElement T>
+template <Storable T>
 class Reading {
  public:
   /// Takes the elements as they are after the stream's earlier work, and does not wait.

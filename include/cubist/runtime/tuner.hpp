@@ -75,8 +75,8 @@ struct TuningOutput {
   /// Implicit, so that the outputs are a list in braces.
   TuningOutput(AnyTensor elements) : tensor(std::move(elements)) {}
   TuningOutput(const AnyBuffer& buffer) : tensor(buffer, {buffer.size()}) {}
-  template <HostElement T>
-  TuningOutput(const Buffer<T>& buffer) : tensor(buffer, {buffer.size()}) {}
+  template <Storable T>
+  TuningOutput(const Buffer<T>& buffer) : TuningOutput(static_cast<const AnyBuffer&>(buffer)) {}
 
   AnyTensor tensor;  ///< The elements that are compared.
 };
@@ -145,9 +145,30 @@ struct Contest {
   std::optional<double> tolerance;
   double budget_seconds;
   bool compile_in_parallel;
-  void (*run)(const void* function, const void* choice);
+  void (*run)(const void* function, const Stream& stream, const void* choice);
   const void* function;
 };
+
+/// `function(stream, choice)` queues a candidate's work, and must outlive the result.
+template <class Choice, class Function>
+Contest contest_of(Tuning<Choice> tuning, const Function& function) {
+  Contest contest{.candidates = {},
+                  .outputs = std::move(tuning.outputs),
+                  .tolerance = tuning.tolerance,
+                  .budget_seconds = tuning.budget_seconds,
+                  .compile_in_parallel = tuning.compile_in_parallel,
+                  .run =
+                      [](const void* run, const Stream& stream, const void* choice) {
+                        (*static_cast<const Function*>(run))(stream,
+                                                             *static_cast<const Choice*>(choice));
+                      },
+                  .function = &function};
+  for (Candidate<Choice>& candidate : tuning.candidates) {
+    contest.candidates.push_back(
+        {std::move(candidate.name), std::make_shared<Choice>(std::move(candidate.choice))});
+  }
+  return contest;
+}
 
 struct Winner {
   std::shared_ptr<const void> choice;
@@ -193,34 +214,16 @@ class Tuner {
   template <class Describe, class QueueWork>
   const TuningReport& run(const Stream& stream, TuningKey key, const Describe& describe,
                           const QueueWork& queue_work) const {
-    const auto run_choice = [&](const void* choice) {
-      queue_work(*static_cast<const Choice*>(choice));
-    };
     const detail::Winner* winner = tuner_.find(stream, key);
-    if (winner == nullptr) winner = &tuner_.choose(stream, key, erased(describe(), run_choice));
-    run_choice(winner->choice.get());
+    if (winner == nullptr) {
+      const auto run_choice = [&](const Stream&, const Choice& choice) { queue_work(choice); };
+      winner = &tuner_.choose(stream, key, detail::contest_of<Choice>(describe(), run_choice));
+    }
+    queue_work(*static_cast<const Choice*>(winner->choice.get()));
     return winner->report;
   }
 
  private:
-  template <class Function>
-  static detail::Contest erased(Tuning<Choice> tuning, const Function& function) {
-    detail::Contest contest{
-        .candidates = {},
-        .outputs = std::move(tuning.outputs),
-        .tolerance = tuning.tolerance,
-        .budget_seconds = tuning.budget_seconds,
-        .compile_in_parallel = tuning.compile_in_parallel,
-        .run = [](const void* run,
-                  const void* choice) { (*static_cast<const Function*>(run))(choice); },
-        .function = &function};
-    for (Candidate<Choice>& candidate : tuning.candidates) {
-      contest.candidates.push_back(
-          {std::move(candidate.name), std::make_shared<Choice>(std::move(candidate.choice))});
-    }
-    return contest;
-  }
-
   detail::AnyTuner tuner_;
 };
 

@@ -24,6 +24,7 @@ using Predicate = CmpInst::Predicate;
 
 /// How far a query looks back through operands, for values made before a guard narrowed them.
 constexpr int lookback = 3;
+constexpr unsigned max_carried_values = 16;
 /// How far a condition is taken apart.
 constexpr int max_condition_depth = 16;
 
@@ -65,6 +66,7 @@ class Walk {
                counted.getLowerBound());
         assume(is_unsigned ? CmpInst::ICMP_ULT : CmpInst::ICMP_SLT, counted.getInductionVar(),
                counted.getUpperBound());
+        bound_carried_values(counted);
       });
     } else if (auto loop = llvm::dyn_cast<scf::WhileOp>(op)) {
       visit(*loop.getBeforeBody(), [] {});
@@ -76,6 +78,29 @@ class Walk {
       if (auto compare = llvm::dyn_cast<arith::CmpIOp>(op)) decide(compare);
       narrow(op.getResult(0), derive(op.getResult(0), 0));
     }
+  }
+
+  /// Finds the ranges of those that only take turns, as the offsets of double buffers do. A range
+  /// that still grows after a few trips is given up.
+  void bound_carried_values(scf::ForOp loop) {
+    if (loop.getNumRegionIterArgs() > max_carried_values) return;
+    llvm::SmallVector<std::pair<mlir::BlockArgument, ConstantRange>> guesses;
+    for (const auto [carried, first] : llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs())) {
+      if (carried.getType().isInteger()) guesses.emplace_back(carried, range(first, lookback));
+    }
+    for (int trip = 0, grown = 1; grown != 0; ++trip) {
+      const Ranges::ScopeTy scope(ranges_);
+      for (const auto& [carried, guess] : guesses) narrow(carried, guess);
+      grown = 0;
+      for (auto& [carried, guess] : guesses) {
+        const ConstantRange next = range(loop.getTiedLoopYieldedValue(carried)->get(), lookback);
+        if (guess.contains(next)) continue;
+        ++grown;
+        guess =
+            trip < lookback ? guess.unionWith(next) : ConstantRange::getFull(next.getBitWidth());
+      }
+    }
+    for (const auto& [carried, guess] : guesses) narrow(carried, guess);
   }
 
   /// An argument of a loop's body is the value that the loop's test passed on.

@@ -182,6 +182,12 @@ void Control::import(OpId id) {
   const auto first = [&] { import_block(operation.body); };
   if (operation.op == Op::scope) {
     operations_.declare_results(id);
+    if (operation.immediate == 0) return first();
+    // The branch only holds the code together until `outline_functions`.
+    auto marked = b_.make<scf::IfOp>(b_.boolean(true));
+    marked->setAttr(outlined_attribute, b_.getUnitAttr());
+    const Builder::InsertionGuard position(b_);
+    b_.setInsertionPoint(marked.thenYield());
     return first();
   }
   const Value condition = operations_.read(record_.operands(operation)[0]);
@@ -222,6 +228,8 @@ void Control::import_loop_body(OpId id, const Jumps& exits) {
 void Control::import_for(OpId id, Value start, Value end, Value step) {
   auto loop = b_.make<scf::ForOp>(start, end, step);
   loop.setUnsignedCmp(!record_[id].type.is_signed_integer());
+  if (const auto factor = static_cast<std::int64_t>(record_[id].immediate); factor != 0)
+    loop->setAttr(unroll_attribute, b_.getI64IntegerAttr(factor));
   const Builder::InsertionGuard position(b_);
   b_.setInsertionPoint(loop.getBody()->getTerminator());
   mlir::Operation* guard = operations_.outlive(nullptr);

@@ -7,7 +7,9 @@
 #include "compiler/import/arithmetic.hpp"
 #include "compiler/import/operations.hpp"
 #include "compiler/import/units.hpp"
+#include "compiler/ir/trailing_zeros.hpp"
 #include "cubist/lang/atomic.hpp"
+#include "trace/record/hints.hpp"
 
 namespace cubist::ir {
 namespace {
@@ -37,33 +39,6 @@ Order order_of(AtomicMode mode) {
 
 SyncScope scope_of(AtomicMode mode) {
   return mode.scope == Scope::cube ? SyncScope::cube : SyncScope::device;
-}
-
-/// How many of an integer's low bits are sure to be 0.
-unsigned known_trailing_zeros(Value value, int depth = 12) {
-  const unsigned width = width_of(value);
-  if (const auto known = constant_integer(value))
-    return std::min<unsigned>(std::countr_zero(*known), width);
-  if (depth == 0) return 0;
-  const auto of = [&](Value operand) { return known_trailing_zeros(operand, depth - 1); };
-  if (auto loop = mlir::scf::getForInductionVarOwner(value))
-    return std::min(of(loop.getLowerBound()), of(loop.getStep()));
-  mlir::Operation* op = value.getDefiningOp();
-  if (op == nullptr) return 0;
-  const auto in = [&](unsigned k) { return of(op->getOperand(k)); };
-  const unsigned zeros =
-      llvm::TypeSwitch<mlir::Operation*, unsigned>(op)
-          .Case<arith::AddIOp, arith::SubIOp, arith::OrIOp, arith::XOrIOp, arith::MinUIOp,
-                arith::MaxUIOp>([&](auto) { return std::min(in(0), in(1)); })
-          .Case([&](arith::SelectOp) { return std::min(in(1), in(2)); })
-          .Case([&](arith::MulIOp) { return in(0) + in(1); })
-          .Case([&](arith::AndIOp) { return std::max(in(0), in(1)); })
-          .Case([&](arith::ShLIOp shift) {
-            return in(0) + constant_integer(shift.getRhs()).value_or(0);
-          })
-          .Case<arith::ExtUIOp, arith::ExtSIOp, arith::TruncIOp>([&](auto) { return in(0); })
-          .Default(0U);
-  return std::min(zeros, width);
 }
 
 }  // namespace
@@ -101,6 +76,7 @@ void Operations::import_array(OpId id) {
   std::uint64_t length = operation.immediate;
   Value& memory = meanings_[id].memory;
   if (operation.op == Op::shared) {
+    if (memory) return;                  // an unrolled loop is imported more than once
     const std::uint64_t alignment = 16;  // for the widest access, whatever `as` makes of the array
     memory = b_.make_at_entry<SharedOp>(memory_in(Space::shared), length * bytes_of(element),
                                         alignment, nullptr);
@@ -191,6 +167,7 @@ void Operations::import_reinterpret(OpId id) {
 
 void Operations::import_place(OpId id) {
   meanings_[id].value = keep(read_subscript(operand(id, 1)));
+  axis_bounds_.erase(id);  // an unrolled loop is imported more than once
   for (std::size_t k = 2; k < record_[id].operand_count; ++k) {
     const Slot bound = keep(read_subscript(operand(id, k)));
     axis_bounds_[id].push_back(bound);
@@ -216,7 +193,7 @@ Value Operations::check_bounds(OpId place, Value length) {
     const Value coordinate = get(axes[k]);
     require(coordinate, k + 2, get(axes[k + 1]));
   }
-  const bool axes_suffice = record_[place].immediate == 1;
+  const bool axes_suffice = trace::ElementMode::unpack(record_[place].immediate).axes_suffice;
   if (!axes_suffice || !guard) require(get(meanings_[place].value), 1, length);
   return guard;
 }
@@ -257,6 +234,8 @@ Operations::Address Operations::address_of(OpId place) {
     fail(place,
          "this shared array is used after free_shared at " + trace::to_string(freed->second));
   }
+  if (const std::uint64_t piece = trace::ElementMode::unpack(record_[place].immediate).piece_bytes)
+    return {slice.memory, index, check_bounds(place, get(slice.length)), piece, true};
   index = to_offset_units(index, parent);
   if (slice.value.value) index = b_.make<arith::AddIOp>(get(slice.value), index);
   return {slice.memory, index, check_bounds(place, get(slice.length)), slice.piece_bytes};
@@ -306,10 +285,11 @@ Value Operations::import_atomic(OpId id) {
   const AtomicMode mode = AtomicMode::unpack(operation.immediate);
   Value value = read(operand(id, 1));
   const Address address = whole_address_of(operand(id, 0));
-  if (alignment_of(address.memory) < operation.type.bytes()) {
+  // A shader updates the whole word around a narrower element.
+  if (const std::size_t bytes = std::max<std::size_t>(operation.type.bytes(), 4);
+      alignment_of(address.memory) < bytes) {
     fail(id, "this atomic is in a sub-buffer that is not aligned for " + operation.type.name() +
-                 ": start the sub-buffer at a multiple of " +
-                 std::to_string(operation.type.bytes()) + " bytes");
+                 ": start the sub-buffer at a multiple of " + std::to_string(bytes) + " bytes");
   }
   if (operation.op == Op::compare_exchange) {
     const mlir::Type bits = b_.getIntegerType(width_of(value));
@@ -318,6 +298,13 @@ Value Operations::import_atomic(OpId id) {
     return b_.reinterpret(
         b_.make<CompareExchangeOp>(address.memory, address.index, address.guard, expected, desired,
                                    order_of(mode), scope_of(mode)),
+        value.getType());
+  }
+  if (operation.type.bytes() == 2) {  // the language makes loops of all but loads and stores
+    const Value bits = b_.reinterpret(value, b_.getI16Type());
+    return b_.reinterpret(
+        b_.make<AtomicOp>(address.memory, address.index, address.guard, bits,
+                          to_ir(mode.combine, operation.type), order_of(mode), scope_of(mode)),
         value.getType());
   }
   if (mode.combine == Combine::sub)

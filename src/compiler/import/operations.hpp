@@ -61,6 +61,7 @@ class Operations {
     mlir::Value index;
     mlir::Value guard;
     std::uint64_t piece_bytes = 0;
+    bool is_seldom_whole = false;
   };
 
   [[nodiscard]] trace::OpId operand(trace::OpId id, std::size_t k) const {

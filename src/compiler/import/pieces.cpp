@@ -19,7 +19,7 @@ mlir::Type piece_type(Builder& b, std::uint64_t bytes) {
 
 /// Whether that would be any faster than in pieces.
 bool Operations::may_be_whole(const Address& address) {
-  return alignment_of(address.memory) > address.piece_bytes;
+  return !address.is_seldom_whole && alignment_of(address.memory) > address.piece_bytes;
 }
 
 std::pair<Operations::Address, Value> Operations::as_whole(const Address& address,

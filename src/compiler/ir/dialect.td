@@ -48,6 +48,9 @@ def Lane : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 def Lanes : FixedVectorOfRankAndType<[1], [Lane]>;
 def Data : AnyTypeOf<[Lane, Lanes]>;
 def PlaneWord : AnyTypeOf<[I32, I64, F32, F64]>;
+// Only loads and compare-exchanges have 16 bits.
+def AtomicWord : AnyTypeOf<[I16, I32, I64, F32, F64]>;
+def AtomicBits : AnyTypeOf<[I16, I32, I64]>;
 
 def Described : OpInterface<"Described"> {
   let cppNamespace = "::cubist::ir";
@@ -265,8 +268,8 @@ def AtomicOp : Cubist_AtomicOp<"atomic",
     [AllTypesMatch<["value", "result"]>, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "Gives the earlier value; for `store`, 0. `load` ignores `value`.";
   let arguments = (ins MemoryType:$memory, AnySignlessInteger:$index, I1:$guard,
-                       PlaneWord:$value, Combiner:$kind, Order:$order, SyncScope:$scope);
-  let results = (outs PlaneWord:$result);
+                       AtomicWord:$value, Combiner:$kind, Order:$order, SyncScope:$scope);
+  let results = (outs AtomicWord:$result);
   let assemblyFormat = AccessFormat<"$kind $value `,` ",
       "$order $scope attr-dict `:` type($memory) `,` type($value)">.text;
 }
@@ -275,9 +278,9 @@ def CompareExchangeOp : Cubist_AtomicOp<"compare_exchange",
     [AllTypesMatch<["expected", "desired", "result"]>]> {
   let summary = "Strong. Gives the earlier value.";
   let arguments = (ins Arg<MemoryType, "", [MemRead, MemWrite]>:$memory, AnySignlessInteger:$index,
-                       I1:$guard, AnyTypeOf<[I32, I64]>:$expected, AnyTypeOf<[I32, I64]>:$desired,
+                       I1:$guard, AtomicBits:$expected, AtomicBits:$desired,
                        Order:$order, SyncScope:$scope);
-  let results = (outs AnyTypeOf<[I32, I64]>:$result);
+  let results = (outs AtomicBits:$result);
   let assemblyFormat = AccessFormat<"$expected `,` $desired `,` ",
       "$order $scope attr-dict `:` type($memory) `,` type($result)">.text;
 }

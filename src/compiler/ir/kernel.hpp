@@ -28,8 +28,12 @@ inline constexpr llvm::StringLiteral shared_bytes_attribute = "cubist.shared_byt
 /// Integer attributes of a buffer argument; see `trace::BufferParameter`.
 inline constexpr llvm::StringLiteral alignment_attribute = "cubist.alignment";
 inline constexpr llvm::StringLiteral alias_group_attribute = "cubist.alias_group";
-/// Marks a function that is seldom called.
+/// Marks a function that is seldom called, or a branch whose `else` is seldom taken.
 inline constexpr llvm::StringLiteral cold_attribute = "cubist.cold";
+/// Marks the code that the user wants called, and then its function.
+inline constexpr llvm::StringLiteral outlined_attribute = "cubist.outlined";
+/// An integer attribute of an `scf.for`: the user's unroll factor, or 1 to leave it rolled.
+inline constexpr llvm::StringLiteral unroll_attribute = "cubist.unroll";
 /// Marks arithmetic that the user wrote on `Flex32`. A pass may drop it.
 inline constexpr llvm::StringLiteral relaxed_precision_attribute = "cubist.relaxed_precision";
 
@@ -84,6 +88,9 @@ std::optional<Element> element_named(llvm::StringRef name);
 unsigned axis_of(Coordinate which);
 /// Whether `op` is float arithmetic that rounds its result.
 bool rounds(mlir::Operation* op);
+inline bool is_cold(mlir::Region& region) {
+  return region.getRegionNumber() == 1 && region.getParentOp()->hasAttr(cold_attribute);
+}
 /// Whether `op` is a barrier that the whole cube must reach.
 bool is_cube_barrier(mlir::Operation* op);
 

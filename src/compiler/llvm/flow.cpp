@@ -112,16 +112,20 @@ llvm::Value* Bounds::goes_on_after(Builder& builder, llvm::Value* counter) const
 }
 
 Values count(Builder& builder, const Bounds& bounds, const Values& initial,
-             llvm::function_ref<Values(llvm::Value* counter, const Values&)> body) {
+             llvm::function_ref<Values(llvm::Value* counter, const Values&)> body,
+             Unrolling unrolling) {
   const auto trips = [&] {
     Values start = initial;
     start.push_back(bounds.start);
-    Values results = repeat(builder, start, [&](const Values& state) {
-      llvm::Value* counter = state.back();
-      Values next = body(counter, Values(llvm::drop_end(state)));
-      next.push_back(builder.CreateAdd(counter, bounds.step));
-      return Test{bounds.goes_on_after(builder, counter), next};
-    });
+    Values results = repeat(
+        builder, start,
+        [&](const Values& state) {
+          llvm::Value* counter = state.back();
+          Values next = body(counter, Values(llvm::drop_end(state)));
+          next.push_back(builder.CreateAdd(counter, bounds.step));
+          return Test{bounds.goes_on_after(builder, counter), next};
+        },
+        nullptr, unrolling);
     results.pop_back();
     return results;
   };

@@ -44,7 +44,8 @@ struct Bounds {
 
 /// As `scf.for`, for scalar bounds.
 Values count(Builder& builder, const Bounds& bounds, const Values& initial,
-             llvm::function_ref<Values(llvm::Value* counter, const Values&)> body);
+             llvm::function_ref<Values(llvm::Value* counter, const Values&)> body,
+             Unrolling unrolling = Unrolling::allowed);
 
 /// A stack slot in the function's entry block.
 llvm::AllocaInst* allocate_on_stack(Builder& builder, std::uint64_t bytes, llvm::Align alignment);

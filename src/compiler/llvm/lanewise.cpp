@@ -149,6 +149,8 @@ Value* native_routine(Builder& b, ir::RoutineOp op, Operands in, llvm::Type* typ
     case trace::Op::sub_sat:
       return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::ssub_sat : Intrinsic::usub_sat, in[0],
                                      in[1]);
+    case trace::Op::fmin: return b.CreateBinaryIntrinsic(Intrinsic::minimumnum, in[0], in[1]);
+    case trace::Op::fmax: return b.CreateBinaryIntrinsic(Intrinsic::maximumnum, in[0], in[1]);
     case trace::Op::reverse_bits: return b.CreateUnaryIntrinsic(Intrinsic::bitreverse, in[0]);
     case trace::Op::cast: break;
     default: return nullptr;

@@ -111,6 +111,7 @@ bool outline_rare_paths(ir::Function function) {
 }
 
 bool is_worth_inlining(ir::Function function, std::size_t calls) {
+  if (function->hasAttr(ir::outlined_attribute)) return calls == 1;
   const std::size_t size = size_of(function.getBody()).scalar_operations;
   if (calls * size <= size + max_growth) return true;
   return !function->hasAttr(ir::cold_attribute) && outline_rare_paths(function);

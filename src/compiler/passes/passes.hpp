@@ -18,6 +18,10 @@ void require_support(const trace::Record& record, const Target& target);
 /// has an instruction with the same result, and is otherwise done in F32.
 void lower_narrow_floats(ir::Function function, const Target& target);
 
+/// Replaces the code that the user outlined with calls, one function for all copies that do the
+/// same. Code that accesses memory or works with other units stays where it is.
+void outline_functions(ir::Kernel kernel);
+
 /// Throughout the kernel's module, makes each `cubist.routine` that the target has no instruction
 /// for a call of its polyfill.
 mlir::LogicalResult expand_routines(ir::Kernel kernel, const Target& target);
@@ -33,6 +37,17 @@ mlir::LogicalResult verify_barriers(ir::Kernel kernel);
 /// Places the shared arrays, overlapping those that a barrier separates. Rejects a kernel that
 /// needs more shared or local memory than the target has.
 mlir::LogicalResult place_arrays(ir::Kernel kernel, const Target& target);
+
+/// Unrolls each counted loop by the factor that the user gave it.
+void unroll_hinted_loops(ir::Kernel kernel);
+
+/// For a GPU: unrolls small loops of few trips fully, so that their accesses can be merged, and
+/// small ones with a barrier in part, which LLVM will not. False if there are none.
+bool unroll_small_loops(ir::Kernel kernel);
+
+/// For a GPU: unrolls in part the small loops that gather, so that several trips wait for memory at
+/// once; or with `all`, every small one. False if there are none.
+bool unroll_inner_loops(ir::Kernel kernel, bool all);
 
 /// Makes each `cubist.print`, and with `reports_bounds` each failed `cubist.in_bounds`, write to
 /// the log of trace/record/log.hpp. If there is any such site, the kernel gains the log's hidden

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <vector>
 
+#include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/Dominance.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/PatternMatch.h>
@@ -74,6 +76,41 @@ LogicalResult compare_bounds(ir::InBoundsOp op, PatternRewriter& rewriter) {
   return mlir::success();
 }
 
+/// A number that a float is sure not to be below. Subnormals, which may be flushed, count as 0.
+double lower_bound(Value value, int depth = 8) {
+  constexpr double none = -std::numeric_limits<double>::infinity();
+  if (llvm::APFloat constant(0.0); mlir::matchPattern(value, mlir::m_ConstantFloat(&constant)))
+    return constant.isNormal() ? constant.convertToDouble() : constant.isZero() ? 0 : none;
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr || depth == 0) return none;
+  const auto in = [&](unsigned k) { return lower_bound(op->getOperand(k), depth - 1); };
+  const auto of_product = [&] { return op->getOperand(0) == op->getOperand(1) ? 0 : none; };
+  const auto of_sum = [&](double a, unsigned k) {
+    if (a < 0) return none;
+    const double b = in(k);
+    return b < 0 ? none : std::max(a, b);
+  };
+  return llvm::TypeSwitch<mlir::Operation*, double>(op)
+      .Case([&](arith::MulFOp) { return of_product(); })
+      .Case([&](arith::AddFOp) { return of_sum(in(0), 1); })
+      .Case([&](mlir::math::FmaOp) { return of_sum(of_product(), 2); })
+      .Case([&](arith::MaximumFOp) { return std::max(in(0), in(1)); })
+      .Case<mlir::math::AbsFOp, arith::UIToFPOp>([](auto) { return 0; })
+      .Default(none);
+}
+
+/// The math routines test for tiny operands, which a sum of squares and an epsilon never is.
+LogicalResult never_below(arith::CmpFOp op, PatternRewriter& rewriter) {
+  llvm::APFloat limit(0.0);
+  if (op.getPredicate() != arith::CmpFPredicate::OLT ||
+      !mlir::matchPattern(op.getRhs(), mlir::m_ConstantFloat(&limit)) ||
+      !(lower_bound(op.getLhs()) >= limit.convertToDouble())) {
+    return mlir::failure();
+  }
+  rewriter.replaceOpWithNewOp<arith::ConstantOp>(op, rewriter.getZeroAttr(op.getType()));
+  return mlir::success();
+}
+
 bool is_cheap_to_speculate(mlir::Region& arm) {
   int budget = 6;
   return llvm::all_of(arm.front().without_terminator(), [&](mlir::Operation& op) {
@@ -134,7 +171,7 @@ mlir::RewritePatternSet gather_patterns(mlir::MLIRContext* context) {
     if (name.getTypeID() != mlir::TypeID::get<arith::TruncFOp>())
       name.getCanonicalizationPatterns(patterns, context);
   }
-  patterns.add<EvaluateConstants>(context).add(widen_constant_halves);
+  patterns.add<EvaluateConstants>(context).add(widen_constant_halves).add(never_below);
   patterns.add(compare_bounds).add(select_instead_of_branch).add(logic_instead_of_select);
   return patterns;
 }

@@ -103,4 +103,7 @@ void protect_loops(ir::Kernel kernel, OpaqueZero& zero, Workarounds workarounds)
 /// Makes a value opaque in each other pattern that the driver miscompiles.
 void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds);
 
+/// Makes each atomic on 16 bits one on the word around them.
+void widen_narrow_atomics(ir::Kernel kernel);
+
 }  // namespace cubist::shader

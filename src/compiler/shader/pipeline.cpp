@@ -96,6 +96,7 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
   }
 
   // Memory. Its types decide which atomics it has.
+  widen_narrow_atomics(kernel);
   if (!profile.has_typed_memory && !profile.aliases_shared_memory &&
       !shared_arrays_are_plain(kernel, target, target.max_shared_bytes))
     compilation.require(hold_shared_memory_in_words(kernel, target));
@@ -124,7 +125,9 @@ abi::Field Shader::field_of(mlir::BlockArgument argument) const {
 }
 
 Shader lower(const trace::Record& record, const Profile& profile, const Dump& dump) {
-  passes::Compilation compilation = passes::optimise(record, profile.target, dump);
+  const auto machine =
+      profile.bounds_its_loops ? passes::Machine::gpu_without_unrolling : passes::Machine::gpu;
+  passes::Compilation compilation = passes::optimise(record, profile.target, machine, dump);
   const unsigned parameters = compilation.kernel().getNumArguments();
   legalise(compilation, profile);
   compilation.dump(dump, "shader.mlir");

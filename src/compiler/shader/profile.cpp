@@ -24,6 +24,10 @@ Target least_target(std::string backend, std::string architecture) {
                          .exact_flex32 = false}};
 }
 
+void offer_vendors_features(Profile& profile, std::uint32_t vendor) {
+  if (vendor == nvidia_vendor) profile.target.features.add(Feature::close_rsqrt_estimate);
+}
+
 void offer_narrow_arithmetic(Profile& profile) {
   if (profile.workarounds.has(Workaround::avoid_narrow_arithmetic)) return;
   profile.has_narrow_arithmetic = true;

@@ -26,12 +26,19 @@ struct Profile {
   bool planes_are_subgroups = false;
   /// Whether subgroups reduce and scan 32-bit integers.
   bool has_plane_arithmetic = false;
+  /// Whether each loop is given a counter that ends it, which keeps the driver from unrolling it.
+  bool bounds_its_loops = false;
   /// Whether `sync_plane` may stand where only part of a cube arrives.
   bool has_plane_barrier = false;
 };
 
 /// What Vulkan and WebGPU both promise of every device. It has no plane size or limit on units.
 Target least_target(std::string backend, std::string architecture);
+
+inline constexpr std::uint32_t nvidia_vendor = 0x10DE;
+
+/// Adds what the vendor's instructions have in all of its GPUs, under any driver.
+void offer_vendors_features(Profile& profile, std::uint32_t vendor);
 
 /// For a device that takes every width, as Vulkan's `maintenance9` says; unless its driver cannot
 /// be trusted with them.

@@ -53,8 +53,12 @@ Driver load() {
   }
 #undef CUBIST_LOAD
   if (!library.failure().empty()) throw too_old("it lacks " + library.failure());
-  api.cuTensorMapEncodeTiled =
-      library.find<decltype(api.cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
+#define CUBIST_FIND(name) api.name = library.find<decltype(api.name)>(#name)
+  CUBIST_FIND(cuTensorMapEncodeTiled);
+  CUBIST_FIND(cuLibraryLoadData);
+  CUBIST_FIND(cuLibraryGetModule);
+  CUBIST_FIND(cuLibraryUnload);
+#undef CUBIST_FIND
   hal::gpu_driver_threads.note_start();
   if (const Status status = api.cuInit(0); status != Status::success) {
     throw base::unavailable("NVIDIA's driver does not start: " + describe(api, status),

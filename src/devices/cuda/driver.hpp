@@ -29,6 +29,7 @@ using EventHandle = struct OpaqueEvent*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableGraph = struct OpaqueExecutableGraph*;
 using UserObject = struct OpaqueUserObject*;
+using Library = struct OpaqueLibrary*;
 using Link = struct OpaqueLink*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
@@ -155,6 +156,14 @@ struct Driver {
   // NOLINTNEXTLINE(readability-identifier-naming)
   Status (*cuLaunchKernelEx)(const LaunchConfig* config, Function function, void** parameters,
                              void** extra) = nullptr;
+  /// Null before CUDA 12.
+  // NOLINTBEGIN(readability-identifier-naming)
+  Status (*cuLibraryLoadData)(Library* library, const void* code, int* options, void** values,
+                              unsigned option_count, int* library_options, void** library_values,
+                              unsigned library_option_count) = nullptr;
+  Status (*cuLibraryGetModule)(Module* module, Library library) = nullptr;
+  Status (*cuLibraryUnload)(Library library) = nullptr;
+  // NOLINTEND(readability-identifier-naming)
 
   /// Throws unless the call succeeded. `doing` completes "cannot ...".
   void check(Status status, std::string_view doing) const {

@@ -27,12 +27,14 @@ struct LoadedKernel : hal::Kernel {
     try {
       const CurrentContext current = connection.enter();
       module.reset();
+      library.reset();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next call reports it
     }
   }
 
   const Connection& connection;
   Owned<Module, &Driver::cuModuleUnload> module;
+  Owned<Library, &Driver::cuLibraryUnload> library;  ///< In place of the module.
   Function function = nullptr;
   abi::Shape shape;
   std::vector<trace::BoxTensor> box_tensors;
@@ -81,6 +83,30 @@ std::string make_cubin(const Driver& api, const std::string& ptx, const std::str
   return {static_cast<const char*>(cubin), bytes};
 }
 
+/// `cuModuleLoadDataEx` compiles PTX under a lock that every launch and other compile waits for,
+/// and a library's loader does not. That compiles for all of the machine's GPUs, and so may fail
+/// where the former does not.
+Module load_module(const Driver& api, LoadedKernel& kernel, const abi::Binary& binary) {
+  const std::string& image = binary.driver_cache;
+  Module module = nullptr;
+  if (api.cuLibraryLoadData != nullptr && !image.starts_with("\177ELF")) {
+    Jit jit;
+    Library library = nullptr;
+    if (api.cuLibraryLoadData(&library, image.c_str(), jit.options.data(), jit.values.data(),
+                              jit.options.size(), nullptr, nullptr, 0) == Status::success) {
+      kernel.library.reset(library);
+      if (api.cuLibraryGetModule(&module, library) == Status::success) return module;
+      kernel.library.reset();
+    }
+  }
+  Jit jit{binary.inline_code_lines};
+  jit.check(api.cuModuleLoadDataEx(&module, image.c_str(), jit.options.size(), jit.options.data(),
+                                   jit.values.data()),
+            binary.entry);
+  kernel.module.reset(module);
+  return module;
+}
+
 /// Either `parameters` or `extra` has the words.
 void launch_parts(const Connection& connection, StreamHandle stream, const LoadedKernel& kernel,
                   Extent cubes, std::span<std::uint64_t> words, void** parameters, void** extra) {
@@ -118,11 +144,7 @@ std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, abi::Bina
   auto kernel = std::make_unique<LoadedKernel>(connection);
   kernel->shape = binary.shape;
   kernel->box_tensors = binary.tensor_maps;
-  Module module = nullptr;
-  jit.check(api.cuModuleLoadDataEx(&module, binary.driver_cache.c_str(), jit.options.size(),
-                                   jit.options.data(), jit.values.data()),
-            binary.entry);
-  kernel->module.reset(module);
+  Module module = load_module(api, *kernel, binary);
   api.check(api.cuModuleGetFunction(&kernel->function, module, binary.entry.c_str()),
             "find " + binary.entry);
   api.check(api.cuFuncSetAttribute(kernel->function, function_max_dynamic_shared_bytes,

@@ -4,17 +4,20 @@
 #include <span>
 #include <thread>
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "base/unavailable.hpp"
 #include "calibration/calibrate.hpp"
 #include "cubist/error.hpp"
+#include "devices/vulkan/enabled.hpp"
 #include "devices/vulkan/report.hpp"
 
 namespace cubist::vulkan {
 namespace {
 
-std::size_t memory_bytes_of(VkPhysicalDevice handle) {
+std::size_t memory_bytes_of(const Driver& api, VkPhysicalDevice handle) {
   VkPhysicalDeviceMemoryProperties memory{};
-  driver().vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  api.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
   std::size_t bytes = 0;
   for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
     if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
@@ -23,28 +26,60 @@ std::size_t memory_bytes_of(VkPhysicalDevice handle) {
   return bytes;
 }
 
+void require_enabled(const Report& report, const VulkanHandles& adopted,
+                     std::span<const VkQueueFamilyProperties> families) {
+  std::string missing;
+  const auto need = [&](VkBool32 is_enabled, const std::string& feature) {
+    if (!all(is_enabled)) missing += (missing.empty() ? "" : ", ") + feature;
+  };
+  need(report.has_1_2.bufferDeviceAddress, "bufferDeviceAddress");
+  need(report.has_1_2.timelineSemaphore, "timelineSemaphore");
+  need(report.has_1_2.vulkanMemoryModel, "vulkanMemoryModel");
+  const std::string start = "cannot adopt the Vulkan device: ";
+  if (!missing.empty()) {
+    throw Error(ErrorKind::invalid_argument,
+                start + "enable " + missing + " in its VkPhysicalDeviceVulkan12Features");
+  }
+  const VkDeviceCreateInfo& request = *adopted.create_info;
+  const auto has_it = [&](const VkDeviceQueueCreateInfo& queues) {
+    return queues.queueFamilyIndex == adopted.queue_family &&
+           adopted.queue_index < queues.queueCount;
+  };
+  if (std::ranges::none_of(std::span(request.pQueueCreateInfos, request.queueCreateInfoCount),
+                           has_it) ||
+      !all(families[adopted.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT)) {
+    throw Error(ErrorKind::invalid_argument,
+                start + "it has no compute queue " + std::to_string(adopted.queue_index) +
+                    " in family " + std::to_string(adopted.queue_family));
+  }
+}
+
 /// Throws `ErrorKind::unavailable` if the device cannot run kernels.
-Adapter describe(VkPhysicalDevice handle) {
+Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles* adopted) {
   VkPhysicalDeviceProperties basics{};
-  driver().vkGetPhysicalDeviceProperties(handle, &basics);
+  api.vkGetPhysicalDeviceProperties(handle, &basics);
   const auto need = [&](bool is_there, const std::string& what) {
     if (!is_there)
       throw base::unavailable(basics.deviceName + (" lacks " + what),
                               "update the GPU's driver, or use webgpu, which needs less of it");
   };
   need(basics.apiVersion >= VK_API_VERSION_1_2, "Vulkan 1.2");
-  const Report report(handle);
+  Report report(api, handle);
   need(all(report.has_1_2.bufferDeviceAddress), "bufferDeviceAddress");
   need(all(report.has_1_2.vulkanMemoryModel), "vulkanMemoryModel");
   const auto families =
-      list<VkQueueFamilyProperties>(driver().vkGetPhysicalDeviceQueueFamilyProperties, handle);
+      list<VkQueueFamilyProperties>(api.vkGetPhysicalDeviceQueueFamilyProperties, handle);
   // A queue without graphics runs beside the desktop's work rather than behind it.
-  const auto family =
-      std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& one) {
-        return std::pair(all(one.queueFlags & VK_QUEUE_COMPUTE_BIT),
-                         !all(one.queueFlags & VK_QUEUE_GRAPHICS_BIT));
-      });
+  auto family = std::ranges::max_element(families, {}, [](const VkQueueFamilyProperties& one) {
+    return std::pair(all(one.queueFlags & VK_QUEUE_COMPUTE_BIT),
+                     !all(one.queueFlags & VK_QUEUE_GRAPHICS_BIT));
+  });
   need(all(family->queueFlags & VK_QUEUE_COMPUTE_BIT), "a compute queue");
+  if (adopted != nullptr) {
+    keep_enabled(report, *adopted->create_info);
+    require_enabled(report, *adopted, families);
+    family = families.begin() + adopted->queue_family;
+  }
 
   const spirv::Profile profile = profile_of(report);
   calibration::require_usable_driver(basics.deviceName, profile.workarounds);
@@ -54,17 +89,21 @@ Adapter describe(VkPhysicalDevice handle) {
       std::max(report.nvidia.shaderSMCount, report.amd.activeComputeUnitCount);
   if (multiprocessors == 0 && !is_gpu) multiprocessors = std::thread::hardware_concurrency();
   const auto& most = basics.limits.maxComputeWorkGroupCount;
-  return {.handle = handle,
+  return {.driver = api,
+          .handle = handle,
           .type = basics.deviceType,
           .properties = {.description = basics.deviceName,
                          .is_gpu = is_gpu,
                          .multiprocessors = static_cast<int>(std::max(multiprocessors, 1U)),
-                         .memory_bytes = memory_bytes_of(handle),
+                         .memory_bytes = memory_bytes_of(api, handle),
                          .target = profile.target,
                          .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize},
+          .identity = basics.deviceName + (", " + std::to_string(basics.driverVersion)) + ", " +
+                      llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID)),
           .profile = profile,
           .counts_multiprocessors = multiprocessors != 0,
           .queue_family = static_cast<std::uint32_t>(family - families.begin()),
+          .queue_index = adopted != nullptr ? adopted->queue_index : 0,
           .max_cubes = {most[0], most[1], most[2]},
           .chooses_plane_size = chooses_plane_size(report),
           .timestamp_bits = family->timestampValidBits,
@@ -81,7 +120,7 @@ std::vector<Adapter> find_adapters() {
   for (VkPhysicalDevice handle :
        list<VkPhysicalDevice>(driver().vkEnumeratePhysicalDevices, driver().instance)) {
     try {
-      const Adapter adapter = describe(handle);
+      const Adapter adapter = describe(driver(), handle, nullptr);
       found.insert(std::ranges::upper_bound(found, rank(adapter), {}, rank), adapter);
     } catch (const Error& error) {
       reason = error;
@@ -93,9 +132,9 @@ std::vector<Adapter> find_adapters() {
 
 }  // namespace
 
-Connection Adapter::connect() const {
+VkDevice Adapter::make_device() const {
   // The extensions' features are enabled as offered. Of the core's, some would slow every kernel.
-  Report report(handle);
+  Report report(driver, handle);
   const VkPhysicalDeviceFeatures core = report.features.features;
   report.features.features = {.shaderFloat64 = core.shaderFloat64,
                               .shaderInt64 = core.shaderInt64,
@@ -107,13 +146,26 @@ Connection Adapter::connect() const {
                                       .queueFamilyIndex = queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
-  return {handle,
-          {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-           .pNext = &report.features,
-           .queueCreateInfoCount = 1,
-           .pQueueCreateInfos = &queue,
-           .enabledExtensionCount = static_cast<std::uint32_t>(report.extensions.size()),
-           .ppEnabledExtensionNames = report.extensions.data()}};
+  const VkDeviceCreateInfo request{
+      .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+      .pNext = &report.features,
+      .queueCreateInfoCount = 1,
+      .pQueueCreateInfos = &queue,
+      .enabledExtensionCount = static_cast<std::uint32_t>(report.extensions.size()),
+      .ppEnabledExtensionNames = report.extensions.data()};
+  VkDevice device = nullptr;
+  check(driver.vkCreateDevice(handle, &request, nullptr, &device), "open the device");
+  return device;
+}
+
+Adapter adapter_of(const VulkanHandles& handles) {
+  if (handles.instance == nullptr || handles.physical_device == nullptr ||
+      handles.device == nullptr || handles.create_info == nullptr) {
+    throw Error(ErrorKind::invalid_argument,
+                "cannot adopt the Vulkan device: instance, physical_device, device and create_info "
+                "must all be set");
+  }
+  return describe(load_driver(handles.instance), handles.physical_device, &handles);
 }
 
 const std::vector<Adapter>& adapters() {

@@ -11,25 +11,24 @@
 
 namespace cubist::vulkan {
 
-void Buffer::Free::operator()(VmaAllocation allocation) const {
-  vmaDestroyBuffer(allocator, buffer, allocation);
-}
-
 Allocator::Allocator(const Adapter& adapter, const Connection& api)
     : api_(api), max_bytes_(adapter.properties.max_buffer_bytes) {
-  const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = driver().vkGetInstanceProcAddr,
-                                     .vkGetDeviceProcAddr = driver().vkGetDeviceProcAddr};
+  const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = adapter.driver.vkGetInstanceProcAddr,
+                                     .vkGetDeviceProcAddr = adapter.driver.vkGetDeviceProcAddr};
   const VmaAllocatorCreateInfo request{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
                                        .physicalDevice = adapter.handle,
                                        .device = api.device,
                                        .preferredLargeHeapBlockSize = 16 << 20,
                                        .pVulkanFunctions = &functions,
-                                       .instance = driver().instance,
+                                       .instance = adapter.driver.instance,
                                        .vulkanApiVersion = VK_API_VERSION_1_2};
-  check(vmaCreateAllocator(&request, &allocator_), "start its allocator");
+  VmaAllocator allocator = nullptr;
+  check(vmaCreateAllocator(&request, &allocator), "start its allocator");
+  allocator_ = {allocator, api.on_destroy([=] { vmaDestroyAllocator(allocator); })};
 }
 
 Buffer Allocator::allocate(std::size_t bytes, Purpose purpose) const {
+  api_.require_open();
   const std::string doing = "allocate " + std::to_string(bytes) + " bytes";
   if (bytes > max_bytes_) {
     throw Error(
@@ -60,15 +59,40 @@ Buffer Allocator::allocate(std::size_t bytes, Purpose purpose) const {
   VkBuffer buffer = nullptr;
   VmaAllocation allocation = nullptr;
   VmaAllocationInfo result{};
-  check(vmaCreateBufferWithAlignment(allocator_, &shape, &memory, hal::allocation_alignment,
+  check(vmaCreateBufferWithAlignment(allocator_.get(), &shape, &memory, hal::allocation_alignment,
                                      &buffer, &allocation, &result),
         doing);
-  const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                        .buffer = buffer};
-  return {{allocation, {allocator_, buffer}},
-          api_.vkGetBufferDeviceAddress(api_.device, &query),
+  const Destroy destroy = api_.on_destroy(
+      [=, allocator = allocator_.get()] { vmaDestroyBuffer(allocator, buffer, allocation); });
+  return {{buffer, destroy},
+          buffer,
+          address_of(buffer),
           bytes,
           static_cast<std::byte*>(result.pMappedData)};
+}
+
+Buffer Allocator::adopt(VkBuffer buffer, std::size_t bytes) const {
+  api_.require_open();
+  const auto refuse = [](const std::string& reason) {
+    throw Error(ErrorKind::invalid_argument, "cannot adopt the VkBuffer: " + reason);
+  };
+  if (buffer == nullptr) refuse("it is null");
+  VkMemoryRequirements needs{};
+  api_.vkGetBufferMemoryRequirements(api_.device, buffer, &needs);
+  if (bytes > needs.size) {
+    refuse("the elements end at byte " + std::to_string(bytes) + ", but it has at most " +
+           std::to_string(needs.size));
+  }
+  const VkDeviceAddress address = address_of(buffer);
+  if (address == 0 || address % hal::full_alignment != 0)
+    refuse("bind its memory at a multiple of 16 bytes, allocated with the DEVICE_ADDRESS flag");
+  return {{}, buffer, address, bytes};
+}
+
+VkDeviceAddress Allocator::address_of(VkBuffer buffer) const {
+  const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                        .buffer = buffer};
+  return api_.vkGetBufferDeviceAddress(api_.device, &query);
 }
 
 }  // namespace cubist::vulkan

@@ -6,12 +6,15 @@
 
 #include <llvm/Support/MathExtras.h>
 
+#include "hal/polling.hpp"
+
 namespace cubist::vulkan {
 namespace {
 
 /// Batches double up to this size, so that an idle device starts at once and a busy one is seldom
 /// sent anything.
 constexpr unsigned largest_batch = 128;
+constexpr unsigned longest_round_trip = 4;
 constexpr unsigned most_batches = 16;
 constexpr std::size_t stage_bytes = 1 << 20;
 
@@ -20,9 +23,10 @@ constexpr std::size_t stage_bytes = 1 << 20;
 CommandPool::CommandPool(const Connection& api, std::uint32_t family, VkCommandBufferLevel level) {
   const VkCommandPoolCreateInfo request{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                         .queueFamilyIndex = family};
+  api.require_open();
   VkCommandPool handle = nullptr;
   check(api.vkCreateCommandPool(api.device, &request, nullptr, &handle), "make a command pool");
-  pool = {handle, {api.device, api.vkDestroyCommandPool}};
+  pool = api.own(handle, api.vkDestroyCommandPool);
   const VkCommandBufferAllocateInfo one{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                         .commandPool = handle,
                                         .level = level,
@@ -31,19 +35,22 @@ CommandPool::CommandPool(const Connection& api, std::uint32_t family, VkCommandB
 }
 
 Batches::Batches(const Adapter& adapter, const Connection& api, const Allocator& allocator)
-    : Recorder(api, adapter.max_cubes), api_(api) {
-  api.vkGetDeviceQueue(api.device, adapter.queue_family, 0, &queue_);
+    : Recorder(api, adapter.max_cubes), api_(api), polls_(adapter.properties.is_gpu) {
+  api.vkGetDeviceQueue(api.device, adapter.queue_family, adapter.queue_index, &queue_);
   const VkSemaphoreTypeCreateInfo timeline{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
   const VkSemaphoreCreateInfo semaphore{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
                                         .pNext = &timeline};
-  check(api.vkCreateSemaphore(api.device, &semaphore, nullptr, &finished_), "make a semaphore");
+  VkSemaphore finished = nullptr;
+  check(api.vkCreateSemaphore(api.device, &semaphore, nullptr, &finished), "make a semaphore");
+  finished_ = api.own(finished, api.vkDestroySemaphore);
   while (pools_.size() < most_batches)
     pools_.emplace_back(api, adapter.queue_family, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
   for (Stage& stage : stages_) stage.buffer = allocator.allocate(stage_bytes, Purpose::upload);
 }
 
 void Batches::require(VkResult result, std::string_view doing) {
+  api_.require_open();
   is_lost_ |= result != VK_SUCCESS;
   if (is_lost_) fail(VK_ERROR_DEVICE_LOST, doing);
 }
@@ -61,7 +68,15 @@ VkCommandBuffer Batches::commands() {
   return open_ = next.commands;
 }
 
+void Batches::shrink_batches() {
+  if (commands_since_idle_ == 0) return;
+  // A host that steps the device will soon wait again, and a submission costs more than it saves.
+  batch_limit_ = commands_since_idle_ <= longest_round_trip ? commands_since_idle_ : 1;
+  commands_since_idle_ = 0;
+}
+
 void Batches::end_command(bool is_long) {
+  ++commands_since_idle_;
   if (++batch_size_ < batch_limit_ && !is_long) return;
   batch_limit_ = std::min(2 * batch_limit_, largest_batch);
   submit();
@@ -78,12 +93,13 @@ void Batches::submit() {
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .signalSemaphoreValueCount = 1,
       .pSignalSemaphoreValues = &number};
+  VkSemaphore finished = finished_.get();
   const VkSubmitInfo work{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                           .pNext = &signal,
                           .commandBufferCount = 1,
                           .pCommandBuffers = &batch,
                           .signalSemaphoreCount = 1,
-                          .pSignalSemaphores = &finished_};
+                          .pSignalSemaphores = &finished};
   require(api_.vkQueueSubmit(queue_, 1, &work, nullptr), "submit work");
   submitted_ = number;
 }
@@ -93,24 +109,60 @@ void Batches::start(std::uint64_t batch) {
   require(VK_SUCCESS, "finish its work");
 }
 
-void Batches::wait(std::uint64_t batch) const { check(wait_for(batch), "finish its work"); }
+TimelinePoint Batches::flush() {
+  start(newest());
+  return {finished_.get(), submitted_};
+}
+
+void Batches::start_after(TimelinePoint point) {
+  start(newest());
+  const VkTimelineSemaphoreSubmitInfo value{
+      .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+      .waitSemaphoreValueCount = 1,
+      .pWaitSemaphoreValues = &point.value};
+  const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  // A wait holds back all that is submitted to the queue after it.
+  const VkSubmitInfo nothing{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                             .pNext = &value,
+                             .waitSemaphoreCount = 1,
+                             .pWaitSemaphores = &point.semaphore,
+                             .pWaitDstStageMask = &stages};
+  require(api_.vkQueueSubmit(queue_, 1, &nothing, nullptr), "wait for the application");
+}
+
+void Batches::wait(std::uint64_t batch) const {
+  api_.require_open();
+  if (polls_) {
+    hal::poll_briefly([&] {
+      std::uint64_t finished = 0;
+      return api_.vkGetSemaphoreCounterValue(api_.device, finished_.get(), &finished) !=
+                 VK_SUCCESS ||
+             finished >= batch;
+    });
+  }
+  check(wait_for(batch), "finish its work");
+}
 
 VkResult Batches::wait_for(std::uint64_t batch) const {
+  VkSemaphore finished = finished_.get();
   const VkSemaphoreWaitInfo wait{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
-                                 .pSemaphores = &finished_,
+                                 .pSemaphores = &finished,
                                  .pValues = &batch};
   return api_.vkWaitSemaphores(api_.device, &wait, UINT64_MAX);
 }
 
 std::uint64_t Batches::follow() {
+  api_.require_open();
   std::uint64_t finished = 0;
-  require(api_.vkGetSemaphoreCounterValue(api_.device, finished_, &finished), "follow its work");
+  require(api_.vkGetSemaphoreCounterValue(api_.device, finished_.get(), &finished),
+          "follow its work");
   destroy_retired(finished);
   return finished;
 }
 
 VkDeviceAddress Batches::stage(std::span<const std::byte> arguments) {
+  api_.require_open();
   if (staged_bytes_ + arguments.size() > stage_bytes) {
     start(newest());
     wait(std::min(stages_[1].last_batch, submitted_));
@@ -127,9 +179,10 @@ VkDeviceAddress Batches::stage(std::span<const std::byte> arguments) {
 
 // Destructors call it, so a failure is left for the next call to find.
 void Batches::retire(std::shared_ptr<void> resource) {
+  if (!api_.is_open()) return;
   retired_.emplace_back(newest(), std::move(resource));
   std::uint64_t finished = 0;
-  if (api_.vkGetSemaphoreCounterValue(api_.device, finished_, &finished) == VK_SUCCESS)
+  if (api_.vkGetSemaphoreCounterValue(api_.device, finished_.get(), &finished) == VK_SUCCESS)
     destroy_retired(finished);
 }
 

@@ -33,10 +33,17 @@ class Batches : public Recorder {
   void start(std::uint64_t batch);
   /// For a batch that has been started.
   void wait(std::uint64_t batch) const;
-  /// For when the device is idle: the next commands start at once.
-  void shrink_batches() { batch_limit_ = 1; }
+  /// For when the device is idle: the next commands start soon.
+  void shrink_batches();
   /// The last batch that has run.
   std::uint64_t follow();
+
+  /// Submits the open batch, and gives the point that the newest one signals.
+  TimelinePoint flush();
+  /// Later batches wait for the point.
+  void start_after(TimelinePoint point);
+  /// Waits for the queue, so that all may be destroyed.
+  void drain() const { api_.vkQueueWaitIdle(queue_); }
 
   /// Destroys it once the commands so far have run.
   void retire(std::shared_ptr<void> resource);
@@ -56,13 +63,15 @@ class Batches : public Recorder {
 
   const Connection& api_;
   VkQueue queue_ = nullptr;
-  VkSemaphore finished_ = nullptr;  ///< Counts the batches that have run.
+  Owned<VkSemaphore> finished_;  ///< Counts the batches that have run.
+  bool polls_;
   bool is_lost_ = false;
   std::deque<CommandPool> pools_;
   std::uint64_t submitted_ = 0;
   VkCommandBuffer open_ = nullptr;
   unsigned batch_size_ = 0;
   unsigned batch_limit_ = 1;
+  std::uint64_t commands_since_idle_ = 0;
   std::array<Stage, 2> stages_;  ///< The host fills the first while the device reads the second.
   std::size_t staged_bytes_ = 0;
   std::deque<std::pair<std::uint64_t, std::shared_ptr<void>>> retired_;

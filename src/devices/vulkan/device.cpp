@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include <llvm/ADT/StringExtras.h>
-
 #include "base/float_environment.hpp"
 #include "calibration/calibrate.hpp"
 #include "compiler/shader/spirv/compile.hpp"
@@ -12,6 +10,7 @@
 #include "devices/vulkan/kernel.hpp"
 #include "devices/vulkan/queue.hpp"
 #include "hal/gpu_drivers.hpp"
+#include "hal/graphics.hpp"
 
 namespace cubist::vulkan {
 namespace {
@@ -31,7 +30,7 @@ class QueuedMemory : public DeviceMemory {
   Queue& queue_;
 };
 
-class VulkanDevice : public hal::Device {
+class VulkanDevice : public hal::Device, hal::Graphics {
  public:
   VulkanDevice(const Adapter& adapter, const hal::OpenRequest& request)
       : Device({.stages_transfers = true,
@@ -40,22 +39,18 @@ class VulkanDevice : public hal::Device {
                 .crashes_in_forked_exit = true}),
         adapter_(adapter),
         properties_(adapter_.properties),
-        api_(adapter_.connect()),
+        is_adopted_(request.adopted != nullptr),
+        api_(adapter_.driver, is_adopted_ ? request.adopted->device : adapter_.make_device()),
         allocator_(adapter_, api_),
         queue_(adapter_, api_, allocator_),
         pipelines_(adapter_, api_, queue_) {
-    properties_.name = "vulkan:" + std::to_string(request.ordinal);
+    properties_.name = "vulkan:" + (is_adopted_ ? "adopted" : std::to_string(request.ordinal));
     calibration::calibrate(*this, adapter_.profile.target, request);
     properties_.target = adapter_.profile.target;
   }
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
-  [[nodiscard]] std::string identity() const override {
-    VkPhysicalDeviceProperties basics{};
-    driver().vkGetPhysicalDeviceProperties(adapter_.handle, &basics);
-    return properties_.description + ", " + std::to_string(basics.driverVersion) + ", " +
-           llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID));
-  }
+  [[nodiscard]] std::string identity() const override { return adapter_.identity; }
 
   std::unique_ptr<hal::Memory> allocate(std::size_t bytes) override {
     return std::make_unique<QueuedMemory>(queue_, allocator_.allocate(bytes, Purpose::device));
@@ -73,13 +68,26 @@ class VulkanDevice : public hal::Device {
     return record_graph(adapter_, api_, allocator_, queue_, commands);
   }
 
+  hal::Graphics* graphics() override { return is_adopted_ ? this : nullptr; }
+
  private:
+  std::unique_ptr<hal::Memory> adopt_buffer(VkBuffer buffer, std::size_t bytes) override {
+    return std::make_unique<QueuedMemory>(queue_, allocator_.adopt(buffer, bytes));
+  }
+  TimelinePoint submit() override { return queue_.flush(); }
+  void wait_for(TimelinePoint point) override { queue_.start_after(point); }
+  void release() override {
+    queue_.drain();
+    api_.close();
+  }
+
   std::unique_ptr<hal::Kernel> make_kernel(abi::Binary& binary) override {
     return pipelines_.load(binary);
   }
 
   Adapter adapter_;
   DeviceProperties properties_;
+  bool is_adopted_;
   Connection api_;
   Allocator allocator_;
   Queue queue_;
@@ -98,7 +106,8 @@ const hal::Backend backend{
     .name = "vulkan",
     .enumerate = enumerate,
     .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
-      const Adapter& adapter = adapters()[request.ordinal];
+      const Adapter adapter =
+          request.adopted != nullptr ? adapter_of(*request.adopted) : adapters()[request.ordinal];
       hal::require_room_under_file_limit(adapter.profile.workarounds);
       const base::DefaultFloatEnvironment for_a_software_drivers_threads;
       return std::make_unique<VulkanDevice>(adapter, request);

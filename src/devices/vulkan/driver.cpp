@@ -21,15 +21,7 @@ std::string describe(VkResult result) {
   }
 }
 
-Driver load() {
-  hal::quieten_gpu_drivers();
-  base::SharedLibrary library("libvulkan.so.1");
-  Driver api;
-  api.vkGetInstanceProcAddr = library.require<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr");
-  if (api.vkGetInstanceProcAddr == nullptr) {
-    throw base::unavailable("Vulkan's loader is not installed: " + library.failure(),
-                            "install Vulkan's loader (Debian: libvulkan1; Fedora: vulkan-loader)");
-  }
+VkInstance make_instance(const Driver& api) {
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(
       api.vkGetInstanceProcAddr(nullptr, "vkCreateInstance"));
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -37,9 +29,25 @@ Driver load() {
                                       .apiVersion = VK_API_VERSION_1_2};
   const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                      .pApplicationInfo = &application};
-  if (const VkResult result = create(&request, nullptr, &api.instance); result != VK_SUCCESS) {
+  VkInstance instance = nullptr;
+  if (const VkResult result = create(&request, nullptr, &instance); result != VK_SUCCESS) {
     throw base::unavailable("Vulkan does not start: " + describe(result), fix_for_no_driver);
   }
+  return instance;
+}
+
+}  // namespace
+
+Driver load_driver(VkInstance instance) {
+  if (instance == nullptr) hal::quieten_gpu_drivers();
+  base::SharedLibrary library("libvulkan.so.1");
+  Driver api;
+  api.vkGetInstanceProcAddr = library.require<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr");
+  if (api.vkGetInstanceProcAddr == nullptr) {
+    throw base::unavailable("Vulkan's loader is not installed: " + library.failure(),
+                            "install Vulkan's loader (Debian: libvulkan1; Fedora: vulkan-loader)");
+  }
+  api.instance = instance != nullptr ? instance : make_instance(api);
 #define CUBIST_LOAD(name) \
   api.name = reinterpret_cast<PFN_##name>(api.vkGetInstanceProcAddr(api.instance, #name));
   CUBIST_VULKAN_INSTANCE_FUNCTIONS(CUBIST_LOAD)
@@ -47,20 +55,37 @@ Driver load() {
   return api;
 }
 
-}  // namespace
+const Driver& driver() {
+  static const Driver api = load_driver(nullptr);
+  return api;
+}
 
-Connection::Connection(VkPhysicalDevice adapter, const VkDeviceCreateInfo& request) {
-  const Driver& api = driver();
-  check(api.vkCreateDevice(adapter, &request, nullptr, &device), "open the device");
+Connection::Connection(const Driver& driver, VkDevice handle) : device(handle) {
 #define CUBIST_LOAD(name) \
-  name = reinterpret_cast<PFN_##name>(api.vkGetDeviceProcAddr(device, #name));
+  name = reinterpret_cast<PFN_##name>(driver.vkGetDeviceProcAddr(device, #name));
   CUBIST_VULKAN_DEVICE_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
 }
 
-const Driver& driver() {
-  static const Driver api = load();
-  return api;
+Destroy Connection::on_destroy(std::function<void()> destroy) const {
+  const std::scoped_lock lock(mutex_);
+  destructors_.emplace(++serials_, std::move(destroy));
+  return {this, serials_};
+}
+
+void Destroy::operator()(const void* /*handle*/) const {
+  const std::scoped_lock lock(owner->mutex_);
+  if (const auto entry = owner->destructors_.extract(serial)) entry.mapped()();
+}
+
+void Connection::close() {
+  const std::scoped_lock lock(mutex_);
+  is_open_ = false;
+  while (!destructors_.empty()) destructors_.extract(std::prev(destructors_.end())).mapped()();
+}
+
+void Connection::require_open() const {
+  if (!is_open_) throw Error(ErrorKind::unavailable, "this vulkan device has been released");
 }
 
 void fail(VkResult result, std::string_view doing) {

@@ -4,8 +4,12 @@
 
 #include <vulkan/vulkan_core.h>
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string_view>
 #include <vector>
 
@@ -28,7 +32,9 @@
   X(vkCmdResetQueryPool) X(vkCmdWriteTimestamp)                                                   \
   X(vkCmdBindPipeline) X(vkCmdPushConstants) X(vkCmdDispatch) X(vkCmdPipelineBarrier)             \
   X(vkCmdCopyBuffer) X(vkCmdFillBuffer) X(vkCmdExecuteCommands)                                   \
-  X(vkDestroyCommandPool) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)
+  X(vkDestroyCommandPool) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)                     \
+  X(vkDestroySemaphore) X(vkDestroyPipelineLayout) X(vkDestroyQueryPool)                          \
+  X(vkGetBufferMemoryRequirements) X(vkQueueWaitIdle)
 // clang-format on
 
 namespace cubist::vulkan {
@@ -36,26 +42,60 @@ namespace cubist::vulkan {
 // NOLINTBEGIN(readability-identifier-naming): Vulkan's names
 #define CUBIST_DECLARE(name) PFN_##name name = nullptr;
 
-/// The loader and the process's one instance.
+/// The loader and an instance.
 struct Driver {
   VkInstance instance = nullptr;
   CUBIST_DECLARE(vkGetInstanceProcAddr)
   CUBIST_VULKAN_INSTANCE_FUNCTIONS(CUBIST_DECLARE)
 };
 
-/// A logical device. Like the handles that are made once for it, it lasts as long as the process.
-struct Connection {
-  Connection(VkPhysicalDevice adapter, const VkDeviceCreateInfo& request);
+class Connection;
+
+/// Has its device destroy a handle, unless that is done already.
+struct Destroy {
+  const Connection* owner = nullptr;
+  std::uint64_t serial = 0;
+  void operator()(const void* handle) const;
+};
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy>;
+
+/// A logical device, which knows all that has been made on it. Any thread may use it.
+class Connection {
+ public:
+  Connection(const Driver& driver, VkDevice handle);
+
+  template <class Handle>
+  Owned<Handle> own(Handle handle,
+                    void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*)) const {
+    return {handle, on_destroy([=, this] { destroy(device, handle, nullptr); })};
+  }
+  [[nodiscard]] Destroy on_destroy(std::function<void()> destroy) const;
+
+  /// Destroys every handle, the newest first, though their owners live on.
+  void close();
+  [[nodiscard]] bool is_open() const { return is_open_; }
+  void require_open() const;
 
   VkDevice device = nullptr;
   CUBIST_VULKAN_DEVICE_FUNCTIONS(CUBIST_DECLARE)
+
+ private:
+  friend Destroy;
+
+  std::atomic<bool> is_open_ = true;
+  mutable std::mutex mutex_;
+  mutable std::uint64_t serials_ = 0;
+  mutable std::map<std::uint64_t, std::function<void()>> destructors_;
 };
 
 #undef CUBIST_DECLARE
 // NOLINTEND(readability-identifier-naming)
 
-/// Throws `ErrorKind::unavailable` if there is no loader or no driver.
+/// With Cubist's own instance. Throws `ErrorKind::unavailable` if there is no loader or no driver.
 const Driver& driver();
+/// With that one, or if it is null a new one.
+Driver load_driver(VkInstance instance);
 
 inline constexpr std::string_view fix_for_no_driver =
     "install the GPU's Vulkan driver (Debian: mesa-vulkan-drivers or nvidia-vulkan-icd), and "
@@ -75,15 +115,5 @@ std::vector<Thing> list(Function function, Arguments... arguments) {
   function(arguments..., &count, things.data());
   return things;
 }
-
-/// Owns a handle of a device.
-template <class Handle>
-struct Destroy {
-  VkDevice device;
-  void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*);
-  void operator()(Handle handle) const { destroy(device, handle, nullptr); }
-};
-template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<Handle>>;
 
 }  // namespace cubist::vulkan

@@ -14,7 +14,7 @@ Owned<VkShaderModule> make_module(const Connection& api, const abi::Binary& bina
       .pCode = reinterpret_cast<const std::uint32_t*>(binary.code.data())};
   VkShaderModule module = nullptr;
   check(api.vkCreateShaderModule(api.device, &source, nullptr, &module), "load " + binary.name);
-  return {module, {api.device, api.vkDestroyShaderModule}};
+  return api.own(module, api.vkDestroyShaderModule);
 }
 
 Owned<VkPipelineCache> make_cache(const Connection& api, const std::string& contents) {
@@ -23,7 +23,7 @@ Owned<VkPipelineCache> make_cache(const Connection& api, const std::string& cont
                                           .pInitialData = contents.data()};
   VkPipelineCache cache = nullptr;
   check(api.vkCreatePipelineCache(api.device, &request, nullptr, &cache), "make a pipeline cache");
-  return {cache, {api.device, api.vkDestroyPipelineCache}};
+  return api.own(cache, api.vkDestroyPipelineCache);
 }
 
 std::string contents_of(const Connection& api, VkPipelineCache cache) {
@@ -45,11 +45,13 @@ Pipelines::Pipelines(const Adapter& adapter, const Connection& api, Queue& queue
   const VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                           .pushConstantRangeCount = 1,
                                           .pPushConstantRanges = &range};
-  check(api.vkCreatePipelineLayout(api.device, &layout, nullptr, &shape_),
-        "make a pipeline layout");
+  VkPipelineLayout shape = nullptr;
+  check(api.vkCreatePipelineLayout(api.device, &layout, nullptr, &shape), "make a pipeline layout");
+  shape_ = api.own(shape, api.vkDestroyPipelineLayout);
 }
 
 std::unique_ptr<hal::Kernel> Pipelines::load(abi::Binary& binary) const {
+  api_.require_open();
   const Owned<VkShaderModule> module = make_module(api_, binary);
   const Owned<VkPipelineCache> cache = make_cache(api_, binary.driver_cache);
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo plane{
@@ -65,15 +67,15 @@ std::unique_ptr<hal::Kernel> Pipelines::load(abi::Binary& binary) const {
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = binary.entry.c_str()},
-      .layout = shape_};
+      .layout = shape_.get()};
   VkPipeline handle = nullptr;
   check(api_.vkCreateComputePipelines(api_.device, cache.get(), 1, &request, nullptr, &handle),
         "compile " + binary.name);
 
   auto pipeline = std::make_unique<Pipeline>();
-  pipeline->handle = {handle, {api_.device, api_.vkDestroyPipeline}};
+  pipeline->handle = api_.own(handle, api_.vkDestroyPipeline);
   if (binary.driver_cache.empty()) binary.driver_cache = contents_of(api_, cache.get());
-  pipeline->shape = shape_;
+  pipeline->shape = shape_.get();
   pipeline->arguments = binary.arguments;
   pipeline->buffers = binary.buffers;
   pipeline->units = binary.shape.units;

@@ -32,7 +32,7 @@ class Pipelines {
   const Adapter& adapter_;
   const Connection& api_;
   Queue& queue_;
-  VkPipelineLayout shape_ = nullptr;
+  Owned<VkPipelineLayout> shape_;
 };
 
 }  // namespace cubist::vulkan

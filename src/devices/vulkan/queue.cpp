@@ -44,6 +44,7 @@ class Queue::Event : public hal::Event {
  private:
   [[nodiscard]] std::uint64_t ticks() const {
     const Connection& api = queue_.api_;
+    api.require_open();
     std::uint64_t ticks = 0;
     check(api.vkGetQueryPoolResults(api.device, timestamp_.pool, timestamp_.number, 1, sizeof ticks,
                                     &ticks, sizeof ticks,
@@ -74,7 +75,8 @@ void Queue::copy(const hal::Copy& copy) {
 void Queue::clear(const hal::Clear& clear) {
   const std::scoped_lock lock(mutex_);
   batches_.clear(clear);
-  batches_.end_command();
+  // A small one is for the command that follows, and goes with it.
+  if (clear.bytes >= many_bytes) batches_.end_command();
 }
 
 void Queue::replay(const hal::Graph& graph) {
@@ -88,15 +90,16 @@ void Queue::replay(const hal::Graph& graph) {
 }
 
 Queue::Timestamp Queue::write_timestamp() {
+  VkCommandBuffer open = batches_.commands();
   if (spare_timestamps_.empty()) {
     const VkQueryPoolCreateInfo request{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                         .queryCount = 256};
     VkQueryPool pool = nullptr;
     check(api_.vkCreateQueryPool(api_.device, &request, nullptr, &pool), "make timestamps");
+    timestamp_pools_.push_back(api_.own(pool, api_.vkDestroyQueryPool));
     for (std::uint32_t k = 0; k < request.queryCount; ++k) spare_timestamps_.push_back({pool, k});
   }
-  VkCommandBuffer open = batches_.commands();
   const Timestamp timestamp = spare_timestamps_.back();
   spare_timestamps_.pop_back();
   api_.vkCmdResetQueryPool(open, timestamp.pool, timestamp.number, 1);
@@ -131,6 +134,21 @@ void Queue::sync() {
   wait_for_batch(batch);
 }
 
+TimelinePoint Queue::flush() {
+  const std::scoped_lock lock(mutex_);
+  return batches_.flush();
+}
+
+void Queue::start_after(TimelinePoint point) {
+  const std::scoped_lock lock(mutex_);
+  batches_.start_after(point);
+}
+
+void Queue::drain() {
+  const std::scoped_lock lock(mutex_);
+  batches_.drain();
+}
+
 Buffer Queue::upload_constants(std::span<const std::byte> bytes) {
   auto source = std::make_shared<Buffer>(allocator_.allocate(bytes.size(), Purpose::upload));
   std::memcpy(source->mapped, bytes.data(), bytes.size());
@@ -138,7 +156,7 @@ Buffer Queue::upload_constants(std::span<const std::byte> bytes) {
   const VkBufferCopy region{0, 0, bytes.size()};
   const std::scoped_lock lock(mutex_);
   batches_.barrier();  // its memory may have been another buffer's
-  api_.vkCmdCopyBuffer(batches_.commands(), source->handle(), constants.handle(), 1, &region);
+  api_.vkCmdCopyBuffer(batches_.commands(), source->handle, constants.handle, 1, &region);
   batches_.barrier();
   batches_.retire(std::move(source));
   return constants;

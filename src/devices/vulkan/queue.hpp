@@ -21,6 +21,10 @@ class Queue : public hal::Queue {
   std::unique_ptr<hal::Event> record(hal::Timing timing) override;
   void sync() override;
 
+  TimelinePoint flush();
+  void start_after(TimelinePoint point);
+  void drain();
+
   /// A buffer that every later command may read.
   Buffer upload_constants(std::span<const std::byte> bytes);
   /// Destroys it once the commands so far have run.
@@ -41,6 +45,7 @@ class Queue : public hal::Queue {
   const Allocator& allocator_;
   std::mutex mutex_;
   Batches batches_;
+  std::vector<Owned<VkQueryPool>> timestamp_pools_;
   std::vector<Timestamp> spare_timestamps_;
 };
 

@@ -18,7 +18,7 @@ constexpr VkAccessFlags device_writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_T
 constexpr VkAccessFlags device_reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
 
 VkBuffer handle_of(hal::Place place) {
-  return static_cast<const DeviceMemory*>(place.memory)->buffer.handle();
+  return static_cast<const DeviceMemory*>(place.memory)->buffer.handle;
 }
 
 }  // namespace

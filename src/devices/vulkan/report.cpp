@@ -41,8 +41,7 @@ void mask_features(Report& report) {
 
 }  // namespace
 
-Report::Report(VkPhysicalDevice adapter) {
-  const Driver& api = driver();
+Report::Report(const Driver& api, VkPhysicalDevice adapter) {
   const auto offered =
       list<VkExtensionProperties>(api.vkEnumerateDeviceExtensionProperties, adapter, nullptr);
   const auto offers = [&](std::string_view name) {

@@ -8,7 +8,7 @@ namespace cubist::vulkan {
 
 /// What the driver says of a device. The features of an extension that it lacks are all false.
 struct Report {
-  explicit Report(VkPhysicalDevice adapter);
+  Report(const Driver& api, VkPhysicalDevice adapter);
   Report(const Report&) = delete;
   Report& operator=(const Report&) = delete;
   ~Report() = default;

@@ -60,6 +60,7 @@ void add_features(const Report& report, Profile& profile) {
   add_if(Feature::f16_conversion, report.has_1_2.shaderFloat16, f16.keeps_subnormals,
          f16.keeps_special_values, f16.rounds_to_even);
   add_if(Feature::f16_arithmetic, profile.target.has(Feature::f16_conversion));
+  add_if(Feature::number_min_max, profile.target.guarantees.special_values);
   add_if(Feature::f32_atomic_add, atomics.shaderBufferFloat32AtomicAdd,
          atomics.shaderSharedFloat32AtomicAdd);
   add_if(Feature::f64_atomic_add, atomics.shaderBufferFloat64AtomicAdd,
@@ -115,6 +116,7 @@ Profile profile_of(const Report& report) {
   shader::withhold_crashing_types(profile);
   describe_floats(report, profile);
   add_features(report, profile);
+  shader::offer_vendors_features(profile, report.properties.properties.vendorID);
   if (all(profile.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
     adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
                         all(report.bfloat16.shaderBFloat16CooperativeMatrix), target);

@@ -6,6 +6,7 @@
 #include <llvm/Support/MathExtras.h>
 
 #include "cubist/error.hpp"
+#include "hal/polling.hpp"
 
 namespace cubist::webgpu {
 namespace {
@@ -106,6 +107,7 @@ bool Batches::is_idle(bool waits) {
 
 void Batches::wait() {
   if (has_gathered()) submit();
+  if (connection_.adapter().is_gpu()) hal::poll_briefly([&] { return is_idle(false); });
   is_idle(true);
   written_bytes_ = 0;
 }

@@ -76,7 +76,7 @@ Findings probe(const Connection& connection, Batches& batches, const Support& su
 /// WebGPU cannot fix a subgroup's size, and some drivers choose one for each shader. A plane is
 /// the least that the vendor's GPUs have, and a larger subgroup holds several.
 void choose_planes(wgsl::Profile& profile, const Adapter& adapter, int probed_size) {
-  constexpr std::uint32_t nvidia = 0x10DE;
+  constexpr std::uint32_t nvidia = shader::nvidia_vendor;
   static const std::map<std::uint32_t, int> least_sizes{
       {nvidia, 32}, {0x1002 /* AMD */, 32}, {0x106B /* Apple */, 32}, {0x8086 /* Intel */, 8}};
   int& size = profile.target.plane_size;
@@ -118,6 +118,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
     profile.has_plane_barrier = connection.has(WGPUNativeFeature_SubgroupBarrier);
   }
   shader::withhold_crashing_types(profile);
+  shader::offer_vendors_features(profile, adapter.vendor);
   if (found[converts_halves] != 0) target.features.add(Feature::f16_conversion);
   target.guarantees = {.planes_reconverge = false};
   return profile;

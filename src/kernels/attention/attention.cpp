@@ -82,6 +82,19 @@ AttentionCandidates candidates_for(const Stream& stream, const AttentionProblem&
   return candidates;
 }
 
+/// The guess for a long prompt. A single query sees every key even if it is causal, so that prefill
+/// and decoding share the kernel.
+std::optional<Candidate<Algorithm<AttentionProblem>>> stand_in_for(const Stream& stream,
+                                                                   AttentionProblem problem) {
+  if (!stream.device().properties().is_gpu || problem.k.size() == 0) return std::nullopt;
+  problem.queries = problem.keys = 1024;
+  const auto [name, run] = candidates_for(stream, problem).front();
+  return {{name, [run](const Stream& queue, AttentionProblem given) {
+             given.causal |= given.queries == 1;
+             run(queue, given);
+           }}};
+}
+
 }  // namespace
 
 float AttentionProblem::binary_scale() const { return scale * std::numbers::log2e_v<float>; }
@@ -104,18 +117,19 @@ void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, con
   if (!options.algorithm.empty())
     return run_named(check, candidates_for(stream, problem), options.algorithm, stream, problem);
 
-  static const Tuner<Algorithm<AttentionProblem>> tuner("attention");
+  static const LazyTuner<Algorithm<AttentionProblem>> tuner("attention");
   tuner.run(
       stream,
       {problem.type, problem.size, problem.value_size, problem.causal, problem.group(),
        bucket(problem.batches * problem.heads), bucket(problem.queries), bucket(problem.keys),
        layout_class(q), layout_class(k), layout_class(v), layout_class(out), problem.scale > 0},
       [&] {
-        return Tuning<Algorithm<AttentionProblem>>{.candidates = candidates_for(stream, problem),
-                                                   .outputs = {out},
-                                                   .compile_in_parallel = true};
+        return LazyTuning<Algorithm<AttentionProblem>>{
+            .tuning = {.candidates = candidates_for(stream, problem), .outputs = {out}},
+            .seconds = rough_seconds(problem.work(), stream.device().properties()),
+            .stand_in = stand_in_for(stream, problem)};
       },
-      [&](const Algorithm<AttentionProblem>& run) { run(stream, problem); });
+      [&](const Stream& queue, const Algorithm<AttentionProblem>& run) { run(queue, problem); });
 }
 
 std::vector<std::string> attention_algorithms(const Stream& stream, const AnyTensor& q,

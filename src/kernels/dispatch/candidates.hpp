@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "cubist/lang/plane_matrix.hpp"
-#include "cubist/runtime/tuner.hpp"
+#include "cubist/runtime/lazy_tuner.hpp"
+#include "cubist/runtime/profile.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/numerics/rounding.hpp"
@@ -38,6 +39,25 @@ void run_named(const Checker& check, const Candidates<Problem>& candidates, cons
     known += (known.empty() ? "" : ", ") + each.name;
   }
   check.refuse("the algorithm \"" + name + "\" is not among those for this call: " + known);
+}
+
+/// Rounds a size up to four significant bits. Which tiles fill a GPU changes within an octave.
+inline std::uint64_t fine_bucket(std::uint64_t size) {
+  constexpr std::uint64_t least_step = 16;
+  if (size <= least_step) return bucket(size);
+  const std::uint64_t step = std::max(bucket(size) / 16, least_step);
+  return divide_up(size, step) * step;
+}
+
+/// A guess that is right to within a factor of ten, for `LazyTuning`.
+inline double rough_seconds(const Work& work, const DeviceProperties& device) {
+  const auto processors = static_cast<double>(processors_of(device));
+  const bool has_tensor_cores = has_matrix_products(device.target, {work.element});
+  const double operations_each = has_tensor_cores ? 2e12 : device.is_gpu ? 2e11 : 5e10;
+  constexpr double bytes_each = 1e10;
+  constexpr double launch = 3e-6;
+  return launch +
+         (std::max(work.operations / operations_each, work.bytes / bytes_each) / processors);
 }
 
 /// `cp.async` needs a second stage to fill. Copies through registers gain nothing from a third.

@@ -111,21 +111,36 @@ MatmulProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTensor
   return problem;
 }
 
+bool has_aligned_lines(const AnyTensor& matrices) {
+  return has_aligned_rows(is_column_major(matrices) ? transposed(matrices) : matrices);
+}
+
 /// The most promising first: that one runs until the others have been timed.
 MatmulCandidates candidates_for(const Stream& stream, const MatmulProblem& problem) {
   const DeviceProperties& device = stream.device().properties();
   MatmulCandidates candidates;
   if (problem.k != 0 && problem.batches != 0) {
-    add_few_row_candidates(problem, device, candidates);
-    MatmulCandidates first = tiled_candidates(device, problem);
-    MatmulCandidates second = split_k_candidates(stream, problem);
-    constexpr std::uint64_t long_k = 8192;
-    if (bucket(problem.k) >= long_k && second.size() > 2) std::swap(first, second);
-    for (const MatmulCandidates* some : {&first, &second})
-      candidates.insert(candidates.end(), some->begin(), some->end());
+    // With more than two rows, FMAs no longer keep up with memory.
+    const bool has_tensor_cores = has_matrix_products(device.target, problem.operand);
+    const bool few_rows_lead = !has_tensor_cores || std::min(problem.m, problem.n) <= 2 ||
+                               !has_aligned_lines(problem.m <= problem.n ? problem.b : problem.a);
+    if (few_rows_lead) add_few_row_candidates(problem, device, candidates);
+    add_split_k_candidates(problem, device, tiled_candidates(device, problem), candidates);
+    if (!few_rows_lead) add_few_row_candidates(problem, device, candidates);
   }
   add_direct_candidates(problem, device, candidates);
   return candidates;
+}
+
+/// The guess for a product of middling size, which is tolerable at any.
+std::optional<Candidate<Algorithm<MatmulProblem>>> stand_in_for(const DeviceProperties& device,
+                                                                MatmulProblem problem) {
+  if (!device.is_gpu || problem.k == 0) return std::nullopt;
+  problem.m = problem.n = 1024;
+  problem.k = 512;
+  problem.batches = 1;
+  const MatmulCandidates candidates = tiled_candidates(device, problem);
+  return candidates.empty() ? std::nullopt : std::optional(candidates.front());
 }
 
 /// Between algorithms, which round differently. The default serves outputs narrower than `F32`.
@@ -142,20 +157,24 @@ void multiply(const Stream& stream, const MatmulProblem& problem, const std::str
   const auto twos = [](std::uint64_t extent, int most) {
     return std::min(std::countr_zero(extent), most);
   };
-  static const Tuner<Algorithm<MatmulProblem>> tuner("matmul");
+  const DeviceProperties& device = stream.device().properties();
+  const auto rounded = device.is_gpu ? fine_bucket : bucket;
+  static const LazyTuner<Algorithm<MatmulProblem>> tuner("matmul");
   tuner.run(
       stream,
-      {problem.operand, problem.b.element_type(), problem.out.element_type(), bucket(problem.m),
-       bucket(problem.n), bucket(problem.k), bucket(problem.batches), problem.out.rank(),
+      {problem.operand, problem.b.element_type(), problem.out.element_type(), rounded(problem.m),
+       rounded(problem.n), rounded(problem.k), rounded(problem.batches), problem.out.rank(),
        twos(problem.n, 2), layout_class(problem.a), layout_class(problem.b),
        layout_class(problem.out), static_cast<bool>(problem.epilogue)},
       [&] {
-        return Tuning<Algorithm<MatmulProblem>>{.candidates = candidates_for(stream, problem),
-                                                .outputs = {problem.out},
-                                                .tolerance = tolerance_of(problem),
-                                                .compile_in_parallel = true};
+        return LazyTuning<Algorithm<MatmulProblem>>{
+            .tuning = {.candidates = candidates_for(stream, problem),
+                       .outputs = {problem.out},
+                       .tolerance = tolerance_of(problem)},
+            .seconds = rough_seconds(problem.work(), device),
+            .stand_in = stand_in_for(device, problem)};
       },
-      [&](const Algorithm<MatmulProblem>& run) { run(stream, problem); });
+      [&](const Stream& queue, const Algorithm<MatmulProblem>& run) { run(queue, problem); });
 }
 
 }  // namespace

@@ -56,10 +56,14 @@ void add_register_candidates(const MatmulProblem& problem, const DevicePropertie
 void add_direct_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                            MatmulCandidates& candidates);
 
+/// Whether the `warpgroups` algorithm can do the problem. It splits K by itself.
+bool takes_warpgroups(const MatmulProblem& problem, const DeviceProperties& device);
+
 /// Those of the algorithms that take a tile of the output at a time.
 MatmulCandidates tiled_candidates(const DeviceProperties& device, const MatmulProblem& problem);
-/// Split-K, which runs one of those on slices of K.
-MatmulCandidates split_k_candidates(const Stream& stream, const MatmulProblem& problem);
+/// Adds `whole`, and beside it split-K, which runs one of those on slices of K.
+void add_split_k_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                            const MatmulCandidates& whole, MatmulCandidates& candidates);
 /// Runs `multiply` on the problem, or if K is over `longest` on slices of it, whose results it
 /// adds.
 void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint64_t longest,

@@ -86,7 +86,7 @@ void reduce_split_k(const Stream& stream, const AnyBuffer& sums, const MatmulPro
   const int width = planes_are_registers(target_of(stream)) ? 1 : std::min(*output.width, 4);
   launch<add_parts>(stream, {.cubes = divide_up(size / width, units), .units = units}, sums, parts,
                     output, divisors({problem.batches, problem.m, problem.n / width}), width,
-                    parts <= 4 ? 4 : 16);
+                    static_cast<int>(std::clamp<std::uint64_t>(bucket(parts), 4, 16)));
 }
 
 void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint64_t longest,
@@ -106,31 +106,39 @@ void run_in_slices(const Stream& stream, const MatmulProblem& problem, std::uint
   reduce_split_k(stream, sums, problem);
 }
 
-MatmulCandidates split_k_candidates(const Stream& stream, const MatmulProblem& problem) {
+void add_split_k_candidates(const MatmulProblem& problem, const DeviceProperties& device,
+                            const MatmulCandidates& whole, MatmulCandidates& candidates) {
   constexpr std::uint64_t shortest = 256;  // of a part
   constexpr std::uint64_t most_parts = 64;
-  const DeviceProperties& device = stream.device().properties();
-  // About as many cubes as an algorithm would make of the output.
-  const std::uint64_t tiles =
-      bucket(problem.batches) * divide_up(bucket(problem.m), 64) * divide_up(bucket(problem.n), 64);
-  const std::uint64_t most = std::bit_floor(
-      std::min({4 * processors_of(device) / tiles, most_parts, bucket(problem.k) / shortest}));
-  MatmulCandidates candidates;
-  if (planes_are_registers(device.target)) return candidates;  // its algorithms split K themselves
+  const std::uint64_t k = fine_bucket(problem.k);
+  const std::uint64_t tiles = fine_bucket(problem.batches) *
+                              divide_up(fine_bucket(problem.m), 128) *
+                              divide_up(fine_bucket(problem.n), 128);
+  // A few such tiles keep a multiprocessor busy.
+  const std::uint64_t most =
+      std::bit_floor(std::min({4 * processors_of(device) / tiles, most_parts, k / shortest}));
+  const bool splits = !planes_are_registers(device.target) && !takes_warpgroups(problem, device) &&
+                      problem.out.rank() < max_rank;
+  MatmulCandidates split;
   for (const std::uint64_t parts : {most / 2, most}) {
-    if (parts < 2 || problem.out.rank() == max_rank) continue;
-    const Slices slices{0, parts, problem.k / parts / alignment * alignment};
-    const MatmulCandidates inner = tiled_candidates(
-        device,
-        problem_of(problem, slices, stream.empty(problem.accumulator, parts * problem.out.size())));
+    if (parts < 2 || !splits) continue;
+    MatmulProblem part = problem;
+    part.k = k / parts;
+    part.batches = parts * fine_bucket(problem.batches);
+    part.epilogue = {};
+    const MatmulCandidates inner = tiled_candidates(device, part);
     for (const auto& [name, multiply] : std::span(inner).first(std::min(inner.size(), 2UL))) {
       const auto run = [parts, multiply](const Stream& queue, const MatmulProblem& p) {
         run_in_slices(queue, p, divide_up(p.k, parts), multiply);
       };
-      candidates.push_back({"split " + std::to_string(parts) + " " + name, run});
+      split.push_back({"split " + std::to_string(parts) + " " + name, run});
     }
   }
-  return candidates;
+  const bool leads = most >= 4 && k >= 8 * shortest;
+  const MatmulCandidates& first = leads ? split : whole;
+  const MatmulCandidates& second = leads ? whole : split;
+  candidates.insert(candidates.end(), first.begin(), first.end());
+  candidates.insert(candidates.end(), second.begin(), second.end());
 }
 
 }  // namespace cubist::kernels

@@ -65,15 +65,16 @@ void launch_tiles(const Stream& stream, const MatmulProblem& problem, const Plan
   const Tiling& tiling = plan.tiling;
   AnyTensor a = problem.a;
   AnyTensor b = problem.b;
-  if (tiling.method != TileMethod::loops) {
+  const std::uint64_t down = divide_up(plan.is_swapped ? problem.n : problem.m, tiling.rows);
+  const std::uint64_t across = divide_up(plan.is_swapped ? problem.m : problem.n, tiling.columns);
+  // A copy into aligned rows repays only if several cubes read it.
+  if (tiling.method != TileMethod::loops && down * across > 1) {
     // `ldmatrix` transposes only 16-bit elements.
     const AlignedOperands aligned = AlignedOperands::of(
         stream, problem, problem.operand.bytes() == 2 ? Major::either : Major::k);
     a = aligned.is_a_k_major ? aligned.a : transposed(aligned.a);
     b = aligned.is_b_k_major ? transposed(aligned.b) : aligned.b;
   }
-  const std::uint64_t down = divide_up(plan.is_swapped ? problem.n : problem.m, tiling.rows);
-  const std::uint64_t across = divide_up(plan.is_swapped ? problem.m : problem.n, tiling.columns);
   launch_matmul<matmul_tiles>(
       stream, problem, tiling.grid(problem.batches * down * across),
       plan.is_swapped ? transposed(b) : a, plan.is_swapped ? transposed(a) : b, problem.out,
@@ -150,13 +151,16 @@ void add_for_tensor_cores(const MatmulProblem& problem, const DeviceProperties& 
   std::vector<Plan> plans = plans_for(problem, device.target, TileMethod::planes, m <= 32 && m < n);
   if (!device.is_gpu && !plans.empty()) plans = {plans.back()};
   std::ranges::sort(plans, {}, [&](const Plan& plan) {
-    return cost_of(plan, device, bucket(problem.batches), m, n);
+    return cost_of(plan, device, fine_bucket(problem.batches), fine_bucket(problem.m),
+                   fine_bucket(problem.n));
   });
   const bool is_narrow = std::min(m, n) <= 32;
+  const bool is_small = std::max(m, n) <= 128;
   const std::size_t worth_trying =
       problem.wants_all ? plans.size()
-      : candidates.empty() || (is_narrow && !device.target.supports.warpgroup_products) ? 3
-                                                                                        : 1;
+      : candidates.empty() || is_small || (is_narrow && !device.target.supports.warpgroup_products)
+          ? 3
+          : 1;
   for (const Plan& plan : std::span(plans).first(std::min(worth_trying, plans.size())))
     candidates.push_back(candidate_of(plan));
 }

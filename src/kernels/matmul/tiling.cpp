@@ -75,7 +75,10 @@ void add_best(std::vector<TiledCandidate> all, const MatmulProblem& problem,
   if (all.empty()) return;
   if (!device.is_gpu) return candidates.push_back(all.back().candidate);
   const auto cost = [&](const TiledCandidate& each) {
-    const std::uint64_t waves = divide_up(tiles_of(problem, each.tiling), processors_of(device));
+    const std::uint64_t tiles = fine_bucket(problem.batches) *
+                                divide_up(fine_bucket(problem.m), each.tiling.rows) *
+                                divide_up(fine_bucket(problem.n), each.tiling.columns);
+    const std::uint64_t waves = divide_up(tiles, processors_of(device));
     return static_cast<double>(waves) * each.tiling.rows * each.tiling.columns / each.efficiency;
   };
   std::ranges::sort(all, {}, cost);

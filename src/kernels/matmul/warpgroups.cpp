@@ -26,10 +26,10 @@ constexpr int consumer_registers = 232;
 static_assert(producer_registers + (2 * consumer_registers) <= 512);
 /// The height of the L2 swizzle's bands.
 constexpr int band_rows = 2048;
-/// The K of a stage: one span of the 128-byte swizzle.
-constexpr int depth_bytes = 128;
-/// The shared memory of each consumer's epilogue, of either kind.
+constexpr int depth_bytes = WarpgroupPlan::depth_bytes;
+/// The shared memory of each consumer's epilogue, and of a transposed one.
 constexpr int result_bytes = 16 << 10;
+constexpr int transposed_result_bytes = 4 * block_rows * plane_rows;
 /// Tensor cores accumulate 8-bit floats with few bits, so after this much of K the partial sums are
 /// promoted to `F32` accumulators.
 constexpr int fp8_run = 512;
@@ -91,6 +91,8 @@ class OperandStages {
           const Type held = element == type_of<Tf32> ? element : operand.matrices.element_type();
           return operand.is_k_major ? TileShape{held, outer, depth} : TileShape{held, depth, outer};
         }()) {}
+
+  [[nodiscard]] int batch_axes() const { return operand_.matrices.rank() - 2; }
 
   /// Issues the TMA load. If a cluster shares the tile, this cube multicasts its `half`.
   void load(const Index& stage, Coordinates corner, const Index& outer, const Index& depth,
@@ -185,14 +187,23 @@ void store_as_runs(const SharedTile& scratch, const WarpgroupMatrix<Number>& sum
   }
 }
 
-/// The output is small beside the operands, so scalar stores do.
-void store_transposed(const WarpgroupMatrix<Number>& sums, const Tile& at,
-                      const MatmulOutput& output) {
-  for (int k = 0; k < sums.size(); ++k) {
-    for (int lane = 0; lane < 2; ++lane) {
-      output.store({sums.element_type(), sums[k][lane]}, at.batch,
-                   at.column + sums.column(k) + lane, at.row + sums.row(k));
-    }
+/// The same for a tile of the transposed output. A plane passes a square of 16 through `scratch`,
+/// and each unit takes half a column of it.
+void store_transposed(const SharedTile& scratch, const WarpgroupMatrix<Number>& sums,
+                      const Tile& at, const MatmulOutput& output) {
+  constexpr int run = plane_rows / 2;
+  const Index row = (plane_pos() % planes_in_warpgroup * plane_rows) + (unit_pos_plane() % 2 * run);
+  const Index column = unit_pos_plane() / 2;
+  WarpgroupMatrix<Number> strip(sums.element_type(), scratch.shape().columns);
+  for (int first = 0; first < sums.size(); first += strip.size()) {
+    for (int k = 0; k < strip.size(); ++k) strip[k] = sums[first + k];
+    sync_plane();
+    strip.store(scratch);
+    sync_plane();
+    Vec<Number> values(sums.element_type().with_width(run), 0);
+    for (int lane = 0; lane < run; ++lane) values[lane] = scratch.at(row + lane, column)[0];
+    output.store(values, at.batch, at.column + (first / strip.size() * strip.columns()) + column,
+                 at.row + row);
   }
 }
 
@@ -224,8 +235,13 @@ class Pipeline {
     StageRing::Cursor cursor;
     for (const Index patch : range(scheduler.first(), scheduler.end(), scheduler.step())) {
       const Tile tile = scheduler.tile_of(patch);
-      const Coordinates batch = unflatten(tile.batch, output.batch_shape);
-      for (const Index step : range(steps_)) {
+      Coordinates batch = unflatten(tile.batch, output.batch_shape);
+      Index first = 0;
+      if (std::cmp_greater(batch.size(), a_.batch_axes())) {
+        first = batch.front() * steps_;
+        batch = Coordinates(batch.begin() + 1, batch.end());
+      }
+      for (const Index step : range(first, first + steps_)) {
         const TransactionBarrier full = ring_.fill(cursor, stage_bytes());
         a_.load(cursor.stage, batch, tile.row, step * stage_depth_, full, half_if(Multicast::a));
         b_.load(cursor.stage, batch, tile.column, step * stage_depth_, full, half_if(Multicast::b));
@@ -272,7 +288,8 @@ class Pipeline {
   [[nodiscard]] int stages() const {
     constexpr int barrier_bytes = 2048;  // with the gaps that align the tiles
     const auto room = static_cast<int>(target().max_shared_bytes);
-    const int results = plan_.transposes() ? 0 : plan_.consumers * result_bytes;
+    const int results =
+        plan_.consumers * (plan_.transposes ? transposed_result_bytes : result_bytes);
     return (room - barrier_bytes - results) / stage_bytes();
   }
 
@@ -351,8 +368,8 @@ void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index de
                        Comptime<bool> stores_by_tma) {
   const Pipeline pipeline(a, b, depth, plan, operand);
   const TileScheduler scheduler =
-      plan->transposes() ? TileScheduler(plan, output.columns(), output.rows(), batches)
-                         : TileScheduler(plan, output.rows(), output.columns(), batches);
+      plan->transposes ? TileScheduler(plan, output.columns(), output.rows(), batches)
+                       : TileScheduler(plan, output.rows(), output.columns(), batches);
   const bool moves_registers = plan->consumers > 1;
   if_ (warpgroup_pos() == 0) {
     if (moves_registers) set_max_registers(producer_registers);
@@ -361,9 +378,13 @@ void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index de
   }
   if (moves_registers) set_max_registers(consumer_registers);
   const Index consumer = warpgroup_pos() - 1;
-  if (plan->transposes()) {
-    pipeline.consume(scheduler, consumer,
-                     [&](const auto& sums, const Tile& at) { store_transposed(sums, at, output); });
+  const Type sum = operand->is_float() ? type_of<F32> : type_of<I32>;
+  if (plan->transposes) {
+    const SharedTile scratch =
+        SharedTiles(plan->consumers, {sum, block_rows, plane_rows})[consumer];
+    pipeline.consume(scheduler, consumer, [&](const auto& sums, const Tile& at) {
+      store_transposed(scratch, sums, at, output);
+    });
   } else if (stores_by_tma) {
     BoxWriter writer({output.out.element_type(), plan->consumers}, consumer);
     pipeline.consume(scheduler, consumer, [&](const auto& sums, const Tile& at) {
@@ -371,8 +392,8 @@ void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index de
     });
     BoxWriter::finish();
   } else {
-    const Type sum = operand->is_float() ? type_of<F32> : type_of<I32>;
-    const SharedTile scratch = SharedTiles(plan->consumers, {sum, block_rows, 64})[consumer];
+    const SharedTile scratch =
+        SharedTiles(plan->consumers, {sum, block_rows, std::min(plan->columns, 64)})[consumer];
     pipeline.consume(scheduler, consumer, [&](const auto& sums, const Tile& at) {
       store_as_runs(scratch, sums, at, output);
     });

@@ -11,6 +11,9 @@ struct WarpgroupPlan {
   /// The operand whose tile a cluster of two cubes loads together, each multicasting its half.
   enum class Multicast { none, a, b };
 
+  /// The K of a stage: one span of the 128-byte swizzle.
+  static constexpr int depth_bytes = 128;
+
   int rows;  ///< Of a tile of the output.
   int columns;
   int consumers;  ///< The consumer warpgroups: one or two.
@@ -19,10 +22,12 @@ struct WarpgroupPlan {
   /// that one's epilogue hides behind the other's main loop. Else they cooperate, each on some rows
   /// of a tile.
   bool is_ping_pong = false;
+  /// Whether its tiles are of the transposed output. A few rows then need not fill wgmma's M of 64,
+  /// since its N may be any multiple of 16.
+  bool transposes = false;
 
-  /// A narrow tile is one of the transposed output, so that a few rows need not fill wgmma's M of
-  /// 64.
-  [[nodiscard]] bool transposes() const { return columns < 64; }
+  /// Whether a tile's rows are whole strips of a `BoxWriter`.
+  [[nodiscard]] bool fills_strips() const { return !transposes && columns >= 64; }
   [[nodiscard]] int cluster_rows() const { return multicast == Multicast::b ? 2 : 1; }
   [[nodiscard]] int cluster_columns() const { return multicast == Multicast::a ? 2 : 1; }
   [[nodiscard]] int cluster_size() const { return cluster_rows() * cluster_columns(); }
@@ -36,7 +41,8 @@ struct TmaOperand {
 };
 
 /// The grid has whole clusters, and at most a cube for each multiprocessor. If the plan transposes,
-/// `a` and `b` have changed places.
+/// `a` and `b` have changed places. If the output has one more batch axis than they do, that counts
+/// the parts of split-K, and each part is `depth` long.
 void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index depth, Index batches,
                        Comptime<WarpgroupPlan> plan, Comptime<Type> operand,
                        Comptime<bool> stores_by_tma);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 #include <utility>
 
 #include "base/float_environment.hpp"
@@ -16,7 +17,26 @@ namespace {
 
 constexpr std::size_t most_kernels = 2048;
 
+/// The record may outlive the plug-in that holds its files' names.
+void keep_file_names(trace::Record& record) {
+  static auto& mutex = *new base::Watched<std::mutex>;
+  static auto& names = *new std::set<std::string, std::less<>>;
+  const std::scoped_lock lock(mutex);
+  std::unordered_map<const char*, const char*> kept{{nullptr, nullptr}};
+  for (trace::Operation& operation : record.operations) {
+    const char*& file = operation.where.file;
+    if (!kept.contains(file)) kept[file] = names.emplace(file).first->c_str();
+    file = kept[file];
+  }
+}
+
 }  // namespace
+
+bool KernelCache::is_at_hand(std::string_view key) {
+  const std::shared_lock lock(mutex_);
+  const auto entry = entries_.find(key);
+  return entry != entries_.end() && (entry->second->pending > 0 || entry->second->is_ready);
+}
 
 std::shared_ptr<CachedKernel> KernelCache::find(std::string_view key) {
   const std::shared_lock lock(mutex_);
@@ -58,7 +78,11 @@ std::function<void()> KernelCache::record_for_later(std::string_view key,
                                                     trace::Signature signature) {
   const auto recording = std::make_shared<Recording>(record(function, std::move(signature)));
   const auto recording_took = std::chrono::steady_clock::now() - recording->start;
-  return [this, recording, recording_took, entry = entry_for(key)] {
+  keep_file_names(recording->record);
+  const std::shared_ptr<CachedKernel> cached = entry_for(key);
+  ++cached->pending;
+  const std::shared_ptr<CachedKernel> entry(cached.get(), [cached](auto*) { --cached->pending; });
+  return [this, recording, recording_took, entry] {
     const std::scoped_lock compiling(entry->compiling);
     if (entry->is_ready) return;
     recording->start = std::chrono::steady_clock::now() - recording_took;

@@ -28,6 +28,7 @@ struct CachedKernel {
 
   base::Watched<std::mutex> compiling;
   std::atomic<bool> is_ready = false;
+  std::atomic<int> pending = 0;  ///< The recordings of it that are still to be compiled.
   std::atomic<std::uint64_t> last_use = 0;
 };
 
@@ -47,6 +48,8 @@ class KernelCache {
 
   /// Null unless it has been compiled.
   std::shared_ptr<CachedKernel> find(std::string_view key);
+  /// Whether it has been compiled, or recorded for later.
+  bool is_at_hand(std::string_view key);
   std::shared_ptr<CachedKernel> record_and_compile(std::string_view key,
                                                    const KernelFunction& function,
                                                    trace::Signature signature);

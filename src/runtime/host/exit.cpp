@@ -13,6 +13,7 @@
 
 #include "cubist/error.hpp"
 #include "hal/gpu_drivers.hpp"
+#include "runtime/host/background.hpp"
 #include "runtime/host/messages.hpp"
 #include "runtime/host/process.hpp"
 
@@ -100,6 +101,11 @@ void sync_devices(int status, void* /*context*/) {
   state().thread = std::this_thread::get_id();
   hal::are_drivers_exiting = true;
   has_forked_or_is_exiting = true;
+  if (status != 0 || base::any_lock_is_held()) {
+    finish_background_work_within(patience);
+  } else {
+    finish_background_work();
+  }
   if (base::forked_under_lock()) return;
   const std::vector<OpenDevice*> devices = take_unsynced();
   if (devices.empty()) return;

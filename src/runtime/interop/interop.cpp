@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cubist/error.hpp"
+#include "runtime/interop/adopted.hpp"
 #include "runtime/streams/access.hpp"
 #include "runtime/streams/device_state.hpp"
 #include "runtime/streams/rehearsal.hpp"
@@ -47,6 +48,11 @@ class AdoptedAllocation : public runtime::LoneAllocation {
   }
 };
 
+[[noreturn]] void refuse(Type type, std::size_t count, const std::string& reason) {
+  throw Error(ErrorKind::invalid_argument, "cannot adopt " + std::to_string(count) +
+                                               " elements of " + type.name() + ": " + reason);
+}
+
 [[noreturn]] void reject_device(const Device& device, const std::string& what) {
   throw Error(ErrorKind::unsupported,
               device.properties().name + " shares no " + what + " with other libraries");
@@ -54,27 +60,19 @@ class AdoptedAllocation : public runtime::LoneAllocation {
 
 }  // namespace
 
-AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
-                const AdoptOptions& options) {
-  runtime::require_storable(type);
-  runtime::StreamState& state = RuntimeAccess::state(stream);
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  const auto refuse = [&](const std::string& reason) {
-    throw Error(ErrorKind::invalid_argument, "cannot adopt " + std::to_string(count) +
-                                                 " elements of " + type.name() + ": " + reason);
-  };
-  if (count > (UINTPTR_MAX - address) / type.bytes()) refuse("they would pass the end of memory");
-  if (pointer == nullptr && count != 0) refuse("the pointer is null");
-  if (address % type.lane().bytes() != 0)
-    refuse("the pointer is not a multiple of " + std::to_string(type.lane().bytes()));
-
-  const std::size_t bytes = count * type.bytes();
-  const std::size_t offset = bytes != 0 ? address % hal::full_alignment : 0;
-  std::unique_ptr<hal::Memory> memory;
-  if (bytes != 0) {
-    memory = state.device().backend().adopt(pointer, bytes);
-    if (memory == nullptr) reject_device(stream.device(), "memory");
+AnyBuffer runtime::adopt_memory(const Stream& stream, Type type, std::size_t count,
+                                std::uintptr_t start, const AdoptOptions& options,
+                                const std::function<Adopted(std::size_t bytes)>& find) {
+  require_storable(type);
+  StreamState& state = RuntimeAccess::state(stream);
+  if (count > (UINTPTR_MAX - start) / type.bytes())
+    refuse(type, count, "they would pass the end of memory");
+  if (start % type.lane().bytes() != 0) {
+    refuse(type, count,
+           "their start is not a multiple of " + std::to_string(type.lane().bytes()) + " bytes");
   }
+  const std::size_t bytes = count * type.bytes();
+  auto [memory, offset] = bytes != 0 ? find(bytes) : Adopted{};
   auto* allocation =
       new AdoptedAllocation(state.device(), std::move(memory), offset + bytes, options.read_only);
   AnyBuffer buffer = BufferAccess::over(allocation, type, count, offset);
@@ -83,6 +81,17 @@ AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t coun
     allocation->lease = {allocation, [release = options.release](void* /*gone*/) { release(); }};
   }
   return buffer;
+}
+
+AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
+                const AdoptOptions& options) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  return runtime::adopt_memory(stream, type, count, address, options, [&](std::size_t bytes) {
+    if (pointer == nullptr) refuse(type, count, "the pointer is null");
+    auto memory = RuntimeAccess::state(stream).device().backend().adopt(pointer, bytes);
+    if (memory == nullptr) reject_device(stream.device(), "memory");
+    return runtime::Adopted{std::move(memory), address % hal::full_alignment};
+  });
 }
 
 void* pointer_of(const Stream& stream, const AnyBuffer& buffer) {

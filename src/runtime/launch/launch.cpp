@@ -181,11 +181,14 @@ CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, s
 /// False if the launch must find its kernel now. A dump needs the launch's arguments.
 bool postpone_compiling(DeviceState& device, const detail::KernelCall& call,
                         const LaunchArguments& arguments, int index_bits) {
-  auto* postponed = Rehearsal::current()->postponed_compiles();
-  if (postponed == nullptr || !device.options().dump_folder.value_or("").empty()) return false;
-  if (device.kernels().find(arguments.key) != nullptr) return true;
+  Postponed* postponed = Rehearsal::current()->postponed();
+  if (postponed == nullptr) return false;
+  if (device.kernels().is_at_hand(arguments.key)) return true;
+  postponed->misses_any = true;
+  if (postponed->only_looks) return true;
+  if (!device.options().dump_folder.value_or("").empty()) return false;
   deep([&] {
-    postponed->push_back(device.kernels().record_for_later(
+    postponed->compiles.push_back(device.kernels().record_for_later(
         arguments.key, {call, arguments.entries},
         signature_of(call, arguments, index_bits,
                      device.options().checks.value_or(Checks::silent))));
@@ -293,7 +296,7 @@ void Launch::add_buffer(const AnyBuffer& buffer, const Handle& slice, bool writa
   const auto number = static_cast<unsigned>(arguments_.buffers.size());
   const runtime::Allocation* allocation = BufferAccess::allocation(buffer);
   if (stream_ != nullptr && allocation != nullptr && allocation->owner != &stream_->device() &&
-      !(allocation->owner == nullptr && runtime::is_warming_up())) {
+      !(allocation->owner == nullptr && runtime::Rehearsal::is_within_warm_up())) {
     stream_->device().require_own(buffer, "buffer argument " + std::to_string(number + 1),
                                   "the launch");
   }

@@ -81,10 +81,11 @@ bool AnyTensor::is_contiguous() const {
 }
 
 AnyTensor AnyTensor::permute(const std::vector<int>& order) const {
-  if (!detail::require_permutation(order, rank(), {})) return *this;
+  std::vector<int> axes = order;
+  if (!detail::require_permutation(axes, rank(), {})) return *this;
   Dimensions shape;
   Dimensions strides;
-  for (const int axis : order) {
+  for (const int axis : axes) {
     shape.push_back(shape_[axis]);
     strides.push_back(strides_[axis]);
   }
@@ -105,6 +106,22 @@ AnyTensor AnyTensor::slice(int axis, std::uint64_t start, std::uint64_t count,
   if (count > 1) strides[axis] *= step;
   const std::uint64_t skipped = size_ == 0 || count == 0 ? 0 : start * strides_[axis];
   return {buffer_.subbuffer(skipped, buffer_.size() - skipped), shape, strides};
+}
+
+AnyTensor AnyTensor::fix(int axis, std::uint64_t position) const {
+  if (!detail::require_axis(axis, rank(), {})) return *this;
+  if (position >= shape_[axis]) {
+    refuse("axis " + to_string(axis) + " of the shape " + shape_.to_string() + " has no position " +
+           to_string(position));
+  }
+  Dimensions shape;
+  Dimensions strides;
+  for (int kept = 0; kept < rank(); ++kept) {
+    if (kept == axis) continue;
+    shape.push_back(shape_[kept]);
+    strides.push_back(strides_[kept]);
+  }
+  return {slice(axis, position, 1).buffer(), shape, strides};
 }
 
 AnyTensor AnyTensor::broadcast(const Dimensions& shape) const {
@@ -128,10 +145,27 @@ AnyTensor AnyTensor::reshape(const Dimensions& shape) const {
     refuse("the shape " + shape_.to_string() + " has " + to_string(size_) + " elements, but " +
            shape.to_string() + " has " + to_string(volume_of(shape)));
   }
-  if (!is_contiguous()) {
-    refuse(describe(shape_, strides_) + " is not contiguous, so it cannot be reshaped");
+  if (is_contiguous()) return {buffer_, shape};
+  // From the last on, each new axis takes its share of a run of old axes that follow one another.
+  Dimensions strides = shape;
+  std::uint64_t left = 1;
+  std::uint64_t stride = 1;
+  int old = rank();
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    while (left % shape[axis] != 0) {
+      if (shape_[--old] == 1) continue;
+      if (left == 1) stride = strides_[old];
+      if (strides_[old] != stride * left) {
+        refuse(describe(shape_, strides_) + " cannot be reshaped to " + shape.to_string() +
+               " without a copy: make one with kernels::contiguous");
+      }
+      left *= shape_[old];
+    }
+    strides[axis] = stride;
+    stride *= shape[axis];
+    left /= shape[axis];
   }
-  return {buffer_, shape};
+  return {buffer_, shape, strides};
 }
 
 bool AnyTensor::holds_vectors_of(int width) const {

@@ -148,7 +148,12 @@ Vectorized<void> AnyBuffer::vectorized(int width) const {
   return {*this, width};
 }
 
-void AnyBuffer::require_element(Type type) const {
+void AnyBuffer::require_element(Type type, std::size_t in_each) const {
+  if (size_ % in_each != 0) {
+    throw Error(ErrorKind::invalid_argument, "a buffer of " + std::to_string(size_) +
+                                                 " elements does not make whole structs of " +
+                                                 std::to_string(in_each));
+  }
   if (type.element == element_) return;
   throw Error(ErrorKind::invalid_argument,
               "the buffer holds " + element_type().name() + ", not " + type.name());

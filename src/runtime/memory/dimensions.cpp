@@ -26,18 +26,23 @@ void detail::reject_negative(std::int64_t value, const char* what, Location wher
   reject(where, std::string(what) + " cannot be negative, but is " + std::to_string(value));
 }
 
-bool detail::require_axis(int axis, int rank, Location where) {
-  if (axis >= 0 && axis < rank) return true;
+bool detail::require_axis(int& axis, int rank, Location where) {
+  if (axis >= -rank && axis < rank) {
+    if (axis < 0) axis += rank;
+    return true;
+  }
   reject(where, no_such_axis(axis, rank));
   return false;
 }
 
-bool detail::require_permutation(const std::vector<int>& order, int rank, Location where) {
+bool detail::require_permutation(std::vector<int>& order, int rank, Location where) {
   std::vector<int> axes(static_cast<std::size_t>(rank));
   std::iota(axes.begin(), axes.end(), 0);
+  const std::vector<int> given = order;
+  for (int& axis : order) axis += axis < 0 ? rank : 0;
   if (std::ranges::is_permutation(order, axes)) return true;
   reject(where, "permute needs each of the axes " + in_braces(axes) + " once, but was given " +
-                    in_braces(order));
+                    in_braces(given));
   return false;
 }
 
@@ -50,7 +55,8 @@ void Dimensions::append(std::uint64_t number) {
 }
 
 std::size_t Dimensions::checked(int axis) const {
-  if (axis >= 0 && axis < rank()) return static_cast<std::size_t>(axis);
+  if (axis >= -rank() && axis < rank())
+    return static_cast<std::size_t>(axis < 0 ? axis + rank() : axis);
   throw Error(ErrorKind::invalid_argument, no_such_axis(axis, rank()));
 }
 

@@ -13,6 +13,13 @@
 
 namespace cubist::runtime {
 
+/// What launches leave undone in a warm-up that does not compile.
+struct Postponed {
+  bool only_looks = false;  ///< Whether they do not even record their kernels.
+  bool misses_any = false;  ///< Whether some kernel was neither in memory nor compiling.
+  std::vector<std::function<void()>> compiles{};
+};
+
 /// What one thread does differently while it calls `run`. Rehearsals nest.
 class Rehearsal {
  public:
@@ -58,7 +65,7 @@ class Rehearsal {
   virtual const AnyBuffer& substitute(const AnyBuffer& buffer, bool is_written) = 0;
 
   /// Where a launch that does not run leaves its compiling; null if it must do that itself.
-  virtual std::vector<std::function<void()>>* postponed_compiles() { return nullptr; }
+  virtual Postponed* postponed() { return nullptr; }
 
   /// While it lives there is no rehearsal, for the runtime's own work on redirected buffers.
   class Pause {
@@ -96,7 +103,7 @@ inline const AnyBuffer& redirect(const AnyBuffer& buffer, bool is_written) {
 }
 void redirect(AnyBuffer&& temporary, bool is_written) = delete;
 
-/// No trial starts during a warm-up, so only the innermost rehearsal can be one.
+/// A trial starts only while a warm-up is paused, so only the innermost rehearsal can be one.
 inline bool is_warming_up() {
   const Rehearsal* rehearsal = Rehearsal::current();
   return rehearsal != nullptr && rehearsal->kind() == Rehearsal::Kind::warm_up;

@@ -55,11 +55,14 @@ AnyTensor laid_over(const AnyBuffer& buffer, const AnyTensor& model) {
 
 class Judge {
  public:
-  Judge(const Stream& stream, const detail::Contest& contest, const std::string& title)
+  Judge(const Stream& stream, const detail::Contest& contest, const ContestRules& rules,
+        const std::string& title)
       : stream_(stream),
         contest_(contest),
+        rules_(rules),
         title_(title),
         log_(*detail::RuntimeAccess::state(stream.device()).options().log),
+        trial_(rules.has_decoys),
         samples_(contest.candidates.size()) {
     for (const auto& candidate : contest.candidates) results_.push_back({candidate.name});
     for (const TuningOutput& output : contest.outputs) trial_.want_copy_of(output.tensor.buffer());
@@ -96,8 +99,8 @@ class Judge {
   /// A candidate for each thread at a time, so that the budget still holds.
   void compile_from(std::size_t k) const {
     const std::size_t threads = tbb::this_task_arena::max_concurrency();
-    if (contest_.compile_in_parallel && threads > 1 && k % threads == 0)
-      compile_candidates(contest_, k, std::min(threads, results_.size() - k));
+    if (rules_.compiles_in_parallel && threads > 1 && k % threads == 0)
+      compile_candidates(stream_, contest_, k, std::min(threads, results_.size() - k));
   }
 
   void take_reference() {
@@ -202,14 +205,16 @@ class Judge {
       if (stream_.device().properties().is_gpu) hold_back(stream_);
       const Event before = stream_.record();
       try {
-        trial_.run([&] { contest_.run(contest_.function, contest_.candidates[k].choice.get()); });
+        trial_.run(
+            [&] { contest_.run(contest_.function, stream_, contest_.candidates[k].choice.get()); });
       } catch (const Trial::NeedsCopy&) {
         if (!trial_.wants_copies()) throw;  // it is an outer trial's
       }
       const Event after = stream_.record();
       stream_.sync();
       if (trial_.wants_copies()) continue;
-      if (!trial_.has_written() && start == Start::as_given) require_outputs_intact(k);
+      if (!trial_.has_written() && start == Start::as_given && !rules_.has_decoys)
+        require_outputs_intact(k);
       return after.seconds_since(before);
     }
     throw Error(ErrorKind::limit_exceeded,
@@ -268,10 +273,11 @@ class Judge {
   [[nodiscard]] double elapsed() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   }
-  [[nodiscard]] bool has_time() const { return elapsed() < contest_.budget_seconds; }
+  [[nodiscard]] bool has_time() const { return elapsed() < rules_.budget_seconds; }
 
   const Stream& stream_;
   const detail::Contest& contest_;
+  ContestRules rules_;
   const std::string& title_;
   LogLevel log_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -287,9 +293,9 @@ class Judge {
 }  // namespace
 
 Verdict hold_contest(const Stream& stream, const detail::Contest& contest,
-                     const std::string& title) {
+                     const ContestRules& rules, const std::string& title) {
   stream.sync();  // so that no candidate is blamed for an earlier launch's error
-  return Judge(stream, contest, title).decide();
+  return Judge(stream, contest, rules, title).decide();
 }
 
 }  // namespace cubist::runtime

@@ -51,14 +51,20 @@ AnyTensor as_numbers(const AnyTensor& tensor) {
 }
 
 template <class Real>
-Difference difference_in(const Stream& stream, const AnyTensor& expected, const AnyTensor& found) {
+Buffer<Real> queue_comparison(const Stream& stream, const AnyTensor& expected,
+                              const AnyTensor& found) {
   const DeviceProperties& device = stream.device().properties();
   const std::uint64_t cubes = std::min<std::uint64_t>((expected.size() / 4096) + 1,
                                                       std::max(4 * device.multiprocessors, 64));
-  const Buffer<Real> maxima = stream.empty<Real>(2 * cubes * units_in_cube);
+  Buffer<Real> maxima = stream.empty<Real>(2 * cubes * units_in_cube);
   launch<compare_outputs>(stream, Grid{.cubes = cubes, .units = units_in_cube},
                           as_numbers(expected), as_numbers(found), maxima);
-  const std::vector<Real> pairs = stream.read(maxima);
+  return maxima;
+}
+
+template <class Real>
+Difference difference_in(const Stream& stream, const AnyTensor& expected, const AnyTensor& found) {
+  const std::vector<Real> pairs = stream.read(queue_comparison<Real>(stream, expected, found));
   Difference difference;
   for (std::size_t k = 0; k < pairs.size(); k += 2) {
     difference.largest = std::max<double>(difference.largest, pairs[k]);
@@ -73,7 +79,35 @@ void wait_a_little(U32 steps, Slice<U32> out) {
   out[0] = state;
 }
 
+/// Such bytes make a finite number of at most 2 in every float format.
+void write_noise(Slice<U8> bytes, U32 first) {
+  for (const Index i : range(absolute_pos(), bytes.size(), cube_count() * cube_dim())) {
+    U32 bits = cast<U32>(i) + first;
+    for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 15)) * 0x9E37'79B1U;
+    bytes[i] = cast<U8>(((bits >> 24) & 0x87) | 0x38);
+  }
+}
+
 }  // namespace
+
+void fill_decoy(const Stream& stream, const AnyBuffer& bytes, Type type, std::uint64_t address) {
+  if (!type.is_float() && type != type_of<I8> && type != type_of<U8>) return stream.clear(bytes);
+  const std::uint64_t cubes =
+      std::min<std::uint64_t>((bytes.size() / units_in_cube) + 1, 1U << 15U);
+  launch<write_noise>(stream, Grid{.cubes = cubes, .units = units_in_cube}, bytes,
+                      static_cast<std::uint32_t>(address));
+}
+
+void queue_contest_kernels(const Stream& stream, std::span<const TuningOutput> outputs) {
+  if (stream.device().properties().is_gpu) hold_back(stream);
+  for (const auto& [tensor] : outputs) {
+    if (tensor.element_type() == type_of<double>) {
+      queue_comparison<double>(stream, tensor, tensor);
+    } else {
+      queue_comparison<float>(stream, tensor, tensor);
+    }
+  }
+}
 
 Difference difference_between(const Stream& stream, const AnyTensor& expected,
                               const AnyTensor& found) {

@@ -3,7 +3,7 @@
 // The tuner's own kernels.
 
 #include "cubist/runtime/any_tensor.hpp"
-#include "cubist/runtime/stream.hpp"
+#include "cubist/runtime/tuner.hpp"
 
 namespace cubist::runtime {
 
@@ -20,5 +20,12 @@ Difference difference_between(const Stream& stream, const AnyTensor& expected,
 /// Keeps a GPU busy for about a tenth of a millisecond. What is queued meanwhile then runs without
 /// gaps, so that its time is the device's and not the host's.
 void hold_back(const Stream& stream);
+
+/// Launches each kernel that a contest with these outputs needs, for a warm-up to compile.
+void queue_contest_kernels(const Stream& stream, std::span<const TuningOutput> outputs);
+
+/// Random numbers that depend only on each byte's address in the original. Integers of over 8 bits
+/// may be indices or counts, and so are 0.
+void fill_decoy(const Stream& stream, const AnyBuffer& bytes, Type type, std::uint64_t address);
 
 }  // namespace cubist::runtime

@@ -5,6 +5,7 @@
 #include "runtime/memory/allocation.hpp"
 #include "runtime/streams/access.hpp"
 #include "runtime/streams/device_state.hpp"
+#include "runtime/tuning/kernels.hpp"
 
 namespace cubist::runtime {
 namespace {
@@ -50,7 +51,7 @@ void Trial::refill(const Stream& stream) {
   has_written_ = false;
   views_.clear();
   const auto stream_for = [&](const AnyBuffer& buffer) {
-    return buffer.device() == stream.device() ? stream : Stream(buffer.device());
+    return has_decoys_ || buffer.device() == stream.device() ? stream : Stream(buffer.device());
   };
   for (const AnyBuffer& wanted : std::exchange(wanted_, {})) {
     if (wanted.size() == 0) continue;
@@ -63,10 +64,15 @@ void Trial::refill(const Stream& stream) {
     const AnyBuffer scratch = stream_for(original).empty(byte, skipped + original.size());
     // Not earlier: if there is no room, the outputs must keep their copies.
     std::erase_if(copies_, is_joined);
-    copies_.push_back({original, scratch.subbuffer(skipped, original.size())});
+    copies_.push_back(
+        {original, scratch.subbuffer(skipped, original.size()), wanted.element_type()});
   }
-  for (const Copy& copy : copies_) {
-    copy_even_if_unwritten(stream_for(copy.original), copy.original, copy.scratch);
+  for (Copy& copy : copies_) {
+    if (!has_decoys_) {
+      copy_even_if_unwritten(stream_for(copy.original), copy.original, copy.scratch);
+    } else if (std::exchange(copy.is_stale, false)) {
+      fill_decoy(stream, copy.scratch, copy.type, start_of(copy.original));
+    }
   }
 }
 
@@ -83,8 +89,9 @@ AnyBuffer Trial::copy_of(const AnyBuffer& buffer) const {
 const AnyBuffer& Trial::substitute(const AnyBuffer& buffer, bool is_written) {
   if (owns(buffer)) return buffer;
   has_written_ = has_written_ || is_written;
-  bool needs_copy = is_written;
-  for (const Copy& copy : copies_) {
+  bool needs_copy = is_written || has_decoys_;
+  for (Copy& copy : copies_) {
+    copy.is_stale |= is_written && copy.original.overlaps(buffer);
     if (copy.scratch.overlaps(buffer)) return buffer;  // it came back through a pointer
     if (contains(copy.original, buffer)) return views_.emplace_back(copy_of(buffer));
     needs_copy = needs_copy || copy.original.overlaps(buffer);

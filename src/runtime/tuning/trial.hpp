@@ -14,7 +14,8 @@ class Trial final : public Rehearsal {
   /// for the arguments of the same launch that came before.
   struct NeedsCopy {};
 
-  Trial() : Rehearsal(Kind::trial) {}
+  /// With decoys, the buffers that it reads are replaced too, and all hold random data.
+  explicit Trial(bool has_decoys) : Rehearsal(Kind::trial), has_decoys_(has_decoys) {}
 
   /// Asks for a scratch copy, which the next `refill` makes.
   void want_copy_of(const AnyBuffer& buffer) { wanted_.push_back(buffer); }
@@ -33,8 +34,11 @@ class Trial final : public Rehearsal {
   struct Copy {
     AnyBuffer original;
     AnyBuffer scratch;
+    Type type;  ///< That of the first buffer in it.
+    bool is_stale = true;
   };
 
+  bool has_decoys_;
   bool has_written_ = false;
   std::vector<Copy> copies_;
   std::vector<AnyBuffer> wanted_;

@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "cubist/runtime/cache.hpp"
+#include "runtime/host/background.hpp"
 #include "runtime/host/deep.hpp"
 #include "runtime/streams/rehearsal.hpp"
 #include "runtime/streams/span.hpp"
@@ -12,12 +13,10 @@ namespace {
 /// Keeps every buffer, and marks those that a launch which does not run was to fill.
 class WarmUp final : public Rehearsal {
  public:
-  using Compiles = std::vector<std::function<void()>>;
-
-  explicit WarmUp(Compiles* postponed = nullptr)
+  explicit WarmUp(Postponed* postponed = nullptr)
       : Rehearsal(Kind::warm_up), postponed_(postponed) {}
 
-  Compiles* postponed_compiles() override { return postponed_; }
+  Postponed* postponed() override { return postponed_; }
 
   void note_allocation(const AnyBuffer& buffer) override {
     change_caution(buffer, Caution::none, Caution::blank);
@@ -32,7 +31,7 @@ class WarmUp final : public Rehearsal {
   }
 
  private:
-  Compiles* postponed_;
+  Postponed* postponed_;
 };
 
 void ignoring_errors(const std::function<void()>& work) {
@@ -44,18 +43,39 @@ void ignoring_errors(const std::function<void()>& work) {
 
 }  // namespace
 
-void compile_candidates(const detail::Contest& contest, std::size_t first, std::size_t count) {
-  WarmUp::Compiles compiles;
-  WarmUp(&compiles).run([&] {
+void compile_candidates(const Stream& stream, const detail::Contest& contest, std::size_t first,
+                        std::size_t count) {
+  Postponed postponed;
+  WarmUp(&postponed).run([&] {
     for (const auto& candidate : std::span(contest.candidates).subspan(first, count))
-      ignoring_errors([&] { contest.run(contest.function, candidate.choice.get()); });
+      ignoring_errors([&] { contest.run(contest.function, stream, candidate.choice.get()); });
   });
+  const auto& compiles = postponed.compiles;
   const bool is_profiled = !Unprofiled::is_active();
   base::parallel_for(0, compiles.size(), 1, [&](std::uint64_t from, std::uint64_t to) {
     std::optional<Unprofiled> like_the_caller;
     if (!is_profiled) like_the_caller.emplace();
     for (std::uint64_t k = from; k < to; ++k) deep([&] { ignoring_errors(compiles[k]); });
   });
+}
+
+void compile_in_background(const std::function<void()>& work,
+                           const std::shared_ptr<const void>& token) {
+  Postponed postponed;
+  WarmUp(&postponed).run([&] { ignoring_errors(work); });
+  for (std::function<void()>& compile : postponed.compiles)
+    run_in_background(
+        [compile = std::move(compile), token] { deep([&] { ignoring_errors(compile); }); });
+}
+
+bool is_at_hand(const std::function<void()>& work) {
+  Postponed postponed{.only_looks = true};
+  try {
+    WarmUp(&postponed).run(work);
+  } catch (const std::exception&) {
+    return false;
+  }
+  return !postponed.misses_any;
 }
 
 }  // namespace cubist::runtime

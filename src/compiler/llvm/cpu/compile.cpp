@@ -22,7 +22,8 @@ void initialise_host_target() {
 }
 
 abi::Binary compile(const trace::Record& record, const Processor& processor, const Dump& dump) {
-  const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
+  const passes::Compilation compilation =
+      passes::optimise(record, processor.target, passes::Machine::cpu, dump);
   abi::Binary binary = abi::start_binary(compilation);
   binary.arguments = abi::words_of(compilation.kernel());
   binary.entry = "cubist_kernel";

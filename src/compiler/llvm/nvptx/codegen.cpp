@@ -11,6 +11,7 @@
 #include "compiler/llvm/nvptx/architecture.hpp"
 #include "compiler/llvm/nvptx/async.hpp"
 #include "compiler/llvm/nvptx/llvm_rewrites.hpp"
+#include "compiler/llvm/nvptx/narrow_integers.hpp"
 #include "compiler/llvm/nvptx/ptxas_rewrites.hpp"
 #include "compiler/llvm/nvptx/ptxas_unrolling.hpp"
 #include "compiler/llvm/simt/share_addresses.hpp"
@@ -81,7 +82,10 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
   const Workarounds workarounds = processor.workarounds;
   simt::share_addresses(*entry);
-  for (llvm::Function& function : *module) rewrite_for_llvm(function, workarounds);
+  for (llvm::Function& function : *module) {
+    widen_narrow_integers(function);
+    rewrite_for_llvm(function, workarounds);
+  }
   const std::string ptx = lowering::emit_code(
       *module, machine, llvm::CodeGenFileType::AssemblyFile,
       workarounds.has(Workaround::forbid_unsafe_unrolling) ? forbid_unsafe_unrolling : nullptr);

@@ -39,7 +39,8 @@ std::string lines_of_inline_ptx(ir::Kernel kernel) {
 }
 
 abi::Binary compile(const trace::Record& record, const Processor& processor, const Dump& dump) {
-  const passes::Compilation compilation = passes::optimise(record, processor.target, dump);
+  const passes::Compilation compilation =
+      passes::optimise(record, processor.target, passes::Machine::gpu, dump);
   const ir::Kernel kernel = compilation.kernel();
   abi::Binary binary = abi::start_binary(compilation);
   binary.shape.starts_early = starts_early(kernel);

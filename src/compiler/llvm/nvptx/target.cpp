@@ -27,19 +27,14 @@ struct Need {
   int ptx = 0;  ///< If the generation's least does not do.
 };
 
-constexpr std::array needs{Need{Feature::approximate_functions, 75},
-                           Need{Feature::f16_matrices, 75},
-                           Need{Feature::bf16_conversion, 80},
-                           Need{Feature::bf16_matrices, 80},
-                           Need{Feature::tf32_matrices, 80},
-                           Need{Feature::int8_matrices, 80},
-                           Need{Feature::async_copy, 80},
-                           Need{Feature::fp8_conversion, 89, 81},
-                           Need{Feature::fp8_matrices, 89, 84},
-                           Need{Feature::fp8_conversion, 90},
-                           Need{Feature::bf16_arithmetic, 90},
-                           Need{Feature::store_matrices, 90},
-                           Need{Feature::early_start, 90}};
+constexpr std::array needs{
+    Need{Feature::approximate_functions, 75}, Need{Feature::close_rsqrt_estimate, 75},
+    Need{Feature::f16_matrices, 75},          Need{Feature::bf16_conversion, 80},
+    Need{Feature::bf16_matrices, 80},         Need{Feature::tf32_matrices, 80},
+    Need{Feature::int8_matrices, 80},         Need{Feature::async_copy, 80},
+    Need{Feature::fp8_conversion, 89, 81},    Need{Feature::fp8_matrices, 89, 84},
+    Need{Feature::fp8_conversion, 90},        Need{Feature::bf16_arithmetic, 90},
+    Need{Feature::store_matrices, 90},        Need{Feature::early_start, 90}};
 
 }  // namespace
 
@@ -52,19 +47,20 @@ Processor describe_gpu(int capability, std::size_t max_shared_bytes, int max_ptx
                                 "." + std::to_string(capability % 10) + ", and Cubist needs 7.0",
                             "use vulkan on this GPU");
   }
-  Target target{.backend = "cuda",
-                .architecture = "sm_" + std::to_string(capability),
-                .features = {Feature::f16_conversion, Feature::saturating_conversion,
-                             Feature::saturating_arithmetic, Feature::bit_reversal,
-                             Feature::word_bit_reversal, Feature::any_width_popcount,
-                             Feature::any_width_zero_counts, Feature::narrow_integers,
-                             Feature::f32_atomic_add, Feature::f64_atomic_add, Feature::fused_fma,
-                             Feature::exact_division, Feature::f16_arithmetic},
-                .plane_size = 32,
-                .max_units = 1024,
-                .max_shared_bytes = max_shared_bytes,
-                .max_local_bytes = 64 << 10,
-                .max_argument_words = abi::max_argument_words};
+  Target target{
+      .backend = "cuda",
+      .architecture = "sm_" + std::to_string(capability),
+      .features = {Feature::f16_conversion, Feature::saturating_conversion,
+                   Feature::saturating_arithmetic, Feature::bit_reversal,
+                   Feature::word_bit_reversal, Feature::any_width_popcount,
+                   Feature::any_width_zero_counts, Feature::narrow_integers,
+                   Feature::f32_atomic_add, Feature::f64_atomic_add, Feature::fused_fma,
+                   Feature::exact_division, Feature::f16_arithmetic, Feature::number_min_max},
+      .plane_size = 32,
+      .max_units = 1024,
+      .max_shared_bytes = max_shared_bytes,
+      .max_local_bytes = 64 << 10,
+      .max_argument_words = abi::max_argument_words};
   const int level = generation->capability;
   const int ptx = std::min(generation->ptx, max_ptx);
   for (const Need& need : needs) {

@@ -24,7 +24,12 @@ using lowering::Values;
 /// conversion, into the branch, where they wait for the load before the next one can start.
 bool is_loaded_in_branch(mlir::Value value) {
   if (auto branch = value.getDefiningOp<scf::IfOp>()) {
-    value = branch.thenYield().getOperand(llvm::cast<mlir::OpResult>(value).getResultNumber());
+    const unsigned k = llvm::cast<mlir::OpResult>(value).getResultNumber();
+    if (ir::is_cold(branch.getElseRegion()) &&
+        branch.elseYield().getOperand(k).getDefiningOp<ir::LoadOp>()) {
+      return false;  // nothing is moved into two arms
+    }
+    value = branch.thenYield().getOperand(k);
     if (value.getParentBlock() != branch.thenBlock()) return false;
   } else if (auto load = value.getDefiningOp<ir::LoadOp>();
              load && ir::constant_integer(load.getGuard())) {
@@ -32,6 +37,15 @@ bool is_loaded_in_branch(mlir::Value value) {
   }
   auto load = value.getDefiningOp<ir::LoadOp>();
   return load && ir::space_of(load.getMemory()) == ir::Space::global;
+}
+
+lowering::Unrolling unrolling_of(scf::ForOp loop) {
+  bool stays_rolled = loop->hasAttr(ir::unroll_attribute);
+  for (mlir::Region* region = loop->getParentRegion(); region != nullptr;
+       region = region->getParentRegion()) {
+    stays_rolled |= ir::is_cold(*region);
+  }
+  return stays_rolled ? lowering::Unrolling::forbidden : lowering::Unrolling::allowed;
 }
 
 class Walker {
@@ -109,6 +123,7 @@ class Walker {
       if (b_.GetInsertBlock()->getParent() == function_)
         b_.SetCurrentDebugLocation(lines_.at(op.getLoc()));
       bind(op.getResults(), emit(&op, lookup(op.getOperands())));
+      for (Value* array : last_used_by_.lookup(&op)) b_.CreateLifetimeEnd(array);
     }
     return lookup(block->getTerminator()->getOperands());
   }
@@ -182,7 +197,9 @@ class Walker {
         call.getResults(), [&](mlir::Value result) { return passed_as(type_of(result)); });
     const auto body = [&](ir::Function function, const Values& parameters) {
       bind(function.getArguments(), narrowed(parameters, function.getArguments()));
-      return widened(run(&function.front()));
+      // The caller's mask is a value of the caller's, and a function has no plane operations.
+      return widened(
+          run(&function.front(), llvm::Constant::getAllOnesValue(plane_.mask->getType())));
     };
     return narrowed(functions_.call(call, widened(in), types, body), call.getResults());
   }
@@ -214,6 +231,15 @@ class Walker {
     const std::uint64_t bytes = array.getCount() * ir::bytes_of(array.getElement());
     const llvm::Align alignment(ir::alignment_of(array));
     Value* base = lowering::allocate_on_stack(b_, bytes, alignment);
+    // Arrays whose lives do not overlap may then share their space.
+    mlir::Operation* last = array;
+    for (mlir::Operation* user : array->getUsers()) {
+      user = array->getBlock()->findAncestorOpInBlock(*user);
+      if (last->isBeforeInBlock(user)) last = user;
+    }
+    b_.CreateLifetimeStart(base);
+    last_used_by_[last].push_back(base);
+    if (array.getUnzeroed()) return base;
     // LLVM clears 128 bytes or more with a loop over single bytes.
     const std::uint64_t step = bytes <= 1024 ? 64 : bytes;
     for (std::uint64_t first = 0; first < bytes; first += step) {
@@ -258,7 +284,8 @@ class Walker {
     Value* others = parts_plane_.contains(branch) ? b_.CreateXor(plane_.mask, taking) : plane_.mask;
     return lowering::choose(
         b_, condition, [&] { return run(branch.thenBlock(), taking); },
-        [&] { return run(branch.elseBlock(), others); });
+        [&] { return run(branch.elseBlock(), others); },
+        ir::is_cold(branch.getElseRegion()) ? lowering::Odds::likely : lowering::Odds::unknown);
   }
 
   // A divergent loop carries its mask as its last value.
@@ -270,13 +297,16 @@ class Walker {
     const lowering::Bounds bounds{in[0], in[1], in[2], !loop.getUnsignedCmp()};
     Values initial(llvm::drop_begin(in, 3));
     initial.push_back(narrowed(loop, plane_.mask, bounds.enters(b_)));
-    Values results = lowering::count(b_, bounds, initial, [&](Value* counter, const Values& state) {
-      values_[loop.getInductionVar()] = counter;
-      bind(loop.getRegionIterArgs(), llvm::ArrayRef(state).drop_back());
-      Values next = run(loop.getBody(), mask_in(loop, state));
-      next.push_back(narrowed(loop, mask_in(loop, state), bounds.goes_on_after(b_, counter)));
-      return next;
-    });
+    Values results = lowering::count(
+        b_, bounds, initial,
+        [&](Value* counter, const Values& state) {
+          values_[loop.getInductionVar()] = counter;
+          bind(loop.getRegionIterArgs(), llvm::ArrayRef(state).drop_back());
+          Values next = run(loop.getBody(), mask_in(loop, state));
+          next.push_back(narrowed(loop, mask_in(loop, state), bounds.goes_on_after(b_, counter)));
+          return next;
+        },
+        unrolling_of(loop));
     results.pop_back();
     return results;
   }
@@ -313,6 +343,7 @@ class Walker {
   /// The branches and loops that may diverge within a plane, with a plane operation inside.
   llvm::DenseSet<mlir::Operation*> parts_plane_;
   ValueMap lengths_;
+  llvm::DenseMap<mlir::Operation*, Values> last_used_by_;  ///< Local arrays.
   llvm::GlobalVariable* shared_ = nullptr;
 };
 

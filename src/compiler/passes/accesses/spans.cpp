@@ -1,4 +1,4 @@
-#include "compiler/llvm/cpu/passes/spans.hpp"
+#include "compiler/passes/accesses/spans.hpp"
 
 #include <algorithm>
 
@@ -6,9 +6,9 @@
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/ir/predicate.hpp"
-#include "compiler/llvm/cpu/passes/copying.hpp"
+#include "compiler/passes/accesses/checks.hpp"
 
-namespace cubist::cpu {
+namespace cubist::passes {
 namespace {
 
 namespace arith = mlir::arith;
@@ -58,7 +58,24 @@ MaybeSpan Spans::scaled(Span span, Value factor) {
               to_extent(b_.createOrFold<arith::MulIOp>(span.extent, to_extent(factor)))};
 }
 
+/// From the unsigned limit in the loop's own test.
+MaybeSpan Spans::of_tested(mlir::BlockArgument counter, mlir::scf::WhileOp loop, int depth) {
+  if (counter.getOwner() != loop.getAfterBody()) return std::nullopt;
+  const Value tested = loop.getConditionOp().getArgs()[counter.getArgNumber()];
+  for (const Value condition : conjuncts_of(loop.getConditionOp().getCondition())) {
+    auto test = condition.getDefiningOp<arith::CmpIOp>();
+    if (!test || test.getPredicate() != Predicate::ult || test.getLhs() != tested) continue;
+    const MaybeSpan end = of(test.getRhs(), depth);
+    if (!end || end->extent) continue;
+    return Span{b_.constant_like(counter, 0),
+                to_extent(b_.createOrFold<arith::SubIOp>(end->base, b_.constant_like(counter, 1)))};
+  }
+  return std::nullopt;
+}
+
 MaybeSpan Spans::of_counter(mlir::BlockArgument counter, int depth) {
+  if (auto loop = llvm::dyn_cast<mlir::scf::WhileOp>(counter.getOwner()->getParentOp()))
+    return of_tested(counter, loop, depth);
   auto loop = llvm::dyn_cast<mlir::scf::ForOp>(counter.getOwner()->getParentOp());
   if (!loop || counter != loop.getInductionVar()) return std::nullopt;
   const MaybeSpan start = of(loop.getLowerBound(), depth);
@@ -73,6 +90,32 @@ MaybeSpan Spans::of_counter(mlir::BlockArgument counter, int depth) {
   const Value enters =
       b_.compare(loop.getUnsignedCmp() ? Predicate::ult : Predicate::slt, start->base, end->base);
   return Span{start->base, to_extent(b_.select(enters, last, b_.constant_like(last, 0)))};
+}
+
+/// From its limits alone, whatever it clamps.
+MaybeSpan Spans::of_clamp(mlir::Operation* op, int depth) {
+  // The operand that is known, and the other one.
+  const auto split = [&](mlir::Operation* of_op) -> std::pair<Value, Value> {
+    for (const unsigned k : {1, 0}) {
+      if (const MaybeSpan limit = of(of_op->getOperand(k), depth); limit && !limit->extent)
+        return {limit->base, of_op->getOperand(1 - k)};
+    }
+    return {};
+  };
+  const auto [outer, clamped] = split(op);
+  if (!outer) return std::nullopt;
+  if (llvm::isa<arith::MinUIOp>(op)) return Span{b_.constant_like(outer, 0), to_extent(outer)};
+  const bool is_minimum = llvm::isa<arith::MinSIOp>(op);
+  mlir::Operation* first = clamped.getDefiningOp();
+  if (is_minimum ? !llvm::isa_and_present<arith::MaxSIOp>(first)
+                 : !llvm::isa_and_present<arith::MinSIOp>(first)) {
+    return std::nullopt;
+  }
+  const Value inner = split(first).first;
+  if (!inner) return std::nullopt;
+  const Value low = is_minimum ? b_.createOrFold<arith::MinSIOp>(inner, outer) : outer;
+  const Value high = is_minimum ? outer : b_.createOrFold<arith::MaxSIOp>(inner, outer);
+  return Span{low, to_extent(b_.createOrFold<arith::SubIOp>(high, low))};
 }
 
 MaybeSpan Spans::derive(mlir::Operation* op, int depth) {
@@ -91,6 +134,7 @@ MaybeSpan Spans::derive(mlir::Operation* op, int depth) {
   const auto constant = ir::constant_integer(op->getOperands().back());
   if (constant && llvm::isa<arith::AndIOp>(op)) return up_to(result, *constant);
   if (constant && llvm::isa<arith::RemUIOp>(op)) return up_to(result, *constant - 1);
+  if (llvm::isa<arith::MinUIOp, arith::MinSIOp, arith::MaxSIOp>(op)) return of_clamp(op, depth);
   if (!llvm::all_of(in, [](const MaybeSpan& span) { return span.has_value(); }))
     return std::nullopt;
 
@@ -142,4 +186,4 @@ Value Spans::always(Predicate predicate, Span span, Value bound) {
       at_base, b_.compare(Predicate::ult, span.extent, to_extent(touches)));
 }
 
-}  // namespace cubist::cpu
+}  // namespace cubist::passes

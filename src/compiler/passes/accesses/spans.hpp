@@ -1,6 +1,6 @@
 #pragma once
 
-// Code that finds, once for a cube, between which bounds an integer stays in all of its units.
+// Code that finds, once for a loop or a cube, between which bounds an integer stays in all of it.
 
 #include <functional>
 #include <optional>
@@ -9,7 +9,7 @@
 
 #include "compiler/ir/builder.hpp"
 
-namespace cubist::cpu {
+namespace cubist::passes {
 
 /// The values from `base` to `base + extent`, wrapping.
 struct Span {
@@ -19,8 +19,8 @@ struct Span {
 
 class Spans {
  public:
-  /// The code goes to the builder's position. `is_known` says whether a value is the same for the
-  /// whole cube, and can be used there.
+  /// The code goes to the builder's position. `is_known` says whether a value is the same
+  /// throughout, and can be used there.
   Spans(ir::Builder& builder, std::function<bool(mlir::Value)> is_known)
       : b_(builder), is_known_(std::move(is_known)) {}
 
@@ -37,6 +37,8 @@ class Spans {
  private:
   std::optional<Span> derive(mlir::Operation* op, int depth);
   std::optional<Span> of_counter(mlir::BlockArgument counter, int depth);
+  std::optional<Span> of_tested(mlir::BlockArgument counter, mlir::scf::WhileOp loop, int depth);
+  std::optional<Span> of_clamp(mlir::Operation* op, int depth);
   Span up_to(mlir::Value like, std::uint64_t greatest);
   mlir::Value to_extent(mlir::Value value);
   mlir::Value sum(mlir::Value a, mlir::Value b);
@@ -47,7 +49,12 @@ class Spans {
   llvm::DenseMap<mlir::Value, std::optional<Span>> found_;
 };
 
+inline bool is_unit_position(mlir::Operation* op) {
+  auto position = llvm::dyn_cast_if_present<ir::PositionOp>(op);
+  return position && position.getWhich() == ir::Coordinate::unit;
+}
+
 /// The greatest integer of a value's type.
 mlir::Value greatest_like(ir::Builder& builder, mlir::Value like, bool is_signed);
 
-}  // namespace cubist::cpu
+}  // namespace cubist::passes

@@ -39,7 +39,7 @@ void require_possible(const Target& target) {
   using enum Feature;
   allow({f16_conversion, saturating_conversion, bit_reversal, word_bit_reversal, any_width_popcount,
          narrow_integers, f32_atomic_add, f64_atomic_add, fused_fma, exact_division,
-         approximate_functions});
+         approximate_functions, number_min_max, close_rsqrt_estimate});
   if (target.has(f16_conversion)) allow({f16_arithmetic});
   if (can_hold_tiles(target, target.matrix_tiles)) {
     expected.matrix_tiles = target.matrix_tiles;

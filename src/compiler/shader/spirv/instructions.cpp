@@ -265,6 +265,8 @@ Value native_routine(Writer& w, ir::RoutineOp op, const Values& in) {
     case trace::Op::sub: return half_arithmetic(w, OpFSub, in);
     case trace::Op::mul: return half_arithmetic(w, OpFMul, in);
     case trace::Op::reverse_bits: return w.make(OpBitReverse, x.type, {x});
+    case trace::Op::fmin: return w.make(GLSLstd450NMin, x.type, {x, in[1]});
+    case trace::Op::fmax: return w.make(GLSLstd450NMax, x.type, {x, in[1]});
     case trace::Op::exp2: return call(GLSLstd450Exp2);
     case trace::Op::log2: return call(GLSLstd450Log2);
     case trace::Op::sin: return call(GLSLstd450Sin);

@@ -18,8 +18,8 @@ Profile profile_for(const Target& target) {
   expected.plane_size = target.plane_size;
   expected.guarantees = target.guarantees;
   expected.supports.planes = target.supports.planes;
-  for (const Feature probed :
-       {Feature::fused_fma, Feature::exact_division, Feature::f16_conversion}) {
+  for (const Feature probed : {Feature::fused_fma, Feature::exact_division, Feature::f16_conversion,
+                               Feature::close_rsqrt_estimate}) {
     if (target.has(probed)) expected.features.add(probed);
   }
   if (is_wgpu) {

@@ -10,7 +10,8 @@ Profile standard_profile(Dialect dialect) {
       .int64 = false, .float64 = false, .wide_atomics = false, .ordered_atomics = false};
   return {{.target = target,
            .workarounds = workarounds_for(Language::wgsl, {DriverVersion{}}),
-           .has_typed_memory = true},
+           .has_typed_memory = true,
+           .bounds_its_loops = true},
           dialect};
 }
 

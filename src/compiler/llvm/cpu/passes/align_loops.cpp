@@ -7,7 +7,7 @@
 #include "compiler/llvm/cpu/passes/arrange.hpp"
 #include "compiler/llvm/cpu/passes/copying.hpp"
 #include "compiler/llvm/cpu/passes/counted_loop.hpp"
-#include "compiler/llvm/cpu/passes/spans.hpp"
+#include "compiler/passes/accesses/spans.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -99,10 +99,10 @@ class Aligner {
   }
 
   /// How far every unit's counter can advance and stay below the end. It is 0 where one might wrap.
-  Value common_distance(const CountedLoop& loop, Spans& spans, Span start) {
+  Value common_distance(const CountedLoop& loop, passes::Spans& spans, passes::Span start) {
     const Value zero = b_.constant_like(loop.end, 0);
     const Value headroom =
-        b_.make<arith::SubIOp>(greatest_like(b_, loop.end, loop.is_signed), loop.end);
+        b_.make<arith::SubIOp>(passes::greatest_like(b_, loop.end, loop.is_signed), loop.end);
     Value applies = spans.always(loop.is_signed ? Predicate::slt : Predicate::ult, start, loop.end);
     for (const Value also : {b_.compare(Predicate::ne, loop.step, zero),
                              b_.compare(Predicate::ule, loop.step, headroom)})
@@ -117,8 +117,8 @@ class Aligner {
   Operation* peel(const CountedLoop& loop) {
     if (!budget_.covers(loop.op)) return nullptr;
     b_.setInsertionPoint(loop.op);
-    Spans spans(b_, [&](Value value) { return is_cube_uniform(value); });
-    const std::optional<Span> start = spans.of(loop.start);
+    passes::Spans spans(b_, [&](Value value) { return is_cube_uniform(value); });
+    const std::optional<passes::Span> start = spans.of(loop.start);
     if (!start || !start->extent) return nullptr;
 
     const Value zero = b_.constant_like(loop.end, 0);

@@ -8,8 +8,11 @@
 #include <mlir/IR/IRMapping.h>
 
 #include "compiler/ir/builder.hpp"
+#include "compiler/passes/accesses/spans.hpp"
 
 namespace cubist::cpu {
+
+using passes::is_unit_position;
 
 /// About how many instructions `op` and its contents make. The count stops once it passes `limit`.
 std::size_t size_of(mlir::Operation* op, std::size_t limit);
@@ -60,11 +63,6 @@ bool holds_a_loop(mlir::Operation* op);
 
 inline bool has_one_plane(ir::Kernel kernel) {
   return ir::units_of(kernel) <= ir::plane_size_of(kernel);
-}
-
-inline bool is_unit_position(mlir::Operation* op) {
-  auto position = llvm::dyn_cast_if_present<ir::PositionOp>(op);
-  return position && position.getWhich() == ir::Coordinate::unit;
 }
 
 }  // namespace cubist::cpu

@@ -6,7 +6,7 @@
 #include "compiler/ir/predicate.hpp"
 #include "compiler/llvm/cpu/passes/arrange.hpp"
 #include "compiler/llvm/cpu/passes/copying.hpp"
-#include "compiler/llvm/cpu/passes/spans.hpp"
+#include "compiler/passes/accesses/spans.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -157,8 +157,8 @@ class Interior {
     if (!is_guard &&
         (!is_usual(predicate, bound) || !follows_the_cube(value) || follows_the_cube(bound)))
       return false;
-    const std::optional<Span> span = spans_.of(value);
-    const std::optional<Span> limit = spans_.of(bound);
+    const std::optional<passes::Span> span = spans_.of(value);
+    const std::optional<passes::Span> limit = spans_.of(bound);
     if (!span || !limit || limit->extent || (!is_guard && !span->extent)) return false;
     const Value holds = spans_.always(predicate, *span, limit->base);
     if (ir::constant_integer(holds) == 0) return false;
@@ -168,7 +168,7 @@ class Interior {
 
   ir::Builder& b_;
   ir::EachPlaneOp stretch_;
-  Spans spans_;
+  passes::Spans spans_;
   FoldingCopy copy_;
   Value test_;
   llvm::DenseMap<Value, bool> guesses_;
