@@ -8,49 +8,49 @@ namespace nbody {
 
 using namespace cubist;
 
-/// x, y and z. A position has the mass in its fourth lane.
-using Point = Vec<F32, 4>;
+using Point = Vec<F32, 3>;
+
+struct Star {
+  Point at;
+  F32 mass;
+};
 
 inline constexpr int cube_size = 128;
 /// Added to each squared distance, so that stars which meet are not flung away.
 inline constexpr float softening = 0.01F;
 
 /// Stages the other stars through shared memory in tiles, so each cube loads each star only once.
-inline void accelerate(Slice<const Point> stars, Slice<Point> velocities, F32 seconds) {
+inline void accelerate(Slice<const Star> stars, Slice<Point> velocities, F32 seconds) {
   const FastMath fast;
-  const auto tile = shared<Point>(cube_size);
+  const auto tile = shared<Star>(cube_size);
   const Index last = stars.size() - 1;
-  const Point own = stars[min(absolute_pos(), last)];
-  F32 ax, ay, az;
+  const Point own = stars[min(absolute_pos(), last)].at;
+  Point pull;
   for (const Index first : range(0, stars.size(), cube_size)) {
     const Index loaded = first + unit_pos();
-    tile[unit_pos()] = select(loaded <= last, stars[min(loaded, last)], 0);
+    tile[unit_pos()] = select(loaded <= last, stars[min(loaded, last)], Star{});
     sync_cube();
-    for (const Index k : range(cube_size)) {
-      const Point other = tile[k];
-      const F32 x = other[0] - own[0], y = other[1] - own[1], z = other[2] - own[2];
-      const F32 nearness = rsqrt((x * x) + (y * y) + (z * z) + softening);
-      const F32 pull = other[3] * nearness * nearness * nearness;
-      ax += pull * x;
-      ay += pull * y;
-      az += pull * z;
+    for (const Star& other : tile) {
+      const Point apart = other.at - own;
+      const F32 nearness = rsqrt(dot(apart, apart) + softening);
+      pull += apart * (other.mass * nearness * nearness * nearness);
     }
     sync_cube();
   }
-  if_ (absolute_pos() <= last) velocities[absolute_pos()] += Point(ax, ay, az, 0) * seconds;
+  if_ (absolute_pos() <= last) velocities[absolute_pos()] += pull * seconds;
 }
 
-inline void drift(Slice<Point> stars, Slice<const Point> velocities, F32 seconds) {
+inline void drift(Slice<Star> stars, Slice<const Point> velocities, F32 seconds) {
   const Index i = absolute_pos();
-  if_ (i < stars.size()) stars[i] += velocities[i] * seconds;
+  if_ (i < stars.size()) stars[i].at += velocities[i] * seconds;
 }
 
 /// Splats each star onto nearby pixels with atomics. A pixel has one counter for each galaxy.
-inline void shine(Slice<const Point> stars, Slice<Atomic<U32>> light, I32 side) {
+inline void shine(Slice<const Star> stars, Slice<Atomic<U32>> light, I32 side) {
   const Index i = absolute_pos();
   if_ (i >= stars.size()) return;
-  const auto pixel_of = [&](const F32& at) { return cast<I32>((at / 12 + 0.5) * cast<F32>(side)); };
-  const I32 column = pixel_of(stars[i][0]), row = pixel_of(-stars[i][1]);
+  const Vec<I32, 3> place = cast<I32>(((stars[i].at * Point(1, -1, 0) / 12) + 0.5) * F32(side));
+  const I32 column = place.x(), row = place.y();
   if_ (min(column, row) < 1 || max(column, row) >= side - 1) return;
   for (int dy = -1; dy <= 1; ++dy) {
     for (int dx = -1; dx <= 1; ++dx) {
@@ -65,9 +65,8 @@ inline void develop(Slice<const Vec<U32, 2>> light, Slice<U32> pixels, F32 expos
   const Index i = absolute_pos();
   if_ (i >= pixels.size()) return;
   const Vec<F32, 2> galaxies = cast<F32>(light[i]) * exposure;
-  const Point colour =
-      (Point(1, 0.55, 0.2, 0) * galaxies[0]) + (Point(0.25, 0.55, 1, 0) * galaxies[1]);
-  const Vec<U32, 4> bytes = cast<U32>(255 * sqrt(1 - exp(-colour)));
+  const Point colour = (Point(1, 0.55, 0.2) * galaxies[0]) + (Point(0.25, 0.55, 1) * galaxies[1]);
+  const Vec<U32, 3> bytes = cast<U32>(255 * sqrt(1 - exp(-colour)));
   pixels[i] = bytes[0] | (bytes[1] << 8) | (bytes[2] << 16) | 0xff000000U;
 }
 

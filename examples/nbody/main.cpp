@@ -24,10 +24,15 @@ struct Options {
   std::string prefix = "nbody";
 };
 
-/// Four numbers for each star.
+using HostPoint = std::array<float, 3>;
+struct HostStar {
+  HostPoint at;
+  float mass;
+};
+
 struct Sky {
-  std::vector<float> stars;
-  std::vector<float> velocities;
+  std::vector<HostStar> stars;
+  std::vector<HostPoint> velocities;
 };
 
 /// Even stars circle one heavy core, and odd ones the other, whose disc is tilted.
@@ -43,39 +48,32 @@ Sky make_galaxies(std::size_t count) {
     const float speed = k < 2 ? 0 : std::sqrt((core_mass + (disc_mass * inside)) / radius);
     const float x = std::cos(angle), y = std::sin(angle);
     const float mass = k < 2 ? core_mass : 2 * disc_mass / static_cast<float>(count);
-    sky.stars.insert(sky.stars.end(),
-                     {(3 * side) + (radius * x), (1.2F * side) + (radius * y * std::cos(tilt)),
-                      radius * y * std::sin(tilt), mass});
-    sky.velocities.insert(sky.velocities.end(), {(-0.65F * side) - (speed * y),
-                                                 (0.15F * side) + (speed * x * std::cos(tilt)),
-                                                 speed * x * std::sin(tilt), 0});
+    const float flat = std::cos(tilt), up = std::sin(tilt);
+    sky.stars.push_back(
+        {{(3 * side) + (radius * x), (1.2F * side) + (radius * y * flat), radius * y * up}, mass});
+    sky.velocities.push_back(
+        {(-0.65F * side) - (speed * y), (0.15F * side) + (speed * x * flat), speed * x * up});
   }
   return sky;
 }
 
 /// Checks the device's force on a few stars against a double-precision sum on the host.
-void check_gravity(const Device& device, const Buffer<float>& stars) {
-  const Buffer<float> pulls = device.zeros<float>(stars.size());
-  const std::size_t count = stars.size() / 4;
-  launch<accelerate>(device, {.cubes = (count + cube_size - 1) / cube_size, .units = cube_size},
-                     stars, pulls, 1.0F);
-  const std::vector<float> at = stars.read(), found = pulls.read();
-  for (std::size_t own = 0; own < count; own += (count / 16) + 1) {
+void check_gravity(const Device& device, const Grid& grid, const std::vector<HostStar>& stars) {
+  const Buffer<HostPoint> pulls = device.zeros<HostPoint>(stars.size());
+  launch<accelerate>(device, grid, device.upload(stars), pulls, 1.0F);
+  const std::vector<HostPoint> found = pulls.read();
+  for (std::size_t own = 0; own < stars.size(); own += (stars.size() / 16) + 1) {
     double expected = 0, magnitudes = 0;
-    for (std::size_t other = 0; other < count; ++other) {
-      const auto apart = [&](int axis) {
-        return double{at[(4 * other) + axis]} - at[(4 * own) + axis];
-      };
+    for (const HostStar& other : stars) {
+      const auto apart = [&](int axis) { return double{other.at[axis]} - stars[own].at[axis]; };
       const double distance = std::hypot(apart(0), apart(1), apart(2));
-      const double pull =
-          at[(4 * other) + 3] * apart(0) / std::pow((distance * distance) + softening, 1.5);
+      const double pull = other.mass * apart(0) / std::pow((distance * distance) + softening, 1.5);
       expected += pull;
       magnitudes += std::abs(pull);
     }
-    if (!(std::abs(found[4 * own] - expected) <= 1e-3 * magnitudes)) {
+    if (!(std::abs(found[own][0] - expected) <= 1e-3 * magnitudes)) {
       throw std::runtime_error("star " + std::to_string(own) + " is pulled by " +
-                               std::to_string(found[4 * own]) + ", not " +
-                               std::to_string(expected));
+                               std::to_string(found[own][0]) + ", not " + std::to_string(expected));
     }
   }
 }
@@ -83,21 +81,21 @@ void check_gravity(const Device& device, const Buffer<float>& stars) {
 /// About the z axis. Gravity conserves it.
 double angular_momentum(const Sky& sky) {
   double total = 0;
-  for (std::size_t k = 0; k < sky.stars.size(); k += 4) {
-    total += sky.stars[k + 3] *
-             ((sky.stars[k] * sky.velocities[k + 1]) - (sky.stars[k + 1] * sky.velocities[k]));
+  for (std::size_t k = 0; k < sky.stars.size(); ++k) {
+    const auto& [at, mass] = sky.stars[k];
+    total += mass * ((at[0] * sky.velocities[k][1]) - (at[1] * sky.velocities[k][0]));
   }
   return total;
 }
 
-void photograph(const Device& device, const Buffer<float>& stars, int side,
+void photograph(const Device& device, const Buffer<HostStar>& stars, int side,
                 const std::string& file) {
   photo::Image image(side, side);
   const Buffer<std::uint32_t> light = device.zeros<std::uint32_t>(2 * image.pixels.size());
   const Buffer<std::uint32_t> pixels = device.empty<std::uint32_t>(image.pixels.size());
   const float exposure =
-      0.002F * static_cast<float>(pixels.size()) / static_cast<float>(stars.size());
-  launch<shine>(device, cover(stars.size() / 4), stars, light, side);
+      0.0005F * static_cast<float>(pixels.size()) / static_cast<float>(stars.size());
+  launch<shine>(device, cover(stars.size()), stars, light, side);
   launch<develop>(device, cover(pixels.size()), light, pixels, exposure);
   pixels.read(image.pixels);
   photo::write_png(image, file);
@@ -109,10 +107,10 @@ void simulate(const Options& options) {
   const float step = duration / static_cast<float>(steps * options.frames);
   const Device device = Device::open();
   const Sky start = make_galaxies(options.stars);
-  const Buffer<float> stars = device.upload(start.stars),
-                      velocities = device.upload(start.velocities);
+  const Buffer<HostStar> stars = device.upload(start.stars);
+  const Buffer<HostPoint> velocities = device.upload(start.velocities);
   const Grid grid{.cubes = (options.stars + cube_size - 1) / cube_size, .units = cube_size};
-  check_gravity(device, stars);
+  check_gravity(device, grid, start.stars);
 
   double seconds = 0;
   for (int frame = 0; frame < options.frames; ++frame) {

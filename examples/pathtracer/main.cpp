@@ -17,37 +17,32 @@
 namespace pathtracer {
 namespace {
 
-using Four = std::array<float, 4>;
-
 struct Options {
   unsigned width = 640;
   unsigned samples = 32;
   std::string file = "spheres.png";
 };
 
-/// Four numbers for each sphere.
-struct Spheres {
-  std::vector<float> shapes;
-  std::vector<float> surfaces;
-
-  void add(const Four& shape, const Four& surface) {
-    shapes.insert(shapes.end(), shape.begin(), shape.end());
-    surfaces.insert(surfaces.end(), surface.begin(), surface.end());
-  }
+struct HostSphere {
+  std::array<float, 3> centre;
+  float radius;
+  std::array<float, 3> colour;
+  Material material;
 };
+using Spheres = std::vector<HostSphere>;
 
 Spheres make_spheres() {
-  Spheres spheres;
-  spheres.add({0, -200, 0, 200}, {0.6F, 0.6F, 0.55F, matte});
-  spheres.add({-2.1F, 1, 1, 1}, {0.8F, 0.25F, 0.15F, matte});
-  spheres.add({0, 1, 0.5F, 1}, {1, 1, 1, glass});
-  spheres.add({2.1F, 1, 1, 1}, {0.9F, 0.75F, 0.5F, mirror});
+  Spheres spheres{{{0, -200, 0}, 200, {0.6F, 0.6F, 0.55F}, matte},
+                  {{-2.1F, 1, 1}, 1, {0.8F, 0.25F, 0.15F}, matte},
+                  {{0, 1, 0.5F}, 1, {1, 1, 1}, glass},
+                  {{2.1F, 1, 1}, 1, {0.9F, 0.75F, 0.5F}, mirror}};
   std::mt19937 random(3);
   const auto share = [&] { return std::uniform_real_distribution<float>()(random); };
   for (int k = 0; k < 14; ++k) {
-    spheres.add({(0.42F * static_cast<float>(k)) - 2.7F, 0.18F,
-                 (k % 2 == 0 ? -1.2F : -2.4F) + (0.6F * share()), 0.2F},
-                {share(), share(), share(), static_cast<float>(k % 5 == 0 ? mirror : matte)});
+    const float x = (0.42F * static_cast<float>(k)) - 2.7F;
+    const float z = (k % 2 == 0 ? -1.2F : -2.4F) + (0.6F * share());
+    spheres.push_back(
+        {{x, 0.18F, z}, 0.2F, {share(), share(), share()}, k % 5 == 0 ? mirror : matte});
   }
   return spheres;
 }
@@ -55,21 +50,20 @@ Spheres make_spheres() {
 /// For each pixel, the sum of its samples and their number.
 Buffer<float> render(const Device& device, const Scene& scene, unsigned width, unsigned height,
                      unsigned samples) {
-  const std::size_t pixels = std::size_t{width} * height;
-  const Buffer<float> sums = device.zeros<float>(4 * pixels);
+  const Buffer<float> sums = device.zeros<float>(std::size_t{4} * width * height);
   for (unsigned done = 0; done < samples; done += 16) {
-    launch<trace>(device, cover(pixels), scene, sums, width, done, std::min(16U, samples - done));
+    launch<trace>(device, cover(width, height), scene, {sums, {height, 4 * width}}, done,
+                  std::min(16U, samples - done));
   }
   return sums;
 }
 
 /// The white furnace test: under a uniform white sky, white objects of any material are as bright
 /// as the sky. Black ones must hide part of it.
-void check_in_a_furnace(const Device& device, const Spheres& spheres) {
+void check_in_a_furnace(const Device& device, Spheres spheres) {
   const auto mean_with = [&](float whiteness) {
-    std::vector<float> surfaces = spheres.surfaces;
-    for (std::size_t k = 0; k < surfaces.size(); k += 4) std::fill_n(&surfaces[k], 3, whiteness);
-    const Scene scene{device.upload(spheres.shapes), device.upload(surfaces), {1, 1, 1}, {1, 1, 1}};
+    for (HostSphere& sphere : spheres) sphere.colour.fill(whiteness);
+    const Scene scene{device.upload(spheres), {1, 1, 1}, {1, 1, 1}};
     const std::vector<float> sums = render(device, scene, 64, 36, 4).read();
     double total = 0;
     for (std::size_t k = 0; k < sums.size(); k += 4) total += sums[k] / sums[k + 3];
@@ -87,10 +81,7 @@ void run(const Options& options) {
   check_in_a_furnace(device, spheres);
 
   photo::Image image(options.width, options.width * 9 / 16);
-  const Scene scene{device.upload(spheres.shapes),
-                    device.upload(spheres.surfaces),
-                    {1, 0.95F, 0.9F},
-                    {0.3F, 0.55F, 1}};
+  const Scene scene{device.upload(spheres), {1, 0.95F, 0.9F}, {0.3F, 0.55F, 1}};
   Buffer<float> sums;
   const double seconds = device.time(
       [&] { sums = render(device, scene, options.width, image.height, options.samples); });
