@@ -6,7 +6,7 @@ add_library(cubist_bench_data OBJECT data.cpp timing.cpp)
 target_include_directories(cubist_bench_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
 
-file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp services/*.cpp shaders/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp everyday/*.cpp services/*.cpp shaders/*.cpp)
 add_executable(cubist-bench allocations.cpp compile_math.cpp fusion.cpp host.cpp main.cpp models.cpp pool.cpp report.cpp
                tiles.cpp torch_peer.cpp ../examples/fusion/expression.cpp ../examples/fusion/fuse.cpp ${sources})
 target_include_directories(cubist-bench PRIVATE ../examples)
@@ -23,7 +23,9 @@ add_executable(stored-kernel probes/stored_kernel.cpp)
 target_link_libraries(stored-kernel PRIVATE cubist_bench_data)
 add_executable(math-kernel probes/math_kernel.cpp)
 target_link_libraries(math-kernel PRIVATE cubist_bench_data)
-set_target_properties(first-kernel math-kernel stored-kernel PROPERTIES
+add_executable(transformer probes/transformer.cpp)
+target_link_libraries(transformer PRIVATE cubist_bench_data)
+set_target_properties(first-kernel math-kernel stored-kernel transformer PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
 
 # Some benchmarks run a compiler. They find its inputs where an unpacked archive has them.
@@ -32,7 +34,21 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/inputs ${PROJECT_BINARY_DIR}/share/
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks cubist-bench first-kernel math-kernel stored-kernel)
+add_dependencies(benchmarks cubist-bench first-kernel math-kernel stored-kernel transformer)
+
+find_program(CUBIST_ISPC ispc HINTS ${CUBIST_DEPENDENCIES}/../peers/bin)
+if(CUBIST_ISPC)
+  # It writes an object for each target, and one that chooses among them.
+  set(twins twins.o twins_avx2.o twins_avx512skx.o)
+  add_custom_command(
+    OUTPUT ${twins} DEPENDS everyday/twins.ispc
+    COMMAND ${CUBIST_ISPC} -O3 --pic --wno-perf --target=avx2-i32x8,avx512skx-i32x16
+            ${CMAKE_CURRENT_SOURCE_DIR}/everyday/twins.ispc -o twins.o)
+  add_library(ispc-twins MODULE ${twins})
+  set_target_properties(ispc-twins PROPERTIES PREFIX "" LINKER_LANGUAGE CXX
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
+  add_dependencies(benchmarks ispc-twins)
+endif()
 
 find_package(CUDAToolkit 12 QUIET)
 if(CUDAToolkit_FOUND)

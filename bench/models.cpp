@@ -81,6 +81,7 @@ struct Trial {
 void add_rows(std::vector<Row>& rows, const Device& device, const ModelSuite& suite,
               const Trial& trial, const Race& race) {
   const auto row_of = [&](const std::string& algorithm, bool is_quick) {
+    warm_up([&] { trial.run(algorithm); });
     Stream(device).clear(trial.out.buffer());
     trial.run(algorithm);
     trial.require_right("Cubist " + algorithm);
@@ -207,6 +208,7 @@ std::vector<Row> time_one_row(const Device& device) {
     const AnyTensor to = kernels::empty(device, weights.element_type(), from.shape());
     const auto ours = [&] { kernels::matmul(device, p.a, p.b, p.out); };
     const auto copy = [&] { kernels::copy(device, from, to); };
+    warm_up(ours);
     ours();
     p.require_right("Cubist", HostCopy(p.out));
     rows.push_back(bandwidth_row(

@@ -28,6 +28,7 @@ struct Contest {
 /// The fastest tiling, or in a sweep each of them.
 std::vector<Row> time_contest(const Device& device, const Contest& c) {
   const auto checked = [&](const std::string& whose, const auto& work) {
+    warm_up(work);
     Stream(device).clear(c.out.buffer());
     work();
     c.require_right(whose);

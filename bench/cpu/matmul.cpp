@@ -71,6 +71,7 @@ std::vector<Row> time_case(const Device& device, const MatmulCase& c) {
     kernels::matmul(device, p.a, p.b, p.out);
     device.sync();
   };
+  warm_up(ours);
   ours();
   p.require_right("Cubist", HostCopy(p.out));
 

@@ -26,3 +26,11 @@ foreach(source IN LISTS sources)
   add_dependencies(benchmarks ${plugin})
 endforeach()
 target_sources(bench-cuda-library PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/cub_peers.o)
+
+set(twins ${PROJECT_BINARY_DIR}/lib/bench/cuda-twins.fatbin)
+add_custom_command(
+  OUTPUT ${twins} DEPENDS ../everyday/twins.cu
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=sm_90 -fatbin
+          ${CMAKE_CURRENT_SOURCE_DIR}/../everyday/twins.cu -o ${twins})
+target_sources(bench-cuda-everyday PRIVATE ${twins})
+target_link_libraries(bench-cuda-everyday PRIVATE TBB::tbb)

@@ -21,6 +21,7 @@ std::vector<std::string> algorithms_for(const Device& device, const Attention& a
 Times time_checked(const Device& device, const Attention& a,
                    const kernels::AttentionOptions& options, const Batch& theirs) {
   const auto ours = [&] { kernels::attention(device, a.q, a.k, a.v, a.out, options); };
+  warm_up(ours);
   Stream(device).clear(a.out.buffer());
   ours();
   a.require_right("Cubist " + options.algorithm);

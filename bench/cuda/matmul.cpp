@@ -121,7 +121,11 @@ std::vector<Row> time_case(const Device& device, const MatmulCase& c) {
        algorithms_to_time(kernels::matmul_algorithms(device, p.a, p.b, p.out, options))) {
     options.algorithm = algorithm;
     Stream(device).clear(p.out.buffer());
-    const double first = seconds_each(1, ours, [&] { device.sync(); });
+    const double first = seconds([&] {
+      warm_up(ours);
+      ours();
+      device.sync();
+    });
     p.out.buffer().read_bytes(found.bytes());
     p.require_right("Cubist " + algorithm, found);
     const Times times =
@@ -165,7 +169,7 @@ std::vector<Row> time_first_call(const Device& given) {
     });
     p.require_right("Cubist", HostCopy(p.out));
     rows.push_back(budget_row(type == f32 ? "matmul-first-f32" : "matmul-first-bf16", "s", taken,
-                              10, "3000x5000x2000, compiling and tuning with no cache"));
+                              10, "3000x5000x2000, compiling with no cache"));
   }
   return rows;
 }

@@ -121,9 +121,27 @@ std::vector<Row> time_profile(const Device& device) {
                      "what a profile adds to a launch")};
 }
 
+std::vector<Row> time_transformer(const Device& device) {
+  const auto serve = [&](const char* mode) {
+    std::istringstream probe(
+        run_command("CUBIST_CACHE=off CUDA_CACHE_DISABLE=1 __GL_SHADER_DISK_CACHE=0 " +
+                    shell_word(beside_program("lib/bench/transformer")) + " " +
+                    device.properties().name + mode));
+    std::array<double, 3> times{};
+    for (double& time : times) probe >> time;
+    return times;
+  };
+  const auto [first, slowest, steady] = serve("");
+  return {budget_row("transformer-first", "s", first, 2, "the first token, with empty caches"),
+          budget_row("transformer-slowest", "s", slowest, 0.3, "any later pass"),
+          latency_row("transformer-steady", "after warm_up", microseconds,
+                      {steady, serve(" tuned")[2]}, 0.97)};
+}
+
 const bool registered = [] {
   for (const char* backend : {"cpu", "cuda", "vulkan", "webgpu"}) {
     benchmarks().push_back({.name = "disk-cache", .backend = backend, .run = time_disk_cache});
+    benchmarks().push_back({.name = "transformer", .backend = backend, .run = time_transformer});
     benchmarks().push_back({.name = "tuner", .backend = backend, .run = time_tuner});
     benchmarks().push_back(
         {.name = "profile", .backend = backend, .run = time_profile, .on_request = true});

@@ -107,12 +107,30 @@ std::vector<Row> time_launch(const Device& device) {
                       1 / target_of(device, 1.5, 3))};
 }
 
+/// What a search that the host steps waits for at each level.
+std::vector<Row> time_round_trip(const Device& device) {
+  const auto prepare = [](const Device& on) -> Sample {
+    const Buffer<float> x = on.upload({2.0F});
+    const Buffer<float> y = on.zeros<float>(1);
+    const auto work = [=] {
+      launch<saxpy>(on, cover(1), 0.5F, x, y);
+      return y.read();
+    };
+    require_close(on.properties().name, work(), 0, [](std::size_t) { return 1; });
+    return [=] { return seconds_each(100, work, [] {}); };
+  };
+  return {latency_row("round-trip", "cuda", microseconds,
+                      take_turns(21, prepare(device), prepare(cuda_beside(device))),
+                      1 / target_of(device, 1.5, 5))};
+}
+
 const bool registered = [] {
   for (const char* backend : {"vulkan", "webgpu"}) {
     benchmarks().insert(benchmarks().end(), {{"gelu", backend, time_gelu},
                                              {"sum", backend, time_sum},
                                              {"photo", backend, time_photo},
-                                             {"launch", backend, time_launch}});
+                                             {"launch", backend, time_launch},
+                                             {"round-trip", backend, time_round_trip}});
   }
   return true;
 }();
