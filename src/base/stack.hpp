@@ -25,4 +25,14 @@ void with_stack(std::size_t bytes, const Work& work) {
   on_large_stack(std::cref(work));
 }
 
+/// For work that needs a little room, and is too frequent to swap a fiber's stack, whose size is
+/// unknown.
+template <class Work>
+void with_headroom(const Work& work) {
+  constexpr std::size_t headroom_bytes = 128 << 10;
+  const std::size_t left = stack_left();
+  if (left == 0 || left >= headroom_bytes) return work();
+  on_large_stack(std::cref(work));
+}
+
 }  // namespace cubist::base

@@ -335,13 +335,16 @@ DEVICE_TEST(KnownFaults, ConstantsThatADriverCanFollow) {
   constexpr float near_one = 1 + 0x1p-12F;
   const Ints in{bits(std::numeric_limits<float>::quiet_NaN()), bits(-1 - 0x1p-11F), 1};
   const int error = bits(0x1p-24F);
-  expect_outputs(device, {.in = in}, {1, 1, 1, error, error}, [=](Input in, Output out) {
+  expect_outputs(device, {.in = in}, {1, 1, 1, error, error, 1}, [=](Input in, Output out) {
     const F32 one = plane_broadcast(F32(1), 0);
     out[0] = cast<I32>(isnan(min(one, real(in[0]))));
     out[1] = cast<I32>(isnan(max(one, real(in[0]))));
     out[2] = cast<I32>(isnan(min(select(in[2] > 0, F32(2), F32(3)), real(in[0]))));
     out[3] = bits(fma(F32(near_one), F32(near_one), real(in[1])));
     out[4] = bits(fma(plane_broadcast(F32(near_one), 0), F32(near_one), real(in[1])));
+    F32 far = plane_shuffle(F32(-156.25), 0);
+    for (int k = 0; k < 6; ++k) far = select(abs(far) < k + 1, real(in[1]), far);
+    out[5] = cast<I32>(isnan(max(far, real(in[0]))));
   });
 }
 

@@ -157,6 +157,16 @@ DEVICE_TEST(Loops, UnrolledOnesKeepTheirTrips) {
   }
 }
 
+DEVICE_TEST(Loops, UnrolledOnesKeepAPlanesUnitsTogether) {
+  if (device.properties().target.plane_size < 4) GTEST_SKIP() << "its planes are too narrow";
+  expect_each(device, {1, 2, 3, 4}, {4, 43, 432, 4321}, [](const I32& count) {
+    I32 digits;
+    for ([[maybe_unused]] const I32 k : range(count).unrolled(2))
+      digits = (10 * digits) + plane_sum(I32(1));
+    return digits;
+  });
+}
+
 I32 collatz_steps(I32 n) {
   I32 steps;
   while_ (n != 1) {

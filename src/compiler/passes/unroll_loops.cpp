@@ -1,6 +1,8 @@
 #include <mlir/IR/IRMapping.h>
 
+#include "compiler/analysis/uniformity.hpp"
 #include "compiler/ir/builder.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace cubist::passes {
@@ -100,16 +102,34 @@ struct Body {
   bool has_branch = false;
 };
 
+bool involves_plane(scf::ForOp loop) {
+  const mlir::WalkResult found = loop.getBody()->walk([](Operation* op) {
+    return ir::facts_of(op).involves_plane ? mlir::WalkResult::interrupt()
+                                           : mlir::WalkResult::advance();
+  });
+  return found.wasInterrupted();
+}
+
 }  // namespace
 
 void unroll_hinted_loops(ir::Kernel kernel) {
-  ir::Builder builder(kernel);
+  std::vector<std::pair<scf::ForOp, std::int64_t>> hinted;
+  std::optional<analysis::Uniformity> uniformity;
   kernel.walk([&](scf::ForOp loop) {
     const auto factor = loop->getAttrOfType<mlir::IntegerAttr>(ir::unroll_attribute);
     if (!factor || factor.getInt() == 1) return;
-    builder.stand_before(loop);
-    unroll(builder, loop, count_trips(builder, loop), factor.getInt());
+    // Units with different counts would reach the same trip in different copies, and not meet.
+    if (involves_plane(loop)) {
+      if (!uniformity) uniformity.emplace(kernel);
+      if (uniformity->of_control(loop) == ir::Level::none) return;
+    }
+    hinted.emplace_back(loop, factor.getInt());
   });
+  ir::Builder builder(kernel);
+  for (const auto& [loop, factor] : hinted) {
+    builder.stand_before(loop);
+    unroll(builder, loop, count_trips(builder, loop), factor);
+  }
 }
 
 bool unroll_small_loops(ir::Kernel kernel) {

@@ -104,9 +104,10 @@ bool is_constant_factor(mlir::OpOperand& use) {
          is_made_of_constants(use.get()) && is_made_of_constants(use.getOwner()->getOperand(1));
 }
 
+/// A shuffled constant is hidden at once, since a driver follows it further than this does.
 bool is_constant_limit(mlir::OpOperand& use) {
-  return use.getOperandNumber() == 0 &&
-         llvm::isa<arith::MinimumFOp, arith::MaximumFOp>(use.getOwner()) &&
+  return use.getOperandNumber() == 0 && mlir::getElementTypeOrSelf(use.get()).isFloat() &&
+         llvm::isa<arith::MinimumFOp, arith::MaximumFOp, ir::ShuffleOp>(use.getOwner()) &&
          is_made_of_constants(use.get());
 }
 

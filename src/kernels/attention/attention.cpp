@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/stack.hpp"
 #include "kernels/attention/problem.hpp"
 #include "kernels/tensors/dense_axis.hpp"
 
@@ -112,24 +113,26 @@ Work AttentionProblem::work() const {
 
 void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
                const AnyTensor& out, const AttentionOptions& options) {
-  const AttentionProblem problem = problem_of(q, k, v, out, options);
-  if (out.size() == 0) return;
-  if (!options.algorithm.empty())
-    return run_named(check, candidates_for(stream, problem), options.algorithm, stream, problem);
+  base::with_headroom([&] {
+    const AttentionProblem problem = problem_of(q, k, v, out, options);
+    if (out.size() == 0) return;
+    if (!options.algorithm.empty())
+      return run_named(check, candidates_for(stream, problem), options.algorithm, stream, problem);
 
-  static const LazyTuner<Algorithm<AttentionProblem>> tuner("attention");
-  tuner.run(
-      stream,
-      {problem.type, problem.size, problem.value_size, problem.causal, problem.group(),
-       bucket(problem.batches * problem.heads), bucket(problem.queries), bucket(problem.keys),
-       layout_class(q), layout_class(k), layout_class(v), layout_class(out), problem.scale > 0},
-      [&] {
-        return LazyTuning<Algorithm<AttentionProblem>>{
-            .tuning = {.candidates = candidates_for(stream, problem), .outputs = {out}},
-            .seconds = rough_seconds(problem.work(), stream.device().properties()),
-            .stand_in = stand_in_for(stream, problem)};
-      },
-      [&](const Stream& queue, const Algorithm<AttentionProblem>& run) { run(queue, problem); });
+    static const LazyTuner<Algorithm<AttentionProblem>> tuner("attention");
+    tuner.run(
+        stream,
+        {problem.type, problem.size, problem.value_size, problem.causal, problem.group(),
+         bucket(problem.batches * problem.heads), bucket(problem.queries), bucket(problem.keys),
+         layout_class(q), layout_class(k), layout_class(v), layout_class(out), problem.scale > 0},
+        [&] {
+          return LazyTuning<Algorithm<AttentionProblem>>{
+              .tuning = {.candidates = candidates_for(stream, problem), .outputs = {out}},
+              .seconds = rough_seconds(problem.work(), stream.device().properties()),
+              .stand_in = stand_in_for(stream, problem)};
+        },
+        [&](const Stream& queue, const Algorithm<AttentionProblem>& run) { run(queue, problem); });
+  });
 }
 
 std::vector<std::string> attention_algorithms(const Stream& stream, const AnyTensor& q,

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/stack.hpp"
 #include "kernels/matmul/problem.hpp"
 #include "kernels/tensors/axes.hpp"
 #include "kernels/tensors/dense_axis.hpp"
@@ -201,12 +202,14 @@ Work MatmulProblem::work() const {
 
 void matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b, const AnyTensor& out,
             const MatmulOptions& options) {
-  const MatmulProblem problem = problem_of(a, b, out, options);
-  if (problem.batches == 0) return;
-  if (!needs_wide_sums(problem)) return multiply(stream, problem, options.algorithm);
-  // Names of algorithms refer to whole slices of K, so a short last one is autotuned.
-  multiply_in_wide_sums(stream, problem, [&](const MatmulProblem& part, bool is_whole) {
-    multiply(stream, part, is_whole ? options.algorithm : "");
+  base::with_headroom([&] {
+    const MatmulProblem problem = problem_of(a, b, out, options);
+    if (problem.batches == 0) return;
+    if (!needs_wide_sums(problem)) return multiply(stream, problem, options.algorithm);
+    // Names of algorithms refer to whole slices of K, so a short last one is autotuned.
+    multiply_in_wide_sums(stream, problem, [&](const MatmulProblem& part, bool is_whole) {
+      multiply(stream, part, is_whole ? options.algorithm : "");
+    });
   });
 }
 

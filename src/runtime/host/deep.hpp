@@ -22,14 +22,10 @@ auto deep(const Work& work) {
   }
 }
 
-/// For a call of a driver that compiles nothing. It is too frequent to swap a fiber's stack, whose
-/// size is unknown.
+/// For a call of a driver that compiles nothing.
 template <class Work>
 void call_driver(const Work& work) {
-  constexpr std::size_t driver_stack_bytes = 128 << 10;
-  const std::size_t left = base::stack_left();
-  if (left == 0 || left >= driver_stack_bytes) return work();
-  base::on_large_stack(std::cref(work));
+  base::with_headroom(work);
 }
 
 }  // namespace cubist::runtime
