@@ -25,6 +25,10 @@ nav:
       - The library:
           - docs/kernels.md
           - docs/matrices.md
+          - docs/attention.md
+          - docs/quantization.md
+          - docs/convolution.md
+          - docs/fft.md
           - docs/collectives.md
       - Running:
           - docs/runtime.md

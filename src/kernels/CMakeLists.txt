@@ -1,5 +1,5 @@
-# The kernel library. Like a user's code, it sees only the public headers and its own; the one
-# exception is runtime/streams/fresh_numbers.hpp.
+# The kernel library. Like a user's code, it sees only the public headers and its own; the
+# exceptions are runtime/streams/fresh_numbers.hpp and runtime/streams/span.hpp.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(cubist_kernels OBJECT ${sources})
 target_include_directories(cubist_kernels PRIVATE ${PROJECT_SOURCE_DIR}/include
