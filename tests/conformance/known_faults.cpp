@@ -348,6 +348,28 @@ DEVICE_TEST(KnownFaults, ConstantsThatADriverCanFollow) {
   });
 }
 
+DEVICE_TEST(KnownFaults, HalfZeroFromALoopCounter) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose infinities";
+  constexpr int infinities = 0x7C007C00;
+  expect_outputs(device, {.in = {infinities}}, {1, 1}, [](Input in, Output out) {
+    Vec<F16, 2> x = bit_cast<Vec<F16, 2>>(in[0]);
+    for (const U32 k : range(U32(3))) x *= bit_cast<Vec<F16, 2>>(k);
+    for (int lane = 0; lane < 2; ++lane) out[lane] = cast<I32>(isnan(x[lane]));
+  });
+}
+
+DEVICE_TEST(KnownFaults, GuardThatAnEqualityRefutes) {
+  expect_outputs(device, {.in = {5, 6, 7}, .grid = {.cubes = 1, .units = 4}}, {13, 6},
+                 [](Input in, Output out) {
+                   const auto rest = in.subslice(unit_pos() - 2, 4);
+                   if_ (unit_pos() != in.size()) return;
+                   const I32 past = in[unit_pos()];
+                   out[0] = past + rest[0] + rest[1];
+                   out[1] = rest[0];
+                 });
+}
+
 DEVICE_TEST(KnownFaults, FailedCompile) {
   expect_refused(device, ErrorKind::invalid_kernel, {}, [](Input /*in*/, Output out) {
     out[0] = 1;

@@ -51,8 +51,9 @@ class Walk {
 
  private:
   using Ranges = llvm::ScopedHashTable<Value, std::optional<ConstantRange>>;
-  /// Holds `(a, b, is_signed)` where `a < b`.
-  using Orders = llvm::ScopedHashTable<std::tuple<Value, Value, int>, bool>;
+  enum class Order : std::uint8_t { unknown, at_most, less };
+  /// How `a` compares with `b`, for `(a, b, is_signed)`.
+  using Orders = llvm::ScopedHashTable<std::tuple<Value, Value, int>, Order>;
 
   void visit(mlir::Operation& op) {
     if (auto branch = llvm::dyn_cast<scf::IfOp>(op)) {
@@ -163,19 +164,26 @@ class Walk {
     narrow(a, ConstantRange::makeAllowedICmpRegion(predicate, range(b, lookback)));
     narrow(b, ConstantRange::makeAllowedICmpRegion(CmpInst::getSwappedPredicate(predicate),
                                                    range(a, lookback)));
-    if (llvm::ICmpInst::isGT(predicate)) std::swap(a, b);
-    if (CmpInst::isStrictPredicate(predicate))
-      note_less(origin(a), origin(b), CmpInst::isSigned(predicate));
+    if (llvm::ICmpInst::isGT(predicate) || llvm::ICmpInst::isGE(predicate)) std::swap(a, b);
+    if (predicate == CmpInst::ICMP_EQ) {
+      for (const bool is_signed : {false, true}) {
+        note(Order::at_most, origin(a), origin(b), is_signed);
+        note(Order::at_most, origin(b), origin(a), is_signed);
+      }
+    } else if (predicate != CmpInst::ICMP_NE) {
+      note(CmpInst::isStrictPredicate(predicate) ? Order::less : Order::at_most, origin(a),
+           origin(b), CmpInst::isSigned(predicate));
+    }
   }
 
-  void note_less(Value a, Value b, bool is_signed, int depth = lookback) {
-    orders_.insert({a, b, is_signed}, true);
+  void note(Order order, Value a, Value b, bool is_signed, int depth = lookback) {
+    orders_.insert({a, b, is_signed}, std::max(order, orders_.lookup({a, b, is_signed})));
     mlir::Operation* bound = b.getDefiningOp();
     const bool is_minimum = is_signed ? llvm::isa_and_present<arith::MinSIOp>(bound)
                                       : llvm::isa_and_present<arith::MinUIOp>(bound);
     if (!is_minimum || depth == 0) return;
     for (const Value limit : bound->getOperands())
-      note_less(a, origin(limit), is_signed, depth - 1);
+      note(order, a, origin(limit), is_signed, depth - 1);
   }
 
   void assume(Value condition, bool truth, int depth = max_condition_depth) {
@@ -213,14 +221,15 @@ class Walk {
   bool holds(Predicate predicate, Value a, Value b) {
     const ConstantRange of_a = range(a, lookback);
     if (of_a.icmp(predicate, range(b, lookback))) return true;
-    if (llvm::ICmpInst::isGT(predicate))
+    if (llvm::ICmpInst::isGT(predicate) || llvm::ICmpInst::isGE(predicate))
       return holds(CmpInst::getSwappedPredicate(predicate), b, a);
-    if (!llvm::ICmpInst::isLT(predicate)) return false;
-    const auto less = [&](bool is_signed) {
-      return orders_.lookup({origin(a), origin(b), is_signed});
+    if (llvm::ICmpInst::isEquality(predicate)) return false;
+    const auto known = [&](bool is_signed) {
+      return orders_.lookup({origin(a), origin(b), is_signed}) >=
+             (llvm::ICmpInst::isLT(predicate) ? Order::less : Order::at_most);
     };
-    return CmpInst::isSigned(predicate) ? less(true)
-                                        : less(false) || (less(true) && of_a.isAllNonNegative());
+    return CmpInst::isSigned(predicate) ? known(true)
+                                        : known(false) || (known(true) && of_a.isAllNonNegative());
   }
 
   bool never_overflows(arith::MulUIExtendedOp product) {

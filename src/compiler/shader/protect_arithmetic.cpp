@@ -149,6 +149,7 @@ bool is_predictable(Value integer, int depth = 3) {
       llvm::any_of(op->getOperands(),
                    [&](Value x) { return x.getType() == integer.getType() && is_constant(x); }))
     return true;
+  if (llvm::isa<ir::InsertOp>(op) && is_predictable(op->getOperand(0), depth)) return true;
   return depth > 0 && (mlir::isPure(op) || llvm::isa<ir::ShuffleOp>(op)) &&
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
@@ -222,7 +223,9 @@ bool must_be_opaque(Operation* op, mlir::OpOperand& use) {
   const bool is_exact = ir::rounds(user) && !allows(user, nnan | nsz);
   if (op == nullptr) return false;
   // A driver that has worked out that x is 0 folds `x * y` to 0.
-  if (llvm::isa<arith::SIToFPOp, arith::UIToFPOp, arith::BitcastOp>(op))
+  const bool widens_bits =
+      llvm::isa<ir::RoutineOp>(op) && mlir::getElementTypeOrSelf(op->getOperand(0)).isInteger();
+  if (widens_bits || llvm::isa<arith::SIToFPOp, arith::UIToFPOp, arith::BitcastOp>(op))
     return !is_opaque(user) && is_predictable(op->getOperand(0));
   if (llvm::isa<scf::ForOp, scf::WhileOp>(op) || is_from_known_array(use.get()))
     return !is_opaque(user);
