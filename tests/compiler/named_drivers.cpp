@@ -13,7 +13,7 @@ namespace {
 template <class Description>
 std::string stage_of(Kernel kernel, const Description& description, std::string_view extension) {
   // On a CPU, a mask is a constant only in a cube of one plane.
-  const int units = description.target.backend == "cpu" ? description.target.plane_size : 64;
+  const int units = description.target.backend == "cpu" ? description.target.plane_size : 128;
   const trace::Signature signature{.name = "kernel",
                                    .units = units,
                                    .checks = trace::BoundsChecks::off,

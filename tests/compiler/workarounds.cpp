@@ -11,6 +11,7 @@
 #include "calibration/calibrate.hpp"
 #include "compiler/shader/profile.hpp"
 #include "cubist/lang/plane_matrix.hpp"
+#include "cubist/lang/tile_memory.hpp"
 #include "hal/gpu_drivers.hpp"
 #include "named_drivers.hpp"
 
@@ -130,6 +131,22 @@ void add_ptxas(Cases& cases) {
       {hopper_ptx(
            [](Data data) { at<U32>(data, 0) = cast<U32>(bit_cast<U64>(at<F64>(data, 1) * 2)); }),
        "st\\.global\\.b32[^;]*, %rd[0-9]", "st\\.global\\.b32[^;]*low"}};
+  const auto multiply_by_one_matrix = [](Data data) {
+    const TileScope scope(Tiling{TileMethod::warpgroups, Element::f16, 64, 64, 64, 128, 1});
+    const auto element = [&](const Index& row, const Index& column) {
+      return cast<Number>(F16(data.as<F16>()[(row * 64) + column]));
+    };
+    const TileSource source{type_of<F16>, {data.size() / 32, 64}, element};
+    const Tile left = load(source, {64, 64}, {0, 0});
+    Tile sums = zeros<F32>({64, 64});
+    for_tiles({tiles_down(source, {64, 64}, {0, 0})},
+              [&](const Index&, const Tile& right) { multiply_accumulate(sums, left, right); });
+    const auto keep = [&](const F32& sum, const Index& row, const Index& column) {
+      data.as<F32>()[(row * 64) + column] = sum;
+    };
+    store({type_of<F32>, {64, 64}, keep}, {0, 0}, sums);
+  };
+  cases[renew_wgmma_operands] = {{hopper_ptx(multiply_by_one_matrix), "", "prmt[^;]*0, 0x3210;"}};
 }
 
 // Vulkan drivers

@@ -59,6 +59,7 @@ constexpr std::array table{
     CUBIST_ROW(widen_mul_hi, ptxas),
     CUBIST_ROW(truncate_before_storing_32, ptxas),
     CUBIST_ROW(truncate_before_storing_64, ptxas),
+    CUBIST_ROW(renew_wgmma_operands, ptxas),
     CUBIST_ROW(avoid_narrow_arithmetic, nvidia, Language::spirv),
     CUBIST_ROW(opaque_narrow_accesses, maybe_nvidia, Language::spirv),
     CUBIST_ROW(reduce_by_shuffles, nvidia | unknown, Language::spirv),

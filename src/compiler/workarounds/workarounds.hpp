@@ -52,6 +52,8 @@ enum class Workaround : std::uint8_t {
   truncate_before_storing_32,
   /// The same for a 64-bit register.
   truncate_before_storing_64,
+  /// Short of registers, it reuses those of a wgmma's loop-invariant left operand inside the loop.
+  renew_wgmma_operands,
 
   // NVIDIA's Vulkan driver 580
 

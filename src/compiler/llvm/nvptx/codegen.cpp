@@ -14,6 +14,7 @@
 #include "compiler/llvm/nvptx/narrow_integers.hpp"
 #include "compiler/llvm/nvptx/ptxas_rewrites.hpp"
 #include "compiler/llvm/nvptx/ptxas_unrolling.hpp"
+#include "compiler/llvm/nvptx/ptxas_wgmma.hpp"
 #include "compiler/llvm/simt/share_addresses.hpp"
 #include "compiler/llvm/simt/walker.hpp"
 
@@ -85,6 +86,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   for (llvm::Function& function : *module) {
     widen_narrow_integers(function);
     rewrite_for_llvm(function, workarounds);
+    if (workarounds.has(Workaround::renew_wgmma_operands)) renew_invariant_wgmma_operands(function);
   }
   const std::string ptx = lowering::emit_code(
       *module, machine, llvm::CodeGenFileType::AssemblyFile,
