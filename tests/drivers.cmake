@@ -81,10 +81,14 @@ foreach(program async conformance fuzz math kernels)
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${wgpu_faults})
   cubist_shader_test(${program} vulkan mesa-26 8 TESTS * ENVIRONMENT CUBIST_FUZZ_KERNELS=60)
 endforeach()
-set_property(TEST math kernels APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
+set_property(TEST async conformance fuzz math kernels APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
 foreach(program async conformance fuzz math)
   cubist_use_validation(${program})
 endforeach()
+cubist_use_driver(library mesa-26 8)
+# lavapipe serves both backends, so the families that it compiles slowly take one each.
+set_property(TEST library APPEND PROPERTY ENVIRONMENT
+             GTEST_FILTER=-webgpu*/Attention*:vulkan*/Convolution*:vulkan*/QuantizedMatmul*)
 cubist_use_driver(services mesa-26 8)
 cubist_use_driver(export mesa-26 8)
 # Only the older driver has few enough bindings to run out of.

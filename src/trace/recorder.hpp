@@ -61,6 +61,9 @@ class Recorder {
     return signature().checks != BoundsChecks::off && bounds_ == Bounds::of_launch;
   }
 
+  /// How many branches and loops are open.
+  [[nodiscard]] int nesting() const { return stack_.empty() ? 0 : stack_.back().nesting; }
+
   detail::BranchEntry enter_branch(Handle condition, Location where);
   detail::LoopEntry enter_loop(std::span<const Handle> bounds, std::uint64_t immediate,
                                Location where);

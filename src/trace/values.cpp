@@ -12,6 +12,7 @@
 #include "trace/numbers.hpp"
 #include "trace/record/hints.hpp"
 #include "trace/record/matrix_tile.hpp"
+#include "trace/record/nesting.hpp"
 #include "trace/typing.hpp"
 
 namespace cubist::detail {
@@ -249,6 +250,11 @@ Handle next_parameter(Op op, Type type) { return recorder_at({}).next_parameter(
 cubist::trace::Bounds cubist::trace::exchange_bounds(Bounds bounds) noexcept {
   Recorder* recorder = Recorder::current();
   return recorder != nullptr ? recorder->exchange_bounds(bounds) : Bounds::of_launch;
+}
+
+int cubist::trace::nesting() noexcept {
+  const Recorder* recorder = Recorder::current();
+  return recorder != nullptr ? recorder->nesting() : 0;
 }
 
 const cubist::Target& cubist::target(Location where) { return trace::recorder_at(where).target(); }

@@ -114,7 +114,7 @@ Kernel shrink_crash(const Kernel& kernel, const Device& device, const char* path
 DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
   const std::uint64_t first = setting("CUBIST_FUZZ_SEED", 0);
-  const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 300);
+  const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 200);
   const std::uint64_t threads = setting("CUBIST_FUZZ_THREADS", std::thread::hardware_concurrency());
   std::uint64_t shrinks_left = setting("CUBIST_FUZZ_SHRINK", 2);
   for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS}) {

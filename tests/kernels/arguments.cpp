@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

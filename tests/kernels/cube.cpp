@@ -1,6 +1,6 @@
 // Reductions and scans inside a kernel.
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

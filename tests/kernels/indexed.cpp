@@ -1,6 +1,6 @@
 // Kernels whose data says where things go: gather, scatter and histogram.
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

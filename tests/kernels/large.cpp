@@ -2,7 +2,7 @@
 
 #include <cubist/runtime/graph.hpp>
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

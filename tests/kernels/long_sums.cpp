@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 #include "support/tensors.hpp"
 
 namespace cubist::test {

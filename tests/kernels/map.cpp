@@ -1,6 +1,6 @@
 // `map` and the copies that are made from it.
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

@@ -352,7 +352,7 @@ TEST(Matmul, RefusesWrongArgumentsAndShowsTheirShapes) {
   };
   expect({"matmul: ", "F32 {4, 5}", "F32 {7, 6}", "as many columns"}, a, tensor(f32, {7, 6}), out);
   expect({"F32 {4, 5}", "F16 {5, 6}", "both hold"}, a, tensor(f16, {5, 6}), out);
-  expect({"F64 {4, 5}", "both hold"}, tensor(type_of<F64>, {4, 5}), tensor(type_of<F64>, {5, 6}),
+  expect({"I32 {4, 5}", "both hold"}, tensor(type_of<I32>, {4, 5}), tensor(type_of<I32>, {5, 6}),
          out);
   expect({"F32 {6, 4}", "rows of a"}, a, b, tensor(f32, {6, 4}));
   expect({"F32 {5}", "two axes"}, a, tensor(f32, {5}), out);

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {

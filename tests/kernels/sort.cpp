@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 namespace cubist::test {
 namespace {
@@ -37,7 +37,8 @@ Values awkward_floats(std::size_t count) {
 }
 
 DEVICE_TEST(Sort, Keys) {
-  for (const std::size_t size : {300, device.properties().is_gpu ? 1'000'003 : 11'003}) {
+  const bool is_fast = device.properties().is_gpu || device.properties().name == "cpu";
+  for (const std::size_t size : {300, 11'003, is_fast ? 1'000'003 : 1}) {
     const Values keys = random_integers(size, INT32_MIN, INT32_MAX);
     const Placed io(device, i32, {size}, Lay::dense, keys);
     kernels::sort(device, io, io);

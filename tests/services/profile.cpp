@@ -3,6 +3,7 @@
 #include <thread>
 
 #include <cubist/compile.hpp>
+#include <cubist/kernels/reduce.hpp>
 #include <cubist/runtime/cache.hpp>
 #include <cubist/runtime/graph.hpp>
 #include <cubist/runtime/profile.hpp>
@@ -62,7 +63,8 @@ DEVICE_TEST(Profile, TimesKernelsScopesTransfersAndGraphs) {
     static_cast<void>(io.read());
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  const Graph graph = Graph::capture(watched, [&] { launch<churn>(watched, grid, io, 1U); });
+  const Graph graph =
+      Graph::capture(watched, [&] { launch<churn>.named("captured")(watched, grid, io, 1U); });
   graph.replay(watched);
 
   const ProfileRow kernel = row_of(watched, Activity::kernel, "churn");
@@ -72,11 +74,14 @@ DEVICE_TEST(Profile, TimesKernelsScopesTransfersAndGraphs) {
   EXPECT_GT(row_of(watched, Activity::scope, awkward).seconds, kernel.seconds + 0.019);
   EXPECT_EQ(row_of(watched, Activity::transfer, "read").calls, 1U);
   EXPECT_EQ(row_of(watched, Activity::graph, "replay").calls, 1U);
+  EXPECT_EQ(row_of(watched, Activity::kernel, "captured").calls, 1U);
   EXPECT_EQ(row_of(watched, Activity::compiling, "churn").calls, 1U);
 
   write_profile(watched);
   const json trace = json::parse(read_file(lasting.path(file)));
-  const json scope = bars_named(trace, "a \"scope\"\n\uFFFD").at(0);
+  const std::vector<json> stretches = bars_named(trace, "a \"scope\"\n\uFFFD");
+  ASSERT_EQ(stretches.size(), 2U) << "one before the kernel was compiled, and one after";
+  const json& scope = stretches[1];
   const std::vector<json> launches = bars_named(trace, "churn");
   ASSERT_EQ(launches.size(), 3U);
   const auto end_of = [](const json& bar) {
@@ -90,6 +95,22 @@ DEVICE_TEST(Profile, TimesKernelsScopesTransfersAndGraphs) {
     earliest = end_of(bar);
   }
   EXPECT_LT(earliest, end_of(scope));
+}
+
+TEST(Profile, NamesALibraryCallWithItsShapesAndLeavesItsCompilingOut) {
+  const Device cpu = profiled("cpu", "library.json");
+  const AnyTensor input(cpu.zeros<float>(21), {3, 7});
+  const AnyTensor output(cpu.zeros<float>(21), {3, 7});
+  kernels::scan(cpu, input, output, kernels::Reduction::max);
+  const std::vector<ProfileRow> rows = profile_of(cpu);
+  const auto call = std::ranges::find(rows, Activity::library, &ProfileRow::activity);
+  ASSERT_NE(call, rows.end());
+  EXPECT_THAT(call->name, testing::StartsWith("scan F32 {3, 7}"));
+  EXPECT_EQ(call->calls, 1U);
+
+  write_profile(cpu);
+  const json trace = json::parse(read_file(lasting.path("library.json")));
+  EXPECT_GT(bars_named(trace, call->name).size(), 1U) << "compiling interrupts it";
 }
 
 TEST(Profile, GivesTheShareOfTheRooflineAndLeavesTrialsOut) {

@@ -136,7 +136,7 @@ DEVICE_TEST(TileErrors, NameAMissingScopeAndAWrongGrid) {
 
 TEST(TileErrors, NameWhatHasNoTiling) {
   const Target target = target_named("sm_80");
-  expect_error(ErrorKind::invalid_argument, {"F64"}, [&] { tilings(target, type_of<F64>); });
+  expect_error(ErrorKind::invalid_argument, {"I32"}, [&] { tilings(target, type_of<I32>); });
   expect_error(ErrorKind::unsupported, {"no such tiling", "1024"},
                [&] { tilings(target_named("browser"), f16, {.resident_columns = 1024}); });
   EXPECT_THAT(tilings(target, f16, {.method = TileMethod::warpgroups}), testing::IsEmpty());

@@ -138,6 +138,49 @@ DEVICE_TEST(TileOperations, MultiplyBytesThatWereLoadedAndTransposed) {
   }
 }
 
+// The pipeline must load every tile, wherever the body's products stand and whether they run.
+DEVICE_TEST(TileOperations, MultiplyPickedTilesOfAGatheredMatrix) {
+  constexpr int steps = 7;
+  constexpr int side = 32;
+  const TestTensor left(device, type_of<F16>, {side, side});
+  const TestTensor right(device, type_of<F16>, {steps * side, side});
+  const TestTensor out(device, type_of<F32>, {side, side});
+  Reals expected(std::size_t{side} * side);
+  for (int step = 0; step < steps; ++step) {
+    const int times = step == 1 ? 0 : step == 3 ? 2 : 1;
+    for (int k = 0; k < side * side * side; ++k) {
+      const auto [element, term] = std::div(k, side);
+      const int row = (step * 3 % steps * side) + term;
+      if (row % 5 != 0)
+        expected[element] += times * left.values[(element / side * side) + term] *
+                             right.values[((row ^ 1) * side) + (element % side)];
+    }
+  }
+  for (const Tiling& tiling : tilings_for(device, type_of<F16>)) {
+    SCOPED_TRACE(tiling.name());
+    const auto kernel = [&](const TiledTensors& all) {
+      const TileSource gathered(all.in[1].tensor().data().as<Vec<F16, 8>>(), {steps * side, 4},
+                                [](const Index& row, const Index& column) {
+                                  return Optional(row % 5 != 0, ((row ^ 1) * 4) + column);
+                                });
+      const Tile a = load(all.in[0], {tiling.rows, side}, {cube_pos(), 0});
+      Tile sums = zeros<F32>({tiling.rows, side});
+      for_tiles({tiles_down(gathered, {side, side}, {0, 0}).picked([&](const Index& step) {
+                  return step * 3 % steps;
+                })},
+                [&](const Index& step, const Tile& b) {
+                  if_ (step == 1) return;
+                  if_ (step == 3) multiply_accumulate(sums, a, b);
+                  multiply_accumulate(sums, a, b);
+                });
+      store(all.out, {cube_pos(), 0}, sums);
+    };
+    out.expect_written(
+        [&] { run_tiles(device, tiling, 2, {left.tensor, right.tensor, out.tensor}, kernel); },
+        expected, Reals(expected.size(), 1e-4));
+  }
+}
+
 DEVICE_TEST(TileOperations, ApplyMathFunctions) {
   const TestTensor in(device, type_of<F32>, {11, 20});
   const TestTensor out(device, type_of<F32>, {11, 20});

@@ -49,6 +49,7 @@ CUBIST_API void reduce(const Stream& stream, const AnyTensor& input, const AnyTe
 struct ScanOptions {
   int axis = -1;           ///< The axis to scan along; -1 is the last.
   bool exclusive = false;  ///< Whether an element is left out of its own result.
+  bool reverse = false;    ///< Whether it runs from the last element to the first.
 };
 
 /// Prefix sums, products, minima or maxima along an axis, or those of your own operator. The output

@@ -23,6 +23,9 @@ struct Lines {
   Index stride;              ///< From one line to the next: the leading dimension.
   Index count;               ///< The number of lines.
   Index length;              ///< Of each line.
+  /// In place of `stride`, as for a paged cache: where a line begins, from `start`. It is also
+  /// asked for lines past the last, which are not read.
+  std::function<Index(const Index& line)> locate{};
 };
 
 /// For `TileStream`.

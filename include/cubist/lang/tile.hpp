@@ -232,7 +232,8 @@ inline Tile column_max(const Tile& tile, Location where = Location::current()) {
 /// @}
 
 /// `sums += a x b`, in place, on the matrix units if the operands have the tiling's type. Both are
-/// `F32`, `F16`, `BF16` or 8-bit floats, with sums of `F32`; or `I8` or `U8`, with sums of `I32`.
+/// `F32`, `F16`, `BF16` or 8-bit floats, with sums of `F32`; or `I8` or `U8`, with sums of `I32`;
+/// or `F64`.
 /// The rows are a multiple of the tiling's, and N and K are multiples of 16; for 8-bit operands, K
 /// is a multiple of 32. The order and the rounding of the accumulation depend on the target.
 CUBIST_API void multiply_accumulate(Tile& sums, const Tile& a, const Tile& b,

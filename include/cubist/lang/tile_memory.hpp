@@ -14,6 +14,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cubist/lang/optional.hpp"
 #include "cubist/lang/tensor.hpp"
 #include "cubist/lang/tile.hpp"
 
@@ -37,15 +38,32 @@ struct TensorMatrix {
   TensorForm form;
 };
 
+/// A matrix whose vectors lie anywhere in a slice.
+struct GatheredMatrix {
+  template <class Vectors, class Locate>
+  GatheredMatrix(const Vectors& vectors, Locate function, Location where)
+      : memory(Access::handle(vectors)),
+        count(vectors.size()),
+        locate([function, where](const Index& row, const Index& column) {
+          return call([&] { return Optional<Index>(function(row, column)); }, where);
+        }) {}
+
+  Handle memory;
+  Index count;
+  std::function<Optional<Index>(const Index&, const Index&)> locate;
+};
+
 /// What sources and targets of tiles share.
 struct CUBIST_API TiledMatrix {
   TiledMatrix(const TensorMatrix& matrix, Location where);
   TiledMatrix(Type element, const Coordinates& shape, Location where);
+  TiledMatrix(const GatheredMatrix& matrix, const Coordinates& shape, Location where);
 
-  Type type;                           ///< The type of its elements.
-  Coordinates extents;                 ///< Its shape.
-  std::optional<TensorMatrix> tensor;  ///< Set if it was made from a `TiledTensor`.
-  std::optional<Handle> viewed{};      ///< The memory of a `View`, which masks its own edges.
+  Type type;                                 ///< The type of its elements.
+  Coordinates extents;                       ///< Its shape.
+  std::optional<TensorMatrix> tensor;        ///< Set if it was made from a `TiledTensor`.
+  std::optional<Handle> viewed{};            ///< The memory of a `View`, which masks its own edges.
+  std::optional<GatheredMatrix> gathered{};  ///< Set if a function locates its vectors.
   /// How the tile layer loads an element of a view or a function.
   std::function<Handle(const Index&, const Index&)> read{};
   /// How the tile layer stores an element to a view or a function.
@@ -123,7 +141,22 @@ class TileSource : public detail::TiledMatrix {
     };
   }
 
-  /// A function of the row and the column, as for im2col, pages or packed weights. It gives a
+  /// A matrix of `shape` vectors, gathered as for im2col or a paged cache. `locate(row, column)`
+  /// gives a vector's index in `vectors`, or an `Optional` one. An absent vector holds zeros, as
+  /// does one that is out of range. Vectors of 16 bytes are loaded by `cp.async`.
+  template <class T, class Locate>
+  TileSource(const Slice<T>& vectors, const Coordinates& shape, Locate locate,
+             Location where = Location::current())
+      : TiledMatrix(detail::GatheredMatrix(vectors, locate, where), shape, where) {}
+  /// The same, with elements that are cast to `element` on their way.
+  template <class T, class Locate>
+  TileSource(Type element, const Slice<T>& vectors, const Coordinates& shape, Locate locate,
+             Location where = Location::current())
+      : TileSource(vectors, shape, locate, where) {
+    type = element.lane();
+  }
+
+  /// A function of the row and the column, as for packed weights. It gives a
   /// scalar of `element`, and must have no effects.
   template <class Function>
   TileSource(Type element, const Coordinates& shape, Function function,
@@ -156,6 +189,13 @@ class TileTarget : public detail::TiledMatrix {
     viewed = detail::Access::handle(view.data());
   }
 
+  /// A matrix of `shape` vectors, scattered by `locate` as a `TileSource` is gathered.
+  template <class T, class Locate>
+    requires(!std::is_const_v<T>)
+  TileTarget(const Slice<T>& vectors, const Coordinates& shape, Locate locate,
+             Location where = Location::current())
+      : TiledMatrix(detail::GatheredMatrix(vectors, locate, where), shape, where) {}
+
   /// A function that takes each element, cast to `element`, with its row and its column. It
   /// runs exactly once for each, and may have effects, such as an atomic update.
   template <class Function>
@@ -186,10 +226,19 @@ class CUBIST_API TileSequence {
   /// How many tiles there are up to the matrix's edge.
   [[nodiscard]] Index count() const;
 
-  TileSource source;  ///< The matrix.
-  TileSize size;      ///< Of each tile.
-  Coordinates first;  ///< The position of the first.
-  bool goes_down;     ///< The direction.
+  /// The sequence whose tile `k` is tile `order(k)` of this one, as for a block-sparse matrix. The
+  /// whole cube must agree on that. `for_tiles` may also ask it for steps that it does not run.
+  [[nodiscard]] TileSequence picked(std::function<Index(const Index&)> order) const {
+    TileSequence some = *this;
+    some.pick = std::move(order);
+    return some;
+  }
+
+  TileSource source;                          ///< The matrix.
+  TileSize size;                              ///< Of each tile.
+  Coordinates first;                          ///< The position of the first.
+  bool goes_down;                             ///< The direction.
+  std::function<Index(const Index&)> pick{};  ///< Set by `picked`.
 };
 
 /// @{

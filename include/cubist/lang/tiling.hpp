@@ -52,6 +52,9 @@ struct TilingOptions {
   int resident_columns = 0;
   /// Forces a lowering, as for a test on `check`. By default it is the target's fastest.
   std::optional<TileMethod> method{};
+  /// With `resident_columns`: 2 if it keeps two left operands, and has a product of each in hand,
+  /// as the backward pass of attention does.
+  int resident_operands = 1;
 };
 
 /// The configurations that are worth trying for products of `operand`, the likeliest first for a

@@ -42,7 +42,8 @@ struct CUBIST_API Roofline {
 CUBIST_API Roofline measure_roofline(const Device& device);
 
 /// Like an NVTX range: puts the work that a stream is given while this lives into the profile,
-/// under one name. It does not wait, and does nothing on a device without a profile.
+/// under one name, less the time spent compiling and tuning. It does not wait, and does nothing on
+/// a device without a profile.
 class CUBIST_API ProfileScope {
  public:
   /// With `work`, its row is also compared with the roofline.
@@ -61,6 +62,7 @@ enum class Activity {
   graph,      ///< A replay.
   tuning,     ///< A `Tuner`'s trials.
   compiling,  ///< Or loading from the disk cache. This is the host's time.
+  library,    ///< A call of the kernel library, named with its tensors' types and shapes.
 };
 
 /// The totals of one name.

@@ -1,5 +1,9 @@
 // Flash decoding on tensor cores, for up to 16 rows. The planes of a cube each keep all the rows,
 // and share out the keys. The tile layer, whose planes share out rows, is 3 to 5% slower at this.
+//
+// A cache of 8-bit floats stays so in shared memory. Two neighbouring columns are loaded as one
+// 16-bit element, and split into a piece of the even columns and one of the odd, in `F16`. The
+// queries and the results have their columns in the same order.
 
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/attention/flash.hpp"
@@ -29,13 +33,18 @@ class PlaneRows {
   PlaneRows(const FlashCube& cube, const FlashArguments& arguments)
       : cube_(cube),
         tiling_(arguments.tiling),
-        type_(arguments.q.element_type()),
-        scale_(arguments.scale),
+        is_packed_(Type{tiling_.held}.bytes() == 1),
+        type_(is_packed_ ? type_of<F16> : arguments.q.element_type()),
         way_(plane_pos()),
         keys_(tiling_.keys / tiling_.ways),
         queries_(tiling_.size / piece, Operand(type_, left, piece, piece)),
         sums_(tiling_.value_size / piece, totals_),
-        maxima_(totals_.held_rows(), lowest_maximum) {
+        maxima_(totals_.held_rows(), lowest_maximum),
+        scales_(maxima_.size(), arguments.scale) {
+    if (is_packed_) {
+      load_queries_as_halves();
+      return;
+    }
     for (std::size_t k = 0; k < queries_.size(); ++k) {
       queries_[k].for_each([&](Number& x, const Index& row, const Index& column) {
         x = cube.query(row, column + (k * piece));
@@ -46,13 +55,13 @@ class PlaneRows {
   void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     const Index line = way_ * keys_;
     Sums scores = score(keys, line);
-    if_ (first_key + line + keys_ > cube_.end_of_keys(0)) mask_keys(scores, first_key + line);
+    if_ (Bool(cube_.rules().takes_pairs()) | (first_key + line + keys_ > cube_.end_of_keys(0)))
+      mask_keys(scores, first_key + line);
     weigh(scores);
     const Operand weights = cast(type_, scores, left);
-    for (std::size_t k = 0; k < sums_.size(); ++k) {
-      Operand columns(type_, right, keys_, piece);
-      columns.load(values.from(line, k * piece), values.stride());
-      multiply_accumulate(sums_[k], weights, columns);
+    for (std::size_t k = 0; k < sums_.size();) {
+      for (const Operand& columns : pieces_of(values, line, k, MatrixOrder::row_major))
+        multiply_accumulate(sums_[k++], weights, columns);
     }
   }
 
@@ -60,7 +69,8 @@ class PlaneRows {
     const std::vector<F32> totals = row_sum(totals_);
     std::vector<F32> factors;
     factors.reserve(totals.size());
-    for (const F32& total : totals) factors.push_back(normaliser_of(total));
+    for (const F32& total : totals)
+      factors.push_back(cube_.rules().normaliser(normaliser_of(total)));
     for (Sums& sums : sums_) {
       for (int k = 0; k < sums.size(); ++k) sums[k] *= factors[sums.held_row(k)];
     }
@@ -73,9 +83,61 @@ class PlaneRows {
   }
 
  private:
+  [[nodiscard]] Index column_in_head(std::size_t k, const Index& column) const {
+    return is_packed_ ? (2 * column) + ((k / 2 * 2 * piece) + (k % 2)) : column + (k * piece);
+  }
+
+  /// A power of two brings each row into the range of `F16`, and its scale undoes that.
+  void load_queries_as_halves() {
+    std::vector<Sums> wide(queries_.size(), totals_);
+    Sums magnitudes = totals_;
+    for (std::size_t k = 0; k < wide.size(); ++k) {
+      wide[k].for_each([&](F32& x, const Index& row, const Index& column) {
+        x = cast<F32>(cube_.query(row, column_in_head(k, column)));
+      });
+      for (int e = 0; e < magnitudes.size(); ++e)
+        magnitudes[e] = max(magnitudes[e], abs(wide[k][e]));
+    }
+    std::vector<F32> factors = row_max(magnitudes);
+    for (std::size_t row = 0; row < factors.size(); ++row) {
+      constexpr unsigned exponent_bits = 0x7F80'0000;
+      const F32 power = bit_cast<F32>(bit_cast<U32>(max(factors[row], 0x1p-64F)) & exponent_bits);
+      factors[row] = 0x1p14F / power;
+      scales_[row] *= power * 0x1p-14F;
+    }
+    for (std::size_t k = 0; k < wide.size(); ++k) {
+      for (int e = 0; e < wide[k].size(); ++e) wide[k][e] *= factors[wide[k].held_row(e)];
+      queries_[k] = cast(type_, wide[k], left);
+    }
+  }
+
+  /// Piece `k` of its keys or values, and the next if the cache is packed.
+  [[nodiscard]] std::vector<Operand> pieces_of(const StagedTile& tile, const Index& line,
+                                               std::size_t k, MatrixOrder order) const {
+    const bool is_of_values = order == MatrixOrder::row_major;
+    Operand loaded(type_, right, is_of_values ? keys_ : piece, is_of_values ? piece : keys_);
+    if (!is_packed_) {
+      loaded.load(tile.from(line, k * piece), tile.stride(), order);
+      return {loaded};
+    }
+    loaded.load(tile.from(line, k * piece).as<Number>(type_), tile.stride() / 2, order);
+    std::vector<Operand> split(2, loaded);
+    for (int e = 0; e < loaded.size(); e += 2) {
+      Vec<Number> pairs(type_.with_width(2), loaded[e]);
+      pairs[1] = loaded[e + 1];
+      const Vec<Number> four =
+          cast(type_, bit_cast(Type{tiling_.held}, bit_cast<Vec<U8, 4>>(bit_cast<U32>(pairs))));
+      for (int lane = 0; lane < four.width(); ++lane) split[lane % 2][e + (lane / 2)] = four[lane];
+    }
+    return split;
+  }
+
   [[nodiscard]] Bool is_sound() const {
     Bool holds = true;
-    for (const F32& maximum : maxima_) holds &= maximum > lowest_maximum;
+    int element = 0;
+    totals_.for_each([&](const F32& /*total*/, const Index& row, const Index& /*column*/) {
+      holds &= (maxima_[totals_.held_row(element++)] > lowest_maximum) | cube_.sees_nothing(row);
+    });
     for (const Sums& results : sums_) {
       for (int k = 0; k < results.size(); ++k) holds &= is_storable(results[k], type_);
     }
@@ -87,7 +149,7 @@ class PlaneRows {
       int element = 0;
       sums_[k].for_each([&](const F32& result, const Index& row, const Index& column) {
         const int held = totals_.held_row(element++);
-        cube_.store(way_, row, column + (k * piece), result);
+        cube_.store(way_, row, column_in_head(k, column), result);
         if (k != 0) return;
         if_ (column == 0) cube_.store_total(way_, row, maxima_[held], totals[held]);
       });
@@ -96,19 +158,18 @@ class PlaneRows {
 
   [[nodiscard]] Sums score(const StagedTile& keys, const Index& line) const {
     Sums scores(accumulator, piece, keys_);
-    for (std::size_t k = 0; k < queries_.size(); ++k) {
-      Operand features(type_, right, piece, keys_);
-      features.load(keys.from(line, k * piece), keys.stride(), MatrixOrder::column_major);
-      multiply_accumulate(scores, queries_[k], features);
+    for (std::size_t k = 0; k < queries_.size();) {
+      for (const Operand& features : pieces_of(keys, line, k, MatrixOrder::column_major))
+        multiply_accumulate(scores, queries_[k++], features);
     }
     const StrictMath unfused;  // or the highest score would not be its own maximum
-    for (int k = 0; k < scores.size(); ++k) scores[k] *= scale_;
+    for (int k = 0; k < scores.size(); ++k) scores[k] *= scales_[scores.held_row(k)];
     return scores;
   }
 
   void mask_keys(Sums& scores, const Index& first_key) const {
     scores.for_each([&](F32& score, const Index& row, const Index& column) {
-      score = select(first_key + column < cube_.end_of_keys(row), score, masked_score);
+      score = cube_.ruled(score, row, first_key + column);
     });
   }
 
@@ -135,19 +196,21 @@ class PlaneRows {
 
   const FlashCube& cube_;
   const FlashTiling& tiling_;
-  Type type_;
-  F32 scale_;
+  bool is_packed_;
+  Type type_;  ///< Of the products' operands.
   Index way_;
   int keys_;                                ///< Its share of a tile.
   Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
   std::vector<Operand> queries_;
   std::vector<Sums> sums_;
   std::vector<F32> maxima_;
+  std::vector<F32> scales_;
 };
 
 void attention_decoding(FlashArguments arguments) {
   start_early();
   const FlashCube cube(arguments);
+  if_ (cube.is_idle()) return;
   PlaneRows rows(cube, arguments);
   cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     rows.absorb(first_key, keys, values);
@@ -166,21 +229,25 @@ void add_decoding_candidates(const AttentionProblem& problem, const DeviceProper
       std::max(problem.size, problem.value_size) > largest_head)
     return;
   const auto all = std::span(configurations).last(device.is_gpu ? configurations.size() : 2);
-  const std::size_t enough = candidates.size() + 3;
+  const std::size_t enough = candidates.size() + (problem.options.page_table ? 5 : 3);
+  const bool is_packed = problem.has_narrow_cache() && !target.matrix_tiles.opaque;
+  const int step = is_packed ? 2 * piece : piece;
   for (const Configuration& c : all) {
-    const FlashTiling tiling{.rows = piece,
-                             .keys = c.keys,
-                             .stages = c.stages,
-                             .size = padded_head(problem.size, piece),
-                             .value_size = padded_head(problem.value_size, piece),
-                             .held = problem.type.element,
-                             .ways = c.planes,
-                             .occupancy = c.occupancy};
+    const FlashTiling tiling{
+        .rows = piece,
+        .keys = c.keys,
+        .stages = c.stages,
+        .size = padded_head(problem.size, step),
+        .value_size = padded_head(problem.value_size, step),
+        .held = is_packed ? problem.k.element_type().element : problem.type.element,
+        .ways = c.planes,
+        .occupancy = c.occupancy};
     const int units = c.planes * target.plane_size;
     constexpr int relayout_bytes = 1024;  // of each plane, where only the driver knows the layout
     const std::size_t scratch = target.matrix_tiles.opaque ? relayout_bytes * c.planes : 0;
     if (units > target.max_units || tiling.shared_bytes() + scratch > target.max_shared_bytes ||
-        !suits_copies(c.stages, target.has(Feature::async_copy))) {
+        !suits_copies(c.stages,
+                      target.has(Feature::async_copy) && is_packed == problem.has_narrow_cache())) {
       continue;
     }
     candidates.push_back(flash_candidate<attention_decoding>("decoding", tiling, units));

@@ -7,12 +7,16 @@
 // scores may overflow. Each tests its results before it stores them, and recomputes failed rows
 // here.
 
-#include "cubist/cubist.hpp"
+#include "kernels/attention/rules.hpp"
 
 namespace cubist::kernels {
 
 /// Whether a result is finite, and stays so as that type.
 Bool is_storable(const F32& result, Type type);
+
+/// `scale` times the dot product of two rows, which are given on the first three axes.
+F32 scaled_dot(const Tensor<const Number>& a, Coordinates in_a, const Tensor<const Number>& b,
+               Coordinates in_b, const F32& scale, bool is_long = false);
 
 struct DirectAttention {
   /// The results that a unit finds at once.
@@ -28,8 +32,7 @@ struct DirectAttention {
   const Tensor<const Number>& k;
   const Tensor<const Number>& v;
   const Tensor<Number>& out;
-  F32 scale;
-  bool causal;
+  const AttentionRules& rules;
   bool has_long_heads = false;  ///< Whether a score has more terms than one block takes.
 };
 

@@ -9,8 +9,8 @@
 
 #include "cubist/kernels/tile_stream.hpp"
 #include "cubist/tiles.hpp"
+#include "kernels/attention/blocks.hpp"
 #include "kernels/attention/direct.hpp"
-#include "kernels/attention/problem.hpp"
 #include "kernels/attention/softmax.hpp"
 #include "kernels/numerics/rounding.hpp"
 #include "kernels/numerics/summation.hpp"
@@ -37,6 +37,9 @@ constexpr int padded_head(std::uint64_t size, std::uint64_t step = 16) {
   return static_cast<int>(divide_up(size, step) * step);
 }
 
+/// For a tile of one column. The whole cube gets the answer.
+Bool holds_in_every_row(const Tile& conditions);
+
 /// A kernel's parameter.
 struct FlashArguments {
   TiledTensor<const Number> q;
@@ -46,11 +49,12 @@ struct FlashArguments {
   std::optional<Tensor<F32>> totals;  ///< Of the parts: a maximum and a total for each row.
   std::vector<Divisor> grid;          ///< Batches, key heads, runs of keys and tiles of rows.
   Divisor group;
-  Index keys_each;
+  Index steps_each;  ///< The most in one run.
   std::optional<Spill> spill;
   F32 scale;  ///< For `exp2`.
-  F32 plain_scale;
-  Comptime<bool> causal;
+  AttentionRules rules;
+  BlockLists lists;
+  Comptime<int> gather_width;
   Comptime<bool> is_grouped;
   Comptime<bool> is_padded;  ///< Whether the heads are shorter than the tiling's.
   Comptime<FlashTiling> tiling;
@@ -67,8 +71,8 @@ Candidate<Algorithm<AttentionProblem>> flash_candidate(const std::string& name,
                                                        const More&... more) {
   const auto run = [=](const Stream& stream, const AttentionProblem& problem) {
     run_flash(stream, problem, tiling, [&](std::uint64_t cubes, const FlashArguments& arguments) {
-      launch_unchecked<Kernel>.doing(problem.work())(stream, {.cubes = cubes, .units = units},
-                                                     arguments, more...);
+      launch_attention<Kernel>(stream, problem, {.cubes = cubes, .units = units}, arguments,
+                               more...);
     });
   };
   return {name + " " + tiling.name(), run};
@@ -79,23 +83,38 @@ class FlashCube {
  public:
   explicit FlashCube(const FlashArguments& arguments);
 
+  /// Whether all its keys lie past the sequence's last. The merge does not read such a part.
+  [[nodiscard]] Bool is_idle() const;
+
   /// Calls `work(first key, keys, values)` for each tile of the keys that its rows see.
   void stream_keys(
       const std::function<void(const Index&, const StagedTile&, const StagedTile&)>& work) const;
 
   /// @{
   /// The same for a kernel of tiles, with its loads and stores.
-  [[nodiscard]] Index count_of_key_tiles() const;
+  [[nodiscard]] const Index& count_of_key_tiles() const { return steps_; }
   void for_key_tiles(const Index& first, const Index& count,
-                     const std::function<void(const Index&, const Tile&, const Tile&)>& work) const;
+                     const std::function<void(const Block&, const Tile&, const Tile&)>& work) const;
   [[nodiscard]] Tile load_queries() const;
   void store_results(const Tile& results) const;
   void store_totals(const Tile& maxima, const Tile& totals) const;
   /// @}
 
   [[nodiscard]] Number query(const Index& row, const Index& column) const;
-  /// The first key that is masked for a row. It grows with the row.
+  /// @{
+  /// Those of its `Sequence`.
   [[nodiscard]] Index end_of_keys(const Index& row) const;
+  [[nodiscard]] Bool sees_nothing(const Index& row) const;
+  /// @}
+  /// Whether the row lies past the sequence's queries, so that its results do not matter.
+  [[nodiscard]] Bool is_padding(const Index& row) const {
+    return query_of(row) >= sequence_.queries;
+  }
+  /// A score for `exp2` after the rules: `masked_score` if they hide it. Without `may_hide`, the
+  /// caller knows that they do not.
+  [[nodiscard]] F32 ruled(const F32& score, const Index& row, const Index& key,
+                          bool may_hide = true) const;
+  [[nodiscard]] const AttentionRules& rules() const { return arguments_.rules; }
 
   /// Whether its results are final, and not a part's. Rows that fail their test must then be
   /// recomputed.
@@ -108,15 +127,18 @@ class FlashCube {
   void store_total(const Index& way, const Index& row, const F32& maximum, const F32& total) const;
 
  private:
-  [[nodiscard]] Index count_of_keys() const;
+  [[nodiscard]] Index query_of(const Index& row) const;
   [[nodiscard]] Bool exists(const Index& row) const;
   [[nodiscard]] Coordinates position(const Index& batch, const Index& row) const;
   [[nodiscard]] Index batch_of(const Index& way) const;
 
   const FlashArguments& arguments_;
   Coordinates at_;
+  Sequence sequence_;
   Index first_row_;
-  Index first_key_;
+  Index first_step_;
+  Blocks blocks_;
+  Index steps_;
 };
 
 }  // namespace cubist::kernels

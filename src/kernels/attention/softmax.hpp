@@ -4,6 +4,9 @@
 // weights, `2^(score - maximum)`. When the maximum rises, the total and the output accumulators are
 // rescaled.
 
+#include <limits>
+#include <numbers>
+
 #include "cubist/cubist.hpp"
 
 namespace cubist::kernels {
@@ -13,6 +16,8 @@ namespace cubist::kernels {
 // with that maximum is left to `DirectAttention`.
 inline constexpr float masked_score = -2e38F;
 inline constexpr float lowest_maximum = -1e38F;
+/// Where options may hide a whole row, the scores that they do not hide are raised to this.
+inline constexpr float faintest_score = -1.5e38F;
 
 /// Each rescaling rounds the accumulators. Kernels that promise `F32` precision therefore keep a
 /// maximum until a score exceeds it by this, so that what has been rounded often has also faded.
@@ -48,10 +53,11 @@ inline F32 quick_normaliser_of(const F32& total) {
   return normaliser_of(total);
 }
 
-/// How many keys a query sees.
-inline Index visible_keys(const Index& query, const Index& queries, const Index& keys,
-                          bool causal) {
-  return causal ? keys - min(queries - 1 - query, keys) : keys;
+/// From a row's maximum in base 2, and its total.
+inline F32 log_sum_exp_of(const F32& maximum, const F32& total) {
+  const FastMath approximate({.approximate = true});
+  return select(total == 0, -std::numeric_limits<float>::infinity(),
+                (maximum + log2(total)) * std::numbers::ln2_v<float>);
 }
 
 }  // namespace cubist::kernels

@@ -23,7 +23,6 @@ struct Row {
   F32 maximum = lowest_maximum;
   Accumulator<F32> total{0};
   F32 decay = 1;  ///< The rescaling that the spilled totals have yet to get.
-  Index end_of_keys;
 };
 
 class Team {
@@ -44,7 +43,6 @@ class Team {
       Row& row = rows_[r];
       row.query.resize(tiling_.size / 4 / teams.units);
       row.sums.resize(tiling_.value_size / 4 / teams.units);
-      row.end_of_keys = cube.end_of_keys(first_row_ + r);
       for (int k = 0; std::cmp_less(k, 4 * row.query.size()); ++k)
         row.query[k / 4][k % 4] =
             cast<F32>(cube.query(first_row_ + r, column(k))) * arguments.scale;
@@ -55,7 +53,11 @@ class Team {
     const int stride = tiling_.ways * teams_.keys;
     const auto absorb_from = [&](const Index& line) {
       std::vector<Vec<F32>> weights = score(keys, line);
-      for (int r = 0; r < teams_.rows; ++r) weigh(rows_[r], weights[r], first_key + line);
+      for (int r = 0; r < teams_.rows; ++r) {
+        for (int key = 0; key < teams_.keys; ++key)
+          weights[r][key] = cube_.ruled(weights[r][key], first_row_ + r, first_key + line + key);
+        weigh(rows_[r], weights[r]);
+      }
       for_each_vector(values, line, [&](int key, int k, const Four& value) {
         for (int r = 0; r < teams_.rows; ++r)
           rows_[r].sums[k] = multiply_add(weights[r][key], value, rows_[r].sums[k]);
@@ -67,13 +69,13 @@ class Team {
       for (const Index line : range(0, tiling_.keys, stride))
         absorb_from(line + (way_ * teams_.keys));
     }
-    end_blocks(first_key / tiling_.keys);
+    end_blocks(step_++);
   }
 
   void finish() {
     if (spilled_) for_each_spilled([](const Four& total, Four& sum) { sum += total; });
     for (Row& row : rows_) {
-      const F32 factor = normaliser_of(row.total.value());
+      const F32 factor = cube_.rules().normaliser(normaliser_of(row.total.value()));
       for (Four& sum : row.sums) sum *= factor;
     }
     if (!cube_.is_whole()) return store();
@@ -113,8 +115,9 @@ class Team {
   /// The same for the whole team.
   [[nodiscard]] Bool is_sound() const {
     Bool holds = true;
-    for (const Row& row : rows_) {
-      holds &= row.maximum > lowest_maximum;
+    for (int r = 0; r < teams_.rows; ++r) {
+      const Row& row = rows_[r];
+      holds &= (row.maximum > lowest_maximum) | cube_.sees_nothing(first_row_ + r);
       for (int k = 0; std::cmp_less(k, 4 * row.sums.size()); ++k)
         holds &= is_storable(row.sums[k / 4][k % 4], type_);
     }
@@ -168,12 +171,9 @@ class Team {
   }
 
   /// A step of the online softmax: turns scores into weights, and rescales the accumulators.
-  static void weigh(Row& row, Vec<F32>& scores, const Index& first_key) {
+  static void weigh(Row& row, Vec<F32>& scores) {
     F32 highest = masked_score;
-    for (int key = 0; key < scores.width(); ++key) {
-      scores[key] = select(first_key + key < row.end_of_keys, scores[key], masked_score);
-      highest = max(highest, scores[key]);
-    }
+    for (int key = 0; key < scores.width(); ++key) highest = max(highest, scores[key]);
     const F32 decay = raise_maximum_lazily(row.maximum, highest);
     for (int key = 0; key < scores.width(); ++key)
       scores[key] = weight_of(scores[key], row.maximum);
@@ -189,6 +189,7 @@ class Team {
   Index member_;
   Index way_;
   Index first_row_;
+  Index step_;
   std::vector<Row> rows_;
   Type type_;
   std::optional<SpilledTotals<Four>> spilled_;
@@ -197,6 +198,7 @@ class Team {
 void attention_teams(FlashArguments arguments, Comptime<Teams> teams) {
   start_early();
   const FlashCube cube(arguments);
+  if_ (cube.is_idle()) return;
   Team team(cube, arguments, teams);
   cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     team.absorb(first_key, keys, values);
@@ -218,7 +220,7 @@ void add_team_candidates(const AttentionProblem& problem, const DeviceProperties
       ((has_matrix_products(target, problem.type) || planes_are_registers(target)) &&
        !candidates.empty()))
     return;
-  const int head_step = std::max(4 * team, 8);
+  const int head_step = std::max(4 * team, problem.has_narrow_cache() ? 16 : 8);
   const int units = device.is_gpu ? 128 : 32;
   const int teams = units / team;
   const std::uint64_t rows = bucket(problem.queries) * problem.group();

@@ -13,14 +13,17 @@ class Softmax {
   Softmax(int rows, const F32& scale)
       : scale_(scale),
         maxima_(full<F32>({rows, 1}, lowest_maximum)),
-        totals_(zeros<F32>({rows, 1})) {}
+        totals_(zeros<F32>({rows, 1})),
+        peaks_(full<F32>({rows, 1}, masked_score)) {}
 
   /// Gives the scores' weights, and rescales the accumulators to match.
   Tile weigh(const Tile& scores, Tile& sums) {
     const auto raised = [&](const F32& maximum, const F32& score) {
       return select((score - maximum) * scale_ > maximum_slack, score, maximum);
     };
-    const Tile next = map(raised, maxima_, row_max(scores));
+    const Tile highest = row_max(scores);
+    const Tile next = map(raised, maxima_, highest);
+    peaks_ = max(peaks_, highest);
     const Tile decays = weights_of(maxima_, next);
     Tile weights = weights_of(scores, next);
     totals_ = (totals_ * decays) + row_sum(weights);
@@ -35,6 +38,7 @@ class Softmax {
   }
   [[nodiscard]] const Tile& maxima() const { return maxima_; }
   [[nodiscard]] const Tile& totals() const { return totals_; }
+  [[nodiscard]] const Tile& peaks() const { return peaks_; }
   [[nodiscard]] Tile scaled_maxima() const {
     return select(maxima_ > lowest_maximum, maxima_ * scale_, lowest_maximum);
   }
@@ -50,43 +54,42 @@ class Softmax {
   F32 scale_;
   Tile maxima_;
   Tile totals_;
+  Tile peaks_;  ///< The highest scores, however low.
 };
 
-Bool holds_in_every_row(const Tile& conditions) {
-  const auto failures = shared<Atomic<U32>>(1);
-  if_ (unit_pos() == 0) failures[0].store(0);
-  sync_cube();
-  const auto note = [&](const U32& holds, const Index& /*row*/, const Index& /*column*/) {
-    if_ (holds == 0) failures[0].store(1);
-  };
-  store({type_of<U32>, {conditions.size().rows, 1}, note}, {0, 0}, conditions);
-  return uniform_load(failures[0]) == 0;
-}
-
 /// `scales_first` is for a scale that is so small, or negative, that it would bring masked scores
-/// back into range.
+/// back into range; and for rules that take each score.
 void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
                      Comptime<bool> scales_first) {
   start_early();
   const TileScope scope(tiling);
   const FlashCube cube(arguments);
+  if_ (cube.is_idle()) return;
+  const AttentionRules& rules = arguments.rules;
   const FlashTiling& sizes = arguments.tiling;
   const Type type = arguments.q.element_type();
 
   const Tile queries = cube.load_queries();
   Tile sums = zeros<F32>({sizes.rows, sizes.value_size});
   Softmax softmax(sizes.rows, scales_first ? F32(1) : arguments.scale);
-  const auto absorb = [&](const Index& first_key, const Tile& keys, const Tile& values) {
+  const auto absorb = [&](const Block& block, const Tile& keys, const Tile& values) {
     Tile scores = dot(queries, transposed(keys));
     if (scales_first) scores *= arguments.scale;
-    if_ (first_key + sizes.keys > cube.end_of_keys(0)) {
-      const Tile ends =
-          map([&](const Index& row) { return cube.end_of_keys(row); }, row_indices(sizes.rows));
-      const auto masked = [&](const F32& score, const Index& end, const Index& /*row*/,
-                              const Index& column) {
-        return select(first_key + column < end, score, masked_score);
+    const Index first_key = block.number * sizes.keys;
+    const auto apply_rules = [&](bool may_hide) {
+      const auto ruled = [&](const F32& score, const Index& row, const Index& column) {
+        return cube.ruled(score, row, first_key + column, may_hide);
       };
-      scores = map(masked, scores, ends);
+      scores = map(ruled, scores);
+    };
+    if (rules.bias) {
+      apply_rules(true);
+    } else {
+      if_ (block.is_partial | (first_key + sizes.keys > cube.end_of_keys(0))) {
+        apply_rules(true);
+      } else if (rules.takes_pairs()) {
+        apply_rules(false);
+      }
     }
     const Tile weights = softmax.weigh(scores, sums);
     type == type_of<F32> ? multiply_accumulate(sums, weights, values)
@@ -109,17 +112,22 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
   } else {
     cube.for_key_tiles(0, steps, absorb);
   }
-  sums *= map(normaliser_of, softmax.totals());
+  sums *= map([&](const F32& total) { return rules.normaliser(normaliser_of(total)); },
+              softmax.totals());
 
   if (!cube.is_whole()) {
     cube.store_results(sums);
     return cube.store_totals(softmax.scaled_maxima(), softmax.totals());
   }
-  const auto is_sound = [&](const F32& largest, const F32& total) {
-    return is_storable(largest, type) & (total > 0);
+  const auto is_sound = [&](const F32& largest, const F32& total, const F32& peak, const Index& row,
+                            const Index& /*column*/) {
+    Bool has_weights = (total > 0) | cube.sees_nothing(row);
+    if (rules.takes_pairs()) has_weights |= peak == masked_score;
+    return (is_storable(largest, type) & has_weights) | cube.is_padding(row);
   };
-  if_ (holds_in_every_row(map(is_sound, row_max(abs(sums)), softmax.totals()))) {
+  if_ (holds_in_every_row(map(is_sound, row_max(abs(sums)), softmax.totals(), softmax.peaks()))) {
     cube.store_results(sums);
+    if (rules.log_sum_exp) cube.store_totals(softmax.scaled_maxima(), softmax.totals());
   } else {
     cube.redo(0, sizes.rows, unit_pos(), tiling->units);
   }
@@ -143,8 +151,8 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
   const auto run = [=](const Stream& stream, const AttentionProblem& p) {
     constexpr float least_scale = 1e-30F;
     run_flash(stream, p, sizes, [&](std::uint64_t cubes, const FlashArguments& arguments) {
-      launch_unchecked<attention_tiles>.doing(p.work())(stream, tiling.grid(cubes), arguments,
-                                                        tiling, p.scale < least_scale);
+      launch_attention<attention_tiles>(stream, p, tiling.grid(cubes), arguments, tiling,
+                                        p.scale < least_scale || arguments.rules.takes_pairs());
     });
   };
   return {tiling.name(), run};

@@ -117,6 +117,12 @@ Bool TileStream::contains(const Part& part, const Index& step) const {
 
 const Chunk& TileStream::source_of(const Part& part, const Index& step) const {
   const int width = per_chunk(source_.data.element_type());
+  if (source_.locate) {
+    const Index line = part.own_line + part.lines_before;
+    const Index begin = options_.along_lines ? source_.locate(line) + (step * options_.length)
+                                             : source_.locate(line + (step * options_.lines));
+    return source_.data.as<Chunk>()[((source_.start + begin) / width) + part.chunk];
+  }
   const Index stride = source_.stride / width;
   const Index advance =
       options_.along_lines ? Index(options_.length / width) : stride * options_.lines;
@@ -134,9 +140,13 @@ void TileStream::copy(const Index& step, const Index& stage) const {
   const Index first = stage * chunks_per_stage(options_, stages_.element_type());
   const auto chunks = stages_.as<Chunk>();
   if_ (is_whole(step)) {
+    // Locating a line may take a load, and those should all be in flight together.
+    std::vector<std::reference_wrapper<const Chunk>> sources;
+    for (int pass = 0; std::cmp_less(pass, fetched_.size()); ++pass)
+      sources.emplace_back(source_of(part(pass), step));
     for (int pass = 0; std::cmp_less(pass, fetched_.size()); ++pass) {
       const Part own = part(pass);
-      if_ (own.exists) copy_async(chunks[first + own.destination], source_of(own, step));
+      if_ (own.exists) copy_async(chunks[first + own.destination], sources[pass].get());
     }
   } else {
     // Few tiles are at an edge, and a loop compiles faster.

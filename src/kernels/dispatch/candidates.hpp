@@ -69,7 +69,7 @@ inline bool suits_copies(int stages, bool is_asynchronous) {
 /// is taken only so that `check` can test the algorithm.
 inline bool takes_plane_matrices(const DeviceProperties& device, Type operand) {
   return has_matrix_products(device.target, operand) ||
-         (imitates_a_gpu(device) && operand != type_of<F32>);
+         (imitates_a_gpu(device) && operand != type_of<F32> && operand != type_of<F64>);
 }
 
 }  // namespace cubist::kernels

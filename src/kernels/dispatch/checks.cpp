@@ -56,6 +56,10 @@ AnyTensor Checker::broadcast(std::string_view name, const AnyTensor& tensor,
   }
 }
 
+void Checker::one_axis(std::string_view name, const AnyTensor& tensor) const {
+  if (tensor.rank() != 1) refuse(is(name, tensor) + ", but must have one axis");
+}
+
 void Checker::type(std::string_view name, const AnyTensor& tensor, Type type) const {
   if (tensor.element_type() != type) refuse(is(name, tensor) + ", but must hold " + type.name());
 }
@@ -85,6 +89,20 @@ void Checker::writable(std::string_view name, const AnyTensor& tensor) const {
   }
   refuse(is(name, tensor) + " with strides " + tensor.strides().to_string() + ", so it " + cause +
          ": give each position an element of its own");
+}
+
+void Checker::apart(std::initializer_list<Named> outputs,
+                    std::initializer_list<Named> inputs) const {
+  for (const Named& output : outputs) {
+    if (output.tensor == nullptr) continue;
+    writable(output.name, *output.tensor);
+    const auto require_apart = [&](const Named& other) {
+      if (other.tensor != nullptr && share_memory(*output.tensor, *other.tensor))
+        refuse(std::string(output.name) + " must not overlap " + std::string(other.name));
+    };
+    std::for_each(outputs.begin(), &output, require_apart);
+    std::ranges::for_each(inputs, require_apart);
+  }
 }
 
 }  // namespace cubist::kernels

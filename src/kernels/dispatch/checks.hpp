@@ -1,5 +1,7 @@
 #pragma once
 
+#include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +15,15 @@ std::string describe(const AnyTensor& tensor);
 /// Checks the arguments of one call. Errors are of kind `invalid_argument`, and start with the
 /// function's name. `name` says which argument is meant, as in "the output".
 struct Checker {
+  struct Named {
+    Named(std::string_view called, const AnyTensor& given) : name(called), tensor(&given) {}
+    Named(std::string_view called, const std::optional<AnyTensor>& given)
+        : name(called), tensor(given ? &*given : nullptr) {}
+
+    std::string_view name;
+    const AnyTensor* tensor;
+  };
+
   std::string_view function;
 
   [[noreturn]] void refuse(const std::string& message) const;
@@ -25,6 +36,7 @@ struct Checker {
                      const Dimensions& shape) const;
   [[nodiscard]] AnyTensor broadcast(std::string_view name, const AnyTensor& tensor,
                                     const Dimensions& shape) const;
+  void one_axis(std::string_view name, const AnyTensor& tensor) const;
   void type(std::string_view name, const AnyTensor& tensor, Type type) const;
   void floats(std::string_view name, const AnyTensor& tensor) const;
   void integers(std::string_view name, const AnyTensor& tensor) const;
@@ -33,6 +45,9 @@ struct Checker {
   /// Refuses an output that has one element at two positions, as a broadcast or a sliding window
   /// has.
   void writable(std::string_view name, const AnyTensor& tensor) const;
+  /// For outputs that are written while the inputs are still being read. Each must also be
+  /// writable, and share no element with another.
+  void apart(std::initializer_list<Named> outputs, std::initializer_list<Named> inputs) const;
 };
 
 }  // namespace cubist::kernels

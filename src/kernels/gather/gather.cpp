@@ -6,10 +6,13 @@
 #include "cubist/kernels/map.hpp"
 #include "kernels/dispatch/caller.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/rows/rows.hpp"
 #include "kernels/tensors/axes.hpp"
 #include "kernels/tensors/dense_axis.hpp"
+#include "kernels/tensors/indices.hpp"
+#include "kernels/tensors/positions.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -22,13 +25,6 @@ struct Policy {
 
 Policy policy_for(OutOfRange out_of_range, Location where) {
   return {out_of_range, Caller::at(out_of_range == OutOfRange::ignore ? Location{} : where)};
-}
-
-/// An index that is too wide for `Index` must not wrap into range.
-Index saturated(const Int& index) {
-  return index.type().bytes() > Index().type().bytes()
-             ? cast<Index>(min(cast<U64>(index), UINT32_MAX))
-             : cast<Index>(index);
 }
 
 Index position_of(const Int& index, const Index& extent, const Policy& policy) {
@@ -48,20 +44,21 @@ Index position_of(const Int& index, const Index& extent, const Policy& policy) {
 
 struct Places {
   Tensor<const Int> indices;
-  std::vector<Divisor> shape;
-  Index count;
+  Positions positions;
   Comptime<int> axis;
+  Comptime<bool> lines_share_an_index;  ///< Then a CPU's plane gathers nothing.
   Policy policy;
 
   /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
   template <class T, class Move>
   void visit(const Tensor<T>& indexed_tensor, const Move& move) const {
-    if_ (absolute_pos() < count) {
-      const Coordinates dense = unflatten(absolute_pos(), shape);
+    positions.for_each_own([&](const Coordinates& dense) {
       Coordinates indexed = dense;
-      indexed[*axis] = position_of(indices[dense], indexed_tensor.shape(*axis), policy);
+      Coordinates of_index = dense;
+      if (lines_share_an_index) of_index.back() = 0;
+      indexed[*axis] = position_of(indices[of_index], indexed_tensor.shape(*axis), policy);
       move(dense, indexed);
-    }
+    });
   }
 };
 
@@ -116,10 +113,13 @@ struct Arranged {
     return std::min(dense().widest_vector(limit), indexed().widest_vector(limit));
   }
 
-  [[nodiscard]] Grid grid(int width) const { return cover(dense().size() / width); }
-  [[nodiscard]] Places places(int width, const Policy& policy) const {
+  [[nodiscard]] Grid grid(const Target& target, int width) const {
+    return Positions::of(target, dense(), width, Positions::long_walk).second;
+  }
+  [[nodiscard]] Places places(const Target& target, int width, const Policy& policy) const {
     const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
-    return {indices, divisors(indices.shape()), indices.size(), axis, policy};
+    return {indices, Positions::of(target, dense(), width, Positions::long_walk).first, axis,
+            last_stride(indices) == 0, policy};
   }
 
   std::vector<AnyTensor> tensors;
@@ -146,14 +146,15 @@ void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indic
   check_output(check, input, output, axis);
   const AnyTensor all_indices = spread(check, indices, output.shape());
   if (output.size() == 0) return;
+  const LibraryCall call(stream, check.function, {input, indices});
 
   const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
                           apart_from(stream, all_indices, output), axis);
   const int width = arranged.widest_vector(target_of(stream));
   launch<gather_elements>.named("gather")(
-      stream, arranged.grid(width), arranged.indexed().vectorized(width),
+      stream, arranged.grid(target_of(stream), width), arranged.indexed().vectorized(width),
       arranged.dense().vectorized(width),
-      arranged.places(width, policy_for(options.out_of_range, where)));
+      arranged.places(target_of(stream), width, policy_for(options.out_of_range, where)));
 }
 
 void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
@@ -163,6 +164,7 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   check_output(check, values, output, axis);
   const AnyTensor all_indices = apart_from(stream, spread(check, indices, values.shape()), output);
   if (values.size() == 0) return;
+  const LibraryCall call(stream, check.function, {values, output});
 
   const Policy policy = policy_for(options.out_of_range, where);
   const AnyTensor from = apart_from(stream, values, output);
@@ -170,8 +172,8 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
     const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
     const int width = arranged.widest_vector(target_of(stream));
     launch<scatter_elements>.named("scatter")(
-        stream, arranged.grid(width), arranged.dense().vectorized(width),
-        arranged.indexed().vectorized(width), arranged.places(width, policy));
+        stream, arranged.grid(target_of(stream), width), arranged.dense().vectorized(width),
+        arranged.indexed().vectorized(width), arranged.places(target_of(stream), width, policy));
     return;
   }
   // Atomics have at least 32 bits.
@@ -180,9 +182,9 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   const AnyTensor updated =
       is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
   const Arranged arranged(type.is_bool() ? as_bits(from) : from, updated, all_indices, axis);
-  launch<update_elements>.named("scatter")(stream, arranged.grid(1), arranged.dense(),
-                                           arranged.indexed(), arranged.places(1, policy),
-                                           options.update);
+  launch<update_elements>.named("scatter")(
+      stream, arranged.grid(target_of(stream), 1), arranged.dense(), arranged.indexed(),
+      arranged.places(target_of(stream), 1, policy), options.update);
   if (is_narrow) copy(stream, updated, output);
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/counts.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/rows/tasks.hpp"
 #include "kernels/tensors/axes.hpp"
@@ -110,6 +111,7 @@ void histogram(const Stream& stream, const AnyTensor& input, const AnyTensor& co
   check.writable("the output", counts);
   const Bins bins = bins_for(check, target_of(stream), input, counts.shape()[axis], options.range);
   if (counts.size() == 0) return;
+  const LibraryCall call(stream, check.function, {input, counts});
 
   const AnyTensor output = axis_last(counts, axis);
   const std::uint64_t most = options.axis ? input.shape()[axis] : input.size();

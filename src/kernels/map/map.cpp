@@ -1,9 +1,12 @@
 #include "cubist/kernels/map.hpp"
 
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/map/elementwise.hpp"
 #include "kernels/tensors/axes.hpp"
+#include "kernels/tensors/positions.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -32,6 +35,17 @@ void map_pieces(const std::vector<Source>& inputs, const Destination& output,
   }
 }
 
+/// For a CPU, whose plane would otherwise find each lane's row by itself, and gather.
+void map_lines(const std::vector<Source>& inputs, const Destination& output,
+               const Elementwise& function, const Positions& positions, Comptime<int> width) {
+  positions.for_each_own([&](const Coordinates& at) {
+    const Piece piece{0, at.back(), width, true};
+    std::vector<Numbers> operands;
+    for (const Source& input : inputs) operands.push_back(input.load(at, piece));
+    store_result(function, operands, output, at, piece);
+  });
+}
+
 void launch_pieces(const Stream& stream, const Operands& tensors, const Elementwise& function,
                    int width) {
   const std::size_t bytes_in_flight = width > 1 ? 16 : 32;  // of each unit, to hide the latency
@@ -43,9 +57,15 @@ void launch_pieces(const Stream& stream, const Operands& tensors, const Elementw
     inputs.push_back(Source::of(tensors[k], {width}, output));
     bytes += tensors[k].element_type().bytes() * width;
   }
-  const std::size_t items = planes_are_registers(target_of(stream)) || bytes == 0
-                                ? 1
-                                : std::min(divide_up(bytes_in_flight, bytes), max_items);
+  const bool is_cpu = planes_are_registers(target_of(stream));
+  if (is_cpu && output.size() > last_extent(output)) {
+    const auto [positions, grid] =
+        Positions::of(target_of(stream), output, width, Positions::long_walk);
+    return launch<map_lines>(stream, grid, inputs, Destination::of(output, {width}, output),
+                             function, positions, width);
+  }
+  const std::size_t items =
+      is_cpu || bytes == 0 ? 1 : std::min(divide_up(bytes_in_flight, bytes), max_items);
   const std::uint64_t count = output.size() / width;
   launch<map_pieces>(
       stream, {divide_up(count, units * items), units}, inputs,
@@ -76,9 +96,27 @@ void launch_rows(const Stream& stream, const Operands& tensors, const Elementwis
   launch_part(tail, output.size(), 1);
 }
 
+void launch_merged(const Stream& stream, const Operands& tensors, const Elementwise& function) {
+  for (const AnyTensor& tensor : tensors) {
+    if (!exceeds_binding(stream, tensor)) continue;
+    const int axis = widest_axis(tensor);
+    return for_halves(tensor.shape()[axis], [&](std::uint64_t first, std::uint64_t count) {
+      Operands half;
+      for (const AnyTensor& each : tensors) half.push_back(each.slice(axis, first, count));
+      launch_merged(stream, half, function);
+    });
+  }
+  if (const std::optional<int> axis = axis_to_transpose(tensors)) {
+    launch_transpose(stream, tensors, function, *axis);
+  } else {
+    launch_rows(stream, tensors, function);
+  }
+}
+
 void run(const Checker& check, const Stream& stream, const std::vector<AnyTensor>& inputs,
          const AnyTensor& output, const Elementwise& function) {
   check.writable("the output", output);
+  const LibraryCall call(stream, check.function, {output});
   Operands tensors{output};
   for (const AnyTensor& input : inputs) {
     const std::string name =
@@ -88,11 +126,7 @@ void run(const Checker& check, const Stream& stream, const std::vector<AnyTensor
   }
   if (output.size() == 0) return;
   tensors = merge_axes(tensors, 0);
-  if (const std::optional<int> axis = axis_to_transpose(tensors)) {
-    launch_transpose(stream, tensors, function, *axis);
-  } else {
-    launch_rows(stream, tensors, function);
-  }
+  launch_merged(stream, tensors, function);
 }
 
 struct First {

@@ -18,16 +18,22 @@ Vec<Number> lanes_of(const Vec<Number>& whole, int first, int count) {
   return part;
 }
 
-Vec<Number> scaled(const MatmulOutput& output, const Vec<Number>& sums, Coordinates at) {
+Vec<Number> scaled(const MatmulOutput& output, Vec<Number> sums, const Coordinates& at) {
+  const auto at_lane = [&](int lane) {
+    Coordinates place = at;
+    place.back() += lane;
+    return place;
+  };
+  for (int lane = 0; output.offsets && lane < sums.width(); ++lane)
+    sums[lane] += cast(sums.type(), (*output.offsets)[at_lane(lane)]) * 128;
   if (!output.scale && !output.a_scale && !output.b_scale) return sums;
-  Vec<F32> results = cast<F32>(sums);
-  if (output.a_scale) results *= (*output.a_scale)[at];
-  for (int lane = 0; output.b_scale && lane < results.width(); ++lane) {
-    results[lane] *= (*output.b_scale)[at];
-    at.back() += 1;
-  }
-  if (output.scale) results *= *output.scale;
-  return cast<Number>(results);
+  const Type type = sums.type().lane() == type_of<F64> ? type_of<F64> : type_of<F32>;
+  Vec<Number> results = cast(type, sums);
+  if (output.a_scale) results *= cast(type, (*output.a_scale)[at]);
+  for (int lane = 0; output.b_scale && lane < results.width(); ++lane)
+    results[lane] *= cast(type, (*output.b_scale)[at_lane(lane)]);
+  if (output.scale) results *= cast(type, *output.scale);
+  return results;
 }
 
 }  // namespace
@@ -41,6 +47,7 @@ MatmulOutput MatmulOutput::of(const MatmulProblem& problem) {
           .scale = problem.scale != 1 ? std::optional<F32>(problem.scale) : std::nullopt,
           .a_scale = problem.a_scale,
           .b_scale = problem.b_scale,
+          .offsets = problem.offsets,
           .epilogue = problem.epilogue,
           .width = is_aligned ? out.widest_vector(widest) : 1};
 }
@@ -84,6 +91,31 @@ Vec<Number> MatmulOutput::finish(const Vec<Number>& sums, const Index& batch, co
     }
   }
   return results;
+}
+
+void store_results(const Tile& sums, const TileTarget& out, const MatmulOutput& output,
+                   const Index& batch, const Index& i, const Index& j) {
+  if (!output.reads_positions()) {
+    if (!output.scale) return store(out, {i, j}, sums);
+    const Type type = sums.element_type().is_float() ? sums.element_type() : type_of<F32>;
+    return store(out, {i, j}, cast(type, sums) * cast(type, *output.scale));
+  }
+  const Index top = i * sums.size().rows;
+  const Index left = j * sums.size().columns;
+  const auto store_with = [&](auto finish) {
+    const auto result = [&](const Number& sum, const Index& row, const Index& column) {
+      return Number(
+          (output.*finish)(Vec<Number>(sum.type(), sum), batch, top + row, left + column)[0]);
+    };
+    store(out, {i, j}, map(out.type, result, sums));
+  };
+  // Without a branch for each element, the epilogue's loads overlap.
+  if_ ((top + sums.size().rows <= output.rows()) &
+       (left + sums.size().columns <= output.columns())) {
+    store_with(&MatmulOutput::finish_inside);
+  } else {
+    store_with(&MatmulOutput::finish);
+  }
 }
 
 }  // namespace cubist::kernels

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cubist/lang/divisor.hpp"
-#include "cubist/lang/tensor.hpp"
+#include "cubist/tiles.hpp"
+#include "kernels/dispatch/launch.hpp"
 #include "kernels/matmul/problem.hpp"
 
 namespace cubist::kernels {
@@ -23,7 +24,7 @@ struct MatmulOutput {
                                           const Index& row, const Index& column) const;
 
   /// Whether a result depends on where it lies, which must then be inside the output.
-  [[nodiscard]] bool reads_positions() const { return a_scale || b_scale || epilogue; }
+  [[nodiscard]] bool reads_positions() const { return a_scale || b_scale || offsets || epilogue; }
   [[nodiscard]] Index rows() const { return out.shape(out.rank() - 2); }
   [[nodiscard]] Index columns() const { return out.shape(out.rank() - 1); }
   /// Where a matrix of any of the problem's tensors starts in its data.
@@ -34,19 +35,20 @@ struct MatmulOutput {
   std::optional<F32> scale;
   std::optional<Tensor<const F32>> a_scale;
   std::optional<Tensor<const F32>> b_scale;
+  std::optional<Tensor<const I32>> offsets;
   MatmulEpilogue epilogue;
   Comptime<int> width;  ///< The widest vector that the output's shape, strides and address allow.
 };
 
-/// The library's own accesses are in range. The user's are checked, as they are in any kernel.
+/// The epilogue of the tile of sums at `{i, j}`. `out` is that batch's matrix of the output.
+void store_results(const cubist::Tile& sums, const TileTarget& out, const MatmulOutput& output,
+                   const Index& batch, const Index& i, const Index& j);
+
 template <auto Kernel, class... Arguments>
 void launch_matmul(const Stream& stream, const MatmulProblem& problem, const Grid& grid,
                    const Arguments&... arguments) {
-  if (problem.epilogue) {
-    launch<Kernel>.doing(problem.work())(stream, grid, arguments...);
-  } else {
-    launch_unchecked<Kernel>.doing(problem.work())(stream, grid, arguments...);
-  }
+  launch_with<Kernel>(static_cast<bool>(problem.epilogue), problem.work(), stream, grid,
+                      arguments...);
 }
 
 }  // namespace cubist::kernels

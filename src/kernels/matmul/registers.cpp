@@ -217,7 +217,8 @@ void add_form(const Form& form, const MatmulProblem& problem, const DeviceProper
 
 void add_register_candidates(const MatmulProblem& problem, const DeviceProperties& device,
                              MatmulCandidates& candidates) {
-  if (has_matrix_products(device.target, problem.operand) || planes_are_registers(device.target))
+  if (has_matrix_products(device.target, problem.operand) || planes_are_registers(device.target) ||
+      problem.operand == type_of<F64>)
     return;
   // A small output is better split, and the tuner's time is short.
   const bool is_large = bucket(problem.batches) * bucket(problem.m) * bucket(problem.n) >

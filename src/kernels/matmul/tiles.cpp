@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "kernels/dispatch/tile_products.hpp"
 #include "kernels/matmul/operands.hpp"
 #include "kernels/matmul/output.hpp"
 #include "kernels/tensors/dense_axis.hpp"
@@ -17,30 +18,8 @@ struct Plan {
   /// Whether it computes the transposed product. Few rows then become columns, of which a tile may
   /// have few, and K-major weights become the left operand, which is read as it lies.
   bool is_swapped;
+  bool is_long = false;
 };
-
-void store_results(const Tile& sums, const TiledTensor<Number>& out, const MatmulOutput& output,
-                   const Index& batch, const Index& i, const Index& j) {
-  if (!output.reads_positions())
-    return output.scale ? store(out, {i, j}, cast<F32>(sums) * *output.scale)
-                        : store(out, {i, j}, sums);
-  const Index top = i * sums.size().rows;
-  const Index left = j * sums.size().columns;
-  const auto store_with = [&](auto finish) {
-    const auto result = [&](const Number& sum, const Index& row, const Index& column) {
-      return Number(
-          (output.*finish)(Vec<Number>(sum.type(), sum), batch, top + row, left + column)[0]);
-    };
-    store(out, {i, j}, map(out.element_type(), result, sums));
-  };
-  // Without a branch for each element, the epilogue's loads overlap.
-  if_ ((top + sums.size().rows <= output.rows()) &
-       (left + sums.size().columns <= output.columns())) {
-    store_with(&MatmulOutput::finish_inside);
-  } else {
-    store_with(&MatmulOutput::finish);
-  }
-}
 
 void matmul_tiles(TiledTensor<const Number> a, TiledTensor<const Number> b, TiledTensor<Number> out,
                   MatmulOutput output, TileGrid grid, Index steps, Comptime<Plan> plan) {
@@ -49,20 +28,16 @@ void matmul_tiles(TiledTensor<const Number> a, TiledTensor<const Number> b, Tile
   const TileScope scope(tiling);
   const auto [batch, i, j] = grid.own_tile();
   const Coordinates matrix = unflatten(batch, output.batch_shape);
-  Tile sums = zeros(a.element_type().is_float() ? type_of<F32> : type_of<I32>,
-                    {tiling.rows, tiling.columns});
-  for_tiles({tiles_across(a.matrix(matrix), {tiling.rows, tiling.depth}, {i, 0}),
-             tiles_down(b.matrix(matrix), {tiling.depth, tiling.columns}, {0, j})},
-            steps, [&](const Index& /*step*/, const Tile& x, const Tile& y) {
-              multiply_accumulate(sums, x, y);
-            });
+  const Tile sums =
+      tile_product(tiling, a.matrix(matrix), b.matrix(matrix), i, j, 0, steps, plan->is_long);
   if (plan->is_swapped)
     return store_results(transposed(sums), out.matrix(matrix), output, batch, j, i);
   store_results(sums, out.matrix(matrix), output, batch, i, j);
 }
 
-void launch_tiles(const Stream& stream, const MatmulProblem& problem, const Plan& plan) {
+void launch_tiles(const Stream& stream, const MatmulProblem& problem, Plan plan) {
   const Tiling& tiling = plan.tiling;
+  plan.is_long = tiling.method == TileMethod::registers && problem.spill();
   AnyTensor a = problem.a;
   AnyTensor b = problem.b;
   const std::uint64_t down = divide_up(plan.is_swapped ? problem.n : problem.m, tiling.rows);
@@ -71,7 +46,9 @@ void launch_tiles(const Stream& stream, const MatmulProblem& problem, const Plan
   if (tiling.method != TileMethod::loops && down * across > 1) {
     // `ldmatrix` transposes only 16-bit elements.
     const AlignedOperands aligned = AlignedOperands::of(
-        stream, problem, problem.operand.bytes() == 2 ? Major::either : Major::k);
+        stream, problem,
+        problem.operand.bytes() == 2 || tiling.method == TileMethod::registers ? Major::either
+                                                                               : Major::k);
     a = aligned.is_a_k_major ? aligned.a : transposed(aligned.a);
     b = aligned.is_b_k_major ? transposed(aligned.b) : aligned.b;
   }
@@ -88,6 +65,8 @@ void run(const Stream& stream, const MatmulProblem& problem, const Plan& plan,
   std::uint64_t longest = divide_up(problem.k, parts);
   if (plan.tiling.method == TileMethod::loops && problem.accumulator.is_float())
     longest = std::min(longest, depth * (product_block - depth));
+  if (plan.tiling.method == TileMethod::registers)
+    longest = std::min<std::uint64_t>(longest, product_block * product_block / 4);
   run_in_slices(stream, problem, longest, [&](const Stream& queue, const MatmulProblem& part) {
     launch_tiles(queue, part, plan);
   });
@@ -119,7 +98,7 @@ std::vector<Plan> plans_for(const MatmulProblem& problem, const Target& target, 
 bool has_matrix_units(const Tiling& tiling, const Target& target) {
   return tiling.method != TileMethod::loops ||
          (target.has(Feature::block_products) && tiling.operand != Element::f32 &&
-          tiling.operand != Element::f16);
+          tiling.operand != Element::f16 && tiling.operand != Element::f64);
 }
 
 /// The waves of tiles, times a step of K, in multiply-adds. A CPU skips what lies past the edges.
@@ -202,6 +181,12 @@ void add_tile_candidates(const MatmulProblem& problem, const DeviceProperties& d
   if (planes_are_registers(device.target)) {
     if (std::max({problem.m, problem.n, problem.k}) > tiny)
       add_for_cpus(problem, device, candidates);
+  } else if (problem.operand == type_of<F64>) {
+    const ProductSize size{problem.batches, problem.m, problem.n, problem.k};
+    for (const Tiling& tiling : tilings_for(device, problem.operand, size)) {
+      if (candidates.size() < 3 || problem.wants_all)
+        candidates.push_back(candidate_of({tiling, false}));
+    }
   } else if (takes_plane_matrices(device, problem.operand) ||
              (is_fp8 && has_matrix_products(device.target, type_of<F16>))) {
     add_for_tensor_cores(problem, device, candidates);

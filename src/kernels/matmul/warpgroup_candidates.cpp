@@ -190,7 +190,8 @@ bool takes_warpgroups(const MatmulProblem& problem, const DeviceProperties& devi
   const std::uint64_t longest =
       bucket(std::max({problem.m, problem.n, problem.k, problem.batches}));
   return device.target.supports.warpgroup_products && problem.operand != type_of<F32> &&
-         problem.out.rank() <= max_box_rank && longest <= 1U << 30U;
+         problem.operand != type_of<F64> && problem.out.rank() <= max_box_rank &&
+         longest <= 1U << 30U;
 }
 
 void add_warpgroup_candidates(const MatmulProblem& problem, const DeviceProperties& device,

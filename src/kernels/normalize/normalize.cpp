@@ -5,14 +5,13 @@
 
 #include "cubist/kernels/normalize.hpp"
 
-#include <cmath>
-
 #include "cubist/lang/cluster.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/normalize/broadcast_row.hpp"
 #include "kernels/normalize/summary.hpp"
-#include "kernels/numerics/limits.hpp"
 #include "kernels/rows/combiner.hpp"
 #include "kernels/tensors/axes.hpp"
 
@@ -141,35 +140,11 @@ Summaries measure_rows(const Stream& stream, const Plan& plan, const Source& inp
   return of_rows;
 }
 
-/// Rounded to the type in which it is used. One that overflows that gives results of 0 anyway.
-Number root_of(double epsilon, Type type) {
-  const double root = std::min(std::sqrt(epsilon), largest_float(type));
-  return {type, type.bytes() == 8 ? root : static_cast<float>(root)};
-}
-
-void run(const Checker& check, const Stream& stream, const AnyTensor& input,
-         const AnyTensor& output, Kind kind, const NormOptions& options) {
-  const int axis = check.axis(input, options.axis);
-  check.floats("the input", input);
-  check.floats("the output", output);
-  check.shape("the output", output, input.shape());
-  check.writable("the output", output);
-  if (!(options.epsilon >= 0))
-    check.refuse("epsilon is " + std::to_string(options.epsilon) + ", but must be 0 or more");
-  std::vector<AnyTensor> tensors{axis_last(output, axis),
-                                 axis_last(in_place_or_apart(stream, input, output), axis)};
-  const auto add = [&](std::string_view name, const std::optional<AnyTensor>& factors) {
-    if (!factors) return;
-    check.floats(name, *factors);
-    check.shape(name, *factors, {input.shape()[axis]});
-    tensors.push_back(apart_from(stream, *factors, output).broadcast(tensors.front().shape()));
-  };
-  add("the weight", options.weight);
-  add("the bias", options.bias);
-  if (output.size() == 0) return;
-
-  tensors = merge_axes(tensors, 1);
-  const Method method{kind, float_type_for(input, output)};
+/// The output, the input, and the weight and the bias if there are any.
+void normalize_rows(const Stream& stream, const std::vector<AnyTensor>& tensors, Kind kind,
+                    const NormOptions& options) {
+  const AnyTensor& input = tensors[1];
+  const Method method{kind, float_type_for(input, tensors[0])};
   Plan plan(target_of(stream), tensors,
             {.values = method.type.bytes() == 8 ? 16 : 32,
              .max_group = 1024,
@@ -190,6 +165,33 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
     of_rows.emplace(measure_rows(stream, plan, source, destination, affine.root_epsilon, method));
   launch_unchecked<normalize_chunks>(stream, plan.grid(), plan.tasks(), source, destination, affine,
                                      of_rows, plan.rows, method);
+}
+
+void run(const Checker& check, const Stream& stream, const AnyTensor& input,
+         const AnyTensor& output, Kind kind, const NormOptions& options) {
+  const int axis = check.axis(input, options.axis);
+  check.floats("the input", input);
+  check.floats("the output", output);
+  check.shape("the output", output, input.shape());
+  check.writable("the output", output);
+  check_epsilon(check, options.epsilon);
+  const LibraryCall call(stream, check.function, {input});
+  std::vector<AnyTensor> tensors{axis_last(output, axis),
+                                 axis_last(in_place_or_apart(stream, input, output), axis)};
+  const auto add = [&](std::string_view name, const std::optional<AnyTensor>& factors) {
+    if (!factors) return;
+    check.floats(name, *factors);
+    check.shape(name, *factors, {input.shape()[axis]});
+    tensors.push_back(apart_from(stream, *factors, output).broadcast(tensors.front().shape()));
+  };
+  add("the weight", options.weight);
+  add("the bias", options.bias);
+  if (output.size() == 0) return;
+
+  tensors = merge_axes(tensors, 1);
+  for_rows_in_pieces(stream, tensors, 1, [&](const std::vector<AnyTensor>& rows) {
+    normalize_rows(stream, rows, kind, options);
+  });
 }
 
 }  // namespace

@@ -174,6 +174,15 @@ Number Method::scale(const Summary& row, const Number& length, const Number& roo
   return select(variance < least_variance(type) / 2, 0, rsqrt(variance));
 }
 
+void check_epsilon(const Checker& check, double epsilon) {
+  if (!(epsilon >= 0))
+    check.refuse("epsilon is " + std::to_string(epsilon) + ", but must be 0 or more");
+}
+
+Number root_of(double epsilon, Type type) {
+  return real_number(type, std::min(std::sqrt(epsilon), largest_float(type)));
+}
+
 Summary Summaries::load(const Method& method, const Index& place) const {
   Summary summary = method.of_nothing();
   int k = 0;

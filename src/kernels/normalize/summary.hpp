@@ -64,6 +64,10 @@ struct Method {
                              const Number& root_epsilon) const;
 };
 
+void check_epsilon(const Checker& check, double epsilon);
+/// Rounded to the type in which it is used. One that overflows that gives results of 0 anyway.
+Number root_of(double epsilon, Type type);
+
 /// An array of summaries, as an array for each of the method's fields.
 struct Summaries {
   Slice<Number> numbers;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "cubist/lang/scalar.hpp"
 #include "cubist/small_float.hpp"
 
 namespace cubist::kernels {
@@ -13,6 +14,11 @@ inline double largest_float(Type type) {
   const Element element = type.is_float() ? type.element : Element::f32;
   const detail::FloatFormat& format = detail::format_of(element);
   return detail::decode_float(element, format.largest() << format.padding_bits);
+}
+
+/// A kernel's argument of `F32` or `F64`, rounded to that.
+inline Number real_number(Type type, double value) {
+  return {type, type.bytes() == 8 ? value : static_cast<float>(value)};
 }
 
 /// The bits of a type's significand, or those of an integer's magnitude.

@@ -8,6 +8,7 @@
 
 #include "cubist/kernels/map.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/numerics/limits.hpp"
 #include "kernels/rows/combiner.hpp"
 #include "kernels/rows/rows.hpp"
@@ -268,30 +269,36 @@ void DeviceRandomSource::write(const Stream& stream, const RandomSource& source)
 
 RandomSource random_bits(const Stream& stream, const RandomSource& source,
                          const AnyTensor& output) {
+  const LibraryCall call(stream, "random_bits", {output});
   return run(stream, source, output, bits_for(output));
 }
 
 void random_bits(const Stream& stream, const DeviceRandomSource& source, const AnyTensor& output) {
+  const LibraryCall call(stream, "random_bits", {output});
   run(stream, source, output, bits_for(output));
 }
 
 RandomSource random_uniform(const Stream& stream, const RandomSource& source,
                             const AnyTensor& output, const UniformOptions& options) {
+  const LibraryCall call(stream, "random_uniform", {output});
   return run(stream, source, output, uniform_for(output, options));
 }
 
 void random_uniform(const Stream& stream, const DeviceRandomSource& source, const AnyTensor& output,
                     const UniformOptions& options) {
+  const LibraryCall call(stream, "random_uniform", {output});
   run(stream, source, output, uniform_for(output, options));
 }
 
 RandomSource random_normal(const Stream& stream, const RandomSource& source,
                            const AnyTensor& output, const NormalOptions& options) {
+  const LibraryCall call(stream, "random_normal", {output});
   return run(stream, source, output, normal_for(output, options));
 }
 
 void random_normal(const Stream& stream, const DeviceRandomSource& source, const AnyTensor& output,
                    const NormalOptions& options) {
+  const LibraryCall call(stream, "random_normal", {output});
   run(stream, source, output, normal_for(output, options));
 }
 

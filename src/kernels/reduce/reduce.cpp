@@ -3,11 +3,14 @@
 
 #include "cubist/kernels/reduce.hpp"
 
+#include <numeric>
 #include <ranges>
 
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/counts.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/numerics/limits.hpp"
 #include "kernels/rows/combiner.hpp"
@@ -178,9 +181,9 @@ Numbering numbering_of(const Dimensions& shape, const std::vector<int>& reduced,
 }
 
 /// The reduced axes make a row in the order of memory, in segments if they do not merge.
-void reduce_axes(const Stream& stream, const AnyTensor& input, const std::vector<int>& kept,
-                 const std::vector<int>& reduced, const AnyTensor& results,
-                 const Combiner& combine) {
+void reduce_fitting(const Stream& stream, const AnyTensor& input, const std::vector<int>& kept,
+                    const std::vector<int>& reduced, const AnyTensor& results,
+                    const Combiner& combine) {
   std::vector<int> order = reduced;
   sort_by_stride(order, input);
   // Broadcast axes go outside, where they do not keep a segment from being vectors.
@@ -206,6 +209,46 @@ void reduce_axes(const Stream& stream, const AnyTensor& input, const std::vector
   }
   reduce_rows(stream, rows[0], segments, numbering_of(input.shape(), reduced, order), rows[1],
               combine);
+}
+
+struct DivideBy {
+  Number count;
+
+  Number operator()(const Number& sum) const { return sum / count; }
+};
+
+/// An input that is too large for a binding goes in halves. Those along a reduced axis each have
+/// their own results, which are then reduced.
+void reduce_axes(const Stream& stream, const AnyTensor& input, const std::vector<int>& kept,
+                 const std::vector<int>& reduced, const AnyTensor& results,
+                 const Combiner& combine) {
+  if (!exceeds_binding(stream, input, results))
+    return reduce_fitting(stream, input, kept, reduced, results, combine);
+  const int axis = exceeds_binding(stream, input) ? widest_axis(input) : kept[widest_axis(results)];
+  const std::uint64_t extent = input.shape()[axis];
+  if (const auto place = std::ranges::find(kept, axis); place != kept.end()) {
+    return for_halves(extent, [&](std::uint64_t first, std::uint64_t count) {
+      reduce_axes(stream, input.slice(axis, first, count), kept, reduced,
+                  results.slice(static_cast<int>(place - kept.begin()), first, count), combine);
+    });
+  }
+  if (combine.finds_position())
+    return reduce_fitting(stream, input, kept, reduced, results, combine);
+  const bool is_mean = !combine.custom && *combine.reduction == Reduction::mean;
+  const Combiner plain{combine.type, is_mean ? Reduction::sum : *combine.reduction, combine.custom};
+  const AnyTensor halves = empty(stream, combine.type, with_axis(results.shape(), -1, 2));
+  for_halves(extent, [&](std::uint64_t first, std::uint64_t count) {
+    reduce_axes(stream, input.slice(axis, first, count), kept, reduced,
+                halves.slice(-1, first == 0 ? 0 : 1, 1), plain);
+  });
+  std::vector<int> rows(kept.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const AnyTensor totals = is_mean ? empty(stream, combine.type, results.shape()) : results;
+  reduce_axes(stream, halves, rows, {halves.rank() - 1}, totals, plain);
+  if (is_mean)
+    map(stream, {totals}, results,
+        DivideBy{real_number(combine.type, static_cast<double>(input.size()) /
+                                               static_cast<double>(results.size()))});
 }
 
 /// The output as rows of one element.
@@ -256,6 +299,7 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
     (is_reduced[axis] ? reduced : kept).push_back(axis);
   const AnyTensor results = as_results(check, input, output, kept, reduced);
   if (output.size() == 0) return;
+  const LibraryCall call(stream, check.function, {input, output});
 
   if (combine.finds_position()) {
     if (input.size() == 0) {

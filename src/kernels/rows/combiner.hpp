@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "cubist/kernels/reduce.hpp"
-#include "cubist/runtime/launch.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/launch.hpp"
 #include "kernels/numerics/summation.hpp"
 
 namespace cubist::kernels {
@@ -40,14 +40,9 @@ struct Combiner {
   std::optional<Operator> custom;  ///< In place of `reduction`.
 };
 
-/// The library guards its own accesses, so only a user's operator needs bounds checks.
 template <auto Kernel, class... Arguments>
 void launch_combining(const Combiner& combine, const Arguments&... arguments) {
-  if (combine.custom) {
-    launch<Kernel>(arguments...);
-  } else {
-    launch_unchecked<Kernel>(arguments...);
-  }
+  launch_with<Kernel>(combine.custom.has_value(), {}, arguments...);
 }
 
 /// `F64` if either tensor holds it, and else `F32`.

@@ -28,7 +28,8 @@ template <bool Writable>
 std::vector<Index> lane_indices(const Rows<Writable>& rows, const Coordinates& row,
                                 const Piece& piece) {
   const Index stride = rows.stride ? *rows.stride : Index(*rows.fixed_stride);
-  const Index first = rows.offset(row) + piece.position() * stride;
+  const Index first =
+      rows.offset(row) + (rows.last ? *rows.last - piece.position() : piece.position()) * stride;
   std::vector<Index> indices;
   indices.reserve(static_cast<std::size_t>(piece.width));
   for (int lane = 0; lane < piece.width; ++lane) indices.push_back(first + stride * lane);

@@ -71,6 +71,7 @@ struct Rows {
   std::optional<Index> stride;  ///< Along a row, unless it is `fixed_stride`.
   Comptime<int> fixed_stride;
   Comptime<bool> holds_bools;
+  std::optional<Index> last{};  ///< For single elements: rows run backwards from this position.
 };
 
 using Source = Rows<false>;

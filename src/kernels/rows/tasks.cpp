@@ -102,8 +102,9 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors,
   constexpr std::uint64_t units_to_fill_a_gpu = 1 << 18;
   const bool is_cpu = planes_are_registers(target);
   const bool is_across = goes_across(leader, segments) || (is_cpu && length < 8);
-  const Cut cut =
-      segments ? cut_of_segments(target, segments->tensor) : widest_cut(target, tensors);
+  const Cut cut = segments                    ? cut_of_segments(target, segments->tensor)
+                  : preferences.takes_vectors ? widest_cut(target, tensors)
+                                              : Cut{};
   tiling = is_across ? one_unit_a_row(length)
            : is_cpu  ? one_register_a_row(target)
                      : one_group_a_row(target, length, cut, preferences);
@@ -135,6 +136,10 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors,
   if (!is_cpu)
     most = std::clamp<std::uint64_t>(rows * tiles * tiling.group / units_to_fill_a_gpu, 1, most);
   chunks = tiling.cluster > 1 ? tiling.cluster : tiles <= whole ? 1 : divide_up(tiles, most);
+  if (preferences.never_splits) {
+    chunks = 1;
+    tiling.most_tiles = tiles == 1 ? 1 : std::numeric_limits<int>::max();
+  }
   tiles_per_chunk = divide_up(tiles, chunks);
   tiling.is_resident = preferences.rereads && !is_cpu && tiles_per_chunk == 1;
 }

@@ -48,7 +48,9 @@ struct Preferences {
   std::uint64_t chunk_tiles;  ///< The most in a chunk of a longer one.
   bool keeps_order = false;
   bool takes_clusters = false;
-  bool rereads = false;  ///< Whether it goes over a chunk more than once.
+  bool rereads = false;       ///< Whether it goes over a chunk more than once.
+  bool never_splits = false;  ///< Whether a row is one chunk, however long.
+  bool takes_vectors = true;
 };
 
 /// Rows that run along several axes of a tensor: its first `axes` pick a *segment*, which runs

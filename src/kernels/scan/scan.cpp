@@ -7,7 +7,9 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "cubist/kernels/reduce.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/counts.hpp"
+#include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/rows/combiner.hpp"
 #include "kernels/rows/tasks.hpp"
@@ -134,12 +136,19 @@ void scan_chunks(const Tasks& tasks, const Source& input, const Destination& out
 }
 
 void scan_rows(const Stream& stream, const AnyTensor& input, const AnyTensor& output,
-               const Combiner& combine, bool is_exclusive) {
-  const Preferences preferences{
-      .values = combine.values_in(16), .whole_tiles = 4, .chunk_tiles = 3, .keeps_order = true};
+               const Combiner& combine, bool is_exclusive, bool is_reversed = false) {
+  const Preferences preferences{.values = combine.values_in(16),
+                                .whole_tiles = 4,
+                                .chunk_tiles = 3,
+                                .keeps_order = true,
+                                .takes_vectors = !is_reversed};
   Plan plan(target_of(stream), {output, input}, preferences);
-  const Source source = plan.source(input);
-  const Destination destination = plan.destination(output);
+  Source source = plan.source(input);
+  Destination destination = plan.destination(output);
+  if (is_reversed) {
+    source.last.emplace(plan.length - 1);
+    destination.last.emplace(plan.length - 1);
+  }
   Earlier earlier;
   if (plan.chunks > 1 && plan.tiling.group == plan.tiling.units && cubes_may_wait(stream)) {
     plan.stage(target_of(stream), input.element_type(), preferences.chunk_tiles);
@@ -161,10 +170,13 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& input,
   check.shape("the output", output, input.shape());
   check.writable("the output", output);
   if (output.size() == 0) return;
+  const LibraryCall call(stream, check.function, {input});
   const auto scan_into = [&](const AnyTensor& results, const Combiner& by) {
     const std::vector<AnyTensor> merged = merge_axes(
         {axis_last(results, axis), axis_last(in_place_or_apart(stream, input, results), axis)}, 1);
-    scan_rows(stream, merged[1], merged[0], by, options.exclusive);
+    for_rows_in_pieces(stream, merged, 1, [&](const std::vector<AnyTensor>& rows) {
+      scan_rows(stream, rows[1], rows[0], by, options.exclusive, options.reverse);
+    });
   };
   const std::uint64_t length = input.shape()[axis];
   if (!combine.adds() || !counts_may_overflow(input, output, length))

@@ -294,6 +294,8 @@ Int KeyOrder::operator()(const Int& bits) const {
 
 void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order,
                 int bits) {
+  if (planes_are_registers(target_of(stream)))
+    return serial_radix_sort(stream, from, to, order, bits);
   constexpr std::uint64_t counting_cubes = 1024;
   const std::uint64_t size = from.keys.size();
   const Shape shape =
@@ -322,23 +324,30 @@ void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrd
                                                   std::min<std::uint64_t>(tiles, counting_cubes), 1)
                                       : AnyBuffer();
 
+  for_each_pass(stream, from, to, passes, [&](int pass, const Pairs& source, const Pairs& next) {
+    std::optional<Move> values;
+    if (source.values && next.values) values.emplace(Move{*source.values, *next.values});
+    std::optional<LookBack> chain;
+    if (is_chained) chain.emplace(LookBack{chains.subbuffer(pass * chain_words, chain_words)});
+    launch_unchecked<sort_by_digit>(stream, {tiles, shape.units}, {source.keys, next.keys}, values,
+                                    digit_in(pass),
+                                    is_chained ? starts.subbuffer(pass * digits, digits)
+                                               : starts_of(source.keys, pass, 1, tiles, tiles),
+                                    chain);
+  });
+}
+
+void for_each_pass(const Stream& stream, const Pairs& from, const Pairs& to, int passes,
+                   const std::function<void(int, const Pairs&, const Pairs&)>& run) {
   Pairs spare;
   if (passes > 1) {
-    spare.keys = stream.empty(from.keys.element_type(), size);
-    if (from.values) spare.values = stream.empty(from.values->element_type(), size);
+    spare.keys = stream.empty(from.keys.element_type(), from.keys.size());
+    if (from.values) spare.values = stream.empty(from.values->element_type(), from.keys.size());
   }
   const Pairs* source = &from;
   for (int pass = 0; pass < passes; ++pass) {
     const Pairs& next = (passes - pass) % 2 == 1 ? to : spare;
-    std::optional<Move> values;
-    if (from.values) values.emplace(Move{*source->values, *next.values});
-    std::optional<LookBack> chain;
-    if (is_chained) chain.emplace(LookBack{chains.subbuffer(pass * chain_words, chain_words)});
-    launch_unchecked<sort_by_digit>(stream, {tiles, shape.units}, {source->keys, next.keys}, values,
-                                    digit_in(pass),
-                                    is_chained ? starts.subbuffer(pass * digits, digits)
-                                               : starts_of(source->keys, pass, 1, tiles, tiles),
-                                    chain);
+    run(pass, *source, next);
     source = &next;
   }
 }

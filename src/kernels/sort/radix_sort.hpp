@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "cubist/cubist.hpp"
@@ -23,5 +24,13 @@ struct Pairs {
 
 /// A stable sort by the lowest `bits` bits of the order. `from` and `to` must not overlap.
 void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order, int bits);
+/// The same, as it is done on a CPU.
+void serial_radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order,
+                       int bits);
+
+/// Calls `run(pass, source, next)` so that the passes lead from `from` to `to`, through a spare
+/// copy.
+void for_each_pass(const Stream& stream, const Pairs& from, const Pairs& to, int passes,
+                   const std::function<void(int, const Pairs&, const Pairs&)>& run);
 
 }  // namespace cubist::kernels

@@ -1,35 +1,20 @@
-// One long row goes straight to the radix sort. For other shapes an argsort comes first, and the
-// keys and values are gathered by it.
+// Rows that fit a cube take the bitonic sort, and one long row goes straight to the radix sort. For
+// other shapes an argsort comes first, and the keys and values are gathered by it.
 
 #include "cubist/kernels/sort.hpp"
 
 #include "cubist/kernels/gather.hpp"
 #include "cubist/kernels/map.hpp"
 #include "kernels/dispatch/checks.hpp"
-#include "kernels/sort/radix_sort.hpp"
+#include "kernels/dispatch/library_call.hpp"
+#include "kernels/hardware/properties.hpp"
+#include "kernels/sort/bitonic.hpp"
 #include "kernels/tensors/axes.hpp"
+#include "kernels/tensors/indices.hpp"
 #include "kernels/tensors/overlap.hpp"
 
 namespace cubist::kernels {
 namespace {
-
-/// Up to here, comparing each key with its whole row costs less than the radix sort's passes.
-constexpr std::uint64_t short_row = 256;
-
-void order_short_rows(Slice<const Int> keys, Slice<Int> positions, Divisor length,
-                      Comptime<KeyOrder> order) {
-  const Index flat = absolute_pos();
-  if_ (flat >= keys.size()) return;
-  const Index position = flat % length;
-  const Index row = flat - position;
-  const Int own = (*order)(keys[flat]);
-  Index place = 0;
-  for (const Index other : range(length.value())) {
-    const Int key = (*order)(keys[row + other]);
-    place += cast<Index>((key < own) | ((key == own) & (other < position)));
-  }
-  positions[row + place] = cast<Int>(positions.element_type(), position);
-}
 
 void count_up(Slice<Int> numbers) {
   if_ (absolute_pos() < numbers.size()) {
@@ -41,47 +26,84 @@ struct RowOf {
   Divisor length;
   Index operator()(const Index& flat) const { return flat / length; }
 };
+/// A binary search.
+struct SegmentOf {
+  Tensor<const Int> offsets;
+
+  Index operator()(const Index& position) const {
+    Index low = 0;
+    Index high = offsets.size() - 1;
+    while_ (high - low > 1) {
+      const Index middle = low + ((high - low) / 2);
+      const Bool is_later = saturated(offsets[middle]) <= position;
+      low = select(is_later, middle, low);
+      high = select(is_later, high, middle);
+    }
+    return low;
+  }
+};
 struct PositionOf {
   Divisor length;
   Index operator()(const Index& flat) const { return flat % length; }
 };
 
+void check_offsets(Tensor<const Int> offsets, Index size) {
+  const Index k = absolute_pos();
+  if_ (k >= offsets.size()) return;
+  const Index own = saturated(offsets[k]);
+  const Bool is_last = k + 1 == offsets.size();
+  const Index next = select(is_last, size, saturated(offsets[min(k + 1, offsets.size() - 1)]));
+  device_assert(((k != 0) | (own == 0)) & select(is_last, own == size, own <= next),
+                "sort: offsets[{}] is {}, but the offsets must rise from 0 to {}", k, offsets[k],
+                size);
+}
+
 int bits_in(Type type) { return static_cast<int>(8 * type.bytes()); }
 
-/// A segmented argsort along the last axis. Long rows are sorted all together by key, and then
-/// stably by row.
-AnyTensor order_of(const Stream& stream, const AnyTensor& keys, bool descending) {
-  const KeyOrder order{keys.element_type(), descending};
+/// An argsort along the last axis. Rows or segments are sorted all together by key, and then stably
+/// by their own number.
+AnyTensor order_of(const Stream& stream, const AnyTensor& keys, const SortOptions& options) {
+  const KeyOrder order{keys.element_type(), options.descending};
   const AnyBuffer bits = as_bits(contiguous(stream, keys)).buffer();
   const std::uint64_t length = last_extent(keys);
   const Type type = counter_type(keys.size());
   AnyTensor positions = empty(stream, type, keys.shape());
-  if (length <= short_row) {
-    launch_unchecked<order_short_rows>(stream, cover(keys.size()), bits, positions.buffer(), length,
-                                       order);
-    return positions;
-  }
   AnyTensor by_key = empty(stream, type, keys.shape());
   launch_unchecked<count_up>(stream, cover(keys.size()), positions.buffer());
   radix_sort(stream, {bits, positions.buffer()},
              {stream.empty(bits.element_type(), bits.size()), by_key.buffer()}, order,
              bits_in(order.type));
-  if (length == keys.size()) return by_key;
+  const std::optional<AnyTensor>& offsets = options.offsets;
+  if (offsets) launch<check_offsets>(stream, cover(offsets->size()), *offsets, length);
+  const std::uint64_t count = offsets ? offsets->size() - 1 : keys.size() / length;
+  if (count <= 1) return by_key;
 
-  const AnyTensor rows = empty(stream, type, keys.shape());
-  map(stream, {by_key}, rows, RowOf{length});
+  const AnyTensor rows = empty(stream, counter_type(count), keys.shape());
+  offsets ? map(stream, {by_key}, rows, SegmentOf{*offsets})
+          : map(stream, {by_key}, rows, RowOf{length});
   radix_sort(stream, {rows.buffer(), by_key.buffer()},
-             {stream.empty(type, keys.size()), positions.buffer()}, {type, false},
-             static_cast<int>(std::bit_width((keys.size() / length) - 1)));
-  map(stream, {positions}, positions, PositionOf{length});
+             {stream.empty(rows.element_type(), keys.size()), positions.buffer()},
+             {rows.element_type(), false}, static_cast<int>(std::bit_width(count - 1)));
+  if (!offsets) map(stream, {positions}, positions, PositionOf{length});
   return positions;
 }
 
-/// A tensor and where it goes, with the sorted axis last.
-struct Column {
-  AnyTensor from;
-  AnyTensor to;
-};
+bool has_short_rows(const Stream& stream, const AnyTensor& keys, const SortOptions& options) {
+  return !options.offsets &&
+         last_extent(keys) <= longest_short_row(target_of(stream), keys.element_type());
+}
+
+/// Gives the axis.
+int check_options(const Checker& check, const AnyTensor& keys, const SortOptions& options) {
+  if (const std::optional<AnyTensor>& offsets = options.offsets) {
+    check.integers("the tensor of offsets", *offsets);
+    if (keys.rank() != 1 || offsets->rank() != 1 || offsets->size() == 0) {
+      check.refuse("the keys are " + describe(keys) + " and the offsets " + describe(*offsets) +
+                   ", but each must have one axis, and there must be an offset");
+    }
+  }
+  return check.axis(keys, options.axis);
+}
 
 void sort_one_row(const Stream& stream, const std::vector<Column>& columns, bool descending) {
   std::vector<AnyTensor> results;
@@ -107,18 +129,21 @@ void sort_one_row(const Stream& stream, const std::vector<Column>& columns, bool
 }
 
 /// The keys come first.
-void sort_columns(const Stream& stream, std::vector<Column> columns, int axis, bool descending) {
+void sort_columns(const Checker& check, const Stream& stream, std::vector<Column> columns,
+                  const SortOptions& options) {
+  const int axis = check_options(check, columns.front().from, options);
   if (columns.front().from.size() == 0) return;
+  const LibraryCall call(stream, check.function, {columns.front().from});
   for (Column& column : columns) {
     for (const Column& other : columns) column.from = apart_from(stream, column.from, other.to);
     column = {axis_last(column.from, axis), axis_last(column.to, axis)};
   }
   const AnyTensor& keys = columns.front().from;
-  if (keys.size() == last_extent(keys) && keys.size() > short_row) {
-    sort_one_row(stream, columns, descending);
-    return;
-  }
-  const AnyTensor positions = order_of(stream, keys, descending);
+  if (has_short_rows(stream, keys, options))
+    return sort_short_rows(stream, keys, options.descending, columns, {});
+  if (keys.size() == last_extent(keys) && !options.offsets)
+    return sort_one_row(stream, columns, options.descending);
+  const AnyTensor positions = order_of(stream, keys, options);
   for (const Column& column : columns)
     gather(stream, column.from, positions, column.to,
            {.axis = -1, .out_of_range = OutOfRange::ignore});
@@ -137,8 +162,7 @@ Column checked(const Checker& check, std::string_view name, const AnyTensor& fro
 void sort(const Stream& stream, const AnyTensor& keys, const AnyTensor& sorted_keys,
           const SortOptions& options) {
   const Checker check{"sort"};
-  sort_columns(stream, {checked(check, "the output", keys, sorted_keys)},
-               check.axis(keys, options.axis), options.descending);
+  sort_columns(check, stream, {checked(check, "the output", keys, sorted_keys)}, options);
 }
 
 void sort_pairs(const Stream& stream, const AnyTensor& keys, const AnyTensor& values,
@@ -150,20 +174,24 @@ void sort_pairs(const Stream& stream, const AnyTensor& keys, const AnyTensor& va
     check.refuse("the outputs for keys and for values overlap: give each its own memory");
   const std::vector columns{checked(check, "the output for keys", keys, sorted_keys),
                             checked(check, "the output for values", values, sorted_values)};
-  sort_columns(stream, columns, check.axis(keys, options.axis), options.descending);
+  sort_columns(check, stream, columns, options);
 }
 
 void argsort(const Stream& stream, const AnyTensor& keys, const AnyTensor& positions,
              const SortOptions& options) {
   const Checker check{"argsort"};
-  const int axis = check.axis(keys, options.axis);
+  const int axis = check_options(check, keys, options);
   check.shape("the output", positions, keys.shape());
   check.integers("the output", positions);
   check.writable("the output", positions);
   if (keys.size() == 0) return;
   check.counts_to("the output", positions, keys.shape()[axis] - 1);
-  copy(stream, order_of(stream, axis_last(keys, axis), options.descending),
-       axis_last(positions, axis));
+  const LibraryCall call(stream, check.function, {keys});
+  const AnyTensor rows = axis_last(keys, axis);
+  if (has_short_rows(stream, rows, options))
+    return sort_short_rows(stream, apart_from(stream, rows, positions), options.descending, {},
+                           axis_last(positions, axis));
+  copy(stream, order_of(stream, rows, options), axis_last(positions, axis));
 }
 
 }  // namespace cubist::kernels

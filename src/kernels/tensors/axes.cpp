@@ -36,6 +36,41 @@ AnyTensor axis_last(const AnyTensor& tensor, int axis) {
   return tensor.permute(order);
 }
 
+AnyTensor split_axis(const AnyTensor& tensor, int axis, std::uint64_t parts) {
+  Dimensions shape;
+  Dimensions strides;
+  for (int k = 0; k < tensor.rank(); ++k) {
+    const std::uint64_t extent = tensor.shape()[k] / (k == axis ? parts : 1);
+    if (k == axis) {
+      shape.push_back(parts);
+      strides.push_back(parts == 1 ? 0 : extent * tensor.strides()[k]);
+    }
+    shape.push_back(extent);
+    strides.push_back(tensor.strides()[k]);
+  }
+  return {tensor.buffer(), shape, strides};
+}
+
+std::optional<AnyTensor> reshaped(const AnyTensor& tensor, const Dimensions& shape) {
+  // Each run of axes that the strides merge must be a run of the new ones.
+  AnyTensor merged = tensor;
+  AnyTensor* const only = &merged;
+  merge_axes_in_place({&only, 1}, first_axes(tensor.rank()));
+  int axis = 0;
+  for (const std::uint64_t run : merged.shape()) {
+    std::uint64_t size = 1;
+    while (size < run && axis < shape.rank()) size *= shape[axis++];
+    if (size != run) return std::nullopt;
+  }
+  return tensor.reshape(shape);
+}
+
+int aligned_width(const AnyTensor& tensor, int limit) {
+  int width = tensor.widest_vector(limit);
+  while (tensor.buffer().offset_bytes() % (width * tensor.element_type().bytes()) != 0) width /= 2;
+  return width;
+}
+
 void sort_by_stride(std::vector<int>& axes, const AnyTensor& tensor) {
   std::ranges::sort(axes, std::greater(),
                     [&](int axis) { return std::pair(tensor.strides()[axis], -axis); });
@@ -92,6 +127,14 @@ AnyTensor without_repeats(const AnyTensor& tensor, int kept) {
     if (tensor.strides()[axis] == 0) shape[axis] = 1;
   }
   return {tensor.buffer(), shape, tensor.strides()};
+}
+
+AnyTensor empty_like(const Stream& stream, Type type, const AnyTensor& tensor) {
+  std::vector<int> order = first_axes(tensor.rank());
+  sort_by_stride(order, tensor);
+  std::vector<int> back(order.size());
+  for (int axis = 0; axis < tensor.rank(); ++axis) back[order[axis]] = axis;
+  return empty(stream, type, tensor.permute(order).shape()).permute(back);
 }
 
 AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output) {

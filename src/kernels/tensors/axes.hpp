@@ -3,6 +3,7 @@
 // Views that reorder and coalesce axes, so that kernels need only a few layouts.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,13 @@ Type counter_type(std::uint64_t largest);
 /// The elements' bits, as unsigned integers.
 AnyTensor as_bits(const AnyTensor& tensor);
 
+/// A view with one more axis: `axis` becomes `parts` runs, and the positions in each.
+AnyTensor split_axis(const AnyTensor& tensor, int axis, std::uint64_t parts);
+/// A view in another shape, if the strides allow one.
+std::optional<AnyTensor> reshaped(const AnyTensor& tensor, const Dimensions& shape);
+/// The widest vector up to `limit` along the last axis, whose address is also aligned.
+int aligned_width(const AnyTensor& tensor, int limit);
+
 /// The longest stride comes first.
 void sort_by_stride(std::vector<int>& axes, const AnyTensor& tensor);
 AnyTensor axis_last(const AnyTensor& tensor, int axis);
@@ -41,6 +49,9 @@ void merge_axes_in_place(std::span<AnyTensor* const> tensors, std::span<const in
 
 /// Each axis that is broadcast has an extent of 1, unless it is among the last `kept`.
 AnyTensor without_repeats(const AnyTensor& tensor, int kept);
+
+/// A new tensor of the same shape without gaps, whose axes lie in the same order.
+AnyTensor empty_like(const Stream& stream, Type type, const AnyTensor& tensor);
 
 /// The input, or a copy if it aliases the output.
 AnyTensor apart_from(const Stream& stream, const AnyTensor& input, const AnyTensor& output);

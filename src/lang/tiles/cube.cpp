@@ -61,7 +61,7 @@ void along(int extent, int units, const std::function<void(const Index&)>& visit
 
 bool is_operand(Type type) {
   if (type.width != 1 || type.element == Element::flex32) return false;
-  return type.is_float() ? type.bytes() <= 4 : type.is_integer() && type.bytes() == 1;
+  return type.is_float() || (type.is_integer() && type.bytes() == 1);
 }
 
 std::string error_in(const Tiling& tiling, const Target& target) {

@@ -9,13 +9,15 @@ using namespace tiles;
 
 bool is_fp8(Type type) { return type.is_float() && type.bytes() == 1; }
 
-Type sum_type_of(Type operand) { return operand.is_float() ? type_of<F32> : type_of<I32>; }
+Type sum_type_of(Type operand) {
+  return operand == type_of<F64> ? operand : operand.is_float() ? type_of<F32> : type_of<I32>;
+}
 
 /// What is wrong with the operands; empty if nothing is.
 std::string error_in(const Data& a, const Data& b, const Tiling& tiling) {
   if (!is_operand(a.type) || a.type == type_of<Tf32> ||
       (a.type != b.type && !(is_fp8(a.type) && is_fp8(b.type))))
-    return "both must hold F32, F16, BF16, I8 or U8, or hold 8-bit floats";
+    return "both must hold F64, F32, F16, BF16, I8 or U8, or hold 8-bit floats";
   if (a.size.columns != b.size.rows)
     return "the first must have as many columns as the second has rows";
   if (a.size.rows % tiling.rows != 0)
@@ -37,7 +39,8 @@ bool require_operands(const Data& a, const Data& b, const Tiling& tiling, Locati
 bool suits_matrix_units(const Product& product) {
   const Type operand{product.cube.tiling.operand};
   if (is_fp8(operand)) return is_fp8(product.a.type);
-  return operand != type_of<F32> && Array::held_type(product.cube, product.a.type) == operand;
+  return operand != type_of<F32> && operand != type_of<F64> &&
+         Array::held_type(product.cube, product.a.type) == operand;
 }
 
 void multiply(const Product& product) {

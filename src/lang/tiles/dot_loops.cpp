@@ -28,7 +28,7 @@ class Panels {
         size_(product.sums.size),
         units_(product.cube.tiling.units),
         part_(product.a.in_memory().held()),
-        depth_(product.depth() * static_cast<int>(part_.bytes()) / 4),
+        depth_(product.depth() * std::min(static_cast<int>(part_.bytes()), 4) / 4),
         takes_amx_(has_block_products(part_, target()) && size_.rows % amx_tile == 0 &&
                    depth_ % amx_tile == 0),
         a_(left_operand()),
@@ -43,7 +43,8 @@ class Panels {
       return for_each_block({2 * amx_tile, tiles(size_.columns)}, &Panels::multiply_with_amx);
     }
     // Three quarters of the registers are accumulators.
-    const int accumulators = std::max(target().simd_registers, 16) * 3 / 4;
+    const int accumulators =
+        std::max(target().simd_registers, 16) * 3 / (part_.bytes() == 8 ? 8 : 4);
     int vectors = accumulators / 6;
     while (size_.columns % (vectors * units_) != 0) vectors /= 2;
     for_each_block({std::min(accumulators / vectors, 12), vectors * units_},

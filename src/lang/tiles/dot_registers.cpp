@@ -128,7 +128,8 @@ void multiply_in_registers(const Product& product) {
   }
   // Each plane passes its own rows through shared memory, a slab at a time. As lines along M they
   // are read in vectors of rows, which do not share a register bank.
-  const bool shares_slab = cube.slab && a.type.is_float() && a.size.rows == cube.tiling.rows;
+  const bool shares_slab =
+      cube.slab && product.sums.type == type_of<F32> && a.size.rows == cube.tiling.rows;
   const Array slab =
       shares_slab
           ? *cube.slab

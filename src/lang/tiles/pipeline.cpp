@@ -9,6 +9,7 @@
 #include "cubist/lang/math.hpp"
 #include "cubist/lang/sync.hpp"
 #include "lang/tiles/window.hpp"
+#include "trace/record/nesting.hpp"
 
 namespace cubist {
 namespace {
@@ -46,12 +47,17 @@ class Stream {
   void copy_async(const Index& step, const Index& stage) const {
     const Window from = window(step);
     const Array to = array_.stage(stage);
+    // Locating a gathered vector may take a load, and those should all be in flight together.
+    std::vector<Handle> sources;
+    for (int pass = 0; pass < passes(); ++pass) {
+      const Chunk chunk = chunk_of(pass);
+      sources.push_back(from.element(chunk.line, chunk.position, width_, chunk.mask));
+    }
     for (int pass = 0; pass < passes(); ++pass) {
       const Chunk chunk = chunk_of(pass);
       const Handle place = to.element(chunk.line, chunk.position, width_, chunk.mask,
                                       sequence_.source.type.with_width(width_));
-      detail::copy_async(use(place),
-                         use(from.element(chunk.line, chunk.position, width_, chunk.mask)));
+      detail::copy_async(use(place), use(sources[pass]));
     }
   }
 
@@ -63,9 +69,9 @@ class Stream {
     const auto fetch_from = [&](const Window& from) {
       for (int pass = 0; pass < passes(); ++pass) {
         const Chunk chunk = chunk_of(pass);
-        set(fetched_[pass], sequence_.source.tensor
+        set(fetched_[pass], is_addressable(sequence_.source)
                                 ? from.element(chunk.line, chunk.position, width_, chunk.mask, type)
-                                : from.read_line(chunk.line, chunk.position, 1, chunk.mask));
+                                : from.read_line(chunk.line, chunk.position, width_, chunk.mask));
       }
     };
     const Window from = window(step);
@@ -98,9 +104,10 @@ class Stream {
 
   [[nodiscard]] Window window(const Index& step) const {
     const Coordinates& first = sequence_.first;
+    const Index tile = sequence_.pick ? sequence_.pick(step) : step;
     return {sequence_.source, sequence_.size,
-            sequence_.goes_down ? Coordinates{first[0] + step, first[1]}
-                                : Coordinates{first[0], first[1] + step}};
+            sequence_.goes_down ? Coordinates{first[0] + tile, first[1]}
+                                : Coordinates{first[0], first[1] + tile}};
   }
 
  private:
@@ -114,7 +121,8 @@ class Stream {
   /// Narrow elements travel in words, since a shader gives each a register of its own.
   [[nodiscard]] Type moved_type() const {
     const Type chunk = sequence_.source.type.with_width(width_);
-    return sequence_.source.type.bytes() < 4 && chunk.bytes() >= 4
+    return is_addressable(sequence_.source) && sequence_.source.type.bytes() < 4 &&
+                   chunk.bytes() >= 4
                ? type_of<U32>.with_width(static_cast<int>(chunk.bytes() / 4))
                : chunk;
   }
@@ -147,7 +155,7 @@ Loads best_loads(const Cube& cube, const TileSequence& sequence) {
   const TileSource& source = sequence.source;
   const int bytes = Window::widest(source, sequence.size) * static_cast<int>(source.type.bytes());
   const bool converts = Array::held_type(cube, source.type).bytes() != source.type.bytes();
-  if (!source.tensor || converts || bytes < 4 || !target().has(Feature::async_copy))
+  if (!is_addressable(source) || converts || bytes < 4 || !target().has(Feature::async_copy))
     return Loads::through_registers;
   const bool is_transposed = Window::is_transposed(source);
   constexpr int longest_box = 256;
@@ -155,7 +163,7 @@ Loads best_loads(const Cube& cube, const TileSequence& sequence) {
       Array::is_swizzled(cube, source.type, sequence.size, is_transposed) &&
       (is_transposed ? sequence.size.columns : sequence.size.rows) <= longest_box;
   // TMA would need a proxy fence to see the kernel's own stores.
-  return source.tensor->form.takes_tma && !may_change(source) && fits_a_box &&
+  return source.tensor && source.tensor->form.takes_tma && !may_change(source) && fits_a_box &&
                  target().supports.box_copies
              ? Loads::tma
              : Loads::async_copies;
@@ -166,15 +174,22 @@ class Pipeline {
   Pipeline(Cube& cube, Sequences sequences, const Index& steps, const detail::TileLoopBody& body,
            Location where)
       : cube_(cube), steps_(steps), body_(body), where_(where) {
+    const bool is_wgmma = cube.tiling.method == TileMethod::warpgroups;
+    constexpr std::size_t barrier_bytes = 2048;  // with the gaps that align swizzled tiles
+    std::size_t reserved = is_wgmma ? barrier_bytes : 0;
     std::size_t stage_bytes = 0;
     for (const TileSequence& each : sequences) {
       loads_ = std::max(loads_, best_loads(cube, each));
-      stage_bytes +=
-          Array::stage_bytes(cube, each.source.type, each.size, Window::is_transposed(each.source));
+      const bool is_transposed = Window::is_transposed(each.source);
+      const std::size_t bytes =
+          Array::stage_bytes(cube, each.source.type, each.size, is_transposed);
+      stage_bytes += bytes;
+      // wgmma takes a K-major copy of such a tile.
+      if (is_wgmma && each.source.type.bytes() != 2 && each.goes_down != is_transposed)
+        reserved += bytes;
     }
-    constexpr std::size_t barrier_bytes = 2048;  // with the gaps that align swizzled tiles
-    const std::size_t room = target().max_shared_bytes -
-                             (cube.tiling.method == TileMethod::warpgroups ? barrier_bytes : 0);
+    const std::size_t room =
+        target().max_shared_bytes - std::min<std::size_t>(reserved, target().max_shared_bytes);
     stages_ = std::clamp(static_cast<int>(room / stage_bytes), 1, cube.tiling.stages);
     if (stages_ == 1) loads_ = std::max(loads_, Loads::through_registers);
     if (loads_ == Loads::through_registers) stages_ = std::min(stages_, 2);
@@ -250,17 +265,41 @@ class Pipeline {
       if_ (step < steps_) {
         for (const Stream& stream : streams_) stream.copy_async(step, step % stages_);
       }
-      commit_copies(where_);
     };
-    for (const Index step : range(stages_ - 1)) copy(step);
+    for (const Index step : range(stages_ - 1)) {
+      copy(step);
+      commit_copies(where_);
+    }
     for (const Index step : range(steps_, where_)) {
       wait_copies(stages_ - 2, where_);
       publish();  // also: every unit has left the stage that is filled next
-      copy(step + (stages_ - 1));
-      work(step, step % stages_);
+      const auto refill = [&] { copy(step + (stages_ - 1)); };
+      if (cube_.tiling.method == TileMethod::warpgroups) {
+        work_and(refill, step);
+        commit_copies(where_);
+      } else {
+        refill();
+        commit_copies(where_);
+        work(step, step % stages_);
+      }
     }
     wait_copies(0, where_);
     sync_cube(where_);
+  }
+
+  /// Does `chore` once: beside the body's first product outside any branch, or else after the body.
+  void work_and(const std::function<void()>& chore, const Index& step) const {
+    const int nesting = trace::nesting();
+    bool is_placed = false;
+    Bool is_done = false;  // the body may return early
+    const auto outer = std::exchange(cube_.meanwhile, [&] {
+      if (trace::nesting() != nesting || std::exchange(is_placed, true)) return;
+      chore();
+      is_done = true;
+    });
+    work(step, step % stages_);
+    cube_.meanwhile = outer;
+    if_ (!is_done) chore();
   }
 
   void run_through_registers() {

@@ -68,13 +68,31 @@ constexpr std::array for_resident_operands{
     Row{loops, 96, 64, 16, 1},
     Row{loops, 32, 32, 16, 1},
 };
+
+constexpr std::array for_two_resident_operands{
+    Row{warpgroups, 128, 128, 256, 2, 0, true},
+    Row{warpgroups, 128, 64, 256, 4, 0, true},
+    Row{warpgroups, 64, 64, 128, 2, 0, true},
+    Row{warpgroups, 64, 32, 128, 2, 0, true},
+    Row{planes, 64, 64, 128, 2, 0, true},
+    Row{planes, 64, 32, 128, 2, 0, true},
+    Row{planes, 64, 32, 128, 2},
+    Row{planes, 32, 16, 16, 2},
+    Row{planes, 16, 16, 4, 2},
+    Row{registers, 64, 32, 128, 2, 0, true},
+    Row{registers, 64, 16, 128, 2},
+    Row{registers, 16, 16, 32, 2},
+    Row{loops, 96, 128, 16, 1},
+    Row{loops, 96, 64, 16, 1},
+    Row{loops, 32, 32, 16, 1},
+};
 // clang-format on
 
 int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }
 
 TileMethod fastest_method(const Target& target, Type operand) {
   if (target.simd_registers > 0) return loops;
-  if (operand == type_of<F32>) return registers;
+  if (operand == type_of<F32> || operand == type_of<F64>) return registers;
   if (target.supports.warpgroup_products) return warpgroups;
   const bool is_fp8 = operand.is_float() && operand.bytes() == 1;
   const bool has_instructions = has_matrix_products(target, is_fp8 ? type_of<F16> : operand);
@@ -83,9 +101,13 @@ TileMethod fastest_method(const Target& target, Type operand) {
 }
 
 /// The row, with no more stages than fit. Nothing if its tiles are too large for the target.
-std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, int resident) {
+std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
+                          const TilingOptions& options) {
+  const int resident = options.resident_columns;
+  const int operands = options.resident_operands;
   const Type held = row.method == loops ? tiles::word_part_for(operand, target) : operand;
-  const int bytes = row.method == registers ? 4 : static_cast<int>(held.bytes());
+  const int bytes = std::max(static_cast<int>(held.bytes()), row.method == registers ? 4 : 1);
+  if (bytes == 8 && (row.method == warpgroups || row.method == planes)) return std::nullopt;
   const int depth =
       round_up(resident != 0 ? resident : row.depth_bytes / bytes, tiles::least_depth(operand));
   Tiling tiling{row.method, operand.element, row.rows,   row.columns,
@@ -95,11 +117,13 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
   if (resident != 0) tiling.columns = round_up(row.columns, tiles::least_depth(operand));
   if (!tiles::error_in(tiling, target).empty()) return std::nullopt;
 
-  const int accumulators = tiling.rows * (tiling.columns + (resident != 0 ? depth : 0));
+  const int accumulators = tiling.rows *
+                           ((operands * tiling.columns) + (resident != 0 ? depth : 0)) *
+                           (bytes == 8 ? 2 : 1);
   // A GPU gives a unit 255 registers, or its share of a multiprocessor's.
   const int registers_each = std::min(255, 65536 / tiling.units);
   const int resident_words = resident != 0 && !row.loads_to_shared && row.method == planes
-                                 ? tiling.rows * depth * bytes / 4
+                                 ? operands * tiling.rows * depth * bytes / 4
                                  : 0;
   if (row.method != loops &&
       (accumulators > (registers_each - 56) * tiling.units ||
@@ -115,16 +139,17 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand, in
   if (row.method == loops) {
     // Attention has a few temporaries of each kind alive at a time. Operands may be repacked.
     const int copies =
-        stage_bytes / lines * (bytes == 4 ? tiling.columns : std::max(2 * tiling.rows, lines));
+        stage_bytes / lines * (bytes >= 4 ? tiling.columns : std::max(2 * tiling.rows, lines));
     room = static_cast<int>(tiles::arena_bytes(target)) - copies -
-           (resident != 0 ? 12 * accumulators : 4 * tiling.rows * (tiling.columns + 16));
+           (resident != 0 ? 12 * operands * accumulators
+                          : std::max(bytes, 4) * tiling.rows * (tiling.columns + 16));
   } else if (resident != 0 && row.method == registers) {
     room -= tiles::slab_columns * ((4 * tiling.rows) + (padding_bytes / 4));
   } else if (resident != 0 && bytes != 2) {
     // Each of its two left operands passes through shared memory.
     room -= 2 * tiling.rows * ((depth * bytes) + padding_bytes);
   }
-  if (row.loads_to_shared) room -= (tiling.rows + padding_bytes) * depth * bytes;
+  if (row.loads_to_shared) room -= operands * (tiling.rows + padding_bytes) * depth * bytes;
   tiling.stages = std::min(tiling.stages, room / stage_bytes);
   if (row.loads_to_shared && tiling.stages < 2 && row.method != registers) return std::nullopt;
   return tiling.stages > 0 ? std::optional(tiling) : std::nullopt;
@@ -142,21 +167,23 @@ std::string Tiling::name() const {
 
 std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOptions& options) {
   if (!tiles::is_operand(operand) || options.resident_columns < 0 ||
-      options.resident_columns > tiles::longest_extent) {
+      options.resident_columns > tiles::longest_extent || options.resident_operands < 1 ||
+      options.resident_operands > 2) {
     throw Error(ErrorKind::invalid_argument,
-                "tilings takes F32, Tf32, F16, BF16, an 8-bit float, I8 or U8, and 0 to 1,024 "
-                "resident columns; not " +
-                    operand.name() + " and " + std::to_string(options.resident_columns));
+                "tilings takes a float type, I8 or U8, and 0 to 1,024 resident columns of 1 or 2 "
+                "operands; not " +
+                    operand.name() + " and " + std::to_string(options.resident_columns) + " of " +
+                    std::to_string(options.resident_operands));
   }
-  const auto rows = options.resident_columns != 0 ? std::span<const Row>(for_resident_operands)
-                                                  : std::span<const Row>(for_products);
+  std::span<const Row> rows = for_products;
+  if (options.resident_columns != 0) rows = for_resident_operands;
+  if (options.resident_operands == 2) rows = for_two_resident_operands;
   const TileMethod first = options.method.value_or(fastest_method(target, operand));
   // A method that has no room gives way to the next.
   for (const TileMethod method : {first, registers, loops}) {
     std::vector<Tiling> found;
     for (const Row& row : rows) {
-      const auto tiling =
-          row.method == method ? fit(row, target, operand, options.resident_columns) : std::nullopt;
+      const auto tiling = row.method == method ? fit(row, target, operand, options) : std::nullopt;
       const auto is_same = [&](const Tiling& other) { return other.name() == tiling->name(); };
       if (tiling && std::ranges::none_of(found, is_same)) found.push_back(*tiling);
     }

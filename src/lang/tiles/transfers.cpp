@@ -90,7 +90,7 @@ void store(const TileTarget& target, const detail::At& position, const Tile& til
       to.write(place, data.read(place), cube.owned(size, place));
     });
   };
-  if (!cube.has_registers() && target.tensor) {
+  if (!cube.has_registers() && is_addressable(target)) {
     if_ (window.is_whole()) {
       store_in(window.unmasked());
     } else {

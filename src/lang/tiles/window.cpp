@@ -8,6 +8,7 @@
 #include "cubist/lang/box_copy.hpp"
 #include "cubist/lang/control.hpp"
 #include "cubist/lang/math.hpp"
+#include "cubist/lang/plane.hpp"
 #include "cubist/lang/sync.hpp"
 #include "trace/record/matrix_tile.hpp"
 
@@ -60,6 +61,13 @@ detail::TiledMatrix::TiledMatrix(Type element, const Coordinates& shape, Locatio
   }
 }
 
+detail::TiledMatrix::TiledMatrix(const GatheredMatrix& matrix, const Coordinates& shape,
+                                 Location where)
+    : TiledMatrix(matrix.memory.type().lane(), shape, where) {
+  extents[1] *= int{matrix.memory.width};
+  gathered.emplace(matrix);
+}
+
 detail::TiledMatrix::TiledMatrix(const TensorMatrix& matrix, Location where)
     : TiledMatrix(matrix.buffer.type(),
                   matrix.extents.empty() ? Coordinates{} : with_two_axes(matrix.extents, 1),
@@ -104,7 +112,9 @@ Coordinates tile_position(const detail::At& position) {
 }
 
 bool may_change(const detail::TiledMatrix& matrix) {
-  const std::optional<Handle> memory = matrix.tensor ? matrix.tensor->buffer : matrix.viewed;
+  const std::optional<Handle> memory = matrix.tensor     ? matrix.tensor->buffer
+                                       : matrix.gathered ? matrix.gathered->memory
+                                                         : matrix.viewed;
   return memory && detail::describe_memory(*memory, {}).may_change;
 }
 
@@ -128,6 +138,10 @@ Window::Window(const detail::TiledMatrix& matrix, TileSize size, const Coordinat
 }
 
 int Window::widest(const detail::TiledMatrix& matrix, TileSize size) {
+  if (matrix.gathered) {
+    return std::gcd(std::gcd(vector_bytes / static_cast<int>(matrix.type.bytes()), size.columns),
+                    int{matrix.gathered->memory.width});
+  }
   if (!matrix.tensor || !matrix.tensor->form.is_aligned) return 1;
   return std::gcd(vector_bytes / static_cast<int>(matrix.type.bytes()),
                   is_transposed(matrix) ? size.rows : size.columns);
@@ -155,11 +169,33 @@ Handle Window::element(const Coordinate& line, const Coordinate& position, int w
     mask.add(line.sum(), across_.room);
     mask.add(position.sum(), along_.room);
   }
+  if (matrix_.gathered) {
+    return gathered_element(across_.first + line.sum(), along_.first + position.sum(), width, mask,
+                            seen_as);
+  }
   const Index stride = across_.stride / width;
   const Index own = (start_ / width) + (line.own * stride) + (position.own / width * along_.stride);
   return mask.element(matrix_.tensor.value().buffer,
                       seen_as.value_or(matrix_.type.with_width(width)),
                       own + ((stride * line.fixed) + (along_.stride * (position.fixed / width))));
+}
+
+Handle Window::gathered_element(const Index& row, const Index& column, int width, Mask mask,
+                                std::optional<Type> seen_as) const {
+  const detail::GatheredMatrix& matrix = matrix_.gathered.value();
+  const int run = matrix.memory.width;
+  Index vector = column / run;
+  // A CPU's plane then finds one address, and loads from it without a gather.
+  const Cube& cube = Cube::current();
+  const int span = cube.tiling.units * width;
+  if (!cube.has_registers() && run % span == 0 && size_.columns % span == 0)
+    vector = plane_broadcast(vector, 0);
+  const Optional<Index> place = matrix.locate(row, vector);
+  mask.add(cast<Index>(!place.has_value()), 1);
+  mask.add(*place, matrix.count);
+  const Index within = width == run ? Index(0) : (column / width) - (vector * (run / width));
+  return mask.element(matrix.memory, seen_as.value_or(matrix.memory.type().with_width(width)),
+                      (*place * (run / width)) + within);
 }
 
 Handle Window::read_by_function(const Index& row, const Index& column) const {
@@ -193,8 +229,10 @@ Handle Window::read_line(const Coordinate& line, const Coordinate& position, int
   const int each = std::min(width, widest());
   std::vector<Handle> parts;
   for (int first = 0; first < width; first += each) {
-    parts.push_back(matrix_.tensor ? copy_of(element(line, position + first, each, mask))
-                                   : read_by_function(line.sum(), (position + first).sum()));
+    parts.push_back(
+        matrix_.tensor || matrix_.gathered
+            ? converted(copy_of(element(line, position + first, each, mask)), matrix_.type.element)
+            : read_by_function(line.sum(), (position + first).sum()));
   }
   return joined(parts);
 }
@@ -205,7 +243,7 @@ void Window::write_line(const Coordinate& line, const Coordinate& position, Hand
     value = detail::convert(Op::cast, value.type().with_element(matrix_.type.element), use(value));
   const int each = std::min<int>(value.width, widest());
   for (int first = 0; first < value.width; first += each) {
-    if (matrix_.tensor) {
+    if (matrix_.tensor || matrix_.gathered) {
       set(element(line, position + first, each, mask), lanes_of(value, first, each));
     } else {
       write_by_function(line.sum(), (position + first).sum(), lane_of(value, first), mask);
@@ -273,7 +311,8 @@ void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) c
 // A masked load is slow, and very slow from a page that is not mapped, so only an edge gets one.
 void Window::copy_in_loops(const Array& to) const {
   const int parts = 4 / static_cast<int>(to.held().bytes());
-  const bool copies_words = parts > 1 && widest() >= parts && matrix_.type == to.held();
+  const bool copies_words =
+      parts > 1 && widest() >= parts && matrix_.type == to.held() && is_addressable(matrix_);
   const int width = copies_words ? parts : 1;
   const Array array = copies_words ? to.as_words() : to;
   const int units = Cube::current().tiling.units;

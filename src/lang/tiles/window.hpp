@@ -14,6 +14,12 @@ Coordinates tile_position(const detail::At& position);
 /// Whether the kernel can write the memory that it is known to lie in.
 bool may_change(const detail::TiledMatrix& matrix);
 
+/// Whether its elements lie in memory as they are, so that `Window::element` finds them.
+inline bool is_addressable(const detail::TiledMatrix& matrix) {
+  return matrix.tensor ||
+         (matrix.gathered && matrix.gathered->memory.element == matrix.type.element);
+}
+
 /// One tile's part of a matrix in the user's memory. Like an `Array` it has *lines*: its rows, or
 /// its columns if those are dense. Coordinates count from the tile's corner.
 class Window {
@@ -33,7 +39,7 @@ class Window {
   /// The same without masks, for where it is whole.
   [[nodiscard]] Window unmasked() const;
 
-  /// In a tensor, the place of up to `widest()` neighbours.
+  /// In memory, the place of up to `widest()` neighbours.
   [[nodiscard]] Handle element(const Coordinate& line, const Coordinate& position, int width,
                                Mask mask, std::optional<Type> seen_as = {}) const;
   /// @{
@@ -59,6 +65,8 @@ class Window {
   void load_box(const SharedTile& to, const TransactionBarrier& barrier) const;
 
  private:
+  [[nodiscard]] Handle gathered_element(const Index& row, const Index& column, int width, Mask mask,
+                                        std::optional<Type> seen_as) const;
   [[nodiscard]] Handle read_by_function(const Index& row, const Index& column) const;
   void write_by_function(const Index& row, const Index& column, Handle value, Mask mask) const;
 

@@ -21,6 +21,7 @@ Handle bits_as(Type type, Handle value) { return detail::convert(Op::bit_cast, t
 
 Type word_part_for(Type operand, const Target& target) {
   const auto has = [&](Type part) { return emulates(target) || target.has(dot_products_of(part)); };
+  if (operand == type_of<F64>) return operand;
   if (operand.is_float()) {
     const bool is_exact = operand == type_of<BF16> || lang::is_fp8(operand);
     return is_exact && has(type_of<BF16>) ? type_of<BF16> : type_of<F32>;
@@ -36,7 +37,7 @@ bool has_block_products(Type part, const Target& target) {
 Array in_words(const Array& operand, bool depth_is_rows) {
   const int bits = 8 * static_cast<int>(operand.held().bytes());
   const int parts = 32 / bits;
-  if (parts == 1) return operand;
+  if (parts <= 1) return operand;
   if (operand.is_transposed() == depth_is_rows) return operand.as_words();
   Cube& cube = Cube::current();
   const TileSize size{operand.lines() / parts, operand.length()};
@@ -55,7 +56,7 @@ Array in_words(const Array& operand, bool depth_is_rows) {
 }
 
 Handle packed_dot(Handle sum, Handle a, Handle b, Type part) {
-  if (part.bytes() == 4) return multiply_add(a, b, sum);
+  if (part.bytes() >= 4) return multiply_add(a, b, sum);
   const int bytes = 4 * Cube::current().tiling.units;
   constexpr int narrowest_register = 16;
   if (target().has(dot_products_of(part)) && bytes >= narrowest_register &&

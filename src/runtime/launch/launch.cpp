@@ -161,6 +161,7 @@ CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, s
     std::shared_ptr<CachedKernel> kernel = device.kernels().find(arguments.key);
     const bool is_new = kernel == nullptr;
     if (is_new) {
+      const Interruption compiling;
       deep([&] {
         if (!stream.is_capturing()) device.drop_old_kernels();
         kernel = device.kernels().record_and_compile(

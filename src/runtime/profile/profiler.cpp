@@ -127,14 +127,13 @@ void Profiler::start(const Device& device) {
 }
 
 void Profiler::add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
-                   Event start, Event end) {
+                   std::vector<Stretch> stretches) {
   // Querying submits it. Left in a batch, it would give the time of some later call.
-  static_cast<void>(end.is_done());
+  static_cast<void>(stretches.back().end.is_done());
   const std::scoped_lock lock(mutex_);
   pending_.push_back(
       {{row_of(activity, name), track_of(&RuntimeAccess::state(stream), "stream"), work},
-       std::move(start),
-       std::move(end)});
+       std::move(stretches)});
   if (pending_.size() > most_pending) settle_first_pending();
 }
 
@@ -142,8 +141,8 @@ void Profiler::add_host_time(Activity activity, std::string_view name, Clock::ti
   thread_local const char thread = 0;
   const double end = seconds_of(Clock::now());
   const std::scoped_lock lock(mutex_);
-  count({row_of(activity, name), track_of(&thread, "thread"), Work{}, seconds_of(start),
-         end - seconds_of(start)});
+  count({{row_of(activity, name), track_of(&thread, "thread"), Work{}, seconds_of(start),
+          end - seconds_of(start)}});
 }
 
 DeviceProfile Profiler::profile() {
@@ -172,23 +171,29 @@ std::size_t Profiler::track_of(const void* owner, const char* kind) {
 }
 
 void Profiler::settle_first_pending() {
-  auto [bar, start, end] = std::move(pending_.front());
+  auto [bar, stretches] = std::move(pending_.front());
   pending_.pop_front();
+  std::vector<TraceBar> bars;
   try {
-    bar.seconds = end.seconds_since(start);
-    bar.start_seconds = anchor_seconds_ + start.seconds_since(*anchor_);
+    for (const auto& [start, end] : stretches) {
+      bar.seconds = end.seconds_since(start);
+      bar.start_seconds = anchor_seconds_ + start.seconds_since(*anchor_);
+      bars.push_back(bar);
+    }
   } catch (const Error&) {
     ++profile_.bars_left_out;  // the device was lost, but what came before is worth seeing
     return;
   }
   if (bar.start_seconds > anchor_seconds_ + anchor_life_seconds) {
-    anchor_ = start;
+    anchor_ = stretches.back().start;
     anchor_seconds_ = bar.start_seconds;
   }
-  count(bar);
+  count(bars);
 }
 
-void Profiler::count(const TraceBar& bar) {
+void Profiler::count(const std::vector<TraceBar>& bars) {
+  TraceBar bar = bars.front();
+  for (const TraceBar& later : std::span(bars).subspan(1)) bar.seconds += later.seconds;
   ProfileRow& row = profile_.rows[bar.row];
   row.shortest_seconds = row.calls == 0 ? bar.seconds : std::min(row.shortest_seconds, bar.seconds);
   row.longest_seconds = std::max(row.longest_seconds, bar.seconds);
@@ -207,7 +212,7 @@ void Profiler::count(const TraceBar& bar) {
     }
   }
   if (profile_.bars.size() < most_bars) {
-    profile_.bars.push_back(bar);
+    profile_.bars.insert(profile_.bars.end(), bars.begin(), bars.end());
   } else {
     ++profile_.bars_left_out;
   }

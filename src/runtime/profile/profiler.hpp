@@ -27,7 +27,7 @@ class Profiler final : public SpanSink {
   void start(const Device& device);
 
   void add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
-           Event start, Event end) override;
+           std::vector<Stretch> stretches) override;
   void add_host_time(Activity activity, std::string_view name, Clock::time_point start) override;
 
   [[nodiscard]] const std::string& file() const { return file_; }
@@ -43,14 +43,14 @@ class Profiler final : public SpanSink {
   };
   struct Pending {
     TraceBar bar;
-    Event start;
-    Event end;
+    std::vector<Stretch> stretches;
   };
 
   std::size_t row_of(Activity activity, std::string_view name);
   std::size_t track_of(const void* owner, const char* kind);
   void settle_first_pending();
-  void count(const TraceBar& bar);
+  /// The bars of one call.
+  void count(const std::vector<TraceBar>& bars);
 
   std::string file_;
   std::once_flag started_;

@@ -15,7 +15,8 @@ namespace cubist::runtime {
 namespace {
 
 const char* name_of(Activity activity) {
-  static constexpr std::array names{"kernel", "scope", "transfer", "graph", "tuning", "compiling"};
+  static constexpr std::array names{"kernel", "scope",     "transfer", "graph",
+                                    "tuning", "compiling", "library"};
   return names.at(static_cast<std::size_t>(activity));
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <mutex>
 #include <span>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "cubist/runtime/profile.hpp"
 #include "hal/queue.hpp"
 #include "runtime/memory/allocation.hpp"
 
@@ -44,6 +47,26 @@ class Capture : public hal::Commands {
   /// Drops the handles that the `note`s took. No stream may be locked.
   void forget_work_beside();
 
+  /// A run of commands that a profile times under one name.
+  struct Mark {
+    Activity activity;
+    std::string name;
+    Work work;
+    std::size_t first = 0;
+    std::size_t end = SIZE_MAX;
+  };
+  /// Gives its place.
+  std::size_t begin_mark(Mark mark) {
+    mark.first = commands_.size();
+    marks_.push_back(std::move(mark));
+    return marks_.size() - 1;
+  }
+  void end_mark(std::size_t place) {
+    if (place < marks_.size()) marks_[place].end = std::min(marks_[place].end, commands_.size());
+  }
+  /// In the order of their first commands.
+  [[nodiscard]] const std::vector<Mark>& marks() const { return marks_; }
+
   [[nodiscard]] const std::vector<hal::Command>& commands() const { return commands_; }
   /// One for each allocation.
   [[nodiscard]] std::span<const Access> accesses() const { return accesses_; }
@@ -59,6 +82,7 @@ class Capture : public hal::Commands {
   void remember(Allocation& allocation, Beside what);
 
   std::vector<hal::Command> commands_;
+  std::vector<Mark> marks_;
   std::unordered_set<std::shared_ptr<const hal::Kernel>> kernels_;
   std::vector<Access> accesses_;
   std::unordered_map<const Allocation*, std::size_t> numbers_;  ///< Among the accesses.

@@ -1,6 +1,7 @@
 #include "cubist/runtime/graph.hpp"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "base/per_thread.hpp"
@@ -49,6 +50,24 @@ class OpenCapture {
   StreamState& default_;
   Capture& capture_;
 };
+
+/// A driver's graph shows no time of its own commands, so they run one by one.
+void replay_for_profile(const Stream& stream, const Capture& capture) {
+  const std::span<const hal::Command> commands = capture.commands();
+  auto next = capture.marks().begin();
+  std::multimap<std::size_t, Span> open;  // by where they end
+  for (std::size_t k = 0; k < commands.size(); ++k) {
+    for (; next != capture.marks().end() && next->first == k; ++next) {
+      if (next->end == k) continue;
+      open.emplace_hint(open.lower_bound(next->end), std::piecewise_construct,
+                        std::tuple(next->end),
+                        std::forward_as_tuple(stream, next->activity, next->name, next->work));
+    }
+    detail::RuntimeAccess::state(stream).submit(
+        capture.accesses(), [&](hal::Commands& target) { target.run(commands.subspan(k, 1)); });
+    while (!open.empty() && open.begin()->first == k + 1) open.erase(open.begin());
+  }
+}
 
 }  // namespace
 
@@ -102,6 +121,7 @@ void Graph::replay(const Stream& stream) const {
   const runtime::Span span(stream, Activity::graph, "replay");
   const std::scoped_lock lock(state.replaying);
   const runtime::DeviceLog::Writing writing(state.device->log(), target, state.log_channels);
+  if (runtime::is_profiled(stream)) return runtime::replay_for_profile(stream, state.capture);
   target.replay(state.capture.accesses(), *state.prepared, state.capture.commands());
 }
 

@@ -5,10 +5,17 @@
 #include <chrono>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "cubist/runtime/profile.hpp"
 
 namespace cubist::runtime {
+
+/// A part of a span that nothing interrupted.
+struct Stretch {
+  Event start;
+  Event end;
+};
 
 /// Takes one device's finished spans. Thread-safe.
 class SpanSink {
@@ -18,12 +25,16 @@ class SpanSink {
   virtual ~SpanSink() = default;
 
   virtual void add(const Stream& stream, Activity activity, std::string_view name, const Work& work,
-                   Event start, Event end) = 0;
+                   std::vector<Stretch> stretches) = 0;
   /// What this thread has done since `start`.
   virtual void add_host_time(Activity activity, std::string_view name, Clock::time_point start) = 0;
 };
 
-/// Adds what a stream is given during its life to the device's profile, if there is one.
+/// Whether a `Span` on this stream would time anything.
+bool is_profiled(const Stream& stream);
+
+/// Adds what a stream is given during its life to the device's profile, if there is one. In a
+/// capture it marks the commands instead, which each replay then times.
 class Span {
  public:
   Span(const Stream& stream, Activity activity, std::string_view name, const Work& work = {});
@@ -31,9 +42,19 @@ class Span {
   Span& operator=(const Span&) = delete;
   ~Span();
 
- private:
   struct Started;
+
+ private:
   std::unique_ptr<Started> started_;
+};
+
+/// Stops the clocks of this thread's spans while it lives.
+class Interruption {
+ public:
+  Interruption();
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption();
 };
 
 /// While it lives, this thread's work is the runtime's own, and stays out of profiles.

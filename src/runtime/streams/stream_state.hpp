@@ -67,6 +67,13 @@ class StreamState final : public Timeline {
     capture.hold(accesses);
     work(capture);
   }
+  /// Calls `work` with the capture, if there is one.
+  template <class Work>
+  bool with_capture(const Work& work) {
+    const std::scoped_lock lock(mutex_);
+    if (capture_ != nullptr) work(*capture_);
+    return capture_ != nullptr;
+  }
   /// Replays the graph, or adds its commands to a capture.
   void replay(std::span<const Access> accesses, const hal::Graph& graph,
               std::span<const hal::Command> commands);

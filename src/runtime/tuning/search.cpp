@@ -116,6 +116,7 @@ std::optional<detail::Winner> Search::stored() const {
 detail::Winner Search::measure(const Stream& stream, const ContestRules& rules) const {
   Verdict verdict{};
   try {
+    const Interruption tuning;
     const Span span(stream, Activity::tuning, title_);
     const Unprofiled trials;
     verdict = hold_contest(stream, contest_, rules, title_);

@@ -1,4 +1,4 @@
-#include "kernels/placed.hpp"
+#include "support/placed.hpp"
 
 #include <numeric>
 #include <random>

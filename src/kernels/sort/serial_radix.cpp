@@ -1,0 +1,93 @@
+// An LSD radix sort for a CPU. SIMD lanes would only fight over the counters, so a cube is one
+// unit, which takes a long run of keys in order.
+
+#include "cubist/kernels/reduce.hpp"
+#include "kernels/hardware/properties.hpp"
+#include "kernels/sort/radix_sort.hpp"
+#include "kernels/tensors/axes.hpp"
+
+namespace cubist::kernels {
+namespace {
+
+struct Pass {
+  [[nodiscard]] Index digit_of(const Int& key, int later = 0) const {
+    const Int number = (*order)(key);
+    return cast<Index>(number >> cast<Int>(number.type(), shift + (later * bits))) &
+           ((1 << bits) - 1);
+  }
+  [[nodiscard]] auto own_keys(const Index& size) const {
+    return range(cube_pos() * run, min((cube_pos() + 1) * run, size));
+  }
+
+  Comptime<KeyOrder> order;
+  Comptime<int> bits;
+  U32 shift;
+  Index run;
+};
+
+/// Into `counts[pass][digit][cube]`.
+void count_run(Slice<const Int> keys, Slice<Int> counts, Pass pass, Comptime<int> passes) {
+  const int bins = passes << pass.bits;
+  const auto own = local<Index>(bins);
+  for (const Index k : pass.own_keys(keys.size())) {
+    const Int key = keys[k];
+    for (int later = 0; later < passes; ++later)
+      own[pass.digit_of(key, later) + (later << pass.bits)] += 1;
+  }
+  for (const Index bin : range(bins))
+    counts[(bin * cube_count()) + cube_pos()] = cast<Int>(counts.element_type(), own[bin]);
+}
+
+struct Move {
+  Slice<const Int> from;
+  Slice<Int> to;
+};
+
+void scatter_run(Move keys, std::optional<Move> values, Slice<const Int> starts, Pass pass) {
+  const auto next = local<Index>(1 << pass.bits);
+  for (const Index bin : range(1 << pass.bits))
+    next[bin] = cast<Index>(starts[(bin * cube_count()) + cube_pos()]);
+  for (const Index k : pass.own_keys(keys.from.size())) {
+    const Int key = keys.from[k];
+    const Index digit = pass.digit_of(key);
+    const Index place = next[digit];
+    next[digit] = place + 1;
+    keys.to[place] = key;
+    if (values) values->to[place] = values->from[k];
+  }
+}
+
+}  // namespace
+
+void serial_radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order,
+                       int bits) {
+  constexpr std::uint64_t shortest_run = 1 << 15;
+  // Wider digits save a pass, if the keys are enough to repay their counters.
+  const int most_bits = from.keys.size() >= 4 * shortest_run && bits > 16 ? 11 : 8;
+  const std::uint64_t size = from.keys.size();
+  const std::uint64_t cubes =
+      std::min(processors_of(stream.device().properties()), divide_up(size, shortest_run));
+  const auto passes = static_cast<int>(divide_up(bits, most_bits));
+  const std::uint64_t bins = cubes << most_bits;
+  const auto pass_at = [&](int pass) {
+    return Pass{order, most_bits, pass * most_bits, divide_up(size, cubes)};
+  };
+  const auto starts_of = [&](const AnyBuffer& keys, int first, int count) {
+    const AnyTensor counts(stream.empty(counter_type(size), count * bins), {count, bins});
+    launch_unchecked<count_run>(stream, {cubes, 1}, keys, counts.buffer(), pass_at(first), count);
+    scan(stream, counts, counts, Reduction::sum, {.exclusive = true});
+    return counts.buffer();
+  };
+  // A single run has the same counts in any order.
+  const AnyBuffer all = cubes == 1 ? starts_of(from.keys, 0, passes) : AnyBuffer();
+  for_each_pass(stream, from, to, passes, [&](int pass, const Pairs& source, const Pairs& next) {
+    std::optional<Move> values;
+    if (source.values && next.values) values.emplace(Move{*source.values, *next.values});
+    launch_unchecked<scatter_run>(
+        stream, {cubes, 1}, {source.keys, next.keys}, values,
+        cubes == 1 ? all.subbuffer(pass * bins, bins) : starts_of(source.keys, pass, 1),
+        pass_at(pass));
+  });
+}
+
+}  // namespace cubist::kernels
