@@ -6,7 +6,8 @@ add_library(cubist_bench_data OBJECT data.cpp timing.cpp)
 target_include_directories(cubist_bench_data PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cubist_bench_data PUBLIC cubist::cubist TBB::tbb)
 
-file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp everyday/*.cpp services/*.cpp shaders/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS check/*.cpp cpu/*.cpp everyday/*.cpp families/*.cpp
+     services/*.cpp shaders/*.cpp)
 add_executable(cubist-bench allocations.cpp compile_math.cpp fusion.cpp host.cpp main.cpp models.cpp pool.cpp report.cpp
                tiles.cpp torch_peer.cpp ../examples/fusion/expression.cpp ../examples/fusion/fuse.cpp ${sources})
 target_include_directories(cubist-bench PRIVATE ../examples)

@@ -46,6 +46,14 @@ void* load_library(const fs::path& path) {
   return library;
 }
 
+void* peer_function(const char* library, const std::string& name) {
+  void* opened = dlopen(library, RTLD_NOW);
+  if (opened == nullptr) throw Skipped(dlerror());
+  void* function = dlsym(opened, name.c_str());
+  if (function == nullptr) throw std::runtime_error(library + (" lacks " + name));
+  return function;
+}
+
 ScratchFolder::ScratchFolder() {
   std::string name = fs::temp_directory_path() / "cubist-bench-XXXXXX";
   if (mkdtemp(name.data()) == nullptr)

@@ -22,6 +22,9 @@ std::string compiler_version(const std::string& compiler);
 /// Loads a shared library for good, and gives its handle.
 void* load_library(const std::filesystem::path& path);
 
+/// A function of an installed library. Throws `Skipped` if there is no such library.
+void* peer_function(const char* library, const std::string& name);
+
 /// A new folder, removed with its contents when this is destroyed.
 class ScratchFolder {
  public:

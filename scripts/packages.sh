@@ -114,13 +114,14 @@ install_conda_tools() {
   create_conda_prefix "$2" "the tools of ./dev $1" "$1" && listed conda "$1" >"$2/installed.txt"
 }
 
-# Prints a folder for LD_LIBRARY_PATH: oneDNN and the newer C++ runtime that it needs, and no more.
+# Prints a folder for LD_LIBRARY_PATH: oneDNN, FFTW, Highway and the newer C++ runtime that they need.
 install_benchmark_peers() {
   local prefix=${dependencies%/*}/peers
   install_conda_tools bench "$prefix" || return 1
-  mkdir -p "$prefix/onednn"
-  ln --symbolic --force "$prefix"/lib/{libdnnl.so.3,libstdc++.so.6,libgcc_s.so.1} "$prefix/onednn"
-  echo "$prefix/onednn"
+  mkdir -p "$prefix/libraries"
+  ln --symbolic --force "$prefix"/lib/{libdnnl.so.3,libfftw3f{,_threads}.so.3} \
+    "$prefix"/lib/{libhwy{,_contrib}.so.1,libstdc++.so.6,libgcc_s.so.1} "$prefix/libraries"
+  echo "$prefix/libraries"
 }
 
 # usage: install_python_tools PURPOSE VENV

@@ -3,11 +3,11 @@
 
 #include "cpu/onednn.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "host.hpp"
 
 namespace cubist::bench {
 namespace {
@@ -31,14 +31,7 @@ struct Argument {
 
 template <class Function>
 Function* find_function(const std::string& name) {
-  static void* const library = [] {
-    void* opened = dlopen("libdnnl.so.3", RTLD_NOW);
-    if (opened == nullptr) throw Skipped(dlerror());
-    return opened;
-  }();
-  void* function = dlsym(library, name.c_str());
-  if (function == nullptr) throw std::runtime_error("oneDNN lacks " + name);
-  return reinterpret_cast<Function*>(function);
+  return reinterpret_cast<Function*>(peer_function("libdnnl.so.3", name));
 }
 
 template <class... Arguments>
