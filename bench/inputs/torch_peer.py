@@ -76,7 +76,7 @@ def replayed(work: Work) -> Work:
     return replay
 
 
-def dtype_of(number: int) -> Any:
+def dtype_of(number: int) -> object:
     return (torch.float32, torch.float16, torch.bfloat16, torch.float64)[number]
 
 

@@ -10,7 +10,7 @@ cubist_browser_test(wgsl test_wgsl.py $<TARGET_FILE:test-conformance>)
 cubist_browser_test(fuzz test_wgsl.py $<TARGET_FILE:test-fuzz>)
 # These seeds give kernels without 64-bit types.
 set_tests_properties(browser-fuzz PROPERTIES ENVIRONMENT
-                     "CUBIST_FUZZ_SEED=4294967296;CUBIST_FUZZ_KERNELS=60")
+                     "CUBIST_FUZZ_SEED=4294967296;CUBIST_FUZZ_KERNELS=100")
 if(TARGET web)
   cubist_browser_test(page test_page.py $<TARGET_FILE:web> $<TARGET_FILE:photo>)
 endif()
