@@ -9,24 +9,6 @@ namespace {
 
 using enum Element;
 
-Values order_of(const Values& keys, bool descending) {
-  Values order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](double i, double j) {
-    const double a = keys[static_cast<std::size_t>(descending ? j : i)];
-    const double b = keys[static_cast<std::size_t>(descending ? i : j)];
-    if (a == b || (std::isnan(a) && std::isnan(b))) return i < j;
-    return a < b || std::isnan(b);
-  });
-  return order;
-}
-
-Values sorted(const Values& keys, bool descending) {
-  Values results = order_of(keys, descending);
-  for (double& result : results) result = keys[static_cast<std::size_t>(result)];
-  return results;
-}
-
 /// With many repeats, both zeros, the infinities, and NaN of both signs.
 Values awkward_floats(std::size_t count) {
   constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -10,23 +10,6 @@ namespace {
 
 using enum Element;
 
-/// Stable.
-Values order_of(const Values& keys, bool descending) {
-  Values order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](double k) {
-    const double key = keys[static_cast<std::size_t>(k)];
-    return std::pair((std::isnan(key) ? HUGE_VAL : key) * (descending ? -1 : 1), k);
-  });
-  return order;
-}
-
-Values in_order(const Values& keys, bool descending) {
-  Values results = order_of(keys, descending);
-  for (double& result : results) result = keys[static_cast<std::size_t>(result)];
-  return results;
-}
-
 DEVICE_TEST(TopK, IsTheStartOfAStableSort) {
   const int vocabulary = device.properties().is_gpu ? 128'256 : 4'101;
   struct Tried {
@@ -52,7 +35,7 @@ DEVICE_TEST(TopK, IsTheStartOfAStableSort) {
     kernels::top_k(device, Placed(device, element, shape, Lay::shifted, keys), values, positions,
                    {axis, largest});
     expect_values(values.read(), map_lines(keys, shape, axis, k, [&](const Values& line) {
-                    return in_order(line, largest);
+                    return sorted(line, largest);
                   }));
     expect_values(positions.read(), map_lines(keys, shape, axis, k, [&](const Values& line) {
                     return order_of(line, largest);
@@ -74,7 +57,7 @@ DEVICE_TEST(SortRows, TakesEveryLengthThatFitsACube) {
                     return order_of(line, false);
                   }));
     expect_values(io.read(), map_lines(keys, shape, 1, length,
-                                       [](const Values& line) { return in_order(line, true); }));
+                                       [](const Values& line) { return sorted(line, true); }));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "support/placed.hpp"
 
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -74,6 +75,24 @@ Values random_integers(std::size_t count, std::int64_t low, std::int64_t high) {
 Values read(const AnyTensor& contiguous) {
   EXPECT_TRUE(contiguous.is_contiguous());
   return read_reals(contiguous.buffer());
+}
+
+Values order_of(const Values& keys, bool descending) {
+  Values order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](double i, double j) {
+    const double a = keys[static_cast<std::size_t>(descending ? j : i)];
+    const double b = keys[static_cast<std::size_t>(descending ? i : j)];
+    if (a == b || (std::isnan(a) && std::isnan(b))) return i < j;
+    return a < b || std::isnan(b);
+  });
+  return order;
+}
+
+Values sorted(const Values& keys, bool descending) {
+  Values results = order_of(keys, descending);
+  for (double& result : results) result = keys[static_cast<std::size_t>(result)];
+  return results;
 }
 
 Values map_lines(const Values& values, const Dimensions& shape, int axis, std::size_t length,

@@ -46,6 +46,12 @@ std::size_t size_of(const Dimensions& shape);
 Values random_integers(std::size_t count, std::int64_t low, std::int64_t high);
 Values read(const AnyTensor& contiguous);
 
+/// @{
+/// A stable sort with NaN above every number: the keys' positions, and the keys.
+Values order_of(const Values& keys, bool descending);
+Values sorted(const Values& keys, bool descending);
+/// @}
+
 /// Replaces each line along an axis by one of `length` values.
 Values map_lines(const Values& values, const Dimensions& shape, int axis, std::size_t length,
                  const std::function<Values(const Values&)>& change);

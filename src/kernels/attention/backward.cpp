@@ -131,16 +131,17 @@ BackwardProblem prepared(const Stream& stream, const AttentionProblem& forward,
   const bool is_cpu = planes_are_registers(target);
   const int group = is_cpu ? target.plane_size : 8;
   const int width = is_cpu ? 1 : vector_bytes / static_cast<int>(forward.type.bytes());
+  const AttentionRules rules = AttentionRules::of(forward);
   launch_unchecked<prepare_rows>(stream, cover(problem.deltas.size() * group),
                                  with_aligned_rows(stream, forward.out).vectorized(width),
-                                 problem.gradients.out.vectorized(width),
-                                 AttentionRules::of(forward), problem.log_sums.buffer(),
-                                 problem.deltas.buffer(), divisors(rows), group);
-  if (forward.options.bias || forward.options.score_function) {
+                                 problem.gradients.out.vectorized(width), rules,
+                                 problem.log_sums.buffer(), problem.deltas.buffer(), divisors(rows),
+                                 group);
+  if (rules.changes_scores()) {
     const AnyTensor& factors = problem.factors.emplace(empty(stream, type_of<F32>, rows));
-    launch<refine_rows>(stream, cover(factors.size() * group), forward.q, forward.k,
-                        AttentionRules::of(forward), forward.group(), problem.log_sums.buffer(),
-                        factors.buffer(), divisors(rows), group);
+    launch<refine_rows>(stream, cover(factors.size() * group), forward.q, forward.k, rules,
+                        forward.group(), problem.log_sums.buffer(), factors.buffer(),
+                        divisors(rows), group);
   }
   return problem;
 }

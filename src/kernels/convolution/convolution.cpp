@@ -85,18 +85,20 @@ AnyTensor by_groups(const AnyTensor& images, std::uint64_t groups) {
   return axis_last(split_axis(images, 1, groups).permute(order), 2);
 }
 
+Candidate<Algorithm<ConvolutionProblem>> candidate_of(const Tiling& tiling) {
+  return {tiling.name(), [tiling](const Stream& stream, const ConvolutionProblem& problem) {
+            convolve_in_tiles(stream, problem, tiling);
+          }};
+}
+
 ConvolutionCandidates candidates_for(const DeviceProperties& device,
                                      const ConvolutionProblem& problem) {
   constexpr std::uint64_t fewest_pairs = 32;  // of channels and outputs, that fill enough of a tile
   ConvolutionCandidates candidates;
   if (device.target.supports.planes &&
       bucket(problem.channels()) * bucket(problem.outputs()) >= fewest_pairs) {
-    for (const Tiling& tiling : tilings_for(device, problem.operand, product_size(problem))) {
-      candidates.push_back(
-          {tiling.name(), [tiling](const Stream& stream, const ConvolutionProblem& p) {
-             convolve_in_tiles(stream, p, tiling);
-           }});
-    }
+    for (const Tiling& tiling : tilings_for(device, problem.operand, product_size(problem)))
+      candidates.push_back(candidate_of(tiling));
   }
   if (candidates.empty()) candidates.push_back({"direct", convolve_directly});
   return candidates;
@@ -105,12 +107,8 @@ ConvolutionCandidates candidates_for(const DeviceProperties& device,
 ConvolutionCandidates named_candidates(const DeviceProperties& device, Type operand) {
   ConvolutionCandidates candidates;
   for (const Tiling& tiling :
-       device.target.supports.planes ? tilings(device.target, operand) : std::vector<Tiling>{}) {
-    candidates.push_back(
-        {tiling.name(), [tiling](const Stream& stream, const ConvolutionProblem& p) {
-           convolve_in_tiles(stream, p, tiling);
-         }});
-  }
+       device.target.supports.planes ? tilings(device.target, operand) : std::vector<Tiling>{})
+    candidates.push_back(candidate_of(tiling));
   std::ranges::reverse(candidates);
   candidates.push_back({"direct", convolve_directly});
   return candidates;

@@ -46,7 +46,7 @@ bool convolve_by_matmul(const Stream& stream, const ConvolutionProblem& problem)
   const std::optional<AnyTensor> output =
       reshaped(problem.output, {batches, pixels, problem.outputs()});
   if (!input || !output || input->buffer().overlaps(output->buffer()) ||
-      problem.weights.buffer().overlaps((problem.finds_weights ? *input : *output).buffer()) ||
+      (problem.finds_weights && problem.weights.buffer().overlaps(input->buffer())) ||
       problem.weights.buffer().overlaps(output->buffer()))
     return false;
   const AnyTensor weights = problem.weights.reshape({1, problem.outputs(), problem.channels()});

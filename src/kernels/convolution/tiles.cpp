@@ -110,8 +110,7 @@ Im2col im2col_of(const ConvolutionProblem& problem, const AnyTensor& input, cons
 /// As `{groups, rows, columns}`, from a tensor with aligned rows.
 AnyTensor as_matrices(const Stream& stream, const AnyTensor& tensor, std::uint64_t rows) {
   const Dimensions shape{tensor.shape()[0], rows, tensor.size() / tensor.shape()[0] / rows};
-  const std::optional<AnyTensor> view = reshaped(tensor, shape);
-  return view ? *view : contiguous(stream, tensor).reshape(shape);
+  return reshaped_or_copied(stream, tensor, shape);
 }
 
 /// `{groups, taps x channels, outputs}`. The gradient of the input has its outputs contiguous.

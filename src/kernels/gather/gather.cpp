@@ -113,13 +113,12 @@ struct Arranged {
     return std::min(dense().widest_vector(limit), indexed().widest_vector(limit));
   }
 
-  [[nodiscard]] Grid grid(const Target& target, int width) const {
-    return Positions::of(target, dense(), width, Positions::long_walk).second;
-  }
-  [[nodiscard]] Places places(const Target& target, int width, const Policy& policy) const {
+  /// With the launch's grid.
+  [[nodiscard]] std::pair<Places, Grid> places(const Target& target, int width,
+                                               const Policy& policy) const {
     const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
-    return {indices, Positions::of(target, dense(), width, Positions::long_walk).first, axis,
-            last_stride(indices) == 0, policy};
+    const auto [positions, grid] = Positions::of(target, dense(), width, Positions::long_walk);
+    return {{indices, positions, axis, last_stride(indices) == 0, policy}, grid};
   }
 
   std::vector<AnyTensor> tensors;
@@ -151,10 +150,10 @@ void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indic
   const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
                           apart_from(stream, all_indices, output), axis);
   const int width = arranged.widest_vector(target_of(stream));
-  launch<gather_elements>.named("gather")(
-      stream, arranged.grid(target_of(stream), width), arranged.indexed().vectorized(width),
-      arranged.dense().vectorized(width),
-      arranged.places(target_of(stream), width, policy_for(options.out_of_range, where)));
+  const auto [places, grid] =
+      arranged.places(target_of(stream), width, policy_for(options.out_of_range, where));
+  launch<gather_elements>.named("gather")(stream, grid, arranged.indexed().vectorized(width),
+                                          arranged.dense().vectorized(width), places);
 }
 
 void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
@@ -171,9 +170,9 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   if (options.update == Update::replace) {
     const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
     const int width = arranged.widest_vector(target_of(stream));
-    launch<scatter_elements>.named("scatter")(
-        stream, arranged.grid(target_of(stream), width), arranged.dense().vectorized(width),
-        arranged.indexed().vectorized(width), arranged.places(target_of(stream), width, policy));
+    const auto [places, grid] = arranged.places(target_of(stream), width, policy);
+    launch<scatter_elements>.named("scatter")(stream, grid, arranged.dense().vectorized(width),
+                                              arranged.indexed().vectorized(width), places);
     return;
   }
   // Atomics have at least 32 bits.
@@ -181,10 +180,10 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   const bool is_narrow = type.bytes() < 4;
   const AnyTensor updated =
       is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
-  const Arranged arranged(type.is_bool() ? as_bits(from) : from, updated, all_indices, axis);
-  launch<update_elements>.named("scatter")(
-      stream, arranged.grid(target_of(stream), 1), arranged.dense(), arranged.indexed(),
-      arranged.places(target_of(stream), 1, policy), options.update);
+  const Arranged arranged(as_numbers(from), updated, all_indices, axis);
+  const auto [places, grid] = arranged.places(target_of(stream), 1, policy);
+  launch<update_elements>.named("scatter")(stream, grid, arranged.dense(), arranged.indexed(),
+                                           places, options.update);
   if (is_narrow) copy(stream, updated, output);
 }
 

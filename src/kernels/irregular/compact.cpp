@@ -119,7 +119,7 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& tested, bo
     fill(stream, *to.positions, Number(to.positions->element_type(), tested.size()));
   if (tested.size() == 0) return fill(stream, to.count, 0);
 
-  const Selection selection{flags.element_type().is_bool() ? as_bits(flags) : flags, starts_runs};
+  const Selection selection{as_numbers(flags), starts_runs};
   const Grid grid{divide_up(tested.size(), units * items), units};
   const AnyTensor ends = empty(stream, counter_type(tested.size()), {grid.cubes.x});
   launch_unchecked<count_kept>(stream, grid, selection, ends.buffer());

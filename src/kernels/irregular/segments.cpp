@@ -301,10 +301,6 @@ void check_segments(const Checker& check, const AnyTensor& offsets, const AnyTen
   check.writable("the output", output);
 }
 
-AnyTensor as_numbers(const AnyTensor& tensor) {
-  return tensor.element_type().is_bool() ? as_bits(tensor) : tensor;
-}
-
 void reduce_values(const Checker& check, const Stream& stream, const AnyTensor& values,
                    const AnyTensor& offsets, const AnyTensor& output, const Combiner& combine) {
   check.one_axis("the tensor of values", values);

@@ -33,7 +33,7 @@ void expand_pairs(Tensor<const Number> from, Tensor<Number> to, Positions positi
 
 /// With the last two axes as one, and the rows times `row_factor`.
 Dimensions real_shape(const AnyTensor& tensor, std::uint64_t row_factor = 1) {
-  Dimensions shape = std::span(tensor.shape().begin(), tensor.shape().end() - 1);
+  Dimensions shape = leading_shape(tensor);
   shape[-1] *= 2;
   shape[-2] *= row_factor;
   return shape;
@@ -75,12 +75,11 @@ void complex_matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b
   launch_unchecked<expand_pairs>(stream, grid, right, expanded, positions, options.conjugates_a,
                                  options.conjugates_b);
   const AnyTensor left = apart_from(stream, without_repeats(a, 3), out);
-  const std::optional<AnyTensor> rows = reshaped(left, real_shape(left));
   const std::optional<AnyTensor> in_place = reshaped(out, real_shape(out));
   const AnyTensor results =
       in_place ? *in_place : empty(stream, out.element_type(), real_shape(out));
-  matmul(stream, rows ? *rows : contiguous(stream, left).reshape(real_shape(left)), expanded,
-         results, {.tf32 = options.tf32});
+  matmul(stream, reshaped_or_copied(stream, left, real_shape(left)), expanded, results,
+         {.tf32 = options.tf32});
   if (!in_place) copy(stream, results.reshape(out.shape()), out);
 }
 

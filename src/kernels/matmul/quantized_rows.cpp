@@ -359,8 +359,8 @@ Operands operands_for(const Stream& stream, const QuantizedProblem& problem, con
   const Vectorized arranged = stream.empty(type, vectors * cut.width).vectorized(cut.width);
   launch_unchecked<arrange_activations>(
       stream, cover(vectors), p.a, arranged,
-      divisors({passes, chunks, cut.vectors(), cut.rows, cut.team}),
-      divisors(std::span(p.a.shape().begin(), p.a.shape().end() - 1)), rows, cut);
+      divisors({passes, chunks, cut.vectors(), cut.rows, cut.team}), divisors(leading_shape(p.a)),
+      rows, cut);
   return {.weights = as_words(weights.codes(), 4).value().vectorized(cut.words),
           .scales = weights.scales(),
           .zero_points = weights.zero_points(),

@@ -151,8 +151,7 @@ void find_weight_gradient(const Stream& stream, const AnyTensor& input, const An
   const auto [positions, grid] = Positions::of(target, parts, width);
   launch_unchecked<weight_gradient_parts>(
       stream, grid, input.vectorized(width), gradient.vectorized(width), frames.vectorized(4),
-      parts.vectorized(width), positions,
-      divisors(std::span(input.shape().begin(), input.shape().end() - 1)));
+      parts.vectorized(width), positions, divisors(leading_shape(input)));
   reduce(stream, parts, result, Reduction::sum, {.axes = {0}});
 }
 

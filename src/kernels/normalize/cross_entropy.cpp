@@ -93,7 +93,7 @@ void cross_entropy(const Stream& stream, const AnyTensor& logits, const AnyTenso
   if (logits.rank() == 0 || last_extent(logits) == 0)
     check.refuse("the tensor of logits is " + describe(logits) +
                  ", but needs a last axis with classes");
-  const Dimensions batch = std::span(logits.shape().begin(), logits.shape().end() - 1);
+  const Dimensions batch = leading_shape(logits);
   check.integers("the tensor of targets", targets);
   check.shape("the tensor of targets", targets, batch);
   check.floats("the tensor of losses", losses);

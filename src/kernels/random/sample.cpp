@@ -50,8 +50,7 @@ void run(const Stream& stream, const std::function<void(const AnyTensor&)>& fill
                  ", but needs a last axis with tokens");
   const std::uint64_t vocabulary = last_extent(logits);
   check.integers("the tensor of tokens", tokens);
-  check.shape("the tensor of tokens", tokens,
-              std::span(logits.shape().begin(), logits.shape().end() - 1));
+  check.shape("the tensor of tokens", tokens, leading_shape(logits));
   check.counts_to("the tensor of tokens", tokens, vocabulary - 1);
   check.writable("the tensor of tokens", tokens);
   if (!(options.temperature >= 0 && std::isfinite(options.temperature) && options.top_p > 0 &&

@@ -129,8 +129,8 @@ void sort_short_rows(const Stream& stream, const AnyTensor& keys, bool descendin
       stream, {divide_up(rows, network.rows), network.rows * network.team()},
       Source::of(tensors[0]), moves,
       positions ? std::optional(Destination::of(tensors.back())) : std::nullopt,
-      divisors(std::span(tensors[0].shape().begin(), tensors[0].shape().end() - 1)), rows, length,
-      KeyOrder{keys.element_type(), descending}, network);
+      divisors(leading_shape(tensors[0])), rows, length, KeyOrder{keys.element_type(), descending},
+      network);
 }
 
 }  // namespace cubist::kernels

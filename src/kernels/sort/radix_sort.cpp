@@ -192,14 +192,10 @@ class Ranking {
   Index own_;
 };
 
-struct Move {
-  Slice<const Int> from;
-  Slice<Int> to;
-};
-
 /// `starts` has where each digit begins in the output; without look-back, for each tile.
-void sort_by_digit(const Move& keys, const std::optional<Move>& values, const Digits& digit_of,
-                   Slice<const Int> starts, const std::optional<LookBack>& chain) {
+void sort_by_digit(const PassBuffers& keys, const std::optional<PassBuffers>& values,
+                   const Digits& digit_of, Slice<const Int> starts,
+                   const std::optional<LookBack>& chain) {
   const Shape shape = digit_of.shape;
   const int digits = shape.digits();
   const Index unit = unit_pos();
@@ -325,12 +321,10 @@ void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrd
                                       : AnyBuffer();
 
   for_each_pass(stream, from, to, passes, [&](int pass, const Pairs& source, const Pairs& next) {
-    std::optional<Move> values;
-    if (source.values && next.values) values.emplace(Move{*source.values, *next.values});
     std::optional<LookBack> chain;
     if (is_chained) chain.emplace(LookBack{chains.subbuffer(pass * chain_words, chain_words)});
-    launch_unchecked<sort_by_digit>(stream, {tiles, shape.units}, {source.keys, next.keys}, values,
-                                    digit_in(pass),
+    launch_unchecked<sort_by_digit>(stream, {tiles, shape.units}, {source.keys, next.keys},
+                                    PassBuffers::of_values(source, next), digit_in(pass),
                                     is_chained ? starts.subbuffer(pass * digits, digits)
                                                : starts_of(source.keys, pass, 1, tiles, tiles),
                                     chain);

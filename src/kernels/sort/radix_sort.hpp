@@ -22,6 +22,17 @@ struct Pairs {
   std::optional<AnyBuffer> values;
 };
 
+/// A kernel's parameter: the keys or the values of one pass.
+struct PassBuffers {
+  static std::optional<PassBuffers> of_values(const Pairs& source, const Pairs& next) {
+    if (!source.values || !next.values) return std::nullopt;
+    return PassBuffers{*source.values, *next.values};
+  }
+
+  Slice<const Int> from;
+  Slice<Int> to;
+};
+
 /// A stable sort by the lowest `bits` bits of the order. `from` and `to` must not overlap.
 void radix_sort(const Stream& stream, const Pairs& from, const Pairs& to, KeyOrder order, int bits);
 /// The same, as it is done on a CPU.

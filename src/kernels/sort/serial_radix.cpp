@@ -38,12 +38,8 @@ void count_run(Slice<const Int> keys, Slice<Int> counts, Pass pass, Comptime<int
     counts[(bin * cube_count()) + cube_pos()] = cast<Int>(counts.element_type(), own[bin]);
 }
 
-struct Move {
-  Slice<const Int> from;
-  Slice<Int> to;
-};
-
-void scatter_run(Move keys, std::optional<Move> values, Slice<const Int> starts, Pass pass) {
+void scatter_run(PassBuffers keys, std::optional<PassBuffers> values, Slice<const Int> starts,
+                 Pass pass) {
   const auto next = local<Index>(1 << pass.bits);
   for (const Index bin : range(1 << pass.bits))
     next[bin] = cast<Index>(starts[(bin * cube_count()) + cube_pos()]);
@@ -81,10 +77,8 @@ void serial_radix_sort(const Stream& stream, const Pairs& from, const Pairs& to,
   // A single run has the same counts in any order.
   const AnyBuffer all = cubes == 1 ? starts_of(from.keys, 0, passes) : AnyBuffer();
   for_each_pass(stream, from, to, passes, [&](int pass, const Pairs& source, const Pairs& next) {
-    std::optional<Move> values;
-    if (source.values && next.values) values.emplace(Move{*source.values, *next.values});
     launch_unchecked<scatter_run>(
-        stream, {cubes, 1}, {source.keys, next.keys}, values,
+        stream, {cubes, 1}, {source.keys, next.keys}, PassBuffers::of_values(source, next),
         cubes == 1 ? all.subbuffer(pass * bins, bins) : starts_of(source.keys, pass, 1),
         pass_at(pass));
   });

@@ -36,6 +36,14 @@ AnyTensor axis_last(const AnyTensor& tensor, int axis) {
   return tensor.permute(order);
 }
 
+Dimensions leading_shape(const AnyTensor& tensor) {
+  return std::span(tensor.shape().begin(), tensor.shape().end() - 1);
+}
+
+AnyTensor as_numbers(const AnyTensor& tensor) {
+  return tensor.element_type().is_bool() ? as_bits(tensor) : tensor;
+}
+
 AnyTensor split_axis(const AnyTensor& tensor, int axis, std::uint64_t parts) {
   Dimensions shape;
   Dimensions strides;
@@ -63,6 +71,12 @@ std::optional<AnyTensor> reshaped(const AnyTensor& tensor, const Dimensions& sha
     if (size != run) return std::nullopt;
   }
   return tensor.reshape(shape);
+}
+
+AnyTensor reshaped_or_copied(const Stream& stream, const AnyTensor& tensor,
+                             const Dimensions& shape) {
+  const std::optional<AnyTensor> view = reshaped(tensor, shape);
+  return view ? *view : contiguous(stream, tensor).reshape(shape);
 }
 
 int aligned_width(const AnyTensor& tensor, int limit) {

@@ -21,6 +21,8 @@ inline std::uint64_t last_stride(const AnyTensor& tensor) {
 }
 
 Dimensions with_axis(Dimensions shape, int axis, std::uint64_t extent);
+/// The extents of all axes but the last.
+Dimensions leading_shape(const AnyTensor& tensor);
 
 /// The unsigned integer of this size.
 Type bits_type(std::size_t bytes);
@@ -28,11 +30,16 @@ Type bits_type(std::size_t bytes);
 Type counter_type(std::uint64_t largest);
 /// The elements' bits, as unsigned integers.
 AnyTensor as_bits(const AnyTensor& tensor);
+/// The same for `Bool`s alone.
+AnyTensor as_numbers(const AnyTensor& tensor);
 
 /// A view with one more axis: `axis` becomes `parts` runs, and the positions in each.
 AnyTensor split_axis(const AnyTensor& tensor, int axis, std::uint64_t parts);
 /// A view in another shape, if the strides allow one.
 std::optional<AnyTensor> reshaped(const AnyTensor& tensor, const Dimensions& shape);
+/// That view, or else a copy.
+AnyTensor reshaped_or_copied(const Stream& stream, const AnyTensor& tensor,
+                             const Dimensions& shape);
 /// The widest vector up to `limit` along the last axis, whose address is also aligned.
 int aligned_width(const AnyTensor& tensor, int limit);
 
