@@ -56,6 +56,8 @@ void add_llvm(Cases& cases) {
     const U32 i = at<U32>(data, 0);
     at<U32>(data, 1) = data.as<Atomic<U32>>()[i].load(std::memory_order_acquire) + data[i * 2];
   })}};
+  cases[fence_integer_conversions] = {{hopper_ptx(
+      [](Data data) { at<F32>(data, 0) = cast<F32>(cast<F16>(I32(at<I32>(data, 0)) << 28)); })}};
   cases[unmask_single_lane_stores] = {{avx512_assembly([](Data data) {
     const U32 total = plane_inclusive_sum(U32(data[unit_pos()]));
     if_ (unit_pos() == 1) data.as<U8>()[unit_pos()] = cast<U8>(total);
@@ -212,7 +214,7 @@ void add_nvidia(Cases& cases) {
   cases[opaque_selected_plane_numbers] = in_both_languages(nvidia, [](Data data) {
     at<U32>(data, 0) = select(at<U32>(data, 0) > 5, U32(data[0]), cast<U32>(unit_pos() / 32));
   });
-  cases[opaque_long_divisors] = in_both_languages(
+  cases[expand_long_divisions] = in_both_languages(
       nvidia, [](Data data) { at<I64>(data, 0) = floor_mod(I64(at<I64>(data, 0)), 1000003); });
   cases[opaque_fma_constants] = in_both_languages(nvidia, [](Data data) {
     at<F32>(data, 1) = fma(either(data, 1.1F, 2.3F), F32(3.7F), F32(at<F32>(data, 1)));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <random>
 
 #include "support/every_device.hpp"
 #include "support/exact.hpp"
@@ -368,6 +369,58 @@ DEVICE_TEST(KnownFaults, GuardThatAnEqualityRefutes) {
                    out[0] = past + rest[0] + rest[1];
                    out[1] = rest[0];
                  });
+}
+
+DEVICE_TEST(KnownFaults, AnIntegerOfFewBitsOverflowsF16) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  expect_outputs(device, {.in = {-1, 3}}, {bits(-infinity), bits(infinity)},
+                 [](Input in, Output out) {
+                   out[0] = bits(cast<F32>(cast<F16>(in[0] << 28)));
+                   out[1] = bits(cast<F32>(cast<F16>(cast<U32>(in[1]) << 24)));
+                 });
+}
+
+DEVICE_TEST(KnownFaults, UniformDivisionsOfBothWidthsBesideABallot) {
+  expect_outputs(device, {.in = {2, 1, 7}}, {1, 613566757, 0}, [](Input in, Output out) {
+    const U64 large = (cast<U64>(in[1]) << 32) + 5;
+    if_ ((cast<I32>(cube_pos()) + (1 % in[0])) % 2 == 1) out[0] = 1;
+    out[1] = cast<I32>(plane_broadcast(large / cast<U64>(in[2]), cube_count()));
+    out[2] = cast<I32>(large % 3) + floor_mod(cast<I32>(plane_any(Bool(false))), in[2]);
+  });
+}
+
+void divide_long(Slice<const U64> x, Slice<const U64> y, Slice<Vec<U64, 4>> out) {
+  const Index i = absolute_pos();
+  if_ (i >= x.size()) return;
+  const I64 a = cast<I64>(x[i]);
+  const I64 b = cast<I64>(y[i]);
+  out[i] = Vec<U64, 4>(x[i] / y[i], x[i] % y[i], cast<U64>(a / b), cast<U64>(a % b));
+}
+
+DEVICE_TEST(KnownFaults, LongDivisionIsExactAtEverySize) {
+  std::mt19937_64 random(1);  // NOLINT(*-random-generator-seed)
+  std::vector<std::uint64_t> x;
+  std::vector<std::uint64_t> y;
+  std::vector<std::uint64_t> expected;
+  const auto add = [&](std::uint64_t a, std::uint64_t b) {
+    const auto [signed_a, signed_b] = std::pair<std::int64_t, std::int64_t>(a, b);
+    if (b == 0 || signed_b == -1) return;
+    x.push_back(a);
+    y.push_back(b);
+    expected.insert(expected.end(), {a / b, a % b, static_cast<std::uint64_t>(signed_a / signed_b),
+                                     static_cast<std::uint64_t>(signed_a % signed_b)});
+  };
+  for (unsigned shifts = 0; shifts < 64 * 64; ++shifts) {
+    const std::uint64_t a = random() >> (shifts / 64);
+    const std::uint64_t b = (random() >> (shifts % 64)) + 1;
+    for (const std::uint64_t dividend : {a, -a, a / b * b, (a / b * b) - 1}) add(dividend, b);
+    add(~std::uint64_t{0} >> (shifts / 64), std::uint64_t{1} << (shifts % 64));
+    add(a, -b);
+  }
+  const auto out = device.empty<std::uint64_t>(expected.size());
+  launch<divide_long>(device, cover(x.size()), device.upload(x), device.upload(y),
+                      out.vectorized(4));
+  EXPECT_TRUE(out.read() == expected);
 }
 
 DEVICE_TEST(KnownFaults, FailedCompile) {

@@ -4,15 +4,19 @@
 //   CUBIST_FUZZ_KERNELS   how many seeds
 //   CUBIST_FUZZ_THREADS   how many kernels are compiled at once
 //   CUBIST_FUZZ_SHRINK    how many failures are shrunk and printed
+//   CUBIST_FUZZ_SECONDS   after how long a kernel is taken to hang
 //   CUBIST_FUZZ_EDITION   which edition of the generator reads the seeds
 //   CUBIST_FUZZ_JOURNAL   a file, to shrink the first seed's kernel if it ends the process
 //
 // scripts/fuzz.sh runs many seeds in several processes.
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -64,8 +68,22 @@ void speak_last_words(int signal) {
   std::raise(signal);
 }
 
+/// Aborts the calling thread unless it is destroyed in time, so that a hang is reported as a crash.
+std::jthread watchdog() {
+  return std::jthread([watched = pthread_self()](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    const std::chrono::seconds limit(setting("CUBIST_FUZZ_SECONDS", 300));
+    std::condition_variable_any().wait_for(lock, stop, limit, [] { return false; });
+    if (stop.stop_requested()) return;
+    std::cerr << "\nA kernel hangs.\n";
+    pthread_kill(watched, SIGABRT);
+  });
+}
+
 std::optional<Failure> try_kernel(const Kernel& kernel, const Pair& pair) {
   last_words = "\nThe process ended in this kernel:\n" + to_source(kernel);
+  const std::jthread watching = watchdog();
   std::optional<Failure> failure = compare(kernel, pair.reference, pair.device);
   // Every later kernel would fail too, so this is treated as a crash.
   if (failure && failure->kind == ErrorKind::device_lost) std::abort();
@@ -158,18 +176,18 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
 
 DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
   if (test::is_interpreter(device)) GTEST_SKIP() << "it is the reference";
-  for (const std::uint64_t seed : {234,     306,     345,     503,     603,     883,     1651,
-                                   1904,    3459,    7100191, 7104291, 8100255, 8101001, 8101322,
-                                   8111114, 8121364, 8130999, 8131063, 8131322, 8131528, 8140910}) {
-    const auto failure =
-        try_kernel(kernel_for(seed, device, Edition::first), devices_for(seed, device));
-    EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
-  }
-  for (const std::uint64_t seed :
-       {70001044, 70004152, 70004357, 70004999, 70007564, 70010827, 72001345, 72002574}) {
-    const auto failure =
-        try_kernel(kernel_for(seed, device, Edition::third), devices_for(seed, device));
-    EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
+  const std::map<Edition, std::vector<std::uint64_t>> seeds{
+      {Edition::first, {234,     306,     345,     503,     603,     883,     1651,
+                        1904,    3459,    7100191, 7104291, 8100255, 8101001, 8101322,
+                        8111114, 8121364, 8130999, 8131063, 8131322, 8131528, 8140910}},
+      {Edition::third,
+       {70001044, 70004152, 70004357, 70004999, 70007564, 70010827, 72001345, 72002574}},
+      {Edition::fourth, {82004711, 83001263, 83006682}}};
+  for (const auto& [edition, list] : seeds) {
+    for (const std::uint64_t seed : list) {
+      const auto failure = try_kernel(kernel_for(seed, device, edition), devices_for(seed, device));
+      EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
+    }
   }
 }
 

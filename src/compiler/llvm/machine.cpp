@@ -3,6 +3,9 @@
 #include <map>
 #include <utility>
 
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -44,6 +47,33 @@ void cut_long_blocks(llvm::Function& function) {
       // A block whose address is taken is not merged back.
       llvm::BlockAddress::get(block->splitBasicBlock(body[end]));
     }
+  }
+}
+
+bool rounds_to_half(const llvm::Instruction& instruction) {
+  return llvm::isa<llvm::FPTruncInst>(instruction) &&
+         instruction.getType()->getScalarType()->isHalfTy();
+}
+
+/// Hides that a float is a converted integer, wherever it might be rounded to `F16`.
+void fence_integer_conversions(llvm::Function& function) {
+  if (llvm::none_of(llvm::instructions(function), rounds_to_half)) return;
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(each) ||
+        each.getOperand(0)->getType()->getScalarSizeInBits() <= 16)
+      continue;
+    llvm::Value* fence =
+        llvm::IRBuilder<>(each.getNextNode()).CreateArithmeticFence(&each, each.getType());
+    each.replaceUsesWithIf(fence, [&](const llvm::Use& use) { return use.getUser() != fence; });
+  }
+}
+
+void remove_fences(llvm::Function& function) {
+  for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&each);
+    if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::arithmetic_fence) continue;
+    each.replaceAllUsesWith(call->getArgOperand(0));
+    each.eraseFromParent();
   }
 }
 
@@ -131,7 +161,7 @@ std::unique_ptr<llvm::Module> make_module(llvm::LLVMContext& context,
 }
 
 void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolling unrolling,
-              const Dump& dump) {
+              Workarounds workarounds, const Dump& dump) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (llvm::verifyModule(module, &stream)) {
@@ -157,7 +187,10 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
     add_cleanup(passes);
     passes.addPass(llvm::DSEPass());
   }
+  const bool fences = workarounds.has(Workaround::fence_integer_conversions);
+  if (fences) llvm::for_each(module, fence_integer_conversions);
   llvm::createModuleToFunctionPassAdaptor(std::move(passes)).run(module, modules);
+  if (fences) llvm::for_each(module, remove_fences);
   if (!dump) return;
   module.print(stream, nullptr);
   dump("ll", text);

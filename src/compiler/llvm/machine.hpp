@@ -38,7 +38,7 @@ enum class RuntimeUnrolling : std::uint8_t { off, on };
 /// Verifies the module and optimises it. The IR arrives simplified and vectorised, so this is a
 /// short list of passes, which takes a fraction of the time of `-O3`.
 void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolling unrolling,
-              const Dump& dump);
+              Workarounds workarounds, const Dump& dump);
 
 /// Sees the loops' counters as strength reduction has left them. It must keep the control flow.
 using LatePass = void (*)(llvm::Function&);

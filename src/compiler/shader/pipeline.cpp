@@ -52,6 +52,7 @@ mlir::LogicalResult hold_shared_memory_in_words(ir::Kernel kernel, const Target&
 void legalise_arithmetic(const passes::Compilation& compilation, ir::Function function,
                          const Profile& profile) {
   const Workarounds workarounds = profile.workarounds;
+  if (workarounds.has(Workaround::expand_long_divisions)) expand_long_divisions(function);
   passes::simplify(function);  // a repack that undoes another goes before it is expanded
 
   // Integers of other widths than 32 bits.

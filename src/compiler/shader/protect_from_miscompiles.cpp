@@ -67,13 +67,6 @@ bool is_selected_plane_number(mlir::OpOperand& use) {
          op->getOperand(1).getDefiningOp<arith::ConstantOp>();
 }
 
-bool is_long_divisor(mlir::OpOperand& use) {
-  return llvm::isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
-             use.getOwner()) &&
-         use.getOperandNumber() == 1 && ir::width_of(use.get()) == 64 &&
-         has_constant_lane(use.get(), [](ir::Bits bits) { return !llvm::isPowerOf2_64(bits); });
-}
-
 /// Whether a driver can see that some lane of the value is one of a few constants.
 bool is_made_of_constants(Value value, int depth = 4) {
   mlir::Operation* op = value.getDefiningOp();
@@ -205,8 +198,7 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect({{opaque_selected_negations, is_selected_negation}});
   protect({{opaque_high_products, is_widened_high_product}});
   protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
-           {opaque_selected_plane_numbers, is_selected_plane_number},
-           {opaque_long_divisors, is_long_divisor}});
+           {opaque_selected_plane_numbers, is_selected_plane_number}});
   protect(
       {{opaque_fma_constants, is_constant_factor}, {opaque_min_max_constants, is_constant_limit}});
   protect({{opaque_f16_roundings, is_rounded_to_f16}});

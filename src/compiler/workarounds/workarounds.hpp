@@ -24,6 +24,9 @@ enum class Workaround : std::uint8_t {
   /// On x86, a masked store of one constant lane of a value that was just narrowed stores the wide
   /// element, and overwrites its neighbours.
   unmask_single_lane_stores,
+  /// `InstCombine` takes the conversion of an integer with few significant bits to `F16` as exact,
+  /// even if it overflows.
+  fence_integer_conversions,
 
   // ptxas 13.0, the assembler in NVIDIA's CUDA driver
 
@@ -77,8 +80,9 @@ enum class Workaround : std::uint8_t {
   opaque_shifts_by_31,
   /// It keeps `unit / 32` in a uniform register, even if only some units of a warp select it.
   opaque_selected_plane_numbers,
-  /// A 64-bit division is a subroutine, and it can take one call's result for another's.
-  opaque_long_divisors,
+  /// A 64-bit division is a subroutine. Around its calls it mixes up results, takes wrong branches
+  /// and crashes.
+  expand_long_divisions,
   /// It rounds the product in an `fma` of two constants.
   opaque_fma_constants,
   /// Where it knows the first operand of `min` or `max` not to be NaN, it drops one in the second.

@@ -263,7 +263,8 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
     use_wide_vectors(*function);
     spell_out_min_and_max(*function);
   }
-  lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, dump);
+  lowering::optimise(*module, machine, lowering::RuntimeUnrolling::off, processor.workarounds,
+                     dump);
   for (llvm::Function* function : functions) {
     refine_estimates(*function);
     if (processor.workarounds.has(Workaround::unmask_single_lane_stores))

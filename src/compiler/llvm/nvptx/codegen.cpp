@@ -80,8 +80,8 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   const std::unique_ptr<llvm::Module> module = lowering::make_module(context, machine);
   llvm::Function* entry = declare_entry(*module, kernel, tensors.size());
   simt::emit_kernel(kernel, *make_architecture(kernel, entry, processor.capability));
-  lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, dump);
   const Workarounds workarounds = processor.workarounds;
+  lowering::optimise(*module, machine, lowering::RuntimeUnrolling::on, workarounds, dump);
   simt::share_addresses(*entry);
   for (llvm::Function& function : *module) {
     widen_narrow_integers(function);

@@ -340,6 +340,7 @@ Value single_result(Writer& w, mlir::Operation* op, const Values& in) {
       .Case([&](arith::ExtSIOp) { return w.resize(in[0], width_of(type), true); })
       .Case([&](arith::SIToFPOp) { return to_float(w, in[0], type, true); })
       .Case([&](arith::UIToFPOp) { return to_float(w, in[0], type, false); })
+      .Case([&](arith::FPToUIOp) { return w.make(OpConvertFToU, type, {in[0]}); })
       .Case([&](arith::CmpIOp compare) {
         return compare_integers(w, compare.getPredicate(), in[0], in[1]);
       })

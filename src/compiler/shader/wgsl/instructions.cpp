@@ -73,6 +73,7 @@ const Patterns& plain_patterns() {
       {"arith.truncf", "#T($0)"},
       {"arith.uitofp", "#T($0)"},
       {"arith.sitofp", "#T(%0)"},
+      {"arith.fptoui", "#T($0)"},
       {"cubist.splat", "#T($0)"},
       {"reverse_bits", "reverseBits($0)"},
       {"exp2", "exp2($0)"},
