@@ -1,10 +1,7 @@
 # The conda-forge packages of dependencies.txt, which the vulkan and webgpu devices and their tests need.
 
-set(cache_folder $ENV{XDG_CACHE_HOME})
-if(NOT cache_folder)
-  set(cache_folder $ENV{HOME}/.cache)
-endif()
-set(CUBIST_DEPENDENCIES ${cache_folder}/cubist/conda CACHE PATH
+include(${CMAKE_CURRENT_LIST_DIR}/cache_folder.cmake)
+set(CUBIST_DEPENDENCIES ${cubist_cache_folder}/conda CACHE PATH
     "The prefix where the conda-forge packages of dependencies.txt are installed")
 
 # Gives the folders that hold the named headers, and those of them that are nowhere.

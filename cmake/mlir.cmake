@@ -22,7 +22,8 @@ endif()
 
 set(llvm_components orcjit passes native nvptxcodegen)
 execute_process(
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-config --link-static --libnames ${llvm_components}
+  COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${LLVM_TOOLS_BINARY_DIR}/llvm-config
+          --link-static --libnames ${llvm_components}
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET
   RESULT_VARIABLE lacks_llvm_archives)
 separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
@@ -102,8 +103,8 @@ function(cubist_tablegen target source)
     list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
     add_custom_command(
       OUTPUT ${output} DEPENDS ${included} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-      COMMAND ${CUBIST_MLIR_TABLEGEN} ${includes} -I${source_folder}
-              --gen-${generator} ${source} --write-if-changed -o ${output})
+      COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${CUBIST_MLIR_TABLEGEN} ${includes}
+              -I${source_folder} --gen-${generator} ${source} --write-if-changed -o ${output})
     list(APPEND outputs ${output})
   endforeach()
   add_custom_target(${target} DEPENDS ${outputs})

@@ -134,9 +134,50 @@ install_python_tools() {
     listed pypi "$1" >"$venv/installed.txt"
 }
 
-# Into a folder that tests/drivers.cmake puts on the tests' path.
+# usage: install_ptxas PURPOSE FOLDER, a folder beside the other dependencies.
 install_ptxas() {
-  local folder=${dependencies%/*}/ptxas
-  install_python_tools test "$folder" &&
+  local folder=${dependencies%/*}/$2
+  install_python_tools "$1" "$folder" &&
     ln --symbolic --force "$folder"/lib/python3*/site-packages/nvidia/cuda_nvcc/bin/ptxas "$folder"
+}
+
+# usage: unpack_packages SOURCE PURPOSE FOLDER
+# Unpacks Debian's packages that would clash with the system's own. It needs no root.
+#   backport  each package alone, from the backports
+#   arm64     the packages and all that they depend on, as a sysroot
+unpack_packages() (
+  local folder=${dependencies%/*}/$3 packages state mirror
+  if listed "$1" "$2" | cmp --silent - "$folder/installed.txt"; then return; fi
+  mapfile -t packages < <(listed "$1" "$2")
+  echo "dev: unpacking ${packages[*]} into $folder" >&2
+  state=$(mktemp --directory) || return
+  trap 'rm -rf "$state"' EXIT
+  mkdir -p "$state/lists/partial" "$state/archives/partial" && touch "$state/status" || return
+  local apt=(apt-get --quiet=2 -oDir::State::Lists="$state/lists" -oDir::Cache="$state"
+    -oDir::State::Status="$state/status" -oDebug::NoLocking=1 -oAPT::Sandbox::User="$(id -un)")
+  local fetch=(install --download-only --no-install-recommends)
+  if [[ $1 == backport ]]; then
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | head -n 1)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror" \
+      bookworm-backports main >"$state/sources.list"
+    apt+=(-oDir::Etc::SourceList="$state/sources.list" -oDir::Etc::SourceParts=-)
+    fetch=(download)
+  else
+    apt+=(-oAPT::Architecture="$1" -oAPT::Architectures="$1")
+  fi
+  # A source that cannot be reached matters only if the download then fails.
+  "${apt[@]}" update >&2 || true
+  cd "$state/archives" && "${apt[@]}" "${fetch[@]}" "${packages[@]}" >&2 || return
+  rm -rf "$folder" && mkdir -p "$folder" || return
+  for archive in *.deb; do dpkg-deb --extract "$archive" "$folder" || return; done
+  # An absolute link would lead out into the system.
+  find "$folder" -type l -lname '/*' -printf "$folder%l\0%p\0" |
+    xargs -0 --no-run-if-empty -n 2 ln --symbolic --force --no-target-directory || return
+  listed "$1" "$2" >"$folder/installed.txt"
+)
+
+# NVIDIA's assemblers and AMD's Vulkan compiler, for tests/hardware.
+install_gpu_compilers() {
+  install_ptxas test ptxas && install_ptxas old-ptx ptxas-old && unpack_packages backport test radv
 }

@@ -71,6 +71,7 @@ cubist_uses_mlir(cubist_compiler_llvm)
 cubist_uses_llvm(cubist_devices)
 target_include_directories(cubist_compiler SYSTEM PRIVATE ${CUBIST_SPIRV_HEADERS})
 target_link_libraries(cubist_runtime PUBLIC SQLite::SQLite3 TBB::tbb)
+target_link_libraries(cubist_language PUBLIC TBB::tbb)
 target_link_libraries(cubist_hal PUBLIC TBB::tbb)
 target_link_libraries(cubist_devices PUBLIC TBB::tbb)
 
@@ -82,6 +83,9 @@ set_property(TARGET cubist APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_D
 # See runtime/host/late_destructors.cpp.
 target_link_options(cubist PRIVATE LINKER:--wrap=__cxa_atexit,--wrap=__cxa_thread_atexit
                     LINKER:-z,nodelete)
+# See base/older_runtimes.cpp.
+target_link_options(cubist PRIVATE LINKER:--wrap=arc4random
+                    LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)
 target_compile_features(cubist PUBLIC cxx_std_20)
 target_include_directories(cubist PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -3,25 +3,38 @@
 
 # Settings for every test, which ctest reads before it starts any.
 set(settings ${CMAKE_CURRENT_BINARY_DIR}/settings.cmake)
-cmake_path(REPLACE_FILENAME CUBIST_DEPENDENCIES ptxas OUTPUT_VARIABLE ptxas_folder)
-file(WRITE ${settings} "set(ENV{PATH} \"${ptxas_folder}:\$ENV{PATH}\")\n")
+cmake_path(GET CUBIST_DEPENDENCIES PARENT_PATH compilers)
+file(WRITE ${settings} "set(ENV{PATH} \"${compilers}/ptxas:\$ENV{PATH}\")\n")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${settings})
 
-# The tests that match some patterns leave a program's own entry, for one that also gives each of
-# their kernels to ptxas.
+# The TESTS leave a program's own entry, for entries that also give each of their kernels to ptxas.
+# They are divided among the SYSTEMS, each of which is ASSEMBLER:TARGET:GPU.
 function(cubist_ptx_test program)
-  set(name ${program}-ptx)
-  list(JOIN ARGN ":" filter)
-  add_test(NAME ${name}
-           COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_ptx.py
-                   $<TARGET_FILE:test-${program}> --gtest_filter=${filter}
-                   --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  cmake_parse_arguments(ptx "" "" "TESTS;SYSTEMS" ${ARGN})
+  list(JOIN ptx_TESTS ":" filter)
+  list(LENGTH ptx_SYSTEMS shards)
+  foreach(system IN LISTS ptx_SYSTEMS)
+    list(FIND ptx_SYSTEMS ${system} shard)
+    string(REPLACE ":" ";" system ${system})
+    list(POP_FRONT system assembler target gpu)
+    set(name ${program}-ptx-${gpu})
+    add_test(NAME ${name}
+             COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_ptx.py
+                     ${compilers}/${assembler}/ptxas ${target} ${gpu}
+                     $<TARGET_FILE:test-${program}> --gtest_filter=${filter}
+                     --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+    set_property(TEST ${name} PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=${shards}
+                 GTEST_SHARD_INDEX=${shard})
+  endforeach()
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*:${filter})
 endfunction()
+set(hopper ptxas:sm_90:sm_90)
 # A dump costs least on check, which skips the tests that are named for cpu.
-cubist_ptx_test(conformance check/* cpu/WideIndex.* cpu/Print.AFullLog*)
-cubist_ptx_test(async check/*)
-cubist_ptx_test(fuzz cpu/*)
+cubist_ptx_test(conformance TESTS check/* cpu/WideIndex.* cpu/Print.AFullLog*
+                SYSTEMS ptxas:sm_70:sm_70 ptxas:sm_75:sm_75 ptxas-old:sm_80:sm_80 ptxas:sm_89:sm_89
+                        ${hopper} ptxas:sm_90:sm_120)
+cubist_ptx_test(async TESTS check/* SYSTEMS ${hopper})
+cubist_ptx_test(fuzz TESTS cpu/* SYSTEMS ${hopper})
 
 if(NOT EXISTS ${CUBIST_DEPENDENCIES}/validation)
   return()
@@ -157,6 +170,23 @@ set_property(TEST driver_faults APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=V
              VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest
              CUBIST_TEST_MESA_22=${mesa-22})
 set_tests_properties(driver_faults PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+
+# The library at Vulkan's least limits.
+function(cubist_least_limits_test program)
+  list(TRANSFORM ARGN PREPEND vulkan*/ OUTPUT_VARIABLE tests)
+  list(JOIN tests ":" filter)
+  set(name ${program}-least-limits)
+  add_test(NAME ${name} COMMAND test-${program} --gtest_filter=${filter}
+           --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
+  cubist_use_driver(${name} mesa-26 8)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_CUBIST_test
+               VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest
+               CUBIST_TEST_LEAST_LIMITS=1)
+endfunction()
+cubist_least_limits_test(kernels *)
+cubist_least_limits_test(library *)
+
+add_subdirectory(hardware)
 
 cubist_test_program(graphics ${CMAKE_DL_LIBS})
 cubist_find_headers(folders missing vulkan/vulkan_core.h)

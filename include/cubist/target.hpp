@@ -44,12 +44,13 @@ enum class Feature {
   early_start,            ///< Programmatic dependent launch; else `start_early` does nothing.
   f16_arithmetic,         ///< `+`, `-` and `*` on `F16`, correctly rounded; else through `F32`.
   bf16_arithmetic,        ///< The same on `BF16`.
-  bf16_dot_products,      ///< `vdpbf16ps`, for a `dot` of tiles on a CPU; else FMAs on `F32`.
-  int8_dot_products,      ///< The same with VNNI's `vpdpbusd`.
+  bf16_dot_products,      ///< `vdpbf16ps` or `bfdot`, for a `dot` of tiles on a CPU; else FMAs.
+  int8_dot_products,      ///< The same with VNNI's `vpdpbusd`, or NEON's `sdot` and `udot`.
   int16_dot_products,     ///< The same with `vpmaddwd`, for 8-bit integers where there is no VNNI.
   block_products,         ///< The same with AMX, for `BF16` and 8-bit operands.
   number_min_max,         ///< `fmin` and `fmax`; else comparisons and selects.
   close_rsqrt_estimate,   ///< An estimate of `rsqrt` that one correction rounds; else it takes two.
+  same_sign_dot_products,  ///< Both factors of `int8_dot_products` have one type, as on Arm.
 };
 
 /// A set of `Feature`s.
@@ -62,8 +63,9 @@ class Features {
     for (const Feature feature : features) add(feature);
   }
   /// @{
-  /// Insert a feature, and test for one.
+  /// Insert a feature, take one out, and test for one.
   constexpr void add(Feature feature) { bits_ |= bit(feature); }
+  constexpr void remove(Feature feature) { bits_ &= ~bit(feature); }
   [[nodiscard]] constexpr bool has(Feature feature) const { return (bits_ & bit(feature)) != 0; }
   /// @}
   friend constexpr bool operator==(Features, Features) = default;
@@ -111,12 +113,15 @@ struct Guarantees {
 
 /// The shape of the target's MMA instructions. A `PlaneMatrix` is made of such fragments.
 struct MatrixTiles {
-  int size = 16;        ///< M and N, and K for 16-bit operands.
+  int size = 16;        ///< M and N.
+  int depth = 16;       ///< K for 16-bit operands.
   int byte_depth = 32;  ///< K for 8-bit operands.
   /// Whether only the driver knows which unit holds which element, as with Vulkan's cooperative
   /// matrices. A change of `MatrixUse` or a row reduction then goes through shared memory.
   bool opaque = false;
   bool loads_from_shared = false;  ///< Whether the target has `ldmatrix`.
+  /// How many units hold each element of an A or B operand in an opaque layout: 2 on RDNA 3.
+  int operand_copies = 1;
   /// An opaque layout, as the driver probe has measured it. Take a unit's number, with the number
   /// of one of its elements above that: each entry is what one of those bits adds to the element's
   /// row-major position. All are 0 if the layout is unknown.

@@ -13,6 +13,7 @@
 #include "base/unavailable.hpp"
 #include "calibration/fragments.hpp"
 #include "calibration/probe.hpp"
+#include "calibration/products.hpp"
 
 namespace cubist::calibration {
 namespace {
@@ -82,6 +83,23 @@ void require_usable(const std::string& name, Behaviours found) {
   }
 }
 
+void calibrate_matrices(hal::Device& device, Target& target, const hal::OpenRequest& request) {
+  struct Findings {
+    Features features;
+    MatrixTiles tiles;
+  };
+  const Target claimed = target;
+  const auto found =
+      base::from_bytes<Findings>(request.measure_once("matrices", device.identity(), claimed, [&] {
+        keep_working_products(device, target);
+        if (target.matrix_tiles.opaque) target.matrix_tiles = measure_fragments(device, target);
+        Findings measured{target.features, target.matrix_tiles};
+        return base::to_bytes(measured);
+      }));
+  target.features = found.features;
+  target.matrix_tiles = found.tiles;
+}
+
 }  // namespace
 
 void calibrate(hal::Device& device, Target& target, const hal::OpenRequest& request) {
@@ -107,13 +125,9 @@ void calibrate(hal::Device& device, Target& target, const hal::OpenRequest& requ
   if (native.has(fused_fma)) target.features.add(Feature::fused_fma);
   if (native.has(exact_division)) target.features.add(Feature::exact_division);
   target.supports.planes &= native.has(consecutive_planes);
-  if (target.matrix_tiles.opaque && target.supports.planes && !forced.skips_probe) {
-    target.matrix_tiles = base::from_bytes<MatrixTiles>(
-        request.measure_once("fragments", device.identity(), target, [&] {
-          MatrixTiles measured = measure_fragments(device, target);
-          return base::to_bytes(measured);
-        }));
-  }
+  if (!target.supports.planes) remove_matrices(target);
+  if (target.matrix_tiles.opaque && !forced.skips_probe)
+    calibrate_matrices(device, target, request);
   Guarantees& promises = target.guarantees;
   promises.whole_planes &= target.supports.planes;
   promises.f32_subnormals &= native.has(f32_subnormals);

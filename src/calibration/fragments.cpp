@@ -28,13 +28,20 @@ constexpr std::array subjects{
     Subject{MatrixUse::left, Element::bf16, Feature::bf16_matrices},
 };
 
+/// Only a square whose elements are held once can be a permutation of bits.
+bool is_measured(const Subject& subject, const Target& target) {
+  const MatrixTiles& tiles = target.matrix_tiles;
+  return target.has(subject.needs) && (subject.use == MatrixUse::accumulator ||
+                                       (tiles.depth == tiles.size && tiles.operand_copies == 1));
+}
+
 /// For each subject, the positions of one fragment's elements: all units' first, and so on.
 void write_positions() {
   const Slice<U32> positions = next_buffer<U32>();
   const int size = target().matrix_tiles.size;
   const int plane = target().plane_size;
   for (int which = 0; std::cmp_less(which, subjects.size()); ++which) {
-    if (!target().has(subjects[which].needs)) continue;
+    if (!is_measured(subjects[which], target())) continue;
     const PlaneMatrix<Number> matrix({subjects[which].element}, subjects[which].use, 16, 16);
     for (int k = 0; k < size * size / plane; ++k) {
       positions[unit_pos() + ((which * size * size) + (k * plane))] =
@@ -72,7 +79,7 @@ MatrixTiles measure_fragments(hal::Device& device, const Target& target) {
   const auto common_to = [&](MatrixUse use) {
     std::optional<Bits> common;
     for (std::size_t which = 0; which < subjects.size(); ++which) {
-      if (subjects[which].use != use || !target.has(subjects[which].needs)) continue;
+      if (subjects[which].use != use || !is_measured(subjects[which], target)) continue;
       const Bits bits = fit(std::span(positions).subspan(which * each, each));
       common = common.value_or(bits) == bits ? bits : Bits{};
     }

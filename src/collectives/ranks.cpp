@@ -50,6 +50,15 @@ void require_mpi() {
                 "a child of fork() is not one of MPI's ranks: call collectives in the parent");
   }
   if (has_ended()) throw Error(ErrorKind::unavailable, "the program has already finalised MPI");
+  int level = 0;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  if (level < MPI_THREAD_SERIALIZED && is_main == 0) {
+    throw Error(ErrorKind::unavailable,
+                "MPI takes calls only from the thread that started it: call collectives there, or "
+                "start MPI with MPI_Init_thread and MPI_THREAD_MULTIPLE");
+  }
 }
 
 void check_mpi(int status, std::string_view doing) {

@@ -58,6 +58,8 @@ struct Traits {
   bool counts_multiprocessors = true;
   /// Whether its driver's exit handlers crash in a child of `fork`.
   bool crashes_in_forked_exit = false;
+  /// Whether the cubes of `cover` run even if the target's are smaller: see `abi::Shape::parts`.
+  bool splits_cubes = false;
 };
 
 /// Any thread may call any method. Failures are thrown as `Error`, and leave the device usable

@@ -12,8 +12,8 @@ constexpr std::size_t least_shared_bytes = 2 << 20;
 constexpr std::size_t piece_bytes = 256 << 10;
 
 void in_pieces(std::size_t bytes, const std::function<void(std::size_t, std::size_t)>& work) {
-  base::parallel_for(0, bytes, piece_bytes,
-                     [&](std::size_t first, std::size_t end) { work(first, end - first); });
+  base::all_cores().parallel_for(
+      0, bytes, piece_bytes, [&](std::size_t first, std::size_t end) { work(first, end - first); });
 }
 
 }  // namespace

@@ -45,8 +45,11 @@ FragmentLayout FragmentLayout::of(MatrixUse use, Element element) {
   const Type computed{layout.computed_as};
   if (!tiles.opaque || (use != MatrixUse::accumulator && !has_matrix_products(target(), computed)))
     return layout;
-  const auto [rows, columns] = oriented(layout.is_transposed(), tiles.size,
-                                        computed.bytes() == 1 ? tiles.byte_depth : tiles.size);
+  const bool sums = use == MatrixUse::accumulator;
+  const int depth = computed.bytes() == 1 ? tiles.byte_depth : tiles.depth;
+  const auto [rows, columns] =
+      oriented(layout.is_transposed(), tiles.size, sums ? tiles.size : depth);
+  layout.copies = sums ? 1 : tiles.operand_copies;
   layout.is_opaque = true;
   layout.rows = rows;
   layout.columns = columns;

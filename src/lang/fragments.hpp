@@ -32,7 +32,7 @@ struct FragmentLayout {
   static FragmentLayout known(MatrixUse use, Element element, const Target& target);
 
   /// How many of a tile's elements each unit holds.
-  [[nodiscard]] int lanes() const { return rows * columns / (outer_units * inner_units); }
+  [[nodiscard]] int lanes() const { return copies * rows * columns / (outer_units * inner_units); }
   [[nodiscard]] bool is_transposed() const { return use == MatrixUse::right; }
   [[nodiscard]] int outer_extent() const { return is_transposed() ? columns : rows; }
   [[nodiscard]] detail::TileImmediate immediate(MatrixOrder order) const;
@@ -52,6 +52,7 @@ struct FragmentLayout {
   int outer_units;
   int inner_units;
   int run;
+  int copies = 1;  ///< How many units hold each element.
 };
 
 struct Fragments {

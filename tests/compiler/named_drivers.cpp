@@ -76,7 +76,7 @@ Subject spirv(VulkanDriver driver, Kernel kernel) {
   give_planes_and_floats(profile);
   profile.target.features.add(Feature::narrow_integers);
   profile.target.features.add(Feature::f16_matrices);
-  profile.target.matrix_tiles = spirv::nvidia_tiles;
+  profile.target.matrix_tiles = spirv::matrix_shapes.front();
   profile.f16 = profile.f32 = profile.f64 = {true, true, true};
   profile.aliases_shared_memory = profile.has_independent_rounding = true;
   return subject<spirv::Profile>(

@@ -71,6 +71,17 @@ TEST(CudaVersions, AdaGainsFp8AsTheDriverDoes) {
   expect_target({13'000, 90, 89}, ".version 8.4\n.target sm_89", has(true, true));
 }
 
+TEST(CudaErrors, ThoseThatEndTheContextLoseTheDevice) {
+  for (const char* code : {"700", "721", "810", "911"}) {
+    on({13'000, 90, 90}, [&] {
+      const Device device = Device::open("cuda");
+      launch<through_fp8>(device, {}, device.empty<float>(1), 1.0F);
+      setenv("STAND_IN_FAULT", code, 1);
+      expect_error(ErrorKind::device_lost, {code}, [&] { device.sync(); });
+    });
+  }
+}
+
 TEST(CudaVersions, Driver470IsTheLeast) {
   expect_target({11'040, 74, 86}, ".version 7.1\n.target sm_80",
                 [](const Target& target) { EXPECT_EQ(target.architecture, "sm_86"); });

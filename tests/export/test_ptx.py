@@ -1,11 +1,11 @@
-"""usage: test_ptx.py PROGRAM [GOOGLETEST OPTIONS]
+"""usage: test_ptx.py PTXAS TARGET GPU PROGRAM [GOOGLETEST OPTIONS]
 
-Runs a test program, and has ptxas assemble each kernel that it launches, compiled for sm_90.
+Runs a test program. Each kernel that it launches is compiled for the target, such as sm_90, and
+assembled for the GPU, which may be a later one.
 """
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,11 +19,11 @@ IGNORED_MARK = re.compile(
 )
 
 
-def complaints_about(module: Path) -> str:
+def complaints_about(module: Path, ptxas: str, gpu: str) -> str:
     if IGNORED_MARK.search(module.read_text(errors="replace")):
         return "a mark against unrolling follows a label for line numbers"
-    architecture = "sm_90a" if "\n.target sm_90a" in module.read_text(errors="replace") else "sm_90"
-    command = ["ptxas", "--gpu-name", architecture, "--output-file", os.devnull, str(module)]
+    architecture = "sm_90a" if "\n.target sm_90a" in module.read_text(errors="replace") else gpu
+    command = [ptxas, "--gpu-name", architecture, "--output-file", os.devnull, str(module)]
     if module.stat().st_size > MOST_OPTIMISED_BYTES:
         command += ["--opt-level", "0"]
     run = subprocess.run(command, capture_output=True, text=True, errors="replace")
@@ -31,24 +31,25 @@ def complaints_about(module: Path) -> str:
 
 
 def main() -> None:
-    if shutil.which("ptxas") is None:
+    ptxas, target, gpu, *program = sys.argv[1:]
+    if not Path(ptxas).exists():
         if "CUBIST_TEST_REQUIRE" in os.environ:
             sys.exit("ptxas is not installed: ./dev test installs it")
         print("ptxas is not installed, so no kernel is assembled", flush=True)
-        sys.exit(subprocess.run(sys.argv[1:]).returncode)
+        sys.exit(subprocess.run(program).returncode)
 
     with tempfile.TemporaryDirectory() as folder:
         dumps = Path(folder)
-        settings = {"CUBIST_DUMP": folder, "CUBIST_DUMP_TARGET": "sm_90"}
-        status = subprocess.run(sys.argv[1:], env=os.environ | settings).returncode
-        modules = {file.read_bytes(): file for file in sorted(dumps.glob("*.sm_90.ptx"))}
-        refusals = list(dumps.glob("*.sm_90.refused.txt"))
-        faults = {file.name: file.read_text() for file in dumps.glob("*.sm_90.failed.txt")}
+        settings = {"CUBIST_DUMP": folder, "CUBIST_DUMP_TARGET": target}
+        status = subprocess.run(program, env=os.environ | settings).returncode
+        modules = {file.read_bytes(): file for file in sorted(dumps.glob(f"*.{target}.ptx"))}
+        refusals = list(dumps.glob(f"*.{target}.refused.txt"))
+        faults = {file.name: file.read_text() for file in dumps.glob(f"*.{target}.failed.txt")}
         for module in modules.values():
-            if complaints := complaints_about(module):
+            if complaints := complaints_about(module, ptxas, gpu):
                 faults[module.name] = complaints
         for refusal in refusals:
-            print(f"Not for sm_90: {refusal.read_text(errors='replace').splitlines()[0]}")
+            print(f"Not for {target}: {refusal.read_text(errors='replace').splitlines()[0]}")
 
     for name, message in faults.items():
         print(f"\n{name}: {message}")

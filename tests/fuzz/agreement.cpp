@@ -10,14 +10,9 @@
 //
 // scripts/fuzz.sh runs many seeds in several processes.
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -25,8 +20,8 @@
 #include <mutex>
 #include <thread>
 
-#include "fuzz/compare.hpp"
 #include "fuzz/setting.hpp"
+#include "fuzz/trial.hpp"
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 
@@ -39,74 +34,17 @@ Device open_quietly(const std::string& name, int plane_size) {
   return Device::open(name, options);
 }
 
-/// A device, and `check` with planes of the same size.
-struct Pair {
-  Device reference;
-  Device device;
-};
+std::chrono::seconds patience() {
+  return std::chrono::seconds(setting("CUBIST_FUZZ_SECONDS", 300));
+}
 
 /// Where the plane size is a choice, a quarter of the seeds make another.
-Pair devices_for(std::uint64_t seed, const Device& device) {
+Trial trial_for(std::uint64_t seed, const Device& device) {
   const DeviceProperties& properties = device.properties();
   const int plane_size = !test::chooses_plane_size(device) || seed % 4 != 3
                              ? properties.target.plane_size
                              : 4 << (seed / 4 % 5);
-  return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size)};
-}
-
-Kernel kernel_for(std::uint64_t seed, const Device& device, Edition edition) {
-  const Target& target = device.properties().target;
-  return within(target.guarantees, generate(seed, target.supports, edition));
-}
-
-/// What this thread says if the compiler ends the process.
-thread_local std::string last_words;
-
-void speak_last_words(int signal) {
-  std::ignore = write(STDERR_FILENO, last_words.data(), last_words.size());
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-/// Aborts the calling thread unless it is destroyed in time, so that a hang is reported as a crash.
-std::jthread watchdog() {
-  return std::jthread([watched = pthread_self()](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    const std::chrono::seconds limit(setting("CUBIST_FUZZ_SECONDS", 300));
-    std::condition_variable_any().wait_for(lock, stop, limit, [] { return false; });
-    if (stop.stop_requested()) return;
-    std::cerr << "\nA kernel hangs.\n";
-    pthread_kill(watched, SIGABRT);
-  });
-}
-
-std::optional<Failure> try_kernel(const Kernel& kernel, const Pair& pair) {
-  last_words = "\nThe process ended in this kernel:\n" + to_source(kernel);
-  const std::jthread watching = watchdog();
-  std::optional<Failure> failure = compare(kernel, pair.reference, pair.device);
-  // Every later kernel would fail too, so this is treated as a crash.
-  if (failure && failure->kind == ErrorKind::device_lost) std::abort();
-  return failure;
-}
-
-std::string reproducer(const Kernel& kernel, const Pair& pair) {
-  const std::optional<Failure> first = try_kernel(kernel, pair);
-  if (!first) return "It passed when run again.\n" + to_source(kernel);
-  Failure latest = *first;
-  const auto fails_alike = [&](const Kernel& candidate) {
-    const std::optional<Failure> failure = try_kernel(candidate, pair);
-    if (!failure || !failure->is_like(*first)) return false;
-    latest = *failure;
-    return true;
-  };
-  // Shrinking brings in races of its own, so it would lose a false report of one.
-  const bool shrinks = first->kind != ErrorKind::check_failed;
-  const Kernel smallest = shrinks ? shrink(kernel, fails_alike) : kernel;
-  std::ignore = try_kernel(smallest, pair);  // so that it is the last in CUBIST_DUMP's folder
-  return "With planes of " + std::to_string(pair.device.properties().target.plane_size) + ", " +
-         (kernel.avoids_subnormals ? "and tiny floats taken for 0, " : "") + latest.description +
-         "\n" + to_source(smallest);
+  return {open_quietly("check", plane_size), open_quietly(properties.name, plane_size), patience()};
 }
 
 /// Gets one step further each time that it is run, and returns once the kernel is shrunk. The
@@ -123,7 +61,7 @@ Kernel shrink_crash(const Kernel& kernel, const Device& device, const char* path
       return crashed;
     }
     journal << '(' << std::flush;
-    std::ignore = try_kernel(candidate, {device, device});
+    std::ignore = Trial{device, device, patience()}.attempt(candidate);
     journal << ')' << std::flush;
     return false;
   });
@@ -135,14 +73,13 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   const std::uint64_t count = setting("CUBIST_FUZZ_KERNELS", 200);
   const std::uint64_t threads = setting("CUBIST_FUZZ_THREADS", std::thread::hardware_concurrency());
   std::uint64_t shrinks_left = setting("CUBIST_FUZZ_SHRINK", 2);
-  for (const int signal : {SIGSEGV, SIGABRT, SIGFPE, SIGILL, SIGBUS}) {
-    std::signal(signal, speak_last_words);
-  }
   const auto edition =
       static_cast<Edition>(setting("CUBIST_FUZZ_EDITION", static_cast<int>(Edition::latest)));
-  const auto kernel_of = [&](std::uint64_t seed) { return kernel_for(seed, device, edition); };
+  const auto kernel_of = [&](std::uint64_t seed) {
+    return trial_for(seed, device).kernel_for(seed, edition);
+  };
   if (const char* journal = std::getenv("CUBIST_FUZZ_JOURNAL")) {
-    FAIL() << to_source(shrink_crash(kernel_of(first), devices_for(first, device).device, journal));
+    FAIL() << to_source(shrink_crash(kernel_of(first), trial_for(first, device).device, journal));
   }
 
   std::atomic<std::uint64_t> started = 0;
@@ -151,7 +88,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
   const auto work = [&] {
     for (std::uint64_t k = started++; k < count; k = started++) {
       const std::uint64_t seed = first + k;
-      if (const auto failure = try_kernel(kernel_of(seed), devices_for(seed, device))) {
+      if (const auto failure = trial_for(seed, device).attempt(kernel_of(seed))) {
         const std::scoped_lock lock(mutex);
         failures[seed] = failure->description;
         // At once, for a long run that is stopped before its end.
@@ -170,7 +107,7 @@ DEVICE_TEST(RandomKernels, AgreeWithCheck) {
     const bool shrinks = shrinks_left > 0;
     shrinks_left -= shrinks ? 1 : 0;
     ADD_FAILURE() << "seed " << seed << ": " << description << "\n"
-                  << (shrinks ? reproducer(kernel_of(seed), devices_for(seed, device)) : "");
+                  << (shrinks ? trial_for(seed, device).reproducer(kernel_of(seed)) : "");
   }
 }
 
@@ -185,7 +122,8 @@ DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
       {Edition::fourth, {82004711, 83001263, 83006682}}};
   for (const auto& [edition, list] : seeds) {
     for (const std::uint64_t seed : list) {
-      const auto failure = try_kernel(kernel_for(seed, device, edition), devices_for(seed, device));
+      const Trial trial = trial_for(seed, device);
+      const auto failure = trial.attempt(trial.kernel_for(seed, edition));
       EXPECT_FALSE(failure) << "seed " << seed << ": " << failure->description;
     }
   }
@@ -193,13 +131,13 @@ DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
 
 // Planes of the wrong size stand in for a device with a bug.
 TEST(RandomKernels, ExposeAWrongDeviceWithASmallKernel) {
-  const Pair pair{open_quietly("check", 32), open_quietly("check", 4)};
+  const Trial trial{open_quietly("check", 32), open_quietly("check", 4), patience()};
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const Kernel kernel = generate(seed);
-    const std::optional<Failure> failure = try_kernel(kernel, pair);
+    const std::optional<Failure> failure = trial.attempt(kernel);
     if (!failure) continue;
     ASSERT_EQ(failure->thrower, nullptr) << failure->description;
-    const std::string report = reproducer(kernel, pair);
+    const std::string report = trial.reproducer(kernel);
     EXPECT_THAT(report, testing::ContainsRegex("StrictMath strict;.*plane"));
     EXPECT_LE(std::ranges::count(report, '\n'), 16) << report;
     return;

@@ -94,6 +94,28 @@ TEST_F(Adoption, HandlesMayOutliveTheDevice) {
   expect_released([&] { submit(device); });
 }
 
+TEST_F(Adoption, ASyncWaitsForWhatTheDeviceWaitsFor) {
+  Application application;
+  const auto from = application.make_buffer(1 << 22), to = application.make_buffer(1 << 22);
+  from.values.back() = 7;
+  to.values.back() = 0;
+  const Device device = adopt_device(application.handles());
+  const TimelinePoint before = submit(device);
+  wait_for(device, application.copy(from, to, before));
+  EXPECT_GT(submit(device).value, before.value);
+  device.sync();
+  EXPECT_EQ(to.values.back(), 7);
+  release_device(device);
+}
+
+TEST_F(Adoption, AKernelsReportDoesNotKeepTheDevice) {
+  const Application application;
+  const Device device = adopt_device(application.handles(), {.checks = Checks::report});
+  launch<[](Slice<I32> x) { x[4] = 1; }>(device, {}, device.zeros<int>(1));
+  EXPECT_THROW(release_device(device), Error);
+  expect_error(ErrorKind::unavailable, {"has been released"}, [&] { submit(device); });
+}
+
 TEST_F(Adoption, MistakesAreNamed) {
   const Application lacking(false);
   expect_error(ErrorKind::invalid_argument, {"enable vulkanMemoryModel"},

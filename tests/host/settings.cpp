@@ -104,6 +104,8 @@ TEST(Options, AreReadAsPeopleTypeThem) {
       {"CUBIST_TUNE", {"off", "0", "false", "no", "disabled"}, {.tune = false}},
       {"CUBIST_TUNE", {"on", "1", "true"}, {.tune = true}},
       {"CUBIST_PLANE_SIZE", {"8"}, {.plane_size = 8}},
+      {"CUBIST_THREADS", {"1", "01"}, {.threads = 1}},
+      {"CUBIST_THREADS", {"0", "all", "auto"}, {}},
       {"CUBIST_INSTRUCTION_SET", {"native", "auto"}, {.instruction_set = InstructionSet::native}},
       {"CUBIST_MEMORY_CAP",
        {"8g", "8gb", "8GiB", "8Gi", "8 GB", "8192m", "8589934592", "8589934592b"},

@@ -52,7 +52,8 @@ void try_groups(const Device& device, int units, const Ints& groups) {
 }
 
 DEVICE_TEST(Cube, KeepsTheOrderInEveryKindOfGroup) {
-  try_groups(device, 384, {0, 1, 4, 64, 96});
+  const bool is_small = device.properties().target.max_units < 384;
+  is_small ? try_groups(device, 96, {0, 1, 4, 32, 48}) : try_groups(device, 384, {0, 1, 4, 64, 96});
   try_groups(device, 21, {0, 7});
 }
 

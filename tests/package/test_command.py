@@ -15,8 +15,10 @@ from typing import Any
 from scratch import BUILD, HAS_WGPU, VERSION, ScratchTest, Settings, environment
 
 CUBIST = BUILD / "bin/cubist"
+OLD_LAVAPIPE = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
 SUBCOMMANDS = (
-    "devices", "roofline", "cache", "cache info", "cache clear", "cache export", "cache import",
+    "devices", "roofline", "selftest",
+    "cache", "cache info", "cache clear", "cache export", "cache import",
 )  # fmt: skip
 
 
@@ -33,6 +35,30 @@ class CommandTest(ScratchTest):
         result = self.run_program(CUBIST, *arguments, status=status, env=env)
         self.assertEqual(result.stdout, "")
         return result.stderr
+
+
+class SelfTest(CommandTest):
+    def test_a_good_device_passes_every_part(self) -> None:
+        report = self.json("selftest", "cpu", "--seed", "7")
+        self.assertEqual((report["passed"], report["seed"]), (True, 7))
+        self.assertIn("LLVM", report["driver"])
+        self.assertEqual(
+            list(report["parts"]),
+            ["arithmetic", "math", "planes", "barriers", "atomics", "matrices", "library"],
+        )
+        for part in report["parts"].values():
+            self.assertTrue(part["passed"] > 0 and part["failed"] == 0, part)
+
+    @unittest.skipUnless(OLD_LAVAPIPE.exists(), "Debian's lavapipe is not installed")
+    def test_a_driver_that_splits_fma_unnoticed_fails_with_a_reproducer(self) -> None:
+        trusting = {"VK_ICD_FILENAMES": str(OLD_LAVAPIPE), "CUBIST_DRIVER_BEHAVIOUR": "all"}
+        result = self.run_program(CUBIST, "selftest", "vulkan", status=3, env=trusting)
+        self.assertRegex(result.stdout, r"driver +llvmpipe Mesa 22")
+        self.assertRegex(result.stdout, r"math +\d+ passed, \d+ FAILED")
+        self.assertRegex(result.stdout, r"(?s)\nFAILED: .* on vulkan:0, and .* on check")
+
+    def test_check_is_not_compared_with_itself(self) -> None:
+        self.assertIn("name another", self.error("selftest", "check", status=2))
 
 
 class Conventions(CommandTest):

@@ -55,6 +55,16 @@ class Tarball(ScratchTest):
         self.assertIn("libc", outside)
         self.assertEqual(outside - everywhere - optional, set())
 
+    def test_it_needs_no_runtime_newer_than_ubuntu_22_04s(self) -> None:
+        newest = {"GLIBC": (2, 34), "GLIBCXX": (3, 4, 29), "CXXABI": (1, 3, 13), "GCC": (7, 0, 0)}
+        programs = [self.prefix / "bin/cubist", *self.libraries.rglob("*.so*")]
+        self.assertGreater(len(programs), 3)
+        for program in programs:
+            symbols = self.run_program("objdump", "--dynamic-syms", program).stdout
+            for library, version, name in re.findall(r"\((\w+)_([\d.]+)\)\s+(\S+)", symbols):
+                needed = tuple(map(int, version.split(".")))
+                self.assertLessEqual(needed, newest.get(library, needed), f"{program}: {name}")
+
     @unittest.skipUnless(HAS_WGPU, "built without webgpu")
     def test_wgpu_native_is_found_beside_the_library(self) -> None:
         self.assertIn(self.libraries / "cubist/libwgpu_native.so", self.loaded_libraries("webgpu"))

@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(cubist_command ${sources})
 set_target_properties(cubist_command PROPERTIES OUTPUT_NAME cubist)
-target_link_libraries(cubist_command PRIVATE cubist::cubist CLI11::CLI11
+target_link_libraries(cubist_command PRIVATE cubist::cubist cubist_fuzz CLI11::CLI11
                       nlohmann_json::nlohmann_json)
 target_compile_definitions(cubist_command PRIVATE CUBIST_VERSION="${PROJECT_VERSION}")
 # Only launches are timed, and the other files' libraries are slow to optimise.

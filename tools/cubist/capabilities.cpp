@@ -43,6 +43,7 @@ const char* name_of(Feature feature) {
     CUBIST_CASE(block_products)
     CUBIST_CASE(number_min_max)
     CUBIST_CASE(close_rsqrt_estimate)
+    CUBIST_CASE(same_sign_dot_products)
   }
 #undef CUBIST_CASE
   return nullptr;

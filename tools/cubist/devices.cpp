@@ -35,6 +35,7 @@ Json json_of(const DeviceProperties& device, bool is_default) {
           {"description", device.description},
           {"backend", target.backend},
           {"architecture", target.architecture},
+          {"driver", device.driver},
           {"is_gpu", device.is_gpu},
           {"multiprocessors", device.multiprocessors},
           {"memory_bytes", device.memory_bytes},
@@ -79,6 +80,7 @@ void add_present(Report& report, const DeviceProperties& device, bool is_default
                   (device.multiprocessors == 1 ? "" : "s");
   }
   if (!processors.empty()) report.add_row("processor", processors);
+  if (!device.driver.empty()) report.add_row("driver", device.driver);
   report.add_row("memory", byte_count(device.memory_bytes) + ", at most " +
                                byte_count(json["max_buffer_bytes"]) + " a buffer");
   report.add_row("a cube", "at most " + std::to_string(target.max_units) + " units in planes of " +

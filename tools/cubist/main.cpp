@@ -17,11 +17,14 @@ namespace {
 
 constexpr int failed = 1;
 constexpr int misused = 2;
+constexpr int device_is_wrong = 3;
 
 struct Arguments {
   bool json = false;
   bool version = false;
   std::vector<std::string> devices;
+  std::string device;
+  std::uint64_t seed = 0;
   std::string bundle;
   std::optional<std::string> cache_folder;
   /// The work of the subcommand that was named.
@@ -51,6 +54,12 @@ void add_device_subcommands(CLI::App& app, Arguments& arguments) {
     if (arguments.devices.empty()) arguments.devices.emplace_back();
     return report_rooflines(arguments.devices);
   }).add_option("DEVICE", arguments.devices, "Measure these instead of the default device");
+  CLI::App& selftest =
+      add_subcommand(app, arguments, "selftest", "Compare a device's results with those of check",
+                     [&] { return report_selftest(arguments.device, arguments.seed); });
+  selftest.add_option("DEVICE", arguments.device, "Test this instead of the default device");
+  selftest.add_option("--seed", arguments.seed, "Another number gives other kernels and data")
+      ->check(CLI::NonNegativeNumber);
 }
 
 void add_cache_subcommands(CLI::App& app, Arguments& arguments) {
@@ -101,7 +110,8 @@ void print(const std::string& text) {
 
 int run(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Shows and measures Cubist's devices, and looks after its disk cache.", "cubist");
+  CLI::App app("Shows, measures and tests Cubist's devices, and looks after its disk cache.",
+               "cubist");
   app.ignore_case();
   app.option_defaults()->ignore_case();
   app.require_subcommand(0, 1);
@@ -127,7 +137,7 @@ int run(int argc, char** argv) {
   // A path need not be UTF-8, but JSON must.
   print(arguments.json ? report.json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"
                        : report.text);
-  return 0;
+  return report.finds_a_fault ? device_is_wrong : 0;
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ using Json = nlohmann::ordered_json;
 struct Report {
   Json json;
   std::string text;
+  bool finds_a_fault = false;  ///< In a device. The report is printed all the same.
 
   /// Adds an indented line to the text, with its value in a column.
   void add_row(std::string_view label, const std::string& value);

@@ -55,7 +55,8 @@ class CUBIST_API AnyMatrix {
   [[nodiscard]] int columns() const;
   /// @}
 
-  /// How many elements each unit holds. Which they are depends on the target.
+  /// How many elements each unit holds. Which they are depends on the target, and on RDNA 3 two
+  /// units hold each element of an operand.
   [[nodiscard]] int size() const;
   /// @{
   /// Where this unit's element is in the matrix.

@@ -42,6 +42,7 @@ enum class InstructionSet {
   native,  ///< All that the processor has.
   avx2,    ///< Those of an x86 processor without AVX-512.
   avx512,  ///< All but AMX, on an x86 processor with AVX-512.
+  sse4,    ///< Those of an x86 processor without AVX and FMA, such as an Atom.
 };
 
 /// For `Device::open`. An option that is not set comes from the environment variable named beside
@@ -50,7 +51,8 @@ struct DeviceOptions {
   std::optional<Checks> checks{};            ///< `CUBIST_CHECKS`; `silent` by default.
   std::optional<LogLevel> log{};             ///< `CUBIST_LOG`; `warning` by default.
   std::optional<std::string> dump_folder{};  ///< `CUBIST_DUMP`: each kernel's IR and code go here.
-  /// `CUBIST_PLANE_SIZE`: 4, 8, 16, 32 or 64, for `check` and `cpu`. A GPU's is fixed.
+  /// `CUBIST_PLANE_SIZE`: 4, 8, 16, 32 or 64, for `check` and `cpu`. `vulkan` takes it if the
+  /// GPU offers that size.
   std::optional<int> plane_size{};
   /// `CUBIST_DUMP_TARGET`: one of `target_names()`, for which each kernel is dumped as well.
   std::optional<std::string> dump_target{};
@@ -64,6 +66,9 @@ struct DeviceOptions {
   /// `CUBIST_TUNE`: whether a `Tuner` measures. By default it does, except on emulated devices.
   std::optional<bool> tune{};
   std::optional<std::string> profile_file{};  ///< `CUBIST_PROFILE`: a trace is written here.
+  /// `CUBIST_THREADS`: the most threads that run `cpu`'s kernels. By default, one for each core
+  /// that the process may use, within its container's CPU quota.
+  std::optional<int> threads{};
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };
@@ -82,6 +87,7 @@ struct DeviceProperties {
   Target target;  ///< Its features and limits, which kernels are compiled for.
   /// The largest buffer. A driver may allow less than its memory.
   std::size_t max_buffer_bytes = SIZE_MAX;
+  std::string driver{};  ///< The software that compiles its kernels, with the version.
 };
 
 /// Totals since the device was opened.

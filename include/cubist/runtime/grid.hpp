@@ -50,7 +50,9 @@ struct Extent {
 /// compiles its own kernel.
 struct Grid {
   Extent cubes{};  ///< `gridDim`. With a zero, the launch does nothing.
-  Extent units{};  ///< `blockDim`, of at most `Target::max_units` in all.
+  /// `blockDim`, of at most `Target::max_units` in all. Those of `cover` fit every device, unless
+  /// the kernel has shared memory or barriers.
+  Extent units{};
 };
 
 /// What a launch or a scope must do at least, for its share of the roofline in a profile.

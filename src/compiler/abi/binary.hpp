@@ -16,6 +16,8 @@ namespace cubist::abi {
 /// What a launch asks of the driver. The block or workgroup is one-dimensional.
 struct Shape {
   unsigned units = 0;
+  /// A cube that is too large, and whose units do not cooperate, is this many workgroups along x.
+  unsigned parts = 1;
   unsigned cluster_size = 1;
   unsigned shared_bytes = 0;
   bool starts_early = false;        ///< Programmatic dependent launch (PDL).

@@ -4,7 +4,8 @@ def PackedDotOp : Cubist_UnitOp<"packed_dot", [Pure, AllTypesMatch<["sum", "resu
   let summary = "`sum` plus the products of the parts of two words.";
   let description = [{
     `element` names the type of the parts of `b`: `BF16`, `I16`, `I8` or `U8`. Those of `a` have the
-    same, but for bytes the other signedness. The plane fills at most one register.
+    same, but on x86 bytes have the other signedness.
+    The plane fills at most one register.
   }];
   let arguments = (ins TileWord:$sum, I32:$a, I32:$b, StrAttr:$element);
   let results = (outs TileWord:$result);

@@ -33,18 +33,19 @@ bool has_atomic_instruction(ir::AtomicOp atomic, const Profile& profile) {
                                                      : Feature::f64_atomic_add);
 }
 
-mlir::LogicalResult hold_shared_memory_in_words(ir::Kernel kernel, const Target& target) {
+/// `when` ends the message.
+mlir::LogicalResult reject_wide_shared_atomics(ir::Kernel kernel, const Target& target,
+                                               const char* when) {
   for (const ir::SharedOp array : kernel.getOps<ir::SharedOp>()) {
     for (mlir::Operation* user : array->getUsers()) {
-      if (llvm::isa<ir::LoadOp, ir::StoreOp>(user) || ir::width_of(user->getResult(0)) == 32)
-        continue;
-      return ir::reject(user->getLoc(), ErrorKind::unsupported)
-             << "this " << target.backend
-             << " device does not support atomics of 64 bits in a kernel whose shared arrays "
-                "overlap or are seen as several types";
+      if (llvm::isa<ir::AtomicOp, ir::CompareExchangeOp>(user) &&
+          ir::width_of(user->getResult(0)) == 64) {
+        return ir::reject(user->getLoc(), ErrorKind::unsupported)
+               << "this " << target.backend << " device does not support atomics of 64 bits "
+               << when;
+      }
     }
   }
-  type_memory(kernel, {.scope = MemoryTyping::Scope::shared});
   return mlir::success();
 }
 
@@ -98,9 +99,14 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
 
   // Memory. Its types decide which atomics it has.
   widen_narrow_atomics(kernel);
+  if (!profile.has_wide_shared_atomics)
+    compilation.require(reject_wide_shared_atomics(kernel, target, "in shared memory"));
   if (!profile.has_typed_memory && !profile.aliases_shared_memory &&
-      !shared_arrays_are_plain(kernel, target, target.max_shared_bytes))
-    compilation.require(hold_shared_memory_in_words(kernel, target));
+      !shared_arrays_are_plain(kernel, target, target.max_shared_bytes)) {
+    compilation.require(reject_wide_shared_atomics(
+        kernel, target, "in a kernel whose shared arrays overlap or are seen as several types"));
+    type_memory(kernel, {.scope = MemoryTyping::Scope::shared});
+  }
   for (const ir::Function function : ir::functions_of(kernel)) {
     if (profile.has_typed_memory) {
       type_memory(function, {.all_atomic = needs_atomic_memory,

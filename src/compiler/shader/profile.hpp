@@ -17,6 +17,8 @@ struct Profile {
   bool has_typed_memory = false;
   /// Whether shared arrays may overlap, and be seen as several types.
   bool aliases_shared_memory = false;
+  /// Whether shared memory has the target's 64-bit atomics too. On Intel's GPUs it does not.
+  bool has_wide_shared_atomics = true;
   /// Whether every integer instruction takes 8 and 16 bits. If not, only accesses have them.
   bool has_narrow_arithmetic = false;
   /// Whether the code can forbid the driver to rewrite float arithmetic.

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include <llvm/Config/llvm-config.h>
 #include <oneapi/tbb/info.h>
 
 #include "compiler/llvm/cpu/compile.hpp"
@@ -21,9 +24,11 @@ struct HostMemory : hal::Memory {
   Bytes owned;  ///< Null for the user's memory.
 };
 
-/// It has no state, so one serves all streams.
+/// It has no state but its threads, so one serves all streams.
 class Queue : public hal::ImmediateQueue {
  public:
+  explicit Queue(int threads) : team_(threads) {}
+
   void copy(const hal::Copy& copy) override {
     hal::copy_on_host(copy.from.host(), copy.to.host(), copy.bytes);
   }
@@ -34,12 +39,18 @@ class Queue : public hal::ImmediateQueue {
 
  private:
   void run_cubes(const hal::Kernel& kernel, const hal::Dispatch& dispatch) override {
-    launch_kernel(kernel, dispatch);
+    launch_kernel(team_, kernel, dispatch);
   }
+
+  base::Team team_;
 };
 
-std::string describe_hardware() {
-  return host_name() + ", " + std::to_string(tbb::info::default_concurrency()) + " threads";
+int threads_for(const DeviceOptions& options) {
+  return std::min(options.threads.value_or(base::usable_cores()), tbb::info::default_concurrency());
+}
+
+std::string describe_hardware(int threads) {
+  return host_name() + ", " + std::to_string(threads) + (threads == 1 ? " thread" : " threads");
 }
 
 class CpuDevice : public hal::Device {
@@ -50,12 +61,14 @@ class CpuDevice : public hal::Device {
                 .kernel_stack_bytes = kernel_stack_bytes}),
         processor_(describe_host(options)),
         properties_{.name = "cpu",
-                    .description = describe_hardware(),
-                    .multiprocessors = tbb::info::default_concurrency(),
+                    .description = describe_hardware(threads_for(options)),
+                    .multiprocessors = threads_for(options),
                     .memory_bytes =
                         static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
                     .cubes_make_progress = true,
-                    .target = processor_.target} {}
+                    .target = processor_.target,
+                    .driver = "LLVM " LLVM_VERSION_STRING},
+        queue_(threads_for(options)) {}
 
   [[nodiscard]] const DeviceProperties& properties() const override { return properties_; }
   [[nodiscard]] std::string identity() const override {
@@ -91,7 +104,7 @@ class CpuDevice : public hal::Device {
 
 const hal::Backend backend{
     .name = "cpu",
-    .enumerate = [] { return std::vector{describe_hardware()}; },
+    .enumerate = [] { return std::vector{describe_hardware(base::usable_cores())}; },
     .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
       return std::make_unique<CpuDevice>(request.options);
     },

@@ -43,14 +43,14 @@ std::unique_ptr<hal::Kernel> load_kernel(const abi::Binary& binary) {
   return std::make_unique<LoadedKernel>(binary);
 }
 
-void launch_kernel(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
+void launch_kernel(base::Team& team, const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const auto& loaded = static_cast<const LoadedKernel&>(kernel);
   hal::ArgumentWords arguments(dispatch);
   const auto run = [&](std::uint64_t first, std::uint64_t end) {
     const base::DefaultFloatEnvironment environment;
     loaded.entry(arguments.words().data(), first, end, this_threads_scratch(loaded.scratch_bytes));
   };
-  run_cubes(dispatch.cubes.volume(), loaded.cube_time, run);
+  run_cubes(team, dispatch.cubes.volume(), loaded.cube_time, run);
 }
 
 }  // namespace cubist::cpu

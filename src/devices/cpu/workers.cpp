@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/parallel.hpp"
-
 namespace cubist::cpu {
 namespace {
 
@@ -21,9 +19,10 @@ double seconds_since(Clock::time_point start) {
 }
 
 /// Gives the seconds that all threads spent in `run`.
-double share(std::uint64_t first, std::uint64_t end, std::uint64_t grain, CubeRun run) {
+double share(base::Team& team, std::uint64_t first, std::uint64_t end, std::uint64_t grain,
+             CubeRun run) {
   std::atomic<Clock::rep> ticks = 0;
-  base::parallel_for(first, end, grain, [&](std::uint64_t from, std::uint64_t to) {
+  team.parallel_for(first, end, grain, [&](std::uint64_t from, std::uint64_t to) {
     const Clock::time_point start = Clock::now();
     run(from, to);
     ticks.fetch_add((Clock::now() - start).count(), std::memory_order_relaxed);
@@ -38,13 +37,13 @@ void CubeTime::note(double seconds_each) {
   seconds_.store(std::max({seconds_each, seconds() * 0.75, least}), std::memory_order_relaxed);
 }
 
-void run_cubes(std::uint64_t count, CubeTime& time, CubeRun run) {
+void run_cubes(base::Team& team, std::uint64_t count, CubeTime& time, CubeRun run) {
   if (count == 1) return run(0, 1);
   const double each = time.seconds();
   const auto cubes = static_cast<double>(count);
   if (each * cubes > min_shared_seconds) {
     const auto grain = static_cast<std::uint64_t>(min_task_seconds / each);
-    return time.note(share(0, count, std::max<std::uint64_t>(grain, 1), run) / cubes);
+    return time.note(share(team, 0, count, std::max<std::uint64_t>(grain, 1), run) / cubes);
   }
 
   const Clock::time_point start = Clock::now();
@@ -56,7 +55,7 @@ void run_cubes(std::uint64_t count, CubeTime& time, CubeRun run) {
     done = end;
     spent = seconds_since(start);
   }
-  if (done < count) spent += share(done, count, 1, run);
+  if (done < count) spent += share(team, done, count, 1, run);
   time.note(spent / cubes);
 }
 

@@ -7,6 +7,8 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include "base/parallel.hpp"
+
 namespace cubist::cpu {
 
 /// How long a kernel's cubes have lately taken. Thread-safe.
@@ -22,8 +24,8 @@ class CubeTime {
 
 using CubeRun = llvm::function_ref<void(std::uint64_t first, std::uint64_t end)>;
 
-/// Calls `run` for ranges that cover the cubes, on oneTBB's threads, and waits. Work that would be
-/// over before they could start stays on this thread.
-void run_cubes(std::uint64_t count, CubeTime& time, CubeRun run);
+/// Calls `run` for ranges that cover the cubes, on the team's threads, and waits. Work that would
+/// be over before they could start stays on this thread.
+void run_cubes(base::Team& team, std::uint64_t count, CubeTime& time, CubeRun run);
 
 }  // namespace cubist::cpu

@@ -81,7 +81,8 @@ class CudaDevice : public hal::Device {
                     .is_gpu = true,
                     .multiprocessors = query(handle_, attribute::multiprocessor_count),
                     .cubes_make_progress = true,
-                    .target = processor_.target} {
+                    .target = processor_.target,
+                    .driver = "NVIDIA " + api_.version()} {
     const auto most_along = [&](int axis) { return query(handle_, attribute::max_grid_x + axis); };
     connection_.max_cubes = {most_along(0), most_along(1), most_along(2)};
     api_.check(api_.cuDeviceTotalMem(&properties_.memory_bytes, handle_),

@@ -21,7 +21,8 @@ std::string describe(const Driver& api, Status status) {
 
 /// A crash of a kernel or of the hardware, after which every call in the context fails.
 bool is_lasting(Status status) {
-  constexpr std::array codes{214, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719};
+  constexpr std::array codes{214, 226, 700, 702, 709, 710, 714, 715,
+                             716, 717, 718, 719, 721, 810, 911};
   return std::ranges::count(codes, static_cast<int>(status)) != 0;
 }
 

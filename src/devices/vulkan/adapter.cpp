@@ -54,8 +54,19 @@ void require_enabled(const Report& report, const VulkanHandles& adopted,
   }
 }
 
+/// Two applications may differ in these alone, and must not share their kernels.
+std::string enabled_beyond_target(const spirv::Profile& profile, const Report& report) {
+  std::string flags = ", adopted ";
+  for (const bool is_set :
+       {profile.has_fma_instruction, profile.aliases_shared_memory, profile.has_narrow_arithmetic,
+        profile.has_wide_shared_atomics, chooses_plane_size(report)})
+    flags += is_set ? '1' : '0';
+  return flags;
+}
+
 /// Throws `ErrorKind::unavailable` if the device cannot run kernels.
-Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles* adopted) {
+Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles* adopted,
+                 std::optional<int> plane_size) {
   VkPhysicalDeviceProperties basics{};
   api.vkGetPhysicalDeviceProperties(handle, &basics);
   const auto need = [&](bool is_there, const std::string& what) {
@@ -81,7 +92,7 @@ Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles
     family = families.begin() + adopted->queue_family;
   }
 
-  const spirv::Profile profile = profile_of(report);
+  const spirv::Profile profile = profile_of(report, plane_size);
   calibration::require_usable_driver(basics.deviceName, profile.workarounds);
   const bool is_gpu = basics.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   // Only two vendors tell.
@@ -97,9 +108,12 @@ Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles
                          .multiprocessors = static_cast<int>(std::max(multiprocessors, 1U)),
                          .memory_bytes = memory_bytes_of(api, handle),
                          .target = profile.target,
-                         .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize},
+                         .max_buffer_bytes = report.of_1_1.maxMemoryAllocationSize,
+                         .driver = report.of_1_2.driverName +
+                                   (" " + std::string(report.of_1_2.driverInfo))},
           .identity = basics.deviceName + (", " + std::to_string(basics.driverVersion)) + ", " +
-                      llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID)),
+                      llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID)) +
+                      (adopted != nullptr ? enabled_beyond_target(profile, report) : ""),
           .profile = profile,
           .counts_multiprocessors = multiprocessors != 0,
           .queue_family = static_cast<std::uint32_t>(family - families.begin()),
@@ -120,7 +134,7 @@ std::vector<Adapter> find_adapters() {
   for (VkPhysicalDevice handle :
        list<VkPhysicalDevice>(driver().vkEnumeratePhysicalDevices, driver().instance)) {
     try {
-      const Adapter adapter = describe(driver(), handle, nullptr);
+      const Adapter adapter = describe(driver(), handle, nullptr, std::nullopt);
       found.insert(std::ranges::upper_bound(found, rank(adapter), {}, rank), adapter);
     } catch (const Error& error) {
       reason = error;
@@ -158,14 +172,20 @@ VkDevice Adapter::make_device() const {
   return device;
 }
 
-Adapter adapter_of(const VulkanHandles& handles) {
+Adapter adapter_for(const hal::OpenRequest& request) {
+  const std::optional<int> plane_size = request.options.plane_size;
+  if (request.adopted == nullptr) {
+    const Adapter& usual = adapters()[request.ordinal];
+    return plane_size ? describe(driver(), usual.handle, nullptr, plane_size) : usual;
+  }
+  const VulkanHandles& handles = *request.adopted;
   if (handles.instance == nullptr || handles.physical_device == nullptr ||
       handles.device == nullptr || handles.create_info == nullptr) {
     throw Error(ErrorKind::invalid_argument,
                 "cannot adopt the Vulkan device: instance, physical_device, device and create_info "
                 "must all be set");
   }
-  return describe(load_driver(handles.instance), handles.physical_device, &handles);
+  return describe(load_driver(handles.instance), handles.physical_device, &handles, plane_size);
 }
 
 const std::vector<Adapter>& adapters() {

@@ -9,6 +9,7 @@
 #include "cubist/vulkan.hpp"
 #include "devices/vulkan/driver.hpp"
 #include "devices/vulkan/target.hpp"
+#include "hal/device.hpp"
 
 namespace cubist::vulkan {
 
@@ -36,7 +37,7 @@ struct Adapter {
 /// Discrete GPUs first and software last. Throws `ErrorKind::unavailable` if there is none.
 const std::vector<Adapter>& adapters();
 
-/// With only what the application has enabled. Throws if that cannot run kernels.
-Adapter adapter_of(const VulkanHandles& handles);
+/// An adopted one has only what the application has enabled, and throws if that cannot run kernels.
+Adapter adapter_for(const hal::OpenRequest& request);
 
 }  // namespace cubist::vulkan

@@ -116,18 +116,26 @@ TimelinePoint Batches::flush() {
 
 void Batches::start_after(TimelinePoint point) {
   start(newest());
-  const VkTimelineSemaphoreSubmitInfo value{
+  const std::uint64_t number = submitted_ + 1;
+  const VkTimelineSemaphoreSubmitInfo values{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .waitSemaphoreValueCount = 1,
-      .pWaitSemaphoreValues = &point.value};
+      .pWaitSemaphoreValues = &point.value,
+      .signalSemaphoreValueCount = 1,
+      .pSignalSemaphoreValues = &number};
   const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-  // A wait holds back all that is submitted to the queue after it.
+  VkSemaphore finished = finished_.get();
+  // A wait holds back all that is submitted to the queue after it. It counts as a batch, so that a
+  // sync waits for it too.
   const VkSubmitInfo nothing{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                             .pNext = &value,
+                             .pNext = &values,
                              .waitSemaphoreCount = 1,
                              .pWaitSemaphores = &point.semaphore,
-                             .pWaitDstStageMask = &stages};
+                             .pWaitDstStageMask = &stages,
+                             .signalSemaphoreCount = 1,
+                             .pSignalSemaphores = &finished};
   require(api_.vkQueueSubmit(queue_, 1, &nothing, nullptr), "wait for the application");
+  submitted_ = number;
 }
 
 void Batches::wait(std::uint64_t batch) const {

@@ -43,7 +43,10 @@ class Batches : public Recorder {
   /// Later batches wait for the point.
   void start_after(TimelinePoint point);
   /// Waits for the queue, so that all may be destroyed.
-  void drain() const { api_.vkQueueWaitIdle(queue_); }
+  void drain() {
+    open_ = nullptr;
+    api_.vkQueueWaitIdle(queue_);
+  }
 
   /// Destroys it once the commands so far have run.
   void retire(std::shared_ptr<void> resource);

@@ -36,7 +36,8 @@ class VulkanDevice : public hal::Device, hal::Graphics {
       : Device({.stages_transfers = true,
                 .clear_granule = 4,
                 .counts_multiprocessors = adapter.counts_multiprocessors,
-                .crashes_in_forked_exit = true}),
+                .crashes_in_forked_exit = true,
+                .splits_cubes = true}),
         adapter_(adapter),
         properties_(adapter_.properties),
         is_adopted_(request.adopted != nullptr),
@@ -106,8 +107,7 @@ const hal::Backend backend{
     .name = "vulkan",
     .enumerate = enumerate,
     .open = [](const hal::OpenRequest& request) -> std::unique_ptr<hal::Device> {
-      const Adapter adapter =
-          request.adopted != nullptr ? adapter_of(*request.adopted) : adapters()[request.ordinal];
+      const Adapter adapter = adapter_for(request);
       hal::require_room_under_file_limit(adapter.profile.workarounds);
       const base::DefaultFloatEnvironment for_a_software_drivers_threads;
       return std::make_unique<VulkanDevice>(adapter, request);

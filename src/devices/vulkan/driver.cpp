@@ -1,5 +1,6 @@
 #include "devices/vulkan/driver.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include "base/shared_library.hpp"
@@ -21,14 +22,33 @@ std::string describe(VkResult result) {
   }
 }
 
+Error instance_too_old() {
+  return {ErrorKind::invalid_argument,
+          "cannot adopt the Vulkan device: set its instance's VkApplicationInfo::apiVersion to 1.2 "
+          "or later"};
+}
+
 VkInstance make_instance(const Driver& api) {
   const auto create = reinterpret_cast<PFN_vkCreateInstance>(
       api.vkGetInstanceProcAddr(nullptr, "vkCreateInstance"));
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Cubist",
                                       .apiVersion = VK_API_VERSION_1_2};
-  const VkInstanceCreateInfo request{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                                     .pApplicationInfo = &application};
+  // The loader hides drivers that lie over another API, such as MoltenVK, unless it is asked for
+  // them.
+  const char* portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+  const bool has_portability =
+      offers(list<VkExtensionProperties>(
+                 reinterpret_cast<PFN_vkEnumerateInstanceExtensionProperties>(
+                     api.vkGetInstanceProcAddr(nullptr, "vkEnumerateInstanceExtensionProperties")),
+                 nullptr),
+             portability);
+  const VkInstanceCreateInfo request{
+      .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+      .flags = has_portability ? unsigned{VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR} : 0U,
+      .pApplicationInfo = &application,
+      .enabledExtensionCount = has_portability ? 1U : 0U,
+      .ppEnabledExtensionNames = &portability};
   VkInstance instance = nullptr;
   if (const VkResult result = create(&request, nullptr, &instance); result != VK_SUCCESS) {
     throw base::unavailable("Vulkan does not start: " + describe(result), fix_for_no_driver);
@@ -37,6 +57,11 @@ VkInstance make_instance(const Driver& api) {
 }
 
 }  // namespace
+
+bool offers(std::span<const VkExtensionProperties> extensions, std::string_view name) {
+  return std::ranges::any_of(
+      extensions, [&](const VkExtensionProperties& one) { return name == one.extensionName; });
+}
 
 Driver load_driver(VkInstance instance) {
   if (instance == nullptr) hal::quieten_gpu_drivers();
@@ -52,6 +77,7 @@ Driver load_driver(VkInstance instance) {
   api.name = reinterpret_cast<PFN_##name>(api.vkGetInstanceProcAddr(api.instance, #name));
   CUBIST_VULKAN_INSTANCE_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
+  if (api.vkGetPhysicalDeviceFeatures2 == nullptr) throw instance_too_old();
   return api;
 }
 
@@ -65,6 +91,7 @@ Connection::Connection(const Driver& driver, VkDevice handle) : device(handle) {
   name = reinterpret_cast<PFN_##name>(driver.vkGetDeviceProcAddr(device, #name));
   CUBIST_VULKAN_DEVICE_FUNCTIONS(CUBIST_LOAD)
 #undef CUBIST_LOAD
+  if (vkWaitSemaphores == nullptr || vkGetBufferDeviceAddress == nullptr) throw instance_too_old();
 }
 
 Destroy Connection::on_destroy(std::function<void()> destroy) const {

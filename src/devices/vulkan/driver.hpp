@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -115,5 +116,7 @@ std::vector<Thing> list(Function function, Arguments... arguments) {
   function(arguments..., &count, things.data());
   return things;
 }
+
+bool offers(std::span<const VkExtensionProperties> extensions, std::string_view name);
 
 }  // namespace cubist::vulkan

@@ -79,6 +79,7 @@ std::unique_ptr<hal::Kernel> Pipelines::load(abi::Binary& binary) const {
   pipeline->arguments = binary.arguments;
   pipeline->buffers = binary.buffers;
   pipeline->units = binary.shape.units;
+  pipeline->parts = binary.shape.parts;
   if (!binary.table.empty())
     pipeline->table = queue_.upload_constants(std::as_bytes(std::span(binary.table)));
   return pipeline;

@@ -17,6 +17,7 @@ struct Pipeline : hal::Kernel {
   std::vector<abi::BufferUse> buffers;
   Buffer table;
   std::uint64_t units = 0;
+  unsigned parts = 1;
   hal::FirstRun first_run;
 };
 

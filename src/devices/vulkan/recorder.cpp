@@ -71,7 +71,8 @@ void Recorder::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) 
       accesses_.push_back({hal::address_of(binding), binding.bytes, use.writes});
   }
   order(accesses_);
-  hal::for_each_part(dispatch.cubes, max_cubes_, [&](Extent first, Extent part) {
+  const Extent groups{dispatch.cubes.x * pipeline.parts, dispatch.cubes.y, dispatch.cubes.z};
+  hal::for_each_part(groups, max_cubes_, [&](Extent first, Extent part) {
     std::array<std::byte, abi::max_parameter_bytes> block;
     hal::write_fields(pipeline.arguments.fields, dispatch, first, block.data(),
                       [&](const abi::Field& /*table*/) { return pipeline.table.address; });

@@ -1,6 +1,5 @@
 #include "devices/vulkan/report.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -24,6 +23,7 @@ void mask_features(Report& report) {
       {"shaderFloat64", &report.features.features.shaderFloat64},
       {"shaderInt16", &report.features.features.shaderInt16},
       {"shaderInt64", &report.features.features.shaderInt64},
+      {"shaderSharedInt64Atomics", &report.has_1_2.shaderSharedInt64Atomics},
       {"shaderInt8", &report.has_1_2.shaderInt8},
       {"storageBuffer16BitAccess", &report.has_1_1.storageBuffer16BitAccess},
       {"storageBuffer8BitAccess", &report.has_1_2.storageBuffer8BitAccess}};
@@ -44,15 +44,14 @@ void mask_features(Report& report) {
 Report::Report(const Driver& api, VkPhysicalDevice adapter) {
   const auto offered =
       list<VkExtensionProperties>(api.vkEnumerateDeviceExtensionProperties, adapter, nullptr);
-  const auto offers = [&](std::string_view name) {
-    return std::ranges::any_of(
-        offered, [&](const VkExtensionProperties& one) { return name == one.extensionName; });
-  };
   const auto want = [&](const char* name, auto& link) {
-    if (!offers(name)) return;
+    if (!offers(offered, name)) return;
     extensions.push_back(name);
     chain(features, link);
   };
+  // It must be enabled wherever it is offered. What it leaves out is all of graphics.
+  if (constexpr const char* subset = "VK_KHR_portability_subset"; offers(offered, subset))
+    extensions.push_back(subset);
   chain(features, has_1_1);
   chain(features, has_1_2);
   want(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, size_control);
@@ -75,9 +74,9 @@ Report::Report(const Driver& api, VkPhysicalDevice adapter) {
 
   chain(properties, of_1_1);
   chain(properties, of_1_2);
-  if (offers(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(properties, sizes);
-  if (offers(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(properties, nvidia);
-  if (offers(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(properties, amd);
+  if (offers(offered, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) chain(properties, sizes);
+  if (offers(offered, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(properties, nvidia);
+  if (offers(offered, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(properties, amd);
   api.vkGetPhysicalDeviceProperties2(adapter, &properties);
 }
 

@@ -67,17 +67,25 @@ void add_features(const Report& report, Profile& profile) {
          atomics.shaderSharedFloat64AtomicAdd);
 }
 
-void describe_planes(const Report& report, Target& target) {
+/// Where the driver lets a pipeline choose, the smallest: it leaves each unit the most registers.
+std::uint32_t choose_plane_size(const Report& report, std::optional<int> wanted) {
+  if (!chooses_plane_size(report)) return report.of_1_1.subgroupSize;
+  const auto [least, most] = std::pair(report.sizes.minSubgroupSize, report.sizes.maxSubgroupSize);
+  const std::uint32_t size = wanted.value_or(0);
+  return least <= size && size <= most ? size : least;
+}
+
+void describe_planes(const Report& report, std::optional<int> wanted_size, Target& target) {
   const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
   const std::uint32_t widest_ballot = target.supports.int64 ? 64 : 32;
   constexpr VkSubgroupFeatureFlags operations = VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
                                                 VK_SUBGROUP_FEATURE_BALLOT_BIT |
                                                 VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-  const std::uint32_t plane = std::min(report.of_1_1.subgroupSize, widest_ballot);
+  const std::uint32_t plane = std::min(choose_plane_size(report, wanted_size), widest_ballot);
   std::uint32_t units =
       std::min({limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0], 1024U});
   if (chooses_plane_size(report))
-    units = std::min(units, plane * report.sizes.maxComputeWorkgroupSubgroups);
+    units = plane * std::min(units / plane, report.sizes.maxComputeWorkgroupSubgroups);
 
   target.plane_size = static_cast<int>(plane);
   target.max_units = static_cast<int>(units);
@@ -90,7 +98,7 @@ void describe_planes(const Report& report, Target& target) {
 
 }  // namespace
 
-Profile profile_of(const Report& report) {
+Profile profile_of(const Report& report, std::optional<int> plane_size) {
   const VkPhysicalDeviceLimits& limits = report.properties.properties.limits;
   const VkPhysicalDeviceFeatures& core = report.features.features;
   const auto& layout = report.shared_layout;
@@ -110,17 +118,20 @@ Profile profile_of(const Report& report) {
   target.supports.int64 = all(core.shaderInt64);
   // The routines for F64 work on its bits.
   target.supports.float64 = all(core.shaderFloat64, core.shaderInt64);
-  target.supports.wide_atomics = all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics,
-                                     report.has_1_2.shaderSharedInt64Atomics);
-  describe_planes(report, target);
+  target.supports.wide_atomics = all(core.shaderInt64, report.has_1_2.shaderBufferInt64Atomics);
+  profile.has_wide_shared_atomics = all(report.has_1_2.shaderSharedInt64Atomics);
+  describe_planes(report, plane_size, target);
   shader::withhold_crashing_types(profile);
   describe_floats(report, profile);
   add_features(report, profile);
   shader::offer_vendors_features(profile, report.properties.properties.vendorID);
-  if (all(profile.aliases_shared_memory, report.has_1_2.shaderFloat16)) {
-    adopt_matrix_shapes(report.matrix_shapes, report.of_1_2.driverID,
-                        all(report.bfloat16.shaderBFloat16CooperativeMatrix), target);
-  }
+  if (all(profile.aliases_shared_memory, report.has_1_2.shaderFloat16))
+    adopt_matrix_shapes(report.matrix_shapes, all(report.bfloat16.shaderBFloat16CooperativeMatrix),
+                        target);
+  // RDNA 3 gives each unit a whole row of an operand, and RDNA 4 does not. The probe tells which.
+  if (constexpr std::uint32_t amd = 0x1002;
+      target.matrix_tiles.opaque && report.properties.properties.vendorID == amd)
+    target.matrix_tiles.operand_copies = target.plane_size / target.matrix_tiles.size;
   return profile;
 }
 

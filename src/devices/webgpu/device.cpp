@@ -36,7 +36,8 @@ class WebGpuDevice : public hal::Device {
             .memory_bytes = llvm::alignDown(connection_.limits().maxBufferSize, binding_granule),
             .target = {},
             .max_buffer_bytes =
-                llvm::alignDown(connection_.limits().maxStorageBufferBindingSize, binding_granule)},
+                llvm::alignDown(connection_.limits().maxStorageBufferBindingSize, binding_granule),
+            .driver = identity_of(adapter_)},
         queue_(connection_, batches_, properties_) {
     calibration::calibrate(*this, profile_.target, request);
     properties_.target = profile_.target;

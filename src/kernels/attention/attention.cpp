@@ -1,8 +1,8 @@
 // The dispatcher of `attention`: checks a call, normalises it into a problem, and autotunes.
 
 #include "base/stack.hpp"
+#include "kernels/attention/pieces.hpp"
 #include "kernels/attention/rules.hpp"
-#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/tensors/dense_axis.hpp"
 
@@ -40,22 +40,6 @@ std::optional<Candidate<Algorithm<AttentionProblem>>> stand_in_for(const Stream&
            }}};
 }
 
-/// The options of some of the batches.
-struct LaterBatches {
-  Function<Bool(Index, Index, Index, Index)> mask;
-  ScoreFunction score;
-  Index first;
-
-  Bool operator()(const Index& batch, const Index& head, const Index& query,
-                  const Index& key) const {
-    return mask(first + batch, head, query, key);
-  }
-  F32 operator()(const F32& given, const Index& batch, const Index& head, const Index& query,
-                 const Index& key) const {
-    return score(given, first + batch, head, query, key);
-  }
-};
-
 void attend(const Stream& stream, const AttentionProblem& problem) {
   if (!problem.options.algorithm.empty())
     return run_named(check, candidates_for(stream, problem), problem.options.algorithm, stream,
@@ -77,30 +61,6 @@ void attend(const Stream& stream, const AttentionProblem& problem) {
       [&](const Stream& queue, const Algorithm<AttentionProblem>& run) { run(queue, problem); });
 }
 
-/// The batches are cut. A paged cache must fit.
-void attend_in_pieces(const Stream& stream, const AttentionProblem& problem) {
-  const unsigned of_cache = problem.options.page_table ? 0 : 1;
-  const auto run = [&](const std::vector<AnyTensor>& tensors, const Dimensions& origin) {
-    AttentionProblem piece = problem;
-    std::tie(piece.q, piece.k, piece.v, piece.out) =
-        std::tie(tensors[0], tensors[1], tensors[2], tensors[3]);
-    piece.batches = piece.q.shape()[0];
-    AttentionOptions& options = piece.options;
-    for (std::optional<AnyTensor>* tensor :
-         {&options.mask, &options.bias, &options.key_lengths, &options.query_lengths,
-          &options.page_table, &options.log_sum_exp}) {
-      if (*tensor) *tensor = (*tensor)->slice(0, origin[0], piece.batches);
-    }
-    const LaterBatches later{options.mask_function.function, options.score_function, origin[0]};
-    if (later.mask) options.mask_function.function = later;
-    if (later.score) options.score_function = later;
-    attend(stream, piece);
-  };
-  in_pieces(stream,
-            {{problem.q, 1}, {problem.k, of_cache}, {problem.v, of_cache}, {problem.out, 1, true}},
-            run);
-}
-
 }  // namespace
 
 void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, const AnyTensor& v,
@@ -110,8 +70,9 @@ void attention(const Stream& stream, const AnyTensor& q, const AnyTensor& k, con
     if (out.size() == 0) return;
     const LibraryCall call(stream, check.function, {q, k, v});
     check_sequences(stream, problem);
-    if (exceeds_binding(stream, q, k, v, out)) return attend_in_pieces(stream, problem);
-    attend(stream, problem);
+    attend_in_pieces(
+        stream, problem, std::nullopt,
+        [&](const AttentionProblem& piece, const auto& /*gradients*/) { attend(stream, piece); });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "kernels/attention/direct.hpp"
+#include "kernels/attention/pieces.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/tensors/dense_axis.hpp"
 
@@ -132,16 +133,16 @@ BackwardProblem prepared(const Stream& stream, const AttentionProblem& forward,
   const int group = is_cpu ? target.plane_size : 8;
   const int width = is_cpu ? 1 : vector_bytes / static_cast<int>(forward.type.bytes());
   const AttentionRules rules = AttentionRules::of(forward);
-  launch_unchecked<prepare_rows>(stream, cover(problem.deltas.size() * group),
-                                 with_aligned_rows(stream, forward.out).vectorized(width),
-                                 problem.gradients.out.vectorized(width), rules,
-                                 problem.log_sums.buffer(), problem.deltas.buffer(), divisors(rows),
-                                 group);
+  launch_unchecked<prepare_rows>(
+      stream, cover_in_usual_cubes(stream, problem.deltas.size() * group),
+      with_aligned_rows(stream, forward.out).vectorized(width),
+      problem.gradients.out.vectorized(width), rules, problem.log_sums.buffer(),
+      problem.deltas.buffer(), divisors(rows), group);
   if (rules.changes_scores()) {
     const AnyTensor& factors = problem.factors.emplace(empty(stream, type_of<F32>, rows));
-    launch<refine_rows>(stream, cover(factors.size() * group), forward.q, forward.k, rules,
-                        forward.group(), problem.log_sums.buffer(), factors.buffer(),
-                        divisors(rows), group);
+    launch<refine_rows>(stream, cover_in_usual_cubes(stream, factors.size() * group), forward.q,
+                        forward.k, rules, forward.group(), problem.log_sums.buffer(),
+                        factors.buffer(), divisors(rows), group);
   }
   return problem;
 }
@@ -174,6 +175,16 @@ void run_pass(const Stream& stream, const BackwardProblem& problem) {
             .seconds = 2 * rough_seconds(p.work(), stream.device().properties())};
       },
       [&](const Stream& queue, const Algorithm<BackwardProblem>& run) { run(queue, problem); });
+}
+
+void run_both_passes(const Stream& stream, const AttentionProblem& forward,
+                     const AttentionGradients& gradients) {
+  if (gradients.bias) fill(stream, *gradients.bias, 0);  // for the pairs that are skipped
+  BackwardProblem problem = prepared(stream, forward, gradients);
+  for (const bool keeps_keys : {true, false}) {
+    problem.keeps_keys = keeps_keys;
+    run_pass(stream, problem);
+  }
 }
 
 }  // namespace
@@ -210,18 +221,18 @@ void attention_backward(const Stream& stream, const AnyTensor& q, const AnyTenso
     const AttentionProblem forward = forward_problem(q, k, v, out, options);
     check_gradients(forward, gradients);
     const LibraryCall call(stream, check.function, {q, k, v});
-    if (gradients.bias) fill(stream, *gradients.bias, 0);  // for the pairs that are skipped
     if (out.size() == 0 || forward.keys == 0) {
+      if (gradients.bias) fill(stream, *gradients.bias, 0);
       for (const AnyTensor& gradient : {gradients.q, gradients.k, gradients.v})
         fill(stream, gradient, 0);
       return;
     }
     check_sequences(stream, forward);
-    BackwardProblem problem = prepared(stream, forward, gradients);
-    for (const bool keeps_keys : {true, false}) {
-      problem.keeps_keys = keeps_keys;
-      run_pass(stream, problem);
-    }
+    attend_in_pieces(
+        stream, forward, gradients,
+        [&](const AttentionProblem& piece, const std::optional<AttentionGradients>& own) {
+          run_both_passes(stream, piece, own.value());
+        });
   });
 }
 

@@ -229,6 +229,8 @@ void add_team_candidates(const AttentionProblem& problem, const DeviceProperties
   for (const int rows_each : {4, 2, 1}) {
     const bool suits = decodes ? bucket(rows) == static_cast<std::uint64_t>(rows_each)
                                : device.is_gpu || rows_each == 1;
+    if (!decodes && std::cmp_greater(rows_each * features_each, most_accumulators(device)))
+      continue;
     if (!suits || (!decodes && rows_each > 1 && head > features_each * team)) continue;
     const int ways = decodes ? std::min(teams, 16) : 1;
     FlashTiling tiling{.rows = teams / ways * rows_each,

@@ -73,6 +73,20 @@ void for_halves(std::uint64_t extent,
   each(half, extent - half);
 }
 
+void for_runs_that_fit(const Stream& stream, const std::vector<AnyTensor>& tensors,
+                       std::uint64_t step,
+                       const std::function<void(std::uint64_t, std::uint64_t)>& each) {
+  const std::uint64_t length = tensors.front().size();
+  std::uint64_t most = std::max<std::uint64_t>(length, 1);
+  for (const AnyTensor& tensor : tensors) {
+    if (!exceeds_binding(stream, tensor)) continue;
+    const std::uint64_t pitch = tensor.strides()[0] * tensor.element_type().bytes();
+    most = std::min(most, std::max<std::uint64_t>(binding_bytes(stream) / pitch / step, 1) * step);
+  }
+  for (std::uint64_t first = 0; first == 0 || first < length; first += most)
+    each(first, std::min(most, length - first));
+}
+
 int widest_axis(const AnyTensor& tensor) {
   const auto span = [&](int axis) { return (tensor.shape()[axis] - 1) * tensor.strides()[axis]; };
   int widest = 0;

@@ -22,6 +22,11 @@ bool exceeds_binding(const Stream& stream, const Tensors&... tensors) {
 /// Calls `each(first, count)` for two parts of an axis.
 void for_halves(std::uint64_t extent,
                 const std::function<void(std::uint64_t, std::uint64_t)>& each);
+/// Calls `each(first, count)`, in order, for parts of some tensors of one axis and one length. Each
+/// part of each fits a binding, and starts at a multiple of `step`.
+void for_runs_that_fit(const Stream& stream, const std::vector<AnyTensor>& tensors,
+                       std::uint64_t step,
+                       const std::function<void(std::uint64_t, std::uint64_t)>& each);
 /// The axis that spans the most memory.
 int widest_axis(const AnyTensor& tensor);
 

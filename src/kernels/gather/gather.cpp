@@ -4,6 +4,7 @@
 #include "cubist/kernels/gather.hpp"
 
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/caller.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/library_call.hpp"
@@ -42,12 +43,19 @@ Index position_of(const Int& index, const Index& extent, const Policy& policy) {
   return position;
 }
 
+/// The part of the indexed axis that a launch has, if all of it is too much for a binding.
+struct Window {
+  Index first;
+  Index whole_extent;
+};
+
 struct Places {
   Tensor<const Int> indices;
   Positions positions;
   Comptime<int> axis;
   Comptime<bool> lines_share_an_index;  ///< Then a CPU's plane gathers nothing.
   Policy policy;
+  std::optional<Window> window;
 
   /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
   template <class T, class Move>
@@ -56,8 +64,13 @@ struct Places {
       Coordinates indexed = dense;
       Coordinates of_index = dense;
       if (lines_share_an_index) of_index.back() = 0;
-      indexed[*axis] = position_of(indices[of_index], indexed_tensor.shape(*axis), policy);
-      move(dense, indexed);
+      const Index extent = indexed_tensor.shape(*axis);
+      indexed[*axis] =
+          position_of(indices[of_index], window ? window->whole_extent : extent, policy);
+      if (!window) return move(dense, indexed);
+      // The first window also takes the indices that are in none, which gather zeros.
+      indexed[*axis] -= window->first;
+      if_ ((indexed[*axis] < extent) | (window->first == 0)) move(dense, indexed);
     });
   }
 };
@@ -94,7 +107,8 @@ struct Arranged {
             {axis_last(dense_tensor, indexed_axis), axis_last(indexed_tensor, indexed_axis),
              axis_last(index_tensor, indexed_axis)},
             1)),
-        axis(dense().rank() - 1) {
+        axis(dense().rank() - 1),
+        whole_extent(last_extent(indexed())) {
     if (dense().shape()[axis - 1] > 1 &&
         (last_extent(dense()) == 1 || dense().strides()[axis - 1] < last_stride(dense()))) {
       for (AnyTensor& tensor : tensors) tensor = transposed(tensor);
@@ -118,11 +132,34 @@ struct Arranged {
                                                const Policy& policy) const {
     const AnyTensor indices = tensors[2].slice(dense().rank() - 1, 0, last_extent(dense()) / width);
     const auto [positions, grid] = Positions::of(target, dense(), width, Positions::long_walk);
-    return {{indices, positions, axis, last_stride(indices) == 0, policy}, grid};
+    const std::optional<Window> window = whole_extent == indexed().shape()[axis]
+                                             ? std::nullopt
+                                             : std::optional(Window{first, whole_extent});
+    return {{indices, positions, axis, last_stride(indices) == 0, policy, window}, grid};
+  }
+
+  /// Calls `run` for pieces that each fit a binding, in the order of the indexed axis.
+  void in_pieces(const Stream& stream, const std::function<void(const Arranged&)>& run) const {
+    const auto large = std::ranges::find_if(
+        tensors, [&](const AnyTensor& tensor) { return exceeds_binding(stream, tensor); });
+    if (large == tensors.end()) return run(*this);
+    const int cut = widest_axis(*large);
+    const bool cuts_window = cut == axis && &*large == &indexed();
+    for_halves(large->shape()[cut], [&](std::uint64_t start, std::uint64_t count) {
+      Arranged half = *this;
+      for (AnyTensor& tensor : half.tensors) {
+        if (cut != axis || (&tensor == &half.indexed()) == cuts_window)
+          tensor = tensor.slice(cut, start, count);
+      }
+      if (cuts_window) half.first += start;
+      half.in_pieces(stream, run);
+    });
   }
 
   std::vector<AnyTensor> tensors;
   int axis;
+  std::uint64_t whole_extent;
+  std::uint64_t first = 0;  ///< Of the indexed tensor, along its axis.
 };
 
 void check_output(const Checker& check, const AnyTensor& input, const AnyTensor& output, int axis) {
@@ -149,11 +186,13 @@ void gather(const Stream& stream, const AnyTensor& input, const AnyTensor& indic
 
   const Arranged arranged(as_bits(output), as_bits(apart_from(stream, input, output)),
                           apart_from(stream, all_indices, output), axis);
-  const int width = arranged.widest_vector(target_of(stream));
-  const auto [places, grid] =
-      arranged.places(target_of(stream), width, policy_for(options.out_of_range, where));
-  launch<gather_elements>.named("gather")(stream, grid, arranged.indexed().vectorized(width),
-                                          arranged.dense().vectorized(width), places);
+  arranged.in_pieces(stream, [&](const Arranged& piece) {
+    const int width = piece.widest_vector(target_of(stream));
+    const auto [places, grid] =
+        piece.places(target_of(stream), width, policy_for(options.out_of_range, where));
+    launch<gather_elements>.named("gather")(stream, grid, piece.indexed().vectorized(width),
+                                            piece.dense().vectorized(width), places);
+  });
 }
 
 void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& indices,
@@ -169,11 +208,12 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   const AnyTensor from = apart_from(stream, values, output);
   if (options.update == Update::replace) {
     const Arranged arranged(as_bits(from), as_bits(output), all_indices, axis);
-    const int width = arranged.widest_vector(target_of(stream));
-    const auto [places, grid] = arranged.places(target_of(stream), width, policy);
-    launch<scatter_elements>.named("scatter")(stream, grid, arranged.dense().vectorized(width),
-                                              arranged.indexed().vectorized(width), places);
-    return;
+    return arranged.in_pieces(stream, [&](const Arranged& piece) {
+      const int width = piece.widest_vector(target_of(stream));
+      const auto [places, grid] = piece.places(target_of(stream), width, policy);
+      launch<scatter_elements>.named("scatter")(stream, grid, piece.dense().vectorized(width),
+                                                piece.indexed().vectorized(width), places);
+    });
   }
   // Atomics have at least 32 bits.
   const Type type = output.element_type();
@@ -181,9 +221,11 @@ void scatter(const Stream& stream, const AnyTensor& values, const AnyTensor& ind
   const AnyTensor updated =
       is_narrow ? cast(stream, output, {type.is_float() ? Element::f32 : Element::i32}) : output;
   const Arranged arranged(as_numbers(from), updated, all_indices, axis);
-  const auto [places, grid] = arranged.places(target_of(stream), 1, policy);
-  launch<update_elements>.named("scatter")(stream, grid, arranged.dense(), arranged.indexed(),
-                                           places, options.update);
+  arranged.in_pieces(stream, [&](const Arranged& piece) {
+    const auto [places, grid] = piece.places(target_of(stream), 1, policy);
+    launch<update_elements>.named("scatter")(stream, grid, piece.dense(), piece.indexed(), places,
+                                             options.update);
+  });
   if (is_narrow) copy(stream, updated, output);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cubist/kernels/histogram.hpp"
 
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/counts.hpp"
 #include "kernels/dispatch/library_call.hpp"
@@ -89,6 +90,17 @@ void count_rows(const Stream& stream, const AnyTensor& rows, const AnyTensor& to
                 const Bins& bins) {
   constexpr std::uint64_t least_shared_bins = 1024;
   constexpr std::uint64_t most_shared_bytes = 32 << 10;
+  if (exceeds_binding(stream, rows, totals)) {
+    const bool cuts_input = exceeds_binding(stream, rows);
+    const int axis = widest_axis(cuts_input ? rows : totals);
+    const bool is_last = axis == rows.rank() - 1;
+    if (cuts_input || !is_last) {
+      return for_halves(rows.shape()[axis], [&](std::uint64_t first, std::uint64_t count) {
+        count_rows(stream, rows.slice(axis, first, count),
+                   is_last ? totals : totals.slice(axis, first, count), bins);
+      });
+    }
+  }
   const Target& target = target_of(stream);
   const std::vector<AnyTensor> merged = merge_axes({rows, totals}, 1);
   const Plan plan(target, {merged[0]}, {.values = 16, .whole_tiles = 4, .chunk_tiles = 32});

@@ -4,6 +4,7 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/irregular.hpp"
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/tensors/axes.hpp"
@@ -24,10 +25,11 @@ struct Selection {
   [[nodiscard]] Bool keeps(const Index& k) const {
     const Number own = tested[k];
     if (!starts_runs) return own != 0;
-    const Number before = tested[sub_sat(k, 1)];
+    Number before = tested[sub_sat(k, 1)];
+    if (earlier) before = select(k == 0, Number((*earlier)[0]), before);
     Bool repeats = own == before;
     if (own.type().is_float()) repeats |= isnan(own) & isnan(before);
-    return (k == 0) | !repeats;
+    return earlier ? !repeats : (k == 0) | !repeats;
   }
   /// A byte for each item, so that one scan serves four.
   [[nodiscard]] Vec<U32, items / 4> flags() const {
@@ -41,7 +43,8 @@ struct Selection {
   }
 
   Tensor<const Number> tested;
-  Comptime<bool> starts_runs;  ///< Or else `tested` holds flags.
+  Comptime<bool> starts_runs;                   ///< Or else `tested` holds flags.
+  std::optional<Tensor<const Number>> earlier;  ///< The element before, if this is a later piece.
 };
 
 U32 byte_of(const Vec<U32, items / 4>& packed, int item) {
@@ -58,20 +61,30 @@ struct Move {
   Tensor<Number> to;
 };
 
+/// Where a launch's pieces of the input and the output lie in the whole.
+struct Pieces {
+  Index first_cube;
+  Index first_output;
+  Index outputs;
+};
+
 /// `ends` are the inclusive sums of the counts.
 void write_kept(Selection selection, Slice<const Int> ends, std::optional<Move> move,
-                std::optional<Tensor<Int>> positions, Tensor<Int> count, Index room,
+                std::optional<Tensor<Int>> positions, Tensor<Int> count, Index room, Pieces pieces,
                 Comptime<std::string> function) {
   const Vec<U32, items / 4> flags = selection.flags();
   const Scanned<Vec<U32, items / 4>> before = cube_prefix_sums(flags);
   Index next = 0;
-  if_ (cube_pos() != 0) next = cast<Index>(ends[cube_pos() - 1]);
+  const Index cube = pieces.first_cube + cube_pos();
+  if_ (cube != 0) next = cast<Index>(ends[cube - 1]);
   for (int item = 0; item < items; ++item) {
     const Index from = Selection::position_of(item);
-    const Index to = next + byte_of(before.exclusive, item);
-    if_ ((byte_of(flags, item) != 0) & (to < room)) {
+    const Index to = next + byte_of(before.exclusive, item) - pieces.first_output;
+    if_ ((byte_of(flags, item) != 0) & (to < pieces.outputs)) {
       if (move) move->to[to] = move->from[from];
-      if (positions) (*positions)[to] = cast<Int>(positions->element_type(), from);
+      if (positions)
+        (*positions)[to] =
+            cast<Int>(positions->element_type(), (pieces.first_cube * (units * items)) + from);
     }
     next += byte_of(before.total, item);
   }
@@ -119,15 +132,40 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& tested, bo
     fill(stream, *to.positions, Number(to.positions->element_type(), tested.size()));
   if (tested.size() == 0) return fill(stream, to.count, 0);
 
-  const Selection selection{as_numbers(flags), starts_runs};
-  const Grid grid{divide_up(tested.size(), units * items), units};
-  const AnyTensor ends = empty(stream, counter_type(tested.size()), {grid.cubes.x});
-  launch_unchecked<count_kept>(stream, grid, selection, ends.buffer());
+  constexpr std::uint64_t tile = std::uint64_t{units} * items;
+  const auto for_selections = [&](const auto& each) {
+    for_runs_that_fit(
+        stream, {flags, source}, tile, [&](std::uint64_t first, std::uint64_t length) {
+          const auto part = [&](std::uint64_t from, std::uint64_t size) {
+            return as_numbers(flags.slice(0, from, size));
+          };
+          each(Selection{part(first, length), starts_runs,
+                         starts_runs && first != 0 ? std::optional(part(first - 1, 1))
+                                                   : std::nullopt},
+               Grid{divide_up(length, tile), units}, source.slice(0, first, length), first / tile);
+        });
+  };
+  const AnyTensor ends =
+      empty(stream, counter_type(tested.size()), {divide_up(tested.size(), tile)});
+  for_selections([&](const Selection& selection, const Grid& grid, const AnyTensor& /*from*/,
+                     std::uint64_t cube) {
+    launch_unchecked<count_kept>(stream, grid, selection,
+                                 ends.slice(0, cube, grid.cubes.x).buffer());
+  });
   scan(stream, ends, ends);
-  launch_unchecked<write_kept>(
-      stream, grid, selection, ends.buffer(),
-      to.values ? std::optional(Move{as_bits(source), as_bits(*to.values)}) : std::nullopt,
-      to.positions, to.count.reshape({1}), output.size(), std::string(check.function));
+  const AnyTensor places = to.positions ? to.positions->slice(0, 0, output.size()) : output;
+  for_selections([&](const Selection& selection, const Grid& grid, const AnyTensor& from,
+                     std::uint64_t cube) {
+    for_runs_that_fit(stream, {output, places}, 1, [&](std::uint64_t first, std::uint64_t length) {
+      launch_unchecked<write_kept>(
+          stream, grid, selection, ends.buffer(),
+          to.values ? std::optional(Move{as_bits(from), as_bits(output.slice(0, first, length))})
+                    : std::nullopt,
+          to.positions ? std::optional(places.slice(0, first, length)) : std::nullopt,
+          to.count.reshape({1}), output.size(), Pieces{cube, first, length},
+          std::string(check.function));
+    });
+  });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/irregular.hpp"
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/counts.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
@@ -41,17 +42,23 @@ struct MergedList {
   Index reach;  ///< Past every place in a tile, so that `Index` is wide enough for them.
 };
 
+void check_offset(const Tensor<const Int>& offsets, const Index& segment, const Index& size,
+                  const std::string& function) {
+  const Int offset = offsets[segment];
+  const Index next = min(segment + 1, offsets.size() - 1);
+  device_assert(saturated(offset) <= min(saturated(offsets[next]), size),
+                "{}: offset {} is {}, but the offsets must rise, and be from 0 to {}", function,
+                segment, offset, size);
+}
+
 /// A unit for each segment, and one past the last, names it for the tiles that start in it.
 void partition(MergedList list, Slice<Int> firsts, Comptime<std::string> function) {
   start_early();
   const Index segment = absolute_pos();
   const Index last = list.segments();
   if_ (segment > last) return;
-  const Int offset = list.offsets[segment];
+  check_offset(list.offsets, segment, list.size, *function);
   const Index next = min(segment + 1, last);
-  device_assert(saturated(offset) <= min(saturated(list.offsets[next]), list.size),
-                "{}: offset {} is {}, but the offsets must rise, and be from 0 to {}", *function,
-                segment, offset, list.size);
   const int tile = list.share->tile();
   const Index end =
       select(segment == last, firsts.size(), (list.start_of(next) + (tile - 1)) / tile);
@@ -246,10 +253,16 @@ void finish_heads(Segmented job, Comptime<int> group) {
     job.finish(span.first_segment, job.combine(earlier, job.heads[tile]));
 }
 
-void run(const Checker& check, const Stream& stream, const AnyTensor& offsets, std::uint64_t size,
-         const Combiner& combine, const Function<Number(Index)>& term,
-         const Function<void(Index, Number)>& finish, const Function<void(Index)>& check_term = {},
-         const Work& work = {}) {
+/// What is combined for each element of some tensors, and a check of it if there is one.
+struct Terms {
+  Function<Number(Index)> at;
+  Function<void(Index)> check{};
+};
+using Finish = Function<void(Index, Number)>;
+
+void run_fitting(const Checker& check, const Stream& stream, const AnyTensor& offsets,
+                 std::uint64_t size, const Combiner& combine, const Terms& terms,
+                 const Finish& finish, const Work& work = {}) {
   const bool is_cpu = planes_are_registers(target_of(stream));
   const Share share = is_cpu ? Share{1, 4096} : Share{128, combine.type->bytes() == 8 ? 5 : 7};
   const MergedList list{offsets, size, share, size + offsets.size() + (2 * share.tile())};
@@ -260,8 +273,8 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& offsets, s
   const Segmented job{list,
                       firsts,
                       combine,
-                      term,
-                      check_term,
+                      terms.at,
+                      terms.check,
                       finish,
                       stream.empty(combine.type, tiles),
                       stream.empty(combine.type, tiles)};
@@ -273,7 +286,57 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& offsets, s
                                  job);
   }
   const int group = is_cpu ? 1 : 8;
-  launch_combining<finish_heads>(combine, stream, cover(tiles * group), job, group);
+  launch_combining<finish_heads>(combine, stream, cover_in_usual_cubes(stream, tiles * group), job,
+                                 group);
+}
+
+/// An offset, for the elements of one piece.
+struct WithinPiece {
+  Index first;
+  Index count;
+
+  Index operator()(const Int& offset) const {
+    return min(sub_sat(saturated(offset), first), count);
+  }
+};
+
+struct AddToTotal {
+  Slice<Number> totals;
+  Combiner combine;
+  Comptime<bool> is_first;
+
+  void operator()(const Index& segment, const Number& part) const {
+    totals[segment] = is_first ? part : combine(totals[segment], part);
+  }
+};
+
+void finish_totals(Slice<const Number> totals, Tensor<const Int> offsets, Index size, Finish finish,
+                   Comptime<std::string> function) {
+  const Index segment = absolute_pos();
+  if_ (segment >= offsets.size()) return;
+  check_offset(offsets, segment, size, *function);
+  if_ (segment < totals.size()) finish(segment, totals[segment]);
+}
+
+/// `terms_of` takes a piece of each of the `elements`, and its start.
+void run(const Checker& check, const Stream& stream, const AnyTensor& offsets,
+         const std::vector<AnyTensor>& elements, const Combiner& combine,
+         const std::function<Terms(const std::vector<AnyTensor>&, std::uint64_t)>& terms_of,
+         const Finish& finish, const Work& work = {}) {
+  const std::uint64_t size = elements.front().size();
+  if (!exceeds_binding(stream, elements.front(), elements.back()))
+    return run_fitting(check, stream, offsets, size, combine, terms_of(elements, 0), finish, work);
+  const AnyBuffer totals = stream.empty(combine.type, offsets.size() - 1);
+  const AnyTensor own_offsets = empty(stream, counter_type(size), offsets.shape());
+  for_runs_that_fit(stream, elements, 1, [&](std::uint64_t first, std::uint64_t count) {
+    std::vector<AnyTensor> pieces;
+    for (const AnyTensor& all : elements) pieces.push_back(all.slice(0, first, count));
+    map(stream, {offsets}, own_offsets, WithinPiece{first, count});
+    run_fitting(check, stream, own_offsets, count, combine, terms_of(pieces, first),
+                AddToTotal{totals, combine, first == 0});
+  });
+  launch<finish_totals>(stream, cover(offsets.size()), totals, offsets, size, finish,
+                        std::string(check.function));
 }
 
 struct ValueAt {
@@ -316,8 +379,11 @@ void reduce_values(const Checker& check, const Stream& stream, const AnyTensor& 
     return store_counts(check, stream, counts, output, values.size());
   }
   const AnyTensor bounds = apart_from(stream, offsets, output);
-  run(check, stream, bounds, values.size(), combine,
-      ValueAt{as_numbers(apart_from(stream, values, output))},
+  run(
+      check, stream, bounds, {as_numbers(apart_from(stream, values, output))}, combine,
+      [](const std::vector<AnyTensor>& pieces, std::uint64_t /*first*/) {
+        return Terms{ValueAt{pieces[0]}};
+      },
       StoreTotal{as_numbers(output), output.element_type().is_bool(),
                  is_mean ? std::optional(bounds) : std::nullopt});
 }
@@ -336,12 +402,13 @@ struct ProductAt {
 
 struct CheckColumn {
   Tensor<const Int> columns;
+  Index first;  ///< Of this piece.
   Index count;
 
   void operator()(const Index& element) const {
     const Int column = columns[element];
     device_assert(saturated(column) < count, "spmv: columns[{}] is {}, but x has {} elements",
-                  element, column, count);
+                  first + element, column, count);
   }
 };
 
@@ -397,9 +464,12 @@ void spmv(const Stream& stream, const CsrMatrix& matrix, const AnyTensor& x, con
   UpdateRow update{y, real_number(type, options.alpha), {}};
   if (options.beta != 0) update.beta.emplace(real_number(type, options.beta));
   const auto count = static_cast<double>(values.size());
-  run(check, stream, offsets, values.size(), {type, Reduction::sum, {}},
-      ProductAt{columns, values, apart_from(stream, x, y), type}, update,
-      CheckColumn{columns, x.size()},
+  const AnyTensor vector = apart_from(stream, x, y);
+  const auto products = [&](const std::vector<AnyTensor>& pieces, std::uint64_t first) {
+    return Terms{ProductAt{pieces[0], pieces[1], vector, type},
+                 CheckColumn{pieces[0], first, x.size()}};
+  };
+  run(check, stream, offsets, {columns, values}, {type, Reduction::sum, {}}, products, update,
       {count * static_cast<double>(values.element_type().bytes() + columns.element_type().bytes()),
        2 * count, type.element});
 }

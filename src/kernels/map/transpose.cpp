@@ -10,7 +10,6 @@
 namespace cubist::kernels {
 namespace {
 
-constexpr int units = 256;
 /// A GPU that writes part of such a sector must first read the rest.
 constexpr int sector_bytes = 32;
 
@@ -48,7 +47,7 @@ class Square {
 
   [[nodiscard]] std::vector<Place> places(const Destination& output) const {
     std::vector<Place> all;
-    for (int first = 0; first < side_; first += units / side_) {
+    for (int first = 0; first < side_; first += lines_at_once()) {
       const Index line = unit_pos() / side_ + first;
       const Coordinates row = row_at(top_ + line);
       Index column = unit_pos() % side_;
@@ -65,19 +64,20 @@ class Square {
     const Index down = unit_pos() % side_;
     const auto line = [&](int first) { return unit_pos() / side_ + first; };
     std::vector<Numbers> values;
-    for (int first = 0; first < lines; first += units / side_) {
+    for (int first = 0; first < lines; first += lines_at_once()) {
       const Index across = left_ - all_.margin + line(first);
       values.push_back(
           input.load(row_at(across), Piece::single(top_ + down, contains(top_ + down, across))));
     }
     const auto staged = shared<Numbers>(input.type(), lines * pitch());
-    for (int first = 0; first < lines; first += units / side_) {
-      staged[line(first) * pitch() + down] = values[first / (units / side_)];
+    for (int first = 0; first < lines; first += lines_at_once()) {
+      staged[line(first) * pitch() + down] = values[first / lines_at_once()];
     }
     return staged;
   }
 
  private:
+  [[nodiscard]] int lines_at_once() const { return usual_units(target()) / side_; }
   /// Odd, so that reading a column has no bank conflicts.
   [[nodiscard]] int pitch() const { return side_ + 1; }
   [[nodiscard]] Bool contains(const Index& row, const Index& column) const {
@@ -183,9 +183,9 @@ void launch_transpose(const Stream& stream, const Operands& tensors, const Eleme
   const Dimensions counts =
       with_axis(with_axis(output.shape(), row_axis, down), row_axis + 1, across);
   const std::uint64_t phase = margin == 0 ? 0 : margin - elements_to_alignment(output, margin);
-  launch<map_squares>(stream, {output.size() / (height * width) * down * across, units}, inputs,
-                      Destination::of(output), function,
-                      {divisors(counts), height, width, side, margin, phase});
+  launch<map_squares>(
+      stream, {output.size() / (height * width) * down * across, usual_units(target)}, inputs,
+      Destination::of(output), function, {divisors(counts), height, width, side, margin, phase});
 }
 
 }  // namespace cubist::kernels

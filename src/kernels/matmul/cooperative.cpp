@@ -109,7 +109,10 @@ void add_cooperative_candidates(const MatmulProblem& problem, const DeviceProper
   const int bytes = widens ? 2 : static_cast<int>(problem.operand.bytes());
 
   std::vector<TiledCandidate> all;
-  for (const Configuration& c : configurations) {
+  for (Configuration c : configurations) {
+    while (c.plane.rows * c.plane.columns > most_accumulators(device) * target.plane_size &&
+           c.plane.columns > 16)
+      (c.plane.rows > 16 ? c.plane.rows : c.plane.columns) /= 2;
     const MatmulTiling tiling{c.cube.rows,
                               c.cube.columns,
                               c.depth_bytes / bytes,

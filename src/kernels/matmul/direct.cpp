@@ -28,7 +28,7 @@ void matmul_direct(Tensor<const Number> a, Tensor<const Number> b, MatmulOutput 
 }
 
 void run(const Stream& stream, const MatmulProblem& problem) {
-  const std::uint64_t units = std::min(target_of(stream).max_units, 256);
+  const std::uint64_t units = usual_units(target_of(stream));
   launch_matmul<matmul_direct>(
       stream, problem, {.cubes = divide_up(problem.out.size(), units), .units = units}, problem.a,
       problem.b, MatmulOutput::of(problem), problem.accumulator, problem.spill().has_value());

@@ -4,6 +4,7 @@
 #include "base/stack.hpp"
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/dispatch/tile_products.hpp"
 #include "kernels/matmul/operands.hpp"
@@ -21,11 +22,13 @@ constexpr int assigning_units = 128;
 struct GroupedProblem {
   MatmulProblem product;  ///< As a batch over the groups, each with all the rows.
   AnyTensor offsets;
+  std::uint64_t all_rows;
+  std::uint64_t first_row = 0;  ///< Of the product, if it is a piece.
 };
 
 /// One cube. A tile is its group, its first row and its count of rows, which is 0 for a spare one.
-void assign_tiles(Tensor<const Int> offsets, Slice<Vec<U32, 4>> tiles, Index rows,
-                  Comptime<int> height) {
+void assign_tiles(Tensor<const Int> offsets, Slice<Vec<U32, 4>> tiles, Index rows, Index first_row,
+                  Index end_row, Comptime<int> height) {
   start_early();
   const Index groups = offsets.size() - 1;
   Index used = 0;
@@ -40,8 +43,8 @@ void assign_tiles(Tensor<const Int> offsets, Slice<Vec<U32, 4>> tiles, Index row
                     "grouped_matmul: group {} has the rows from {} up to {}, but offsets must rise "
                     "from 0 to at most {}",
                     group, low, high, rows);
-      end = min(saturated(high), rows);
-      begin = min(saturated(low), end);
+      end = clamp(saturated(high), first_row, end_row) - first_row;
+      begin = min(max(saturated(low), first_row) - first_row, end);
     }
     const Scanned<Index> places = cube_prefix_sums((end - begin + (height - 1)) / height);
     for (const Index k : range(places.inclusive - places.exclusive)) {
@@ -89,8 +92,8 @@ void run(const Stream& stream, const GroupedProblem& problem, const Tiling& tili
   const std::uint64_t down = (p.m / tiling.rows) + std::min(p.batches, p.m);
   const std::uint64_t across = divide_up(p.n, tiling.columns);
   const Buffer<std::uint32_t> tiles = stream.empty<std::uint32_t>(4 * down);
-  launch<assign_tiles>(stream, {1, assigning_units}, problem.offsets, tiles.vectorized(4), p.m,
-                       tiling.rows);
+  launch<assign_tiles>(stream, {1, assigning_units}, problem.offsets, tiles.vectorized(4),
+                       problem.all_rows, problem.first_row, problem.first_row + p.m, tiling.rows);
   const AnyTensor a = p.k == 0 ? p.a.fix(0, 0) : with_aligned_rows(stream, p.a.fix(0, 0));
   const AnyTensor out = p.out.fix(0, 0);
   const auto vectors = [&](const AnyTensor& rows) {
@@ -132,7 +135,52 @@ GroupedProblem problem_of(const AnyTensor& a, const AnyTensor& b, const AnyTenso
     product.b_scale =
         check.broadcast("b_scale", *options.b_scale, {groups, 1, product.n}).broadcast(all);
   }
-  return {product, offsets};
+  return {product, offsets, product.m};
+}
+
+void multiply_fitting(const Stream& stream, const GroupedProblem& problem,
+                      const std::string& algorithm) {
+  const MatmulProblem& p = problem.product;
+  const DeviceProperties& device = stream.device().properties();
+  const auto candidates = [&] {
+    Candidates<GroupedProblem> all;
+    for (const Tiling& tiling : tilings_for(
+             device, p.operand, {p.batches, divide_up(bucket(p.m), p.batches), bucket(p.n), p.k})) {
+      all.push_back({tiling.name(), [tiling](const Stream& queue, const GroupedProblem& given) {
+                       run(queue, given, tiling);
+                     }});
+    }
+    return all;
+  };
+  if (p.wants_all) return run_named(check, candidates(), algorithm, stream, problem);
+  static const LazyTuner<Algorithm<GroupedProblem>> tuner("grouped_matmul");
+  tuner.run(
+      stream, {p.operand, p.batches, bucket(p.m), bucket(p.n), bucket(p.k), layout_class(p.b)},
+      [&] {
+        return LazyTuning<Algorithm<GroupedProblem>>{
+            .tuning = {.candidates = candidates(), .outputs = {p.out.fix(0, 0)}, .tolerance = 2e-2},
+            .seconds = rough_seconds(p.work(), device) / static_cast<double>(p.batches)};
+      },
+      [&](const Stream& queue, const Algorithm<GroupedProblem>& run) { run(queue, problem); });
+}
+
+/// The weights are cut between groups, and the other two between rows.
+void multiply_in_pieces(const Stream& stream, const GroupedProblem& problem,
+                        const std::string& algorithm) {
+  const MatmulProblem& p = problem.product;
+  const bool cuts_groups = p.batches > 1 && exceeds_binding(stream, p.b);
+  if (!cuts_groups && (p.m == 1 || !exceeds_binding(stream, p.a, p.out)))
+    return multiply_fitting(stream, problem, algorithm);
+  for_halves(cuts_groups ? p.batches : p.m, [&](std::uint64_t first, std::uint64_t count) {
+    GroupedProblem half = problem;
+    half.product = p.sliced(cuts_groups ? 0 : 1, first, count);
+    if (cuts_groups) {
+      half.offsets = problem.offsets.slice(0, first, count + 1);
+    } else {
+      half.first_row += first;
+    }
+    multiply_in_pieces(stream, half, algorithm);
+  });
 }
 
 }  // namespace
@@ -143,29 +191,7 @@ void grouped_matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b
     const GroupedProblem problem = problem_of(a, b, offsets, out, options);
     if (out.size() == 0) return;
     const LibraryCall call(stream, check.function, {a, b});
-    const MatmulProblem& p = problem.product;
-    const DeviceProperties& device = stream.device().properties();
-    const auto candidates = [&] {
-      Candidates<GroupedProblem> all;
-      for (const Tiling& tiling :
-           tilings_for(device, p.operand,
-                       {p.batches, divide_up(bucket(p.m), p.batches), bucket(p.n), p.k})) {
-        all.push_back({tiling.name(), [tiling](const Stream& queue, const GroupedProblem& given) {
-                         run(queue, given, tiling);
-                       }});
-      }
-      return all;
-    };
-    if (p.wants_all) return run_named(check, candidates(), options.algorithm, stream, problem);
-    static const LazyTuner<Algorithm<GroupedProblem>> tuner("grouped_matmul");
-    tuner.run(
-        stream, {p.operand, p.batches, bucket(p.m), bucket(p.n), bucket(p.k), layout_class(b)},
-        [&] {
-          return LazyTuning<Algorithm<GroupedProblem>>{
-              .tuning = {.candidates = candidates(), .outputs = {out}, .tolerance = 2e-2},
-              .seconds = rough_seconds(p.work(), device) / static_cast<double>(p.batches)};
-        },
-        [&](const Stream& queue, const Algorithm<GroupedProblem>& run) { run(queue, problem); });
+    multiply_in_pieces(stream, problem, options.algorithm);
   });
 }
 

@@ -200,7 +200,8 @@ void add_form(const Form& form, const MatmulProblem& problem, const DeviceProper
                               4,
                               device.is_gpu ? Major::mn : Major::either};
     if (c.tile.units() > target.max_units || !suits_copies(c.stages, is_asynchronous) ||
-        tiling.shared_bytes(problem) > target.max_shared_bytes) {
+        tiling.shared_bytes(problem) > target.max_shared_bytes ||
+        c.tile.rows_each * c.tile.columns_each > most_accumulators(device)) {
       continue;
     }
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {

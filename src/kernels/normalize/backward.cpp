@@ -215,19 +215,35 @@ void run_norm(const Checker& check, const Stream& stream, Kind kind, const AnyTe
   if (options.weight)
     tensors.push_back(
         apart_from(stream, *options.weight, gradients.input).broadcast(tensors[0].shape()));
-  tensors = merge_axes(tensors, 1);
   const Method method{kind, float_type_for(input, gradients.input)};
-  const Plan plan = plan_for(stream, tensors, method.type);
-  const AnyBuffer frames =
-      gradients.weight ? stream.empty(method.type, 4 * plan.rows) : AnyBuffer();
-  launch_unchecked<norm_gradient>(
-      stream, plan.grid(), plan.tasks(), plan.source(tensors[1]), plan.source(tensors[2]),
-      plan.destination(tensors[0]),
-      options.weight ? std::optional(BroadcastRow::of(stream, plan, tensors[3])) : std::nullopt,
-      gradients.weight ? std::optional(frames.vectorized(4)) : std::nullopt,
-      root_of(options.epsilon, method.type), method);
-  if (gradients.weight)
-    find_weight_gradient(stream, tensors[1], tensors[2], frames, *gradients.weight);
+  const auto run = [&](const std::vector<AnyTensor>& rows,
+                       const std::optional<AnyTensor>& weight_gradient) {
+    const Plan plan = plan_for(stream, rows, method.type);
+    const AnyBuffer frames =
+        weight_gradient ? stream.empty(method.type, 4 * plan.rows) : AnyBuffer();
+    launch_unchecked<norm_gradient>(
+        stream, plan.grid(), plan.tasks(), plan.source(rows[1]), plan.source(rows[2]),
+        plan.destination(rows[0]),
+        options.weight ? std::optional(BroadcastRow::of(stream, plan, rows[3])) : std::nullopt,
+        weight_gradient ? std::optional(frames.vectorized(4)) : std::nullopt,
+        root_of(options.epsilon, method.type), method);
+    if (weight_gradient) find_weight_gradient(stream, rows[1], rows[2], frames, *weight_gradient);
+  };
+  tensors = merge_axes(tensors, 1);
+  if (!exceeds_binding(stream, tensors[0], tensors[1], tensors[2]))
+    return run(tensors, gradients.weight);
+
+  const auto zeros = [&] {
+    return AnyTensor(stream.zeros(method.type, input.shape()[axis]), {input.shape()[axis]});
+  };
+  const AnyTensor total = zeros();
+  const std::optional<AnyTensor> part = gradients.weight ? std::optional(zeros()) : std::nullopt;
+  for_rows_in_pieces(stream, tensors, 1, [&](const std::vector<AnyTensor>& rows) {
+    run(rows, part);
+    if (part)
+      map(stream, {total, *part}, total, [](const Number& a, const Number& b) { return a + b; });
+  });
+  if (gradients.weight) copy(stream, total, *gradients.weight);
 }
 
 }  // namespace

@@ -134,9 +134,11 @@ Summaries measure_rows(const Stream& stream, const Plan& plan, const Source& inp
   launch_unchecked<measure_chunks>(stream, plan.grid(), plan.tasks(), input, output, of_chunks,
                                    root_epsilon, method);
   // A CPU would have to gather the summaries of one row.
-  const int group = planes_are_registers(target_of(stream)) ? 1 : plan.chunks <= 256 ? 8 : 256;
-  launch_unchecked<merge_chunks>(stream, cover(plan.rows * group), of_chunks, of_rows, plan.chunks,
-                                 plan.length, root_epsilon, method, group);
+  const int group = planes_are_registers(target_of(stream)) ? 1
+                    : plan.chunks <= 256                    ? 8
+                                                            : usual_units(target_of(stream));
+  launch_unchecked<merge_chunks>(stream, cover_in_usual_cubes(stream, plan.rows * group), of_chunks,
+                                 of_rows, plan.chunks, plan.length, root_epsilon, method, group);
   return of_rows;
 }
 

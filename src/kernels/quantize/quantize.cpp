@@ -3,6 +3,8 @@
 
 #include "cubist/kernels/quantize.hpp"
 
+#include <numeric>
+
 #include "cubist/kernels/map.hpp"
 #include "cubist/kernels/reduce.hpp"
 #include "kernels/dispatch/bindings.hpp"
@@ -155,6 +157,45 @@ bool has_whole_runs(const QuantizedTensor& tensor) {
   return tensor.stored_shape()[-1] % run_length == 0 && tensor.block()[-1] % run_length == 0;
 }
 
+using OnPiece = void (*)(const Stream&, const QuantizedTensor&, const AnyTensor& values);
+
+/// Calls `run` for pieces that each fit a binding. They start at whole bytes, and at whole blocks
+/// unless they lie inside one.
+void in_pieces(const Stream& stream, const QuantizedTensor& quantized, const AnyTensor& values,
+               OnPiece run) {
+  if (!exceeds_binding(stream, values, quantized.codes())) return run(stream, quantized, values);
+  const int axis = widest_axis(exceeds_binding(stream, values) ? values : quantized.codes());
+  const std::uint64_t extent = values.shape()[axis];
+  const std::uint64_t block = quantized.block()[axis];
+  const std::uint64_t step =
+      std::lcm(block < extent ? block : 1, axis == values.rank() - 1 ? run_length : 1);
+  const std::uint64_t half = divide_up(extent / 2, step) * step;
+  if (half == 0 || half >= extent) return run(stream, quantized, values);
+  for (const auto [first, count] : {std::pair{std::uint64_t{0}, half}, {half, extent - half}})
+    in_pieces(stream, sliced(quantized, axis, first, count), values.slice(axis, first, count), run);
+}
+
+void encode_all(const Stream& stream, const QuantizedTensor& output, const AnyTensor& input) {
+  const Dimensions runs = with_axis(input.shape(), -1, divide_up(last_extent(input), run_length));
+  const std::uint64_t count = input.size() / last_extent(input) * runs[-1];
+  const int width =
+      aligned_width(input, std::min<int>(vector_bytes / input.element_type().bytes(), run_length));
+  // The view must not name the codes, which the kernel writes.
+  const QuantizedTensor scaled(output.storage(), output.shape(),
+                               empty(stream, type_of<U8>, {}).broadcast(output.codes().shape()),
+                               output.scales(), output.block(), output.zero_points());
+  launch_unchecked<quantize_runs>(stream, cover(count), input.vectorized(width), scaled,
+                                  output.codes(), divisors(runs), count, output.storage(),
+                                  has_whole_runs(output));
+}
+
+void decode_all(const Stream& stream, const QuantizedTensor& input, const AnyTensor& output) {
+  const int width =
+      has_whole_runs(input) && aligned_width(output, run_length) == run_length ? run_length : 1;
+  const auto [positions, grid] = Positions::of(target_of(stream), output, width);
+  launch_unchecked<dequantize_runs>(stream, grid, input, output.vectorized(width), positions);
+}
+
 }  // namespace
 
 void quantize(const Stream& stream, const AnyTensor& input, const QuantizedTensor& output,
@@ -175,17 +216,7 @@ void quantize(const Stream& stream, const AnyTensor& input, const QuantizedTenso
   if (input.size() == 0) return;
   const LibraryCall call(stream, check.function, {input});
   if (!options.keeps_scales) find_scales(check, stream, input, output);
-  const Dimensions runs = with_axis(input.shape(), -1, divide_up(last_extent(input), run_length));
-  const std::uint64_t count = input.size() / last_extent(input) * runs[-1];
-  const int width =
-      aligned_width(input, std::min<int>(vector_bytes / input.element_type().bytes(), run_length));
-  // The view must not name the codes, which the kernel writes.
-  const QuantizedTensor scaled(output.storage(), output.shape(),
-                               empty(stream, type_of<U8>, {}).broadcast(output.codes().shape()),
-                               output.scales(), output.block(), output.zero_points());
-  launch_unchecked<quantize_runs>(stream, cover(count), input.vectorized(width), scaled,
-                                  output.codes(), divisors(runs), count, output.storage(),
-                                  has_whole_runs(output));
+  in_pieces(stream, output, input, encode_all);
 }
 
 void dequantize(const Stream& stream, const QuantizedTensor& input, const AnyTensor& output) {
@@ -198,18 +229,7 @@ void dequantize(const Stream& stream, const QuantizedTensor& input, const AnyTen
                                          {"the zero points", input.zero_points()}});
   if (output.size() == 0) return;
   const LibraryCall call(stream, check.function, {output});
-  if (exceeds_binding(stream, output) && output.rank() > 1 &&
-      output.shape()[0] > input.block()[0]) {
-    const std::uint64_t rows = output.shape()[0];
-    const std::uint64_t half = divide_up(rows / 2, input.block()[0]) * input.block()[0];
-    dequantize(stream, sliced(input, 0, 0, half), output.slice(0, 0, half));
-    return dequantize(stream, sliced(input, 0, half, rows - half),
-                      output.slice(0, half, rows - half));
-  }
-  const int width =
-      has_whole_runs(input) && aligned_width(output, run_length) == run_length ? run_length : 1;
-  const auto [positions, grid] = Positions::of(target_of(stream), output, width);
-  launch_unchecked<dequantize_runs>(stream, grid, input, output.vectorized(width), positions);
+  in_pieces(stream, input, output, decode_all);
 }
 
 }  // namespace cubist::kernels

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/numerics/limits.hpp"
@@ -83,13 +84,13 @@ Start take(const Stream& stream, const DeviceRandomSource& source, const RandomS
 
 int elements_per_block(Type type) { return type.bytes() == 8 ? 2 : 4; }
 
-void generate(const Destination& output, Index size, const Start& start,
+void generate(const Destination& output, Index size, const Start& start, const Words& blocks_before,
               const Distribution& distribution) {
   const auto* given = std::get_if<State>(&start);
   const State state = given != nullptr ? *given : State::load(std::get<Slice<const U32>>(start));
   const Index block = absolute_pos();
   const Words counter =
-      state.first_block +
+      state.first_block + blocks_before +
       Words{cast<U32>(block), block.type().bytes() == 8 ? cast<U32>(block >> 32) : U32(0)};
   const Vec<U32, 4> words =
       philox({counter.low, counter.high, state.sequence.low, state.sequence.high},
@@ -164,12 +165,15 @@ void fill_from(const Stream& stream, const Start& start, const AnyTensor& output
                const Distribution& distribution) {
   const Type type = output.element_type();
   const AnyTensor dense = output.is_contiguous() ? output : empty(stream, type, output.shape());
-  const AnyTensor row = dense.reshape({output.size()});
+  const AnyTensor all = dense.reshape({output.size()});
   const int width = elements_per_block(type);
-  const bool has_vectors = elements_to_alignment(row, width) == 0;
-  launch_unchecked<generate>(stream, cover(blocks_for(output)),
-                             Destination::of(row, {has_vectors ? width : 1, true}, row),
-                             output.size(), start, distribution);
+  for_runs_that_fit(stream, {all}, width, [&](std::uint64_t first, std::uint64_t count) {
+    const AnyTensor row = all.slice(0, first, count);
+    const bool has_vectors = elements_to_alignment(row, width) == 0;
+    launch_unchecked<generate>(stream, cover(blocks_for(row)),
+                               Destination::of(row, {has_vectors ? width : 1, true}, row), count,
+                               start, split(first / width), distribution);
+  });
   if (!output.is_contiguous()) copy(stream, dense, output);
 }
 

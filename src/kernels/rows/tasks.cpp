@@ -12,7 +12,6 @@
 namespace cubist::kernels {
 namespace {
 
-constexpr int usual_units = 256;
 constexpr int max_items = 16;
 constexpr int max_cluster = 8;
 constexpr std::uint64_t max_cluster_tiles = 4;  // in each cube
@@ -33,8 +32,8 @@ bool goes_across(const AnyTensor& tensor, const std::optional<Segments>& segment
          tensor.shape()[axis] >= enough_rows;
 }
 
-Tiling one_unit_a_row(std::uint64_t length) {
-  return {usual_units, 1, 1, power_of_two_for(length, max_items), {}, false, 1};
+Tiling one_unit_a_row(const Target& target, std::uint64_t length) {
+  return {usual_units(target), 1, 1, power_of_two_for(length, max_items), {}, false, 1};
 }
 
 Tiling one_register_a_row(const Target& target) {
@@ -46,6 +45,7 @@ Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut,
                        const Preferences& preferences) {
   constexpr int least_run = 8;  // of vectors, which then fill a cache line
   constexpr std::uint64_t shortest_ragged_row = 32;
+  const int usual = usual_units(target);
   const int plane = usable_plane_size(target);
   // The scalar head and tail must fit one run.
   if (cut.ragged && (length < shortest_ragged_row * cut.width || plane < cut.width)) cut = {};
@@ -57,14 +57,14 @@ Tiling one_group_a_row(const Target& target, std::uint64_t length, Cut cut,
   const std::uint64_t wanted = divide_up(pieces, items);
   const int least = std::max(power_of_two_for(pieces, least_run), cut.ragged ? 2 * cut.width : 1);
   const bool fits_cluster = preferences.takes_clusters && target.supports.clusters &&
-                            wanted > 2 * usual_units &&
-                            wanted <= max_cluster * max_cluster_tiles * usual_units;
+                            wanted > 2UL * usual &&
+                            wanted <= max_cluster * max_cluster_tiles * usual;
   const int group = fits_cluster || std::cmp_greater(wanted, max_group)
-                        ? std::min(usual_units, max_group)
+                        ? std::min(usual, max_group)
                         : std::max(power_of_two_for(wanted, max_group), least);
   const int cluster =
       fits_cluster ? power_of_two_for(divide_up(wanted, 2U * group), max_cluster) : 1;
-  return {.units = group > plane ? group : usual_units,
+  return {.units = group > plane ? group : usual,
           .group = group,
           .run = plane > 1 ? std::min(group, plane) : group,
           .items = power_of_two_for(divide_up(pieces, group), items),
@@ -105,14 +105,15 @@ Plan::Plan(const Target& target, const std::vector<AnyTensor>& tensors,
   const Cut cut = segments                    ? cut_of_segments(target, segments->tensor)
                   : preferences.takes_vectors ? widest_cut(target, tensors)
                                               : Cut{};
-  tiling = is_across ? one_unit_a_row(length)
+  tiling = is_across ? one_unit_a_row(target, length)
            : is_cpu  ? one_register_a_row(target)
                      : one_group_a_row(target, length, cut, preferences);
   // A scan writes as many streams as it reads, so half as many rows fill a CPU's prefetcher. Where
   // they are cached or lie close together, it gains more from fewer chunks.
   constexpr std::uint64_t cached_elements = 1 << 19;
   const bool scans_on_cpu = is_cpu && is_across && preferences.keeps_order;
-  const bool is_prefetched = rows >= usual_units && rows * length > cached_elements;
+  const bool is_prefetched =
+      std::cmp_greater_equal(rows, tiling.units) && rows * length > cached_elements;
   if (scans_on_cpu && is_prefetched && length > max_items) tiling.items = max_items / 2;
   const auto tile = static_cast<std::uint64_t>(tiling.group) * tiling.items;
   tiles = divide_up(length / tiling.cut.width, tile);

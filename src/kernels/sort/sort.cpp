@@ -5,6 +5,7 @@
 
 #include "cubist/kernels/gather.hpp"
 #include "cubist/kernels/map.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
@@ -16,10 +17,16 @@
 namespace cubist::kernels {
 namespace {
 
-void count_up(Slice<Int> numbers) {
+void count_up(Slice<Int> numbers, Index first) {
   if_ (absolute_pos() < numbers.size()) {
-    numbers[absolute_pos()] = cast<Int>(numbers.element_type(), absolute_pos());
+    numbers[absolute_pos()] = cast<Int>(numbers.element_type(), first + absolute_pos());
   }
+}
+
+void fill_with_positions(const Stream& stream, const AnyTensor& row) {
+  for_runs_that_fit(stream, {row}, 1, [&](std::uint64_t first, std::uint64_t count) {
+    launch_unchecked<count_up>(stream, cover(count), row.slice(0, first, count).buffer(), first);
+  });
 }
 
 struct RowOf {
@@ -69,7 +76,7 @@ AnyTensor order_of(const Stream& stream, const AnyTensor& keys, const SortOption
   const Type type = counter_type(keys.size());
   AnyTensor positions = empty(stream, type, keys.shape());
   AnyTensor by_key = empty(stream, type, keys.shape());
-  launch_unchecked<count_up>(stream, cover(keys.size()), positions.buffer());
+  fill_with_positions(stream, positions.reshape({keys.size()}));
   radix_sort(stream, {bits, positions.buffer()},
              {stream.empty(bits.element_type(), bits.size()), by_key.buffer()}, order,
              bits_in(order.type));
@@ -128,15 +135,10 @@ void sort_one_row(const Stream& stream, const std::vector<Column>& columns, bool
   }
 }
 
-/// The keys come first.
-void sort_columns(const Checker& check, const Stream& stream, std::vector<Column> columns,
-                  const SortOptions& options) {
-  const int axis = check_options(check, columns.front().from, options);
-  if (columns.front().from.size() == 0) return;
-  const LibraryCall call(stream, check.function, {columns.front().from});
+/// Along the last axis. The keys come first.
+void sort_fitting(const Stream& stream, std::vector<Column> columns, const SortOptions& options) {
   for (Column& column : columns) {
     for (const Column& other : columns) column.from = apart_from(stream, column.from, other.to);
-    column = {axis_last(column.from, axis), axis_last(column.to, axis)};
   }
   const AnyTensor& keys = columns.front().from;
   if (has_short_rows(stream, keys, options))
@@ -147,6 +149,64 @@ void sort_columns(const Checker& check, const Stream& stream, std::vector<Column
   for (const Column& column : columns)
     gather(stream, column.from, positions, column.to,
            {.axis = -1, .out_of_range = OutOfRange::ignore});
+}
+
+/// How many keys can be sorted at once, with their values and positions.
+std::uint64_t most_at_once(const Stream& stream, const std::vector<Column>& columns) {
+  std::uint64_t bytes = 4;
+  for (const Column& column : columns)
+    bytes = std::max<std::uint64_t>(bytes, column.from.element_type().bytes());
+  return binding_bytes(stream) / bytes;
+}
+
+bool fit_bindings(const Stream& stream, const std::vector<Column>& columns) {
+  return columns.front().from.size() <= most_at_once(stream, columns) &&
+         std::ranges::none_of(columns, [&](const Column& column) {
+           return exceeds_binding(stream, column.from, column.to);
+         });
+}
+
+/// Sorts dense copies in place. A row that is too long takes a bubble sort of its blocks, in which
+/// sorting two neighbours together stands for a swap.
+void sort_in_pieces(const Stream& stream, const std::vector<Column>& columns,
+                    const SortOptions& options) {
+  const std::uint64_t length = last_extent(columns.front().from);
+  const std::uint64_t rows = columns.front().from.size() / length;
+  std::vector<AnyTensor> copies;
+  for (const Column& column : columns)
+    copies.push_back(cast(stream, column.from, column.from.element_type()).reshape({rows, length}));
+  const auto sort_part = [&](std::uint64_t row, std::uint64_t height, std::uint64_t first,
+                             std::uint64_t width) {
+    std::vector<Column> parts;
+    for (const AnyTensor& all : copies) {
+      const AnyTensor part = all.slice(0, row, std::min(height, rows - row))
+                                 .slice(1, first, std::min(width, length - first));
+      parts.push_back({part, part});
+    }
+    sort_fitting(stream, parts, options);
+  };
+  const std::uint64_t block = most_at_once(stream, columns) / 2;
+  const std::uint64_t height = std::max<std::uint64_t>(2 * block / length, 1);
+  for (std::uint64_t row = 0; row < rows; row += height) {
+    for (std::uint64_t unsorted = std::max<std::uint64_t>(divide_up(length, block), 2);
+         unsorted > 1; --unsorted) {
+      for (std::uint64_t k = 0; k + 1 < unsorted; ++k) sort_part(row, height, k * block, 2 * block);
+    }
+  }
+  for (std::size_t k = 0; k < columns.size(); ++k)
+    copy(stream, copies[k].reshape(columns[k].to.shape()), columns[k].to);
+}
+
+/// The keys come first.
+void sort_columns(const Checker& check, const Stream& stream, std::vector<Column> columns,
+                  const SortOptions& options) {
+  const int axis = check_options(check, columns.front().from, options);
+  if (columns.front().from.size() == 0) return;
+  const LibraryCall call(stream, check.function, {columns.front().from});
+  for (Column& column : columns)
+    column = {axis_last(column.from, axis), axis_last(column.to, axis)};
+  (options.offsets || fit_bindings(stream, columns)) ? sort_fitting(stream, columns, options)
+                                                     : sort_in_pieces(stream, columns, options);
 }
 
 Column checked(const Checker& check, std::string_view name, const AnyTensor& from,
@@ -188,6 +248,14 @@ void argsort(const Stream& stream, const AnyTensor& keys, const AnyTensor& posit
   check.counts_to("the output", positions, keys.shape()[axis] - 1);
   const LibraryCall call(stream, check.function, {keys});
   const AnyTensor rows = axis_last(keys, axis);
+  if (!options.offsets && !fit_bindings(stream, {{rows, positions}})) {
+    const AnyTensor numbers = empty(stream, counter_type(last_extent(rows)), {last_extent(rows)});
+    fill_with_positions(stream, numbers);
+    return sort_in_pieces(stream,
+                          {{rows, empty(stream, rows.element_type(), rows.shape())},
+                           {numbers.broadcast(rows.shape()), axis_last(positions, axis)}},
+                          options);
+  }
   if (has_short_rows(stream, rows, options))
     return sort_short_rows(stream, apart_from(stream, rows, positions), options.descending, {},
                            axis_last(positions, axis));

@@ -5,6 +5,7 @@
 #include "cubist/kernels/gather.hpp"
 #include "cubist/kernels/map.hpp"
 #include "cubist/kernels/sort.hpp"
+#include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
@@ -82,13 +83,40 @@ void select_best(Source keys, std::optional<Source> positions, Destination best_
 /// Nothing if k is too large for it to pay, or to fit.
 std::optional<Selection> selection_for(const DeviceProperties& device, Type key,
                                        std::uint64_t length, std::uint64_t k) {
-  const int units = std::min(device.target.max_units, 256);
+  const int units = usual_units(device.target);
   if (std::cmp_greater(2 * k, units)) return std::nullopt;
   const int most = k <= 64 ? 64 : 128;
   const std::uint64_t item_bytes = std::max<std::uint64_t>(key.bytes(), 4) + 4;
   const std::uint64_t room = ((device.target.max_shared_bytes / item_bytes) - (2 * units)) / most;
   const std::uint64_t wanted = length <= 4U * units ? 4 : device.is_gpu ? 32 : 8;
   return Selection{units, static_cast<int>(std::min(wanted, std::bit_floor(room))), most};
+}
+
+/// Each round keeps the best `k` of each chunk.
+void select_from_rows(const Stream& stream, AnyTensor keys, const AnyTensor& values,
+                      const AnyTensor& positions, const KeyOrder& order) {
+  const DeviceProperties& device = stream.device().properties();
+  const std::uint64_t k = last_extent(values);
+  const Type counter = counter_type(last_extent(keys));
+  std::optional<AnyTensor> places;
+  for (bool is_last = false; !is_last;) {
+    const std::uint64_t length = last_extent(keys);
+    const Selection selection = selection_for(device, order.type, length, k).value();
+    const std::uint64_t each = std::uint64_t{1} * selection.units * selection.items;
+    const std::uint64_t chunks = divide_up(length, each);
+    is_last = chunks == 1;
+    const Dimensions shorter = with_axis(
+        keys.shape(), -1, ((chunks - 1) * k) + std::min(k, length - ((chunks - 1) * each)));
+    const AnyTensor next_keys = is_last ? values : empty(stream, keys.element_type(), shorter);
+    const AnyTensor next_places = is_last ? positions : empty(stream, counter, shorter);
+    launch_unchecked<select_best>(
+        stream, {keys.size() / length * chunks, selection.units}, Source::of(keys),
+        places ? std::optional(Source::of(*places)) : std::nullopt, Destination::of(next_keys),
+        Destination::of(next_places), divisors(with_axis(keys.shape(), -1, chunks)), length, k,
+        order, selection);
+    keys = next_keys;
+    places = next_places;
+  }
 }
 
 }  // namespace
@@ -112,39 +140,22 @@ void top_k(const Stream& stream, const AnyTensor& input, const AnyTensor& values
   const LibraryCall call(stream, check.function, {input, values});
   const AnyTensor source = apart_from(stream, apart_from(stream, input, values), positions);
   const DeviceProperties& device = stream.device().properties();
-  const Type counter = counter_type(input.shape()[axis]);
   if (!selection_for(device, input.element_type(), k, k)) {
-    const AnyTensor order = empty(stream, counter, input.shape());
+    const AnyTensor order = empty(stream, counter_type(input.shape()[axis]), input.shape());
     argsort(stream, source, order, {.axis = axis, .descending = options.largest});
     gather(stream, source, order.slice(axis, 0, k), values,
            {.axis = axis, .out_of_range = OutOfRange::ignore});
     return copy(stream, order.slice(axis, 0, k), positions);
   }
 
-  const std::vector<AnyTensor> rows =
-      merge_axes({axis_last(as_bits(source), axis), axis_last(as_bits(values), axis),
-                  axis_last(positions, axis)},
-                 1);
-  AnyTensor keys = rows[0];
-  std::optional<AnyTensor> places;
-  for (bool is_last = false; !is_last;) {
-    const std::uint64_t length = last_extent(keys);
-    const Selection selection = selection_for(device, input.element_type(), length, k).value();
-    const std::uint64_t each = std::uint64_t{1} * selection.units * selection.items;
-    const std::uint64_t chunks = divide_up(length, each);
-    is_last = chunks == 1;
-    const Dimensions shorter = with_axis(
-        keys.shape(), -1, ((chunks - 1) * k) + std::min(k, length - ((chunks - 1) * each)));
-    const AnyTensor next_keys = is_last ? rows[1] : empty(stream, keys.element_type(), shorter);
-    const AnyTensor next_places = is_last ? rows[2] : empty(stream, counter, shorter);
-    launch_unchecked<select_best>(
-        stream, {keys.size() / length * chunks, selection.units}, Source::of(keys),
-        places ? std::optional(Source::of(*places)) : std::nullopt, Destination::of(next_keys),
-        Destination::of(next_places), divisors(with_axis(keys.shape(), -1, chunks)), length, k,
-        KeyOrder{input.element_type(), options.largest}, selection);
-    keys = next_keys;
-    places = next_places;
-  }
+  for_rows_in_pieces(stream,
+                     merge_axes({axis_last(as_bits(values), axis), axis_last(positions, axis),
+                                 axis_last(as_bits(source), axis)},
+                                1),
+                     2, [&](const std::vector<AnyTensor>& rows) {
+                       select_from_rows(stream, rows[2], rows[0], rows[1],
+                                        {input.element_type(), options.largest});
+                     });
 }
 
 }  // namespace cubist::kernels

@@ -64,8 +64,8 @@ class Panels {
     const Array words = in_words(product_.a.in_memory(), false);
     if (takes_amx_ && target().has(Feature::block_products)) return with_dense_rows(words);
     Array own = takes_amx_ ? with_dense_rows(words) : words;
-    if (part_.bytes() > 1) return own;
-    // VNNI multiplies unsigned bytes by signed ones, so 128 is added to one side, or taken from it.
+    if (!mixes_signs(part_, target())) return own;
+    // To change its signedness, 128 is added to one side, or taken from it.
     const Array shifted(product_.cube, type_of<U32>, {own.lines(), own.length()}, false);
     product_.cube.for_each({own.lines(), own.length()}, [&](const Place& place) {
       shifted.write(place,
@@ -124,7 +124,7 @@ class Panels {
     std::vector<Handle> starts;
     for (int first = 0; first < columns; first += units_)
       starts.push_back(zero_of(product_.sums.type));
-    if (part_.bytes() > 1) return starts;
+    if (!mixes_signs(part_, target())) return starts;
     for (const Index k : range(filled_depth())) {
       for (int v = 0; v < columns / units_; ++v)
         set(starts[v], packed_dot(starts[v], word(sign_bits),

@@ -29,6 +29,10 @@ Type word_part_for(Type operand, const Target& target) {
   return has(operand) ? operand : has(type_of<I16>) ? type_of<I16> : type_of<I32>;
 }
 
+bool mixes_signs(Type part, const Target& target) {
+  return part.bytes() == 1 && !target.has(Feature::same_sign_dot_products);
+}
+
 bool has_block_products(Type part, const Target& target) {
   return (part == type_of<BF16> || part.bytes() == 1) &&
          (emulates(target) || target.has(Feature::block_products));
@@ -64,7 +68,9 @@ Handle packed_dot(Handle sum, Handle a, Handle b, Type part) {
     return detail::record(Op::packed_dot, sum.type(), {use(sum), use(a), use(b)},
                           static_cast<std::uint64_t>(part.element), {});
   const int parts = 4 / static_cast<int>(part.bytes());
-  const Type other = parts == 2 ? part : part.is_signed_integer() ? type_of<U8> : type_of<I8>;
+  const Type other = !mixes_signs(part, target()) ? part
+                     : part.is_signed_integer()   ? type_of<U8>
+                                                  : type_of<I8>;
   const Handle left = converted(bits_as(other.with_width(parts), a), sum.element);
   const Handle right = converted(bits_as(part.with_width(parts), b), sum.element);
   for (int k = 0; k < parts; ++k) sum = multiply_add(lane_of(left, k), lane_of(right, k), sum);

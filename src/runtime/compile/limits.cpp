@@ -26,9 +26,11 @@ std::uint64_t saturating_product(std::initializer_list<std::uint64_t> factors) {
 
 }  // namespace
 
-std::uint64_t count_units(const Grid& grid, const Target& target, const std::string& who) {
+std::uint64_t count_units(const Grid& grid, const Target& target, const std::string& who,
+                          bool splits_cubes) {
   const std::uint64_t per_cube = saturating_product({grid.units.x, grid.units.y, grid.units.z});
-  if (std::cmp_greater(per_cube, target.max_units)) {
+  if (std::cmp_greater(per_cube, target.max_units) &&
+      !(splits_cubes && per_cube == cover(1).units.x)) {
     throw Error(ErrorKind::limit_exceeded, "a cube of " + to_string(grid.units) + " has " +
                                                std::to_string(per_cube) + " units, and " + who +
                                                " allows " + std::to_string(target.max_units));

@@ -12,7 +12,8 @@
 namespace cubist::runtime {
 
 /// The units in the whole grid. Throws if the target cannot run it.
-std::uint64_t count_units(const Grid& grid, const Target& target, const std::string& who);
+std::uint64_t count_units(const Grid& grid, const Target& target, const std::string& who,
+                          bool splits_cubes = false);
 
 void require_room_for_arguments(const trace::Record& record, const Target& target,
                                 const std::string& who);

@@ -8,8 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include <oneapi/tbb/info.h>
-
+#include "base/cores.hpp"
 #include "hal/gpu_drivers.hpp"
 
 namespace cubist::runtime {
@@ -43,10 +42,7 @@ void run_in_background(std::function<void()> work) {
   }
 }
 
-bool has_idle_core() {
-  static const int cores = tbb::info::default_concurrency();
-  return running < std::max(cores - 1, 1);
-}
+bool has_idle_core() { return running < std::max(base::usable_cores() - 1, 1); }
 
 void finish_background_work() {
   if (is_in_background) return;

@@ -1,5 +1,6 @@
 #include "runtime/host/options.hpp"
 
+#include <charconv>
 #include <filesystem>
 #include <initializer_list>
 #include <optional>
@@ -83,6 +84,20 @@ void complete_sizes(DeviceOptions& options) {
     options.memory_cap_bytes = cap->bytes();
 }
 
+void complete_threads(DeviceOptions& options) {
+  const std::optional<Setting> setting =
+      options.threads ? Setting("the number of threads", std::to_string(*options.threads))
+                      : Setting::from_variable("CUBIST_THREADS");
+  options.threads.reset();
+  if (!setting || setting->word() == "0" || setting->word() == "all") return;
+  const std::string& word = setting->word();
+  int count = 0;
+  const char* end = std::to_address(word.end());
+  if (std::from_chars(word.data(), end, count).ptr != end || count < 1)
+    setting->reject("a whole number of threads, or 0 for one on each core");
+  options.threads = count;
+}
+
 void complete_paths(DeviceOptions& options) {
   options.cache_folder =
       cache_folder(setting_of(options.cache_folder, "the cache's folder", "CUBIST_CACHE"));
@@ -122,7 +137,8 @@ DeviceOptions complete_options(DeviceOptions options) {
   fill_from("CUBIST_INSTRUCTION_SET", options.instruction_set,
             {{"native", InstructionSet::native},
              {"avx2", InstructionSet::avx2},
-             {"avx512", InstructionSet::avx512}});
+             {"avx512", InstructionSet::avx512},
+             {"sse4", InstructionSet::sse4}});
   fill_from("CUBIST_TUNE", options.tune, {{"on", true, on}, {"off", false, off}});
   options.instruction_set = options.instruction_set.value_or(InstructionSet::native);
   options.checks = options.checks.value_or(Checks::silent);
@@ -130,6 +146,7 @@ DeviceOptions complete_options(DeviceOptions options) {
   options.dump_target =
       dump_target(setting_of(options.dump_target, "dump_target", "CUBIST_DUMP_TARGET"));
   complete_sizes(options);
+  complete_threads(options);
   complete_paths(options);
   return options;
 }

@@ -5,6 +5,7 @@
 #include "runtime/host/background.hpp"
 #include "runtime/host/deep.hpp"
 #include "runtime/interop/adopted.hpp"
+#include "runtime/profile/profiler.hpp"
 #include "runtime/streams/access.hpp"
 #include "runtime/streams/device_state.hpp"
 
@@ -41,9 +42,11 @@ void release_device(const Device& device) {
   };
   try {
     device.trim();
-  } catch (const Error& error) {
-    // A kernel's report may be caught, and the call made again. A lost device stays lost.
-    if (error.kind() == ErrorKind::device_lost) release();
+    // Its timestamps cannot be read later.
+    if (runtime::Profiler* profiler = runtime::profiler_of(device)) profiler->profile();
+  } catch (const Error&) {
+    // The caller may destroy its device while this error unwinds.
+    release();
     throw;
   }
   release();

@@ -341,7 +341,8 @@ void Launch::submit(const KernelCall& call) {
   hal::Device& backend = stream_->device().backend();
   const DeviceProperties& properties = backend.properties();
   const Grid& grid = arguments_.grid;
-  const std::uint64_t units = runtime::count_units(grid, properties.target, properties.name);
+  const std::uint64_t units =
+      runtime::count_units(grid, properties.target, properties.name, backend.traits().splits_cubes);
   if (units == 0) return;
   std::optional<AnyBuffer> indirect_cubes;
   if (arguments_.indirect_cubes.size() != 0) indirect_cubes = std::move(arguments_.indirect_cubes);

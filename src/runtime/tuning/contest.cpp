@@ -8,6 +8,7 @@
 
 #include <oneapi/tbb/task_arena.h>
 
+#include "base/cores.hpp"
 #include "cubist/error.hpp"
 #include "runtime/host/messages.hpp"
 #include "runtime/streams/access.hpp"
@@ -98,7 +99,8 @@ class Judge {
 
   /// A candidate for each thread at a time, so that the budget still holds.
   void compile_from(std::size_t k) const {
-    const std::size_t threads = tbb::this_task_arena::max_concurrency();
+    const std::size_t threads =
+        std::min(tbb::this_task_arena::max_concurrency(), base::usable_cores());
     if (rules_.compiles_in_parallel && threads > 1 && k % threads == 0)
       compile_candidates(stream_, contest_, k, std::min(threads, results_.size() - k));
   }

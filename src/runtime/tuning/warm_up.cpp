@@ -52,7 +52,7 @@ void compile_candidates(const Stream& stream, const detail::Contest& contest, st
   });
   const auto& compiles = postponed.compiles;
   const bool is_profiled = !Unprofiled::is_active();
-  base::parallel_for(0, compiles.size(), 1, [&](std::uint64_t from, std::uint64_t to) {
+  base::all_cores().parallel_for(0, compiles.size(), 1, [&](std::uint64_t from, std::uint64_t to) {
     std::optional<Unprofiled> like_the_caller;
     if (!is_profiled) like_the_caller.emplace();
     for (std::uint64_t k = from; k < to; ++k) deep([&] { ignoring_errors(compiles[k]); });

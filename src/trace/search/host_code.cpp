@@ -1,7 +1,3 @@
-// The scan does not decode instructions. It tries every byte as the start of a 32-bit offset, and
-// keeps those that follow a fitting opcode and lead into a module. That takes microseconds, where
-// starting LLVM's disassembler would take longer than a hit in the disk cache.
-
 #include "trace/search/host_code.hpp"
 
 #include <sys/single_threaded.h>
@@ -18,6 +14,7 @@
 #include <unordered_set>
 
 #include "base/modules.hpp"
+#include "trace/search/decoder.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the C library's names
 extern "C" [[noreturn]] void __stack_chk_fail();
@@ -30,6 +27,12 @@ namespace {
 
 using Address = std::uintptr_t;
 using Kind = base::Segment::Kind;
+
+#ifdef __aarch64__
+constexpr const Decoder& host_decoder = arm_decoder;
+#else
+constexpr const Decoder& host_decoder = x86_decoder;
+#endif
 
 /// Past this, the kernel is taken to reach anything.
 constexpr std::size_t most_code_bytes = std::size_t{4} << 20U;
@@ -111,10 +114,11 @@ class Survey {
       if (role_of(*segment) == Role::stateful) is_closed = false;
       return true;
     }
-    if (const std::optional<Address> slot = slot_of_stub(target, *segment)) {
+    if (const Address slot = host_decoder.slot_of_stub(target, *segment);
+        slot % sizeof(Address) == 0 && segment_at(slot) != nullptr) {
       called_.insert(target);
       // A slot that is not bound yet leads nowhere, and no path of the kernel calls it.
-      call(peek<Address>(*slot));
+      call(peek<Address>(slot));
       return true;
     }
     const std::optional<base::AddressRange> function = base::function_at(target);
@@ -124,17 +128,6 @@ class Survey {
     }
     if (called_.insert(function->start).second) unscanned_.push_back(*function);
     return true;
-  }
-
-  /// The GOT's slot, if this is a stub in the PLT: `jmp *slot(%rip)`, perhaps after `endbr64`.
-  [[nodiscard]] std::optional<Address> slot_of_stub(Address at, const base::Segment& code) const {
-    if (at + 11 > code.range.end) return std::nullopt;
-    if (peek<std::uint32_t>(at) == 0xfa1e'0ff3) at += 4;
-    if (peek<std::uint8_t>(at) == 0xf2) ++at;
-    if (peek<std::uint16_t>(at) != 0x25ff) return std::nullopt;
-    const Address slot = at + 6 + peek<std::int32_t>(at + 2);
-    const bool is_slot = slot % sizeof(Address) == 0 && segment_at(slot) != nullptr;
-    return is_slot ? std::optional(slot) : std::nullopt;
   }
 
   /// The code reads what is at `target`, or with `takes_address` may read on from there.
@@ -188,70 +181,17 @@ class Survey {
     if (segment != nullptr && segment->kind == Kind::constants) refer_to(table, true);
   }
 
-  /// The bytes of an instruction's immediate, which come between its offset and its end.
-  static int immediate_bytes(std::uint8_t opcode, std::uint8_t operands) {
-    const bool is_test = (operands & 0x38U) == 0;
-    switch (opcode) {
-      case 0x6b:
-      case 0x80:
-      case 0x83:
-      case 0xc6: return 1;
-      case 0x69:
-      case 0x81:
-      case 0xc7: return 4;
-      case 0xf6: return is_test ? 1 : 0;
-      case 0xf7: return is_test ? 4 : 0;
-      default: return 0;
-    }
-  }
-
-  /// For the bytes after the prefix of the FS segment. Code either names a variable's offset, which
-  /// is negative, or first loads the thread's pointer from offset 0. The stack protector's canary
-  /// is at a positive one.
-  [[nodiscard]] static bool reads_thread_local(Address at, base::AddressRange function) {
-    constexpr Address longest_opcode = 5;
-    for (Address operands = at + 1; operands <= at + longest_opcode; ++operands) {
-      if (operands + 6 > function.end) break;
-      const bool is_absolute = (peek<std::uint16_t>(operands) & 0xffc7U) == 0x2504;
-      if (is_absolute) return peek<std::int32_t>(operands + 2) <= 0;
-    }
-    // Or it moves from an offset in a register, for a variable of another source file.
-    const auto first = peek<std::uint8_t>(at);
-    const Address opcode = at + ((first & 0xf0U) == 0x40 || first == 0xf2 || first == 0xf3 ? 1 : 0);
-    const auto move = peek<std::uint8_t>(opcode);
-    return (move == 0x8b || move == 0x0f) &&
-           peek<std::uint8_t>(opcode + (move == 0x0f ? 2 : 1)) < 0x40;
-  }
-
   void scan(base::AddressRange function) {
-    const base::Segment& code = *segment_at(function.start);
-    const auto byte = [&](Address at) {
-      return function.contains(at) ? peek<std::uint8_t>(at) : 0;
-    };
-    for (Address at = function.start + 1; at + 4 <= function.end; ++at) {
-      const unsigned opcode = byte(at - 2);
-      const unsigned last = byte(at - 1);
-      const auto offset = peek<std::int32_t>(at);
-      const Address target = at + 4 + offset;
-      if (last == 0xe8) {
-        call(target);
-      } else if (last == 0xe9 || (opcode == 0x0f && (last & 0xf0U) == 0x80)) {
-        if (!function.contains(target)) call(target, true);
-      } else if ((last & 0xc7U) == 0x05) {  // relative to the next instruction
-        constexpr unsigned load_address = 0x8d;
-        const bool is_one_float = byte(at - 4) == 0xf3;
-        refer_to(target + immediate_bytes(opcode, last), opcode == load_address, !is_one_float);
-      }
-      // Absolute: moved to a register, or added to one.
-      if (code.has_fixed_address &&
-          ((last & 0xc0U) == 0x80 || (last & 7U) == 5 || opcode == 0xc7)) {
-        refer_to(static_cast<std::uint32_t>(offset), true);
-      }
-      if (code.has_thread_locals && last == 0x64 && reads_thread_local(at, function))
+    using enum Reference::Kind;
+    for (const auto [kind, target] :
+         host_decoder.references_in(function, *segment_at(function.start))) {
+      if (kind == calls || kind == jumps) {
+        call(target, kind == jumps);
+      } else if (kind == unknown) {
         is_closed = false;
-    }
-    if (byte(function.end - 2) == 0xeb) {  // a tail call to a neighbour
-      call(function.end + static_cast<std::int8_t>(byte(function.end - 1)));
+      } else {
+        refer_to(target, kind == takes_address, kind != reads_narrow);
+      }
     }
   }
 
@@ -279,12 +219,10 @@ bool HostCode::is_cubists() const {
 
 void HostCode::survey() {
   is_closed_ = is_cubists();
-#ifdef __x86_64__
   if (is_closed_) return;
   const Survey found(entries_);
   is_closed_ = found.is_closed;
   for (const auto& [address, variable] : found.statics) statics_.push_back(variable);
-#endif
 }
 
 }  // namespace cubist::trace

@@ -2,8 +2,13 @@
 
 #include <vulkan/vk_layer.h>
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <map>
+#include <span>
 #include <string_view>
+#include <vector>
 
 namespace cubist::test {
 
@@ -91,8 +96,19 @@ VkResult create_device(VkPhysicalDevice adapter, const VkDeviceCreateInfo* reque
   return next(adapter, request, heap, device);
 }
 
+/// The least that Vulkan 1.2 allows.
+void lower_limits(VkPhysicalDeviceLimits& limits) {
+  limits.maxComputeWorkGroupInvocations = 128;
+  std::ranges::copy(std::array{128U, 128U, 64U}, limits.maxComputeWorkGroupSize);
+  std::ranges::fill(limits.maxComputeWorkGroupCount, 65'535);
+  limits.maxComputeSharedMemorySize = 16'384;
+  limits.maxPushConstantsSize = 128;
+}
+
 void describe_device(VkPhysicalDevice adapter, VkPhysicalDeviceProperties2* properties) {
   next_description(adapter, properties);
+  if (std::getenv("CUBIST_TEST_LEAST_LIMITS") != nullptr)
+    lower_limits(properties->properties.limits);
   if (!layer().hides_version) return;
   for (auto* link = reinterpret_cast<VkBaseOutStructure*>(properties); link != nullptr;
        link = link->pNext) {
@@ -103,9 +119,37 @@ void describe_device(VkPhysicalDevice adapter, VkPhysicalDeviceProperties2* prop
   }
 }
 
+PFN_vkCreateShaderModule next_module = nullptr;  // NOLINT(*-non-const-global-variables)
+
+VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo* request,
+                       const VkAllocationCallbacks* heap, VkShaderModule* module) {
+  if (!layer().drops_products) return next_module(device, request, heap, module);
+  constexpr std::uint32_t multiply_add = 4459;
+  constexpr std::uint32_t copy_object = (4U << 16U) | 83U;
+  const std::span given(request->pCode, request->codeSize / 4);
+  std::vector<std::uint32_t> words(given.begin(), given.begin() + 5);
+  for (auto at = given.begin() + 5; at != given.end(); at += *at >> 16U) {
+    if ((*at & 0xffffU) == multiply_add) {
+      words.insert(words.end(), {copy_object, at[1], at[2], at[5]});
+    } else {
+      words.insert(words.end(), at, at + (*at >> 16U));
+    }
+  }
+  VkShaderModuleCreateInfo changed = *request;
+  changed.pCode = words.data();
+  changed.codeSize = 4 * words.size();
+  return next_module(device, &changed, heap, module);
+}
+
+PFN_vkVoidFunction wrap_module(PFN_vkVoidFunction next) {
+  next_module = reinterpret_cast<PFN_vkCreateShaderModule>(next);
+  return reinterpret_cast<PFN_vkVoidFunction>(create_module);
+}
+
 PFN_vkVoidFunction find_of_device(VkDevice device, const char* name) {
   static const std::map<std::string_view, PFN_vkVoidFunction (*)(PFN_vkVoidFunction)> hooks{
       {"vkCmdPipelineBarrier", Hook<PFN_vkCmdPipelineBarrier, count_barrier>::wrap},
+      {"vkCreateShaderModule", wrap_module},
       {"vkCmdDispatch", Hook<PFN_vkCmdDispatch, drop_dispatch>::wrap},
       {"vkAllocateMemory", Hook<PFN_vkAllocateMemory, refuse>::wrap},
       {"vkQueueSubmit", Hook<PFN_vkQueueSubmit, lose_submission>::wrap},

@@ -1,7 +1,7 @@
 #pragma once
 
 // A Vulkan layer that counts barriers and makes the driver fail. Both `vulkan` and `webgpu` pass
-// through it.
+// through it. With CUBIST_TEST_LEAST_LIMITS set, it reports the least limits that Vulkan allows.
 
 #include <atomic>
 
@@ -17,6 +17,7 @@ struct Layer {
   std::atomic<bool> loses_waits = false;
   std::atomic<bool> drops_dispatches = false;  ///< As a driver that only compiles.
   std::atomic<bool> hides_version = false;
+  std::atomic<bool> drops_products = false;  ///< Of cooperative matrices.
 };
 
 Layer& layer();

@@ -1,10 +1,11 @@
-// x86's instructions for products of narrow numbers.
+// x86's and Arm's instructions for products of narrow numbers.
 
 #include "compiler/llvm/cpu/products.hpp"
 
 #include <array>
 #include <bit>
 
+#include <llvm/IR/IntrinsicsAArch64.h>
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 
@@ -31,11 +32,26 @@ Value* call_for_width(Plane& plane, const std::array<ID, 3>& ids, llvm::ArrayRef
   return plane.b.CreateCall(function, arguments);
 }
 
+Value* neon_dot(lowering::Builder& builder, std::optional<Element> element, Value* sum, Value* a,
+                Value* b) {
+  const bool is_float = element == Element::bf16;
+  llvm::Type* parts = is_float ? llvm::FixedVectorType::get(builder.getBFloatTy(), 8)
+                               : llvm::FixedVectorType::get(builder.getInt8Ty(), 16);
+  const ID id = is_float                 ? aarch64_neon_bfdot
+                : element == Element::i8 ? aarch64_neon_sdot
+                                         : aarch64_neon_udot;
+  return builder.CreateIntrinsic(
+      id, {sum->getType(), parts},
+      {sum, builder.CreateBitCast(a, parts), builder.CreateBitCast(b, parts)});
+}
+
 Value* packed_dot(Plane& plane, ir::PackedDotOp op) {
   Value* sum = plane.spread(plane[op.getSum()]);
   Value* a = plane.spread(plane[op.getA()]);
   Value* b = plane.spread(plane[op.getB()]);
   const std::optional<Element> element = ir::element_named(op.getElement());
+  if (plane.b.GetInsertBlock()->getModule()->getTargetTriple().isAArch64())
+    return neon_dot(plane.b, element, sum, a, b);
   if (element == Element::bf16) {
     return call_for_width(
         plane,

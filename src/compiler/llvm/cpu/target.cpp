@@ -1,5 +1,6 @@
 #include "compiler/llvm/cpu/target.hpp"
 
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,9 +17,22 @@
 namespace cubist::cpu {
 namespace {
 
+/// On Arm, LLVM reads few features from the kernel, and guesses the rest from the processor's name.
+llvm::StringMap<bool> host_features() {
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+#ifdef __aarch64__
+  features["dotprod"] = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  features["fullfp16"] = (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0;
+  features["bf16"] = (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+  // A plane is a NEON register.
+  features["sve"] = features["sve2"] = features["sme"] = features["sme2"] = false;
+#endif
+  return features;
+}
+
 struct Model {
   std::string name = host_name();
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  llvm::StringMap<bool> features = host_features();
 };
 
 void require(const Model& model, const char* feature, const std::string& setting) {
@@ -40,7 +54,11 @@ bool may_use_amx() {
 }
 
 void add_products(Features& to, const llvm::StringMap<bool>& features, InstructionSet allowed) {
-  if (features.lookup("avx512bf16")) to.add(Feature::bf16_dot_products);
+  if (features.lookup("dotprod")) {
+    to.add(Feature::int8_dot_products);
+    to.add(Feature::same_sign_dot_products);
+  }
+  if (features.lookup("avx512bf16") || features.lookup("bf16")) to.add(Feature::bf16_dot_products);
   if (features.lookup("avx512vnni") || (features.lookup("avxvnni") && !features.lookup("avx512f")))
     to.add(Feature::int8_dot_products);
   if (features.lookup(features.lookup("avx512f") ? "avx512bw" : "sse2"))
@@ -50,9 +68,9 @@ void add_products(Features& to, const llvm::StringMap<bool>& features, Instructi
     to.add(Feature::block_products);
 }
 
-void hold_to_avx2(Model& model) {
-  require(model, "avx2", "avx2");
-  model.name = "skylake";
+/// Keeps only the instructions that an older x86 processor has too.
+void hold_to(Model& model, const char* processor) {
+  model.name = processor;
   llvm::SmallVector<llvm::StringRef> listed{"64bit"};
   llvm::X86::getFeaturesForCPU(model.name, listed);
   llvm::StringMap<bool> kept;
@@ -76,7 +94,14 @@ std::string host_name() { return llvm::sys::getHostCPUName().str(); }
 Processor describe_host(const DeviceOptions& options) {
   Model model;
   const std::uint64_t streamed_row = min_streamed_row_bytes(model);
-  if (options.instruction_set == InstructionSet::avx2) hold_to_avx2(model);
+  if (options.instruction_set == InstructionSet::avx2) {
+    require(model, "avx2", "avx2");
+    hold_to(model, "skylake");
+  }
+  if (options.instruction_set == InstructionSet::sse4) {
+    require(model, "sse4.2", "sse4");
+    hold_to(model, "nehalem");
+  }
   if (options.instruction_set == InstructionSet::avx512) require(model, "avx512f", "avx512");
   const llvm::StringMap<bool>& features = model.features;
   llvm::SubtargetFeatures list;
@@ -86,20 +111,22 @@ Processor describe_host(const DeviceOptions& options) {
 
   const bool is_arm = llvm::Triple(machine.triple).isAArch64();
   const int register_lanes = features.lookup("avx512f") ? 16 : features.lookup("avx2") ? 8 : 4;
-  Target target{.backend = "cpu",
-                .architecture = machine.processor,
-                .features = {Feature::saturating_conversion, Feature::saturating_arithmetic,
-                             Feature::bit_reversal, Feature::word_bit_reversal,
-                             Feature::any_width_popcount, Feature::any_width_zero_counts,
-                             Feature::narrow_integers, Feature::f32_atomic_add,
-                             Feature::f64_atomic_add, Feature::fused_fma, Feature::exact_division},
-                .plane_size = options.plane_size.value_or(register_lanes),
-                .max_units = 1024,
-                .max_shared_bytes = 1 << 20,
-                .max_local_bytes = 64 << 10,
-                .max_argument_words = abi::max_argument_words,
-                .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
-                .simd_bytes = 4 * register_lanes};
+  Target target{
+      .backend = "cpu",
+      .architecture = machine.processor,
+      .features = {Feature::saturating_conversion, Feature::saturating_arithmetic,
+                   Feature::bit_reversal, Feature::word_bit_reversal, Feature::any_width_popcount,
+                   Feature::any_width_zero_counts, Feature::narrow_integers,
+                   Feature::f32_atomic_add, Feature::f64_atomic_add, Feature::exact_division},
+      .plane_size = options.plane_size.value_or(register_lanes),
+      .max_units = 1024,
+      .max_shared_bytes = 1 << 20,
+      .max_local_bytes = 64 << 10,
+      .max_argument_words = abi::max_argument_words,
+      .simd_registers = features.lookup("avx512f") || is_arm ? 32 : 16,
+      .simd_bytes = 4 * register_lanes};
+  // Without the instruction LLVM calls the C library for each lane, which computes with integers.
+  if (features.lookup("fma") || is_arm) target.features.add(Feature::fused_fma);
   if (features.lookup("f16c") || is_arm) target.features.add(Feature::f16_conversion);
   if (features.lookup("avx512fp16") || features.lookup("fullfp16"))
     target.features.add(Feature::f16_arithmetic);

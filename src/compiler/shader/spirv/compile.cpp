@@ -13,6 +13,7 @@
 #include "compiler/shader/spirv/instructions.hpp"
 #include "compiler/shader/spirv/memory.hpp"
 #include "compiler/shader/spirv/plane_matrices.hpp"
+#include "cubist/error.hpp"
 
 namespace cubist::spirv {
 namespace {
@@ -31,6 +32,26 @@ bool uses_planes(ir::Kernel kernel) {
         return is_one ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
       })
       .wasInterrupted();
+}
+
+bool involves_the_cube(mlir::Operation* op) {
+  const auto scope = op->getAttrOfType<ir::SyncScopeAttr>("scope");
+  return llvm::isa<ir::SharedOp>(op) || ir::is_cube_barrier(op) ||
+         (scope && scope.getValue() == ir::SyncScope::cube);
+}
+
+/// Throws if there must be several, and the kernel could tell.
+unsigned workgroups_per_cube(ir::Kernel kernel, unsigned units, const Target& target) {
+  const unsigned parts = llvm::PowerOf2Ceil(llvm::divideCeil(units, target.max_units));
+  const auto find = [](mlir::Operation* op) {
+    return involves_the_cube(op) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  };
+  if (parts == 1 || !kernel->getParentOp()->walk(find).wasInterrupted()) return parts;
+  throw Error(
+      ErrorKind::limit_exceeded,
+      kernel.getName().str() + " has cubes of " + std::to_string(units) +
+          " units that share memory or wait for each other, and this vulkan device allows " +
+          std::to_string(target.max_units) + ": launch it with a Grid of smaller cubes");
 }
 
 bool is_tiled_matmul(scf::ForOp loop) {
@@ -52,7 +73,8 @@ class Generator {
     shape.uses_planes = uses_planes(kernel_);
     shape.needs_full_planes = shape.uses_planes && guarantees.whole_planes &&
                               shape.units % ir::plane_size_of(kernel_) == 0;
-    w_.set_mode(spv::ExecutionMode::LocalSize, {shape.units, 1, 1});
+    shape.parts = workgroups_per_cube(kernel_, shape.units, profile.target);
+    w_.set_mode(spv::ExecutionMode::LocalSize, {shape.units / shape.parts, 1, 1});
     if (shape.uses_planes && guarantees.planes_reconverge) {
       w_.set_mode(khr::maximally_reconverges, {}, "SPV_KHR_maximal_reconvergence");
     }
@@ -210,7 +232,7 @@ class Generator {
   }
 
   /// Vulkan does not say which invocations form a subgroup, so full ones number the units.
-  Value unit() {
+  Value unit_in_workgroup() {
     if (!binary_.shape.needs_full_planes) return w_.builtin(spv::BuiltIn::LocalInvocationIndex);
     w_.require(spv::Capability::GroupNonUniform);
     const Value first = w_.binary(OpIMul, w_.builtin(spv::BuiltIn::SubgroupId),
@@ -218,14 +240,26 @@ class Generator {
     return w_.binary(OpIAdd, first, w_.builtin(spv::BuiltIn::SubgroupLocalInvocationId));
   }
 
+  Value workgroup(unsigned axis, mlir::Type type) {
+    const Value first = arguments_.get(Kind::first_cube, axis, type);
+    const Value in_dispatch = w_.make(OpCompositeExtract, w_.integers(32),
+                                      {w_.builtin(spv::BuiltIn::WorkgroupId, 3), axis});
+    return w_.binary(OpIAdd, first, w_.resize(in_dispatch, width_of(type)));
+  }
+
   Value position_of(ir::Coordinate which, mlir::Type type) {
-    if (which == ir::Coordinate::unit) return w_.resize(unit(), width_of(type));
-    if (which >= ir::Coordinate::count_x)
-      return arguments_.get(Kind::cube_count, ir::axis_of(which), type);
-    const Value first = arguments_.get(Kind::first_cube, ir::axis_of(which), type);
-    const Value in_part = w_.make(OpCompositeExtract, w_.integers(32),
-                                  {w_.builtin(spv::BuiltIn::WorkgroupId, 3), ir::axis_of(which)});
-    return w_.binary(OpIAdd, first, w_.resize(in_part, width_of(type)));
+    const unsigned parts = binary_.shape.parts;
+    const auto number = [&](unsigned value) { return w_.resize(w_.word(value), width_of(type)); };
+    if (which == ir::Coordinate::unit) {
+      const Value unit = w_.resize(unit_in_workgroup(), width_of(type));
+      if (parts == 1) return unit;
+      const Value part = w_.binary(OpUMod, workgroup(0, type), number(parts));
+      return w_.binary(OpIAdd, unit, w_.binary(OpIMul, part, number(binary_.shape.units / parts)));
+    }
+    const unsigned axis = ir::axis_of(which);
+    if (which >= ir::Coordinate::count_x) return arguments_.get(Kind::cube_count, axis, type);
+    const Value group = workgroup(axis, type);
+    return axis == 0 && parts > 1 ? w_.binary(OpUDiv, group, number(parts)) : group;
   }
 
   // The counter is the last value of the state.

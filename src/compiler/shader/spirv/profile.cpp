@@ -1,5 +1,6 @@
 #include "compiler/shader/spirv/profile.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace cubist::spirv {
@@ -12,11 +13,16 @@ Profile least_profile(std::string architecture, Workarounds workarounds) {
            .has_plane_barrier = true}};
 }
 
-bool can_hold_tiles(const Target& target, MatrixTiles tiles) {
-  tiles.accumulator_bits = tiles.left_bits = {};
-  const bool is_known = (tiles == nvidia_tiles && target.plane_size == 32) ||
-                        (tiles == lavapipe_tiles && target.plane_size == 8);
-  return is_known && target.guarantees.whole_planes && target.has(Feature::narrow_integers);
+bool can_hold_tiles(const Target& target, const MatrixTiles& tiles) {
+  const bool has_shape = std::ranges::any_of(matrix_shapes, [&](const MatrixTiles& known) {
+    return tiles.size == known.size && tiles.depth == known.depth;
+  });
+  const bool has_bytes = tiles.byte_depth == tiles.depth || tiles.byte_depth == 2 * tiles.depth ||
+                         !target.has(Feature::int8_matrices);
+  const int plane = tiles.size == 16 ? 32 : 8;
+  return tiles.opaque && has_shape && has_bytes && target.plane_size == plane &&
+         (tiles.operand_copies == 1 || tiles.operand_copies == plane / tiles.size) &&
+         target.guarantees.whole_planes && target.has(Feature::narrow_integers);
 }
 
 }  // namespace cubist::spirv

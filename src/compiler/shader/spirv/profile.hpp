@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 
@@ -27,12 +28,14 @@ struct Profile : shader::Profile {
 /// What every device with Vulkan 1.2 has. Its target has no plane size or limit on units.
 Profile least_profile(std::string architecture, Workarounds workarounds);
 
-// The IR gives each unit an equal share of a cooperative matrix. Vulkan does not promise that, and
-// only a running shader can ask, so these are of the drivers that have been seen to do it.
-inline constexpr MatrixTiles nvidia_tiles{.size = 16, .byte_depth = 32, .opaque = true};
-inline constexpr MatrixTiles lavapipe_tiles{.size = 8, .byte_depth = 8, .opaque = true};
+/// The shapes of cooperative matrix that a `PlaneMatrix` can be made of, the best first: that of
+/// NVIDIA and AMD, that of Intel's Arc A, and lavapipe's.
+inline constexpr std::array matrix_shapes{MatrixTiles{.size = 16, .depth = 16, .opaque = true},
+                                          MatrixTiles{.size = 8, .depth = 16, .opaque = true},
+                                          MatrixTiles{.size = 8, .depth = 8, .opaque = true}};
 
-/// Whether the tiles are one of those, and the target has that driver's planes and narrow integers.
-bool can_hold_tiles(const Target& target, MatrixTiles tiles);
+/// Whether the tiles have one of those shapes, and the target has narrow integers and planes that
+/// divide them.
+bool can_hold_tiles(const Target& target, const MatrixTiles& tiles);
 
 }  // namespace cubist::spirv
