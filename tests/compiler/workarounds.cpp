@@ -224,7 +224,7 @@ void add_nvidia(Cases& cases) {
   });
   cases[opaque_f16_roundings] = in_both_languages(
       nvidia, [](Data data) { at<F32>(data, 0) = cast<F32>(cast<F16>(F32(at<F32>(data, 0)))); });
-  cases[opaque_64_bit_conversions] = in_both_languages(
+  cases[expand_long_conversions] = in_both_languages(
       nvidia, [](Data data) { at<U32>(data, 0) = cast<U32>(cast<U64>(F32(at<F32>(data, 0)))); });
   cases[keep_matmul_loops_rolled] = {{spirv(nvidia, multiply_tiles)}};
   cases[omit_f32_rounding_mode] = {{spirv(nvidia, [](Data data) { at<F32>(data, 0) /= 3; })}};

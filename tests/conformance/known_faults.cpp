@@ -389,6 +389,30 @@ DEVICE_TEST(KnownFaults, UniformDivisionsOfBothWidthsBesideABallot) {
   });
 }
 
+void count_from_a_float(Slice<const F32> start, Slice<U64> out) {
+  const U64 first = cast<U64>(start[0]) + cast<U64>(cube_pos());
+  const U64 count = select(first < out[3], out[3] - first, 0);
+  out[0] = count;
+  out[1] = count - (count % 3);
+  out[2] = cast<U64>(cast<I64>(-start[0]));
+}
+
+DEVICE_TEST(KnownFaults, AUniformFloatConvertedTo64Bits) {
+  using Longs = std::vector<std::uint64_t>;
+  const auto counted = [&](float start) {
+    const auto out = device.upload(Longs{0, 0, 0, 9});
+    launch<count_from_a_float>(device, {}, device.upload(std::vector{start}), out);
+    return out.read();
+  };
+  const auto minus = [](std::uint64_t x) { return 0 - x; };
+  EXPECT_EQ(counted(1), (Longs{8, 6, minus(1), 9}));
+  EXPECT_EQ(counted(7.5F), (Longs{2, 0, minus(7), 9}));
+  EXPECT_EQ(counted(100), (Longs{0, 0, minus(100), 9}));
+  EXPECT_EQ(counted(0x1.8p40F), (Longs{0, 0, minus(3ULL << 39U), 9}));
+  EXPECT_EQ(counted(1e19F), (Longs{0, 0, 1ULL << 63U, 9}));
+  EXPECT_EQ(counted(-1e19F), (Longs{9, 9, INT64_MAX, 9}));
+}
+
 void divide_long(Slice<const U64> x, Slice<const U64> y, Slice<Vec<U64, 4>> out) {
   const Index i = absolute_pos();
   if_ (i >= x.size()) return;

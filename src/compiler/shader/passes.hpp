@@ -49,6 +49,9 @@ void round_doubles_by_floor(ir::Function function);
 /// Computes 64-bit quotients and remainders inline, unless the divisor is a power of two.
 void expand_long_divisions(ir::Function function);
 
+/// Converts a float to a 64-bit integer one word at a time.
+void expand_long_conversions(ir::Function function);
+
 /// Turns the reductions, scans and shuffles that are not kept into shuffles of one word from an
 /// active lane. It takes a ballot only where part of a plane may be absent.
 void expand_plane_operations(ir::Kernel kernel, llvm::function_ref<bool(mlir::Operation*)> keeps);

@@ -82,6 +82,8 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
   for (const ir::Function function : ir::functions_of(kernel)) {
     if (target.has(Feature::fused_fma)) fuse_products(function);
     round_by_adding(function);
+    if (profile.workarounds.has(Workaround::expand_long_conversions))
+      expand_long_conversions(function);
     if (profile.workarounds.has(Workaround::round_doubles_by_floor))
       round_doubles_by_floor(function);
   }

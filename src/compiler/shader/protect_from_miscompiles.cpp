@@ -158,11 +158,6 @@ bool is_rounded_to_f16(mlir::OpOperand& use) {
   return converted_to(use) == Type{Element::f16};
 }
 
-bool is_converted_to_64_bits(mlir::OpOperand& use) {
-  const std::optional<Type> to = converted_to(use);
-  return to && to->is_integer() && to->bytes() == 8;
-}
-
 bool is_exchanged(mlir::OpOperand& use) {
   auto exchange = llvm::dyn_cast<ir::CompareExchangeOp>(use.getOwner());
   return exchange &&
@@ -178,16 +173,13 @@ struct Pattern {
 
 void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   // The patterns of one call share the opaque copy of a value.
-  const auto protect = [&](std::initializer_list<Pattern> patterns,
-                           OpaqueZero::Mixing mixing = OpaqueZero::Mixing::sum) {
+  const auto protect = [&](std::initializer_list<Pattern> patterns) {
     const auto active = llvm::filter_to_vector(
         patterns, [&](Pattern pattern) { return workarounds.has(pattern.flag); });
     if (active.empty()) return;
-    zero.make_opaque(
-        [&](mlir::OpOperand& use) {
-          return llvm::any_of(active, [&](Pattern pattern) { return pattern.matches(use); });
-        },
-        mixing);
+    zero.make_opaque([&](mlir::OpOperand& use) {
+      return llvm::any_of(active, [&](Pattern pattern) { return pattern.matches(use); });
+    });
   };
   using enum Workaround;
   protect({{opaque_sign_extensions, is_extended_to_64_bits}});
@@ -202,7 +194,6 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect(
       {{opaque_fma_constants, is_constant_factor}, {opaque_min_max_constants, is_constant_limit}});
   protect({{opaque_f16_roundings, is_rounded_to_f16}});
-  protect({{opaque_64_bit_conversions, is_converted_to_64_bits}}, OpaqueZero::Mixing::shift);
   protect({{opaque_compare_exchange_operands, is_exchanged}});
 }
 

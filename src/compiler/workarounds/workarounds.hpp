@@ -90,8 +90,8 @@ enum class Workaround : std::uint8_t {
   /// It drops a rounding to `F16` if it sees the value widened again.
   opaque_f16_roundings,
   /// Where only the low word of a conversion to 64 bits is used, it converts to 32, which
-  /// saturates.
-  opaque_64_bit_conversions,
+  /// saturates. Where the result is uniform, its high word may be that of another register.
+  expand_long_conversions,
   /// It unrolls the main loop of a tiled matmul eight times, which spills registers and takes six
   /// times as long to compile.
   keep_matmul_loops_rolled,
