@@ -49,3 +49,24 @@ jobs:
         with:
           name: docs
           path: build/docs
+
+  arm:
+    runs-on: ubuntu-24.04
+    container: debian:12
+    timeout-minutes: 120
+    steps:
+      - name: Install what the actions need
+        run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends bzip2 ca-certificates git zstd
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/ccache
+          key: arm-${{ github.sha }}
+          restore-keys: arm-
+      - run: ./dev test --arm

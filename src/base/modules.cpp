@@ -1,10 +1,13 @@
 #include "base/modules.hpp"
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstring>
 #include <span>
 
@@ -121,7 +124,15 @@ std::uint64_t unloaded_modules() {
 bool try_to_read(std::uintptr_t address, std::span<std::byte> bytes) {
   const iovec to{bytes.data(), bytes.size()};
   const iovec from{reinterpret_cast<void*>(address), bytes.size()};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == std::ssize(bytes);
+  const ssize_t count = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+  if (count >= 0 || errno == EFAULT) return count == std::ssize(bytes);
+  // Emulators and some sandboxes lack that call. A write from a bad address fails as gently.
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
+  const bool is_read = write(ends[1], from.iov_base, bytes.size()) == std::ssize(bytes) &&
+                       read(ends[0], bytes.data(), bytes.size()) == std::ssize(bytes);
+  for (const int end : ends) close(end);
+  return is_read;
 }
 
 std::optional<AddressRange> function_at(std::uintptr_t address) {

@@ -222,6 +222,7 @@ void attention_decoding(FlashArguments arguments) {
 
 void add_decoding_candidates(const AttentionProblem& problem, const DeviceProperties& device,
                              AttentionCandidates& candidates) {
+  if (has_few_registers(device)) return;
   constexpr std::uint64_t largest_head = 256;
   const Target& target = device.target;
   if (bucket(problem.queries) * problem.group() > piece ||

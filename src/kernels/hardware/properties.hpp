@@ -30,10 +30,15 @@ inline int usable_plane_size(const Target& target) {
 /// and caches, not occupancy, hide the latency of memory.
 inline bool planes_are_registers(const Target& target) { return target.simd_registers > 0; }
 
-/// How many sums a unit can keep beside its operands without spilling. GPUs with narrow planes,
-/// such as Intel's, give it at most 128 registers where NVIDIA's and AMD's give 255.
+/// GPUs with narrow planes, such as Intel's, give a unit at most 128 registers, where NVIDIA's and
+/// AMD's give 255.
+inline bool has_few_registers(const DeviceProperties& device) {
+  return device.is_gpu && device.target.plane_size <= 16;
+}
+
+/// How many sums a unit can keep beside its operands without spilling.
 inline int most_accumulators(const DeviceProperties& device) {
-  return device.is_gpu && device.target.plane_size <= 16 ? 32 : 128;
+  return has_few_registers(device) ? 32 : 128;
 }
 
 /// Whether it emulates a GPU's asynchronous copies, as `check` does to test kernels.
