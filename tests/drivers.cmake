@@ -171,20 +171,21 @@ set_property(TEST driver_faults APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=V
              CUBIST_TEST_MESA_22=${mesa-22})
 set_tests_properties(driver_faults PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
 
-# The library at Vulkan's least limits.
-function(cubist_least_limits_test program)
-  list(TRANSFORM ARGN PREPEND vulkan*/ OUTPUT_VARIABLE tests)
-  list(JOIN tests ":" filter)
-  set(name ${program}-least-limits)
-  add_test(NAME ${name} COMMAND test-${program} --gtest_filter=${filter}
-           --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
-  cubist_use_driver(${name} mesa-26 8)
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_CUBIST_test
+function(cubist_least_limits_test name)
+  add_test(NAME ${name}-least-limits COMMAND ${ARGN})
+  cubist_use_driver(${name}-least-limits mesa-26 8)
+  set_property(TEST ${name}-least-limits APPEND PROPERTY ENVIRONMENT
                VK_LAYER_PATH=${CMAKE_CURRENT_BINARY_DIR}/driver_faults/layer/manifest
-               CUBIST_TEST_LEAST_LIMITS=1)
+               VK_INSTANCE_LAYERS=VK_LAYER_CUBIST_test CUBIST_TEST_LEAST_LIMITS=1
+               CUBIST_VULKAN_WITHOUT=shaderSharedInt64Atomics)
 endfunction()
-cubist_least_limits_test(kernels *)
-cubist_least_limits_test(library *)
+foreach(program kernels library)
+  cubist_least_limits_test(${program} test-${program} --gtest_filter=vulkan*
+    --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${program}-least-limits.xml)
+endforeach()
+if(TARGET cubist_command)
+  cubist_least_limits_test(selftest cubist_command selftest vulkan)
+endif()
 
 add_subdirectory(hardware)
 

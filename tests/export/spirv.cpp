@@ -205,5 +205,25 @@ TEST_F(SpirvModule, KeepsTheLoopOfATiledProductRolled) {
   EXPECT_EQ(rolled_loops(), 1);
 }
 
+TEST_F(SpirvModule, HasTheMatricesOfRdna3AndOfIntel) {
+  constexpr std::uint32_t op_composite_extract = 81;
+  constexpr std::uint32_t op_matrix_mul_add = 4459;
+  target_.guarantees.whole_planes = true;
+  target_.features.add(Feature::f16_matrices);
+  const auto last_element = [&](const CompiledKernel& kernel) {
+    return std::ranges::max(instructions(kernel, op_composite_extract), {}, &Operands::back).back();
+  };
+  const auto compile_for = [&](MatrixTiles tiles, int plane_size) {
+    target_.matrix_tiles = tiles;
+    target_.plane_size = plane_size;
+    return compile_on<sum_products, float>();
+  };
+  EXPECT_EQ(last_element(compile_for({.opaque = true}, 32)), 7);
+  EXPECT_EQ(last_element(compile_for({.opaque = true, .operand_copies = 2}, 32)), 15);
+  const CompiledKernel intel = compile_for({.size = 8, .depth = 16, .opaque = true}, 8);
+  EXPECT_EQ(last_element(intel), 15);
+  EXPECT_EQ(instructions(intel, op_matrix_mul_add).size(), 4);
+}
+
 }  // namespace
 }  // namespace cubist::test

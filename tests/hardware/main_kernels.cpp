@@ -1,5 +1,6 @@
 // Runs the library's main calls at real sizes on the default device, for a driver that only
-// compiles. The scripts beside it judge what that makes of them.
+// compiles. The scripts beside it judge what that makes of them. With an argument, it runs the
+// other families.
 
 #include <cstdio>
 #include <exception>
@@ -39,16 +40,43 @@ void run_main_kernels(const Device& device) {
   copy(device, square(f32).permute({1, 0}), square(f32));
 }
 
+/// One call of each other family. These need only compile.
+void run_other_kernels(const Device& device) {
+  const auto of = [&](Type type, const Dimensions& shape) { return empty(device, type, shape); };
+  const auto rows = [&](Type type = type_of<F16>) { return of(type, {512, 512}); };
+  const auto floats = [&](int size) { return of(type_of<F32>, {size}); };
+  const auto integers = [&](const Dimensions& shape) { return of(type_of<I32>, shape); };
+
+  const auto heads = [&] { return of(type_of<F16>, {1, 4, 512, 64}); };
+  attention_backward(device, heads(), heads(), heads(), heads(),
+                     {heads(), heads(), heads(), heads()},
+                     {.log_sum_exp = of(type_of<F32>, {1, 4, 512})});
+  const auto weights =
+      QuantizedTensor::empty(device, {512, 512}, {.storage = Storage::i4, .block = {1, 128}});
+  quantize(device, rows(), weights);
+  matmul(device, of(type_of<F16>, {1, 512}), weights.transposed(), of(type_of<F16>, {1, 512}));
+  grouped_matmul(device, rows(), of(type_of<F16>, {4, 512, 512}), integers({5}), rows());
+  layer_norm_backward(device, rows(), {rows(), rows(), floats(512)});
+  cross_entropy(device, rows(), integers({512}), floats(512));
+  top_k(device, rows(), of(type_of<F16>, {512, 8}), integers({512, 8}));
+  gather(device, rows(), integers({512, 1}), rows());
+  histogram(device, integers({1 << 20}), integers({256}));
+  random_normal(device, RandomSource{}, rows());
+  compact(device, floats(1 << 16), integers({1 << 16}), floats(1 << 16), integers({1}));
+  spmv(device, {integers({513}), integers({1 << 16}), floats(1 << 16)}, floats(512), floats(512));
+}
+
 }  // namespace
 }  // namespace cubist::kernels
 
-int main() {
+int main(int count, char** /*arguments*/) {
   try {
     const cubist::Device device = cubist::Device::open("", {.tune = false});
     const cubist::Target& target = device.properties().target;
     std::printf("planes of %d, %s matrices\n", target.plane_size,
                 target.has(cubist::Feature::f16_matrices) ? "with" : "without");
-    cubist::kernels::run_main_kernels(device);
+    count > 1 ? cubist::kernels::run_other_kernels(device)
+              : cubist::kernels::run_main_kernels(device);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

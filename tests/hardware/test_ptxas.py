@@ -1,7 +1,7 @@
 """usage: test_ptxas.py MAIN_KERNELS STAND_IN_DRIVER PTXAS OLD_PTXAS
 
 The library's main kernels, as the cuda device chooses them for each generation of GPU, assemble
-and spill little.
+and spill little. Its other families assemble.
 """
 
 import os
@@ -11,6 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+from installed import require_installed
 
 MOST_SPILLED_BYTES = 128
 
@@ -42,27 +44,33 @@ def spilled_bytes(ptxas, module, capability):
     return sum(map(int, re.findall(r"(\d+) bytes spill stores", run.stderr)))
 
 
+def spills_on(system, command, driver, ptxas):
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {
+            "LD_PRELOAD": driver,
+            "STAND_IN_CAPABILITY": str(system.capability),
+            "STAND_IN_SHARED_KB": str(system.shared_kilobytes),
+            "STAND_IN_CUDA": "11040" if system.is_old else "12090",
+            "STAND_IN_PTX": "74" if system.is_old else "88",
+            "CUBIST_DEVICE": "cuda",
+            "CUBIST_DUMP": folder,
+        }
+        subprocess.run(command, env=os.environ | settings, check=True)
+        modules = sorted(Path(folder).glob("*.ptx"))
+        assert len(modules) >= 15
+        return {module.stem: spilled_bytes(ptxas, module, system.capability) for module in modules}
+
+
 def main():
     program, driver, ptxas, old_ptxas = sys.argv[1:]
+    require_installed(ptxas, old_ptxas)
     excesses = []
     for system in SYSTEMS:
-        with tempfile.TemporaryDirectory() as folder:
-            settings = {
-                "LD_PRELOAD": driver,
-                "STAND_IN_CAPABILITY": str(system.capability),
-                "STAND_IN_SHARED_KB": str(system.shared_kilobytes),
-                "STAND_IN_CUDA": "11040" if system.is_old else "12090",
-                "STAND_IN_PTX": "74" if system.is_old else "88",
-                "CUBIST_DEVICE": "cuda",
-                "CUBIST_DUMP": folder,
-            }
-            subprocess.run([program], env=os.environ | settings, check=True)
-            modules = sorted(Path(folder).glob("*.ptx"))
-            assert len(modules) >= 15
-            assembler = old_ptxas if system.is_old else ptxas
-            spills = {m.stem: spilled_bytes(assembler, m, system.capability) for m in modules}
+        assembler = old_ptxas if system.is_old else ptxas
+        spills = spills_on(system, [program], driver, assembler)
         print(system, {name: count for name, count in spills.items() if count}, flush=True)
         excesses += [(system, name) for name in spills if spills[name] > MOST_SPILLED_BYTES]
+        spills_on(system, [program, "others"], driver, assembler)
     assert not excesses, excesses
 
 

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from installed import require_installed
+
 MOST_SPILLED_REGISTERS = 48
 EXPECTED_TARGETS = {
     "polaris10": "planes of 64, without matrices",
@@ -50,6 +52,7 @@ def check_compiles(program, settings):
 
 def main():
     mesa, chip, main_kernels, *programs = sys.argv[1:]
+    require_installed(f"{mesa}/installed.txt")
     (shim,) = Path(mesa).glob("usr/lib/*/libamdgpu_noop_drm_shim.so")
     settings = {
         "AMDGPU_GPU_ID": chip,
@@ -64,6 +67,8 @@ def main():
         "CUBIST_TUNE": "off",
     }
     check_spills(main_kernels, chip, settings)
+    others = run([main_kernels, "others"], settings)
+    assert others.returncode == 0, others.stdout
     for program in programs:
         check_compiles(program, settings)
 

@@ -109,6 +109,10 @@ DEVICE_TEST(Bindings, IndexedCallsRunInPieces) {
   spread.expect_same({5, 90}, {5, 3}, [&](Tensor in, Tensor out) {
     top_k(device, in, out, empty(device, type_of<I32>, {5, 3}));
   });
+  spread.expect_same({7}, {1, 7}, [&](Tensor in, Tensor out) {
+    compact(device, in, indices(device, {1, 0, 1, 1, 0, 0, 1}, {7}), out.fix(0, 0),
+            empty(device, type_of<I32>, {1}));
+  });
   const AnyTensor offsets = indices(device, {0, 2, 2, 7}, {4});
   spread.expect_same({7}, {1, 3}, [&](Tensor in, Tensor out) {
     segmented_reduce(device, in, offsets, out.fix(0, 0), Reduction::sum);

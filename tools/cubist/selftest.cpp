@@ -16,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kernels_of_each_kind = 10;
+constexpr int most_refusals = 100;
 constexpr auto time_for_shrinking = 20s;
 
 struct Part {
@@ -30,6 +31,12 @@ bool is_slow_to_compile(const std::string& source) {
          std::ranges::any_of(std::array{", 16>", ", 32>", ", 64>"}, [&](const char* width) {
            return source.find(width) != std::string::npos;
          });
+}
+
+/// The generator knows neither a small GPU's limits, nor that Intel's lack some atomics.
+bool is_beyond_the_device(const fuzz::Failure& failure) {
+  return failure.thrower != nullptr &&
+         (failure.kind == ErrorKind::limit_exceeded || failure.kind == ErrorKind::unsupported);
 }
 
 class SelfTest {
@@ -65,11 +72,14 @@ class SelfTest {
   void run_random(const char* name, std::string_view word) {
     const Progress progress(std::string("Testing ") + name);
     Part& part = parts.emplace_back(name);
+    int refusals = 0;
     while (part.passed + part.failed < kernels_of_each_kind) {
       const fuzz::Kernel kernel = trial_.kernel_for(seed_ + kernels_made_++);
       const std::string source = to_source(kernel);
       if (source.find(word) == std::string::npos || is_slow_to_compile(source)) continue;
-      const bool fails = trial_.attempt(kernel).has_value();
+      const std::optional<fuzz::Failure> failure = trial_.attempt(kernel);
+      const bool fails = failure.has_value();
+      if (fails && is_beyond_the_device(*failure) && ++refusals < most_refusals) continue;
       ++(fails ? part.failed : part.passed);
       if (fails && reproducer.empty())
         reproducer =

@@ -54,9 +54,9 @@ void require_enabled(const Report& report, const VulkanHandles& adopted,
   }
 }
 
-/// Two applications may differ in these alone, and must not share their kernels.
+/// Two devices on one GPU may differ in these alone, and must not share their kernels.
 std::string enabled_beyond_target(const spirv::Profile& profile, const Report& report) {
-  std::string flags = ", adopted ";
+  std::string flags = ", ";
   for (const bool is_set :
        {profile.has_fma_instruction, profile.aliases_shared_memory, profile.has_narrow_arithmetic,
         profile.has_wide_shared_atomics, chooses_plane_size(report)})
@@ -113,7 +113,7 @@ Adapter describe(const Driver& api, VkPhysicalDevice handle, const VulkanHandles
                                    (" " + std::string(report.of_1_2.driverInfo))},
           .identity = basics.deviceName + (", " + std::to_string(basics.driverVersion)) + ", " +
                       llvm::toHex(llvm::ArrayRef(basics.pipelineCacheUUID)) +
-                      (adopted != nullptr ? enabled_beyond_target(profile, report) : ""),
+                      enabled_beyond_target(profile, report),
           .profile = profile,
           .counts_multiprocessors = multiprocessors != 0,
           .queue_family = static_cast<std::uint32_t>(family - families.begin()),

@@ -30,6 +30,18 @@ struct Member {
   bool has_batches = true;
 };
 
+bool fits_bindings(const Stream& stream, const AttentionProblem& p,
+                   const std::optional<AttentionGradients>& gradients) {
+  const auto fits = [&](const std::optional<AnyTensor>& tensor) {
+    return !tensor || !exceeds_binding(stream, *tensor);
+  };
+  return !exceeds_binding(stream, p.q, p.k, p.v, p.out) && fits(p.options.mask) &&
+         fits(p.options.bias) && fits(p.options.log_sum_exp) &&
+         (!gradients ||
+          (!exceeds_binding(stream, gradients->out, gradients->q, gradients->k, gradients->v) &&
+           fits(gradients->bias)));
+}
+
 std::vector<Member> members_of(AttentionProblem& p, std::optional<AttentionGradients>& gradients) {
   AttentionOptions& options = p.options;
   const bool is_paged = options.page_table.has_value();
@@ -60,13 +72,10 @@ AnyTensor with_whole_heads(const AnyTensor& split, const AnyTensor& model) {
 void attend_in_pieces(const Stream& stream, const AttentionProblem& problem,
                       const std::optional<AttentionGradients>& gradients,
                       const AttentionPiece& run) {
+  if (fits_bindings(stream, problem, gradients)) return run(problem, gradients);
   AttentionProblem piece = problem;
   std::optional<AttentionGradients> own = gradients;
   const std::vector<Member> members = members_of(piece, own);
-  if (std::ranges::none_of(members,
-                           [&](Member each) { return exceeds_binding(stream, *each.tensor); }))
-    return run(problem, gradients);
-
   std::vector<Piecewise> split;
   for (const auto [tensor, is_output, has_batches] : members)
     split.push_back({split_axis(*tensor, 1, problem.key_heads), has_batches ? 3U : 2U, is_output});

@@ -33,7 +33,7 @@ inline bool planes_are_registers(const Target& target) { return target.simd_regi
 /// GPUs with narrow planes, such as Intel's, give a unit at most 128 registers, where NVIDIA's and
 /// AMD's give 255.
 inline bool has_few_registers(const DeviceProperties& device) {
-  return device.is_gpu && device.target.plane_size <= 16;
+  return device.is_gpu && device.target.supports.planes && device.target.plane_size <= 16;
 }
 
 /// How many sums a unit can keep beside its operands without spilling.

@@ -124,7 +124,7 @@ void run(const Checker& check, const Stream& stream, const AnyTensor& tested, bo
          {to.values, to.positions, std::optional(to.count)}) {
       if (written) input = apart_from(stream, input, *written);
     }
-    return input;
+    return exceeds_binding(stream, input) ? contiguous(stream, input) : input;
   };
   const AnyTensor source = readable(values);
   const AnyTensor flags = starts_runs ? source : readable(tested);

@@ -23,12 +23,14 @@ struct GroupedProblem {
   MatmulProblem product;  ///< As a batch over the groups, each with all the rows.
   AnyTensor offsets;
   std::uint64_t all_rows;
-  std::uint64_t first_row = 0;  ///< Of the product, if it is a piece.
+  // Where the product starts, if it is a piece.
+  std::uint64_t first_row = 0;
+  std::uint64_t first_group = 0;
 };
 
 /// One cube. A tile is its group, its first row and its count of rows, which is 0 for a spare one.
 void assign_tiles(Tensor<const Int> offsets, Slice<Vec<U32, 4>> tiles, Index rows, Index first_row,
-                  Index end_row, Comptime<int> height) {
+                  Index end_row, Index first_group, Comptime<int> height) {
   start_early();
   const Index groups = offsets.size() - 1;
   Index used = 0;
@@ -42,7 +44,7 @@ void assign_tiles(Tensor<const Int> offsets, Slice<Vec<U32, 4>> tiles, Index row
       device_assert((saturated(low) <= saturated(high)) & (saturated(high) <= rows),
                     "grouped_matmul: group {} has the rows from {} up to {}, but offsets must rise "
                     "from 0 to at most {}",
-                    group, low, high, rows);
+                    first_group + group, low, high, rows);
       end = clamp(saturated(high), first_row, end_row) - first_row;
       begin = min(max(saturated(low), first_row) - first_row, end);
     }
@@ -93,7 +95,8 @@ void run(const Stream& stream, const GroupedProblem& problem, const Tiling& tili
   const std::uint64_t across = divide_up(p.n, tiling.columns);
   const Buffer<std::uint32_t> tiles = stream.empty<std::uint32_t>(4 * down);
   launch<assign_tiles>(stream, {1, assigning_units}, problem.offsets, tiles.vectorized(4),
-                       problem.all_rows, problem.first_row, problem.first_row + p.m, tiling.rows);
+                       problem.all_rows, problem.first_row, problem.first_row + p.m,
+                       problem.first_group, tiling.rows);
   const AnyTensor a = p.k == 0 ? p.a.fix(0, 0) : with_aligned_rows(stream, p.a.fix(0, 0));
   const AnyTensor out = p.out.fix(0, 0);
   const auto vectors = [&](const AnyTensor& rows) {
@@ -176,6 +179,7 @@ void multiply_in_pieces(const Stream& stream, const GroupedProblem& problem,
     half.product = p.sliced(cuts_groups ? 0 : 1, first, count);
     if (cuts_groups) {
       half.offsets = problem.offsets.slice(0, first, count + 1);
+      half.first_group += first;
     } else {
       half.first_row += first;
     }
@@ -188,9 +192,12 @@ void multiply_in_pieces(const Stream& stream, const GroupedProblem& problem,
 void grouped_matmul(const Stream& stream, const AnyTensor& a, const AnyTensor& b,
                     const AnyTensor& offsets, const AnyTensor& out, const MatmulOptions& options) {
   base::with_headroom([&] {
-    const GroupedProblem problem = problem_of(a, b, offsets, out, options);
+    GroupedProblem problem = problem_of(a, b, offsets, out, options);
     if (out.size() == 0) return;
     const LibraryCall call(stream, check.function, {a, b});
+    // Fewer of its rows span less only if it is row-major.
+    if (exceeds_binding(stream, a))
+      problem.product.a = contiguous(stream, a).broadcast(problem.product.a.shape());
     multiply_in_pieces(stream, problem, options.algorithm);
   });
 }

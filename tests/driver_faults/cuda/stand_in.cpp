@@ -1,5 +1,7 @@
 // Stands in for NVIDIA's driver of any version, with a GPU of any generation that runs nothing.
 
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -63,6 +65,11 @@ Status cuDeviceTotalMem_v2(std::size_t* bytes) {
 Status cuMemAlloc_v2(std::uint64_t* address, std::size_t bytes) {
   static std::uint64_t next = std::uint64_t{1} << 40U;
   *address = std::exchange(next, next + ((bytes / 512) + 1) * 512);
+  return Status::success;
+}
+
+Status cuMemHostAlloc(void** pointer, std::size_t bytes) {
+  *pointer = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return Status::success;
 }
 
