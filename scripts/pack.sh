@@ -16,7 +16,7 @@ mkdir -p "$pack/bin" "$pack/lib"
 # cubist-opt and test-compiler each hold another copy of MLIR, and need no device. The collectives
 # need the machine's own MPI.
 find "$build/bin" -type f ! -name cubist-opt ! -name test-compiler ! -name '*collectives' \
-  -exec cp --target-directory="$pack/bin" {} +
+  ! -name test-mpi_threads -exec cp --target-directory="$pack/bin" {} +
 cp --archive "$build"/lib/libcubist{.so*,_test_*.so} "$build/lib/bench" "$pack/lib"
 cp --recursive --dereference "$build/include" "$build/share" "$pack"
 cp "$scripts/run_packed_tests.sh" "$pack/run-tests"

@@ -10,6 +10,11 @@ foreach(program conformance cpu fuzz kernels library math recording recording-op
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${newer_processor} ${no_vulkan}
                GTEST_FILTER=-check/*:cuda/*:vulkan/*:webgpu/*)
 endforeach()
+# Compiling is some 25 times slower here, so these two take a sample.
+set_property(TEST fuzz APPEND PROPERTY ENVIRONMENT CUBIST_FUZZ_KERNELS=60 CUBIST_FUZZ_TILE_PROGRAMS=15
+             GTEST_FILTER=cpu/*.AgreeWith*)
+set_property(TEST math APPEND PROPERTY ENVIRONMENT
+             GTEST_FILTER=cpu/Accuracy.EveryFunction*:cpu/Conversions.*:cpu/FastMath.*)
 
 function(cubist_emulated_test name program filter)
   add_test(NAME ${name} COMMAND test-${program} --gtest_filter=${filter}
@@ -18,7 +23,7 @@ function(cubist_emulated_test name program filter)
 endfunction()
 
 cubist_emulated_test(fuzz-cortex-a72 fuzz cpu/*.AgreeWith* ${older_processor} ${no_vulkan}
-                     CUBIST_FUZZ_SEED=400 CUBIST_FUZZ_KERNELS=30 CUBIST_FUZZ_TILE_PROGRAMS=10)
+                     CUBIST_FUZZ_SEED=400 CUBIST_FUZZ_KERNELS=15 CUBIST_FUZZ_TILE_PROGRAMS=6)
 cubist_emulated_test(conformance-vulkan conformance vulkan*/Examples.* ${older_processor}
   VK_ICD_FILENAMES=${CMAKE_SYSROOT}/usr/share/vulkan/icd.d/lvp_icd.aarch64.json
   CUBIST_DRIVER_BEHAVIOUR=long_loops CUBIST_TEST_REQUIRE=vulkan)

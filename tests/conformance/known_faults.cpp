@@ -261,6 +261,20 @@ void round_four_ways(Slice<const F64> in, Slice<Vec<F64, 4>> out) {
   out[unit_pos()] = Vec<F64, 4>(rint(x), trunc(x), floor(x), ceil(x));
 }
 
+DEVICE_TEST(KnownFaults, VectorsThatShareALaneKeepItsNaN) {
+  if (!device.properties().target.guarantees.special_values)
+    GTEST_SKIP() << "the device may lose NaN";
+  const Ints in{bits(2.0F), bits(std::numeric_limits<float>::quiet_NaN())};
+  expect_outputs(device, {.in = in}, {1, 1, 1}, [](Input in, Output out) {
+    const Vec<F32, 2> x = in.as<Vec<F32, 2>>()[0];
+    Vec<F32, 2> y = x;
+    y[0] = 0;
+    out[0] = cast<I32>(isnan((x - y)[1]));
+    out[1] = cast<I32>(isnan(fdim(x, y)[1]));
+    out[2] = cast<I32>(isnan((Vec<F32, 2>(x[1], 1) - Vec<F32, 2>(x[1], x[0]))[0]));
+  });
+}
+
 DEVICE_TEST(KnownFaults, LargeDoublesAreRounded) {
   if (!device.properties().target.supports.float64)
     GTEST_SKIP() << "the device does not support F64";

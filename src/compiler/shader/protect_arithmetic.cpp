@@ -160,32 +160,60 @@ class ValueNumbers {
  public:
   explicit ValueNumbers(ir::Function function) {
     function.walk([&](Operation* op) {
-      // It may work out a condition on integers, such as the unit's position.
-      if (auto select = llvm::dyn_cast<arith::SelectOp>(op);
-          select && !select.getCondition().getDefiningOp<arith::CmpFOp>()) {
-        const bool takes_second = is_constant(select.getTrueValue());
-        numbers_[select] = of(takes_second ? select.getFalseValue() : select.getTrueValue());
-        return;
+      for (const mlir::OpResult result : op->getResults()) {
+        for (unsigned lane = 0; lane < lanes_in(result); ++lane) {
+          const llvm::hash_code number = number_for(result, lane);
+          numbers_[{result, lane}] = number;
+        }
       }
-      llvm::hash_code hash = llvm::hash_combine(op->getName(), op->hashProperties());
-      for (const Value operand : op->getOperands()) hash = llvm::hash_combine(hash, of(operand));
-      for (mlir::Region& region : op->getRegions()) {
-        if (region.empty()) continue;
-        for (const Value result : region.front().getTerminator()->getOperands())
-          hash = llvm::hash_combine(hash, of(result));
-      }
-      for (const mlir::OpResult result : op->getResults())
-        numbers_[result] = llvm::hash_combine(hash, result.getResultNumber());
     });
   }
 
-  [[nodiscard]] llvm::hash_code of(Value value) const {
-    const auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
-    return argument ? llvm::hash_value(argument.getArgNumber()) : numbers_.at(value);
+  /// A driver takes vectors apart, so one lane is enough.
+  [[nodiscard]] bool may_be_same(Value a, Value b) const {
+    return llvm::any_of(llvm::seq(lanes_in(a)),
+                        [&](unsigned lane) { return of(a, lane) == of(b, lane); });
   }
 
  private:
-  llvm::DenseMap<Value, llvm::hash_code> numbers_;
+  static unsigned lanes_in(Value value) {
+    return llvm::isa<mlir::VectorType>(value.getType()) ? ir::lanes_of(value.getType()) : 1;
+  }
+
+  [[nodiscard]] llvm::hash_code of(Value value, unsigned lane) const {
+    lane %= lanes_in(value);
+    const auto argument = llvm::dyn_cast<mlir::BlockArgument>(value);
+    return argument ? llvm::hash_combine(argument.getArgNumber(), lane)
+                    : numbers_.at({value, lane});
+  }
+
+  [[nodiscard]] llvm::hash_code number_for(mlir::OpResult result, unsigned lane) const {
+    Operation* op = result.getOwner();
+    // It may work out a condition on integers, such as the unit's position.
+    if (auto select = llvm::dyn_cast<arith::SelectOp>(op);
+        select && !select.getCondition().getDefiningOp<arith::CmpFOp>())
+      return of(is_constant(select.getTrueValue()) ? select.getFalseValue() : select.getTrueValue(),
+                lane);
+    if (llvm::isa<ir::SplatOp>(op)) return of(op->getOperand(0), 0);
+    if (llvm::APInt place;
+        llvm::isa<ir::InsertOp, ir::ExtractOp>(op) &&
+        mlir::matchPattern(op->getOperands().back(), mlir::m_ConstantInt(&place))) {
+      if (llvm::isa<ir::ExtractOp>(op)) return of(op->getOperand(0), place.getZExtValue());
+      return of(op->getOperand(place == lane ? 0 : 1), lane);
+    }
+    llvm::hash_code hash =
+        llvm::hash_combine(op->getName(), op->hashProperties(), result.getResultNumber(), lane);
+    for (const Value operand : op->getOperands())
+      hash = llvm::hash_combine(hash, of(operand, lane));
+    for (mlir::Region& region : op->getRegions()) {
+      if (region.empty()) continue;
+      for (const Value yielded : region.front().getTerminator()->getOperands())
+        hash = llvm::hash_combine(hash, of(yielded, lane));
+    }
+    return hash;
+  }
+
+  llvm::DenseMap<std::pair<Value, unsigned>, llvm::hash_code> numbers_;
 };
 
 /// Whether it is the test of `a < b ? a : b`, which a driver turns into a minimum that has either
@@ -215,7 +243,7 @@ bool must_look_different(mlir::OpOperand& use, const ValueNumbers& numbers) {
   auto compare = llvm::dyn_cast<arith::CmpFOp>(user);
   if (compare && llvm::is_contained({ORD, UNO}, compare.getPredicate())) return false;  // on bits
   if (compare && chooses_an_operand(compare)) return true;
-  return llvm::isa<arith::DivFOp>(user) || numbers.of(user->getOperand(1)) == numbers.of(use.get());
+  return llvm::isa<arith::DivFOp>(user) || numbers.may_be_same(user->getOperand(1), use.get());
 }
 
 bool must_be_opaque(Operation* op, mlir::OpOperand& use) {

@@ -45,7 +45,7 @@ struct Row {
   Row { Workaround::flag, #flag, __VA_ARGS__ }
 constexpr std::array table{
     CUBIST_ROW(split_wide_copies, own_llvm, Language::ptx),
-    CUBIST_ROW(keep_signed_zeros, own_llvm, Language::ptx),
+    CUBIST_ROW(keep_signed_zeros, own_llvm),
     CUBIST_ROW(freeze_narrow_indices, own_llvm, Language::ptx),
     CUBIST_ROW(unmask_single_lane_stores, own_llvm, Language::machine_code),
     CUBIST_ROW(fence_integer_conversions, own_llvm),

@@ -17,7 +17,8 @@ enum class Workaround : std::uint8_t {
   /// `NVPTXLowerAggrCopies` turns the load and store of 128 bytes or more into a byte loop at the
   /// store, whatever has been written since the load.
   split_wide_copies,
-  /// Instruction selection turns `x < 0 ? x : 0` into a `min`, which gives -0 for -0.
+  /// Instruction selection turns `x < 0 ? x : 0` into a `min`, which gives -0 for -0. x86's
+  /// instruction is that very select, so only PTX and Arm need this.
   keep_signed_zeros,
   /// `StraightLineStrengthReduce` derives one address from another as if no index could wrap.
   freeze_narrow_indices,

@@ -24,6 +24,7 @@
 #include "compiler/llvm/cpu/widen_masks.hpp"
 #include "compiler/llvm/cpu/working_units.hpp"
 #include "compiler/llvm/lanewise.hpp"
+#include "compiler/llvm/signed_zeros.hpp"
 
 namespace cubist::cpu {
 namespace {
@@ -267,6 +268,9 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
                      dump);
   for (llvm::Function* function : functions) {
     refine_estimates(*function);
+    if (processor.workarounds.has(Workaround::keep_signed_zeros) &&
+        !machine.getTargetTriple().isX86())
+      lowering::keep_signed_zeros(*function);
     if (processor.workarounds.has(Workaround::unmask_single_lane_stores))
       unmask_single_lanes(*function);
     if (!processor.masks_are_free) widen_masks(*function, ir::plane_size_of(kernel));

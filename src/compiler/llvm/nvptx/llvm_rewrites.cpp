@@ -1,10 +1,10 @@
 #include "compiler/llvm/nvptx/llvm_rewrites.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
+
+#include "compiler/llvm/signed_zeros.hpp"
 
 namespace cubist::nvptx {
 namespace {
@@ -32,26 +32,6 @@ void split_wide_copies(llvm::Function& function) {
   }
 }
 
-void keep_signed_zeros(llvm::Function& function) {
-  using namespace llvm::PatternMatch;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction);
-    if (select == nullptr || !select->getType()->isFPOrFPVectorTy()) continue;
-    llvm::Value* left = nullptr;
-    llvm::Value* right = nullptr;
-    const llvm::SelectPatternResult pattern = llvm::matchSelectPattern(select, left, right);
-    if (pattern.Flavor != llvm::SPF_FMINNUM && pattern.Flavor != llvm::SPF_FMAXNUM) continue;
-    if (select->hasNoSignedZeros() || match(left, m_NonZeroFP()) || match(right, m_NonZeroFP()))
-      continue;
-    // A ReLU gives +0 for either zero, as the instruction does.
-    if (match(select, m_Select(m_SpecificFCmp(llvm::FCmpInst::FCMP_OGT, m_Value(), m_Value()),
-                               m_Value(), m_PosZeroFP())) &&
-        pattern.Flavor == llvm::SPF_FMAXNUM)
-      continue;
-    select->setCondition(llvm::IRBuilder<>(select).CreateFreeze(select->getCondition()));
-  }
-}
-
 void freeze_narrow_indices(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (llvm::isa<llvm::SExtInst>(instruction) &&
@@ -66,7 +46,7 @@ void freeze_narrow_indices(llvm::Function& function) {
 
 void rewrite_for_llvm(llvm::Function& function, Workarounds workarounds) {
   if (workarounds.has(Workaround::split_wide_copies)) split_wide_copies(function);
-  if (workarounds.has(Workaround::keep_signed_zeros)) keep_signed_zeros(function);
+  if (workarounds.has(Workaround::keep_signed_zeros)) lowering::keep_signed_zeros(function);
   if (workarounds.has(Workaround::freeze_narrow_indices)) freeze_narrow_indices(function);
 }
 
