@@ -5,7 +5,7 @@ from pathlib import Path
 SKIPPED = 77
 
 
-def require_installed(*paths):
+def require_installed(*paths: str) -> None:
     """Ends the script if one is missing: as a failure in CI, and else as skipped."""
     for path in paths:
         if not Path(path).exists():

@@ -35,16 +35,16 @@ SYSTEMS = [
 ]
 
 
-def spilled_bytes(ptxas, module, capability):
+def spilled_bytes(ptxas: str, module: Path, capability: int) -> int:
     is_specific = "\n.target sm_90a" in module.read_text()
     gpu = f"sm_{capability}" + ("a" if is_specific else "")
-    command = [ptxas, "--verbose", "--gpu-name", gpu, "--output-file", os.devnull, module]
+    command = [ptxas, "--verbose", "--gpu-name", gpu, "--output-file", os.devnull, str(module)]
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, f"{module.name} for {gpu}: {run.stderr}"
     return sum(map(int, re.findall(r"(\d+) bytes spill stores", run.stderr)))
 
 
-def spills_on(system, command, driver, ptxas):
+def spills_on(system: System, command: list[str], driver: str, ptxas: str) -> dict[str, int]:
     with tempfile.TemporaryDirectory() as folder:
         settings = {
             "LD_PRELOAD": driver,
@@ -61,7 +61,7 @@ def spills_on(system, command, driver, ptxas):
         return {module.stem: spilled_bytes(ptxas, module, system.capability) for module in modules}
 
 
-def main():
+def main() -> None:
     program, driver, ptxas, old_ptxas = sys.argv[1:]
     require_installed(ptxas, old_ptxas)
     excesses = []

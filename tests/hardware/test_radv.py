@@ -12,6 +12,8 @@ from pathlib import Path
 
 from installed import require_installed
 
+Settings = dict[str, str]
+
 MOST_SPILLED_REGISTERS = 48
 EXPECTED_TARGETS = {
     "polaris10": "planes of 64, without matrices",
@@ -20,7 +22,7 @@ EXPECTED_TARGETS = {
 COMPILER_FAULT = re.compile(r"^.*(?:vulkan cannot|this is a bug in Cubist|ACO ERROR).*$", re.M)
 
 
-def run(command, settings):
+def run(command: list[str], settings: Settings) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
         env=os.environ | settings,
@@ -31,7 +33,7 @@ def run(command, settings):
     )
 
 
-def check_spills(program, chip, settings):
+def check_spills(program: str, chip: str, settings: Settings) -> None:
     result = run([program], settings | {"RADV_DEBUG": "shaderstats"})
     assert result.returncode == 0, result.stdout
     assert EXPECTED_TARGETS[chip] in result.stdout
@@ -41,16 +43,18 @@ def check_spills(program, chip, settings):
     assert max(int(count) for count, _ in spills) <= MOST_SPILLED_REGISTERS
 
 
-def check_compiles(program, settings):
+def check_compiles(program: str, settings: Settings) -> None:
     result = run([program, "--gtest_filter=vulkan*", "--gtest_output="], settings)
     compiled = result.stdout.count("cubist: compiled")
     print(f"{Path(program).name}: {compiled} kernels", flush=True)
-    assert result.returncode in (0, 1), f"it ended with {result.returncode}: {result.stdout[-3000:]}"
+    assert result.returncode in (0, 1), (
+        f"it ended with {result.returncode}: {result.stdout[-3000:]}"
+    )
     assert not COMPILER_FAULT.findall(result.stdout), COMPILER_FAULT.findall(result.stdout)
     assert compiled >= 100
 
 
-def main():
+def main() -> None:
     mesa, chip, main_kernels, *programs = sys.argv[1:]
     require_installed(f"{mesa}/installed.txt")
     (shim,) = Path(mesa).glob("usr/lib/*/libamdgpu_noop_drm_shim.so")

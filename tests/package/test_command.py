@@ -51,7 +51,10 @@ class SelfTest(CommandTest):
 
     @unittest.skipUnless(OLD_LAVAPIPE.exists(), "Debian's lavapipe is not installed")
     def test_a_driver_that_splits_fma_unnoticed_fails_with_a_reproducer(self) -> None:
-        trusting = {"VK_ICD_FILENAMES": str(OLD_LAVAPIPE), "CUBIST_DRIVER_BEHAVIOUR": "all"}
+        trusting: Settings = {
+            "VK_ICD_FILENAMES": str(OLD_LAVAPIPE),
+            "CUBIST_DRIVER_BEHAVIOUR": "all",
+        }
         result = self.run_program(CUBIST, "selftest", "vulkan", status=3, env=trusting)
         self.assertRegex(result.stdout, r"driver +llvmpipe Mesa 22")
         self.assertRegex(result.stdout, r"math +\d+ passed, \d+ FAILED")
