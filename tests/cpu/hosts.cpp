@@ -92,5 +92,33 @@ TEST(InstructionSet, Sse4StillRoundsAnFmaOnce) {
   EXPECT_EQ(x.read()[0], 0x1p-11F + 0x1p-24F);
 }
 
+void pick_wide(Slice<Vec<I64, 8>> in, Slice<Vec<I64, 8>> out) {
+  const auto held = local<Vec<I64, 8>>(2);
+  held[0] = in[unit_pos()];
+  held[1] = in[unit_pos() / 2];
+  out[unit_pos()] = held[unit_pos() % 2];
+}
+
+// Unless they are split, masked loads of 512 lanes take LLVM minutes to compile.
+TEST(InstructionSet, LongMaskedLoadsNeedNoSuchInstruction) {
+  DeviceOptions options{.plane_size = 64};
+#ifdef __x86_64__
+  options.instruction_set = InstructionSet::sse4;
+#endif
+  const Device device = Device::open("cpu", options);
+  constexpr int units = 37;
+  std::vector<std::int64_t> values;
+  std::vector<std::int64_t> expected;
+  for (std::int64_t unit = 0; unit < units; ++unit) {
+    for (int lane = 0; lane < 8; ++lane) {
+      values.push_back(((8 * unit) + lane) << 30);
+      expected.push_back(((8 * (unit % 2 == 0 ? unit : unit / 2)) + lane) << 30);
+    }
+  }
+  const auto out = device.zeros<std::int64_t>(values.size());
+  launch<pick_wide>(device, {.units = units}, device.upload(values), out);
+  EXPECT_EQ(out.read(), expected);
+}
+
 }  // namespace
 }  // namespace cubist::test

@@ -19,6 +19,7 @@
 #include "compiler/llvm/cpu/memory.hpp"
 #include "compiler/llvm/cpu/passes/arrange.hpp"
 #include "compiler/llvm/cpu/products.hpp"
+#include "compiler/llvm/cpu/split_masked_loads.hpp"
 #include "compiler/llvm/cpu/unmask_single_lanes.hpp"
 #include "compiler/llvm/cpu/values.hpp"
 #include "compiler/llvm/cpu/widen_masks.hpp"
@@ -268,6 +269,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const std::string& 
                      dump);
   for (llvm::Function* function : functions) {
     refine_estimates(*function);
+    split_masked_loads(*function);
     if (processor.workarounds.has(Workaround::keep_signed_zeros) &&
         !machine.getTargetTriple().isX86())
       lowering::keep_signed_zeros(*function);
