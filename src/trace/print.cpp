@@ -4,16 +4,14 @@
 #include <vector>
 
 #include "base/print_format.hpp"
+#include "cubist/detail/front_end.hpp"
 #include "cubist/error.hpp"
 #include "trace/record/log.hpp"
 
 namespace cubist::detail {
 
-namespace {
-
-/// The printed values follow those that are given.
 void record_text(Op op, std::vector<Operand> values, const Format& format,
-                 std::initializer_list<Printed> arguments) {
+                 std::span<const Printed> arguments) {
   std::vector<base::Argument> parts;
   std::vector<Type> types;
   int lanes = 0;
@@ -40,8 +38,6 @@ void record_text(Op op, std::vector<Operand> values, const Format& format,
   }
   record(op, {}, values, intern(for_values, format.where), format.where);
 }
-
-}  // namespace
 
 void record_print(const Format& format, std::initializer_list<Printed> arguments) {
   record_text(Op::print, {}, format, arguments);

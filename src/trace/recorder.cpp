@@ -58,6 +58,7 @@ std::string describe_escape(const Operation& made) {
 
 Recorder::Recorder(Signature signature, const Target& target, Sampling sampling)
     : target_(target),
+      sampling_(sampling),
       paths_(sampling),
       sealed_(1),
       exceptions_at_start_(std::uncaught_exceptions()),
@@ -71,7 +72,17 @@ Recorder* Recorder::current() { return running; }
 int current_index_bits() { return running != nullptr ? running->signature().index_bits : 64; }
 
 Record Recorder::record(const std::function<void()>& function, HostCode* code) && {
-  while (paths_.plan_covering_run()) run_once(function);
+  std::optional<Record> record = try_to_record(function, code);
+  while (!record) record = Recorder(signature(), target_, sampling_).try_to_record(function, code);
+  return *std::move(record);
+}
+
+std::optional<Record> Recorder::try_to_record(const std::function<void()>& function,
+                                              HostCode* code) {
+  while (paths_.plan_covering_run()) {
+    run_once(function);
+    if (is_discarded_) return std::nullopt;
+  }
   if (code != nullptr)
     code->survey();  // not earlier: the loader binds a call when it is first made
   const auto is_users_fork = [](const Operation& operation) {
@@ -104,10 +115,10 @@ void Recorder::run_once(const std::function<void()>& function) {
     require_intact_references();
   } catch (...) {
     running = nullptr;
-    if (!error_) throw;  // otherwise it is likely a consequence
+    if (!error_ && !is_discarded_) throw;  // otherwise it is likely a consequence
   }
   running = nullptr;
-  if (error_) throw Error(*error_);
+  if (error_ && !is_discarded_) throw Error(*error_);
 }
 
 void Recorder::fail(ErrorKind kind, Location where, const std::string& message) {
@@ -359,7 +370,8 @@ bool Recorder::is_open(Frame frame) const {
 }
 
 Frame Recorder::push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run) {
-  const int nesting = stack_.back().nesting + (choice ? 1 : 0);
+  const Op op = error_ ? Op::scope : record_[owner].op;
+  const int nesting = stack_.back().nesting + (op == Op::branch || op == Op::loop ? 1 : 0);
   if (nesting > max_nesting || stack_.size() >= max_open_blocks) {
     fail(ErrorKind::limit_exceeded, {},
          "device branches and loops nest more than 32 deep (each else if_ is one level deeper, and "
@@ -445,13 +457,16 @@ void Recorder::settle() {
   }
 }
 
-void Recorder::jump(Op op, Frame frame) {
-  if (!is_open(frame)) return;
-  const auto depth = static_cast<std::size_t>(frame);
+bool Recorder::put_jump(Op op, std::size_t depth) {
   const std::size_t known = sites_.size();
   const OpId id = put(op, {}, {}, stack_[depth].owner, {});
-  if (id == no_op) return;
-  if (id >= known) note_possible_exit(id, depth);
+  if (id != no_op && id >= known) note_possible_exit(id, depth);
+  return id != no_op;
+}
+
+void Recorder::jump(Op op, Frame frame) {
+  const auto depth = static_cast<std::size_t>(frame);
+  if (!is_open(frame) || !put_jump(op, depth)) return;
   for (const OpenBlock& open : std::span(stack_).subspan(depth + 1)) {
     note_leaving(open, landing_of(op, depth));
   }
@@ -488,6 +503,24 @@ void Recorder::leave_scope(Frame frame, std::span<Handle* const> results) {
   for (std::size_t k = 0; k < results.size(); ++k) {
     *results[k] = emit(Op::result, results[k]->type(), {{scope}}, k, {});
   }
+}
+
+Frame Recorder::enter_body(Handle owner, unsigned block) {
+  return push(id_of(owner), block, std::nullopt, false);
+}
+
+void Recorder::record_jump(Op op, Frame target) {
+  settle();
+  if (is_open(target)) put_jump(op, static_cast<std::size_t>(target));
+}
+
+void Recorder::leave_body(Frame frame) {
+  settle();
+  if (!is_open(frame)) return;
+  const OpenBlock& open = stack_[static_cast<std::size_t>(frame)];
+  if (open.position != record_.blocks[open.block].size()) diverged();
+  sealed_[open.block] = true;
+  stack_.erase(stack_.begin() + frame, stack_.end());
 }
 
 }  // namespace cubist::trace

@@ -40,6 +40,8 @@ class Recorder {
   /// Runs `function` until all its paths are recorded. It must call `begin_run` first.
   /// Its machine code, if given, is surveyed along the way.
   Record record(const std::function<void()>& function, HostCode* code = nullptr) &&;
+  /// `record` starts anew after this run.
+  void discard() { is_discarded_ = true; }
   static void begin_run();
 
   [[nodiscard]] const Target& target() const { return target_; }
@@ -48,6 +50,7 @@ class Recorder {
   [[nodiscard]] const Operation* root_of(Handle slice) const;
   void fail(ErrorKind kind, Location where, const std::string& message);
   void reject_raw_bytes(Location where);
+  [[nodiscard]] const Error* error() const { return error_ ? &*error_ : nullptr; }
 
   Handle emit(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
               Location where);
@@ -76,6 +79,11 @@ class Recorder {
   int end_trip(Frame frame, int trips_left, const void* stack_end);
   void leave_scope(Frame frame, std::span<Handle* const> results);
 
+  /// These three are for a front end that records every block in one run.
+  Frame enter_body(Handle owner, unsigned block);
+  void record_jump(Op op, Frame target);
+  void leave_body(Frame frame);
+
  private:
   struct OpenBlock {
     BlockId block;
@@ -99,6 +107,7 @@ class Recorder {
   [[nodiscard]] OpId id_of(Handle handle) const { return static_cast<OpId>(handle.bits) ^ salt_; }
   [[nodiscard]] Handle handle_of(OpId id, Type type) const;
 
+  std::optional<Record> try_to_record(const std::function<void()>& function, HostCode* code);
   void run_once(const std::function<void()>& function);
   OpId put(Op op, Type type, std::span<const Handle> operands, std::uint64_t immediate,
            Location where);
@@ -114,6 +123,7 @@ class Recorder {
   Frame push(OpId owner, unsigned arm, std::optional<Choice> choice, bool is_long_run);
   void note_leaving(const OpenBlock& open, int landing);
   void settle();
+  bool put_jump(Op op, std::size_t depth);
   void jump(Op op, Frame frame);
   void note_possible_exit(OpId jump, std::size_t depth);
   void count_exit(OpId jump);
@@ -122,7 +132,9 @@ class Recorder {
 
   Record record_;
   const Target& target_;
+  Sampling sampling_;
   Paths paths_;
+  bool is_discarded_ = false;
   std::vector<Site> sites_;
   std::vector<bool> sealed_;  ///< By block: whether a run has fallen out of its end.
   std::unordered_map<std::string, std::uint64_t> blob_ids_;

@@ -95,6 +95,11 @@ KernelCache::Recording KernelCache::record(const KernelFunction& function,
                                            trace::Signature signature) {
   const auto start = std::chrono::steady_clock::now();
   const Target& target = backend_.properties().target;
+  if (function.is_vouched_for) {
+    trace::Record record = function.record(std::move(signature), target, trace::no_sampling);
+    require_room_for_arguments(record, target, backend_.properties().name);
+    return {start, std::move(record), nullptr};
+  }
   const bool is_thorough = backend_.audits_recordings();
   trace::HostCode code(function.entries);
   const trace::Sampling sampling = is_thorough         ? trace::thorough_sampling

@@ -13,6 +13,7 @@ namespace cubist::runtime {
 struct KernelFunction {
   const detail::KernelCall& call;
   std::span<const void* const> entries;  ///< Its own, and those of the functors that it is given.
+  bool is_vouched_for = false;           ///< See `detail::vouch_for_host_state`.
 
   trace::Record record(trace::Signature signature, const Target& target, trace::Sampling sampling,
                        trace::HostCode* code = nullptr) const {

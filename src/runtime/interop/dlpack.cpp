@@ -9,6 +9,7 @@
 #include "cubist/error.hpp"
 #include "cubist/runtime/interop.hpp"
 #include "hal/device.hpp"
+#include "runtime/interop/dlpack_versioned.hpp"
 #include "runtime/memory/allocation.hpp"
 
 namespace cubist {
@@ -19,17 +20,8 @@ constexpr std::uint8_t code_of_bool = 6;
 constexpr std::uint8_t code_of_e4m3 = 10;
 constexpr std::uint8_t code_of_e5m2 = 12;
 
-/// `DLManagedTensorVersioned`, which Debian 12's header is too old to have. Another major version
-/// may change all that follows the deleter.
-struct Versioned {
-  std::uint32_t major = 1;
-  std::uint32_t minor = 1;  ///< The first with the 8-bit floats.
-  void* manager_ctx = nullptr;
-  void (*deleter)(Versioned* self) = nullptr;
-  std::uint64_t flags = 0;
-  DLTensor dl_tensor{};
-};
-constexpr std::uint64_t flag_read_only = 1;
+using dlpack::flag_read_only;
+using dlpack::Versioned;
 
 struct Spelling {
   Element element;

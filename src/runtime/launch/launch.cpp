@@ -13,6 +13,7 @@
 #include "base/modules.hpp"
 #include "base/per_thread.hpp"
 #include "cubist/detail/arguments.hpp"
+#include "cubist/detail/front_end.hpp"
 #include "cubist/error.hpp"
 #include "runtime/compile/compile.hpp"
 #include "runtime/compile/limits.hpp"
@@ -42,6 +43,7 @@ struct LaunchArguments {
   std::vector<std::uint64_t> overflowed_scalars;
   std::uint64_t largest_index = 0;
   std::vector<const void*> entries;  ///< The kernel's code, and that of its functors.
+  bool is_vouched_for = false;
   /// By the kernel's identity. A hit here takes no lock and hashes nothing.
   struct Recent {
     const DeviceState* device = nullptr;
@@ -114,7 +116,12 @@ LaunchArguments& this_threads_arguments(const Grid& grid) {
   arguments.overflowed_scalars.clear();
   arguments.largest_index = 0;
   arguments.entries.clear();
+  arguments.is_vouched_for = false;
   return arguments;
+}
+
+KernelFunction function_of(const detail::KernelCall& call, const LaunchArguments& arguments) {
+  return {call, arguments.entries, arguments.is_vouched_for};
 }
 
 int index_bits_for(std::uint64_t largest) { return largest < narrow_index_limit ? 32 : 64; }
@@ -155,7 +162,7 @@ std::uint64_t serial_of(detail::Identity& identity) {
 CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, std::uint64_t serial,
                           LaunchArguments& arguments, int index_bits) {
   DeviceState& device = stream.device();
-  const KernelFunction function{call, arguments.entries};
+  const KernelFunction function = function_of(call, arguments);
   auto& recent = arguments.recent[serial % arguments.recent.size()];
   if (recent.device != &device || recent.key != arguments.key) {
     std::shared_ptr<CachedKernel> kernel = device.kernels().find(arguments.key);
@@ -190,7 +197,7 @@ bool postpone_compiling(DeviceState& device, const detail::KernelCall& call,
   if (!device.options().dump_folder.value_or("").empty()) return false;
   deep([&] {
     postponed->compiles.push_back(device.kernels().record_for_later(
-        arguments.key, {call, arguments.entries},
+        arguments.key, function_of(call, arguments),
         signature_of(call, arguments, index_bits,
                      device.options().checks.value_or(Checks::silent))));
   });
@@ -234,7 +241,7 @@ void compile_without_device(const detail::KernelCall& call, LaunchArguments& arg
   const int index_bits = index_bits_for(arguments.largest_index);
   deep([&] {
     *arguments.result =
-        compile_for(*arguments.target, {call, arguments.entries},
+        compile_for(*arguments.target, function_of(call, arguments),
                     signature_of(call, arguments, index_bits, Checks::silent), arguments.scalars);
   });
 }
@@ -330,6 +337,10 @@ void Launch::add_function(const void* code) {
   runtime::append_words(arguments_.key, reinterpret_cast<std::uintptr_t>(code),
                         base::unloaded_modules());
   arguments_.entries.push_back(code);
+}
+
+void vouch_for_host_state(Launch& /*launch*/) {
+  base::per_thread<runtime::LaunchArguments>().is_vouched_for = true;
 }
 
 void Launch::submit(const KernelCall& call) {
