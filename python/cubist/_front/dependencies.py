@@ -1,0 +1,206 @@
+"""All that a kernel can see apart from its arguments, so that a change compiles it again.
+
+The search starts at a function and follows closures, globals, containers and attributes. Of an
+object or a module, it takes the attributes that any code on the way names.
+"""
+
+import dataclasses
+import dis
+import enum
+import functools
+import operator
+import sys
+import types
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from cubist._lang import trees
+
+_MISSING = object()
+_BY_VALUE = frozenset({int, bool, str, bytes, type(None), range})
+
+
+class Identical:
+    """A key that equals another only for the same object, which it keeps alive."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Identical) and other.value is self.value
+
+
+def _nested(code: types.CodeType) -> list[types.CodeType]:
+    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
+    return [code, *(deeper for each in inner for deeper in _nested(each))]
+
+
+@functools.lru_cache(maxsize=4096)
+def _operands(code: types.CodeType, opnames: tuple[str, ...]) -> tuple[str, ...]:
+    instructions = (x for each in _nested(code) for x in dis.get_instructions(each))
+    return tuple(dict.fromkeys(x.argval for x in instructions if x.opname in opnames))
+
+
+def global_names(code: types.CodeType) -> tuple[str, ...]:
+    return _operands(code, ("LOAD_GLOBAL", "LOAD_NAME"))
+
+
+@functools.lru_cache(maxsize=4096)
+def _attribute_names(code: types.CodeType) -> frozenset[str]:
+    """With its strings, for `getattr`."""
+    names = (x for each in _nested(code) for x in (*each.co_names, *each.co_consts))
+    return frozenset(name for name in names if isinstance(name, str))
+
+
+def _contents(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return _MISSING
+
+
+def _version(value: Any) -> Hashable:
+    """Of something whose parts are not objects."""
+    if isinstance(value, set | frozenset):
+        return frozenset(value)
+    if isinstance(value, bytearray):
+        return bytes(value)
+    if hasattr(value, "tobytes"):
+        return str(getattr(value, "dtype", "")), getattr(value, "shape", ()), value.tobytes()
+    return Identical(value), value.data_ptr(), value._version  # PyTorch's tensor
+
+
+def _has_version(value: object) -> bool:
+    kind = type(value)
+    is_array = kind.__module__ in ("numpy", "array") and hasattr(kind, "tobytes")
+    return is_array or isinstance(value, set | frozenset | bytearray) or hasattr(kind, "data_ptr")
+
+
+class Dependencies:
+    """`key` is equal for equal surroundings. `hold` is a quick test that nothing has changed."""
+
+    def __init__(
+        self, root: object, names: Iterable[str] = (), skipped: Iterable[object] = ()
+    ) -> None:
+        self._parts: list[Hashable] = []
+        self._watched: list[tuple[Callable[[], Any], Any]] = []
+        self._compared: list[tuple[Callable[[], Any], Any]] = []
+        self._seen = {id(each): -1 for each in skipped}
+        self._holders: list[tuple[Any, set[str]]] = []
+        self.names = set(names)
+        self._alive: list[object] = []  # so that no other object comes to an address in `_seen`
+        self._add(root)
+        while self._add_attributes():
+            pass
+        self.key = tuple(self._parts)
+
+    def hold(self) -> bool:
+        for read, value in self._watched:
+            if read() is not value:
+                return False
+        return not self._compared or all(read() == value for read, value in self._compared)
+
+    def _follow(self, read: Callable[[], Any]) -> None:
+        value = read()
+        self._watched.append((read, value))
+        self._add(value)
+
+    def _compare(self, read: Callable[[], Hashable]) -> None:
+        self._compared.append((read, read()))
+        self._parts.append(read())
+
+    def _add(self, value: Any) -> None:
+        kind = type(value)
+        if kind in _BY_VALUE or isinstance(value, enum.Enum) or hasattr(kind, "compiled_by_value"):
+            self._parts.append((kind, value))
+        elif kind in (float, complex):
+            self._parts.append((kind, repr(value)))
+        elif id(value) in self._seen:
+            self._parts.append(self._seen[id(value)])
+        else:
+            self._seen[id(value)] = len(self._seen)
+            self._alive.append(value)
+            self._parts.append(kind)
+            self._add_parts(value)
+
+    def _add_parts(self, value: Any) -> None:
+        if isinstance(value, tuple | list | dict):
+            if isinstance(value, dict):
+                self._compare(lambda: tuple(value))
+            self._compare(value.__len__)
+            parts = (
+                (lambda: tuple(value.values()))
+                if isinstance(value, dict)
+                else (lambda: tuple(value))
+            )
+            items = parts()
+            self._compared.append((lambda: all(map(operator.is_, parts(), items)), True))
+            for item in items:
+                self._add(item)
+        elif isinstance(value, types.FunctionType):
+            self._add_function(value)
+        elif isinstance(value, types.MethodType):
+            self._add((value.__func__, value.__self__))
+        elif isinstance(value, functools.partial):
+            self._add((value.func, value.args, value.keywords))
+        elif isinstance(value, property):
+            self._add(value.fget)
+        elif _has_version(value):
+            self._compare(lambda: _version(value))
+        elif isinstance(value, types.ModuleType | type):
+            self._parts.append(Identical(value))
+            if not trees.is_library(
+                value.__module__ if isinstance(value, type) else value.__name__
+            ):
+                self._holders.append((value, set()))
+                for base in getattr(value, "__bases__", ()):
+                    self._add(base)
+        elif trees.is_record(type(value)):
+            self._add(type(value))
+            self._holders.append((value, set()))
+        elif hasattr(type(value), "__call__") and hasattr(value, "__wrapped__"):  # noqa: B004
+            self._add(value.__wrapped__)
+        elif isinstance(value, staticmethod | classmethod | functools.cached_property):
+            self._add(getattr(value, "__func__", None) or value.func)  # type: ignore[union-attr]
+        else:
+            self._parts.append(Identical(value))
+
+    def _add_function(self, function: types.FunctionType) -> None:
+        if trees.is_library(function.__globals__.get("__name__")):
+            self._parts.append(Identical(function))
+            self._add(getattr(function, "__wrapped__", None))
+            return
+        code = function.__code__
+        self._watched.append((functools.partial(getattr, function, "__code__"), code))
+        self._parts.append(Identical(code))
+        self.names |= _attribute_names(code)
+        for cell in function.__closure__ or ():
+            self._follow(functools.partial(_contents, cell))
+        for name in global_names(code):
+            self._follow(functools.partial(function.__globals__.get, name, _MISSING))
+        for name in _operands(code, ("IMPORT_NAME",)):
+            self._follow(functools.partial(sys.modules.get, name))
+        if function.__defaults__ or function.__kwdefaults__:
+            self._add((function.__defaults__, function.__kwdefaults__))
+
+    def _add_attributes(self) -> bool:
+        """Gives whether there were any new ones, whose code may name yet more."""
+        has_grown = False
+        for holder, taken in list(self._holders):
+            is_namespace = isinstance(holder, type | types.ModuleType)
+            members = vars(holder) if is_namespace else trees.attributes(holder)
+            takes_all = not is_namespace and dataclasses.is_dataclass(holder)
+            for name in [each for each in members if each not in taken]:
+                is_special = name.startswith("__") and isinstance(members[name], types.FunctionType)
+                if takes_all or is_special or name in self.names:
+                    taken.add(name)
+                    self._parts.append(name)
+                    read = members.get if is_namespace else functools.partial(getattr, holder)
+                    self._follow(functools.partial(read, name, _MISSING))
+                    has_grown = True
+        return has_grown

@@ -1,0 +1,130 @@
+"""One recording of a function, and what its passes learn.
+
+A device variable is declared before the branch or the loop that assigns it, but its type shows only
+inside. So a pass notes what it lacked as hints, and the function runs again until nothing is new.
+"""
+
+import contextlib
+import dataclasses
+import gc
+import re
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar
+
+from cubist import _native
+from cubist.errors import KernelError, kernel_error, located
+
+T = TypeVar("T")
+
+_MOST_PASSES = 1000
+
+
+@dataclasses.dataclass
+class Site:
+    """One execution of a branch, a loop or a call. It is found again in each pass."""
+
+    inner: dict[Hashable, "Site"] = dataclasses.field(default_factory=dict)
+    hints: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """By join, and by the name of what is joined: the variables that it needs."""
+    needs: set[str] = dataclasses.field(default_factory=set)
+    """The scopes or the device loop that a jump under a device condition has asked for."""
+
+
+class Pass:
+    """The state of one run of the function."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._visits: Counter[Hashable] = Counter()
+        self.is_stale = False
+        self.failure: Exception | None = None
+        """One that left a device block open, even if the user's code has caught it."""
+        self.undefined: dict[str, str] = {}
+        """Why each name has no value since paths met."""
+        self.loops: list[Any] = []
+        self.functions: list[Any] = []
+        self.blocks = 0
+        self.pipelines = 0
+        """How many device blocks and loops over `for_tiles` are open."""
+
+    def next_site(self, place: Hashable) -> Site:
+        key = place, self._visits[place]
+        self._visits[place] += 1
+        return self._site.inner.get(key) or self._site.inner.setdefault(key, Site())
+
+    @contextlib.contextmanager
+    def inside(self, site: Site) -> Iterator[None]:
+        outer = self._site, self._visits
+        self._site, self._visits = site, Counter()
+        try:
+            yield
+        finally:
+            self._site, self._visits = outer
+
+
+class _Current(threading.local):
+    running: Pass | None = None
+
+
+_current = _Current()
+
+
+def current() -> Pass:
+    if _current.running is None:
+        raise kernel_error("this works only inside a kernel")
+    return _current.running
+
+
+def is_recording() -> bool:
+    return _current.running is not None
+
+
+class Recording:
+    """Lasts for all the runs that the tracer makes of one function."""
+
+    def __init__(self) -> None:
+        self._sites: dict[Hashable, Site] = {}
+        self._discarded = 0
+
+    def run(self, function: Callable[[], T], variant: Hashable = None) -> T:
+        """Hints depend on the function's arguments, whose types `variant` tells apart."""
+        outer, this = _current.running, Pass(self._sites.setdefault(variant, Site()))
+        _current.running = this
+        # A tile gives its memory back when it is dropped, which must happen alike in each run.
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            result = function()
+            if this.failure is not None:
+                raise this.failure
+            return result
+        except NameError as error:
+            raise _explained(error, this.undefined) from None
+        finally:
+            _current.running = outer
+            if collects:
+                gc.enable()
+            if this.is_stale:
+                self._discard()
+
+    def _discard(self) -> None:
+        self._discarded += 1
+        if self._discarded > _MOST_PASSES:
+            raise KernelError(
+                "the types of this kernel's variables do not settle: give each number that a "
+                "device branch or loop assigns its type, as in `total = cb.F32(0)`"
+            )
+        _native.record_again()
+
+
+def _explained(error: NameError, undefined: dict[str, str]) -> Exception:
+    named = re.search(r"'(\w+)'", str(error))
+    where = error.__traceback__
+    if named is None or named[1] not in undefined or where is None:
+        return error
+    while where.tb_next is not None:
+        where = where.tb_next
+    message = located(where.tb_frame.f_code.co_filename, where.tb_lineno, undefined[named[1]])
+    return KernelError(message).with_traceback(error.__traceback__)

@@ -1,0 +1,1 @@
+"""The kernel language: what a kernel calls while it is recorded."""

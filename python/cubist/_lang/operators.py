@@ -1,0 +1,121 @@
+"""The operators that scalars, vectors and tiles share."""
+
+import numbers
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NoReturn
+
+from cubist._lang import promotion
+from cubist._lang.promotion import OnDevice, Raw
+from cubist._native import Element, Op
+from cubist.errors import at_line, kernel_error
+
+_WRAPPERS: dict[type, Callable[[Any], "Operand"]] = {}
+
+
+def register_wrapper(native: type, wrapper: Callable[[Any], "Operand"]) -> None:
+    _WRAPPERS[native] = wrapper
+
+
+def wrap(raw: OnDevice) -> Any:
+    return _WRAPPERS[type(raw)](raw)
+
+
+def try_raw(value: object) -> Raw | None:
+    if isinstance(value, Operand):
+        return value._raw
+    if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):  # NumPy's too
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return float(value) if isinstance(value, numbers.Real) else None
+
+
+def raw_of(value: object) -> Any:
+    raw = try_raw(value)
+    if raw is None:
+        raise TypeError(at_line(f"a number is needed here, not {type(value).__name__}"))
+    return raw
+
+
+def _binary(compute: Callable[[Raw, Raw], OnDevice]) -> Callable[[Any, Any], Any]:
+    def operator(self: "Operand", other: object) -> Any:
+        raw = try_raw(other)
+        return NotImplemented if raw is None else wrap(compute(self._raw, raw))
+
+    return operator
+
+
+def _both(compute: Callable[[Raw, Raw], OnDevice]) -> tuple[Callable[[Any, Any], Any], ...]:
+    return _binary(compute), _binary(lambda a, b: compute(b, a))
+
+
+def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
+    return a // b, a % b
+
+
+class Operand:
+    """Something that is computed on the device."""
+
+    __slots__ = ("_raw",)
+    _raw: Any
+    __array_ufunc__: ClassVar[None] = None  # NumPy's scalars then leave the operation to this class
+
+    __add__, __radd__ = _both(partial(promotion.apply, Op.add, least=Element.I32))
+    __sub__, __rsub__ = _both(promotion.subtract)
+    __mul__, __rmul__ = _both(partial(promotion.apply, Op.mul, least=Element.I32))
+    __truediv__, __rtruediv__ = _both(partial(promotion.apply, Op.div, least=Element.F32))
+    __floordiv__, __rfloordiv__ = _both(promotion.floor_divide)
+    __mod__, __rmod__ = _both(promotion.modulo)
+    __pow__, __rpow__ = _both(promotion.power)
+    __lshift__, __rlshift__ = _both(partial(promotion.shift, Op.shl))
+    __rshift__, __rrshift__ = _both(partial(promotion.shift, Op.shr))
+    __and__, __rand__ = _both(partial(promotion.apply, Op.bit_and))
+    __or__, __ror__ = _both(partial(promotion.apply, Op.bit_or))
+    __xor__, __rxor__ = _both(partial(promotion.apply, Op.bit_xor))
+    __eq__ = _binary(partial(promotion.compare, Op.eq))
+    __ne__ = _binary(partial(promotion.compare, Op.ne))
+    __lt__ = _binary(partial(promotion.compare, Op.lt))
+    __le__ = _binary(partial(promotion.compare, Op.le))
+    __gt__ = _binary(partial(promotion.compare, Op.gt))
+    __ge__ = _binary(partial(promotion.compare, Op.ge))
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return _divmod(self, other)
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return _divmod(other, self)
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __neg__(self) -> Any:
+        return wrap(promotion.apply(Op.neg, promotion.signed(self._raw), least=Element.I32))
+
+    def __invert__(self) -> Any:
+        return wrap(promotion.record(Op.bit_not, promotion.signed(self._raw)))
+
+    def __abs__(self) -> Any:
+        return wrap(promotion.apply(Op.abs, self._raw, least=Element.I32))
+
+    def __bool__(self) -> NoReturn:
+        raise kernel_error(
+            "a device value cannot steer this code, which runs at compile time. Only the `if`, "
+            "`while`, `and`, `or` and `not` of a function can: use a loop for a comprehension or a "
+            "generator, and mark an operator, a property or a constructor with @cb.function"
+        )
+
+    def __index__(self) -> NoReturn:
+        raise kernel_error(
+            "a device value is not known at compile time, as it must be here. To index with it, "
+            "use cb.local(type, n) or cb.constants(type, numbers) in place of a list"
+        )
+
+    def __float__(self) -> NoReturn:
+        raise kernel_error(
+            "a device value is not known at compile time, so a library's function cannot take it: "
+            "use Cubist's own"
+        )
+
+    def __hash__(self) -> NoReturn:  # type: ignore[override]
+        raise kernel_error("a device value cannot be a key of a dict or a set: compare it with ==")

@@ -1,0 +1,200 @@
+"""Memory with several axes: layouts, views, tensors and samplers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from cubist import _native
+from cubist._front.callbacks import pure
+from cubist._lang import math
+from cubist._lang.loops import Counted
+from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, index_of
+from cubist._lang.operators import raw_of, wrap
+from cubist._lang.values import F32, F64, I32, Value, cast, handle_of
+from cubist._native import Border, Handle
+from cubist.errors import ArgumentError, at_line, kernel_error
+
+Self = TypeVar("Self", bound="Shaped")
+
+
+def coordinates(values: Any) -> list[Any]:
+    return [index_of(each) for each in (values if isinstance(values, tuple | list) else [values])]
+
+
+class Shape(tuple[Any, ...]):
+    """The extents. `shape[k]` is also `shape(k)`, as in C++."""
+
+    __slots__ = ()
+
+    def __call__(self, axis: int | None = None) -> Any:
+        return self if axis is None else self[axis]
+
+
+class Shaped:
+    """Each method gives the same elements through another layout."""
+
+    native: Any
+
+    def _with(self, native: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(map(wrap, self.native.shape()))
+
+    def rank(self) -> int:
+        return self.native.rank()  # type: ignore[no-any-return]
+
+    def size(self) -> Any:
+        return wrap(self.native.size())
+
+    def contains(self, *position: Any) -> Any:
+        given = position[0] if len(position) == 1 and isinstance(position[0], tuple) else position
+        return wrap(self.native.contains([raw_of(each) for each in given]))
+
+    def permute(self: Self, order: Sequence[int]) -> Self:
+        return self._with(self.native.permute(order))  # type: ignore[no-any-return]
+
+    def slice(self, axis: int, start: Any, count: Any, step: Any = 1) -> Any:
+        first = handle_of(start) if isinstance(start, int) else raw_of(start)  # it may be negative
+        return self._with(self.native.slice(axis, [first, index_of(count), index_of(step)]))
+
+    def fix(self, axis: int, position: Any) -> Any:
+        return self._with(self.native.fix(axis, index_of(position)))
+
+    def broadcast(self, shape: Sequence[Any]) -> Any:
+        return self._with(self.native.broadcast(coordinates(shape)))
+
+    def reshape(self, shape: Sequence[Any]) -> Any:
+        return self._with(self.native.reshape(coordinates(shape)))
+
+    def tiles(self, tile_shape: Sequence[Any]) -> Any:
+        return self._with(self.native.tiles(coordinates(tile_shape)))
+
+    def tile(self, tile_shape: Sequence[Any], which: Sequence[Any]) -> Any:
+        return self._with(self.native.tile(coordinates(tile_shape), coordinates(which)))
+
+    def swizzle(self, bits: int, base: int = 0, shift: int = 0) -> Any:
+        return self._with(self.native.swizzle(bits, base, shift))
+
+    def remap(self, shape: Sequence[Any], function: Callable[..., Any]) -> Any:
+        """`function` takes a coordinate for each axis of `shape`, and gives those of this one."""
+        call = pure(function)
+        return self._with(
+            self.native.remap(coordinates(shape), lambda at: coordinates(call(*map(wrap, at))))
+        )
+
+
+class Layout(Shaped):
+    """A shape, and the offset of each position in it."""
+
+    def __init__(self, native: _native.Layout) -> None:
+        self.native = native
+
+    def _with(self, native: Any) -> "Layout":
+        return Layout(native)
+
+    @staticmethod
+    def row_major(shape: Sequence[Any]) -> "Layout":
+        return Layout(_native.Layout.row_major(coordinates(shape)))
+
+    @staticmethod
+    def strided(shape: Sequence[Any], strides: Sequence[Any]) -> "Layout":
+        return Layout(_native.Layout.strided(coordinates(shape), coordinates(strides)))
+
+    def offset(self, *position: Any) -> Any:
+        return wrap(self.native.offset(coordinates(position)))
+
+
+class View(Shaped, Memory):
+    """A slice through a layout or a row-major shape: `View(shared(F32, 1024), (32, 32))[i, j]`."""
+
+    origin: Origin
+    is_atomic: bool
+
+    def __init__(self, data: Slice, layout: Layout | Sequence[Any]) -> None:
+        if not isinstance(data, Slice):
+            raise kernel_error("a View needs a Slice of scalars or vectors")
+        layout = layout if isinstance(layout, Layout) else Layout.row_major(layout)
+        self.native = _native.View.over(data.handle, layout.native)
+        self.origin, self.is_atomic = data.origin, data.is_atomic
+
+    def _with(self, native: Any) -> "View":
+        view = object.__new__(View)
+        view.native, view.origin, view.is_atomic = native, self.origin, self.is_atomic
+        return view
+
+    def data(self) -> Slice:
+        return Slice(self.native.data(), self.origin, self.is_atomic)
+
+    def layout(self) -> Layout:
+        return Layout(self.native.layout())
+
+    def element_type(self) -> type[Value]:
+        return self.data().element_type()
+
+    def place(self, index: Any) -> Handle:
+        if any(
+            isinstance(each, slice) for each in (index if isinstance(index, tuple) else [index])
+        ):
+            raise kernel_error("a part of a tensor is taken by slice(axis, start, count) or fix")
+        position = coordinates(index)
+        if len(position) != self.rank():
+            raise ArgumentError(
+                at_line(f"{self.origin.name} has {self.rank()} axes, but {len(position)} indices")
+            )
+        return self.native.element(position)  # type: ignore[no-any-return]
+
+    def refer(self, index: Any) -> Reference:
+        return Element(self.place(index), self.origin, self.is_atomic)
+
+    def elements(self) -> Counted:
+        item = self.__getitem__ if self.rank() == 1 else lambda row: self.fix(0, row)
+        return Counted(0, self.shape[0], 1, item)
+
+
+class Tensor(View):
+    """A parameter for an array of any strides. `Tensor[F32, 2]` also requires two axes."""
+
+    def __init__(
+        self, tensor: _native.Tensor | _native.TiledTensor, origin: Origin, is_atomic: bool = False
+    ) -> None:
+        self._tensor = tensor
+        self.native, self.origin, self.is_atomic = tensor.view(), origin, is_atomic
+
+    def view(self) -> View:
+        return self._with(self.native)
+
+    def stride(self, axis: int) -> Any:
+        return wrap(self._tensor.stride(axis))
+
+
+class Sampler:
+    """Reads a view with a `Border` for positions outside it, and between its elements."""
+
+    def __init__(self, view: View, borders: Border | Iterable[Border]) -> None:
+        self._view = view
+        self._borders = [borders] * view.rank() if isinstance(borders, Border) else list(borders)
+
+    def __getitem__(self, position: Any) -> Any:
+        position = position if isinstance(position, tuple) else (position,)
+        axes = zip(self._borders, position, self._view.native.shape(), strict=True)
+        places = [_native.apply_border(border, handle_of(at), end) for border, at, end in axes]
+        value = self._view[tuple(wrap(inside) for inside, _ in places)]
+        return math.select(math.all(wrap(is_inside) for _, is_inside in places), value, 0)
+
+    def sample(self, *position: Any) -> Any:
+        """Interpolates linearly along each axis."""
+        below = [math.floor(cast(F32, each)) for each in position]
+        firsts = [cast(I32, each) for each in below]
+        real = F64 if self._view.element_type().native.element == F64.native.element else F32
+
+        def along(chosen: tuple[Any, ...]) -> Any:
+            axis = len(chosen)
+            if axis == len(position):
+                return cast(real, self[chosen])
+            low, high = (
+                along((*chosen, at)) for at in (firsts[axis], math.add_sat(firsts[axis], 1))
+            )
+            return low + (high - low) * (cast(F32, position[axis]) - below[axis])
+
+        return along(())

@@ -1,0 +1,206 @@
+"""Arrays in a device's memory."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from cubist import _native
+from cubist._front import recording
+from cubist._lang import tiles
+from cubist._lang.values import Value, native_type, type_of
+from cubist._native import Element, Type
+from cubist._runtime.device import Device, Place, Stream, current_place, stream_of
+from cubist._runtime.exchange import is_array
+from cubist.errors import ArgumentError, Error
+
+Shape = int | Sequence[int]
+
+_DTYPES = {
+    Element.Bool: "bool",
+    **{Element[f"I{bits}"]: f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{Element[f"U{bits}"]: f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{Element[f"F{bits}"]: f"float{bits}" for bits in (16, 32, 64)},
+    Element.BF16: "bfloat16",
+    Element.E4M3: "float8_e4m3fn",
+    Element.E5M2: "float8_e5m2",
+}
+_ELEMENTS = {name: element for element, name in _DTYPES.items()}
+
+
+def element_type(dtype: Any) -> type[Value]:
+    """Of Cubist's type, or of NumPy's or PyTorch's."""
+    name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    return type_of(Type(_ELEMENTS[name], 1) if name in _ELEMENTS else native_type(dtype))
+
+
+def _extents(shape: Shape) -> list[int]:
+    extents = [operator.index(x) for x in (shape if isinstance(shape, Sequence) else [shape])]
+    if min(extents, default=0) < 0:
+        raise ArgumentError(f"a shape cannot be {shape}")
+    return extents
+
+
+class Buffer(_native.Array):
+    """An array on a device, with a shape and strides. Its views share its memory."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._shape)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements."""
+        return tuple(self._strides)
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def dtype(self) -> type[Value]:
+        return type_of(self._type)
+
+    @property
+    def device(self) -> Device:
+        return Device(self._device)
+
+    @property
+    def T(self) -> "Buffer":
+        return self.permute(range(self.ndim)[::-1])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<Buffer of {self.dtype.__name__} {self.shape} on {self._device.properties().name}>"
+
+    def permute(self, order: Sequence[int]) -> "Buffer":
+        return Buffer(self._permute(list(order)))
+
+    def broadcast(self, shape: Shape) -> "Buffer":
+        return Buffer(self._broadcast(_extents(shape)))
+
+    def reshape(self, *shape: Any) -> "Buffer":
+        """One extent may be -1. It never copies, and raises if it would have to."""
+        given = list(shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape)
+        if given.count(-1) == 1 and 0 not in given:
+            given[given.index(-1)] = self.size // -math.prod(given)
+        return Buffer(self._reshape(_extents(given)))
+
+    def reinterpreted(self, dtype: Any) -> "Buffer":
+        """The same bytes as one axis of another type."""
+        if not self.is_contiguous():
+            raise ArgumentError("only a contiguous buffer can be reinterpreted")
+        return Buffer(self._reinterpret(element_type(dtype).native))
+
+    def __getitem__(self, key: Any) -> "Buffer":
+        """NumPy's basic indexing, with positive steps."""
+        keys = list(key) if isinstance(key, tuple) else [key]
+        left_out = self.ndim - sum(each is not None and each is not ... for each in keys)
+        if left_out < 0:
+            raise IndexError(f"{self} has too few axes for {key}")
+        view: _native.Array = self
+        axis = 0
+        for each in keys:
+            if each is ...:
+                axis += left_out
+                continue
+            if each is None:
+                view = view._reshape([*view._shape[:axis], 1, *view._shape[axis:]])
+            elif isinstance(each, slice):
+                taken = range(view._shape[axis])[each]
+                if taken.step < 0:
+                    raise ArgumentError("a buffer has no negative strides")
+                view = view._slice(axis, taken.start if taken else 0, len(taken), taken.step)
+            else:
+                view = view._fix(axis, range(view._shape[axis])[each])
+                continue
+            axis += 1
+        return Buffer(view)
+
+    def write(self, array: Any) -> None:
+        """Copies from an array of the same shape and type, which may be on any device."""
+        _native.transfer(self._stream(), from_dlpack(array), self)
+
+    def numpy(self) -> Any:
+        """Waits, and gives a copy."""
+        import numpy
+
+        if self._type.element in (Element.BF16, Element.E4M3, Element.E5M2):
+            raise TypeError(f"NumPy has no {self.dtype.__name__}: convert with kernels.copy first")
+        result = numpy.empty(self.shape, _DTYPES[self._type.element])
+        stream = self._stream()
+        stream.sync()
+        _native.transfer(stream, self, from_dlpack(result))
+        return result
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("to share a buffer on the host, use numpy.from_dlpack")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        backend, _, number = self._device.properties().name.partition(":")
+        kinds = {"cpu": 1, "check": 1, "cuda": 2, "vulkan": 7, "webgpu": 15}
+        return kinds[backend], int(number or 0)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if copy or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("a buffer is shared where it is: numpy() gives a copy")
+        consumer = self._stream()
+        if self.__dlpack_device__()[0] == 2 and stream != -1:
+            consumer = Stream.adopt(self._device, 0 if stream in (None, 1) else stream or 0)
+        elif not self._device.properties().is_gpu:
+            self._device.sync()
+        try:
+            return self._capsule(consumer, max_version is not None and max_version[0] >= 1)
+        except Error as error:
+            raise BufferError(str(error)) from None
+
+    def _stream(self) -> Stream:
+        place = current_place()
+        is_here = isinstance(place, _native.Stream) and place._device() == self._device
+        return stream_of(place if is_here else self._device)
+
+
+def empty(shape: Shape, dtype: Any, device: Place | str | None = None) -> Buffer:
+    """Uninitialised memory on a device or a stream; by default the current one, or the best."""
+    kind = element_type(dtype).native
+    return Buffer(Buffer.allocate(stream_of(device), kind, _extents(shape), False))
+
+
+def zeros(shape: Any, dtype: Any, device: Place | str | None = None) -> Any:
+    """A buffer of zeros; in a kernel, a tile."""
+    if recording.is_recording():
+        return tiles.full(shape, 0, dtype)
+    kind = element_type(dtype).native
+    return Buffer(Buffer.allocate(stream_of(device), kind, _extents(shape), True))
+
+
+def from_dlpack(array: Any) -> Buffer:
+    """Another library's array as a buffer, with no copy. One on the host is on `cpu`."""
+    return Buffer(array if isinstance(array, _native.Array) else _native.adopt(array))
+
+
+def upload(array: Any, device: Place | str | None = None) -> Buffer:
+    """A contiguous copy of an array, or of what NumPy makes one of."""
+    if not is_array(array) or min(getattr(array, "strides", None) or [0]) < 0:
+        import numpy
+
+        array = numpy.array(array)
+    source, stream = from_dlpack(array), stream_of(device)
+    result = empty(source.shape, source.dtype, stream)
+    _native.transfer(stream, source, result)
+    return result

@@ -1,0 +1,42 @@
+"""Takes a DLPack capsule from a library that offers no quicker way."""
+
+import sys
+from typing import Any
+
+_CUDA_TYPES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
+
+
+def is_array(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__")
+
+
+def _current_stream(library: str, device: int) -> int:
+    if library == "torch":
+        return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
+    if library == "cupy":
+        return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
+    return 0
+
+
+def export(array: Any, name: str) -> tuple[object, int, bool]:
+    """The capsule, the CUDA stream on which it is ready, and whether it must not be written."""
+    if not is_array(array):
+        raise TypeError(f"{name} needs an array, but was given {type(array).__name__}")
+    libraries = {kind.__module__.partition(".")[0] for kind in type(array).__mro__}
+    library = next(iter(libraries & {"torch", "cupy", "jaxlib", "jax"}), "")
+    if library == "torch":
+        if array.is_neg() or array.is_conj():
+            raise ValueError(f"{name} is a lazy view: call resolve_neg() and resolve_conj() on it")
+        array = array.detach()
+    try:
+        kind, device = array.__dlpack_device__()
+        stream = _current_stream(library, device) if kind in _CUDA_TYPES else 0
+        options = {"stream": stream or _LEGACY_STREAM} if kind in _CUDA_TYPES else {}
+        try:
+            capsule = array.__dlpack__(max_version=(1, 1), **options)
+        except TypeError:  # it is from before DLPack 1.0
+            capsule = array.__dlpack__(**options)
+    except (BufferError, RuntimeError, ValueError) as error:
+        raise TypeError(f"{name} cannot be shared through DLPack: {error}") from None
+    return capsule, stream, library.startswith("jax")

@@ -1,0 +1,266 @@
+"""How each argument reaches a kernel.
+
+An argument is taken apart into leaves, which are scalars and arrays, and a form. Equal forms share
+compiled code. While recording, the form makes the kernel's parameter from the tracer's leaves.
+"""
+
+import dataclasses
+import functools
+import types
+import typing
+from collections.abc import Callable, Hashable, Iterator
+from typing import Annotated, Any, Protocol, TypeVar
+
+from cubist._front.dependencies import Dependencies, global_names
+from cubist._lang import promotion, trees
+from cubist._lang.memory import Origin, Slice, without_atomic
+from cubist._lang.operators import try_raw, wrap
+from cubist._lang.structs import StructSlice, members_of
+from cubist._lang.tiles import TiledTensor
+from cubist._lang.values import Value, native_type
+from cubist._lang.views import Tensor
+from cubist._native import Element, Family, Leaf, Passing
+from cubist._runtime.buffer import element_type
+from cubist._runtime.exchange import is_array
+from cubist._runtime.struct_arrays import StructLayout, layout_of
+
+T = TypeVar("T")
+
+_COMPTIME = "compiled in"
+Comptime = Annotated[T, _COMPTIME]
+"""A parameter that is compiled in, and stays a Python value. Each distinct one compiles anew."""
+
+_PASSINGS = {Slice: Passing.slice, Tensor: Passing.tensor, TiledTensor: Passing.tiled_tensor}
+
+
+class Leaves(Protocol):
+    """The tracer's leaves, in order."""
+
+    def take(self, name: str) -> tuple[Any, Origin]: ...
+
+
+class Form(Protocol):
+    def leaves(self, name: str) -> Iterator[Leaf]: ...
+
+    def build(self, name: str, given: Leaves) -> Any: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class ScalarForm:
+    element: Element
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        yield Leaf(name, Passing.scalar, self.element, Family.any, 1, None)
+
+    def build(self, name: str, given: Leaves) -> Any:
+        return wrap(given.take(name)[0])
+
+
+@dataclasses.dataclass(frozen=True)
+class ArrayForm:
+    kind: type
+    item: Any = Value
+    is_atomic: bool = False
+    rank: int | None = None
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        native = getattr(self.item, "native", None)
+        element, width = native and native.element, getattr(self.item, "lanes", 1)
+        yield Leaf(name, _PASSINGS[self.kind], element, self.item.family, width, self.rank)
+
+    def build(self, name: str, given: Leaves) -> Any:
+        return self.kind(*given.take(name), self.is_atomic)
+
+
+@dataclasses.dataclass(frozen=True)
+class StructsForm:
+    item: Any
+    layout: StructLayout
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        yield Leaf(name, Passing.slice, self.layout.element, Family.any, 1, None)
+        yield Leaf(name, Passing.scalar, Element.Index, Family.any, 1, None)
+
+    def build(self, name: str, given: Leaves) -> Any:
+        (buffer, origin), (count, _) = given.take(name), given.take(name)
+        stride, offsets, _ = self.layout
+        return StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
+
+
+@dataclasses.dataclass(frozen=True)
+class ConstantForm:
+    key: Hashable
+    value: Any = dataclasses.field(compare=False)
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        return iter(())
+
+    def build(self, name: str, given: Leaves) -> Any:
+        return self.value
+
+
+@dataclasses.dataclass(frozen=True)
+class TreeForm:
+    """A struct, a container, or a function with the arrays that it has captured."""
+
+    key: Hashable
+    labels: tuple[str, ...]
+    parts: tuple[Form, ...]
+    assemble: Callable[[list[Any]], Any] = dataclasses.field(compare=False)
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        for label, part in zip(self.labels, self.parts, strict=True):
+            yield from part.leaves(name + label)
+
+    def build(self, name: str, given: Leaves) -> Any:
+        pairs = zip(self.labels, self.parts, strict=True)
+        return self.assemble([part.build(name + label, given) for label, part in pairs])
+
+
+def _array_form(annotation: Any) -> ArrayForm | None:
+    kind = typing.get_origin(annotation) or annotation
+    if not isinstance(kind, type) or kind not in _PASSINGS:
+        return None
+    item, *rank = typing.get_args(annotation) or (Value,)
+    item, is_atomic = without_atomic(item)
+    if members_of(item) is None and not (isinstance(item, type) and issubclass(item, Value)):
+        raise TypeError(f"{kind.__name__} holds a device type, as in cb.F32, and not {item!r}")
+    if members_of(item) is not None and kind is not Slice:
+        raise TypeError("an array of structs is passed as a Slice")
+    return ArrayForm(kind, item, is_atomic, *rank)
+
+
+def fixed_form(annotation: Any) -> Form | None:
+    """If the annotation alone decides it, and the argument is the only leaf."""
+    if (array := _array_form(annotation)) is not None:
+        return array if members_of(array.item) is None else None
+    is_scalar = isinstance(annotation, type) and issubclass(annotation, Value)
+    if annotation in (float, bool) or (is_scalar and hasattr(annotation, "native")):
+        native = native_type(annotation)
+        return ScalarForm(native.element) if native.width == 1 else None
+    return None
+
+
+def is_comptime(annotation: Any) -> bool:
+    return _COMPTIME in getattr(annotation, "__metadata__", ())
+
+
+class Splitter:
+    """Takes one call's arguments apart."""
+
+    def __init__(self, attribute_names: set[str]) -> None:
+        self.leaves: list[Any] = []
+        self._attribute_names = attribute_names
+
+    def constant(self, value: Any) -> Form:
+        kind = type(value)
+        if kind in (int, bool, str) or value is None or hasattr(kind, "compiled_by_value"):
+            return ConstantForm((kind, value), value)
+        return ConstantForm(Dependencies(value, self._attribute_names).key, value)
+
+    def form(self, annotation: Any, value: Any, name: str) -> Form:
+        if is_comptime(annotation):
+            return self.constant(value)
+        if typing.get_origin(annotation) in (typing.Union, types.UnionType):
+            options = [each for each in typing.get_args(annotation) if each is not type(None)]
+            is_plain = value is not None and len(options) == 1
+            return self.form(options[0] if is_plain else None, value, name)
+        if (fixed := fixed_form(annotation)) is not None:
+            self.leaves.append(value)
+            return fixed
+        if (array := _array_form(annotation)) is not None:
+            layout, numbers, count = layout_of(array.item, value, name)
+            self.leaves += numbers, count
+            return StructsForm(array.item, layout)
+        if isinstance(annotation, type) and hasattr(annotation, "lanes"):
+            lanes = self._tree(tuple(value), [annotation.lane_type] * len(value), name)
+            return dataclasses.replace(lanes, assemble=lambda parts: annotation(*parts))
+        return self._inferred(annotation, value, name)
+
+    def _inferred(self, annotation: Any, value: Any, name: str) -> Form:
+        members = members_of(annotation) if isinstance(annotation, Hashable) else None
+        if members is not None:
+            return self._struct(annotation, members, value, name)
+        is_open = isinstance(annotation, type) and issubclass(annotation, Value | int)
+        if (raw := try_raw(value)) is not None and (is_open or not hasattr(value, "name")):
+            return self._scalar(annotation, value, raw, name)
+        if is_open:
+            raise TypeError(f"{name} needs a number, but was given {type(value).__name__}")
+        if is_array(value):
+            self.leaves.append(value)
+            return ArrayForm(Tensor)
+        if isinstance(value, types.FunctionType):
+            return self._closure(value)
+        if isinstance(value, functools.partial):
+            parts = self._tree((value.func, value.args, value.keywords), [None] * 3, name)
+            return dataclasses.replace(
+                parts, assemble=lambda x: functools.partial(x[0], *x[1], **x[2])
+            )
+        if (parted := trees.split(value)) is not None:
+            declared = members_of(type(value)) or {}
+            return self._tree(value, [declared.get(key) for key in parted[0].keys], name)
+        return self.constant(value)
+
+    def _scalar(self, annotation: Any, value: Any, raw: Any, name: str) -> Form:
+        family = Family.integer if annotation is int else getattr(annotation, "family", None)
+        element = promotion.element_for([float(raw) if family == Family.floating else raw])
+        if hasattr(value, "dtype") and (family != Family.floating or isinstance(raw, float)):
+            element = element_type(value.dtype).native.element
+        if family == Family.integer and isinstance(raw, float):
+            raise TypeError(f"{name} needs an integer, but was given {type(value).__name__}")
+        self.leaves.append(raw)
+        return ScalarForm(element)
+
+    def _struct(self, annotation: Any, members: dict[Hashable, Any], value: Any, name: str) -> Form:
+        from cubist._lang.structs import node_of
+
+        node = node_of(annotation)
+        if hasattr(value, "__len__") and len(value) == len(members):
+            values = list(value)
+        elif all(isinstance(key, str) and hasattr(value, key) for key in members):
+            values = [getattr(value, str(key)) for key in members]
+        else:
+            raise TypeError(
+                f"{name} needs {node.kind.__name__}, but was given {type(value).__name__}"
+            )
+        return self._parts(node, values, list(members.values()), name)
+
+    def _tree(self, value: Any, annotations: list[Any], name: str) -> TreeForm:
+        parted = trees.split(value)
+        assert parted is not None
+        return self._parts(*parted, annotations, name)
+
+    def _parts(
+        self, node: trees.Node, values: list[Any], annotations: list[Any], name: str
+    ) -> TreeForm:
+        labels = tuple(map(node.label, node.keys))
+        triples = zip(annotations, values, labels, strict=True)
+        parts = tuple(self.form(annotation, x, name + label) for annotation, x, label in triples)
+        # Its methods may read globals.
+        methods = (
+            Dependencies(node.kind, self._attribute_names).key
+            if node.kind not in (tuple, list)
+            else ()
+        )
+        return TreeForm((node, methods), labels, parts, node.build)
+
+    def _closure(self, function: types.FunctionType) -> Form:
+        """The arrays that it names become arguments, and all else is compiled in."""
+        code, scope = function.__code__, function.__globals__
+        cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        visible = {name: scope.get(name) for name in global_names(code)}
+        visible |= {name: cell.cell_contents for name, cell in cells.items()}
+        arrays = {name: value for name, value in visible.items() if is_array(value)}
+        self.leaves += arrays.values()
+
+        def assemble(tensors: list[Any]) -> Any:
+            given = dict(zip(arrays, tensors, strict=True))
+            closure = tuple(types.CellType(given.pop(x)) if x in given else cells[x] for x in cells)
+            names = scope | given if given else scope
+            result = types.FunctionType(code, names, None, function.__defaults__, closure)
+            result.__kwdefaults__, result.__module__ = function.__kwdefaults__, function.__module__
+            return result
+
+        key = Dependencies(function, self._attribute_names, arrays.values()).key
+        labels = tuple(f"'s `{name}`" for name in arrays)
+        return TreeForm(key, labels, (ArrayForm(Tensor),) * len(arrays), assemble)

@@ -1,0 +1,159 @@
+"""Graphs, autotuning, the profiler and the disk cache."""
+
+import contextlib
+import enum
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from cubist import _native
+from cubist._lang.values import F32, Value
+from cubist._native import CacheContents, CacheInfo, TuningReport
+from cubist._runtime.buffer import Buffer
+from cubist._runtime.device import Place, options_of, stream_of
+from cubist._runtime.exchange import is_array
+from cubist._runtime.kernel import Recent
+from cubist._runtime.library_call import LibraryCall
+
+
+class Graph:
+    """Work that is captured once, and queued again by one call. It keeps its arrays alive."""
+
+    def __init__(self, native: _native.Graph, place: Place) -> None:
+        self._native = native
+        self._place = place
+
+    @staticmethod
+    def capture(place: Place, queue_work: Callable[[], object]) -> "Graph":
+        """Takes the launches and the library calls of `queue_work`, without running them."""
+        with stream_of(place) as stream:
+            return Graph(_native.Graph.capture(stream, queue_work), place)
+
+    def replay(self, place: Place | None = None) -> None:
+        """By default where it was captured."""
+        self._native.replay(stream_of(self._place if place is None else place))
+
+
+def bucket(size: int) -> int:
+    """Rounds up to a power of two, so that sizes which are alike share one tuning."""
+    return size and 1 << (size - 1).bit_length()
+
+
+def _default_key(value: Any) -> Any:
+    if isinstance(value, Buffer):
+        order = sorted(range(value.ndim), key=value.strides.__getitem__)
+        return value.dtype.__name__, [bucket(extent) for extent in value.shape], order
+    if value is None or isinstance(value, bool | str | enum.Enum):
+        return value
+    return bucket(abs(value)) if isinstance(value, int) else type(value).__name__
+
+
+class Tuned:
+    """What `autotune` gives. `report` is that of its latest call."""
+
+    def __init__(
+        self,
+        function: Callable[..., None],
+        candidates: Iterable[Any] | Callable[..., Iterable[Any]],
+        outputs: Sequence[str],
+        key: Callable[..., object] | None,
+        tolerance: float | None,
+        budget_seconds: float,
+    ) -> None:
+        functools.update_wrapper(self, function)
+        *given, choice = inspect.signature(function).parameters.values()
+        self._function = function
+        self._choice = choice.name
+        self._parameters = inspect.Signature(given)
+        self._candidates = candidates if callable(candidates) else list(candidates)
+        self._outputs = [outputs] if isinstance(outputs, str) else list(outputs)
+        if unknown := set(self._outputs) - set(self._parameters.parameters):
+            raise TypeError(f"{function.__name__} has no parameter {unknown.pop()!r}")
+        self._key = key
+        self._limits = tolerance, budget_seconds
+        self._tuner = _native.Tuner(f"{function.__module__}.{function.__qualname__}")
+        self._choices: Recent[tuple[_native.Device, str], dict[str, Any]] = Recent()
+        self.report: TuningReport | None = None
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        bound = self._parameters.bind(*arguments, **keywords)
+        bound.apply_defaults()
+        values, call = bound.arguments, LibraryCall(self._function.__name__)
+        arrays = {name: call.reads(name, x) for name, x in values.items() if is_array(x)}
+        with call.start() as stream:
+            for name, array in arrays.items():
+                values[name] = array.buffer
+                # One that is not compared may be written all the same.
+                if name in self._outputs or not array.buffer.is_read_only:
+                    call.arrays.will_write(array.number)
+            parts = self._key(**values) if self._key else [_default_key(x) for x in values.values()]
+            choices = self._choices_for(stream.device(), repr(parts), values)
+            self.report = self._tuner.run(
+                stream,
+                repr(parts),
+                list(choices),
+                [values[name] for name in self._outputs],
+                *self._limits,
+                lambda name: self._function(
+                    *bound.args, **bound.kwargs, **{self._choice: choices[name]}
+                ),
+            )
+        call.finish()
+
+    def _choices_for(
+        self, device: _native.Device, key: str, values: dict[str, Any]
+    ) -> dict[str, Any]:
+        known = self._choices.get((device, key))
+        if known is not None:
+            return known
+        listed = self._candidates(**values) if callable(self._candidates) else self._candidates
+        named = listed if isinstance(listed, dict) else {repr(each): each for each in listed}
+        return self._choices.add((device, key), named)
+
+
+def autotune(
+    candidates: Iterable[Any] | Callable[..., Iterable[Any]],
+    *,
+    outputs: Sequence[str],
+    key: Callable[..., object] | None = None,
+    tolerance: float | None = None,
+    budget_seconds: float = 6,
+) -> Callable[[Callable[..., None]], Tuned]:
+    """Gives a host function the fastest correct candidate as its last parameter.
+
+    The first candidate is the reference, and the arrays named in `outputs` must agree with its.
+    `candidates` and `key` may be functions of the other parameters. By default the key is the
+    arrays' types, orders and rounded shapes.
+    """
+    return lambda function: Tuned(function, candidates, outputs, key, tolerance, budget_seconds)
+
+
+@contextlib.contextmanager
+def profile_scope(
+    place: Place, name: str, *, bytes: float = 0, operations: float = 0, element: type[Value] = F32
+) -> Iterator[None]:
+    """Puts the work inside into the profile under one name."""
+    scope = _native.ProfileScope()
+    scope.open(stream_of(place), name, bytes, operations, element.native.element)
+    try:
+        yield
+    finally:
+        scope.close()
+
+
+def cache_info(**options: Any) -> CacheInfo:
+    return _native.cache_info(options_of(options))
+
+
+def clear_cache(**options: Any) -> None:
+    _native.clear_cache(options_of(options))
+
+
+def export_cache(file: str | os.PathLike[str], **options: Any) -> CacheContents:
+    return _native.export_cache(os.fspath(file), options_of(options))
+
+
+def import_cache(file: str | os.PathLike[str], **options: Any) -> CacheContents:
+    return _native.import_cache(os.fspath(file), options_of(options))

@@ -1,0 +1,144 @@
+"""Python's operators and math, against Python."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from support import agrees, on_device, refused, run_once
+
+import cubist as cb
+
+A, B = zip(
+    *itertools.product([-(2**31) + 1, -7, -4, -1, 0, 5, 2**31 - 1], [-3, -1, 2, 7]), strict=True
+)
+
+
+def test_division_and_remainder_of_integers_round_down(device):
+    agrees(lambda a, b: a // b, A, B)
+    agrees(lambda a, b: a % b, A, B)
+    agrees(lambda a: a // 4 + a % 8 + a // -3 + a % -4, A)
+    agrees(lambda a, b: a / b, A, B, dtype=np.float32, rtol=1e-6)
+
+
+def test_division_and_remainder_of_floats_round_down(device):
+    a, b = zip(*itertools.product([-7.5, -0.25, 0.0, 1.0, 6.0], [-2.0, 0.1, 3.0]), strict=True)
+    agrees(lambda x, y: x // y, a, b, dtype=np.float32)
+    agrees(lambda x, y: x % y, a, b, dtype=np.float32, rtol=1e-6)
+
+
+def test_a_position_may_go_below_zero(device):
+    @cb.kernel
+    def neighbours(out: cb.Tensor[cb.I32], n: cb.I32):
+        i = cb.unit_pos()
+        results = (i - 1 >= 0, (i - 1) % n, (i + -3) // 2, max(i - 2, 0), -i, i < n - 9, abs(i - 3))
+        for k, result in enumerate(results):
+            out[i, k] = result
+
+    out = np.zeros((5, 7), np.int32)
+    neighbours[cb.Grid(1, 5)](out, 5)
+    assert out.tolist() == [
+        [i >= 1, (i - 1) % 5, (i - 3) // 2, max(i - 2, 0), -i, 0, abs(i - 3)] for i in range(5)
+    ]
+
+
+def test_signed_and_unsigned_compare_by_value(device):
+    signed = np.array([-1, -1, 0, 5, 2**31 - 1], np.int32)
+    unsigned = np.array([2**32 - 1, 0, 0, 4, 2**31], np.uint32)
+    agrees(lambda a, b: (a < b) + 2 * (a == b) + 4 * (b <= a) + 8 * (b != a), signed, unsigned)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "result"),
+    [
+        *((cb.F16, cb.F32, cb.F32), (cb.F16, cb.BF16, cb.F32), (cb.E4M3, cb.F16, cb.F16)),
+        *((cb.I32, cb.F16, cb.F32), (cb.U8, cb.I8, cb.I32), (cb.U8, cb.I16, cb.I16)),
+        *((cb.U32, cb.I64, cb.I64), (cb.Index, cb.U32, cb.Index), (cb.Index, cb.I8, cb.I32)),
+        *((cb.Bool, cb.Bool, cb.I32), (cb.F64, cb.I64, cb.F64), (cb.F16, float, cb.F32)),
+    ],
+)
+def test_types_meet_in_one_that_holds_both(check, a, b, result):
+    def add(x):
+        return (cb.cast(a, x) + cb.cast(b, x)).type() is result
+
+    assert on_device(add, bool, np.ones(1, np.int32))
+
+
+def test_powers(device):
+    agrees(lambda a: a**0 + a**1 + a**5 + pow(a, 2), [-3, 0, 2, 7])
+    agrees(lambda x: x**2 + x**0.5 + 2**x + x**-1, [0.5, 2.0, 3.0], dtype=np.float32, rtol=1e-6)
+
+
+def test_builtins_and_math(device):
+    def rounding(x):
+        return int(x) + 10 * round(x) + 100 * math.floor(x) + 1000 * math.ceil(x) + bool(x)
+
+    agrees(rounding, [-2.5, -0.5, 0.0, 0.5, 1.5, 2.7])
+
+    def functions(x):
+        return math.sin(x) + math.log(x, 2) + math.hypot(x, 1, 2) + np.arctan(x) + max(x, 1, 2)
+
+    agrees(functions, [0.5, 2.0, 3.0], dtype=np.float32, rtol=1e-5)
+
+
+def test_bits(check):
+    x = np.array([0, 1, 6, 2**31], np.uint32)
+    assert on_device(cb.popcount, np.uint32, x).tolist() == [0, 1, 2, 1]
+    assert on_device(cb.bit_ceil, np.uint32, x).tolist() == [1, 1, 8, 2**31]
+    agrees(lambda a: (a >> 1) ^ (a << 1 & 0xFF) | 8, x, dtype=np.uint32)
+    one = on_device(lambda a: cb.bit_cast(cb.U32, a), np.uint32, np.ones(1, np.float32))
+    assert one == [0x3F800000]
+
+
+def test_vectors(device):
+    @cb.kernel
+    def shuffle(x: cb.Slice[cb.Vec[cb.F32, 4]], sums: cb.Slice[cb.F32]):
+        i = cb.unit_pos()
+        v = x[i]
+        before = v + 0
+        if v.x > 1:
+            v[3] = -1
+        x[i] = cb.select(v > 4, v * 2, v)
+        x[i].y += 100
+        sums[i] = cb.dot(before, cb.Vec[cb.F32, 4](1, 0, 0, 1)) + any(v < 0)
+
+    x, sums = np.arange(8, dtype=np.float32), np.zeros(2, np.float32)
+    shuffle[cb.Grid(1, 2)](x, sums)
+    assert x.tolist() == [0, 101, 2, 3, 4, 110, 12, -1]
+    assert sums.tolist() == [3, 12]
+
+
+def test_strict_math_does_not_fuse(check):
+    def residue(x):
+        with cb.StrictMath():
+            return x * x - 1
+
+    assert on_device(residue, np.float32, np.array([1 + 2**-12], np.float32)) == [2**-11]
+
+
+def test_mistakes_name_their_line_and_fix(check):
+    x = np.zeros(2, np.int32)
+
+    def mixes(x):
+        x[0] = x[0] + cb.U32(1)  # here
+
+    with refused(cb.KernelError, "I32 and U32 do not mix"):
+        run_once(mixes, x)
+
+    def halves(x):
+        x[0] = x[0] / 2  # here
+
+    with refused(cb.KernelError, "divide with //"):
+        run_once(halves, x)
+
+    def from_the_end(x):
+        x[-1] = 1  # here
+
+    with refused(cb.KernelError, "x.size() - 1"):
+        run_once(from_the_end, x)
+
+    def too_large(x):
+        x[0] = cb.U8(1) + 300  # here
+
+    with refused(cb.KernelError, "300 does not fit U8"):
+        run_once(too_large, x)

@@ -1,0 +1,256 @@
+"""Arguments, arrays, and what makes a kernel compile again."""
+
+import dataclasses
+import gc
+import runpy
+import subprocess
+import sys
+import threading
+import types
+import weakref
+
+import numpy as np
+from support import refused
+
+import cubist as cb
+
+
+@cb.kernel
+def saxpy(a: cb.F32, x: cb.Slice[cb.F32], y: cb.Slice[cb.F32]):
+    i = cb.absolute_pos()
+    if i < y.size():
+        y[i] += a * x[i]
+
+
+def test_host_arrays_and_buffers_mix(device):
+    x, y = np.arange(1000, dtype=np.float32), np.ones(1000, np.float32)
+    x.flags.writeable = False
+    saxpy[cb.cover(len(y))](0.5, x, y)
+    np.testing.assert_array_equal(y, 1 + x / 2)
+    on_device = cb.upload(y)
+    saxpy[cb.cover(len(y))](y=on_device, x=x, a=np.float64(2))
+    np.testing.assert_array_equal(on_device.numpy(), 1 + 2.5 * x)
+
+
+def test_host_arrays_that_overlap_still_do_on_the_device(device):
+    @cb.kernel
+    def relay(a: cb.Slice[cb.I32], b: cb.Slice[cb.I32]):
+        a[1] = 7
+        b[1] = b[0] + 1
+
+    x = np.zeros(3, np.int32)
+    relay[cb.Grid()](x[:2], x[1:])
+    assert x.tolist() == [0, 7, 8]
+
+
+def test_empty_arrays(device):
+    x = np.zeros(0, np.float32)
+    saxpy[cb.cover(1)](1, x, x)
+    assert cb.upload(x).numpy().shape == (0,)
+
+
+def test_a_wrong_argument_names_its_parameter(check):
+    x = np.zeros(4, np.float32)
+    frozen = np.frombuffer(bytes(16), np.float32)
+    launch = saxpy[cb.cover(4)]
+    for kind, arguments, phrase in [
+        (TypeError, ("1", x, x), "`a` needs F32, but was given str"),
+        (TypeError, (1, x.astype(float), x), "`x` needs an array of F32, but this one holds F64"),
+        (TypeError, (1, [1.0], x), "`x` needs an array, but was given list"),
+        (TypeError, (1, x.astype(">f4"), x), "`x` cannot be shared"),
+        (TypeError, (1, x), "missing a required argument: 'y'"),
+        (ValueError, (1, x, frozen), "`y` is written, but the array is read-only"),
+        (ValueError, (1, x, x[::2]), "`y` is not contiguous"),
+        (ValueError, (1, x[::-1], x), "`x`"),
+        (ValueError, (1, cb.upload(x, "cpu"), x), "`x` is on cpu, but the call is on check"),
+    ]:
+        with refused(kind, phrase):
+            launch(*arguments)
+    assert not frozen.any()
+
+
+def test_a_read_only_output_is_refused_at_the_first_launch_too(check):
+    @cb.kernel
+    def fill(out: cb.Slice[cb.U8]):
+        out[0] = 1
+
+    with refused(ValueError, "`out`", "read-only"):
+        fill[cb.Grid()](np.frombuffer(bytes(1), np.uint8))
+
+
+@dataclasses.dataclass
+class Affine:
+    scale: cb.F32
+    shifts: cb.Slice[cb.F32]
+    negates: cb.Comptime[bool] = False
+
+    def __call__(self, x, i):
+        return (-x if self.negates else x) * self.scale + self.shifts[i]
+
+
+def test_structs_functions_and_optional_arrays_as_arguments(device):
+    @cb.kernel
+    def transform(x, function, mask: cb.Slice[cb.Bool] | None = None):
+        i = cb.unit_pos()
+        if mask is None or mask[i]:
+            x[i] = function(x[i], i)
+
+    x, shifts = np.ones(2, np.float32), np.array([10, 20], np.float32)
+    transform[cb.Grid(1, 2)](x, Affine(2, shifts))
+    transform[cb.Grid(1, 2)](x, Affine(1, shifts, True), np.array([True, False]))
+    transform[cb.Grid(1, 2)](x, lambda value, i: value + shifts[i])
+    assert x.tolist() == [8, 42]
+
+
+def compiles(device, launch):
+    before = device.statistics()
+    launch()
+    after = device.statistics()
+    return (
+        after.kernels_compiled
+        + after.kernels_loaded
+        - before.kernels_compiled
+        - before.kernels_loaded
+    )
+
+
+def test_only_comptime_values_and_types_compile_again(check):
+    @cb.kernel
+    def fill(out: cb.Slice, value, count: cb.Comptime[int], sizes: cb.Comptime = (1,)):
+        for k in range(count):
+            out[k] = value * sum(sizes)
+
+    out, sizes = np.zeros(3, np.float32), [1, 2]
+    launch = fill[cb.Grid()]
+    assert compiles(check, lambda: launch(out, 1.0, 2)) == 1
+    assert compiles(check, lambda: launch(out, 2.0, 2)) == 0
+    assert compiles(check, lambda: launch(out, 2.0, 3, sizes)) == 1
+    sizes[1] = 4
+    assert compiles(check, lambda: launch(out, 2.0, 3, sizes)) == 1
+    assert out.tolist() == [10] * 3
+
+
+SCALE = 1
+TABLE = [1, 2]
+WEIGHTS = np.array([1.0, 2.0])
+SETTINGS = types.SimpleNamespace(offset=0, unused=0)
+
+
+class Limits:
+    least = 0
+
+
+def helper(x):
+    return x * SCALE + TABLE[-1] + WEIGHTS[0] + SETTINGS.offset + Limits.least
+
+
+def test_a_change_to_anything_that_a_kernel_sees_compiles_it_again(check, monkeypatch):
+    bias = 0
+
+    @cb.kernel
+    def compute(out: cb.Slice[cb.F32]):
+        out[0] = helper(cb.F32(3)) + bias
+
+    def expect(count):
+        out = np.zeros(1, np.float32)
+        assert compiles(check, lambda: compute[cb.Grid()](out)) == count
+        assert out[0] == helper(3) + bias
+
+    expect(1)
+    expect(0)
+    bias = 5
+    expect(1)
+    bias = 0
+    expect(0)
+    for change in [
+        lambda: monkeypatch.setitem(globals(), "SCALE", 2),
+        lambda: TABLE.append(7),
+        lambda: WEIGHTS.fill(4),
+        lambda: monkeypatch.setattr(SETTINGS, "offset", 9),
+        lambda: monkeypatch.setattr(Limits, "least", 3),
+        lambda: monkeypatch.setitem(globals(), "helper", lambda x: x + 1),
+    ]:
+        change()
+        expect(1)
+    SETTINGS.unused += 1
+    expect(0)
+
+
+def test_lambdas_on_one_line_are_told_apart(check):
+    @cb.kernel
+    def apply(x, function):
+        x[0] = function(x[0])
+
+    x = np.ones(1, np.int32)
+    for function in (lambda v: v + 2 if v else 0, lambda v: v * 2 if v else 0):
+        apply[cb.Grid()](x, function)
+    assert x[0] == 6
+
+
+def test_a_file_that_was_edited_after_loading_is_not_compiled(check, tmp_path):
+    file = tmp_path / "edited.py"
+    file.write_text("def step(x):\n    return x + 1\n")
+    step = runpy.run_path(str(file))["step"]
+    file.write_text("def step(x):\n    return x + 2\n")
+
+    @cb.kernel
+    def apply(x):
+        x[0] = step(x[0])
+
+    with refused(cb.KernelError, "edited.py:1", "load it again"):
+        apply[cb.Grid()](np.ones(1, np.int32))
+
+
+def test_an_array_is_let_go_after_its_launch(device):
+    x = np.ones(4, np.float32)
+    saxpy[cb.cover(4)](1, x, x)
+    alive = weakref.ref(x)
+    del x
+    gc.collect()
+    assert alive() is None
+
+
+def test_threads_record_and_launch_at_once():
+    @cb.kernel
+    def add(x: cb.Slice[cb.I32], amount: cb.Comptime[int]):
+        for _ in range(x[1]):
+            x[0] += amount
+
+    def work(x, number):
+        for k in range(20):
+            add[cb.Grid(), "cpu"](x, k % 2 + number)
+
+    arrays = [np.array([0, 2], np.int32) for _ in range(4)]
+    threads = [threading.Thread(target=work, args=(x, k // 2)) for k, x in enumerate(arrays)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert [x[0] for x in arrays] == [20, 20, 60, 60]
+
+
+def test_other_threads_run_during_a_launch():
+    @cb.kernel
+    def wait(flags: cb.Slice[cb.Atomic[cb.I32]]):
+        flags[0].store(1)
+        while flags[1].load() == 0:
+            pass
+
+    flags = np.zeros(2, np.int32)
+    thread = threading.Thread(target=wait[cb.Grid(), "cpu"], args=(flags,))
+    thread.start()
+    while thread.is_alive() and flags[0] == 0:
+        pass
+    flags[1] = 1
+    thread.join()
+    assert flags[0] == 1
+
+
+def test_compile_needs_no_device():
+    x = np.zeros(4, np.float32)
+    assert ".target sm_90" in saxpy.compile("sm_90", 256, 1.0, x, x).text
+
+
+def test_importing_loads_no_array_library():
+    program = "import sys, cubist; print({'numpy', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
