@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
+# pip names no compiler, and this is the one that is tested.
+if(SKBUILD AND NOT DEFINED ENV{CXX})
+  find_program(clang clang++-22)
+  if(clang)
+    set(ENV{CXX} ${clang})
+  endif()
+endif()
 project(cubist VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Compute kernels in plain C++, compiled at run time for GPUs and CPUs")
 
@@ -18,6 +25,7 @@ include(cmake/compiler.cmake)
 include(cmake/mlir.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/kernel_lint.cmake)
+include(cmake/licenses.cmake)
 
 # A parent that does not install Cubist builds only the libraries that it links.
 if(PROJECT_IS_TOP_LEVEL OR CUBIST_INSTALL)

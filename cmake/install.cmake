@@ -7,6 +7,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cubist)
 set(pkg_config_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 set(private_folder ${CMAKE_INSTALL_LIBDIR}/cubist)
 set(documents_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/cubist)
+set(licenses_folder ${documents_folder}/licenses)
 
 file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR}
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -33,12 +34,6 @@ function(cubist_install_private library name)
   install(FILES ${file} DESTINATION ${private_folder} RENAME ${name} ${ARGN})
 endfunction()
 
-# The terms of a Debian package whose code is in ours. Other systems have no such file.
-function(cubist_install_terms package name)
-  install(FILES /usr/share/doc/${package}/copyright OPTIONAL
-          DESTINATION ${documents_folder}/licenses/${name} ${ARGN})
-endfunction()
-
 cubist_install_library(cubist core cubist "${PROJECT_DESCRIPTION}")
 install(DIRECTORY include/cubist TYPE INCLUDE PATTERN collectives.hpp EXCLUDE)
 write_basic_package_version_file(cubist-config-version.cmake COMPATIBILITY AnyNewerVersion)
@@ -52,8 +47,8 @@ if(TARGET cubist_command)
   set_target_properties(cubist_command PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_programs})
   add_dependencies(cubist_installed cubist_command)
   install(TARGETS cubist_command)
-  cubist_install_terms(libcli11-dev cli11)
-  cubist_install_terms(nlohmann-json3-dev nlohmann-json)
+  cubist_install_terms(${licenses_folder} libcli11-dev cli11)
+  cubist_install_terms(${licenses_folder} nlohmann-json3-dev nlohmann-json)
 endif()
 
 if(TARGET cubist_collectives)
@@ -66,15 +61,7 @@ endif()
 install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE README.md
         DESTINATION ${documents_folder})
 install(DIRECTORY docs DESTINATION ${documents_folder})
-install(DIRECTORY ${CUBIST_DEPENDENCIES}/share/cubist/licenses DESTINATION ${documents_folder}
-        OPTIONAL)
-cubist_install_terms(llvm-22-dev llvm)
-# That file leaves out the terms of two parts, which are at the top of their headers.
-install(FILES ${LLVM_INCLUDE_DIR}/llvm/Support/xxhash.h ${LLVM_INCLUDE_DIR}/llvm/Support/ConvertUTF.h
-        DESTINATION ${documents_folder}/licenses/llvm OPTIONAL)
-cubist_install_terms(libdlpack-dev dlpack)
-cubist_install_terms(spirv-headers spirv-headers)
-cubist_install_terms(libtbb12 onetbb)
+cubist_install_licenses(${licenses_folder})
 
 # Not every system has these two, and one who unpacks the tarball may be unable to install them.
 find_package(SQLite3 REQUIRED)
@@ -82,4 +69,4 @@ find_package(TBB REQUIRED)
 get_target_property(tbb_library TBB::tbb LOCATION)
 cubist_install_private(${tbb_library} libtbb.so.12 COMPONENT bundled EXCLUDE_FROM_ALL)
 cubist_install_private(${SQLite3_LIBRARY} libsqlite3.so.0 COMPONENT bundled EXCLUDE_FROM_ALL)
-cubist_install_terms(libsqlite3-0 sqlite COMPONENT bundled EXCLUDE_FROM_ALL)
+cubist_install_terms(${licenses_folder} libsqlite3-0 sqlite COMPONENT bundled EXCLUDE_FROM_ALL)

@@ -23,3 +23,23 @@ file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cubist 
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/cubist/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
+
+# The binaries of the wheel. Its Python files come straight from the sources.
+set(for_wheel COMPONENT python EXCLUDE_FROM_ALL)
+set_target_properties(cubist_python PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+install(TARGETS cubist_python LIBRARY DESTINATION cubist ${for_wheel})
+# A wheel has no links, so the library goes under its soname alone.
+install(FILES $<TARGET_FILE:cubist> DESTINATION cubist/lib RENAME libcubist.so.${cubist_soversion}
+        ${for_wheel})
+install(CODE "execute_process(COMMAND ${CMAKE_STRIP} COMMAND_ERROR_IS_FATAL ANY
+        \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/cubist/lib/libcubist.so.${cubist_soversion}\")" ${for_wheel})
+if(CUBIST_WGPU_LIBRARY)
+  file(REAL_PATH ${CUBIST_WGPU_LIBRARY} wgpu)
+  install(FILES ${wgpu} DESTINATION cubist/lib/cubist RENAME libwgpu_native.so ${for_wheel})
+endif()
+cubist_install_licenses(cubist/licenses ${for_wheel})
+foreach(bundled libsqlite3-0 libzstd1)
+  cubist_install_terms(cubist/licenses ${bundled} ${bundled} ${for_wheel})
+endforeach()
+install(FILES ${nanobind_ROOT}/../../nanobind-${nanobind_VERSION}.dist-info/licenses/LICENSE
+        DESTINATION cubist/licenses/nanobind ${for_wheel})

@@ -45,6 +45,7 @@ jobs:
           path: |
             build/release/packages/*.tar.gz
             build/release/packages/*.deb
+            build/release/packages/*.whl
       - uses: actions/upload-artifact@v4
         with:
           name: docs

@@ -11,6 +11,8 @@ nav:
       - Getting started:
           - docs/install.md
           - docs/tutorial.md
+          - docs/python-tutorial.md
+          - docs/python.md
           - docs/examples.md
           - docs/from-cuda.md
           - docs/glossary.md

@@ -59,7 +59,7 @@ def start(arguments: Sequence[str], home: Path) -> subprocess.Popen[bytes]:
         )
 
 
-def run(script: str, site: Path, seconds: float) -> Any:  # noqa: ANN401
+def run(script: str, site: Path, seconds: float) -> Any:
     """What the script returns. Raises if it throws, or has not answered in time."""
     shutil.copy(Path(__file__).with_name(script), site)
     (site / "test.html").write_text(PAGE % script)

@@ -16,11 +16,13 @@ def anchors_of(page: Path) -> set[str]:
 
 class Blocks(unittest.TestCase):
     def test_cpp_goes_by_no_other_name(self) -> None:
-        known = {"cpp", "console", "sh", "cmake", "cuda", "mlir", "ptx", "text", ""}
+        known = {"cpp", "console", "sh", "cmake", "cuda", "mlir", "ptx", "python", "text", ""}
         self.assertEqual([str(block) for block in all_blocks() if block.language not in known], [])
 
     def test_each_has_a_name_of_its_own(self) -> None:
-        blocks = [block for block in all_blocks() if block.language == "cpp" or block.name]
+        blocks = [
+            block for block in all_blocks() if block.language in ("cpp", "python") or block.name
+        ]
         uses = Counter(block.file for block in blocks)
         for block in blocks:
             with self.subTest(str(block)):
@@ -49,7 +51,9 @@ class References(unittest.TestCase):
                         self.assertIn(anchor, anchors_of(target))
 
     def test_paths_exist(self) -> None:
-        in_repository = r"`((?:bench|cmake|examples|include|scripts|src|tests|tools)/[\w./*-]*)`"
+        in_repository = (
+            r"`((?:bench|cmake|examples|include|python|scripts|src|tests|tools)/[\w./*-]*)`"
+        )
         for page in PAGES:
             for path in re.findall(in_repository, prose_of(page)):
                 with self.subTest(page=page.name, path=path):

@@ -20,6 +20,13 @@ if(TARGET cubist_command AND CUBIST_INSTALL AND CUBIST_STATIC_LLVM AND PROJECT_I
   set_tests_properties(package-tarball package-installed package-manual package-deb
                        PROPERTIES RESOURCE_LOCK install)
 endif()
+if(TARGET cubist_python)
+  add_test(NAME python-stubs COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/python_stubs.py)
+  set_property(TEST python-stubs PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  file(GLOB pytorch ${cubist_cache_folder}/pytorch/bin/python)
+  cubist_package_test(package-wheel test_wheel.py ${Python_EXECUTABLE} ${pytorch})
+  set_tests_properties(package-wheel PROPERTIES RESOURCE_LOCK install)
+endif()
 cubist_package_test(package-plugins test_plugins.py)
 cubist_package_test(package-source test_source.py)
 cubist_package_test(package-dev test_dev.py)

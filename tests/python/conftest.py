@@ -26,3 +26,9 @@ def check():
     """The interpreter, for what does not depend on the device."""
     with cb.Device("check") as opened:
         yield opened
+
+
+@pytest.fixture
+def untuned_cpu():
+    with cb.Device("cpu", tune=False) as opened:
+        yield opened

@@ -36,7 +36,7 @@ def agrees(function, *columns, dtype=np.int32, rtol=0):
 
 @contextlib.contextmanager
 def refused(kind, *phrases):
-    """The error must have these phrases. It must name the nearest earlier `# here`, if in this test."""
+    """The error must have these phrases, and name the latest `# here` of the test, if any."""
     with pytest.raises(kind) as caught:
         yield
     for phrase in phrases:

@@ -87,7 +87,7 @@ class Dependencies:
     def __init__(
         self, root: object, names: Iterable[str] = (), skipped: Iterable[object] = ()
     ) -> None:
-        self._parts: list[Hashable] = []
+        self._parts: list[object] = []
         self._watched: list[tuple[Callable[[], Any], Any]] = []
         self._compared: list[tuple[Callable[[], Any], Any]] = []
         self._seen = {id(each): -1 for each in skipped}
@@ -133,13 +133,9 @@ class Dependencies:
             if isinstance(value, dict):
                 self._compare(lambda: tuple(value))
             self._compare(value.__len__)
-            parts = (
-                (lambda: tuple(value.values()))
-                if isinstance(value, dict)
-                else (lambda: tuple(value))
-            )
-            items = parts()
-            self._compared.append((lambda: all(map(operator.is_, parts(), items)), True))
+            parts = value.values() if isinstance(value, dict) else value
+            items = tuple(parts)
+            self._compared.append((lambda: all(map(operator.is_, parts, items)), True))
             for item in items:
                 self._add(item)
         elif isinstance(value, types.FunctionType):

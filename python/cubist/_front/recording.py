@@ -14,6 +14,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 from cubist import _native
+from cubist._front.dynamo import untraced
 from cubist.errors import KernelError, kernel_error, located
 
 T = TypeVar("T")
@@ -81,6 +82,10 @@ def is_recording() -> bool:
     return _current.running is not None
 
 
+def _call(function: Callable[[], T]) -> T:
+    return function()
+
+
 class Recording:
     """Lasts for all the runs that the tracer makes of one function."""
 
@@ -96,7 +101,7 @@ class Recording:
         collects = gc.isenabled()
         gc.disable()
         try:
-            result = function()
+            result = untraced(_call)(function)
             if this.failure is not None:
                 raise this.failure
             return result

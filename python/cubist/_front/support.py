@@ -5,24 +5,36 @@ from collections.abc import Callable
 from typing import Any
 
 from cubist._front import recording
+from cubist._front.calls import callee
 from cubist._front.control import (
     Jump,
     Unreachable,
     and_,
+    branch,
+    break_,
+    continue_,
+    for_,
+    function,
+    kernel_body,
     not_,
+    or_,
+    return_,
+    tested,
+    while_,
 )
 from cubist._lang import math, text
 from cubist._lang.memory import Memory, Reference
 from cubist._lang.operators import Operand
+from cubist._lang.text import formatted
 from cubist._lang.values import Value, cast
 from cubist._lang.views import View
 from cubist.errors import kernel_error
 
 __all__ = [
-    *("JUMPS", "Referring", "and_", "assert_", "before_raise", "branch", "break_", "callee"),
-    *("compare", "continue_", "declared", "for_", "formatted", "function", "kernel_body", "not_"),
-    *("or_", "refer_to_member", "return_", "tested", "while_"),
-]
+    "JUMPS", "Referring", "and_", "assert_", "before_raise", "branch", "break_", "callee",
+    "compare", "continue_", "declared", "for_", "formatted", "function", "kernel_body", "not_",
+    "or_", "refer_to_member", "return_", "tested", "while_",
+]  # fmt: skip
 
 JUMPS = (Jump, Unreachable)
 

@@ -1,7 +1,6 @@
 """Memory of scalars and vectors: slices, atomics, and references to elements."""
 
 import dataclasses
-import types
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
@@ -10,16 +9,8 @@ from cubist._lang.loops import Counted
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.values import Value, Vec, load, native_type, storable, store, type_of
 from cubist._native import Combine, Handle, MemoryOrder, Scope
+from cubist._typing import Annotation, Count, Item
 from cubist.errors import kernel_error
-
-
-class Annotation:
-    """A class that takes types in brackets, to annotate a parameter or a member."""
-
-    __slots__ = ()
-
-    def __class_getitem__(cls, arguments: Any) -> Any:
-        return types.GenericAlias(cls, arguments)
 
 
 def without_atomic(item: Any) -> tuple[Any, bool]:
@@ -66,7 +57,7 @@ def _update(combine: Combine) -> Callable[..., Any]:
     return method
 
 
-class Atomic(Annotation):
+class Atomic(Annotation[Item]):
     """An element of a `Slice[Atomic[T]]`. Each update gives the earlier value."""
 
     def __init__(self, place: Handle, origin: Origin) -> None:
@@ -176,7 +167,7 @@ class Element(Reference):
         store(self._place, value)
 
 
-class Memory(Annotation):
+class Memory(Annotation[Item, Count]):
     """Out of range, a read gives 0 and a write is dropped."""
 
     def refer(self, index: Any) -> Reference:
@@ -202,7 +193,7 @@ class Memory(Annotation):
         raise kernel_error("device memory is no condition: test its size(), or `is None`")
 
 
-class Slice(Memory):
+class Slice(Memory[Item]):
     """A range of elements in a contiguous array, or in shared or local memory."""
 
     def __init__(self, handle: Handle, origin: Origin, is_atomic: bool = False) -> None:

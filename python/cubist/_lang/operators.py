@@ -23,7 +23,7 @@ def wrap(raw: OnDevice) -> Any:
 
 def try_raw(value: object) -> Raw | None:
     if isinstance(value, Operand):
-        return value._raw
+        return value._raw  # type: ignore[no-any-return]
     if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):  # NumPy's too
         return bool(value)
     if isinstance(value, numbers.Integral):
@@ -117,5 +117,5 @@ class Operand:
             "use Cubist's own"
         )
 
-    def __hash__(self) -> NoReturn:  # type: ignore[override]
+    def __hash__(self) -> NoReturn:
         raise kernel_error("a device value cannot be a key of a dict or a set: compare it with ==")

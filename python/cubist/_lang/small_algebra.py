@@ -3,7 +3,6 @@
 import dataclasses
 import operator
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, ClassVar
 
 from cubist import _native
@@ -11,6 +10,7 @@ from cubist._lang import promotion
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.values import F32, Value
 from cubist._native import Element, Op
+from cubist._typing import Annotation, Item, cached
 
 
 def _lanewise(compute: Callable[[Any, Any], Any]) -> tuple[Callable[[Any, Any], Any], ...]:
@@ -40,7 +40,7 @@ class Vec3:
         return vector
 
     @staticmethod
-    @cache
+    @cached
     def of(lane: type[Value]) -> type["Vec3"]:
         return type(f"Vec[{lane.__name__}, 3]", (Vec3,), {"part_type": lane})
 
@@ -93,7 +93,7 @@ def through_native(function: Callable[..., tuple[Any, Any]], *operands: Any) -> 
 
 
 @dataclasses.dataclass(eq=False, init=False)
-class Complex:
+class Complex(Annotation[Item]):
     """`Complex(real, imag)`. A `Slice[Complex[F32]]` takes an array of `complex64`."""
 
     real: Any
@@ -108,7 +108,7 @@ class Complex:
         return number
 
     @staticmethod
-    @cache
+    @cached
     def __class_getitem__(part: type[Value]) -> type["Complex"]:
         return type(f"Complex[{part.__name__}]", (Complex,), {"part_type": part})
 
@@ -132,7 +132,7 @@ class Complex:
         return Complex(*map(operator.sub, _parts(self), _parts(other)))
 
     def __rsub__(self, other: Any) -> "Complex":
-        return -self + other
+        return Complex(*map(operator.sub, _parts(other), _parts(self)))
 
     def __mul__(self, other: Any) -> "Complex":
         if isinstance(other, Complex | complex):

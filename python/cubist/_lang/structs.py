@@ -5,12 +5,10 @@ import inspect
 import sys
 import typing
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from cubist._lang import trees
 from cubist._lang.memory import (
-    Annotation,
     Element,
     Memory,
     Origin,
@@ -22,24 +20,25 @@ from cubist._lang.operators import Operand, wrap
 from cubist._lang.small_algebra import Complex, Vec3
 from cubist._lang.values import native_type
 from cubist._native import Handle, StructPosition, StructRange, Type
+from cubist._typing import Annotation, Count, Item, cached
 from cubist.errors import kernel_error
 
 T = TypeVar("T")
 
 
-class Array(Annotation):
+class Array(Annotation[Item, Count]):
     """`Array[F32, 4]` annotates a member that is a list of a fixed length."""
 
 
 def struct(kind: type[T]) -> type[T]:
-    """A dataclass whose members have device types. It serves as a value, a parameter or an element."""
+    """A dataclass of device types. It serves as a value, a parameter or an element."""
     # Annotations that are text may name what only the caller sees.
     resolved = inspect.get_annotations(kind, locals=dict(sys._getframe(1).f_locals), eval_str=True)
     kind.__annotations__ = resolved
     return dataclasses.dataclass(eq=False)(kind)
 
 
-@cache
+@cached
 def members_of(item: Any) -> dict[Hashable, Any] | None:
     """The types of its parts. None for a scalar, a vector or an atomic."""
     if typing.get_origin(item) is Array:
@@ -91,7 +90,7 @@ class StructElement(Reference):
     def part(self, key: Any) -> Reference | None:
         members = members_of(self._item) or {}
         if isinstance(key, int | Operand) and node_of(self._item).kind in (list, Vec3):
-            key = list(members)[key]  # type: ignore[index]
+            key = list(members)[key]
         if key not in members:
             return None
         member, path = members[key], (*self._path, key)

@@ -15,6 +15,7 @@ from cubist._lang.operators import Operand, raw_of, register_wrapper, try_raw, w
 from cubist._lang.values import Value, cast, condition, handle_of, native_type, type_of
 from cubist._lang.views import Tensor, View, coordinates
 from cubist._native import Handle, Op, Target, TileMethod
+from cubist._typing import Count, Item
 from cubist.errors import kernel_error
 
 Size = tuple[int, int]
@@ -198,7 +199,7 @@ def map(function: Callable[..., Any], *tiles: Tile, type: type[Value] | None = N
     return _wrap(_native.Tile.map(kind, each, [_raw(tile) for tile in tiles]))
 
 
-class TiledTensor(Tensor):
+class TiledTensor(Tensor[Item, Count]):
     """A parameter for an array that is loaded or stored in tiles."""
 
     def matrix(self, *batch: Any) -> "TiledTensor":

@@ -5,8 +5,9 @@ import enum
 import sys
 import types
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache
 from typing import Any, NamedTuple
+
+from cubist._typing import cached
 
 _LIBRARIES = sys.stdlib_module_names | {"cubist", "cupy", "jax", "jaxlib", "numpy", "torch"}
 
@@ -16,7 +17,7 @@ def is_library(module: str | None) -> bool:
     return module is not None and module.partition(".")[0] in _LIBRARIES and not _is_users(module)
 
 
-@cache
+@cached
 def _is_users(module: str) -> bool:
     """A user's `test.py` or `code.py` has the name of a standard module."""
     top = module.partition(".")[0]
@@ -36,7 +37,7 @@ class Node(NamedTuple):
             return tuple.__new__(self.kind, parts)
         if self.kind is dict:
             return dict(zip(self.keys, parts, strict=True))
-        built: Any = self.kind.__new__(self.kind)  # type: ignore[call-overload]
+        built: Any = self.kind.__new__(self.kind)
         for key, part in zip(self.keys, parts, strict=True):
             object.__setattr__(built, key, part)  # type: ignore[arg-type]
         return built
@@ -45,7 +46,7 @@ class Node(NamedTuple):
         return f"[{key!r}]" if issubclass(self.kind, tuple | list | dict) else f".{key}"
 
 
-@cache
+@cached
 def is_record(kind: type) -> bool:
     """Whether its objects are no more than their attributes."""
     if issubclass(kind, type | enum.Enum):

@@ -2,13 +2,13 @@
 
 import builtins
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, ClassVar
 
 from cubist import _native
 from cubist._lang import promotion
 from cubist._lang.operators import Operand, raw_of, register_wrapper, try_raw, wrap
 from cubist._native import Element, Family, Handle, Op, Type
+from cubist._typing import Annotation, Count, Item, cached, plain
 from cubist.errors import at_line, kernel_error
 
 _SCALARS: dict[Element, type["Value"]] = {}
@@ -90,7 +90,7 @@ def _lane_property(lane: int) -> Any:
     return property(lambda self: self[lane], lambda self, value: self.__setitem__(lane, value))
 
 
-class Vec(Value):
+class Vec(Value, Annotation[Item, Count]):
     """Lanes of one type: `Vec[F32, 4](a, b, c, d)`, or one value for all, or `Vec(a, b)`."""
 
     __slots__ = ()
@@ -98,7 +98,7 @@ class Vec(Value):
     def __class_getitem__(cls, lane_and_width: tuple[type[Value], int]) -> Any:
         if not isinstance(lane_and_width, tuple):
             raise TypeError("a Vec needs its width, as in Vec[F32, 4]")
-        return _vector_type(*lane_and_width)
+        return _vector_type(*map(plain, lane_and_width))
 
     def __new__(cls, *lanes: Any) -> Any:
         raws = [raw_of(each) for each in lanes or (0,)]
@@ -138,7 +138,7 @@ class Vec(Value):
     x, y, z, w = (_lane_property(lane) for lane in range(4))
 
 
-@cache
+@cached
 def _vector_type(lane: type[Value], width: int) -> Any:
     if width == 3:
         from cubist._lang.small_algebra import Vec3

@@ -11,6 +11,7 @@ from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, index
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.values import F32, F64, I32, Value, cast, handle_of
 from cubist._native import Border, Handle
+from cubist._typing import Count, Item
 from cubist.errors import ArgumentError, at_line, kernel_error
 
 Self = TypeVar("Self", bound="Shaped")
@@ -105,7 +106,7 @@ class Layout(Shaped):
         return wrap(self.native.offset(coordinates(position)))
 
 
-class View(Shaped, Memory):
+class View(Shaped, Memory[Item, Count]):
     """A slice through a layout or a row-major shape: `View(shared(F32, 1024), (32, 32))[i, j]`."""
 
     origin: Origin
@@ -152,7 +153,7 @@ class View(Shaped, Memory):
         return Counted(0, self.shape[0], 1, item)
 
 
-class Tensor(View):
+class Tensor(View[Item, Count]):
     """A parameter for an array of any strides. `Tensor[F32, 2]` also requires two axes."""
 
     def __init__(

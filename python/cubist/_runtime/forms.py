@@ -39,7 +39,7 @@ class Leaves(Protocol):
     def take(self, name: str) -> tuple[Any, Origin]: ...
 
 
-class Form(Protocol):
+class Form(Hashable, Protocol):
     def leaves(self, name: str) -> Iterator[Leaf]: ...
 
     def build(self, name: str, given: Leaves) -> Any: ...
@@ -89,7 +89,7 @@ class StructsForm:
 
 @dataclasses.dataclass(frozen=True)
 class ConstantForm:
-    key: Hashable
+    key: object
     value: Any = dataclasses.field(compare=False)
 
     def leaves(self, name: str) -> Iterator[Leaf]:
@@ -172,7 +172,7 @@ class Splitter:
             layout, numbers, count = layout_of(array.item, value, name)
             self.leaves += numbers, count
             return StructsForm(array.item, layout)
-        if isinstance(annotation, type) and hasattr(annotation, "lanes"):
+        if hasattr(annotation, "lanes"):
             lanes = self._tree(tuple(value), [annotation.lane_type] * len(value), name)
             return dataclasses.replace(lanes, assemble=lambda parts: annotation(*parts))
         return self._inferred(annotation, value, name)

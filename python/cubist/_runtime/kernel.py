@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar, overload
 from cubist import _native
 from cubist._front import calls, recording, source
 from cubist._front.dependencies import Dependencies
+from cubist._front.dynamo import untraced
 from cubist._lang.memory import Origin
 from cubist._native import CompiledKernel, Signature, Target
 from cubist._runtime.device import Device, Place, current_place
@@ -102,9 +103,8 @@ class Kernel:
             raise TypeError(
                 "a launch needs a grid: kernel[cb.cover(n)] or kernel[cb.Grid(cubes, units)]"
             )
-        return functools.partial(
-            self._launch, grid, Device(place) if isinstance(place, str) else place
-        )
+        place = Device(place) if isinstance(place, str) else place
+        return functools.partial(untraced(Kernel._launch), self, grid, place)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError(f"a kernel is launched with a grid: {self._function.__name__}[grid](...)")
@@ -192,7 +192,7 @@ class Kernel:
     def _record(self, forms: Sequence[Form], given: GivenLeaves) -> None:
         triples = zip(self._names, self._labels, forms, strict=True)
         values = {name: form.build(label, given) for name, label, form in triples}
-        bound = inspect.BoundArguments(self._parameters, values)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._parameters, values)
         if calls.rewritten_kernel(self._function)(*bound.args, **bound.kwargs) is not None:
             raise error_in(
                 self._function.__code__, "a kernel returns nothing: write its results to an array"

@@ -1,0 +1,95 @@
+"""PyTorch's tensors, on the CPU and on a GPU if it has one."""
+
+import pytest
+from manual import run_block
+from support import refused
+
+import cubist as cb
+
+torch = pytest.importorskip("torch")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch has no GPU")
+WHERE = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+@cb.kernel
+def scale(x: cb.Tensor[cb.Float], out: cb.Tensor[cb.Float], factor: cb.F32):
+    out[cb.cube_pos(), cb.unit_pos()] = x[cb.cube_pos(), cb.unit_pos()] * factor
+
+
+@pytest.fixture(scope="module")
+def silu():
+    return run_block("blocks/python/operator.python")["silu"]
+
+
+@pytest.mark.parametrize("where", WHERE)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float8_e4m3fn, torch.float64])
+def test_strided_tensors_of_any_float_type(where, dtype):
+    x = torch.arange(6.0, device=where).reshape(3, 2).to(dtype).T
+    out = torch.zeros(2, 3, device=where)
+    scale[cb.Grid(2, 3)](x, out, 2)
+    assert out.tolist() == [[0, 4, 8], [2, 6, 10]]
+
+
+def test_host_tensors_go_to_any_device(device):
+    x = torch.nn.Parameter(torch.ones(2, 3))
+    out = torch.zeros(2, 3)
+    scale[cb.Grid(2, 3)](x, out, 3)
+    assert (out == 3).all()
+
+
+@pytest.mark.parametrize("where", WHERE)
+def test_a_buffer_becomes_a_tensor_without_a_copy(where):
+    buffer = cb.zeros((2, 3), torch.float32, where)
+    tensor = torch.from_dlpack(buffer)
+    scale[cb.Grid(2, 3)](torch.ones(2, 3, device=where), buffer, 5)
+    assert (tensor == 5).all()
+
+
+def test_a_tensor_whose_memory_is_not_its_values_is_refused():
+    z = torch.ones(2, 3, dtype=torch.complex64)
+    out = torch.zeros(2, 3)
+    for x in (z.conj().imag, torch.ones(2, 3, device="meta"), torch.ones(2, 3).to_sparse()):
+        with refused((TypeError, ValueError), "`x`"):
+            scale[cb.Grid(2, 3)](x, out, 1)
+
+
+@pytest.mark.parametrize("where", WHERE)
+def test_an_operator_has_gradients_and_compiles_whole(silu, where):
+    x = torch.randn(5, 7, device=where, requires_grad=True)
+    torch.library.opcheck(silu, (x,))
+    expected = torch.nn.functional.silu(x.T) * 2
+    result = torch.compile(lambda x: silu(x.T) * 2, fullgraph=True, backend="aot_eager")(x)
+    torch.testing.assert_close(result, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (result, expected)))
+
+
+def test_a_plain_launch_in_a_compiled_function():
+    @torch.compile(backend="eager")
+    def twice(x):
+        out = torch.empty_like(x)
+        scale[cb.Grid(2, 3)](x + 1, out, 2)
+        return out + 1
+
+    assert (twice(torch.ones(2, 3)) == 5).all()
+    assert (twice(torch.zeros(2, 3)) == 3).all()
+
+
+@needs_gpu
+def test_a_launch_follows_the_current_stream():
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        x = torch.ones(2, 3, device="cuda") * 7
+        out = torch.zeros_like(x)
+        scale[cb.Grid(2, 3)](x, out, 2)
+        assert (out == 14).all()
+
+
+@needs_gpu
+def test_an_operator_in_a_cuda_graph(silu):
+    x = torch.randn(1000, device="cuda")
+    silu(x)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        y = silu(x)
+    x.normal_()
+    graph.replay()
+    torch.testing.assert_close(y, torch.nn.functional.silu(x))
