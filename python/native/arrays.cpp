@@ -125,6 +125,7 @@ void Arrays::bring(const Place& place, bool outlives_call) {
     try {
       adopt(entry, device, outlives_call);
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::unsupported) refuse(entry.name + ": " + error.what());
       throw Error(error.kind(), entry.name + ": " + error.what());
     }
   }

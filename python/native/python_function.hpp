@@ -53,8 +53,8 @@ class Callback {
   SharedObject function_;
 };
 
-/// `record(parameters, arguments)` takes two lists, and gives a list of handles. Each argument is
-/// a handle, or a list of them for `Coordinates`.
+/// `record(parameters, arguments)` takes two lists, and gives a handle. Each argument is a handle,
+/// or a list of them for `Coordinates` and for the inputs of a map.
 class PythonFunction {
  public:
   using Argument = std::variant<Handle, std::vector<Handle>>;
@@ -63,12 +63,12 @@ class PythonFunction {
       : record_(std::move(record)), parameters_(std::move(parameters)) {}
 
   /// Needs no GIL.
-  [[nodiscard]] std::vector<Handle> call(const std::vector<Argument>& arguments) const {
-    std::vector<Handle> results;
+  [[nodiscard]] Handle call(const std::vector<Argument>& arguments) const {
+    Handle result;
     record_.run([&](const nb::object& record) {
-      results = nb::cast<std::vector<Handle>>(record(parameters_.objects(), arguments));
+      result = nb::cast<Handle>(record(parameters_.objects(), arguments));
     });
-    return results;
+    return result;
   }
 
  private:
@@ -86,16 +86,30 @@ class PythonFunction {
   Parameters parameters_;
 };
 
+/// Python's values never change, and a C++ variable may.
+template <DeviceValue V>
+Handle snapshot_of(const V& value) {
+  return detail::make(value.type(), detail::operand(value, {}));
+}
+
+template <DeviceValue V>
+std::vector<Handle> snapshots_of(const std::vector<V>& values) {
+  std::vector<Handle> handles;
+  handles.reserve(values.size());
+  for (const V& value : values) handles.push_back(snapshot_of(value));
+  return handles;
+}
+
 namespace adapting {
 
-template <class T>
-PythonFunction::Argument argument_of(const T& value) {
-  if constexpr (std::is_same_v<T, Coordinates>) {
-    return handles_of(value);
-  } else {
-    // Python's values never change, and the caller's variable may.
-    return detail::make(value.type(), detail::operand(value, {}));
-  }
+template <DeviceValue V>
+Handle argument_of(const V& value) {
+  return snapshot_of(value);
+}
+
+template <DeviceValue V>
+std::vector<Handle> argument_of(const std::vector<V>& values) {
+  return snapshots_of(values);
 }
 
 template <class Result, class... Arguments>
@@ -103,11 +117,14 @@ struct Functor {
   PythonFunction function;
 
   Result operator()(Arguments... arguments) const {
-    const Handle result = function.call({argument_of(arguments)...}).at(0);
-    if constexpr (std::is_same_v<Result, Number>) {
-      if (result.type().is_bool()) return cast<Number>(cast<U8>(Access::wrap<Bool>(result)));
+    Handle result = function.call({argument_of(arguments)...});
+    if constexpr (!detail::Traits<Result>::fixed) {
+      if (result.type().is_bool())
+        result = detail::convert(Op::cast, result.type().with_element(Element::u8), {result, {}});
+      return Access::wrap<Result>(result);
+    } else {
+      return Access::wrap<Result>(detail::convert(Op::cast, type_of<Result>, {result, {}}));
     }
-    return cast<Result>(Access::wrap<Number>(result));
   }
 };
 
@@ -118,11 +135,11 @@ void fill(Function<Result(Arguments...)>& erased, const PythonFunction& function
 
 }  // namespace adapting
 
-/// As one of the library's `Function` types, which is empty for `None`.
+/// As one of the library's `Function` types.
 template <class Erased>
-Erased as_function(const std::optional<PythonFunction>& function) {
+Erased as_function(const PythonFunction& function) {
   Erased erased;
-  if (function) adapting::fill(erased, *function);
+  adapting::fill(erased, function);
   return erased;
 }
 
