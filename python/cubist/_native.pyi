@@ -2,7 +2,7 @@
 # mypy: ignore-errors
 from collections.abc import Callable, Sequence
 import enum
-from typing import overload
+from typing import Any, overload
 
 
 version: str = '0.2.0'
@@ -971,7 +971,7 @@ class TileMethod(enum.Enum):
     loops = 3
 
 class Tiling:
-    def __init__(self, arg0: TileMethod, arg1: Element, arg2: int, arg3: int, arg4: int, arg5: int, arg6: int, arg7: bool, /) -> None: ...
+    def __init__(self, arg: Tiling, /) -> None: ...
 
     @property
     def method(self) -> TileMethod: ...
@@ -1337,3 +1337,95 @@ def warm_up(queue_work: Callable) -> None:
     """
     Calls `queue_work`, and compiles and tunes what it launches without running it.
     """
+
+class Pooling(enum.Enum):
+    max = 0
+
+    mean = 1
+
+class Interpolation(enum.Enum):
+    nearest = 0
+
+    nearest_exact = 1
+
+    linear = 2
+
+    cubic = 3
+
+class OutOfRange(enum.Enum):
+    error = 0
+
+    ignore = 1
+
+    from_end = 2
+
+class Update(enum.Enum):
+    replace = 0
+
+    add = 1
+
+    min = 2
+
+    max = 3
+
+class Storage(enum.Enum):
+    i8 = 0
+
+    u8 = 1
+
+    i4 = 2
+
+    u4 = 3
+
+    i2 = 4
+
+    u2 = 5
+
+    e4m3 = 6
+
+    e5m2 = 7
+
+    e2m3 = 8
+
+    e3m2 = 9
+
+    e2m1 = 10
+
+    ue8m0 = 11
+
+class DeviceRandomSource:
+    def read(self) -> tuple[int, int, int]: ...
+
+    def words(self) -> Array: ...
+
+def philox(arg0: Handle, arg1: Handle, /) -> Handle: ...
+
+class Reduction(enum.Enum):
+    sum = 0
+
+    product = 1
+
+    min = 2
+
+    max = 3
+
+    mean = 4
+
+    argmin = 5
+
+    argmax = 6
+
+class FftScaling(enum.Enum):
+    backward = 0
+
+    ortho = 1
+
+    forward = 2
+
+    none = 3
+
+def call_library(name: str, stream: Stream | None, arguments: dict[str, Any]) -> Any: ...
+
+def cube_reduce(arg0: Sequence[Handle], arg1: Callable, arg2: int, /) -> list[Handle]: ...
+
+def cube_scan(arg0: Sequence[Handle], arg1: Sequence[Handle], arg2: Callable, arg3: int, /) -> tuple[list[Handle], list[Handle], list[Handle]]: ...

@@ -77,7 +77,7 @@ void bind_tilings(nb::module_& module) {
       .value("registers", TileMethod::registers)
       .value("loops", TileMethod::loops);
   nb::class_<Tiling>(module, "Tiling")
-      .def(nb::init<TileMethod, Element, int, int, int, int, int, bool>())
+      .def(nb::init<const Tiling&>())
       .def_ro("method", &Tiling::method)
       .def_ro("operand", &Tiling::operand)
       .def_ro("rows", &Tiling::rows)

@@ -87,6 +87,16 @@ def turns_to_the_device(x):
     return total
 
 
+def returns_past_a_continue(x):
+    k = 0
+    while k < 3:
+        k += 1
+        if x == 1:
+            continue
+        return 5
+    return 7
+
+
 def fibonacci(n):
     a, b = 0, 1
     for _ in range(n):
@@ -196,7 +206,7 @@ def caught_at_compile_time(x):
     [
         *(chain, collatz, first_factor, nested_jumps, unrolled_jumps, endless, turns_to_the_device),
         *(fibonacci, logic, membership, containers, objects, closures, several_results, power),
-        *(iterators, walrus, caught_at_compile_time),
+        *(iterators, returns_past_a_continue, walrus, caught_at_compile_time),
     ],
 )
 def test_a_function_gives_what_python_gives(device, function):

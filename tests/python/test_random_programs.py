@@ -44,7 +44,7 @@ class Writer:
             x for _ in range(self.random.randint(1, 3)) for x in self.statement(depth, in_loop)
         ]
         jumps = ["break", "continue"] * in_loop + [f"return {self.value(1)}"]
-        if depth < 3 and self.random.random() < 0.25:
+        if depth < 3 and self.random.random() < 0.35:
             lines.append(self.pick(*jumps))
         return [f"    {line}" for line in lines]
 
@@ -53,7 +53,7 @@ class Writer:
         if kind == "assign":
             return [f"{self.target()} = {self.value()} % 101"]
         if kind == "swap":
-            return [self.pick("a, b = b, a", "items = [items[1], c]", "c += 1")]
+            return [self.pick("a, b = b, a", "items = [items[1], c]", "c += 1", "box.turn(a)", "note(b)")]
         self.loops += 1
         k = f"k{self.loops}"
         otherwise = ["else:", *self.block(depth - 1, in_loop)] if self.random.random() < 0.3 else []
@@ -68,13 +68,24 @@ class Writer:
     def program(self):
         return "\n".join(
             [
-                "import types",
+                "class Box:",
+                "    def turn(self, by):",
+                "        if by > 4:",
+                "            return",
+                "        self.value = (self.value + by) % 11",
                 "def helper(p, q):",
                 "    if p > q:",
                 "        return p - q",
                 "    return 3",
                 "def program(x):",
-                "    a, b, c, items, box = 1, 2, x, [4, 5], types.SimpleNamespace(value=6)",
+                "    a, b, c, items, box = 1, 2, x, [4, 5], Box()",
+                "    box.value = 6",
+                "    def note(p):",
+                "        nonlocal c",
+                "        for k in (1, 2):",
+                "            if p == k:",
+                "                return",
+                "            c = (c + p) % 13",
                 *self.block(3, False),
                 "    return a + 3 * b + 7 * c + 11 * items[0] + 13 * items[1] + 17 * box.value",
             ]

@@ -325,18 +325,18 @@ def _try_on_host(test: Body, body: Body) -> bool:
     exits = [Exit(lambda result: None), Exit(lambda result: None), *this.functions[-1:]]
     uses = [each.uses_on_device for each in exits]
     while (holds := truth(test())) is True:
-        is_left = False
+        jump = None
         try:
             with _pushed(this.loops, exits):
                 body()
-        except Jump as jump:
-            if jump.target not in exits[:2]:
-                raise
-            is_left = jump.target is exits[0]
+        except Jump as taken:
+            jump = taken.with_traceback(None)  # which would keep tiles alive
         except Unreachable:
             return False
         if uses != [each.uses_on_device for each in exits]:
             return False
-        if is_left:
+        if jump is not None and jump.target is exits[0]:
             return True
+        if jump is not None and jump.target is not exits[1]:
+            raise Jump(jump.target, jump.result)
     return holds is False

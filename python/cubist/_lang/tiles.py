@@ -16,6 +16,7 @@ from cubist._lang.values import Value, cast, condition, handle_of, native_type, 
 from cubist._lang.views import Tensor, View, coordinates
 from cubist._native import Handle, Op, Target, TileMethod
 from cubist._typing import Count, Item
+from cubist._runtime.grid import Grid
 from cubist.errors import kernel_error
 
 Size = tuple[int, int]
@@ -84,27 +85,21 @@ class Tiling(_native.Tiling):
 
     compiled_by_value = True
 
-    def grid(self, *cubes: int) -> Any:
-        from cubist._runtime.grid import Grid
+    def __init__(self, native: _native.Tiling) -> None:
+        super().__init__(native)
+        self._key = self.name(), self.operand.name, self.units
 
+    def grid(self, *cubes: int) -> Grid:
         return Grid(cubes, self.units)
-
-    def fields(self) -> tuple[Any, ...]:
-        return _fields(self)
 
     def __repr__(self) -> str:
         return self.name()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tiling) and self.fields() == other.fields()
+        return isinstance(other, Tiling) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash(self.fields())
-
-
-def _fields(tiling: _native.Tiling) -> tuple[Any, ...]:
-    sizes = tiling.rows, tiling.columns, tiling.depth, tiling.units, tiling.stages
-    return tiling.method, tiling.operand, *sizes, tiling.loads_to_shared
+        return hash(self._key)
 
 
 def tilings(
@@ -120,7 +115,7 @@ def tilings(
     found = _native.tilings(
         target, native_type(operand), resident_columns, method, resident_operands
     )
-    return [Tiling(*_fields(each)) for each in found]
+    return [Tiling(each) for each in found]
 
 
 class TileScope:

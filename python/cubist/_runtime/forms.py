@@ -87,7 +87,7 @@ class StructsForm:
         return StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make
 class ConstantForm:
     key: object
     value: Any = dataclasses.field(compare=False)
@@ -152,7 +152,7 @@ class Splitter:
         self.leaves: list[Any] = []
         self._attribute_names = attribute_names
 
-    def constant(self, value: Any) -> Form:
+    def constant(self, value: Any) -> ConstantForm:
         kind = type(value)
         if kind in (int, bool, str) or value is None or hasattr(kind, "compiled_by_value"):
             return ConstantForm((kind, value), value)

@@ -10,7 +10,9 @@ Extent = int | Sequence[int]
 
 
 def three(extent: Extent) -> tuple[int, int, int]:
-    sizes = [operator.index(x) for x in (extent if isinstance(extent, Sequence) else [extent])]
+    if type(extent) is int and extent >= 0:
+        return extent, 1, 1
+    sizes = list(map(operator.index, extent if hasattr(extent, "__len__") else [extent]))  # type: ignore[arg-type]
     if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
         raise ArgumentError(f"a grid has one to three sizes, none negative, and not {extent}")
     x, y, z = (*sizes, 1, 1)[:3]

@@ -87,6 +87,7 @@ class Kernel:
         self._labels = [f"{function.__name__}'s `{name}`" for name in self._names]
         self._annotations = [declared.get(name) for name in self._names]
         self._fixed = [fixed_form(annotation) for annotation in self._annotations]
+        self._is_comptime = list(map(is_comptime, self._annotations))
         kinds = {each.kind for each in self._parameters.parameters.values()}
         is_positional = kinds <= {
             inspect.Parameter.POSITIONAL_ONLY,
@@ -172,21 +173,17 @@ class Kernel:
 
     def _split(
         self, arguments: Sequence[Any], names: set[str]
-    ) -> tuple[list[Form], list[Any], Any]:
-        splitter, forms, key = Splitter(names), [], []
-        for form, annotation, value, label in zip(
-            self._fixed, self._annotations, arguments, self._labels, strict=True
-        ):
-            if form is not None:
+    ) -> tuple[list[Any], list[Any], Any]:
+        splitter, forms, key = Splitter(names), list(self._fixed), []
+        for k, value in enumerate(arguments):
+            if forms[k] is not None:
                 splitter.leaves.append(value)
+            elif self._is_comptime[k]:
+                forms[k] = constant = splitter.constant(value)
+                key.append(constant.key)
             else:
-                form = (
-                    splitter.constant(value)
-                    if is_comptime(annotation)
-                    else splitter.form(annotation, value, label)
-                )
-                key.append(form)
-            forms.append(form)
+                forms[k] = splitter.form(self._annotations[k], value, self._labels[k])
+                key.append(forms[k])
         return forms, splitter.leaves, tuple(key)
 
     def _record(self, forms: Sequence[Form], given: GivenLeaves) -> None:
