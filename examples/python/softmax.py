@@ -10,7 +10,7 @@ def softmax_rows(x: cb.Tensor[cb.Float], out: cb.Tensor[cb.Float], each: cb.Comp
     row = cb.cube_pos()
     columns = [cb.unit_pos() + k * cb.cube_dim() for k in range(each)]
     values = [cb.select(j < x.shape[1], cb.F32(x[row, j]), float("-inf")) for j in columns]
-    top = cb.kernels.cube_max(max(values))
+    top = cb.kernels.cube_reduce(max(values), max)
     powers = [cb.exp(value - top) for value in values]
     scale = 1 / cb.kernels.cube_sum(sum(powers))
     for j, power in zip(columns, powers, strict=True):

@@ -83,6 +83,8 @@ DEVICE_TEST(SegmentedReduce, TakesSegmentsOfAnyLength) {
                             {[](const I32& a, const I32& b) { return max(a, b); }, -500});
   expect_values(whole.read(), fold_segments(values, offsets, -500,
                                             [](double a, double b) { return std::max(a, b); }));
+  kernels::segmented_reduce(device, given, bounds, whole, Reduction::sum);
+  expect_values(whole.read(), fold_segments(values, offsets, 0, std::plus()));
   if (!device.properties().target.guarantees.special_values) return;
   const Placed means(device, f32, {offsets.size() - 1}, Lay::stepped);
   kernels::segmented_reduce(device, given, bounds, means, Reduction::mean);

@@ -48,7 +48,7 @@ def test_scan():
 
 
 def test_segments_and_sparse_matrices():
-    assert kernels.segmented_reduce(np.float32(KEYS), OFFSETS).numpy().tolist() == [6, 0, 23]
+    assert kernels.segmented_reduce(KEYS, OFFSETS).numpy().tolist() == [6, 0, 23]
     greatest = kernels.Operator(max, np.int32(-9))
     assert kernels.segmented_reduce(KEYS, OFFSETS, greatest).numpy().tolist() == [3, -9, 8]
     columns, y = np.int32([0, 1, 4, 3, 2, 1, 0]), np.ones(3, np.float32)

@@ -53,7 +53,11 @@ class Writer:
         if kind == "assign":
             return [f"{self.target()} = {self.value()} % 101"]
         if kind == "swap":
-            return [self.pick("a, b = b, a", "items = [items[1], c]", "c += 1", "box.turn(a)", "note(b)")]
+            return [
+                self.pick(
+                    "a, b = b, a", "items = [items[1], c]", "c += 1", "box.turn(a)", "note(b)"
+                )
+            ]
         self.loops += 1
         k = f"k{self.loops}"
         otherwise = ["else:", *self.block(depth - 1, in_loop)] if self.random.random() < 0.3 else []

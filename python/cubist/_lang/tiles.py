@@ -15,8 +15,8 @@ from cubist._lang.operators import Operand, raw_of, register_wrapper, try_raw, w
 from cubist._lang.values import Value, cast, condition, handle_of, native_type, type_of
 from cubist._lang.views import Tensor, View, coordinates
 from cubist._native import Handle, Op, Target, TileMethod
-from cubist._typing import Count, Item
 from cubist._runtime.grid import Grid
+from cubist._typing import Count, Item
 from cubist.errors import kernel_error
 
 Size = tuple[int, int]

@@ -171,9 +171,7 @@ class Kernel:
             signature = signatures.add(key, Signature(self._function.__name__, described))
         return signature, leaves, _Call(self, signature, forms)
 
-    def _split(
-        self, arguments: Sequence[Any], names: set[str]
-    ) -> tuple[list[Any], list[Any], Any]:
+    def _split(self, arguments: Sequence[Any], names: set[str]) -> tuple[list[Any], list[Any], Any]:
         splitter, forms, key = Splitter(names), list(self._fixed), []
         for k, value in enumerate(arguments):
             if forms[k] is not None:

@@ -121,7 +121,7 @@ Number Combiner::identity() const {
 }
 
 void Combiner::end_block(Accumulator<Number>& running) const {
-  if (adds()) return running.end_block();
+  if (adds() && rounds()) return running.end_block();
   running.total = (*this)(running.total, running.block);
   running.block = identity();
 }
