@@ -41,11 +41,20 @@ class Unwinding(BaseException):
     """The tuner is ending a trial. Do not catch it."""
 
 
+_IN_PYTHON = {
+    "start the kernel with: const TileScope scope(tiling);": "write `with TileScope(tiling):`",
+    "run the function with launch": "launch one with kernel[grid](...)",
+    "else if_": "elif",
+    "use range or forever": "use cb.range",
+}
 _CLASSES = {each.kind: each for each in (ArgumentError, KernelError, OutOfMemoryError, CheckError)}
 
 
 def from_native(kind: ErrorKind, message: bytes) -> Error:
-    error = _CLASSES.get(kind, Error)(os.fsdecode(message))
+    text = os.fsdecode(message)
+    for advice, own in _IN_PYTHON.items():
+        text = text.replace(advice, own)
+    error = _CLASSES.get(kind, Error)(text)
     error.kind = kind
     return error
 

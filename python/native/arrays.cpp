@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cubist/kernels/map.hpp"
+#include "gil.hpp"
 #include "parts.hpp"
 #include "releases.hpp"
 
@@ -11,7 +12,6 @@ namespace cubist::python {
 namespace {
 
 using namespace nb::literals;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 [[noreturn]] void refuse(const std::string& message) {
   throw Error(ErrorKind::invalid_argument, message);
@@ -49,7 +49,8 @@ std::vector<std::uint64_t> numbers_of(const Dimensions& numbers) {
 void transfer(const Stream& stream, const AnyTensor& from, const AnyTensor& to) {
   if (from.shape() != to.shape() || from.element_type() != to.element_type()) {
     refuse("an array of " + from.element_type().name() + " " + from.shape().to_string() +
-           " cannot be copied to one of " + to.element_type().name() + " " + to.shape().to_string());
+           " cannot be copied to one of " + to.element_type().name() + " " +
+           to.shape().to_string());
   }
   if (from.size() == 0) return;
   const auto stream_for = [&](const AnyTensor& tensor) {
@@ -58,7 +59,8 @@ void transfer(const Stream& stream, const AnyTensor& from, const AnyTensor& to) 
   };
   const auto dense_beside = [&](const AnyTensor& tensor) {
     if (tensor.is_contiguous()) return tensor;
-    return AnyTensor(stream_for(tensor).empty(tensor.element_type(), tensor.size()), tensor.shape());
+    return AnyTensor(stream_for(tensor).empty(tensor.element_type(), tensor.size()),
+                     tensor.shape());
   };
   const AnyTensor source = dense_beside(from);
   const AnyTensor target = dense_beside(to);
@@ -84,6 +86,7 @@ void Arrays::add(nb::handle object, std::string name) {
     entry.array = nb::cast<const Array&>(object);
   } else {
     entry.foreign.emplace(object, entry.name);
+    entry.original = nb::borrow(object);
   }
 }
 
@@ -175,7 +178,8 @@ void Arrays::stage() {
     stream().write_bytes(copy.subbuffer(padding, whole.size()), whole);
     for (; first != last; ++first) {
       AnyTensor& tensor = (*first)->array->tensor;
-      const AnyBuffer part = copy.subbuffer(padding + (start(*first) - whole.data()), bytes(*first));
+      const AnyBuffer part =
+          copy.subbuffer(padding + (start(*first) - whole.data()), bytes(*first));
       tensor = {part.reinterpreted(tensor.element_type()), tensor.shape(), tensor.strides()};
     }
   }
@@ -186,7 +190,8 @@ void Arrays::will_write(std::size_t number) {
   if ((*this)[number].is_read_only) refuse(entry.name + " is written, but the array is read-only");
   // The tuner gives a trial a scratch copy of each buffer that it knows, and this one is new.
   if (entry.foreign && detail::is_in_tuning_trial())
-    refuse(entry.name + " is written while tuning, so pass it to the tuned function as an argument");
+    refuse(entry.name +
+           " is written while tuning, so pass it to the tuned function as an argument");
   entry.is_written = true;
 }
 
@@ -206,6 +211,12 @@ void Arrays::finish() {
   }
 }
 
+void Arrays::announce_writes() const {
+  for (const Entry& entry : entries_) {
+    if (entry.is_written && entry.foreign) announce_write(entry.original);
+  }
+}
+
 void bind_arrays(nb::module_& module) {
   using Numbers = std::vector<std::uint64_t>;
   nb::class_<Array>(module, "Array")
@@ -217,7 +228,8 @@ void bind_arrays(nb::module_& module) {
             for (const std::uint64_t extent : shape) {
               if (__builtin_mul_overflow(count, extent, &count)) refuse("the shape is too large");
             }
-            return Array{{is_zeroed ? stream.zeros(type, count) : stream.empty(type, count), shape}};
+            return Array{
+                {is_zeroed ? stream.zeros(type, count) : stream.empty(type, count), shape}};
           },
           Unlocked())
       .def_prop_ro("_type", [](const Array& self) { return self.tensor.element_type(); })
@@ -258,7 +270,7 @@ void bind_arrays(nb::module_& module) {
 
   module.def("adopt", [](nb::handle object) {
     const ForeignArray foreign(object, "the argument");
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     const Stream stream = foreign.is_on_host() ? Stream(host_device())
                                                : adopt_stream(Device::open(foreign.device_name()),
                                                               foreign.native_stream());
@@ -278,7 +290,13 @@ void bind_arrays(nb::module_& module) {
       .def("stream", [](const Arrays& self) { return self.stream(); })
       .def("array", [](const Arrays& self, std::size_t number) { return self[number]; })
       .def("will_write", &Arrays::will_write)
-      .def("finish", &Arrays::finish, Unlocked());
+      .def("finish", [](Arrays& self) {
+        {
+          const ReleasedGil released;
+          self.finish();
+        }
+        self.announce_writes();
+      });
 }
 
 }  // namespace cubist::python

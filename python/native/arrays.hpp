@@ -46,9 +46,13 @@ class Arrays {
   /// After it. Host arrays then hold their results, and other libraries' streams wait for theirs.
   void finish();
 
+  /// After that, with the GIL. PyTorch must know of a write, to refuse a stale gradient.
+  void announce_writes() const;
+
  private:
   struct Entry {
     std::string name;
+    nb::object original{};
     std::optional<ForeignArray> foreign{};
     std::optional<Array> array{};
     bool is_written = false;

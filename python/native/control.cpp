@@ -9,11 +9,12 @@ void bind_control(nb::module_& module) {
   module.def("record_branch", traced([](Handle condition) {
                return detail::record_blocks(Op::branch, {&condition, 1}, 0, here());
              }));
-  module.def("record_scope", traced([] { return detail::record_blocks(Op::scope, {}, 0, here()); }));
+  module.def("record_scope",
+             traced([] { return detail::record_blocks(Op::scope, {}, 0, here()); }));
   module.def("record_endless_loop",
              traced([] { return detail::record_blocks(Op::loop, {}, 0, here()); }));
-  module.def("record_counted_loop",
-             traced([](const Given& start, const Given& end, const Given& step, unsigned unrolling) {
+  module.def("record_counted_loop", traced([](const Given& start, const Given& end,
+                                              const Given& step, unsigned unrolling) {
                const Location where = here();
                const std::array bounds = detail::range_bounds(
                    operand_of(start, where), operand_of(end, where), operand_of(step, where));

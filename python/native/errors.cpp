@@ -17,7 +17,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     // A file's name in the message need not be UTF-8.
-    const nb::object exception = errors().attr("from_native")(error.kind(), nb::bytes(error.what()));
+    const nb::object exception =
+        errors().attr("from_native")(error.kind(), nb::bytes(error.what()));
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   } catch (const Interruption& interruption) {
     try {

@@ -75,7 +75,8 @@ ForeignArray::ForeignArray(nb::handle object, const std::string& name) {
 template <class Managed>
 void ForeignArray::own(Managed* managed) {
   tensor_ = {&managed->dl_tensor, [managed](const DLTensor* /*tensor*/) {
-               if (managed->deleter != nullptr) release_later([managed] { managed->deleter(managed); });
+               if (managed->deleter != nullptr)
+                 release_later([managed] { managed->deleter(managed); });
              }};
   if constexpr (std::is_same_v<Managed, Versioned>)
     is_read_only_ = (managed->flags & dlpack::flag_read_only) != 0;
@@ -93,22 +94,28 @@ bool ForeignArray::take_directly(nb::handle object) {
   }
   own(managed);
   const DLDevice device = tensor_->device;
-  if (!is_on_host() && exchange->current_stream(device.device_type, device.device_id, &stream_) != 0)
+  if (!is_on_host() &&
+      exchange->current_stream(device.device_type, device.device_id, &stream_) != 0)
     throw nb::python_error();
   return true;
 }
 
 void ForeignArray::take_capsule(nb::handle object, const std::string& name) {
-  const auto [capsule, stream, is_immutable] = nb::cast<std::tuple<nb::object, std::uintptr_t, bool>>(
-      python_side("export")(object, name));
+  const auto [capsule, stream, is_immutable] =
+      nb::cast<std::tuple<nb::object, std::optional<std::uintptr_t>, bool>>(
+          python_side("export")(object, name));
   if (auto* versioned = consume<Versioned>(capsule, "used_dltensor_versioned")) {
     own(versioned);
+    if (versioned->major != Versioned{}.major)
+      throw nb::type_error((name + " gives a version of DLPack other than 1").c_str());
   } else if (auto* managed = consume<DLManagedTensor>(capsule, "used_dltensor")) {
     own(managed);
   } else {
     throw nb::type_error((name + " gives no DLPack tensor").c_str());
   }
-  stream_ = reinterpret_cast<void*>(stream);  // NOLINT(performance-no-int-to-ptr): a CUstream
+  stream_ =
+      reinterpret_cast<void*>(stream.value_or(0));  // NOLINT(performance-no-int-to-ptr): a CUstream
+  frees_in_stream_order_ = stream.has_value();
   is_read_only_ = is_read_only_ || is_immutable;
 }
 
@@ -132,11 +139,20 @@ AnyTensor ForeignArray::adopted(const Stream& stream, bool keeps_alive) const {
   proxy->deleter = [](Versioned* self) { delete static_cast<Proxy*>(self); };
   proxy->flags = is_read_only_ ? dlpack::flag_read_only : 0;
   proxy->dl_tensor = *tensor_;
-  if (keeps_alive) proxy->original = tensor_;
+  if (keeps_alive || !frees_in_stream_order_) proxy->original = tensor_;
   Versioned* versioned = proxy.get();
   AnyTensor tensor = from_dlpack(stream, reinterpret_cast<DLManagedTensorVersioned*>(versioned));
   std::ignore = proxy.release();
   return tensor;
+}
+
+void announce_write(nb::handle array) {
+  static auto& announcers = *new std::unordered_map<PyObject*, nb::object>;
+  const nb::handle type = array.type();
+  if (!announcers.contains(type.ptr()))
+    announcers[type.inc_ref().ptr()] = python_side("write_announcer")(type);
+  const nb::object announce = announcers.at(type.ptr());
+  if (!announce.is_none()) announce(nb::make_tuple(array));
 }
 
 nb::object dlpack_capsule(const Stream& stream, const AnyTensor& tensor, bool is_versioned) {

@@ -22,7 +22,8 @@ class ForeignArray {
   [[nodiscard]] void* native_stream() const { return stream_; }
   [[nodiscard]] std::byte* first_byte() const;
 
-  /// Without `keeps_alive`, the memory is held only as long as this object.
+  /// Without `keeps_alive`, the memory is held only as long as this object, if its library
+  /// frees it in the order of `native_stream`.
   [[nodiscard]] AnyTensor adopted(const Stream& stream, bool keeps_alive) const;
 
  private:
@@ -33,8 +34,12 @@ class ForeignArray {
 
   std::shared_ptr<const DLTensor> tensor_;
   void* stream_ = nullptr;
+  bool frees_in_stream_order_ = true;
   bool is_read_only_ = false;
 };
+
+/// Raises the version of one of PyTorch's tensors. Other arrays have none.
+void announce_write(nb::handle array);
 
 /// The capsule that `__dlpack__` gives.
 nb::object dlpack_capsule(const Stream& stream, const AnyTensor& tensor, bool is_versioned);

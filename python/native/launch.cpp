@@ -38,6 +38,7 @@ class Call {
       }
       arrays_.finish();
     });
+    arrays_.announce_writes();
   }
 
   CompiledKernel compile(const Target& target, const Triple& units, bool is_checked) {
@@ -97,8 +98,9 @@ void bind_signatures(nb::module_& module) {
       .value("integer", Family::integer)
       .value("floating", Family::floating);
   nb::class_<Leaf>(module, "Leaf")
-      .def(nb::init<std::string, Passing, std::optional<Element>, Family, int, std::optional<int>>(),
-           "name"_a, "passing"_a, "element"_a.none(), "family"_a, "width"_a, "rank"_a.none())
+      .def(
+          nb::init<std::string, Passing, std::optional<Element>, Family, int, std::optional<int>>(),
+          "name"_a, "passing"_a, "element"_a.none(), "family"_a, "width"_a, "rank"_a.none())
       .def_ro("name", &Leaf::name)
       .def_ro("passing", &Leaf::passing);
   nb::class_<Signature>(module, "Signature")
@@ -117,7 +119,8 @@ void bind_signatures(nb::module_& module) {
         if (arrays.size() != 0) arrays.bring(std::nullopt, true);
         std::vector<AnyTensor> tensors;
         for (std::size_t k = 0; k < arrays.size(); ++k) tensors.push_back(arrays[k].tensor);
-        new (self) PythonFunction(std::move(record), {signature, signature->written, scalars, tensors});
+        new (self)
+            PythonFunction(std::move(record), {signature, signature->written, scalars, tensors});
       });
 }
 
@@ -132,11 +135,14 @@ void bind_launch(nb::module_& module) {
            })
       .def_prop_ro("cubes", [](const Grid& self) { return sizes_of(self.cubes); })
       .def_prop_ro("units", [](const Grid& self) { return sizes_of(self.units); });
-  module.def("cover", [](std::int64_t units) { return cover(units); }, "units"_a,
-             "A grid of at least so many units, in cubes that suit every device.");
-  module.def("cover", [](std::int64_t x, std::int64_t y) { return cover(x, y); }, "width"_a, "height"_a);
-  module.def("cover", [](std::int64_t x, std::int64_t y, std::int64_t z) { return cover(x, y, z); },
-             "width"_a, "height"_a, "depth"_a);
+  module.def(
+      "cover", [](std::int64_t units) { return cover(units); }, "units"_a,
+      "A grid of at least so many units, in cubes that suit every device.");
+  module.def(
+      "cover", [](std::int64_t x, std::int64_t y) { return cover(x, y); }, "width"_a, "height"_a);
+  module.def(
+      "cover", [](std::int64_t x, std::int64_t y, std::int64_t z) { return cover(x, y, z); },
+      "width"_a, "height"_a, "depth"_a);
   nb::class_<IndirectCubes>(module, "IndirectGrid").def(nb::init<Array, Triple>());
 
   module.def(
@@ -153,11 +159,12 @@ void bind_launch(nb::module_& module) {
       .def_ro("text", &CompiledKernel::text, "PTX or WGSL.")
       .def_ro("words", &CompiledKernel::words, "SPIR-V.")
       .def("json", &CompiledKernel::json, "How to bind and launch it.");
-  module.def("compile", [](std::shared_ptr<Signature> signature, nb::handle arguments,
-                           nb::callable record, const Target& target, const Triple& units,
-                           bool is_checked) {
-    return Call(std::move(signature), arguments, std::move(record)).compile(target, units, is_checked);
-  });
+  module.def("compile",
+             [](std::shared_ptr<Signature> signature, nb::handle arguments, nb::callable record,
+                const Target& target, const Triple& units, bool is_checked) {
+               return Call(std::move(signature), arguments, std::move(record))
+                   .compile(target, units, is_checked);
+             });
 }
 
 }  // namespace cubist::python

@@ -26,7 +26,8 @@ void bind_slices(nb::module_& module) {
                return detail::constant_table(type, table, here());
              }));
   module.def("free_shared", traced([](Handle memory) { free_shared(slice_of(memory), here()); }));
-  module.def("size", traced([](Handle memory) { return handle_of(slice_of(memory).size(here())); }));
+  module.def("size",
+             traced([](Handle memory) { return handle_of(slice_of(memory).size(here())); }));
   module.def("element", traced([](Handle memory, const Given& index) {
                return handle_of(slice_of(memory)[subscript_of(index, here())]);
              }));
@@ -187,8 +188,9 @@ void bind_atomics(nb::module_& module) {
   module.def("uniform_load_atomic", traced([](Handle place, std::memory_order order, Scope scope) {
                return detail::load_atomic_once(place, order, scope, here());
              }));
-  module.def("atomic_fence",
-             traced([](std::memory_order order, Scope scope) { atomic_fence(order, scope, here()); }));
+  module.def("atomic_fence", traced([](std::memory_order order, Scope scope) {
+               atomic_fence(order, scope, here());
+             }));
 }
 
 }  // namespace

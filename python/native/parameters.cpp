@@ -51,8 +51,8 @@ Element element_for(const Leaf& leaf, Type given) {
   if (leaf.element ? detail::buffer_element(*leaf.element) == given.element
                    : detail::belongs(given, leaf.family))
     return leaf.element.value_or(given.element);
-  const std::string wanted =
-      leaf.element ? Type{*leaf.element}.name() : families.at(static_cast<std::size_t>(leaf.family));
+  const std::string wanted = leaf.element ? Type{*leaf.element}.name()
+                                          : families.at(static_cast<std::size_t>(leaf.family));
   refuse_type(leaf, "needs an array of " + wanted + ", but this one holds " + given.name());
 }
 

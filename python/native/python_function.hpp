@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "errors.hpp"
+#include "gil.hpp"
 #include "parameters.hpp"
 #include "releases.hpp"
 
@@ -20,14 +21,15 @@ class Callback {
   /// It takes the GIL. `use` gets the function.
   template <class Use>
   void run(const Use& use) const {
-    const nb::gil_scoped_acquire locked;
-    failure() = nullptr;
-    try {
-      use(*function_);
-    } catch (const nb::python_error& error) {
-      failure() = std::current_exception();
-      rethrow_natively(error);
-    }
+    with_gil([&] {
+      failure() = nullptr;
+      try {
+        use(*function_);
+      } catch (const nb::python_error& error) {
+        failure() = std::current_exception();
+        rethrow_natively(error);
+      }
+    });
   }
 
   /// Runs `work` without the GIL.
@@ -35,7 +37,7 @@ class Callback {
   static void unlocked(const Work& work) {
     failure() = nullptr;
     try {
-      const nb::gil_scoped_release released;
+      const ReleasedGil released;
       work();
     } catch (...) {
       if (failure() != nullptr) std::rethrow_exception(std::exchange(failure(), nullptr));

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "arrays.hpp"
+#include "gil.hpp"
 #include "parts.hpp"
 #include "releases.hpp"
 
@@ -11,7 +12,6 @@ namespace cubist::python {
 namespace {
 
 using namespace nb::literals;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 /// A driver's own wait would not notice Ctrl-C. A short one stays a spin, for its latency.
 void wait_interruptibly(const Event& event) {
@@ -21,7 +21,7 @@ void wait_interruptibly(const Event& event) {
   const auto start = Clock::now();
   for (;;) {
     {
-      const nb::gil_scoped_release released;
+      const ReleasedGil released;
       for (const auto until = Clock::now() + between_checks; Clock::now() < until;) {
         if (event.is_done()) return;
         const auto waited = Clock::now() - start;
@@ -36,19 +36,21 @@ void wait_interruptibly(const Event& event) {
 void sync(const Stream& stream) {
   std::optional<Event> end;
   if (!stream.is_capturing()) {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     end = stream.record();
   }
   if (end) wait_interruptibly(*end);
   {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     stream.sync();
   }
   release_pending();
 }
 
 void bind_options(nb::module_& module) {
-  nb::enum_<Checks>(module, "Checks").value("silent", Checks::silent).value("report", Checks::report);
+  nb::enum_<Checks>(module, "Checks")
+      .value("silent", Checks::silent)
+      .value("report", Checks::report);
   nb::enum_<LogLevel>(module, "LogLevel")
       .value("off", LogLevel::off)
       .value("warning", LogLevel::warning)
@@ -117,7 +119,9 @@ void bind_runtime(nb::module_& module) {
       .def(nb::init<const Device&>())
       .def_static(
           "_open",
-          [](const std::string& name, const DeviceOptions& options) { return Device::open(name, options); },
+          [](const std::string& name, const DeviceOptions& options) {
+            return Device::open(name, options);
+          },
           Unlocked())
       .def("properties", &Device::properties, nb::rv_policy::reference)
       .def("statistics", &Device::statistics)
@@ -127,12 +131,13 @@ void bind_runtime(nb::module_& module) {
           "sync",
           [](const Device& self) {
             sync(self);
-            const nb::gil_scoped_release released;
+            const ReleasedGil released;
             self.sync();
           },
           "Waits for all earlier work, and raises its failed assertions.")
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
-      .def("__hash__", [](const Device& self) { return std::hash<const void*>()(&self.properties()); });
+      .def("__hash__",
+           [](const Device& self) { return std::hash<const void*>()(&self.properties()); });
 
   nb::class_<Event>(module, "Event", "A point in a stream's work.")
       .def("is_done", &Event::is_done)

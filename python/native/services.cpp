@@ -2,22 +2,23 @@
 
 #include "arrays.hpp"
 #include "errors.hpp"
+#include "gil.hpp"
 #include "parts.hpp"
 
 namespace cubist::python {
 namespace {
 
 using namespace nb::literals;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 template <class... Arguments>
 void call_back(const nb::callable& function, Arguments... arguments) {
-  const nb::gil_scoped_acquire locked;
-  try {
-    function(arguments...);
-  } catch (const nb::python_error& error) {
-    rethrow_natively(error);
-  }
+  with_gil([&] {
+    try {
+      function(arguments...);
+    } catch (const nb::python_error& error) {
+      rethrow_natively(error);
+    }
+  });
 }
 
 void bind_tuner(nb::module_& module) {
@@ -51,20 +52,20 @@ void bind_tuner(nb::module_& module) {
           "run",
           [](const Names& self, const Stream& stream, const std::string& key,
              const std::vector<std::string>& candidates, const std::vector<Array>& outputs,
-             std::optional<double> tolerance, double budget_seconds, const nb::callable& queue_work) {
+             std::optional<double> tolerance, double budget_seconds,
+             const nb::callable& queue_work) {
             const auto describe = [&] {
               Tuning<std::string> tuning{.tolerance = tolerance, .budget_seconds = budget_seconds};
               for (const Array& output : outputs) tuning.outputs.emplace_back(output.tensor);
-              for (const std::string& name : candidates)
-                tuning.candidates.push_back({name, name});
+              for (const std::string& name : candidates) tuning.candidates.push_back({name, name});
               return tuning;
             };
-            const nb::gil_scoped_release released;
+            const ReleasedGil released;
             return self.run(stream, {key}, describe,
                             [&](const std::string& name) { call_back(queue_work, name); });
           },
-          "stream"_a, "key"_a, "candidates"_a, "outputs"_a, "tolerance"_a.none(), "budget_seconds"_a,
-          "queue_work"_a);
+          "stream"_a, "key"_a, "candidates"_a, "outputs"_a, "tolerance"_a.none(),
+          "budget_seconds"_a, "queue_work"_a);
 }
 
 void bind_profiler(nb::module_& module) {

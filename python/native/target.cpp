@@ -42,8 +42,9 @@ void bind_target(nb::module_& module) {
       .def_ro("max_local_bytes", &Target::max_local_bytes)
       .def_ro("supports", &Target::supports)
       .def_ro("guarantees", &Target::guarantees);
-  module.def("target_named", [](const std::string& name) { return target_named(name); },
-             "A target for `Kernel.compile`, such as `sm_90`.");
+  module.def(
+      "target_named", [](const std::string& name) { return target_named(name); },
+      "A target for `Kernel.compile`, such as `sm_90`.");
   module.def("target_names", target_names);
 }
 

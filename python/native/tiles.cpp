@@ -110,9 +110,10 @@ void bind_arithmetic(nb::module_& module) {
   using Arguments = std::initializer_list<TileArgument>;
   nb::class_<HeldTile>(module, "Tile")
       .def_prop_ro("type", [](const HeldTile& self) { return self.tile().element_type(); })
-      .def_prop_ro(
-          "size",
-          [](const HeldTile& self) { return Size(self.tile().size().rows, self.tile().size().columns); })
+      .def_prop_ro("size",
+                   [](const HeldTile& self) {
+                     return Size(self.tile().size().rows, self.tile().size().columns);
+                   })
       .def_static("full", traced([](Size size, Type type, const Given& value) {
                     return hold([&] {
                       return TileAccess::full(size_of(size), type, operand_of(value, here()));
@@ -122,11 +123,12 @@ void bind_arithmetic(nb::module_& module) {
                     return hold([&] { return TileAccess::indices(count, of_rows, here()); });
                   }))
       .def_static("apply", traced([](Op op, const std::vector<TileOrScalar>& given) {
-                    return with_arguments(given,
-                                          [&](Arguments all) { return TileAccess::apply(op, all); });
+                    return with_arguments(
+                        given, [&](Arguments all) { return TileAccess::apply(op, all); });
                   }))
-      .def_static("map", traced([](std::optional<Type> type, const nb::callable& function,
-                                   const std::vector<TileOrScalar>& given) {
+      .def_static("map",
+                  traced([](std::optional<Type> type, const nb::callable& function,
+                            const std::vector<TileOrScalar>& given) {
                     const auto each = [&](std::span<const Handle> values) {
                       return nb::cast<Handle>(function(std::vector(values.begin(), values.end())));
                     };
@@ -166,17 +168,19 @@ nb::class_<Matrix> bind_matrix(nb::module_& module, const char* name) {
   return nb::class_<Matrix>(module, name)
       .def_static("of_tensor",
                   traced([](const TiledTensor<Number>& tensor) { return Matrix(tensor, here()); }))
-      .def_static("of_view", traced([](const View<AnyValue>& view) { return Matrix(view, here()); }))
-      .def_static("of_vectors", traced([](Handle vectors, const Givens& shape, nb::callable locate) {
-                    const auto located = [locate = std::move(locate)](const Index& row,
-                                                                      const Index& column) {
-                      const auto [is_present, index] =
-                          nb::cast<std::pair<Handle, Given>>(locate(handle_of(row), handle_of(column)));
-                      return Optional<Index>(Access::wrap<Bool>(is_present), index_of(index, here()));
-                    };
-                    return Matrix(Access::wrap<Slice<AnyValue>>(vectors),
-                                  coordinates_of(shape, here()), located, here());
-                  }))
+      .def_static("of_view",
+                  traced([](const View<AnyValue>& view) { return Matrix(view, here()); }))
+      .def_static(
+          "of_vectors", traced([](Handle vectors, const Givens& shape, nb::callable locate) {
+            const auto located = [locate = std::move(locate)](const Index& row,
+                                                              const Index& column) {
+              const auto [is_present, index] =
+                  nb::cast<std::pair<Handle, Given>>(locate(handle_of(row), handle_of(column)));
+              return Optional<Index>(Access::wrap<Bool>(is_present), index_of(index, here()));
+            };
+            return Matrix(Access::wrap<Slice<AnyValue>>(vectors), coordinates_of(shape, here()),
+                          located, here());
+          }))
       .def_prop_rw(
           "type", [](const Matrix& self) { return self.type; },
           [](Matrix& self, Type type) { self.type = type; });
@@ -198,7 +202,8 @@ void bind_transfers(nb::module_& module) {
 
   bind_matrix<TileSource>(module, "TileSource")
       .def_static("of_function", traced([](Type type, const Givens& shape, nb::callable read) {
-                    const auto element = [read = std::move(read)](const Index& row, const Index& column) {
+                    const auto element = [read = std::move(read)](const Index& row,
+                                                                  const Index& column) {
                       return Access::wrap<Number>(
                           nb::cast<Handle>(read(handle_of(row), handle_of(column))));
                     };
@@ -209,7 +214,8 @@ void bind_transfers(nb::module_& module) {
            }));
   bind_matrix<TileTarget>(module, "TileTarget")
       .def_static("of_function", traced([](Type type, const Givens& shape, nb::callable write) {
-                    const auto element = [write = std::move(write)](const Number& value, const Index& row,
+                    const auto element = [write = std::move(write)](const Number& value,
+                                                                    const Index& row,
                                                                     const Index& column) {
                       write(handle_of(value), handle_of(row), handle_of(column));
                     };
@@ -220,31 +226,33 @@ void bind_transfers(nb::module_& module) {
            }));
 
   nb::class_<TileSequence>(module, "TileSequence")
-      .def_static("of", traced([](const TileSource& source, Size size, const Givens& first,
-                                  bool goes_down) {
-                    return TileSequence(source, size_of(size), position_of(first, here()), goes_down);
-                  }))
+      .def_static(
+          "of",
+          traced([](const TileSource& source, Size size, const Givens& first, bool goes_down) {
+            return TileSequence(source, size_of(size), position_of(first, here()), goes_down);
+          }))
       .def("count", traced([](const TileSequence& self) { return handle_of(self.count()); }))
       .def("picked", traced([](const TileSequence& self, nb::callable order) {
              return self.picked([order = std::move(order)](const Index& step) {
                return index_of(nb::cast<Given>(order(handle_of(step))), here());
              });
            }));
-  module.def("for_tiles", traced([](const std::vector<TileSequence>& sequences, const Given& steps,
-                                    const nb::callable& body) {
-               const auto run = [&](const Index& step, std::span<const Tile* const> tiles) {
-                 std::vector<HeldTile> stages;
-                 for (const Tile* tile : tiles) {
-                   // The tile layer refuses a write to a stage.
-                   stages.emplace_back(std::shared_ptr<Tile>(const_cast<Tile*>(tile), [](Tile*) {}));
-                 }
-                 const std::shared_ptr<void> expiry(nullptr, [&](void*) {
-                   for (const HeldTile& stage : stages) stage.expire();
-                 });
-                 body(handle_of(step), stages);
-               };
-               detail::for_tiles(sequences, index_of(steps, here()), run, here());
-             }));
+  module.def(
+      "for_tiles", traced([](const std::vector<TileSequence>& sequences, const Given& steps,
+                             const nb::callable& body) {
+        const auto run = [&](const Index& step, std::span<const Tile* const> tiles) {
+          std::vector<HeldTile> stages;
+          for (const Tile* tile : tiles) {
+            // The tile layer refuses a write to a stage.
+            stages.emplace_back(std::shared_ptr<Tile>(const_cast<Tile*>(tile), [](Tile*) {}));
+          }
+          const std::shared_ptr<void> expiry(nullptr, [&](void*) {
+            for (const HeldTile& stage : stages) stage.expire();
+          });
+          body(handle_of(step), stages);
+        };
+        detail::for_tiles(sequences, index_of(steps, here()), run, here());
+      }));
 }
 
 }  // namespace

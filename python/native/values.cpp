@@ -35,7 +35,8 @@ void bind_arithmetic(nb::module_& module) {
                                      operand_of(no, where));
              }));
   module.def("cast", traced([](Element element, Handle value) {
-               return detail::convert(Op::cast, value.type().with_element(element), {value, here()});
+               return detail::convert(Op::cast, value.type().with_element(element),
+                                      {value, here()});
              }));
   module.def("bit_cast", traced([](Type type, Handle value) {
                return detail::convert(Op::bit_cast, type, {value, here()});
@@ -48,8 +49,8 @@ void bind_arithmetic(nb::module_& module) {
   module.def("fold_lanes", traced([](Op op, Handle vector) {
                return handle_of(detail::fold_lanes(op, Access::wrap<AnyValue>(vector), here()));
              }));
-#define CUBIST_BITS(name)                                                  \
-  module.def(#name, traced([](Handle value) {                              \
+#define CUBIST_BITS(name)                                                     \
+  module.def(#name, traced([](Handle value) {                                 \
                return handle_of(name(Access::wrap<Vec<Int>>(value), here())); \
              }));
   CUBIST_BITS(countl_one)
@@ -97,7 +98,8 @@ void bind_complex(nb::module_& module) {
 void bind_positions(nb::module_& module) {
 #define CUBIST_POSITION(name) module.def(#name, traced([] { return handle_of(name(here())); }));
 #define CUBIST_POSITIONS(name) \
-  CUBIST_POSITION(name) CUBIST_POSITION(name##_x) CUBIST_POSITION(name##_y) CUBIST_POSITION(name##_z)
+  CUBIST_POSITION(name)        \
+  CUBIST_POSITION(name##_x) CUBIST_POSITION(name##_y) CUBIST_POSITION(name##_z)
   CUBIST_POSITIONS(absolute_pos)
   CUBIST_POSITIONS(unit_pos)
   CUBIST_POSITIONS(cube_pos)
@@ -118,8 +120,8 @@ void bind_positions(nb::module_& module) {
 }
 
 void bind_cooperation(nb::module_& module) {
-#define CUBIST_ACROSS(name, Value)                                        \
-  module.def(#name, traced([](Handle value) {                             \
+#define CUBIST_ACROSS(name, Value)                                         \
+  module.def(#name, traced([](Handle value) {                              \
                return handle_of(name(Access::wrap<Value>(value), here())); \
              }));
   CUBIST_ACROSS(plane_sum, AnyValue)
@@ -135,8 +137,8 @@ void bind_cooperation(nb::module_& module) {
   CUBIST_ACROSS(assume_uniform, AnyValue)
   CUBIST_ACROSS(uniform_load, AnyValue)
 #undef CUBIST_ACROSS
-#define CUBIST_FROM_UNIT(name)                                                                   \
-  module.def(#name, traced([](Handle value, const Given& unit) {                                 \
+#define CUBIST_FROM_UNIT(name)                                                                    \
+  module.def(#name, traced([](Handle value, const Given& unit) {                                  \
                return handle_of(name(Access::wrap<AnyValue>(value), subscript_of(unit, here()))); \
              }));
   CUBIST_FROM_UNIT(plane_broadcast)
@@ -145,8 +147,8 @@ void bind_cooperation(nb::module_& module) {
   CUBIST_FROM_UNIT(plane_shuffle_up)
   CUBIST_FROM_UNIT(plane_shuffle_down)
 #undef CUBIST_FROM_UNIT
-#define CUBIST_VOTE(name)                                                        \
-  module.def(#name, traced([](Handle condition) {                                \
+#define CUBIST_VOTE(name)                                                       \
+  module.def(#name, traced([](Handle condition) {                               \
                return handle_of(name({Access::wrap<Bool>(condition), here()})); \
              }));
   CUBIST_VOTE(plane_ballot)

@@ -36,7 +36,8 @@ class Wheel(unittest.TestCase):
     def installed(self, python: str, name: str, *options: str) -> Path:
         subprocess.run([python, "-m", "venv", *options, self.folder / name], check=True)
         own = self.folder / name / "bin/python"
-        packages = pinned("nanobind-backend", "pytest", *(() if options else ("numpy",)))
+        for_examples = () if options else ("numpy", "huggingface_hub", "safetensors", "tokenizers")
+        packages = pinned("nanobind-backend", "pytest", *for_examples)
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
         subprocess.run([own, *install, self.wheel, *packages], check=True)
         return own

@@ -90,6 +90,19 @@ def test_bits(check):
     assert one == [0x3F800000]
 
 
+def test_a_long_shift_leaves_only_the_sign(device):
+    a, counts = zip(*itertools.product([-7, 4], [1, 31, 32, 70]), strict=True)
+    agrees(lambda a, count: (a >> count) + (a >> 32) + ((a > 0) << 2), a, counts)
+    shifted = on_device(lambda count: cb.U32(3) << count, np.uint32, np.array([31, 32], np.int32))
+    assert shifted.tolist() == [2**31, 0]
+
+
+def test_numbers_beyond_a_type_compare_and_convert_by_value(check):
+    agrees(lambda a: (a < 256) + 2 * (a > -1) + 4 * (a == 300), np.array([0, 255], np.uint8))
+    agrees(math.floor, np.array([3e9, -0.5]), dtype=np.int64)
+    agrees(lambda x: np.where(x > 0, np.abs(x), np.float32(x) * 2), [-1.5, 2.0], dtype=np.float32)
+
+
 def test_vectors(device):
     @cb.kernel
     def shuffle(x: cb.Slice[cb.Vec[cb.F32, 4]], sums: cb.Slice[cb.F32]):

@@ -181,6 +181,23 @@ def iterators(x):
     return total
 
 
+def equalities(x):
+    found = ((x, 1) == (2, 1)) + 2 * (Walker(x, 0) != Walker(3, 0)) + 4 * ((x, 0) in [(4, 0)])
+    return found + 8 * ((x > 0) is True) + 16 * isinstance(x, int) + 32 * min(x, 3 - x, key=abs)
+
+
+class Scaler:
+    def __init__(self):
+        self.__factor = 3
+
+    def apply(self, x):
+        return x * self.__factor if x > 0 else 0
+
+
+def private_names(x):
+    return Scaler().apply(x)
+
+
 def walrus(x):
     total = 0
     while (x := x - 2) > 0:
@@ -206,6 +223,7 @@ def caught_at_compile_time(x):
     [
         *(chain, collatz, first_factor, nested_jumps, unrolled_jumps, endless, turns_to_the_device),
         *(fibonacci, logic, membership, containers, objects, closures, several_results, power),
+        *(equalities, private_names),
         *(iterators, returns_past_a_continue, walrus, caught_at_compile_time),
     ],
 )
@@ -286,6 +304,14 @@ def test_what_python_would_get_wrong_is_refused_with_its_line(check):
     with refused(cb.KernelError, "`kept` grows"):
         run_once(appends, X)
 
+    def advances(x):
+        items = iter([1, 2])
+        if x[0] > 0:  # here
+            next(items)
+
+    with refused(cb.KernelError, "`items`"):
+        run_once(advances, X)
+
     def half_assigned(x):
         if x[0] > 0:
             y = 1
@@ -321,6 +347,23 @@ def test_what_python_would_get_wrong_is_refused_with_its_line(check):
 
     with refused(cb.KernelError, "comprehension"):
         run_once(filters, X)
+
+    def catches_a_refusal(x):
+        try:
+            x[1] = np.arange(2)[x[0]]  # here
+        except Exception:
+            x[1] = -1
+
+    with refused(cb.KernelError, "cb.constants"):
+        run_once(catches_a_refusal, X)
+
+    def matches(x):
+        match x[0]:  # here
+            case int():
+                x[1] = 1
+
+    with refused(cb.KernelError, "`match`"):
+        run_once(matches, X)
 
     def raises(x):
         if x[0] > 0:  # here

@@ -1,7 +1,10 @@
 """Arguments, arrays, and what makes a kernel compile again."""
 
+import argparse
+import collections
 import dataclasses
 import gc
+import os
 import runpy
 import subprocess
 import sys
@@ -174,6 +177,60 @@ def test_a_change_to_anything_that_a_kernel_sees_compiles_it_again(check, monkey
         expect(1)
     SETTINGS.unused += 1
     expect(0)
+
+
+class Tunable:
+    scale = 1
+
+
+def test_changes_to_new_attributes_libraries_objects_and_defaults(check, monkeypatch):
+    tunable, options, queue = Tunable(), argparse.Namespace(step=1), collections.deque([1])
+
+    def value(extra=0):
+        return tunable.scale + options.step + queue[0] + extra + int(os.environ.get("A_SHIFT", 0))
+
+    @cb.kernel
+    def compute(out: cb.Slice[cb.I32]):
+        out[0] = value()
+
+    out = np.zeros(1, np.int32)
+    for change in [
+        lambda: None,
+        lambda: setattr(tunable, "scale", 2),
+        lambda: setattr(options, "step", 2),
+        lambda: queue.appendleft(2),
+        lambda: setattr(value, "__defaults__", (1,)),
+        lambda: monkeypatch.setenv("A_SHIFT", "1"),
+    ]:
+        change()
+        compute[cb.Grid()](out)
+        assert out[0] == value()
+
+
+def test_a_method_and_numpys_types_as_annotations(check):
+    class Shifter:
+        @cb.kernel
+        def shift(self, x: cb.Slice[np.float64], by: np.float64):
+            x[0] += by
+
+    x = np.zeros(1)
+    Shifter().shift[cb.Grid()](x, 0.1)
+    assert x[0] == 0.1
+
+
+def test_python_ends_cleanly_while_a_daemon_thread_launches(tmp_path):
+    file = tmp_path / "daemon.py"
+    file.write_text(
+        "import threading, cubist as cb\n"
+        "@cb.kernel\n"
+        "def count(x): x[0] += 1\n"
+        "x, started = cb.zeros(1, cb.I32, 'cpu'), threading.Event()\n"
+        "def work():\n"
+        "    while True: count[cb.Grid()](x); started.set()\n"
+        "threading.Thread(target=work, daemon=True).start()\n"
+        "started.wait()\n"
+    )
+    assert subprocess.run([sys.executable, file], timeout=120).returncode == 0
 
 
 def test_lambdas_on_one_line_are_told_apart(check):

@@ -63,6 +63,14 @@ def test_an_operator_has_gradients_and_compiles_whole(silu, where):
     torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (result, expected)))
 
 
+def test_autograd_notices_a_write_to_what_it_has_saved():
+    weights, x = torch.ones(2, 3, requires_grad=True), torch.ones(2, 3)
+    loss = (weights * x).sum()
+    scale[cb.Grid(2, 3)](x, x, 2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_a_plain_launch_in_a_compiled_function():
     @torch.compile(backend="eager")
     def twice(x):

@@ -1,4 +1,7 @@
-"""Random nests of branches, loops and jumps, against CPython's own run of them."""
+"""Random nests of branches, loops and jumps, against CPython's own run of them.
+
+One that gives a list two names may be refused instead.
+"""
 
 import os
 import random
@@ -6,6 +9,8 @@ import runpy
 
 import pytest
 from support import agrees
+
+import cubist as cb
 
 FIRST = int(os.environ.get("CUBIST_FUZZ_SEED", "0"))
 COUNT = int(os.environ.get("CUBIST_FUZZ_KERNELS", "60"))
@@ -15,6 +20,7 @@ class Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.loops = 0
+        self.has_aliases = seed % 3 == 0
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -52,6 +58,15 @@ class Writer:
         kind = self.pick("assign", "assign", "swap", *["if", "if", "for", "while"] * (depth > 0))
         if kind == "assign":
             return [f"{self.target()} = {self.value()} % 101"]
+        if kind == "swap" and self.has_aliases:
+            return [
+                self.pick(
+                    "items = spare",
+                    "spare = items",
+                    "items, spare = spare, items",
+                    "spare = [a, b]",
+                )
+            ]
         if kind == "swap":
             return [
                 self.pick(
@@ -83,7 +98,7 @@ class Writer:
                 "    return 3",
                 "def program(x):",
                 "    a, b, c, items, box = 1, 2, x, [4, 5], Box()",
-                "    box.value = 6",
+                "    box.value, spare = 6, [7, 8]",
                 "    def note(p):",
                 "        nonlocal c",
                 "        for k in (1, 2):",
@@ -91,7 +106,8 @@ class Writer:
                 "                return",
                 "            c = (c + p) % 13",
                 *self.block(3, False),
-                "    return a + 3 * b + 7 * c + 11 * items[0] + 13 * items[1] + 17 * box.value",
+                "    held = 11 * items[0] + 13 * items[1] + 17 * box.value + 19 * spare[0]",
+                "    return a + 3 * b + 7 * c + held",
             ]
         )
 
@@ -99,6 +115,10 @@ class Writer:
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 def test_a_random_program_gives_what_python_gives(check, tmp_path, seed):
     file = tmp_path / "program.py"
-    file.write_text(Writer(seed).program())
+    writer = Writer(seed)
+    file.write_text(writer.program())
     print(file.read_text())
-    agrees(runpy.run_path(str(file))["program"], list(range(-4, 12)))
+    try:
+        agrees(runpy.run_path(str(file))["program"], list(range(-4, 12)))
+    except cb.KernelError as error:
+        assert writer.has_aliases and "second name" in str(error)

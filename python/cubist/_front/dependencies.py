@@ -4,14 +4,16 @@ The search starts at a function and follows closures, globals, containers and at
 object or a module, it takes the attributes that any code on the way names.
 """
 
+import collections
 import dataclasses
 import dis
 import enum
 import functools
 import operator
+import os
 import sys
 import types
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
 from cubist._lang import trees
@@ -72,12 +74,13 @@ def _version(value: Any) -> Hashable:
         return bytes(value)
     if hasattr(value, "tobytes"):
         return str(getattr(value, "dtype", "")), getattr(value, "shape", ()), value.tobytes()
-    return Identical(value), value.data_ptr(), value._version  # PyTorch's tensor
+    # PyTorch's tensor. One for inference has no version.
+    return Identical(value), value.data_ptr(), value.is_inference() or value._version
 
 
 def _has_version(value: object) -> bool:
     kind = type(value)
-    is_array = kind.__module__ in ("numpy", "array") and hasattr(kind, "tobytes")
+    is_array = hasattr(kind, "tobytes")
     return is_array or isinstance(value, set | frozenset | bytearray) or hasattr(kind, "data_ptr")
 
 
@@ -85,18 +88,28 @@ class Dependencies:
     """`key` is equal for equal surroundings. `hold` is a quick test that nothing has changed."""
 
     def __init__(
-        self, root: object, names: Iterable[str] = (), skipped: Iterable[object] = ()
+        self,
+        root: object,
+        names: Iterable[str] = (),
+        passed: Collection[str] = (),
+        is_kernel: bool = False,
     ) -> None:
+        """`passed` are the names in a root function whose values are arguments."""
+        self._root, self._passed = root, passed
+        self._kernel = root if is_kernel else None
         self._parts: list[object] = []
         self._watched: list[tuple[Callable[[], Any], Any]] = []
         self._compared: list[tuple[Callable[[], Any], Any]] = []
-        self._seen = {id(each): -1 for each in skipped}
+        self._seen: dict[int, int] = {}
         self._holders: list[tuple[Any, set[str]]] = []
         self.names = set(names)
         self._alive: list[object] = []  # so that no other object comes to an address in `_seen`
         self._add(root)
         while self._add_attributes():
             pass
+        if id(os) in self._seen and not self.names.isdisjoint(("environ", "getenv")):
+            self._add(os.environ)
+            self._add_attributes()
         self.key = tuple(self._parts)
 
     def hold(self) -> bool:
@@ -116,8 +129,11 @@ class Dependencies:
 
     def _add(self, value: Any) -> None:
         kind = type(value)
-        if kind in _BY_VALUE or isinstance(value, enum.Enum) or hasattr(kind, "compiled_by_value"):
+        if kind in _BY_VALUE or hasattr(kind, "compiled_by_value"):
             self._parts.append((kind, value))
+        elif isinstance(value, enum.Enum):
+            self._parts.append(value)
+            self._add(kind)
         elif kind in (float, complex):
             self._parts.append((kind, repr(value)))
         elif id(value) in self._seen:
@@ -129,7 +145,9 @@ class Dependencies:
             self._add_parts(value)
 
     def _add_parts(self, value: Any) -> None:
-        if isinstance(value, tuple | list | dict):
+        if isinstance(value, tuple | list | dict | collections.deque):
+            if not trees.is_library(type(value).__module__):
+                self._add_object(value)
             if isinstance(value, dict):
                 self._compare(lambda: tuple(value))
             self._compare(value.__len__)
@@ -153,18 +171,31 @@ class Dependencies:
             if not trees.is_library(
                 value.__module__ if isinstance(value, type) else value.__name__
             ):
-                self._holders.append((value, set()))
+                self._add_holder(value)
                 for base in getattr(value, "__bases__", ()):
                     self._add(base)
         elif trees.is_record(type(value)):
-            self._add(type(value))
-            self._holders.append((value, set()))
+            self._add_object(value)
         elif hasattr(type(value), "__call__") and hasattr(value, "__wrapped__"):  # noqa: B004
             self._add(value.__wrapped__)
         elif isinstance(value, staticmethod | classmethod | functools.cached_property):
             self._add(getattr(value, "__func__", None) or value.func)  # type: ignore[union-attr]
         else:
             self._parts.append(Identical(value))
+            if hasattr(value, "__dict__") and not type(value).__module__.startswith("cubist"):
+                self._add_object(value)
+
+    def _add_object(self, value: object) -> None:
+        self._add(type(value))
+        self._add_holder(value)
+
+    def _add_holder(self, holder: Any) -> None:
+        self._holders.append((holder, set()))
+        if (members := getattr(holder, "__dict__", None)) is not None:
+            # A new attribute comes last.
+            self._watched.append(
+                (lambda: next(reversed(members), None), next(reversed(members), None))
+            )
 
     def _add_function(self, function: types.FunctionType) -> None:
         if trees.is_library(function.__globals__.get("__name__")):
@@ -175,14 +206,19 @@ class Dependencies:
         self._watched.append((functools.partial(getattr, function, "__code__"), code))
         self._parts.append(Identical(code))
         self.names |= _attribute_names(code)
-        for cell in function.__closure__ or ():
-            self._follow(functools.partial(_contents, cell))
+        passed = self._passed if function is self._root else ()
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if name not in passed:
+                self._follow(functools.partial(_contents, cell))
         for name in global_names(code):
-            self._follow(functools.partial(function.__globals__.get, name, _MISSING))
+            if name not in passed:
+                self._follow(functools.partial(function.__globals__.get, name, _MISSING))
         for name in _operands(code, ("IMPORT_NAME",)):
             self._follow(functools.partial(sys.modules.get, name))
-        if function.__defaults__ or function.__kwdefaults__:
-            self._add((function.__defaults__, function.__kwdefaults__))
+        if function is not self._kernel:  # whose defaults are arguments
+            self._follow(functools.partial(getattr, function, "__defaults__"))
+            self._follow(functools.partial(getattr, function, "__kwdefaults__"))
+            self._add_holder(function)
 
     def _add_attributes(self) -> bool:
         """Gives whether there were any new ones, whose code may name yet more."""
@@ -190,10 +226,13 @@ class Dependencies:
         for holder, taken in list(self._holders):
             is_namespace = isinstance(holder, type | types.ModuleType)
             members = vars(holder) if is_namespace else trees.attributes(holder)
+            is_librarys = not is_namespace and not trees.is_record(type(holder))
             takes_all = not is_namespace and dataclasses.is_dataclass(holder)
             for name in [each for each in members if each not in taken]:
                 is_special = name.startswith("__") and isinstance(members[name], types.FunctionType)
-                if takes_all or is_special or name in self.names:
+                # A library's object may serve names or items from a container, as a Module does.
+                is_store = is_librarys and isinstance(members[name], dict | list)
+                if takes_all or is_special or is_store or name in self.names:
                     taken.add(name)
                     self._parts.append(name)
                     read = members.get if is_namespace else functools.partial(getattr, holder)

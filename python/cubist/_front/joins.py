@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from cubist import _native
-from cubist._front import recording
+from cubist._front import aliases, recording
+from cubist._front.aliases import Copies, Tracked, is_mutable
 from cubist._front.state import UNBOUND, State
 from cubist._lang import promotion, trees
 from cubist._lang.operators import Operand, try_raw, wrap
@@ -22,6 +23,8 @@ class Flat(NamedTuple):
     whole: Any
     structure: Hashable
     leaves: list[Any]
+    objects: list[Tracked | None]
+    """For each part, from the outside in: the part itself, if it is mutable."""
 
 
 class Kind(NamedTuple):
@@ -55,17 +58,18 @@ Kinds = tuple[Kind | None, ...]
 
 
 def _flatten(whole: Any) -> Flat:
-    leaves: list[Any] = []
-    return Flat(whole, _take_apart(whole, leaves, ()), leaves)
+    flat = Flat(whole, None, [], [])
+    return flat._replace(structure=_take_apart(whole, flat, ()))
 
 
-def _take_apart(value: Any, leaves: list[Any], around: tuple[int, ...]) -> Hashable:
+def _take_apart(value: Any, flat: Flat, around: tuple[int, ...]) -> Hashable:
+    flat.objects.append(recording.current().aliases.track(value) if is_mutable(value) else None)
     parted = None if id(value) in around else trees.split(value)
     if parted is not None:
         inside = (*around, id(value))
-        return parted[0], tuple(_take_apart(part, leaves, inside) for part in parted[1])
+        return parted[0], tuple(_take_apart(part, flat, inside) for part in parted[1])
     raw = try_raw(value)
-    leaves.append(value if raw is None else raw)
+    flat.leaves.append(value if raw is None else raw)
     return _NUMERIC if raw is not None else _HANDLE if isinstance(value, Handle) else _OPAQUE
 
 
@@ -130,6 +134,16 @@ def _assign(variable: Any, value: Any) -> None:
         variable.assign(Tile.full(variable.size, variable.type, value))
 
 
+def _copies(made: dict[str, list[Tracked | None]], sources: dict[str, list[Flat]]) -> Copies:
+    return [
+        (copy, [flat.objects[k] for flat in sources[name]])
+        for name, objects in made.items()
+        if name in sources and all(len(flat.objects) == len(objects) for flat in sources[name])
+        for k, copy in enumerate(objects)
+        if copy is not None
+    ]
+
+
 class Join:
     """Make it before the blocks whose paths it joins, and call `arrive` at the end of each."""
 
@@ -140,6 +154,9 @@ class Join:
         self._state = state
         self._is_loop = is_loop
         self._paths: list[dict[str, Flat]] = []
+        self._aliases = recording.current().aliases
+        self._trip_starts: dict[str, list[Tracked | None]] = {}
+        self._later_twins = site.twins
         self._variables = {
             name: [kind and kind.declare() for kind in kinds]
             for name, kinds in self._hints.items()
@@ -177,7 +194,7 @@ class Join:
         pairs = zip(flat.leaves, is_new, strict=True)
         leaves = [_PastTile(leaf.type, leaf.size) if new else leaf for leaf, new in pairs]
         return (
-            Flat(_assemble(flat.structure, iter(leaves)), flat.structure, leaves)
+            flat._replace(whole=_assemble(flat.structure, iter(leaves)), leaves=leaves)
             if any(is_new)
             else flat
         )
@@ -185,31 +202,73 @@ class Join:
     def start_trip(self) -> None:
         """For a loop: gives each name what it has at the start of any iteration."""
         self._state.restore()
+        self._aliases.forget_unused()
+        sources = {}
         for name, hint in self._hints.items():
             first = self._paths[0].get(name)
             if isinstance(hint, str) and name in self._state.slots:
                 self._undefine(name, hint)
             elif first is not None and len(first.leaves) == len(hint) and name != RESULT:
-                self._state.write(name, self._merged(first, self._variables[name]))
+                self._state.write(name, start := self._merged(first, self._variables[name]))
+                self._trip_starts[name], sources[name] = _flatten(start).objects, [first]
+        self._aliases.note_copies(_copies(self._trip_starts, sources))
+        named = self._named_objects()
+        pairs = [(named[a], named[b]) for a, b in self._later_twins if a in named and b in named]
+        older = [
+            (a, twin)
+            for a, b in pairs
+            if b not in self._starts()
+            for twin in b.twins - self._starts()
+        ]
+        aliases.note_twins(pairs + older)
+
+    def _starts(self) -> set[Tracked]:
+        return {each for objects in self._trip_starts.values() for each in objects if each}
+
+    def _named_objects(self) -> dict[Hashable, Tracked]:
+        """Those from before the loop and at a trip's start, by names that hold in every pass."""
+        before = self._state.objects.items() if self._trip_starts else ()
+        named: dict[Hashable, Tracked] = {
+            name: self._aliases.track(x) for name, x in before if is_mutable(x)
+        }
+        for name, objects in self._trip_starts.items():
+            named |= {(name, k): each for k, each in enumerate(objects) if each is not None}
+        return named
+
+    def _note_later_twins(self, sources: dict[str, list[Flat]]) -> None:
+        """Only after a loop is it known what the copies stand for at the start of later trips."""
+        names = {each: name for name, each in self._named_objects().items()}
+        copies, starts = _copies(self._trip_starts, sources), self._starts()
+        pairs = [(a, b) for a, b in aliases.with_sources(copies) if b in names and b not in starts]
+        new = [(a, b) for a, b in (*pairs, *aliases.with_each_other(copies)) if b not in a.twins]
+        if new:
+            self._later_twins |= {(names[a], names[b]) for a, b in new}
+            recording.current().is_stale = True
 
     def finish(self) -> Any:
         """Gives each name what it has on whichever path was taken, and returns the result."""
         self._state.restore()
-        merged = {}
+        sources, needs = {}, {}
         for name in dict.fromkeys(name for path in self._paths for name in path):
             entry = _flatten(self._state.entry.get(name, UNBOUND))
-            flats = [path.get(name, entry) for path in self._paths]
-            kinds = self._needed(name, entry, flats)
-            self._note(name, kinds, entry)
-            merged[name] = flats[0], kinds
-        result = None
-        for name, (first, kinds) in merged.items():
-            if isinstance(kinds, str):
+            sources[name] = [path.get(name, entry) for path in self._paths]
+            needs[name] = self._needed(name, entry, sources[name])
+            self._note(name, needs[name], entry)
+        result, copies = None, {}
+        for name, (first, *others) in sources.items():
+            if isinstance(kinds := needs[name], str):
                 self._undefine(name, kinds)
-            elif name == RESULT:
-                result = self._merged(first, self._variables.get(name))
+                continue
+            value = first.whole
+            if any(kinds) or any(other.objects != first.objects for other in others):
+                value = self._merged(first, self._variables.get(name) or [None] * len(kinds))
+                copies[name] = _flatten(value).objects
+            if name == RESULT:
+                result = value
             else:
-                self._state.write(name, self._merged(first, self._variables.get(name)))
+                self._state.write(name, value)
+        self._note_later_twins(sources)
+        self._aliases.note_copies(_copies(copies, sources))
         return result
 
     def _needed(self, name: str, entry: Flat, flats: list[Flat]) -> Kinds | str:
@@ -259,9 +318,7 @@ class Join:
         if not isinstance(kinds, str):
             self._variables[name] = [kind and kind.declare() for kind in kinds]
 
-    def _merged(self, first: Flat, variables: list[Any] | None) -> Any:
-        if variables is None or all(variable is None for variable in variables):
-            return first.whole
+    def _merged(self, first: Flat, variables: list[Any]) -> Any:
         pairs = zip(variables, first.leaves, strict=True)
         leaves = (leaf if variable is None else _read(variable) for variable, leaf in pairs)
         return _assemble(first.structure, leaves)

@@ -10,11 +10,13 @@ import gc
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from cubist import _native
+from cubist._front.aliases import Aliases
 from cubist._front.dynamo import untraced
+from cubist._front.state import State
 from cubist.errors import KernelError, kernel_error, located
 
 T = TypeVar("T")
@@ -31,6 +33,8 @@ class Site:
     """By join, and by the name of what is joined: the variables that it needs."""
     needs: set[str] = dataclasses.field(default_factory=set)
     """The scopes or the device loop that a jump under a device condition has asked for."""
+    twins: set[tuple[Hashable, Hashable]] = dataclasses.field(default_factory=set)
+    """For a loop: the names of objects that may be one and the same after its first trip."""
 
 
 class Pass:
@@ -46,6 +50,7 @@ class Pass:
         """Why each name has no value since paths met."""
         self.loops: list[Any] = []
         self.functions: list[Any] = []
+        self.aliases = Aliases()
         self.blocks = 0
         self.pipelines = 0
         """How many device blocks and loops over `for_tiles` are open."""
@@ -82,8 +87,47 @@ def is_recording() -> bool:
     return _current.running is not None
 
 
-def _call(function: Callable[[], T]) -> T:
-    return function()
+def _call(records_kernel: Callable[[], T]) -> T:
+    return records_kernel()
+
+
+@contextlib.contextmanager
+def leaving_alone(values: Iterable[Any]) -> Iterator[None]:
+    """For what is from outside the kernel. Each pass would change it again."""
+    state = State.of_values(values)
+    current().aliases.outside |= state.seen
+    yield
+    for name, slot in state.slots.items():
+        if slot.is_variable and slot.read(slot.holder, slot.key) is not state.entry[name]:
+            state.write(name, state.entry[name])
+            raise KernelError(
+                f"a kernel cannot assign `{name.rpartition('.')[2]}`, which is from outside it: "
+                "write the result to an array"
+            )
+
+
+class _Collector:
+    """A tile gives its memory back when it is dropped, which must happen alike in each run."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pauses = 0
+        self._was_enabled = False
+
+    def pause(self) -> None:
+        with self._lock:
+            self._was_enabled = gc.isenabled() if self._pauses == 0 else self._was_enabled
+            self._pauses += 1
+            gc.disable()
+
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            if self._pauses == 0 and self._was_enabled:
+                gc.enable()
+
+
+_collector = _Collector()
 
 
 class Recording:
@@ -97,9 +141,7 @@ class Recording:
         """Hints depend on the function's arguments, whose types `variant` tells apart."""
         outer, this = _current.running, Pass(self._sites.setdefault(variant, Site()))
         _current.running = this
-        # A tile gives its memory back when it is dropped, which must happen alike in each run.
-        collects = gc.isenabled()
-        gc.disable()
+        _collector.pause()
         try:
             result = untraced(_call)(function)
             if this.failure is not None:
@@ -109,8 +151,7 @@ class Recording:
             raise _explained(error, this.undefined) from None
         finally:
             _current.running = outer
-            if collects:
-                gc.enable()
+            _collector.resume()
             if this.is_stale:
                 self._discard()
 

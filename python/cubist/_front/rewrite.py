@@ -76,6 +76,17 @@ def is_generator(function: ast.FunctionDef | ast.Lambda) -> bool:
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in _in_scope(body))
 
 
+def mangle_private_names(function: ast.AST, qualified_name: str) -> None:
+    """As its class would, apart from which it is compiled."""
+    path = qualified_name.split(".")
+    classes = [a for a, b in itertools.pairwise(path) if "<locals>" not in (a, b)]
+    for node in ast.walk(function) if classes else ():
+        field = {ast.Attribute: "attr", ast.Name: "id", ast.arg: "arg"}.get(type(node), "")
+        name = getattr(node, field, "")
+        if name.startswith("__") and not name.endswith("__"):
+            setattr(node, field, f"_{classes[-1].lstrip('_')}{name}")
+
+
 class _Breaks(ast.NodeTransformer):
     """Sets a flag before each `break` of one loop."""
 
@@ -245,6 +256,19 @@ class Rewriter(ast.NodeTransformer):
         check = _support(node, "assert_", self._test(node.test), self._lazy(message))
         return _at(node, ast.If(_name("__debug__"), [ast.Expr(check)], []))
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.stmt]:
+        self.generic_visit(node)
+        if not isinstance(node.target, ast.Name):
+            return [node]
+        return [_at(node, ast.Expr(_support(node, "updated", _name(node.target.id)))), node]
+
+    def visit_Match(self, node: ast.Match) -> ast.AST:
+        for case in node.cases:
+            case.body = self._block(case.body)
+            case.guard = case.guard and self.visit(case.guard)
+        node.subject = _support(node, "matched", self.visit(node.subject))
+        return node
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         if node.value is None:
             return _at(node, ast.Pass())
@@ -273,7 +297,7 @@ class Rewriter(ast.NodeTransformer):
         return _support(node, "branch", self._test(node.test), *arms)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        if len(node.ops) == 1 and not isinstance(node.ops[0], ast.In | ast.NotIn):
+        if len(node.ops) == 1 and isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
             return self.generic_visit(node)
         left, right = self.visit(node.left), self.visit(node.comparators[0])
         names = ast.Constant(tuple(type(op).__name__ for op in node.ops))  # type: ignore[arg-type]
@@ -312,10 +336,14 @@ class Rewriter(ast.NodeTransformer):
         referring = _support(node, "Referring", self._holder(base.value))
         return _at(node, ast.Subscript(referring, self.visit(base.slice), ast.Load()))
 
+    def _holder_of(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
+        holder = self._holder(node.value)
+        return holder if isinstance(node.ctx, ast.Load) else _support(node, "changed", holder)
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        node.value = self._holder(node.value)
+        node.value = self._holder_of(node)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        node.value, node.slice = self._holder(node.value), self.visit(node.slice)
+        node.value, node.slice = self._holder_of(node), self.visit(node.slice)
         return node

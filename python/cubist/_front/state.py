@@ -6,8 +6,9 @@ between them, and compared afterwards.
 
 import collections
 import functools
+import operator
 import types
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from cubist._front.dependencies import global_names
@@ -62,6 +63,11 @@ def _outline(value: Any) -> object:
         return list(value)
     if isinstance(value, set | collections.deque):
         return [id(each) for each in value]
+    if isinstance(value, types.GeneratorType):
+        frame = value.gi_frame
+        return frame and (frame.f_lasti, [id(each) for each in frame.f_locals.values()])
+    if isinstance(value, Iterator) and not trees.is_record(type(value)):
+        return operator.length_hint(value)
     if isinstance(value, bytearray):
         return bytes(value)
     return value.tobytes() if _is_numpy_array(value) else list(trees.attributes(value))
@@ -77,10 +83,19 @@ class State:
         self.slots: dict[str, Slot] = {}
         self.entry: dict[str, Any] = {}
         self._outlines: list[tuple[str, Any, object]] = []
-        self._seen: set[int] = set()
+        self.objects: dict[str, Any] = {}
+        self.seen: set[int] = set()
+        self._alive: list[object] = []
         for body in bodies:
             if body is not None:
                 self._add_function("", body, own_names)
+
+    @staticmethod
+    def of_values(values: Iterable[Any]) -> "State":
+        state = State(())
+        for number, value in enumerate(values):
+            state._add(f"a value {number}", value)
+        return state
 
     def changes(self) -> dict[str, Any]:
         for name, container, outline in self._outlines:
@@ -102,8 +117,9 @@ class State:
             self.write(name, self.entry[name])
 
     def _is_new(self, value: object) -> bool:
-        is_new = id(value) not in self._seen
-        self._seen.add(id(value))
+        is_new = id(value) not in self.seen
+        self._alive.append(value)  # so that no other object comes to its address
+        self.seen.add(id(value))
         return is_new
 
     def _add_slot(self, name: str, slot: Slot) -> None:
@@ -122,10 +138,13 @@ class State:
                 self._add_slot(prefix + name, Slot(_read_cell, _write_cell, cell, None))
         for name in global_names(code):
             self._add(prefix + name, function.__globals__.get(name))
+        self._add(f"{prefix}<defaults>", function.__defaults__)
+        self._add(f"{prefix}<defaults>", function.__kwdefaults__)
 
     def _add(self, name: str, value: Any) -> None:
         if type(value) in _ATOMS or not self._is_new(value):
             return
+        self.objects[name] = value
         if isinstance(value, Vec):
             self._add_slot(f"{name}'s lanes", Slot(getattr, setattr, value, "_raw"))
         elif isinstance(value, tuple):
@@ -151,8 +170,8 @@ class State:
         elif trees.is_record(type(value)):
             for key in trees.attributes(value):
                 self._add_slot(f"{name}.{key}", Slot(getattr, object.__setattr__, value, key))
-        elif not isinstance(value, set | collections.deque | bytearray) and not _is_numpy_array(
-            value
-        ):
+        elif not isinstance(
+            value, set | collections.deque | bytearray | Iterator
+        ) and not _is_numpy_array(value):
             return
         self._outlines.append((name, value, _outline(value)))

@@ -1,10 +1,14 @@
 """What rewritten code calls, as `__cubist__`."""
 
+import collections
+import dataclasses
 import operator
+import types
 from collections.abc import Callable
 from typing import Any
 
 from cubist._front import recording
+from cubist._front.aliases import is_mutable
 from cubist._front.calls import callee
 from cubist._front.control import (
     Jump,
@@ -22,21 +26,47 @@ from cubist._front.control import (
     tested,
     while_,
 )
-from cubist._lang import math, text
+from cubist._lang import math, text, trees
 from cubist._lang.memory import Memory, Reference
 from cubist._lang.operators import Operand
 from cubist._lang.text import formatted
-from cubist._lang.values import Value, cast
+from cubist._lang.values import Bool, Value, cast
 from cubist._lang.views import View
-from cubist.errors import kernel_error
+from cubist.errors import Error, kernel_error
 
 __all__ = [
-    "JUMPS", "Referring", "and_", "assert_", "before_raise", "branch", "break_", "callee",
-    "compare", "continue_", "declared", "for_", "formatted", "function", "kernel_body", "not_",
-    "or_", "refer_to_member", "return_", "tested", "while_",
+    "and_", "branch", "break_", "callee", "continue_", "for_", "formatted", "function",
+    "kernel_body", "or_", "return_", "tested", "while_",
 ]  # fmt: skip
 
-JUMPS = (Jump, Unreachable)
+# No handler of the user's may take these.
+JUMPS = (Jump, Unreachable, Error)
+
+
+def _equal(a: Any, b: Any) -> Any:
+    """Python would compare containers and dataclasses with an `if` of its own."""
+    compare = getattr(type(a).__eq__, "__code__", None)
+    is_generated = (
+        dataclasses.is_dataclass(a) and compare is not None and compare.co_filename.startswith("<")
+    )
+    if not (isinstance(a, tuple | list) or is_generated) or not text.has_device_values((a, b)):
+        return a == b
+    left, right = trees.split(a), trees.split(b)
+    is_alike = (isinstance(a, tuple) and isinstance(b, tuple)) or type(a) is type(b)
+    if left is None or right is None or not is_alike or left[0].keys != right[0].keys:
+        return False
+    pairs = (_equal(*pair) for pair in zip(left[1], right[1], strict=True))
+    return math.all(math.all(each) if hasattr(each, "__len__") else each for each in pairs)
+
+
+def _unequal(a: Any, b: Any) -> Any:
+    is_composite = isinstance(a, tuple | list) or dataclasses.is_dataclass(a)
+    return not_(_equal(a, b)) if is_composite and not math.is_on_device(a) else a != b
+
+
+def _is(a: Any, b: Any) -> Any:
+    is_truth = all(isinstance(each, bool | Bool) for each in (a, b))
+    return a == b if is_truth else a is b
 
 
 def _contains(item: Any, container: Any) -> Any:
@@ -45,20 +75,20 @@ def _contains(item: Any, container: Any) -> Any:
         is_whole = (item - container.start) % container.step == 0
         return is_whole & (steps >= 0) & (steps < len(container))
     is_plain = isinstance(container, tuple | list | set | frozenset | dict)
-    if is_plain and math.is_on_device(item, *container):
-        return math.any(item == each for each in container)
+    if is_plain and text.has_device_values((item, *container)):
+        return math.any(_equal(item, each) for each in container)
     return item in container
 
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "Eq": operator.eq,
-    "NotEq": operator.ne,
+    "Eq": _equal,
+    "NotEq": _unequal,
     "Lt": operator.lt,
     "LtE": operator.le,
     "Gt": operator.gt,
     "GtE": operator.ge,
-    "Is": operator.is_,
-    "IsNot": operator.is_not,
+    "Is": _is,
+    "IsNot": lambda a, b: not_(_is(a, b)),
     "In": _contains,
     "NotIn": lambda item, container: not_(_contains(item, container)),
 }
@@ -93,6 +123,34 @@ def declared(annotation: Callable[[], Any], value: Any) -> Any:
         return value
     is_device_type = isinstance(kind, type) and issubclass(kind, Value) and hasattr(kind, "native")
     return cast(kind, value) if is_device_type else value
+
+
+def changed(holder: Any) -> Any:
+    """Before an item or an attribute is assigned."""
+    if isinstance(holder, Memory | Reference):
+        return holder
+    this = recording.current()
+    is_watched = is_mutable(holder) or isinstance(holder, list | dict) or hasattr(holder, "tobytes")
+    is_namespace = isinstance(holder, type | types.ModuleType | types.FunctionType)
+    if is_namespace or (this.blocks > 0 and not is_watched):
+        raise kernel_error(
+            f"a kernel cannot assign to a part of this {type(holder).__name__} here: "
+            "use a variable, a list, a dict or a struct"
+        )
+    this.aliases.before_change(holder)
+    return holder
+
+
+def updated(value: Any) -> None:
+    """Before `+=` and its like, which change these in place."""
+    if isinstance(value, list | dict | set | collections.deque) or hasattr(value, "flags"):
+        recording.current().aliases.before_change(value)
+
+
+def matched(subject: Any) -> Any:
+    if math.is_on_device(subject) or (isinstance(subject, tuple) and math.is_on_device(*subject)):
+        raise kernel_error("`match` runs at compile time: test a device value with `if`")
+    return subject
 
 
 class Referring:

@@ -157,7 +157,7 @@ def select(condition: Any, yes: Any, no: Any) -> Any:
         return trees.map_leaves(select, condition, yes, no)
     if not isinstance(condition, Operand):
         return yes if condition else no
-    chooses = raw_of(cast(Bool, condition))
+    chooses = promotion.convert(raw_of(condition), Element.Bool)
 
     def choose(first: Any, second: Any) -> Any:
         operands = promotion.unified((raw_of(first), raw_of(second)))

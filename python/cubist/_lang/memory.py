@@ -1,10 +1,13 @@
 """Memory of scalars and vectors: slices, atomics, and references to elements."""
 
 import dataclasses
+import math
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from cubist import _native
+from cubist._front import recording
 from cubist._lang.loops import Counted
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.values import Value, Vec, load, native_type, storable, store, type_of
@@ -105,6 +108,15 @@ class Exchanged(tuple[Any, ...]):
         raise kernel_error("compare_exchange gives two values: stored, seen = ...")
 
 
+def _frozen(element: Any) -> Any:
+    recording.current().aliases.freeze(
+        element,
+        "this changes a copy of an element of memory. Write `p[i].member = ...`, "
+        "or `own = p[i]`, change that, and `p[i] = own`",
+    )
+    return element
+
+
 class Reference:
     """An element, or a part of one, that is named on the way to a part of it, as in `p[i].x`."""
 
@@ -125,7 +137,7 @@ class Reference:
 
     def __getattr__(self, name: str) -> Any:
         part = self.part(name)
-        return getattr(self.read(), name) if part is None else part.read()
+        return getattr(_frozen(self.read()), name) if part is None else part.read()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         part = self.part(key)
@@ -176,15 +188,25 @@ class Memory(Annotation[Item, Count]):
     def size(self) -> Any:
         raise NotImplementedError
 
+    def element_type(self) -> Any:
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> Any:
+        return self.element_type()
+
     def __getitem__(self, index: Any) -> Any:
         return self.refer(index).read()
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.refer(index).write(value)
 
+    def loop_item(self, index: Any) -> Any:
+        return _frozen(self[index])
+
     def elements(self) -> Counted:
         """For `for`, which is a device loop."""
-        return Counted(0, self.size(), 1, self.__getitem__)
+        return Counted(0, self.size(), 1, self.loop_item)
 
     def __iter__(self) -> NoReturn:
         raise kernel_error("only a `for` statement can go through device memory")
@@ -228,22 +250,28 @@ class Slice(Memory[Item]):
         return Slice(_native.reinterpret(self.handle, native_type(kind)), self.origin, is_atomic)
 
 
-def _declare(allocate: Callable[[_native.Type, int], Handle], item: Any, count: int) -> Any:
+def _declare(
+    allocate: Callable[[_native.Type, int], Handle], item: Any, count: int | tuple[int, ...]
+) -> Any:
     from cubist._lang.structs import StructSlice
 
-    count = count.__index__()
+    if isinstance(count, tuple):
+        from cubist._lang.views import View
+
+        return View(_declare(allocate, item, math.prod(count)), count)
+    count = operator.index(count)
     if dataclasses.is_dataclass(item):
         return StructSlice.declare(allocate, item, count)
     kind, is_atomic = without_atomic(item)
     return Slice(allocate(native_type(kind), count), Origin("the array"), is_atomic)
 
 
-def shared(item: Any, count: int) -> Any:
-    """An array that the units of a cube share. It starts uninitialised."""
+def shared(item: Any, count: int | tuple[int, ...]) -> Any:
+    """An array that the units of a cube share. It starts uninitialised. A shape gives a `View`."""
     return _declare(_native.shared, item, count)
 
 
-def local(item: Any, count: int) -> Any:
+def local(item: Any, count: int | tuple[int, ...]) -> Any:
     """An array of one unit's own, which starts as zeros."""
     return _declare(_native.local, item, count)
 

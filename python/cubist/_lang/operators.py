@@ -1,6 +1,8 @@
 """The operators that scalars, vectors and tiles share."""
 
+import copy
 import numbers
+import types
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, NoReturn
@@ -41,7 +43,12 @@ def raw_of(value: object) -> Any:
 def _binary(compute: Callable[[Raw, Raw], OnDevice]) -> Callable[[Any, Any], Any]:
     def operator(self: "Operand", other: object) -> Any:
         raw = try_raw(other)
-        return NotImplemented if raw is None else wrap(compute(self._raw, raw))
+        if isinstance(other, types.MethodType):
+            raise TypeError(at_line(f"{other.__name__} is a method: write {other.__name__}()"))
+        if raw is None:
+            return NotImplemented
+        result = compute(self._raw, raw)
+        return copy.copy(self) if result is self._raw else wrap(result)
 
     return operator
 
@@ -57,7 +64,7 @@ def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
 class Operand:
     """Something that is computed on the device."""
 
-    __slots__ = ("_raw",)
+    __slots__ = ("__weakref__", "_raw")
     _raw: Any
     __array_ufunc__: ClassVar[None] = None  # NumPy's scalars then leave the operation to this class
 
@@ -87,7 +94,7 @@ class Operand:
         return _divmod(other, self)
 
     def __pos__(self) -> Any:
-        return self
+        return copy.copy(self)
 
     def __neg__(self) -> Any:
         return wrap(promotion.apply(Op.neg, promotion.signed(self._raw), least=Element.I32))
@@ -102,7 +109,8 @@ class Operand:
         raise kernel_error(
             "a device value cannot steer this code, which runs at compile time. Only the `if`, "
             "`while`, `and`, `or` and `not` of a function can: use a loop for a comprehension or a "
-            "generator, and mark an operator, a property or a constructor with @cb.function"
+            "generator, and mark an operator, a property or a constructor with @cb.function. "
+            "A function also needs its source, in a file or a notebook"
         )
 
     def __index__(self) -> NoReturn:
@@ -116,6 +124,17 @@ class Operand:
             "a device value is not known at compile time, so a library's function cannot take it: "
             "use Cubist's own"
         )
+
+    def __array__(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise kernel_error(
+            "NumPy runs at compile time, and cannot take a device value. To index an array with "
+            "one, pass the array as an argument, or use cb.constants(type, numbers)"
+        )
+
+    def __format__(self, spec: str = "") -> NoReturn:
+        raise kernel_error("a device value is printed by print, alone or in an f-string")
+
+    __str__ = __format__
 
     def __hash__(self) -> NoReturn:
         raise kernel_error("a device value cannot be a key of a dict or a set: compare it with ==")

@@ -148,7 +148,16 @@ def subtract(a: Raw, b: Raw) -> OnDevice:
     return apply(Op.sub, signed(a), signed(b), least=Element.I32)
 
 
+def _fits(number: int, element: Element) -> bool:
+    bits = 8 * size_of(element) - (element in SIGNED)
+    return (-(2**bits) if element in SIGNED else 0) <= number < 2**bits
+
+
 def compare(op: Op, a: Raw, b: Raw) -> OnDevice:
+    number, element = a if isinstance(a, int) else b, joined_element((a, b))
+    is_integer = element is not None and element not in FLOATS and element != Element.Bool
+    if isinstance(number, int) and is_integer and element and not _fits(number, element):
+        a, b = on_device(a), on_device(b)  # as in `byte < 256`
     if joined_element((a, b)) is not None:
         return apply(op, a, b, least=None if op in (Op.eq, Op.ne) else Element.I32)
     # A signed value and an unsigned one that is at least as wide.
@@ -194,10 +203,20 @@ def modulo(a: Raw, b: Raw) -> OnDevice:
 
 
 def shift(op: Op, value: Raw, count: Raw) -> OnDevice:
-    """The result has the type of the value, whatever the count's."""
-    if isinstance(value, int | float):
-        return apply(op, value, count, least=Element.I32)
-    return record(op, value, convert(count, value.type.element))
+    """The result has the value's type. The tracer would take a large count modulo the width."""
+    if isinstance(value, int | float) or value.type.element == Element.Bool:
+        value, count = unified((value, count), Element.I32)
+    element = element_of((value, count))
+    last = 8 * size_of(element) - 1
+    if isinstance(count, int | float):
+        if count < 0:
+            raise ValueError("negative shift count")
+        return record(op, value, count) if count <= last else record(op, record(op, value, last), 1)
+    if op == Op.shr and element in SIGNED:
+        return record(op, value, convert(record(Op.min, count, last), element))
+    return record(
+        Op.select, record(Op.le, count, last), record(op, value, convert(count, element)), 0
+    )
 
 
 def power(base: Raw, exponent: Raw) -> OnDevice:

@@ -35,7 +35,7 @@ def struct(kind: type[T]) -> type[T]:
     # Annotations that are text may name what only the caller sees.
     resolved = inspect.get_annotations(kind, locals=dict(sys._getframe(1).f_locals), eval_str=True)
     kind.__annotations__ = resolved
-    return dataclasses.dataclass(eq=False)(kind)
+    return dataclasses.dataclass(kind)
 
 
 @cached

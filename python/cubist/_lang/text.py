@@ -32,10 +32,10 @@ def _joined(parts: Iterable[Text], separator: str = "") -> Text:
     return Text(pattern, [value for part in parts for value in part.values])
 
 
-def _has_device_values(value: object, depth: int = 8) -> bool:
+def has_device_values(value: object, depth: int = 8) -> bool:
     parted = trees.split(value) if depth > 0 else None
     parts = parted[1] if parted is not None else ()
-    return isinstance(value, Operand | Text) or any(_has_device_values(x, depth - 1) for x in parts)
+    return isinstance(value, Operand | Text) or any(has_device_values(x, depth - 1) for x in parts)
 
 
 def _text_of(value: Any, spec: str = "") -> Text:
@@ -44,7 +44,7 @@ def _text_of(value: Any, spec: str = "") -> Text:
     if isinstance(value, Operand):
         return Text(f"{{:{spec}}}" if spec else "{}", [handle_of(value)])
     parted = trees.split(value)
-    if parted is None or not _has_device_values(value):
+    if parted is None or not has_device_values(value):
         return _literal(format(value, spec))
     members = _joined((_text_of(part, spec) for part in parted[1]), ", ")
     return _joined([_literal("("), members, _literal(")")])
@@ -55,7 +55,7 @@ def formatted(*parts: str | tuple[Any, int, Any]) -> str | Text:
     pieces = []
     for part in parts:
         value, conversion, spec = (part, -1, "") if isinstance(part, str) else part
-        if conversion != -1 and not _has_device_values(value):
+        if conversion != -1 and not has_device_values(value):
             value = {"r": repr, "s": str, "a": ascii}[chr(conversion)](value)
         pieces.append(_text_of(value, str(spec)))
     whole = _joined(pieces)

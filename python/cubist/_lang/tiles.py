@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Any
 
 from cubist import _native
+from cubist._front import recording
 from cubist._front.callbacks import pure
 from cubist._lang import math, promotion
 from cubist._lang.loops import Pipelined
@@ -29,6 +30,7 @@ def _in_place(op: Op) -> Callable[[Any, Any], Any]:
             return NotImplemented  # the result has another type, and so is another tile
         if (op == Op.div and element not in promotion.FLOATS) or element.name in ("Bool", "Index"):
             return NotImplemented
+        recording.current().aliases.before_change(self)
         self._raw.update(op, promotion.convert(raw, element))
         return self
 
@@ -39,6 +41,7 @@ class Tile(Operand):
     """As with NumPy's arrays, `+=` and its like change it in place, and `@` multiplies."""
 
     __slots__ = ()
+    is_mutable = True
 
     def size(self) -> Size:
         return self._raw.size  # type: ignore[no-any-return]
@@ -48,6 +51,8 @@ class Tile(Operand):
 
     def copy(self) -> "Tile":
         return _wrap(self._raw.copy())
+
+    __copy__ = copy
 
     @property
     def T(self) -> "Tile":
@@ -166,6 +171,7 @@ row_max, column_max = _reductions(Op.max)
 
 def multiply_accumulate(sums: Tile, a: Tile, b: Tile) -> None:
     """`sums += a @ b` on the matrix units, with no tile in between."""
+    recording.current().aliases.before_change(sums)
     _raw(sums).multiply_accumulate(_raw(a), _raw(b))
 
 

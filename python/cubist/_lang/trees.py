@@ -51,7 +51,7 @@ def is_record(kind: type) -> bool:
     """Whether its objects are no more than their attributes."""
     if issubclass(kind, type | enum.Enum):
         return False
-    if dataclasses.is_dataclass(kind) or kind is types.SimpleNamespace:
+    if dataclasses.is_dataclass(kind) or kind.__name__.endswith("Namespace"):
         return True
     return not any(is_library(base.__module__) for base in kind.__mro__[:-1] or (kind,)) or (
         kind.__new__ is object.__new__ and not is_library(kind.__module__)
@@ -63,7 +63,7 @@ def attributes(value: object) -> dict[str, Any]:
         name
         for kind in type(value).__mro__
         for name, member in vars(kind).items()
-        if isinstance(member, types.MemberDescriptorType) and name != "__dict__"
+        if isinstance(member, types.MemberDescriptorType) and not name.startswith("__")
     )
     held = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     return held | getattr(value, "__dict__", {})

@@ -1,6 +1,7 @@
 """The device's scalars and vectors. A type is a class, and calling it converts."""
 
 import builtins
+import copy
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -94,6 +95,7 @@ class Vec(Value, Annotation[Item, Count]):
     """Lanes of one type: `Vec[F32, 4](a, b, c, d)`, or one value for all, or `Vec(a, b)`."""
 
     __slots__ = ()
+    is_mutable = True
 
     def __class_getitem__(cls, lane_and_width: tuple[type[Value], int]) -> Any:
         if not isinstance(lane_and_width, tuple):
@@ -184,7 +186,8 @@ def cast(kind: Any, value: Any) -> Any:
         raw = int(raw) if native.element != Element.Bool else bool(raw)
     if isinstance(raw, int | float):
         return wrap(promotion.on_device(raw, native.element))
-    return wrap(promotion.on_device(promotion.convert(raw, native.element)))
+    converted = promotion.on_device(promotion.convert(raw, native.element))
+    return copy.copy(value) if converted is raw else wrap(converted)
 
 
 def bit_cast(kind: Any, value: Value) -> Any:

@@ -45,6 +45,8 @@ class Shaped:
     def rank(self) -> int:
         return self.native.rank()  # type: ignore[no-any-return]
 
+    ndim = property(rank)
+
     def size(self) -> Any:
         return wrap(self.native.size())
 
@@ -149,7 +151,7 @@ class View(Shaped, Memory[Item, Count]):
         return Element(self.place(index), self.origin, self.is_atomic)
 
     def elements(self) -> Counted:
-        item = self.__getitem__ if self.rank() == 1 else lambda row: self.fix(0, row)
+        item = self.loop_item if self.rank() == 1 else lambda row: self.fix(0, row)
         return Counted(0, self.shape[0], 1, item)
 
 

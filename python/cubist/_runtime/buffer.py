@@ -9,7 +9,7 @@ from cubist import _native
 from cubist._front import recording
 from cubist._lang import tiles
 from cubist._lang.values import Value, native_type, type_of
-from cubist._native import Element, Type
+from cubist._native import Element, ErrorKind, Type
 from cubist._runtime.device import Device, Place, Stream, current_place, stream_of
 from cubist._runtime.exchange import is_array
 from cubist.errors import ArgumentError, Error
@@ -75,6 +75,9 @@ class Buffer(_native.Array):
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
 
     def __repr__(self) -> str:
         return f"<Buffer of {self.dtype.__name__} {self.shape} on {self._device.properties().name}>"
@@ -159,14 +162,16 @@ class Buffer(_native.Array):
     ) -> object:
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("a buffer is shared where it is: numpy() gives a copy")
-        consumer = self._stream()
-        if self.__dlpack_device__()[0] == 2 and stream != -1:
-            consumer = Stream.adopt(self._device, 0 if stream in (None, 1) else stream or 0)
-        elif not self._device.properties().is_gpu:
-            self._device.sync()
         try:
+            consumer = self._stream()
+            if self.__dlpack_device__()[0] == 2 and stream != -1:
+                consumer = Stream.adopt(self._device, 0 if stream in (None, 1) else stream or 0)
+            elif not self._device.properties().is_gpu:
+                self._device.sync()
             return self._capsule(consumer, max_version is not None and max_version[0] >= 1)
         except Error as error:
+            if error.kind == ErrorKind.check_failed:
+                raise
             raise BufferError(str(error)) from None
 
     def _stream(self) -> Stream:

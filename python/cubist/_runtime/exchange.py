@@ -11,16 +11,22 @@ def is_array(value: object) -> bool:
     return hasattr(type(value), "__dlpack__")
 
 
-def _current_stream(library: str, device: int) -> int:
+def _current_stream(library: str, device: int) -> int | None:
     if library == "torch":
         return int(sys.modules["torch"].cuda.current_stream(device).cuda_stream)
     if library == "cupy":
         return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
-    return 0
+    return None
 
 
-def export(array: Any, name: str) -> tuple[object, int, bool]:
-    """The capsule, the CUDA stream on which it is ready, and whether it must not be written."""
+def write_announcer(kind: type) -> object:
+    torch = sys.modules.get("torch")
+    is_torchs = torch is not None and issubclass(kind, torch.Tensor)
+    return torch.autograd.graph.increment_version if torch and is_torchs else None
+
+
+def export(array: Any, name: str) -> tuple[object, int | None, bool]:
+    """The capsule, its library's CUDA stream if that is known, and whether it is immutable."""
     if not is_array(array):
         raise TypeError(f"{name} needs an array, but was given {type(array).__name__}")
     libraries = {kind.__module__.partition(".")[0] for kind in type(array).__mro__}
@@ -31,12 +37,12 @@ def export(array: Any, name: str) -> tuple[object, int, bool]:
         array = array.detach()
     try:
         kind, device = array.__dlpack_device__()
-        stream = _current_stream(library, device) if kind in _CUDA_TYPES else 0
+        stream = _current_stream(library, device) if kind in _CUDA_TYPES else None
         options = {"stream": stream or _LEGACY_STREAM} if kind in _CUDA_TYPES else {}
         try:
             capsule = array.__dlpack__(max_version=(1, 1), **options)
         except TypeError:  # it is from before DLPack 1.0
             capsule = array.__dlpack__(**options)
-    except (BufferError, RuntimeError, ValueError) as error:
+    except (AttributeError, BufferError, RuntimeError, ValueError) as error:
         raise TypeError(f"{name} cannot be shared through DLPack: {error}") from None
     return capsule, stream, library.startswith("jax")

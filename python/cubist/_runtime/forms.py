@@ -6,6 +6,7 @@ compiled code. While recording, the form makes the kernel's parameter from the t
 
 import dataclasses
 import functools
+import numbers
 import types
 import typing
 from collections.abc import Callable, Hashable, Iterator
@@ -17,7 +18,7 @@ from cubist._lang.memory import Origin, Slice, without_atomic
 from cubist._lang.operators import try_raw, wrap
 from cubist._lang.structs import StructSlice, members_of
 from cubist._lang.tiles import TiledTensor
-from cubist._lang.values import Value, native_type
+from cubist._lang.values import I32, Value
 from cubist._lang.views import Tensor
 from cubist._native import Element, Family, Leaf, Passing
 from cubist._runtime.buffer import element_type
@@ -35,6 +36,9 @@ _PASSINGS = {Slice: Passing.slice, Tensor: Passing.tensor, TiledTensor: Passing.
 
 class Leaves(Protocol):
     """The tracer's leaves, in order."""
+
+    from_outside: list[Any]
+    """The Python objects that the kernel gets as they are."""
 
     def take(self, name: str) -> tuple[Any, Origin]: ...
 
@@ -96,6 +100,7 @@ class ConstantForm:
         return iter(())
 
     def build(self, name: str, given: Leaves) -> Any:
+        given.from_outside.append(self.value)
         return self.value
 
 
@@ -114,7 +119,20 @@ class TreeForm:
 
     def build(self, name: str, given: Leaves) -> Any:
         pairs = zip(self.labels, self.parts, strict=True)
-        return self.assemble([part.build(name + label, given) for label, part in pairs])
+        built = self.assemble([part.build(name + label, given) for label, part in pairs])
+        if isinstance(built, types.FunctionType):
+            given.from_outside.append(built)
+        return built
+
+
+def _scalar_type(annotation: Any) -> Any:
+    if not isinstance(annotation, type):
+        return None
+    is_own = issubclass(annotation, Value) and hasattr(annotation, "native")
+    is_numpys = annotation.__module__ == "numpy" and issubclass(annotation, numbers.Number)
+    if annotation in (float, bool) or is_numpys or (is_own and not hasattr(annotation, "lanes")):
+        return element_type(annotation)
+    return None
 
 
 def _array_form(annotation: Any) -> ArrayForm | None:
@@ -123,6 +141,7 @@ def _array_form(annotation: Any) -> ArrayForm | None:
         return None
     item, *rank = typing.get_args(annotation) or (Value,)
     item, is_atomic = without_atomic(item)
+    item = _scalar_type(item) or ({int: I32}.get(item, item))
     if members_of(item) is None and not (isinstance(item, type) and issubclass(item, Value)):
         raise TypeError(f"{kind.__name__} holds a device type, as in cb.F32, and not {item!r}")
     if members_of(item) is not None and kind is not Slice:
@@ -134,11 +153,8 @@ def fixed_form(annotation: Any) -> Form | None:
     """If the annotation alone decides it, and the argument is the only leaf."""
     if (array := _array_form(annotation)) is not None:
         return array if members_of(array.item) is None else None
-    is_scalar = isinstance(annotation, type) and issubclass(annotation, Value)
-    if annotation in (float, bool) or (is_scalar and hasattr(annotation, "native")):
-        native = native_type(annotation)
-        return ScalarForm(native.element) if native.width == 1 else None
-    return None
+    scalar = _scalar_type(annotation)
+    return scalar and ScalarForm(scalar.native.element)
 
 
 def is_comptime(annotation: Any) -> bool:
@@ -169,8 +185,8 @@ class Splitter:
             self.leaves.append(value)
             return fixed
         if (array := _array_form(annotation)) is not None:
-            layout, numbers, count = layout_of(array.item, value, name)
-            self.leaves += numbers, count
+            layout, plain, count = layout_of(array.item, value, name)
+            self.leaves += plain, count
             return StructsForm(array.item, layout)
         if hasattr(annotation, "lanes"):
             lanes = self._tree(tuple(value), [annotation.lane_type] * len(value), name)
@@ -261,6 +277,6 @@ class Splitter:
             result.__kwdefaults__, result.__module__ = function.__kwdefaults__, function.__module__
             return result
 
-        key = Dependencies(function, self._attribute_names, arrays.values()).key
+        key = Dependencies(function, self._attribute_names, arrays).key
         labels = tuple(f"'s `{name}`" for name in arrays)
         return TreeForm(key, labels, (ArrayForm(Tensor),) * len(arrays), assemble)

@@ -41,6 +41,7 @@ class GivenLeaves:
     def __init__(self, objects: Sequence[Any], on_write: Callable[[int, str], None]) -> None:
         self._objects = enumerate(objects)
         self._on_write = on_write
+        self.from_outside: list[Any] = []
 
     def take(self, name: str) -> tuple[Any, Origin]:
         number, leaf = next(self._objects)
@@ -110,6 +111,9 @@ class Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise TypeError(f"a kernel is launched with a grid: {self._function.__name__}[grid](...)")
 
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else _Method(self, instance)
+
     def as_function(self) -> Callable[..., None]:
         """The plain function, which another kernel calls."""
         return self._function
@@ -152,7 +156,7 @@ class Kernel:
             bound.apply_defaults()
             arguments = list(bound.arguments.values())
         if self._surroundings is None or not self._surroundings[0].hold():
-            found = Dependencies(self._function)
+            found = Dependencies(self._function, is_kernel=True)
             known = self._versions.get(found.key)
             self._surroundings = (
                 found,
@@ -188,10 +192,23 @@ class Kernel:
         triples = zip(self._names, self._labels, forms, strict=True)
         values = {name: form.build(label, given) for name, label, form in triples}
         bound = inspect.BoundArguments(self._parameters, values)
-        if calls.rewritten_kernel(self._function)(*bound.args, **bound.kwargs) is not None:
+        with recording.leaving_alone([self._function, *given.from_outside]):
+            result = calls.rewritten_kernel(self._function)(*bound.args, **bound.kwargs)
+        if result is not None:
             raise error_in(
                 self._function.__code__, "a kernel returns nothing: write its results to an array"
             )
+
+
+class _Method:
+    """A kernel in a class. Its object is its first argument."""
+
+    def __init__(self, kernel: Kernel, instance: object) -> None:
+        self._kernel = kernel
+        self._instance = instance
+
+    def __getitem__(self, launch: Any) -> Callable[..., None]:
+        return functools.partial(self._kernel[launch], self._instance)
 
 
 @overload

@@ -69,6 +69,8 @@ def layout_of(item: Any, array: Any, name: str) -> tuple[StructLayout, Any, int]
 
     # An array of numbers holds each struct's values in a row.
     if "complex" in str(dtype):
+        if getattr(array, "is_conj", bool)():
+            raise ValueError(f"{name} is a lazy view: call resolve_conj() on it")
         array = array[..., None].view(array.real.dtype)
     element = leaves[0].native.element
     if any(leaf.native.element != element for leaf in leaves):

@@ -1,6 +1,7 @@
 // Random numbers, and sampling.
 
 #include "cubist/kernels/sample.hpp"
+#include "gil.hpp"
 #include "library/families.hpp"
 
 namespace cubist::python {
@@ -68,7 +69,7 @@ void add_device_source(nb::module_& module, Library& library) {
   nb::class_<DeviceRandomSource>(module, "DeviceRandomSource")
       .def(
           "read", [](const DeviceRandomSource& self) { return numbers_of(self.read()); },
-          nb::call_guard<nb::gil_scoped_release>())
+          Unlocked())
       .def("words", [](const DeviceRandomSource& self) {
         return Array{{self.words(), {self.words().size()}}};
       });

@@ -1,0 +1,180 @@
+"""What Python's built-ins, `math` and NumPy's functions do with device values."""
+
+import builtins
+import functools
+import math as host_math
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+from cubist._front.control import branch
+from cubist._lang import loops, math, text
+from cubist._lang.loops import Counted
+from cubist._lang.memory import Memory
+from cubist._lang.small_algebra import Complex
+from cubist._lang.values import F32, F64, I32, I64, Bool, Float, Int
+from cubist._lang.views import View
+from cubist._runtime.buffer import element_type
+
+Function = Callable[..., Any]
+
+
+def _on_device_values(on_host: Function, on_device: Function) -> Any:
+    def either(*arguments: Any, **keywords: Any) -> Any:
+        is_on_device = math.is_on_device(*arguments) or any(
+            isinstance(each, Memory | Counted) for each in arguments
+        )
+        return (on_device if is_on_device else on_host)(*arguments, **keywords)
+
+    return either
+
+
+def _trips(iterable: Any) -> Counted:
+    if isinstance(iterable, range):
+        return Counted(iterable.start, iterable.stop, iterable.step).trips()
+    if not isinstance(iterable, Memory | Counted):
+        raise TypeError("a loop on the device cannot go through a Python container as well")
+    return iterable.elements() if isinstance(iterable, Memory) else iterable.trips()
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if not isinstance(iterable, Memory | Counted):
+        return ((start + k, item) for k, item in enumerate(iterable))
+    loop = _trips(iterable)
+    return Counted(0, loop.end, 1, lambda k: (start + k, loop.item(k)))
+
+
+def _zip(*iterables: Any, strict: bool = False) -> Counted:
+    each = [_trips(iterable) for iterable in iterables]
+    for loop in each[1:] if strict else ():
+        text.device_assert(loop.end == each[0].end, "the arguments of zip differ in length")
+    end = math.min([loop.end for loop in each])
+    return Counted(0, end, 1, lambda k: tuple(loop.item(k) for loop in each))
+
+
+def _reversed(iterable: Any) -> Counted:
+    loop = _trips(iterable)
+    return Counted(0, loop.end, 1, lambda k: loop.item(loop.end - 1 - k))
+
+
+def _length(value: Any) -> Any:
+    if isinstance(value, View):
+        return value.shape[0]
+    return value.size() if isinstance(value, Memory) else len(value)
+
+
+def _to_integer(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def convert(x: Any) -> Any:
+        if isinstance(x, Int | Bool):
+            return x if isinstance(x, Int) else I32(x)
+        return (I64 if isinstance(x, F64) else I32)(rounding(x))
+
+    return convert
+
+
+def _round(x: Any, digits: int | None = None) -> Any:
+    if digits is None:
+        return _to_integer(math.rint)(x)
+    return math.rint(x * 10.0**digits) / 10.0**digits
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    return math.log(x) if base is None else math.log(x) / _BUILTINS[host_math.log](base)
+
+
+def _hypot(*sides: Any) -> Any:
+    return functools.reduce(math.hypot, sides) if len(sides) > 1 else abs(sides[0])
+
+
+_KINDS: dict[Any, Any] = {
+    bool: Bool,
+    int: Int | Bool,
+    float: Float,
+    complex: Complex,
+    numbers.Integral: Int | Bool,
+    numbers.Real: Int | Bool | Float,
+    numbers.Number: Int | Bool | Float | Complex,
+}
+
+
+def _isinstance(value: Any, kinds: Any) -> bool:
+    several = kinds if isinstance(kinds, tuple) else getattr(kinds, "__args__", None)
+    if several is not None:
+        return any(_isinstance(value, kind) for kind in several)
+    return isinstance(value, _KINDS.get(kinds, kinds))
+
+
+def _extreme(plain: Function, is_better: Function) -> Function:
+    def function(*values: Any, key: Function | None = None, **options: Any) -> Any:
+        if key is None:
+            return plain(*values, **options)
+        from cubist._front.calls import callee
+
+        items = tuple(values[0]) if len(values) == 1 else values
+        keyed = [(callee(key)(item), item) for item in items]
+        if not keyed:
+            return plain(items, **options)
+
+        def better(best: Any, other: Any) -> Any:
+            return branch(is_better(other[0], best[0]), lambda: other, lambda: best)
+
+        return functools.reduce(better, keyed)[1]
+
+    return function
+
+
+_ON_DEVICE: dict[Any, Function] = {
+    **{
+        getattr(host_math, name): getattr(math, name)
+        for name in dir(host_math)
+        if not name.startswith("_") and hasattr(math, name)
+    },
+    host_math.floor: _to_integer(math.floor),
+    host_math.ceil: _to_integer(math.ceil),
+    host_math.trunc: _to_integer(math.trunc),
+    host_math.gamma: math.tgamma,
+    host_math.log: _log,
+    host_math.hypot: _hypot,
+    host_math.radians: lambda x: x * (host_math.pi / 180),
+    host_math.degrees: lambda x: x * (180 / host_math.pi),
+    range: loops.range,
+    len: _length,
+    enumerate: _enumerate,
+    zip: _zip,
+    reversed: _reversed,
+    int: _to_integer(lambda x: x),
+    float: lambda x: x if isinstance(x, Float) and x.native.bytes >= 4 else F32(x),
+    bool: Bool,
+    isinstance: _isinstance,
+    round: _round,
+    complex: Complex,
+}
+_BUILTINS: dict[Any, Function] = {
+    **{host: _on_device_values(host, twin) for host, twin in _ON_DEVICE.items()},
+    builtins.min: _extreme(math.min, lambda a, b: a < b),
+    builtins.max: _extreme(math.max, lambda a, b: a > b),
+    builtins.any: math.any,
+    builtins.all: math.all,
+    builtins.print: text.print,
+}
+_NUMPYS = {
+    "absolute": "abs",
+    "clip": "clamp",
+    "maximum": "max",
+    "minimum": "min",
+    "power": "pow",
+    "round": "rint",
+    "where": "select",
+}
+
+
+def twin_of(function: Any) -> Any:
+    """The function itself, if it has none."""
+    is_numpys = type(function).__name__ == "ufunc" or getattr(function, "__module__", "") == "numpy"
+    if not is_numpys:
+        return _BUILTINS.get(function, function)
+    name = function.__name__
+    if isinstance(function, type):
+        return _on_device_values(function, lambda value: element_type(function)(value))
+    twin = getattr(math, _NUMPYS.get(name, name.replace("arc", "a")), None)
+    return function if twin is None or name in ("min", "max") else _on_device_values(function, twin)
