@@ -84,8 +84,8 @@ cubist_test_program(export nlohmann_json::nlohmann_json)
 set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_SPIRV_VAL="${CUBIST_DEPENDENCIES}/bin/spirv-val")
 add_subdirectory(browser)
-add_subdirectory(package)
 include(drivers.cmake)
+add_subdirectory(package)
 include(manual/manual.cmake)
 
 function(cubist_instruction_set_test set program filter)

@@ -42,7 +42,8 @@ class Blocks(unittest.TestCase):
 class References(unittest.TestCase):
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:
-            for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page)):
+            without_code = re.sub(r"`[^`\n]*`", "", prose_of(page))
+            for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", without_code):
                 with self.subTest(page=page.name, link=link):
                     path, _, anchor = link.partition("#")
                     target = page.parent / path if path else page
