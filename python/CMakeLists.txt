@@ -31,8 +31,9 @@ install(TARGETS cubist_python LIBRARY DESTINATION cubist ${for_wheel})
 # A wheel has no links, so the library goes under its soname alone.
 install(FILES $<TARGET_FILE:cubist> DESTINATION cubist/lib RENAME libcubist.so.${cubist_soversion}
         ${for_wheel})
-install(CODE "execute_process(COMMAND ${CMAKE_STRIP} COMMAND_ERROR_IS_FATAL ANY
-        \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/cubist/lib/libcubist.so.${cubist_soversion}\")" ${for_wheel})
+set(installed "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/cubist/lib/libcubist.so.${cubist_soversion}")
+install(CODE "execute_process(COMMAND ${CMAKE_STRIP} \"${installed}\" COMMAND_ERROR_IS_FATAL ANY)"
+        ${for_wheel})
 if(CUBIST_WGPU_LIBRARY)
   file(REAL_PATH ${CUBIST_WGPU_LIBRARY} wgpu)
   install(FILES ${wgpu} DESTINATION cubist/lib/cubist RENAME libwgpu_native.so ${for_wheel})

@@ -7,6 +7,7 @@
 #include "gil.hpp"
 #include "parts.hpp"
 #include "releases.hpp"
+#include "waiting.hpp"
 
 namespace cubist::python {
 namespace {
@@ -197,7 +198,11 @@ void Arrays::will_write(std::size_t number) {
 
 void Arrays::finish() {
   if (stream().is_capturing() || detail::is_warming_up()) return;
-  if (std::ranges::any_of(entries_, &Entry::is_on_host)) stream().sync();
+  if (std::ranges::any_of(entries_, &Entry::is_staged)) {
+    sync_interruptibly(stream());
+  } else if (std::ranges::any_of(entries_, &Entry::is_on_host)) {
+    stream().sync();  // the work is done, but its prints and failures are not out
+  }
   for (const Entry& entry : entries_) {
     const AnyBuffer& buffer = entry.array.value().tensor.buffer();
     if (entry.other_stream) pointer_of(*entry.other_stream, buffer);

@@ -1,48 +1,20 @@
 // Devices, streams and events.
 
-#include <chrono>
-#include <thread>
-
 #include "arrays.hpp"
 #include "gil.hpp"
 #include "parts.hpp"
 #include "releases.hpp"
+#include "waiting.hpp"
 
 namespace cubist::python {
 namespace {
 
 using namespace nb::literals;
 
-/// A driver's own wait would not notice Ctrl-C. A short one stays a spin, for its latency.
-void wait_interruptibly(const Event& event) {
-  using Clock = std::chrono::steady_clock;
-  constexpr auto spinning = std::chrono::milliseconds(2);
-  constexpr auto between_checks = std::chrono::milliseconds(50);
-  const auto start = Clock::now();
-  for (;;) {
-    {
-      const ReleasedGil released;
-      for (const auto until = Clock::now() + between_checks; Clock::now() < until;) {
-        if (event.is_done()) return;
-        const auto waited = Clock::now() - start;
-        if (waited > spinning)
-          std::this_thread::sleep_for(std::min<Clock::duration>(waited / 100, between_checks));
-      }
-    }
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
-}
-
 void sync(const Stream& stream) {
-  std::optional<Event> end;
-  if (!stream.is_capturing()) {
-    const ReleasedGil released;
-    end = stream.record();
-  }
-  if (end) wait_interruptibly(*end);
   {
     const ReleasedGil released;
-    stream.sync();
+    sync_interruptibly(stream);
   }
   release_pending();
 }
@@ -141,7 +113,7 @@ void bind_runtime(nb::module_& module) {
 
   nb::class_<Event>(module, "Event", "A point in a stream's work.")
       .def("is_done", &Event::is_done)
-      .def("sync", wait_interruptibly)
+      .def("sync", wait_interruptibly, Unlocked())
       .def("seconds_since", &Event::seconds_since, "start"_a, Unlocked());
 
   nb::class_<Stream>(module, "Stream")

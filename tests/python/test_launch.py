@@ -4,7 +4,9 @@ import argparse
 import collections
 import dataclasses
 import gc
+import linecache
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -244,6 +246,22 @@ def test_lambdas_on_one_line_are_told_apart(check):
     assert x[0] == 6
 
 
+def test_a_notebooks_cells_have_no_files(check, monkeypatch):
+    scope = {"cb": cb, "__name__": "__main__"}
+
+    def run_cell(number, text):
+        name = f"<ipython-input-{number}>"
+        monkeypatch.setitem(linecache.cache, name, (len(text), None, text.splitlines(True), name))
+        exec(compile(text, name, "exec"), scope)
+
+    x = np.ones(1, np.int32)
+    run_cell(1, "@cb.kernel\ndef apply(x):\n    x[0] = step(x[0])\n")
+    for number, factor in ((2, 3), (3, 5)):
+        run_cell(number, f"def step(v):\n    return v * {factor} if v > 0 else 0\n")
+        scope["apply"][cb.Grid()](x)
+    assert x[0] == 15
+
+
 def test_a_file_that_was_edited_after_loading_is_not_compiled(check, tmp_path):
     file = tmp_path / "edited.py"
     file.write_text("def step(x):\n    return x + 1\n")
@@ -305,7 +323,9 @@ def test_other_threads_run_during_a_launch():
 
 def test_compile_needs_no_device():
     x = np.zeros(4, np.float32)
-    assert ".target sm_90" in saxpy.compile("sm_90", 256, 1.0, x, x).text
+    ptx = saxpy.compile("sm_90", 256, 1.0, x, x).text
+    assert ".target sm_90" in ptx
+    assert re.search(r'\.file\s+1 ".*test_launch.py"', ptx)
 
 
 def test_importing_loads_no_array_library():

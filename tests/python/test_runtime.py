@@ -1,5 +1,7 @@
 """Buffers, streams, graphs, the tuner and the profiler."""
 
+import signal
+
 import numpy as np
 import pytest
 from support import refused
@@ -92,6 +94,47 @@ def test_ctrl_c_ends_tuning():
     with cb.Device("cpu", tune=True, cache_folder="off"), pytest.raises(KeyboardInterrupt):
         tuned(x)
     assert not x.any()
+
+
+def test_ctrl_c_ends_a_wait():
+    @cb.kernel
+    def churn(x: cb.Slice[cb.U32], count: cb.U32):
+        for _ in range(count):
+            x[0] = x[0] * x[0] + 1
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    if not any(each.available and each.name == "vulkan:0" for each in cb.devices()):
+        pytest.skip("it needs a device that works while the host waits")
+    with cb.Stream.create(cb.Device("vulkan")) as stream:
+        x, count = cb.zeros(1, cb.U32), 1000
+
+        def seconds():
+            return stream.time(lambda: churn[cb.Grid()](x, count))
+
+        # A busy machine can make one sample slow, but not several.
+        while not all(seconds() > 0.1 for _ in range(4)):
+            count *= 4
+        for _ in range(10):
+            churn[cb.Grid()](x, count)
+        end = stream.record()
+        earlier = signal.signal(signal.SIGALRM, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            stream.sync()
+        signal.signal(signal.SIGALRM, earlier)
+        assert not end.is_done()
+        stream.sync()
+
+
+def test_a_profile_names_kernels_and_scopes(tmp_path_factory):
+    device = cb.Device("cpu", profile_file=tmp_path_factory.mktemp("profile") / "trace.json")
+    with device, cb.profile_scope(device, "twice", bytes=8):
+        for _ in range(2):
+            increment[cb.cover(1)](np.zeros(1, np.int32))
+    calls = {(row.activity.name, row.name): row.calls for row in cb.profile_of(device)}
+    assert (calls["kernel", "increment"], calls["scope", "twice"]) == (2, 1)
 
 
 def test_options_are_checked():
