@@ -1,5 +1,6 @@
 # What `cmake --install` puts in a prefix. No file names the prefix, so it can be moved.
 # The components: `core`; `collectives`, where MPI was found; and `bundled`, only for the tarball.
+# python/CMakeLists.txt adds `python`, for the wheel.
 
 include(CMakePackageConfigHelpers)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME core)

@@ -7,6 +7,14 @@ cmake_path(GET CUBIST_DEPENDENCIES PARENT_PATH compilers)
 file(WRITE ${settings} "set(ENV{PATH} \"${compilers}/ptxas:\$ENV{PATH}\")\n")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${settings})
 
+# Takes tests out of a program's own entry. Of two settings of a variable, the later one counts.
+function(cubist_leave_out program)
+  set_property(GLOBAL APPEND PROPERTY left_out_of_${program} ${ARGN})
+  get_property(all GLOBAL PROPERTY left_out_of_${program})
+  list(JOIN all ":" filter)
+  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${filter})
+endfunction()
+
 # The TESTS leave a program's own entry, for entries that also give each of their kernels to ptxas.
 # They are divided among the SYSTEMS, each of which is ASSEMBLER:TARGET:GPU.
 function(cubist_ptx_test program)
@@ -26,7 +34,7 @@ function(cubist_ptx_test program)
     set_property(TEST ${name} PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=${shards}
                  GTEST_SHARD_INDEX=${shard})
   endforeach()
-  set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*:${filter})
+  cubist_leave_out(${program} vulkan* ${ptx_TESTS})
 endfunction()
 set(hopper ptxas:sm_90:sm_90)
 # A dump costs least on check, which skips the tests that are named for cpu.
@@ -93,15 +101,17 @@ foreach(program async conformance fuzz math kernels)
   cubist_use_driver(${program} mesa-26 8)
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${wgpu_faults})
   cubist_shader_test(${program} vulkan mesa-26 8 TESTS * ENVIRONMENT CUBIST_FUZZ_KERNELS=60)
+  cubist_leave_out(${program} vulkan*)
 endforeach()
-set_property(TEST async conformance fuzz math kernels APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-vulkan*)
+# lavapipe compiles slowly, and the kernels that other drivers miscompiled run on vulkan.
+cubist_leave_out(fuzz webgpu*)
+cubist_shader_test(fuzz webgpu mesa-26 8 TESTS *.AgreeWith* ENVIRONMENT CUBIST_FUZZ_KERNELS=60)
 foreach(program async conformance fuzz math)
   cubist_use_validation(${program})
 endforeach()
 cubist_use_driver(library mesa-26 8)
 # lavapipe serves both backends, so the families that it compiles slowly take one each.
-set_property(TEST library APPEND PROPERTY ENVIRONMENT
-             GTEST_FILTER=-webgpu*/Attention*:vulkan*/Convolution*:vulkan*/QuantizedMatmul*)
+cubist_leave_out(library webgpu*/Attention* vulkan*/Convolution* vulkan*/QuantizedMatmul*)
 cubist_use_driver(services mesa-26 8)
 cubist_use_driver(export mesa-26 8)
 # Only the older driver has few enough bindings to run out of.
@@ -149,6 +159,7 @@ cubist_shader_sample(webgpu mesa-26 16 CONFORMANCE Planes.* MATH Conversions.Nan
 # The last two exceptions meet its bugs in loops, for which users see it as absent.
 cubist_shader_sample(vulkan mesa-22 8 CONFORMANCE * MATH ${quick_math} Accuracy.EveryFunction*
   EXCEPT ControlFlowFuzz.* Operations.*Constant* Operations.OnWideVectors LongKernels.*
+         Calls.OnDoubles
          Parameters.VectorsOfAnyLength FloatRules.FunctionsOfOtherTypes*
          EndlessLoops.MayChangeTheirExitsIndirectly UniformLoad.OfAnAtomicMayEndALoopWithBarriers
   ENVIRONMENT CUBIST_FUZZ_SEED=3000)

@@ -13,7 +13,7 @@ list(FILTER sources INCLUDE REGEX "/src/(base/fork|hal/|runtime/|devices/[a-z]+/
 set(replaced "[.]dir[./]+(base/fork|hal/|runtime/|(devices/[a-z]+/)?${drivers})")
 
 add_executable(test-threads-sanitized ${sources})
-target_compile_options(test-threads-sanitized PRIVATE -fsanitize=thread -O1 -gline-tables-only
+target_compile_options(test-threads-sanitized PRIVATE -fsanitize=thread -O0 -gline-tables-only
                        -Wno-missing-field-initializers)
 target_precompile_headers(test-threads-sanitized PRIVATE ${source}/precompiled/mlir.hpp)
 target_include_directories(test-threads-sanitized PRIVATE .)

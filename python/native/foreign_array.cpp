@@ -113,8 +113,7 @@ void ForeignArray::take_capsule(nb::handle object, const std::string& name) {
   } else {
     throw nb::type_error((name + " gives no DLPack tensor").c_str());
   }
-  stream_ =
-      reinterpret_cast<void*>(stream.value_or(0));  // NOLINT(performance-no-int-to-ptr): a CUstream
+  stream_ = reinterpret_cast<void*>(stream.value_or(0));
   frees_in_stream_order_ = stream.has_value();
   is_read_only_ = is_read_only_ || is_immutable;
 }

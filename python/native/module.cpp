@@ -1,6 +1,5 @@
 #include "parts.hpp"
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): nanobind's signature
 NB_MODULE(_native, module) {
   using namespace cubist::python;
   // Kernels and devices last until the process ends.

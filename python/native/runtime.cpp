@@ -107,7 +107,7 @@ void bind_runtime(nb::module_& module) {
             self.sync();
           },
           "Waits for all earlier work, and raises its failed assertions.")
-      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def(nb::self == nb::self)
       .def("__hash__",
            [](const Device& self) { return std::hash<const void*>()(&self.properties()); });
 
@@ -122,7 +122,6 @@ void bind_runtime(nb::module_& module) {
       .def_static("_create", &Stream::create, Unlocked())
       .def_static("_adopt",
                   [](const Device& device, std::uintptr_t native) {
-                    // NOLINTNEXTLINE(performance-no-int-to-ptr): a CUstream
                     return adopt_stream(device, reinterpret_cast<void*>(native));
                   })
       .def("_device", &Stream::device)
@@ -132,7 +131,7 @@ void bind_runtime(nb::module_& module) {
       .def("sync", sync, "Waits for its earlier work, and raises that work's failed assertions.")
       .def("record", &Stream::record, Unlocked())
       .def("wait", &Stream::wait, "event"_a, Unlocked())
-      .def(nb::self == nb::self);  // NOLINT(misc-redundant-expression)
+      .def(nb::self == nb::self);
 }
 
 }  // namespace cubist::python

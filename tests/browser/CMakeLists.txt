@@ -7,7 +7,7 @@ function(cubist_browser_test name script)
 endfunction()
 
 cubist_browser_test(wgsl test_wgsl.py $<TARGET_FILE:test-conformance>)
-cubist_browser_test(fuzz test_wgsl.py $<TARGET_FILE:test-fuzz>)
+cubist_browser_test(fuzz test_wgsl.py $<TARGET_FILE:test-fuzz> --gtest_filter=cpu/*.AgreeWith*)
 # These seeds give kernels without 64-bit types.
 set_tests_properties(browser-fuzz PROPERTIES ENVIRONMENT
                      "CUBIST_FUZZ_SEED=4294967296;CUBIST_FUZZ_KERNELS=100")

@@ -1,6 +1,6 @@
 """usage: test_wgsl.py PROGRAM [GOOGLETEST OPTIONS]
 
-Has Chromium compile the WGSL of each kernel that a test program launches on the cpu device.
+Has Chromium compile the WGSL of each kernel that a test program launches on the check device.
 """
 
 import json
@@ -40,7 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder)
         dumps = site / "dumps"
-        dump_kernels([sys.argv[1], "--gtest_filter=cpu/*", *sys.argv[2:]], dumps)
+        dump_kernels([sys.argv[1], "--gtest_filter=check/*", *sys.argv[2:]], dumps)
         names = {file.read_text(): file.name for file in sorted(dumps.glob("*.browser.wgsl"))}
         refusals = Counter(map(reason_in, dumps.glob("*.browser.refused.txt")))
         faults = {file.name: file.read_text() for file in dumps.glob("*.browser.failed.txt")}
