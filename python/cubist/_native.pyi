@@ -1010,6 +1010,9 @@ class TileScope:
 
 class Tile:
     @property
+    def version(self) -> int: ...
+
+    @property
     def type(self) -> Type: ...
 
     @property

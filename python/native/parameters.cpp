@@ -119,7 +119,7 @@ Parameters::Parameters(std::shared_ptr<Signature> signature, std::vector<bool> w
     if (tensor.element_type().is_bool())
       tensor = {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()};
     if (leaf.passing == Passing::slice && !tensor.is_contiguous())
-      refuse_value(leaf, "is not contiguous, as a Slice must be: declare it a Tensor");
+      refuse_value(leaf, "is not contiguous: only a Tensor of numbers may have gaps");
     try {
       if (leaf.passing == Passing::slice) {
         arguments_.emplace_back(Slice<AnyValue>(tensor.buffer().vectorized(leaf.width), {}));

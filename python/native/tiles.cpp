@@ -23,11 +23,18 @@ class HeldTile {
     if (*tile_ == nullptr) throw nb::value_error("a tile of for_tiles is used after its step");
     return **tile_;
   }
+  [[nodiscard]] Tile& to_change() {
+    ++version_;
+    return tile();
+  }
+  /// How often it has been changed in place.
+  [[nodiscard]] int version() const { return version_; }
   /// Also for the copies that Python has kept.
   void expire() const { tile_->reset(); }
 
  private:
   std::shared_ptr<std::shared_ptr<Tile>> tile_;
+  int version_ = 0;
 };
 using TileOrScalar = std::variant<HeldTile, Handle, bool, std::int64_t, std::uint64_t, double>;
 
@@ -109,6 +116,7 @@ void bind_tilings(nb::module_& module) {
 void bind_arithmetic(nb::module_& module) {
   using Arguments = std::initializer_list<TileArgument>;
   nb::class_<HeldTile>(module, "Tile")
+      .def_prop_ro("version", &HeldTile::version)
       .def_prop_ro("type", [](const HeldTile& self) { return self.tile().element_type(); })
       .def_prop_ro("size",
                    [](const HeldTile& self) {
@@ -140,10 +148,10 @@ void bind_arithmetic(nb::module_& module) {
              return hold([&] { return Tile(self.tile(), here()); });
            }))
       .def("assign", traced([](HeldTile& self, const HeldTile& other) {
-             self.tile() = Tile(other.tile(), here());
+             self.to_change() = Tile(other.tile(), here());
            }))
       .def("update", traced([](HeldTile& self, Op op, const TileOrScalar& other) {
-             TileAccess::update(self.tile(), op, argument_of(other, here()));
+             TileAccess::update(self.to_change(), op, argument_of(other, here()));
            }))
       .def("cast", traced([](const HeldTile& self, Type type) {
              return hold([&] { return cast(type, self.tile(), here()); });
@@ -158,7 +166,7 @@ void bind_arithmetic(nb::module_& module) {
              return hold([&] { return dot(self.tile(), other.tile(), here()); });
            }))
       .def("multiply_accumulate", traced([](HeldTile& self, const HeldTile& a, const HeldTile& b) {
-             multiply_accumulate(self.tile(), a.tile(), b.tile(), here());
+             multiply_accumulate(self.to_change(), a.tile(), b.tile(), here());
            }));
 }
 

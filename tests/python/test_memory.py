@@ -124,6 +124,20 @@ def test_rows_of_numbers_as_vectors_and_complex_numbers(device):
     np.testing.assert_allclose(z, expected[1], rtol=1e-5)
 
 
+def test_tensors_of_structs(device):
+    @cb.kernel
+    def shade(image: cb.Tensor[cb.Vec[cb.U8, 3], 2], z: cb.Tensor[cb.Complex[cb.F32]]):
+        i, j = cb.unit_pos_y(), cb.unit_pos_x()
+        z[i, j].imag = image[i, j + 1].y + image.permute([1, 0])[j][i].z
+
+    image, z = RANDOM.integers(0, 100, (2, 4, 3), np.uint8), np.ones((2, 4), np.complex64)
+    shade[cb.Grid(1, (4, 2))](image, z)
+    right = np.pad(image[:, 1:, 1], ((0, 0), (0, 1)))
+    np.testing.assert_array_equal(z, 1 + 1j * (right + image[..., 2]))
+    with refused(ValueError, "`image`", "(2, 12)"):
+        shade[cb.Grid()](image.reshape(2, 12), z)
+
+
 def test_a_sampler_interpolates_and_clamps(check):
     @cb.kernel
     def sample(image: cb.Tensor[cb.U8], out: cb.Slice[cb.F32]):

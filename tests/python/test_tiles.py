@@ -61,6 +61,34 @@ def test_tiles_that_swap_in_a_loop_and_come_from_functions(device):
     np.testing.assert_array_equal(out, a - b.T)
 
 
+def test_tiles_that_change_in_place_on_some_paths(check):
+    def steps(start, count):
+        tile, k = start + 0, 0
+        while True:
+            if k == count:
+                break
+            tile += 1
+            if k == 2:
+                tile = start * 100
+                break
+            k += 1
+        if count == 1:
+            tile = tile * 2
+        elif count == 2:
+            tile += 10
+        return tile
+
+    @cb.kernel
+    def run(out: cb.Tensor[cb.F32], count: cb.I32, tiling: cb.Comptime):
+        with cb.TileScope(tiling):
+            cb.store(out, (0, 0), steps(cb.full((8, 8), 3, cb.F32), count))
+
+    tiling, out = cb.tilings(check, cb.F32)[-1], np.zeros((8, 8), np.float32)
+    for count in range(5):
+        run[tiling.grid(1)](out, count, tiling)
+        assert (out == steps(3, count)).all()
+
+
 def test_mistakes_name_their_line(check):
     tiling, x = cb.tilings(check, cb.F32)[-1], np.zeros((8, 8), np.float32)
 

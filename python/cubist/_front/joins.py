@@ -153,15 +153,37 @@ class Join:
         self._hints: dict[str, Kinds | str] = site.hints.setdefault(name, {})
         self._state = state
         self._is_loop = is_loop
+        self._blocks = recording.current().blocks
         self._paths: list[dict[str, Flat]] = []
         self._aliases = recording.current().aliases
         self._trip_starts: dict[str, list[Tracked | None]] = {}
         self._later_twins = site.twins
+        self._copied: dict[int, tuple[Tile, int]] = {}
+        """By a tile's variable: the tile that it has copied, and that one's version then."""
         self._variables = {
-            name: [kind and kind.declare() for kind in kinds]
+            name: self._declare(name, kinds)
             for name, kinds in self._hints.items()
             if not isinstance(kinds, str)
         }
+
+    def _declare(self, name: str, kinds: Kinds) -> list[Any]:
+        """A tile starts as a copy, which the paths that leave it alone need not make again."""
+        has_tiles = any(kind and isinstance(kind.shape, tuple) for kind in kinds)
+        before = _flatten(self._state.entry.get(name)).leaves if has_tiles else []
+        variables = []
+        for k, kind in enumerate(kinds):
+            if k < len(before) and isinstance(before[k], Tile) and _kind_of([before[k]]) == kind:
+                variables.append(before[k].copy())
+                self._copied[id(variables[-1])] = before[k], before[k].version
+            else:
+                variables.append(kind and kind.declare())
+        return variables
+
+    def _holds_already(self, variable: Any, leaf: Any) -> bool:
+        copied, version = self._copied.get(id(variable), (None, 0))
+        # In a loop, an earlier trip may have changed either.
+        is_first_use = recording.current().blocks - self._blocks <= (0 if self._is_loop else 1)
+        return variable is leaf or (is_first_use and copied is leaf and leaf.version == version)
 
     @property
     def paths(self) -> int:
@@ -172,15 +194,15 @@ class Join:
         values = {name: entry[name] for name in self._variables if name in entry}
         values |= self._state.changes() | {RESULT: result}
         path = {name: _flatten(value) for name, value in values.items()}
-        self._paths.append({name: self._without_new_tiles(name, x) for name, x in path.items()})
         moves = [
             (variable, leaf)
             for name, variables in self._variables.items()
             if name in path and len(variables) == len(path[name].leaves)
             for variable, leaf in zip(variables, path[name].leaves, strict=True)
-            if variable is not None and variable is not leaf
+            if variable is not None and not self._holds_already(variable, leaf)
             if _kind_of([variable, leaf]) == _kind_of([variable])
         ]
+        self._paths.append({name: self._without_new_tiles(name, x) for name, x in path.items()})
         # As in `a, b = b, a`: one tile may be assigned before it is read.
         assigned = {id(variable) for variable, _ in moves}
         for variable, leaf in [(v, x.copy() if id(x) in assigned else x) for v, x in moves]:

@@ -31,7 +31,7 @@ from cubist._lang.memory import Memory, Reference
 from cubist._lang.operators import Operand
 from cubist._lang.text import formatted
 from cubist._lang.values import Bool, Value, cast
-from cubist._lang.views import View
+from cubist._lang.views import ShapedMemory
 from cubist.errors import Error, kernel_error
 
 __all__ = [
@@ -161,7 +161,7 @@ class Referring:
 
     def __getitem__(self, key: Any) -> Any:
         holder = self._holder
-        if isinstance(holder, View) and holder.rank() > 1 and not isinstance(key, tuple):
+        if isinstance(holder, ShapedMemory) and holder.rank() > 1 and not isinstance(key, tuple):
             return holder.fix(0, key)
         if isinstance(holder, Memory):
             return holder.refer(key)

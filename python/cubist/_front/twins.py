@@ -13,7 +13,7 @@ from cubist._lang.loops import Counted
 from cubist._lang.memory import Memory
 from cubist._lang.small_algebra import Complex
 from cubist._lang.values import F32, F64, I32, I64, Bool, Float, Int
-from cubist._lang.views import View
+from cubist._lang.views import ShapedMemory
 from cubist._runtime.buffer import element_type
 
 Function = Callable[..., Any]
@@ -58,7 +58,7 @@ def _reversed(iterable: Any) -> Counted:
 
 
 def _length(value: Any) -> Any:
-    if isinstance(value, View):
+    if isinstance(value, ShapedMemory):
         return value.shape[0]
     return value.size() if isinstance(value, Memory) else len(value)
 

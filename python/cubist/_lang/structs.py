@@ -127,7 +127,7 @@ class StructSlice(Memory):
         self._item = item
         self._extent = extent
         self._place = place
-        self._origin = origin
+        self.origin = origin
 
     @staticmethod
     def declare(allocate: Callable[[Type, int], Handle], item: Any, count: int) -> "StructSlice":
@@ -166,9 +166,9 @@ class StructSlice(Memory):
     def refer(self, index: Any) -> Reference:
         at = self._extent.locate(index_of(index))
         return StructElement(
-            self._item, (), lambda path: self._place(self._extent, path, at), self._origin
+            self._item, (), lambda path: self._place(self._extent, path, at), self.origin
         )
 
     def subslice(self, offset: Any, count: Any) -> "StructSlice":
         part = self._extent.part(index_of(offset), index_of(count))
-        return StructSlice(self._item, part, self._place, self._origin)
+        return StructSlice(self._item, part, self._place, self.origin)

@@ -9,6 +9,7 @@ from cubist._lang import math
 from cubist._lang.loops import Counted
 from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, index_of
 from cubist._lang.operators import raw_of, wrap
+from cubist._lang.structs import StructSlice
 from cubist._lang.values import F32, F64, I32, Value, cast, handle_of
 from cubist._native import Border, Handle
 from cubist._typing import Count, Item
@@ -108,15 +109,40 @@ class Layout(Shaped):
         return wrap(self.native.offset(coordinates(position)))
 
 
-class View(Shaped, Memory[Item, Count]):
+class ShapedMemory(Shaped, Memory[Item, Count]):
+    def _position(self, index: Any, origin: Origin) -> list[Any]:
+        if any(
+            isinstance(each, slice) for each in (index if isinstance(index, tuple) else [index])
+        ):
+            raise kernel_error("a part of a tensor is taken by slice(axis, start, count) or fix")
+        position = coordinates(index)
+        if len(position) != self.rank():
+            raise ArgumentError(
+                at_line(f"{origin.name} has {self.rank()} axes, but {len(position)} indices")
+            )
+        return position
+
+    def elements(self) -> Counted:
+        item = self.loop_item if self.rank() == 1 else lambda row: self.fix(0, row)
+        return Counted(0, self.shape[0], 1, item)
+
+
+class View(ShapedMemory[Item, Count]):
     """A slice through a layout or a row-major shape: `View(shared(F32, 1024), (32, 32))[i, j]`."""
 
     origin: Origin
     is_atomic: bool
 
+    def __new__(cls, data: Any = None, layout: Any = None, *others: Any) -> Any:
+        if isinstance(data, StructSlice):
+            return StructView(
+                data, layout if isinstance(layout, Layout) else Layout.row_major(layout)
+            )
+        return super().__new__(cls)
+
     def __init__(self, data: Slice, layout: Layout | Sequence[Any]) -> None:
         if not isinstance(data, Slice):
-            raise kernel_error("a View needs a Slice of scalars or vectors")
+            raise kernel_error("a View needs a Slice")
         layout = layout if isinstance(layout, Layout) else Layout.row_major(layout)
         self.native = _native.View.over(data.handle, layout.native)
         self.origin, self.is_atomic = data.origin, data.is_atomic
@@ -136,23 +162,33 @@ class View(Shaped, Memory[Item, Count]):
         return self.data().element_type()
 
     def place(self, index: Any) -> Handle:
-        if any(
-            isinstance(each, slice) for each in (index if isinstance(index, tuple) else [index])
-        ):
-            raise kernel_error("a part of a tensor is taken by slice(axis, start, count) or fix")
-        position = coordinates(index)
-        if len(position) != self.rank():
-            raise ArgumentError(
-                at_line(f"{self.origin.name} has {self.rank()} axes, but {len(position)} indices")
-            )
-        return self.native.element(position)  # type: ignore[no-any-return]
+        return self.native.element(self._position(index, self.origin))  # type: ignore[no-any-return]
 
     def refer(self, index: Any) -> Reference:
         return Element(self.place(index), self.origin, self.is_atomic)
 
-    def elements(self) -> Counted:
-        item = self.loop_item if self.rank() == 1 else lambda row: self.fix(0, row)
-        return Counted(0, self.shape[0], 1, item)
+
+class StructView(ShapedMemory[Item, Count]):
+    """A view or a tensor of structs."""
+
+    def __init__(self, data: StructSlice, layout: Layout) -> None:
+        self._data = data
+        self.native = layout.native
+
+    def _with(self, native: Any) -> "StructView":
+        return StructView(self._data, Layout(native))
+
+    def data(self) -> StructSlice:
+        return self._data
+
+    def element_type(self) -> Any:
+        return self._data.element_type()
+
+    def refer(self, index: Any) -> Reference:
+        position = self._position(index, self._data.origin)
+        offset = wrap(self.native.offset(position))
+        is_inside = wrap(self.native.contains(position))
+        return self._data.refer(math.select(is_inside, offset, self._data.size()))
 
 
 class Tensor(View[Item, Count]):

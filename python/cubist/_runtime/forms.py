@@ -6,6 +6,7 @@ compiled code. While recording, the form makes the kernel's parameter from the t
 
 import dataclasses
 import functools
+import math
 import numbers
 import types
 import typing
@@ -19,7 +20,7 @@ from cubist._lang.operators import try_raw, wrap
 from cubist._lang.structs import StructSlice, members_of
 from cubist._lang.tiles import TiledTensor
 from cubist._lang.values import I32, Value
-from cubist._lang.views import Tensor
+from cubist._lang.views import Tensor, View
 from cubist._native import Element, Family, Leaf, Passing
 from cubist._runtime.buffer import element_type
 from cubist._runtime.exchange import is_array
@@ -80,15 +81,21 @@ class ArrayForm:
 class StructsForm:
     item: Any
     layout: StructLayout
+    rank: int | None
+    """Of a `Tensor`, whose extents follow the count."""
 
     def leaves(self, name: str) -> Iterator[Leaf]:
         yield Leaf(name, Passing.slice, self.layout.element, Family.any, 1, None)
-        yield Leaf(name, Passing.scalar, Element.Index, Family.any, 1, None)
+        for _ in range(1 + (self.rank or 0)):
+            yield Leaf(name, Passing.scalar, Element.Index, Family.any, 1, None)
 
     def build(self, name: str, given: Leaves) -> Any:
         (buffer, origin), (count, _) = given.take(name), given.take(name)
         stride, offsets, _ = self.layout
-        return StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
+        data: Any = StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
+        if self.rank is None:
+            return data
+        return View(data, [wrap(given.take(name)[0]) for _ in range(self.rank)])
 
 
 @dataclasses.dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make
@@ -144,8 +151,8 @@ def _array_form(annotation: Any) -> ArrayForm | None:
     item = _scalar_type(item) or ({int: I32}.get(item, item))
     if members_of(item) is None and not (isinstance(item, type) and issubclass(item, Value)):
         raise TypeError(f"{kind.__name__} holds a device type, as in cb.F32, and not {item!r}")
-    if members_of(item) is not None and kind is not Slice:
-        raise TypeError("an array of structs is passed as a Slice")
+    if members_of(item) is not None and kind is TiledTensor:
+        raise TypeError("tiles hold numbers, and not structs")
     return ArrayForm(kind, item, is_atomic, *rank)
 
 
@@ -185,13 +192,24 @@ class Splitter:
             self.leaves.append(value)
             return fixed
         if (array := _array_form(annotation)) is not None:
-            layout, plain, count = layout_of(array.item, value, name)
-            self.leaves += plain, count
-            return StructsForm(array.item, layout)
+            return self._structs(array, value, name)
         if hasattr(annotation, "lanes"):
             lanes = self._tree(tuple(value), [annotation.lane_type] * len(value), name)
             return dataclasses.replace(lanes, assemble=lambda parts: annotation(*parts))
         return self._inferred(annotation, value, name)
+
+    def _structs(self, declared: ArrayForm, value: Any, name: str) -> Form:
+        layout, plain, count = layout_of(declared.item, value, name)
+        self.leaves += plain, count
+        if declared.kind is Slice:
+            return StructsForm(declared.item, layout, None)
+        # The last axis of an array of numbers holds each struct's.
+        is_whole = getattr(value.dtype, "names", None) or "complex" in str(value.dtype)
+        shape = tuple(value.shape) if is_whole else tuple(value.shape[:-1])
+        if math.prod(shape) != count or declared.rank not in (None, len(shape)):
+            raise ValueError(f"{name} cannot have the shape {tuple(value.shape)}")
+        self.leaves += shape
+        return StructsForm(declared.item, layout, len(shape))
 
     def _inferred(self, annotation: Any, value: Any, name: str) -> Form:
         members = members_of(annotation) if isinstance(annotation, Hashable) else None

@@ -62,7 +62,7 @@ def layout_of(item: Any, array: Any, name: str) -> tuple[StructLayout, Any, int]
         if dtype.itemsize % alignment != 0:
             raise ValueError(f"the elements of {name} are not aligned: give the dtype align=True")
         if not array.flags.c_contiguous:
-            raise ValueError(f"{name} is not contiguous, as a Slice must be")
+            raise ValueError(f"{name} is not contiguous, as an array of structs must be")
         word = min(alignment, 4)  # not every device has integers of 64 bits
         layout = StructLayout(dtype.itemsize, offsets, Element[f"U{8 * word}"])
         return layout, array.reshape(-1).view(f"u{word}"), array.size
