@@ -183,7 +183,8 @@ class Join:
         copied, version = self._copied.get(id(variable), (None, 0))
         # In a loop, an earlier trip may have changed either.
         is_first_use = recording.current().blocks - self._blocks <= (0 if self._is_loop else 1)
-        return variable is leaf or (is_first_use and copied is leaf and leaf.version == version)
+        is_unchanged = copied is not None and copied is leaf and copied.version == version
+        return variable is leaf or (is_first_use and is_unchanged)
 
     @property
     def paths(self) -> int:
