@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import enum
 
 import numpy as np
 import pytest
@@ -97,6 +98,16 @@ def chooses_copies(x):
     return chosen.a + 10 * left.a
 
 
+def changes_what_no_one_else_reads_again(x):
+    best = Pair(9, 0)
+    for k in (3, 1, 2):
+        candidate = Pair(abs(x - k), k)
+        if candidate.a < best.a:
+            best = candidate
+        best.b += 10
+    return best.b
+
+
 def shares_one_object(x):
     first = second = Pair(0, 0)
     if x > 0:
@@ -104,9 +115,27 @@ def shares_one_object(x):
     return second.a
 
 
-@pytest.mark.parametrize("function", [swaps_and_changes, chooses_copies, shares_one_object])
+@pytest.mark.parametrize(
+    "function",
+    [swaps_and_changes, changes_what_no_one_else_reads_again, chooses_copies, shares_one_object],
+)
 def test_a_change_that_no_second_name_can_miss(check, function):
     agrees(function, SMALL)
+
+
+def test_is_asks_the_device_or_is_refused(check):
+    class Side(enum.IntEnum):
+        LEFT = 1
+        RIGHT = 2
+
+    agrees(lambda x: (Side.LEFT if x > 0 else Side.RIGHT) is Side.LEFT, SMALL)
+
+    def chooses(x):
+        left, right = Pair(1, 2), Pair(1, 2)
+        return (left if x > 0 else right) is left  # here
+
+    with refused(cb.KernelError, "depends on the device"):
+        agrees(chooses, SMALL)
 
 
 class Settings:
@@ -159,7 +188,10 @@ def test_a_change_to_a_copy_of_an_element_is_refused(check):
         for counter in counters:
             counter.value = 7
 
-    for function in (by_a_method, in_a_loop):
+    def by_a_helper(counters: cb.Slice[Counter]):
+        Counter.bump(counters[0])
+
+    for function in (by_a_method, in_a_loop, by_a_helper):
         with refused(cb.KernelError, "a copy of an element"):
             run_once(function, np.zeros(1, np.int32))
 

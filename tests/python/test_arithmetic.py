@@ -52,7 +52,7 @@ def test_signed_and_unsigned_compare_by_value(device):
     ("a", "b", "result"),
     [
         *((cb.F16, cb.F32, cb.F32), (cb.F16, cb.BF16, cb.F32), (cb.E4M3, cb.F16, cb.F16)),
-        *((cb.I32, cb.F16, cb.F32), (cb.U8, cb.I8, cb.I32), (cb.U8, cb.I16, cb.I16)),
+        *((cb.I32, cb.F16, cb.F32), (cb.U8, cb.I8, cb.I32), (cb.U8, cb.U32, cb.U32)),
         *((cb.U32, cb.I64, cb.I64), (cb.Index, cb.U32, cb.Index), (cb.Index, cb.I8, cb.I32)),
         *((cb.Bool, cb.Bool, cb.I32), (cb.F64, cb.I64, cb.F64), (cb.F16, float, cb.F32)),
     ],
@@ -62,6 +62,39 @@ def test_types_meet_in_one_that_holds_both(check, a, b, result):
         return (cb.cast(a, x) + cb.cast(b, x)).type() is result
 
     assert on_device(add, bool, np.ones(1, np.int32))
+
+
+def test_arithmetic_on_bytes_does_not_wrap(device):
+    def mix(a, b):
+        total = 0
+        for k in range(a % 32):
+            total += k * k
+        return (
+            (77 * a + 150 * b >> 8) + (int(a) - b) ** 2 + (a << 16 | b) + (1 << b % 20) + total - a
+        )
+
+    agrees(mix, *np.array([[0, 31, 255], [255, 200, 255]], np.uint8))
+
+
+def test_sums_of_halves_have_32_bits(check):
+    def unrolled(x):
+        total = 0
+        for _ in range(3):
+            total += x
+        return total + sum([x] * 3)
+
+    agrees(unrolled, np.array([30000], np.float16), dtype=np.float32)
+
+
+def test_floats_are_doubles_in_a_kernel_that_is_given_one(check):
+    @cb.kernel
+    def compute(x: cb.Slice[cb.Float], factor: float, other):
+        step = 0.1 if x[0] > 0 else 0.3
+        x[0] = x[0] * factor + other + step + 1 / (len(x) + 2)
+
+    x = np.ones(1)
+    compute[cb.Grid()](x, 0.7, 0.9)
+    assert x[0] == pytest.approx(0.7 + 0.9 + 0.1 + 1 / 3, rel=1e-15)
 
 
 def test_powers(device):
@@ -151,7 +184,7 @@ def test_mistakes_name_their_line_and_fix(check):
         run_once(from_the_end, x)
 
     def too_large(x):
-        x[0] = cb.U8(1) + 300  # here
+        x[0] = cb.U32(1) + 2**40  # here
 
-    with refused(cb.KernelError, "300 does not fit U8"):
+    with refused(cb.KernelError, "does not fit U32"):
         run_once(too_large, x)

@@ -41,6 +41,21 @@ def test_local_arrays_tables_and_loops_over_memory(device):
     np.testing.assert_array_equal(out, (0.5**x).sum(1))
 
 
+def test_parts_of_memory_are_those_of_numpy(check):
+    def parts(flat, matrix, start, stop):
+        rows = sum(matrix[1][start:stop]) + sum(matrix[start::2, 2]) + len(matrix[:, :stop][0])
+        return sum(flat[start:stop]) + 100 * rows + max(flat[:3])
+
+    @cb.kernel
+    def run(out, flat: cb.Slice[cb.I32], matrix, start: int, stop: int):
+        out[0] = parts(flat, matrix, start, stop)
+
+    matrix, out = RANDOM.integers(0, 9, (5, 4), np.int32), np.zeros(1, np.int32)
+    for bounds in ((0, 2), (1, 99), (3, 1), (30, 40)):
+        run[cb.Grid()](out, matrix.ravel(), matrix, *bounds)
+        assert out[0] == parts(matrix.ravel(), matrix, *bounds)
+
+
 def test_atomics(device):
     @cb.kernel
     def count(x: cb.Slice[cb.U8], bins: cb.Slice[cb.Atomic[cb.U32]], product: cb.Slice[cb.U32]):

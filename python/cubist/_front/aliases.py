@@ -1,9 +1,10 @@
 """Refuses a change to an object that Python would show through another name, and a kernel cannot.
 
 After `c = a if x else b`, `c` is a copy. That goes unnoticed unless one of the three is changed
-while another is still in reach.
+while another may still be read.
 """
 
+import contextlib
 import dataclasses
 import inspect
 import itertools
@@ -12,15 +13,10 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from cubist._front import liveness
 from cubist._front.state import State
 from cubist._lang import trees
 from cubist.errors import kernel_error
-
-_TWO_NAMES = (
-    "an object is changed that has a second name on some paths through a device branch or loop, "
-    "and the kernel cannot follow that. Change it inside the branch, or give the second name a "
-    "copy, from copy.copy"
-)
 
 
 @dataclasses.dataclass(eq=False)
@@ -55,17 +51,20 @@ def is_mutable(value: object) -> bool:
     return hasattr(kind, "is_mutable") or kind in (list, dict) or trees.is_record(kind)
 
 
-def _is_any_in_reach(objects: Iterable[Tracked]) -> bool:
-    """Whether the user's frames can name one."""
+def _name_that_reaches(objects: Iterable[Tracked]) -> str | None:
+    """One of the user's variables that may still be read."""
     alive = {id(value) for each in objects if (value := each.get()) is not None}
-    if not alive:
-        return False
-    frame, names = inspect.currentframe(), []
+    frame, line = inspect.currentframe() if alive else None, None
     while frame is not None and "records_kernel" not in frame.f_code.co_varnames:
         if not trees.is_library(frame.f_globals.get("__name__")):
-            names.append(list(frame.f_locals.values()))
+            line = line or frame.f_lineno
+            for name, value in liveness.live_locals(frame, line).items():
+                if not alive.isdisjoint(State.of_values([value]).seen):
+                    return name
+            # The frames around a block's are of the same function, and stand at its start.
+            line = line if frame.f_code.co_name.startswith("<block") else None
         frame = frame.f_back
-    return not alive.isdisjoint(State.of_values(names).seen)
+    return None
 
 
 Copies = list[tuple[Tracked, list[Tracked | None]]]
@@ -127,6 +126,15 @@ class Aliases:
         for part in (trees.split(value) or ((), ()))[1]:
             self.freeze(part, reason)
 
+    @contextlib.contextmanager
+    def thawing(self) -> Iterator[None]:
+        """What is frozen inside stays so only until the end."""
+        earlier = dict(self._copies)
+        try:
+            yield
+        finally:
+            self._copies = earlier
+
     def before_change(self, value: Any) -> None:
         if id(value) in self.outside:
             raise kernel_error(
@@ -136,5 +144,12 @@ class Aliases:
         if id(value) in self._copies:
             raise kernel_error(self._copies[id(value)][1])
         known = self._tracked.get(id(value))
-        if known is not None and known.get() is value and _is_any_in_reach(known.twins):
-            raise kernel_error(_TWO_NAMES)
+        if known is not None and known.get() is value and (name := _name_that_reaches(known.twins)):
+            raise kernel_error(
+                f"on some paths through a device branch or loop, this object has a second name in "
+                f"`{name}`, and the kernel cannot change both. Change it inside the branch, or "
+                "take a copy with copy.copy"
+            )
+
+    def may_be_same(self, a: Any, b: Any) -> bool:
+        return is_mutable(a) and is_mutable(b) and self.track(a) in self.track(b).twins

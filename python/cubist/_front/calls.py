@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from cubist._front import recording, rewrite, source
+from cubist._front import liveness, recording, rewrite, source
 from cubist._front.twins import twin_of
 from cubist._lang import trees
 from cubist.errors import error_in
@@ -21,7 +21,6 @@ _CHANGING = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "fill", "insert", "pop"),
     *("popitem", "popleft", "remove", "reverse", "setdefault", "sort", "update"),
 }
-_MARK = "rewritten by Cubist"
 _rewritten: weakref.WeakKeyDictionary[types.CodeType, dict[Any, types.CodeType | None]]
 _rewritten = weakref.WeakKeyDictionary()
 
@@ -33,17 +32,14 @@ def _rewrite(function: types.FunctionType, runner: str) -> types.CodeType | None
         return None
     rewrite.mangle_private_names(definition, function.__qualname__)
     rewriter = rewrite.Rewriter(code.co_filename)
+    lines = None
     if isinstance(definition, ast.Lambda):
         rewriter.generic_visit(definition)
     else:
+        lines = liveness.last_lines(definition)
         rewriter.function(definition, runner)
-    return _marked(source.compile_alone(definition, code, (*code.co_freevars, rewrite.SUPPORT)))
-
-
-def _marked(code: types.CodeType) -> types.CodeType:
-    """A function that is defined in this one has been rewritten with it."""
-    inner = (_marked(x) if isinstance(x, types.CodeType) else x for x in code.co_consts)
-    return code.replace(co_consts=(*inner, _MARK))
+    compiled = source.compile_alone(definition, code, (*code.co_freevars, rewrite.SUPPORT))
+    return liveness.marked(compiled, lines)
 
 
 def rewritten(function: types.FunctionType, runner: str = "function") -> types.FunctionType | None:
@@ -85,7 +81,7 @@ def callee(function: Any) -> Any:
         code = function.__code__
         if trees.is_library(function.__module__) or code.co_flags & _NOT_PLAIN:
             return function
-        return function if code.co_consts[-1:] == (_MARK,) else rewritten(function) or function
+        return function if liveness.is_marked(code) else rewritten(function) or function
     if isinstance(function, types.MethodType):
         return types.MethodType(callee(function.__func__), function.__self__)
     if isinstance(function, functools.partial):

@@ -252,7 +252,7 @@ def _counted_loop(site: Site, loop: Counted, body: Body) -> None:
     if promotion.joined_element(bounds) in promotion.FLOATS:
         raise kernel_error("the bounds of a range are integers: divide with //, or use int(x)")
     if any(isinstance(each, Handle) for each in bounds):
-        bounds = promotion.unified(bounds, _native.Element.I32)
+        bounds = list(map(promotion.promoted, promotion.unified(bounds, _native.Element.I32)))
     elif min(bounds) < 0:
         bounds[0] = promotion.on_device(bounds[0], promotion.element_for(bounds))
     join = Join(site, "trips", State((body,)), is_loop=True)

@@ -322,7 +322,8 @@ class Join:
         return (
             f"{quoted} would be {described}, as a device branch or loop decides. Only numbers, "
             "vectors and tiles of types that mix can depend on that, alone or in a tuple, a list "
-            "or a struct. For memory, choose an offset and take the subslice afterwards"
+            "or a struct. An IntEnum is a number. For memory, choose an offset and take the "
+            "subslice afterwards"
         )
 
     def _note(self, name: str, kinds: Kinds | str, entry: Flat) -> None:

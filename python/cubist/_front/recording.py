@@ -17,6 +17,8 @@ from cubist import _native
 from cubist._front.aliases import Aliases
 from cubist._front.dynamo import untraced
 from cubist._front.state import State
+from cubist._lang import promotion
+from cubist._native import Element
 from cubist.errors import KernelError, kernel_error, located
 
 T = TypeVar("T")
@@ -137,10 +139,13 @@ class Recording:
         self._sites: dict[Hashable, Site] = {}
         self._discarded = 0
 
-    def run(self, function: Callable[[], T], variant: Hashable = None) -> T:
+    def run(
+        self, function: Callable[[], T], variant: Hashable = None, real: Element = Element.F32
+    ) -> T:
         """Hints depend on the function's arguments, whose types `variant` tells apart."""
         outer, this = _current.running, Pass(self._sites.setdefault(variant, Site()))
         _current.running = this
+        promotion.defaults.real = real
         _collector.pause()
         try:
             result = untraced(_call)(function)
@@ -151,6 +156,7 @@ class Recording:
             raise _explained(error, this.undefined) from None
         finally:
             _current.running = outer
+            promotion.defaults.real = Element.F32
             _collector.resume()
             if this.is_stale:
                 self._discard()

@@ -260,7 +260,8 @@ class Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.target, ast.Name):
             return [node]
-        return [_at(node, ast.Expr(_support(node, "updated", _name(node.target.id)))), node]
+        node.value = _support(node, "updating", _name(node.target.id), node.value)
+        return [node]
 
     def visit_Match(self, node: ast.Match) -> ast.AST:
         for case in node.cases:
@@ -307,8 +308,14 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(node.func, ast.Name) and node.func.id == "super" and not node.args:
             node.args = [_name("__class__"), _name(self._first_parameter)]
             return node
-        self.generic_visit(node)
-        node.func = _support(node.func, "callee", node.func)
+        has_elements = any(isinstance(each, ast.Subscript) for each in node.args)
+        node.args = [
+            self._holder(x) if isinstance(x, ast.Subscript) else self.visit(x) for x in node.args
+        ]
+        node.keywords = [self.visit(each) for each in node.keywords]
+        node.func = _support(node.func, "callee", self.visit(node.func))
+        if has_elements:
+            node.func = _support(node.func, "on_elements", node.func)
         return node
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import enum
 import operator
 import types
 from collections.abc import Callable
@@ -26,12 +27,12 @@ from cubist._front.control import (
     tested,
     while_,
 )
+from cubist._front.twins import widened_term
 from cubist._lang import math, text, trees
-from cubist._lang.memory import Memory, Reference
+from cubist._lang.memory import Memory, Reference, frozen
 from cubist._lang.operators import Operand
 from cubist._lang.text import formatted
-from cubist._lang.values import Bool, Value, cast
-from cubist._lang.views import ShapedMemory
+from cubist._lang.values import Bool, Int, Value, cast
 from cubist.errors import Error, kernel_error
 
 __all__ = [
@@ -65,8 +66,15 @@ def _unequal(a: Any, b: Any) -> Any:
 
 
 def _is(a: Any, b: Any) -> Any:
-    is_truth = all(isinstance(each, bool | Bool) for each in (a, b))
-    return a == b if is_truth else a is b
+    kinds = (bool | Bool, enum.IntEnum | Int)
+    if math.is_on_device(a, b) and any(isinstance(a, x) and isinstance(b, x) for x in kinds):
+        return a == b
+    is_rebuilt = isinstance(a, tuple) and type(a) is type(b) and text.has_device_values((a, b))
+    if a is not b and (is_rebuilt or recording.current().aliases.may_be_same(a, b)):
+        raise kernel_error(
+            "which object this is depends on the device: compare with ==, or keep a flag"
+        )
+    return a is b
 
 
 def _contains(item: Any, container: Any) -> Any:
@@ -141,10 +149,22 @@ def changed(holder: Any) -> Any:
     return holder
 
 
-def updated(value: Any) -> None:
-    """Before `+=` and its like, which change these in place."""
-    if isinstance(value, list | dict | set | collections.deque) or hasattr(value, "flags"):
-        recording.current().aliases.before_change(value)
+def updating(target: Any, operand: Any) -> Any:
+    """The right side of `+=` and its like, which change containers in place."""
+    if isinstance(target, list | dict | set | collections.deque) or hasattr(target, "flags"):
+        recording.current().aliases.before_change(target)
+    return widened_term(target, operand)
+
+
+def on_elements(function: Callable[..., Any]) -> Callable[..., Any]:
+    """In `move(p[i])`, the function gets a copy, and so must not change it."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        with recording.current().aliases.thawing():
+            values = [frozen(x.read()) if isinstance(x, Reference) else x for x in arguments]
+            return function(*values, **keywords)
+
+    return call
 
 
 def matched(subject: Any) -> Any:
@@ -161,10 +181,9 @@ class Referring:
 
     def __getitem__(self, key: Any) -> Any:
         holder = self._holder
-        if isinstance(holder, ShapedMemory) and holder.rank() > 1 and not isinstance(key, tuple):
-            return holder.fix(0, key)
         if isinstance(holder, Memory):
-            return holder.refer(key)
+            part = holder.part(key)
+            return holder.refer(key) if part is None else part
         return (holder.part(key) if isinstance(holder, Reference) else None) or holder[key]
 
 

@@ -7,12 +7,12 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
-from cubist._front.control import branch
+from cubist._front.control import branch, for_
 from cubist._lang import loops, math, text
 from cubist._lang.loops import Counted
 from cubist._lang.memory import Memory
 from cubist._lang.small_algebra import Complex
-from cubist._lang.values import F32, F64, I32, I64, Bool, Float, Int
+from cubist._lang.values import F32, F64, I32, I64, Bool, Float, Int, Value
 from cubist._lang.views import ShapedMemory
 from cubist._runtime.buffer import element_type
 
@@ -66,7 +66,7 @@ def _length(value: Any) -> Any:
 def _to_integer(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def convert(x: Any) -> Any:
         if isinstance(x, Int | Bool):
-            return x if isinstance(x, Int) else I32(x)
+            return I32(x) if x.native.bytes < 4 else x
         return (I64 if isinstance(x, F64) else I32)(rounding(x))
 
     return convert
@@ -84,6 +84,33 @@ def _log(x: Any, base: Any = None) -> Any:
 
 def _hypot(*sides: Any) -> Any:
     return functools.reduce(math.hypot, sides) if len(sides) > 1 else abs(sides[0])
+
+
+def widened_term(total: Any, term: Any) -> Any:
+    """A sum that starts as Python's number does not stay in a narrow float."""
+    is_first = isinstance(total, int | float) and isinstance(term, Value)
+    is_narrow = is_first and term.native.is_float and term.native.bytes < 4 * term.native.width
+    return F32(term) if is_narrow else term
+
+
+def _add(total: Any, term: Any) -> Any:
+    return total + widened_term(total, term)
+
+
+def _fold(combine: Function, start: Any, loop: Memory | Counted) -> Any:
+    def trip(item: Any) -> None:
+        nonlocal start
+        start = combine(start, item)
+
+    for_(loop, trip)
+    return start
+
+
+def _sum(items: Any, /, start: Any = 0) -> Any:
+    if isinstance(items, Memory | Counted):
+        return _fold(_add, start, items)
+    items = list(items)
+    return functools.reduce(_add, items, start) if math.is_on_device(*items) else sum(items, start)
 
 
 _KINDS: dict[Any, Any] = {
@@ -106,6 +133,8 @@ def _isinstance(value: Any, kinds: Any) -> bool:
 
 def _extreme(plain: Function, is_better: Function) -> Function:
     def function(*values: Any, key: Function | None = None, **options: Any) -> Any:
+        if key is None and len(values) == 1 and isinstance(values[0], Memory):
+            return _fold(plain, values[0][0], values[0])
         if key is None:
             return plain(*values, **options)
         from cubist._front.calls import callee
@@ -143,7 +172,13 @@ _ON_DEVICE: dict[Any, Function] = {
     zip: _zip,
     reversed: _reversed,
     int: _to_integer(lambda x: x),
-    float: lambda x: x if isinstance(x, Float) and x.native.bytes >= 4 else F32(x),
+    float: lambda x: (
+        x
+        if isinstance(x, Float) and x.native.bytes >= 4
+        else x * 1.0
+        if isinstance(x, Int | Bool)
+        else F32(x)
+    ),
     bool: Bool,
     isinstance: _isinstance,
     round: _round,
@@ -153,6 +188,7 @@ _BUILTINS: dict[Any, Function] = {
     **{host: _on_device_values(host, twin) for host, twin in _ON_DEVICE.items()},
     builtins.min: _extreme(math.min, lambda a, b: a < b),
     builtins.max: _extreme(math.max, lambda a, b: a > b),
+    builtins.sum: _sum,
     builtins.any: math.any,
     builtins.all: math.all,
     builtins.print: text.print,

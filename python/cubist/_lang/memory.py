@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 
 from cubist import _native
 from cubist._front import recording
+from cubist._lang import math as lang_math
 from cubist._lang.loops import Counted
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.values import Value, Vec, load, native_type, storable, store, type_of
 from cubist._native import Combine, Handle, MemoryOrder, Scope
 from cubist._typing import Annotation, Count, Item
-from cubist.errors import kernel_error
+from cubist.errors import ArgumentError, at_line, kernel_error
 
 
 def without_atomic(item: Any) -> tuple[Any, bool]:
@@ -108,7 +109,7 @@ class Exchanged(tuple[Any, ...]):
         raise kernel_error("compare_exchange gives two values: stored, seen = ...")
 
 
-def _frozen(element: Any) -> Any:
+def frozen(element: Any) -> Any:
     recording.current().aliases.freeze(
         element,
         "this changes a copy of an element of memory. Write `p[i].member = ...`, "
@@ -137,7 +138,7 @@ class Reference:
 
     def __getattr__(self, name: str) -> Any:
         part = self.part(name)
-        return getattr(_frozen(self.read()), name) if part is None else part.read()
+        return getattr(frozen(self.read()), name) if part is None else part.read()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         part = self.part(key)
@@ -182,7 +183,13 @@ class Element(Reference):
 class Memory(Annotation[Item, Count]):
     """Out of range, a read gives 0 and a write is dropped."""
 
+    origin: Origin
+
     def refer(self, index: Any) -> Reference:
+        raise NotImplementedError
+
+    def part(self, index: Any) -> Any:
+        """What an index names, unless that is one element."""
         raise NotImplementedError
 
     def size(self) -> Any:
@@ -196,13 +203,14 @@ class Memory(Annotation[Item, Count]):
         return self.element_type()
 
     def __getitem__(self, index: Any) -> Any:
-        return self.refer(index).read()
+        part = self.part(index)
+        return self.refer(index).read() if part is None else part
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.refer(index).write(value)
 
     def loop_item(self, index: Any) -> Any:
-        return _frozen(self[index])
+        return frozen(self[index])
 
     def elements(self) -> Counted:
         """For `for`, which is a device loop."""
@@ -211,11 +219,48 @@ class Memory(Annotation[Item, Count]):
     def __iter__(self) -> NoReturn:
         raise kernel_error("only a `for` statement can go through device memory")
 
+    def __len__(self) -> int:
+        raise kernel_error("the length of device memory is not known at compile time")
+
+    def _refuse_as_value(self, *others: Any, **keywords: Any) -> NoReturn:
+        raise ArgumentError(at_line(f"{self.origin.name} is used as one value: index all its axes"))
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _refuse_as_value
+    __truediv__ = __rtruediv__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_as_value
+    __eq__ = __ne__ = __array__ = _refuse_as_value
+    __array_ufunc__ = None
+
     def __bool__(self) -> NoReturn:
         raise kernel_error("device memory is no condition: test its size(), or `is None`")
 
 
-class Slice(Memory[Item]):
+def bounds_of(taken: slice, extent: Any) -> tuple[Any, Any, int]:
+    """The start, the count and the step."""
+    start, stop = (0 if taken.start is None else taken.start), taken.stop
+    step = 1 if taken.step is None else operator.index(taken.step)
+    if step < 1:
+        raise kernel_error("a part of device memory has a positive step")
+    for bound in (start, 0 if stop is None else stop):
+        index_of(bound)
+    start = lang_math.max(start, 0)
+    stop = extent if stop is None else lang_math.min(stop, extent)
+    return start, (lang_math.max(stop - start, 0) + (step - 1)) // step, step
+
+
+class FlatMemory(Memory[Item]):
+    def subslice(self, offset: Any, count: Any) -> Any:
+        raise NotImplementedError
+
+    def part(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return None
+        start, count, step = bounds_of(index, self.size())
+        if step != 1:
+            raise kernel_error("a part of a Slice has no step: take a View, or declare a Tensor")
+        return self.subslice(start, count)
+
+
+class Slice(FlatMemory[Item]):
     """A range of elements in a contiguous array, or in shared or local memory."""
 
     def __init__(self, handle: Handle, origin: Origin, is_atomic: bool = False) -> None:
@@ -233,7 +278,7 @@ class Slice(Memory[Item]):
         if isinstance(index, tuple | slice):
             raise kernel_error(
                 f"{self.origin.name} is a Slice, which takes one index: "
-                "declare a Tensor for several, or take a subslice(offset, count)"
+                "declare a Tensor for several, and assign a part in a loop"
             )
         return _native.element(self.handle, index_of(index))
 

@@ -2,6 +2,7 @@
 
 import copy
 import numbers
+import operator
 import types
 from collections.abc import Callable
 from functools import partial
@@ -40,8 +41,17 @@ def raw_of(value: object) -> Any:
     return raw
 
 
-def _binary(compute: Callable[[Raw, Raw], OnDevice]) -> Callable[[Any, Any], Any]:
-    def operator(self: "Operand", other: object) -> Any:
+Operator = Callable[[Any, Any], Any]
+
+
+def _binary(
+    compute: Callable[[Raw, Raw], OnDevice], of_complex: Operator | None = None
+) -> Operator:
+    def method(self: "Operand", other: object) -> Any:
+        if isinstance(other, complex) and of_complex is not None:
+            from cubist._lang.small_algebra import Complex
+
+            return of_complex(Complex(self), Complex(other))
         raw = try_raw(other)
         if isinstance(other, types.MethodType):
             raise TypeError(at_line(f"{other.__name__} is a method: write {other.__name__}()"))
@@ -50,11 +60,14 @@ def _binary(compute: Callable[[Raw, Raw], OnDevice]) -> Callable[[Any, Any], Any
         result = compute(self._raw, raw)
         return copy.copy(self) if result is self._raw else wrap(result)
 
-    return operator
+    return method
 
 
-def _both(compute: Callable[[Raw, Raw], OnDevice]) -> tuple[Callable[[Any, Any], Any], ...]:
-    return _binary(compute), _binary(lambda a, b: compute(b, a))
+def _both(
+    compute: Callable[[Raw, Raw], OnDevice], of_complex: Operator | None = None
+) -> tuple[Operator, Operator]:
+    reflected = of_complex and (lambda a, b: of_complex(b, a))
+    return _binary(compute, of_complex), _binary(lambda a, b: compute(b, a), reflected)
 
 
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
@@ -68,10 +81,12 @@ class Operand:
     _raw: Any
     __array_ufunc__: ClassVar[None] = None  # NumPy's scalars then leave the operation to this class
 
-    __add__, __radd__ = _both(partial(promotion.apply, Op.add, least=Element.I32))
-    __sub__, __rsub__ = _both(promotion.subtract)
-    __mul__, __rmul__ = _both(partial(promotion.apply, Op.mul, least=Element.I32))
-    __truediv__, __rtruediv__ = _both(partial(promotion.apply, Op.div, least=Element.F32))
+    __add__, __radd__ = _both(partial(promotion.arithmetic, Op.add), operator.add)
+    __sub__, __rsub__ = _both(promotion.subtract, operator.sub)
+    __mul__, __rmul__ = _both(partial(promotion.arithmetic, Op.mul), operator.mul)
+    __truediv__, __rtruediv__ = _both(
+        partial(promotion.apply, Op.div, least=Element.F32), operator.truediv
+    )
     __floordiv__, __rfloordiv__ = _both(promotion.floor_divide)
     __mod__, __rmod__ = _both(promotion.modulo)
     __pow__, __rpow__ = _both(promotion.power)
@@ -97,25 +112,26 @@ class Operand:
         return copy.copy(self)
 
     def __neg__(self) -> Any:
-        return wrap(promotion.apply(Op.neg, promotion.signed(self._raw), least=Element.I32))
+        return wrap(promotion.arithmetic(Op.neg, promotion.signed(self._raw)))
 
     def __invert__(self) -> Any:
         return wrap(promotion.record(Op.bit_not, promotion.signed(self._raw)))
 
     def __abs__(self) -> Any:
-        return wrap(promotion.apply(Op.abs, self._raw, least=Element.I32))
+        return wrap(promotion.arithmetic(Op.abs, self._raw))
 
     def __bool__(self) -> NoReturn:
         raise kernel_error(
             "a device value cannot steer this code, which runs at compile time. Only the `if`, "
-            "`while`, `and`, `or` and `not` of a function can: use a loop for a comprehension or a "
-            "generator, and mark an operator, a property or a constructor with @cb.function. "
+            "`while`, `and`, `or` and `not` of a function can: write a loop in place of a "
+            "comprehension, a generator or a built-in such as sorted, and "
+            " mark an operator, a property or a constructor with @cb.function. "
             "A function also needs its source, in a file or a notebook"
         )
 
     def __index__(self) -> NoReturn:
         raise kernel_error(
-            "a device value is not known at compile time, as it must be here. To index with it, "
+            "a device value is not known at compile time, as it must be here. For a table, "
             "use cb.local(type, n) or cb.constants(type, numbers) in place of a list"
         )
 

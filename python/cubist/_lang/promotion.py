@@ -3,6 +3,7 @@
 Operands here are raw: the tracer's handles and tiles, and Python's numbers.
 """
 
+import threading
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any, TypeAlias
@@ -21,6 +22,14 @@ SIGNED = frozenset(each for each in Element if Type(each, 1).is_signed_integer)
 
 def size_of(element: Element) -> int:
     return Type(element, 1).bytes
+
+
+class _Defaults(threading.local):
+    real = Element.F32
+    """What Python's floats become: `F64` in a kernel that is given any."""
+
+
+defaults = _Defaults()
 
 
 def signed_index() -> Element:
@@ -55,7 +64,7 @@ def element_for(numbers: Iterable[Number]) -> Element:
     """The type that Python's numbers get when nothing else gives them one."""
     numbers = list(numbers)
     if any(isinstance(each, float) for each in numbers):
-        return Element.F32
+        return defaults.real
     if all(isinstance(each, bool) for each in numbers):
         return Element.Bool
     if all(-(2**31) <= each < 2**31 for each in numbers):
@@ -69,6 +78,8 @@ def meeting(element: Element, number: Number) -> Element:
         return element
     if isinstance(number, float) or element == Element.Bool:
         return element_for([number])
+    if size_of(element) < 4 and not _fits(number, element):
+        return Element.U32 if 2**31 <= number < 2**32 else element_for([number])
     return signed_index() if element == Element.Index and number < 0 else element
 
 
@@ -109,7 +120,7 @@ def unified(operands: Iterable[Raw], least: Element | None = None) -> list[Raw]:
     operands = list(operands)
     element = joined_element(operands)
     if least == Element.F32 and element not in FLOATS:
-        element = least
+        element = defaults.real
     elif element is None:
         names = sorted({x.type.element.name for x in operands if not isinstance(x, int | float)})
         raise kernel_error(
@@ -144,8 +155,24 @@ def signed(operand: Raw) -> Raw:
     return convert(operand, signed_index()) if is_index else operand
 
 
+def promoted(operand: Raw) -> Raw:
+    """As in C, so that a sum or a product of bytes does not wrap. A tile stays as it is."""
+    if (
+        isinstance(operand, Handle)
+        and not operand.type.is_float
+        and size_of(operand.type.element) < 4
+    ):
+        return convert(operand, Element.I32)
+    return operand
+
+
+def arithmetic(op: Op, *operands: Raw) -> OnDevice:
+    """A narrow integer that meets a wide one takes that one's type."""
+    return record(op, *map(promoted, unified(operands, Element.I32)))
+
+
 def subtract(a: Raw, b: Raw) -> OnDevice:
-    return apply(Op.sub, signed(a), signed(b), least=Element.I32)
+    return arithmetic(Op.sub, signed(a), signed(b))
 
 
 def _fits(number: int, element: Element) -> bool:
@@ -176,7 +203,7 @@ def _is_power_of_two(operand: Raw) -> bool:
 
 
 def floor_divide(a: Raw, b: Raw) -> OnDevice:
-    a, b = unified((a, b), Element.I32)
+    a, b = map(promoted, unified((a, b), Element.I32))
     element = element_of((a, b))
     if element in FLOATS:
         # As CPython does: `floor(a / b)` is wrong where the quotient rounds up to a whole number.
@@ -195,7 +222,7 @@ def floor_divide(a: Raw, b: Raw) -> OnDevice:
 
 
 def modulo(a: Raw, b: Raw) -> OnDevice:
-    a, b = unified((a, b), Element.I32)
+    a, b = map(promoted, unified((a, b), Element.I32))
     element = element_of((a, b))
     if element in SIGNED and isinstance(b, int) and _is_power_of_two(b):
         return record(Op.bit_and, a, b - 1)
@@ -205,7 +232,8 @@ def modulo(a: Raw, b: Raw) -> OnDevice:
 def shift(op: Op, value: Raw, count: Raw) -> OnDevice:
     """The result has the value's type. The tracer would take a large count modulo the width."""
     if isinstance(value, int | float) or value.type.element == Element.Bool:
-        value, count = unified((value, count), Element.I32)
+        value, count = unified((value, promoted(count)), Element.I32)
+    value = promoted(value) if op == Op.shl else value
     element = element_of((value, count))
     last = 8 * size_of(element) - 1
     if isinstance(count, int | float):
@@ -222,7 +250,7 @@ def shift(op: Op, value: Raw, count: Raw) -> OnDevice:
 def power(base: Raw, exponent: Raw) -> OnDevice:
     is_float = joined_element((base, exponent)) in FLOATS
     if isinstance(exponent, int) and exponent >= 0 and (exponent <= 2 or not is_float):
-        base, _ = unified((base, exponent), Element.I32)
+        base, _ = unified((promoted(base), exponent), Element.I32)
         assert not isinstance(base, int | float)
         if exponent == 0:
             return record(Op.select, record(Op.eq, base, base), on_device(1, base.type.element), 1)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from cubist._lang import trees
 from cubist._lang.memory import (
     Element,
-    Memory,
+    FlatMemory,
     Origin,
     Reference,
     index_of,
@@ -120,7 +120,7 @@ class StructElement(Reference):
 Place = Callable[[StructRange, tuple[Hashable, ...], StructPosition], Handle]
 
 
-class StructSlice(Memory):
+class StructSlice(FlatMemory):
     """`p[i]` is a copy of a struct, while `p[i].x` reads or writes that member alone."""
 
     def __init__(self, item: Any, extent: StructRange, place: Place, origin: Origin) -> None:

@@ -7,7 +7,7 @@ from cubist import _native
 from cubist._front.callbacks import pure
 from cubist._lang import math
 from cubist._lang.loops import Counted
-from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, index_of
+from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, bounds_of, index_of
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.structs import StructSlice
 from cubist._lang.values import F32, F64, I32, Value, cast, handle_of
@@ -110,11 +110,25 @@ class Layout(Shaped):
 
 
 class ShapedMemory(Shaped, Memory[Item, Count]):
+    def part(self, index: Any) -> Any:
+        keys = index if isinstance(index, tuple | list) else (index,)
+        if len(keys) >= self.rank() and not any(isinstance(key, slice) for key in keys):
+            return None
+        view = self
+        for axis, key in reversed(list(enumerate(keys))):
+            is_range = isinstance(key, slice)
+            view = (
+                view.slice(axis, *bounds_of(key, view.shape[axis]))
+                if is_range
+                else view.fix(axis, key)
+            )
+        return view
+
     def _position(self, index: Any, origin: Origin) -> list[Any]:
         if any(
             isinstance(each, slice) for each in (index if isinstance(index, tuple) else [index])
         ):
-            raise kernel_error("a part of a tensor is taken by slice(axis, start, count) or fix")
+            raise kernel_error("a part of a tensor is assigned in a loop")
         position = coordinates(index)
         if len(position) != self.rank():
             raise ArgumentError(
@@ -123,14 +137,12 @@ class ShapedMemory(Shaped, Memory[Item, Count]):
         return position
 
     def elements(self) -> Counted:
-        item = self.loop_item if self.rank() == 1 else lambda row: self.fix(0, row)
-        return Counted(0, self.shape[0], 1, item)
+        return Counted(0, self.shape[0], 1, self.loop_item)
 
 
 class View(ShapedMemory[Item, Count]):
     """A slice through a layout or a row-major shape: `View(shared(F32, 1024), (32, 32))[i, j]`."""
 
-    origin: Origin
     is_atomic: bool
 
     def __new__(cls, data: Any = None, layout: Any = None, *others: Any) -> Any:
@@ -172,7 +184,7 @@ class StructView(ShapedMemory[Item, Count]):
     """A view or a tensor of structs."""
 
     def __init__(self, data: StructSlice, layout: Layout) -> None:
-        self._data = data
+        self._data, self.origin = data, data.origin
         self.native = layout.native
 
     def _with(self, native: Any) -> "StructView":

@@ -10,16 +10,16 @@ import math
 import numbers
 import types
 import typing
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Annotated, Any, Protocol, TypeVar
 
 from cubist._front.dependencies import Dependencies, global_names
 from cubist._lang import promotion, trees
-from cubist._lang.memory import Origin, Slice, without_atomic
+from cubist._lang.memory import Memory, Origin, Slice, without_atomic
 from cubist._lang.operators import try_raw, wrap
-from cubist._lang.structs import StructSlice, members_of
+from cubist._lang.structs import StructSlice, leaves_of, members_of
 from cubist._lang.tiles import TiledTensor
-from cubist._lang.values import I32, Value
+from cubist._lang.values import I32, Float, Int, Value
 from cubist._lang.views import Tensor, View
 from cubist._native import Element, Family, Leaf, Passing
 from cubist._runtime.buffer import element_type
@@ -50,6 +50,13 @@ class Form(Hashable, Protocol):
     def build(self, name: str, given: Leaves) -> Any: ...
 
 
+def _noting_doubles(parameter: Any) -> Any:
+    item = parameter.element_type() if isinstance(parameter, Memory) else type(parameter)
+    if any(leaf.native.element == Element.F64 for leaf in leaves_of(item)):
+        promotion.defaults.real = Element.F64
+    return parameter
+
+
 @dataclasses.dataclass(frozen=True)
 class ScalarForm:
     element: Element
@@ -58,7 +65,7 @@ class ScalarForm:
         yield Leaf(name, Passing.scalar, self.element, Family.any, 1, None)
 
     def build(self, name: str, given: Leaves) -> Any:
-        return wrap(given.take(name)[0])
+        return _noting_doubles(wrap(given.take(name)[0]))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +81,7 @@ class ArrayForm:
         yield Leaf(name, _PASSINGS[self.kind], element, self.item.family, width, self.rank)
 
     def build(self, name: str, given: Leaves) -> Any:
-        return self.kind(*given.take(name), self.is_atomic)
+        return _noting_doubles(self.kind(*given.take(name), self.is_atomic))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +99,9 @@ class StructsForm:
     def build(self, name: str, given: Leaves) -> Any:
         (buffer, origin), (count, _) = given.take(name), given.take(name)
         stride, offsets, _ = self.layout
-        data: Any = StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
+        data = _noting_doubles(
+            StructSlice.in_buffer(self.item, buffer, count, stride, offsets, origin)
+        )
         if self.rank is None:
             return data
         return View(data, [wrap(given.take(name)[0]) for _ in range(self.rank)])
@@ -160,7 +169,7 @@ def fixed_form(annotation: Any) -> Form | None:
     """If the annotation alone decides it, and the argument is the only leaf."""
     if (array := _array_form(annotation)) is not None:
         return array if members_of(array.item) is None else None
-    scalar = _scalar_type(annotation)
+    scalar = None if annotation is float else _scalar_type(annotation)
     return scalar and ScalarForm(scalar.native.element)
 
 
@@ -168,10 +177,19 @@ def is_comptime(annotation: Any) -> bool:
     return _COMPTIME in getattr(annotation, "__metadata__", ())
 
 
+def _holds_doubles(value: Any) -> bool:
+    dtype = getattr(value, "dtype", None) if is_array(value) else None
+    if getattr(dtype, "names", None) is not None:
+        return "f8" in str(dtype)
+    name = getattr(dtype, "__name__", None) or getattr(dtype, "char", None) or str(dtype)
+    return name in ("F64", "d", "D", "torch.float64", "torch.complex128")
+
+
 class Splitter:
     """Takes one call's arguments apart."""
 
-    def __init__(self, attribute_names: set[str]) -> None:
+    def __init__(self, attribute_names: set[str], arguments: Sequence[Any] = ()) -> None:
+        self._arguments = arguments
         self.leaves: list[Any] = []
         self._attribute_names = attribute_names
 
@@ -215,7 +233,7 @@ class Splitter:
         members = members_of(annotation) if isinstance(annotation, Hashable) else None
         if members is not None:
             return self._struct(annotation, members, value, name)
-        is_open = isinstance(annotation, type) and issubclass(annotation, Value | int)
+        is_open = isinstance(annotation, type) and issubclass(annotation, Value | int | float)
         if (raw := try_raw(value)) is not None and (is_open or not hasattr(value, "name")):
             return self._scalar(annotation, value, raw, name)
         if is_open:
@@ -236,9 +254,15 @@ class Splitter:
         return self.constant(value)
 
     def _scalar(self, annotation: Any, value: Any, raw: Any, name: str) -> Form:
-        family = Family.integer if annotation is int else getattr(annotation, "family", None)
+        family = getattr({int: Int, float: Float}.get(annotation, annotation), "family", None)
         element = promotion.element_for([float(raw) if family == Family.floating else raw])
-        if hasattr(value, "dtype") and (family != Family.floating or isinstance(raw, float)):
+        if element == Element.F32 and any(map(_holds_doubles, self._arguments)):
+            element = Element.F64
+        if (
+            hasattr(value, "dtype")
+            and annotation is not float
+            and (family != Family.floating or isinstance(raw, float))
+        ):
             element = element_type(value.dtype).native.element
         if family == Family.integer and isinstance(raw, float):
             raise TypeError(f"{name} needs an integer, but was given {type(value).__name__}")

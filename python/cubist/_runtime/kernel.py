@@ -176,7 +176,7 @@ class Kernel:
         return signature, leaves, _Call(self, signature, forms)
 
     def _split(self, arguments: Sequence[Any], names: set[str]) -> tuple[list[Any], list[Any], Any]:
-        splitter, forms, key = Splitter(names), list(self._fixed), []
+        splitter, forms, key = Splitter(names, arguments), list(self._fixed), []
         for k, value in enumerate(arguments):
             if forms[k] is not None:
                 splitter.leaves.append(value)

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from cubist import _native
 from cubist._front import callbacks, recording
 from cubist._lang.operators import try_raw, wrap
-from cubist._lang.values import Value, Vec, handle_of
-from cubist._native import Handle, Passing, Signature
+from cubist._lang.values import F64, Value, Vec, handle_of
+from cubist._native import Element, Handle, Passing, Signature
 from cubist._runtime.buffer import Buffer
 from cubist._runtime.device import Stream, current_place
 from cubist._runtime.forms import Form, Splitter
@@ -113,7 +113,9 @@ class _Recorder:
     def __call__(self, objects: Sequence[Any], arguments: Sequence[Any]) -> Handle:
         values = [tuple(map(wrap, x)) if isinstance(x, list) else wrap(x) for x in arguments]
         types: Any = tuple(tuple(map(type, x)) if isinstance(x, tuple) else type(x) for x in values)
-        return self._passes.run(lambda: self._record(objects, values), types)
+        has_doubles = any(F64 in each if isinstance(each, tuple) else each is F64 for each in types)
+        real = Element.F64 if has_doubles else Element.F32
+        return self._passes.run(lambda: self._record(objects, values), types, real)
 
     def _record(self, objects: Sequence[Any], values: Sequence[Any]) -> Handle:
         function = callbacks.pure(self._form.build(self._name, GivenLeaves(objects, _refuse_write)))
