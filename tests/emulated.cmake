@@ -10,9 +10,10 @@ foreach(program conformance cpu fuzz kernels library math recording recording-op
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${newer_processor} ${no_vulkan}
                GTEST_FILTER=-check/*:cuda/*:vulkan/*:webgpu/*)
 endforeach()
-# Compiling is some 25 times slower here, so the fuzzer takes a sample.
+# Compiling is some 25 times slower here, so the fuzzer takes a sample, and waits longer
+# before it calls a kernel hung.
 set_property(TEST fuzz APPEND PROPERTY ENVIRONMENT CUBIST_FUZZ_KERNELS=60 CUBIST_FUZZ_TILE_PROGRAMS=15
-             GTEST_FILTER=cpu/*)
+             CUBIST_FUZZ_SECONDS=3000 GTEST_FILTER=cpu/*)
 
 function(cubist_emulated_test name program filter)
   add_test(NAME ${name} COMMAND test-${program} --gtest_filter=${filter}
