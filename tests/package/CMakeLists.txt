@@ -23,8 +23,9 @@ endif()
 if(TARGET cubist_python)
   add_test(NAME python-stubs COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/python_stubs.py)
   set_property(TEST python-stubs PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
-  file(GLOB pytorch ${cubist_cache_folder}/pytorch/bin/python)
-  cubist_package_test(package-wheel test_wheel.py ${Python_EXECUTABLE} ${pytorch})
+  # The script itself looks for PyTorch, which may be installed after CMake has run.
+  cubist_package_test(package-wheel test_wheel.py ${Python_EXECUTABLE}
+                      ${cubist_cache_folder}/pytorch/bin/python)
   set_tests_properties(package-wheel PROPERTIES RESOURCE_LOCK install)
   if(COMMAND cubist_use_driver)
     cubist_use_driver(package-wheel mesa-26 8)

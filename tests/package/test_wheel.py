@@ -1,6 +1,6 @@
 """The wheel, installed into clean environments outside the checkout, runs `tests/python`.
 
-usage: test_wheel.py [-v] PYTHON [PYTORCH_PYTHON], where the first has the tools that build it.
+usage: test_wheel.py [-v] PYTHON PYTORCH_PYTHON, where the first has the tools that build it.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["CUBIST_BUILD"])
-PYTHON, *PYTORCH_PYTHON = (each for each in sys.argv[1:] if not each.startswith("-"))
+PYTHON, PYTORCH_PYTHON = (each for each in sys.argv[1:] if not each.startswith("-"))
 
 
 def pinned(*names: str) -> list[str]:
@@ -58,11 +58,11 @@ class Wheel(unittest.TestCase):
         python = self.installed(PYTHON, "numpy")
         self.pytest(python, "package-wheel", tests, f"--ignore={tests}/test_pytorch.py")
 
-    @unittest.skipUnless(PYTORCH_PYTHON, "PyTorch is not installed")
+    @unittest.skipUnless(Path(PYTORCH_PYTHON).exists(), "PyTorch is not installed")
     def test_with_pytorch(self) -> None:
-        python = self.installed(PYTORCH_PYTHON[0], "pytorch", "--system-site-packages")
+        python = self.installed(PYTORCH_PYTHON, "pytorch", "--system-site-packages")
         self.pytest(python, "package-wheel-pytorch", ROOT / "tests/python/test_pytorch.py")
 
 
 if __name__ == "__main__":
-    unittest.main(argv=[each for each in sys.argv if each not in (PYTHON, *PYTORCH_PYTHON)])
+    unittest.main(argv=[each for each in sys.argv if each not in (PYTHON, PYTORCH_PYTHON)])
