@@ -8,22 +8,20 @@ from cubist._front.state import State
 from cubist.errors import kernel_error
 
 
-def without_effects(function: Callable[..., Any], *arguments: Any) -> Any:
+def pure(function: Callable[..., Any]) -> Callable[..., Any]:
     from cubist._front.calls import callee
 
-    state = State((lambda: function,))
-    result = callee(function)(*arguments)
-    for name in state.changes():
-        raise kernel_error(f"this function is run for many elements, so it cannot assign `{name}`")
-    return result
-
-
-def pure(function: Callable[..., Any]) -> Callable[..., Any]:
     this = recording.current()
     site = this.next_site(pure)
 
     def call(*arguments: Any) -> Any:
         with this.inside(site):
-            return without_effects(function, *arguments)
+            state = State((lambda: function,))
+            result = callee(function)(*arguments)
+            for name in state.changes():
+                raise kernel_error(
+                    f"this function is run for many elements, so it cannot assign `{name}`"
+                )
+            return result
 
     return call
