@@ -5,6 +5,7 @@
 #include "compiler/llvm/cpu/compile.hpp"
 #include "devices/cpu/allocator.hpp"
 #include "devices/cpu/jit.hpp"
+#include "devices/cpu/stopping.hpp"
 #include "devices/cpu/workers.hpp"
 #include "hal/arguments.hpp"
 
@@ -46,11 +47,16 @@ std::unique_ptr<hal::Kernel> load_kernel(const abi::Binary& binary) {
 void launch_kernel(base::Team& team, const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const auto& loaded = static_cast<const LoadedKernel&>(kernel);
   hal::ArgumentWords arguments(dispatch);
+  const bool is_stoppable = are_launches_stoppable();
   const auto run = [&](std::uint64_t first, std::uint64_t end) {
     const base::DefaultFloatEnvironment environment;
-    loaded.entry(arguments.words().data(), first, end, this_threads_scratch(loaded.scratch_bytes));
+    void* scratch = this_threads_scratch(loaded.scratch_bytes);
+    const auto cubes = [&] { loaded.entry(arguments.words().data(), first, end, scratch); };
+    if (!is_stoppable) return cubes();
+    run_until_stopped([](const void* code) { (*static_cast<decltype(&cubes)>(code))(); }, &cubes);
   };
   run_cubes(team, dispatch.cubes.volume(), loaded.cube_time, run);
+  if (is_stoppable) throw_if_stopped();
 }
 
 }  // namespace cubist::cpu
