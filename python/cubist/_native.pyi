@@ -85,6 +85,73 @@ class Type:
     @property
     def bytes(self) -> int: ...
 
+class Feature(enum.Enum):
+    f16_conversion = 0
+
+    bf16_conversion = 1
+
+    fp8_conversion = 2
+
+    saturating_conversion = 3
+
+    saturating_arithmetic = 4
+
+    bit_reversal = 5
+
+    word_bit_reversal = 6
+
+    any_width_popcount = 7
+
+    any_width_zero_counts = 8
+
+    narrow_integers = 9
+
+    f32_atomic_add = 10
+
+    f64_atomic_add = 11
+
+    fused_fma = 12
+
+    exact_division = 13
+
+    approximate_functions = 14
+
+    f16_matrices = 15
+
+    bf16_matrices = 16
+
+    tf32_matrices = 17
+
+    int8_matrices = 18
+
+    fp8_matrices = 19
+
+    async_copy = 20
+
+    store_matrices = 21
+
+    register_reallocation = 22
+
+    early_start = 23
+
+    f16_arithmetic = 24
+
+    bf16_arithmetic = 25
+
+    bf16_dot_products = 26
+
+    int8_dot_products = 27
+
+    int16_dot_products = 28
+
+    block_products = 29
+
+    number_min_max = 30
+
+    close_rsqrt_estimate = 31
+
+    same_sign_dot_products = 32
+
 class Support:
     @property
     def int64(self) -> bool: ...
@@ -149,6 +216,18 @@ class Target:
 
     @property
     def max_local_bytes(self) -> int: ...
+
+    @property
+    def max_lanes(self) -> int: ...
+
+    @property
+    def simd_registers(self) -> int: ...
+
+    @property
+    def simd_bytes(self) -> int: ...
+
+    def has(self, feature: Feature) -> bool:
+        """Whether it does that in hardware."""
 
     @property
     def supports(self) -> Support: ...
@@ -656,16 +735,6 @@ class MathScope:
 
     def close(self) -> None: ...
 
-def complex_mul(arg0: tuple[Handle, Handle], arg1: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
-
-def complex_div(arg0: tuple[Handle, Handle], arg1: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
-
-def complex_exp(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
-
-def complex_log(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
-
-def complex_sqrt(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
-
 def absolute_pos() -> Handle: ...
 
 def absolute_pos_x() -> Handle: ...
@@ -774,9 +843,43 @@ def comment(arg: str, /) -> None: ...
 
 def here() -> tuple[bytes, int]: ...
 
+def fpclassify(arg: Handle, /) -> Handle: ...
+
+def ilogb(arg: Handle, /) -> Handle: ...
+
+def isnormal(arg: Handle, /) -> Handle: ...
+
+def lrint(arg: Handle, /) -> Handle: ...
+
+def lround(arg: Handle, /) -> Handle: ...
+
+def ldexp(arg0: Handle, arg1: Handle, /) -> Handle: ...
+
+def frexp(arg: Handle, /) -> tuple[Handle, Handle]: ...
+
+def modf(arg: Handle, /) -> tuple[Handle, Handle]: ...
+
+def nextafter(arg0: Handle, arg1: Handle, /) -> Handle: ...
+
+def lerp(arg0: Handle, arg1: Handle, arg2: Handle, /) -> Handle: ...
+
+float_classes: tuple = (0, 1, 2, 3, 4)
+
+def complex_mul(arg0: tuple[Handle, Handle], arg1: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
+def complex_div(arg0: tuple[Handle, Handle], arg1: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
+def complex_pow(arg0: tuple[Handle, Handle], arg1: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
+def complex_exp(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
+def complex_log(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
+def complex_sqrt(arg: tuple[Handle, Handle], /) -> tuple[Handle, Handle]: ...
+
 def record_branch(arg: Handle, /) -> Handle: ...
 
-def record_scope() -> Handle: ...
+def record_scope(is_outlined: bool = False) -> Handle: ...
 
 def record_endless_loop() -> Handle: ...
 
@@ -897,6 +1000,19 @@ class Border(enum.Enum):
 
 def apply_border(arg0: Border, arg1: Handle | bool | int | int | float, arg2: Handle, /) -> tuple[Handle, Handle]: ...
 
+def sample(arg0: View, arg1: Sequence[Border], arg2: Sequence[Handle], /) -> Handle: ...
+
+class Divisor:
+    def value(self) -> Handle: ...
+
+    def quotient(self, arg: Handle, /) -> Handle: ...
+
+    def remainder(self, arg: Handle, /) -> Handle: ...
+
+def unflatten(arg0: Handle | bool | int | int | float, arg1: Sequence[Handle | bool | int | int | float], /) -> list[Handle]: ...
+
+def unflatten_fast(arg0: Handle | bool | int | int | float, arg1: Sequence[Divisor], /) -> list[Handle]: ...
+
 class StructPosition:
     pass
 
@@ -960,6 +1076,127 @@ def compare_exchange(arg0: Handle, arg1: Handle, arg2: Handle, arg3: MemoryOrder
 def uniform_load_atomic(arg0: Handle, arg1: MemoryOrder, arg2: Scope, /) -> Handle: ...
 
 def atomic_fence(arg0: MemoryOrder, arg1: Scope, /) -> None: ...
+
+class MatrixUse(enum.Enum):
+    left = 0
+
+    right = 1
+
+    accumulator = 2
+
+class MatrixOrder(enum.Enum):
+    row_major = 0
+
+    column_major = 1
+
+def has_matrix_products(arg0: Target, arg1: Type, /) -> bool: ...
+
+class PlaneMatrix:
+    @staticmethod
+    def zeros(arg0: Type, arg1: MatrixUse, arg2: int, arg3: int, /) -> PlaneMatrix: ...
+
+    def copy(self) -> PlaneMatrix: ...
+
+    def assign(self, arg: PlaneMatrix, /) -> None: ...
+
+    def element_type(self) -> Type: ...
+
+    def use(self) -> MatrixUse: ...
+
+    def rows(self) -> int: ...
+
+    def columns(self) -> int: ...
+
+    def size(self) -> int: ...
+
+    def held_rows(self) -> int: ...
+
+    def held_row(self, arg: int, /) -> int: ...
+
+    def row(self, arg: int, /) -> Handle: ...
+
+    def column(self, arg: int, /) -> Handle: ...
+
+    def positions(self) -> list[tuple[Handle, Handle]]: ...
+
+    def element(self, arg: int, /) -> Handle: ...
+
+    def fill(self, arg: Handle | bool | int | int | float, /) -> None: ...
+
+    def load(self, arg0: Handle, arg1: Handle | bool | int | int | float, arg2: MatrixOrder, /) -> None: ...
+
+    def store(self, arg0: Handle, arg1: Handle | bool | int | int | float, arg2: MatrixOrder, /) -> None: ...
+
+    def load_view(self, arg: View, /) -> None: ...
+
+    def store_view(self, arg: View, /) -> None: ...
+
+    def multiply_accumulate(self, arg0: PlaneMatrix, arg1: PlaneMatrix, /) -> None: ...
+
+    def cast(self, arg0: Type, arg1: MatrixUse, /) -> PlaneMatrix: ...
+
+    def reduce_rows(self, arg: Op, /) -> list[Handle]: ...
+
+def copy_async(arg0: Handle, arg1: Handle, /) -> None: ...
+
+def commit_copies() -> None:
+    """Groups the copies that this unit has started since the last call."""
+
+def wait_copies(pending: int = 0) -> None:
+    """Waits for all of this unit's groups but the latest `pending`."""
+
+class SharedTile:
+    def shape(self) -> tuple[Type, int, int]: ...
+
+    def bytes(self) -> int: ...
+
+    def panel_columns(self) -> int: ...
+
+    def panel_rows(self) -> int: ...
+
+    def data(self) -> Handle: ...
+
+    def rows(self, arg0: Handle | bool | int | int | float, arg1: int, /) -> SharedTile: ...
+
+    def columns(self, arg0: Handle | bool | int | int | float, arg1: int, /) -> SharedTile: ...
+
+    def at(self, arg0: Sequence[Handle | bool | int | int | float], arg1: int, /) -> Handle: ...
+
+class SharedTiles:
+    @staticmethod
+    def declare(arg0: int, arg1: Type, arg2: int, arg3: int, /) -> SharedTiles: ...
+
+    def tile(self, arg: Handle | bool | int | int | float, /) -> SharedTile: ...
+
+class TileStreamOptions:
+    def __init__(self, lines: int, length: int, along_lines: bool, stages: int, held: Type | None, padding_period: int) -> None: ...
+
+class StagedTile:
+    def stride(self) -> int: ...
+
+    def data(self) -> Handle: ...
+
+    def from_(self, arg: Sequence[Handle | bool | int | int | float], /) -> Handle: ...
+
+class TileStream:
+    @staticmethod
+    def declare(data: Handle, extents: Sequence[Handle | bool | int | int | float], locate: Callable | None, options: TileStreamOptions) -> TileStream: ...
+
+    def tile(self, arg: Handle | bool | int | int | float, /) -> StagedTile: ...
+
+def run_pipeline(arg0: Sequence[TileStream], arg1: Handle | bool | int | int | float, arg2: Callable, /) -> None: ...
+
+class RegisterTile:
+    @staticmethod
+    def zeros(arg0: Type, arg1: int, arg2: int, arg3: int, arg4: int, /) -> RegisterTile: ...
+
+    def accumulate(self, arg0: tuple[StagedTile, bool], arg1: tuple[StagedTile, bool], arg2: Handle | bool | int | int | float, /) -> None: ...
+
+    def places(self) -> list[Handle]: ...
+
+    def row(self, arg: Handle | bool | int | int | float, /) -> Handle: ...
+
+    def column(self, arg: Handle | bool | int | int | float, /) -> Handle: ...
 
 class TileMethod(enum.Enum):
     warpgroups = 0
@@ -1114,6 +1351,12 @@ class Passing(enum.Enum):
 
     tiled_tensor = 3
 
+    divisor = 4
+
+    quantized_part = 5
+
+    quantized = 6
+
 class Family(enum.Enum):
     any = 0
 
@@ -1130,7 +1373,7 @@ class Leaf:
     def name(self) -> str: ...
 
     @property
-    def passing(self) -> Passing: ...
+    def is_array(self) -> bool: ...
 
 class Signature:
     def __init__(self, arg0: str, arg1: Sequence[Leaf], /) -> None: ...
@@ -1395,6 +1638,17 @@ class Storage(enum.Enum):
     e2m1 = 10
 
     ue8m0 = 11
+
+class QuantizedView:
+    def shape(self) -> list[Handle]: ...
+
+    def value(self, arg: Sequence[Handle | bool | int | int | float], /) -> Handle: ...
+
+    def run(self, arg0: Sequence[Handle | bool | int | int | float], arg1: int, /) -> Handle: ...
+
+    def scale(self, arg: Sequence[Handle | bool | int | int | float], /) -> Handle: ...
+
+    def zero_point(self, arg: Sequence[Handle | bool | int | int | float], /) -> Handle: ...
 
 class DeviceRandomSource:
     def read(self) -> tuple[int, int, int]: ...

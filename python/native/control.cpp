@@ -9,8 +9,10 @@ void bind_control(nb::module_& module) {
   module.def("record_branch", traced([](Handle condition) {
                return detail::record_blocks(Op::branch, {&condition, 1}, 0, here());
              }));
-  module.def("record_scope",
-             traced([] { return detail::record_blocks(Op::scope, {}, 0, here()); }));
+  module.def("record_scope", traced([](bool is_outlined) {
+               return detail::record_blocks(Op::scope, {}, is_outlined ? 1 : 0, here());
+             }),
+             nb::arg("is_outlined") = false);
   module.def("record_endless_loop",
              traced([] { return detail::record_blocks(Op::loop, {}, 0, here()); }));
   module.def("record_counted_loop", traced([](const Given& start, const Given& end,

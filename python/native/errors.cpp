@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ctrl_c.hpp"
 #include "parts.hpp"
 
 namespace cubist::python {
@@ -26,6 +27,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     } catch (nb::python_error& error) {
       error.restore();
     }
+  } catch (const cpu::Stopped&) {
+    raise_keyboard_interrupt();
   } catch (const std::exception&) {
     throw;
   } catch (...) {

@@ -1,5 +1,6 @@
 // Launching and compiling a Python kernel.
 
+#include "ctrl_c.hpp"
 #include "parts.hpp"
 #include "python_function.hpp"
 
@@ -22,13 +23,14 @@ class Call {
  public:
   Call(std::shared_ptr<Signature> signature, nb::handle arguments, nb::object record)
       : signature_(std::move(signature)),
-        scalars_(Parameters::gather(*signature_, arguments, arrays_)),
+        values_(Parameters::gather(*signature_, arguments, arrays_)),
         record_(std::move(record)) {}
 
   void launch(const Place& place, const std::variant<Grid, IndirectCubes>& grid, bool is_checked) {
     const std::vector<bool> written = signature_->written;  // while the GIL guards it
     Callback::unlocked([&] {
       const Parameters parameters = prepare(place, written);
+      const StopOnCtrlC stoppable(arrays_.stream());
       if (const auto* indirect = std::get_if<IndirectCubes>(&grid)) {
         const IndirectGrid from_buffer{indirect->cubes.tensor.buffer().as<std::uint32_t>(),
                                        extent_of(indirect->units)};
@@ -57,11 +59,11 @@ class Call {
     std::vector<AnyTensor> tensors;
     tensors.reserve(arrays_.size());
     for (std::size_t k = 0; k < written.size(); ++k) {
-      if (signature_->leaves[k].passing == Passing::scalar) continue;
+      if (!signature_->leaves[k].is_array()) continue;
       if (written[k]) arrays_.will_write(tensors.size());
       tensors.push_back(arrays_[tensors.size()].tensor);
     }
-    return {signature_, written, scalars_, tensors};
+    return {signature_, written, values_, tensors};
   }
 
   void submit(detail::Launch launch, const Parameters& parameters, bool is_checked) const {
@@ -81,7 +83,7 @@ class Call {
 
   std::shared_ptr<Signature> signature_;
   Arrays arrays_;
-  std::vector<Handle> scalars_;
+  std::vector<HostValue> values_;
   Callback record_;
 };
 
@@ -91,7 +93,10 @@ void bind_signatures(nb::module_& module) {
       .value("scalar", Passing::scalar)
       .value("slice", Passing::slice)
       .value("tensor", Passing::tensor)
-      .value("tiled_tensor", Passing::tiled_tensor);
+      .value("tiled_tensor", Passing::tiled_tensor)
+      .value("divisor", Passing::divisor)
+      .value("quantized_part", Passing::quantized_part)
+      .value("quantized", Passing::quantized);
   nb::enum_<Family>(module, "Family")
       .value("any", Family::any)
       .value("number", Family::number)
@@ -102,7 +107,7 @@ void bind_signatures(nb::module_& module) {
           nb::init<std::string, Passing, std::optional<Element>, Family, int, std::optional<int>>(),
           "name"_a, "passing"_a, "element"_a.none(), "family"_a, "width"_a, "rank"_a.none())
       .def_ro("name", &Leaf::name)
-      .def_ro("passing", &Leaf::passing);
+      .def_prop_ro("is_array", &Leaf::is_array);
   nb::class_<Signature>(module, "Signature")
       .def("__init__",
            [](Signature* self, std::string name, std::vector<Leaf> leaves) {
@@ -115,12 +120,12 @@ void bind_signatures(nb::module_& module) {
       .def("__init__", [](PythonFunction* self, const std::shared_ptr<Signature>& signature,
                           const nb::list& arguments, nb::callable record) {
         Arrays arrays;
-        const std::vector<Handle> scalars = Parameters::gather(*signature, arguments, arrays);
+        const auto values = Parameters::gather(*signature, arguments, arrays);
         if (arrays.size() != 0) arrays.bring(std::nullopt, true);
         std::vector<AnyTensor> tensors;
         for (std::size_t k = 0; k < arrays.size(); ++k) tensors.push_back(arrays[k].tensor);
         new (self)
-            PythonFunction(std::move(record), {signature, signature->written, scalars, tensors});
+            PythonFunction(std::move(record), {signature, signature->written, values, tensors});
       });
 }
 

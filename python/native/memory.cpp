@@ -1,5 +1,7 @@
-// Slices, layouts, views, structs in memory and atomics. An element is given as its place.
+// Slices, layouts, views, samplers, structs in memory and atomics. An element is given as its
+// place.
 
+#include "braces.hpp"
 #include "parts.hpp"
 #include "tracing.hpp"
 
@@ -115,7 +117,22 @@ void bind_views(nb::module_& module) {
       .def("stride", traced([](const Tensor<AnyValue>& self, int axis) {
              return handle_of(self.stride(axis, here()));
            }));
+}
 
+/// `Lane` decides the type of the result.
+template <class Lane>
+Handle sample(const AnyView& view, const std::vector<Border>& borders,
+              const std::vector<Handle>& at) {
+  const View typed(Access::wrap<Slice<Vec<Lane>>>(handle_of(view.data())), view.layout());
+  const Location where = here();
+  const auto sampler = with_braces<max_rank, Border>(
+      borders, [&](std::initializer_list<Border> list) { return Sampler(typed, list, where); });
+  detail::Between between({}, where);
+  for (const Handle each : at) between.coordinates.emplace_back(Access::wrap<F32>(each), where);
+  return handle_of(sampler.sample(between));
+}
+
+void bind_samplers(nb::module_& module) {
   nb::enum_<Border>(module, "Border")
       .value("zero", Border::zero)
       .value("clamp", Border::clamp)
@@ -125,6 +142,29 @@ void bind_views(nb::module_& module) {
                const detail::Bordered place = detail::apply_border(
                    border, subscript_of(coordinate, here()), Access::wrap<Index>(extent));
                return std::pair(handle_of(place.position), handle_of(place.is_inside));
+             }));
+  module.def("sample", traced([](const AnyView& view, const std::vector<Border>& borders,
+                                 const std::vector<Handle>& at) {
+               const bool has_doubles = view.element_type().element == Element::f64;
+               return (has_doubles ? sample<F64> : sample<Number>)(view, borders, at);
+             }));
+}
+
+void bind_divisors(nb::module_& module) {
+  nb::class_<Divisor>(module, "Divisor")
+      .def("value", traced([](const Divisor& self) { return handle_of(self.value(here())); }))
+      .def("quotient", traced([](const Divisor& self, Handle dividend) {
+             return handle_of(detail::In<Index>(Access::wrap<Index>(dividend), here()) / self);
+           }))
+      .def("remainder", traced([](const Divisor& self, Handle dividend) {
+             return handle_of(detail::In<Index>(Access::wrap<Index>(dividend), here()) % self);
+           }));
+  module.def("unflatten", traced([](const Given& flat, const Givens& shape) {
+               const Index position = index_of(flat, here());
+               return handles_of(unflatten(position, coordinates_of(shape, here()), here()));
+             }));
+  module.def("unflatten_fast", traced([](const Given& flat, const std::vector<Divisor>& shape) {
+               return handles_of(unflatten(index_of(flat, here()), shape, here()));
              }));
 }
 
@@ -198,6 +238,8 @@ void bind_atomics(nb::module_& module) {
 void bind_memory(nb::module_& module) {
   bind_slices(module);
   bind_views(module);
+  bind_samplers(module);
+  bind_divisors(module);
   bind_structs(module);
   bind_atomics(module);
 }

@@ -1,3 +1,4 @@
+#include "ctrl_c.hpp"
 #include "parts.hpp"
 
 NB_MODULE(_native, module) {
@@ -5,13 +6,17 @@ NB_MODULE(_native, module) {
   // Kernels and devices last until the process ends.
   nb::set_leak_warnings(false);
   module.attr("version") = CUBIST_VERSION_TEXT;
+  note_main_thread();
   bind_errors(module);
   bind_target(module);
   bind_runtime(module);
   bind_arrays(module);
   bind_values(module);
+  bind_composed_math(module);
   bind_control(module);
   bind_memory(module);
+  bind_plane_matrices(module);
+  bind_staging(module);
   bind_tiles(module);
   bind_launch(module);
   bind_services(module);

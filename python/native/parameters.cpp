@@ -13,6 +13,16 @@ namespace {
   throw Error(ErrorKind::invalid_argument, leaf.name + " " + reason);
 }
 
+/// Puts the parameter's name before an error.
+template <class Make>
+auto naming(const Leaf& leaf, const Make& make) {
+  try {
+    return make();
+  } catch (const Error& error) {
+    throw Error(error.kind(), leaf.name + ": " + error.what());
+  }
+}
+
 Handle scalar_of(const Leaf& leaf, nb::handle object) {
   const Type type{leaf.element.value()};
   const auto refuse = [&] {
@@ -39,12 +49,21 @@ Handle scalar_of(const Leaf& leaf, nb::handle object) {
       refuse_value(leaf, "does not fit " + type.name());
     }
   }
-  try {
-    return detail::make(type, {number, {}});
-  } catch (const Error& error) {
-    throw Error(error.kind(), leaf.name + ": " + error.what());
-  }
+  return naming(leaf, [&] { return detail::make(type, {number, {}}); });
 }
+
+kernels::QuantizedView quantized_view(const QuantizedFormat& format,
+                                      const std::vector<AnyTensor>& parts) {
+  const auto& [storage, shape, block, is_transposed] = format;
+  const kernels::QuantizedTensor tensor(storage, shape, parts.at(0), parts.at(1), block,
+                                        parts.size() > 2 ? std::optional(parts[2]) : std::nullopt);
+  return is_transposed ? tensor.transposed() : tensor;
+}
+
+/// Those whose members have all their types, so that they need no patching.
+template <class T>
+constexpr bool is_prepared =
+    std::is_same_v<T, Divisor> || std::is_same_v<T, kernels::QuantizedView>;
 
 Element element_for(const Leaf& leaf, Type given) {
   static constexpr std::array families{"", "numbers", "integers", "floats", "integers"};
@@ -83,57 +102,67 @@ struct Bind : detail::BindParameters {
 
 }  // namespace
 
-std::vector<Handle> Parameters::gather(const Signature& signature, nb::handle arguments,
-                                       Arrays& arrays) {
-  std::vector<Handle> scalars;
+std::vector<HostValue> Parameters::gather(const Signature& signature, nb::handle arguments,
+                                          Arrays& arrays) {
+  std::vector<HostValue> values;
   std::size_t k = 0;
   for (const Leaf& leaf : signature.leaves) {
     const nb::object argument = arguments[k++];
-    if (leaf.passing == Passing::scalar) {
-      scalars.push_back(scalar_of(leaf, argument));
-    } else {
+    if (leaf.is_array()) {
       arrays.add(argument, leaf.name);
+    } else if (leaf.passing == Passing::quantized) {
+      values.emplace_back(nb::cast<QuantizedFormat>(argument));
+    } else {
+      values.emplace_back(scalar_of(leaf, argument));
     }
   }
-  return scalars;
+  return values;
 }
 
 Parameters::Parameters(std::shared_ptr<Signature> signature, std::vector<bool> written,
-                       const std::vector<Handle>& scalars, const std::vector<AnyTensor>& arrays)
+                       const std::vector<HostValue>& values, const std::vector<AnyTensor>& arrays)
     : signature_(std::move(signature)), written_(std::move(written)) {
-  auto scalar = scalars.begin();
+  auto value = values.begin();
   auto array = arrays.begin();
+  std::vector<AnyTensor> parts;
   arguments_.reserve(signature_->leaves.size());
+  elements_.reserve(signature_->leaves.size());
   for (const Leaf& leaf : signature_->leaves) {
+    Element& element = elements_.emplace_back();
     if (leaf.passing == Passing::scalar) {
-      elements_.push_back(scalar->element);
-      arguments_.emplace_back(*scalar++);
-      continue;
-    }
-    AnyTensor tensor = *array++;
-    elements_.push_back(element_for(leaf, tensor.element_type()));
-    if (leaf.rank && *leaf.rank != tensor.rank()) {
-      refuse_value(leaf, "needs " + std::to_string(*leaf.rank) + " axes, but has the shape " +
-                             tensor.shape().to_string());
-    }
-    if (tensor.element_type().is_bool())
-      tensor = {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()};
-    if (leaf.passing == Passing::slice && !tensor.is_contiguous())
-      refuse_value(leaf, "is not contiguous: only a Tensor of numbers may have gaps");
-    try {
-      if (leaf.passing == Passing::slice) {
-        arguments_.emplace_back(Slice<AnyValue>(tensor.buffer().vectorized(leaf.width), {}));
-      } else if (leaf.passing == Passing::tensor) {
-        const VectorizedTensor vectors =
-            leaf.width > 1 ? tensor.vectorized(leaf.width) : VectorizedTensor{tensor, 1};
-        arguments_.emplace_back(Tensor<AnyValue>(vectors, {}));
-      } else {
-        arguments_.emplace_back(TiledTensor<Number>(tensor, {}));
-      }
-    } catch (const Error& error) {
-      throw Error(error.kind(), leaf.name + ": " + error.what());
+      arguments_.emplace_back(std::get<Handle>(*value++));
+    } else if (leaf.passing == Passing::divisor) {
+      arguments_.emplace_back(Divisor(std::get<Handle>(*value++).bits));
+    } else if (leaf.passing == Passing::quantized_part) {
+      parts.push_back(*array++);
+      arguments_.emplace_back(std::monostate{});
+    } else if (leaf.passing == Passing::quantized) {
+      const auto& format = std::get<QuantizedFormat>(*value++);
+      arguments_.emplace_back(naming(leaf, [&] { return quantized_view(format, parts); }));
+      parts.clear();
+    } else {
+      element = element_for(leaf, array->element_type());
+      arguments_.push_back(argument_of(leaf, *array++));
     }
   }
+}
+
+Parameters::Argument Parameters::argument_of(const Leaf& leaf, AnyTensor tensor) {
+  if (leaf.rank && *leaf.rank != tensor.rank()) {
+    refuse_value(leaf, "needs " + std::to_string(*leaf.rank) + " axes, but has the shape " +
+                           tensor.shape().to_string());
+  }
+  if (tensor.element_type().is_bool())
+    tensor = {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()};
+  if (leaf.passing == Passing::slice && !tensor.is_contiguous())
+    refuse_value(leaf, "is not contiguous: only a Tensor of numbers may have gaps");
+  return naming(leaf, [&]() -> Argument {
+    if (leaf.passing == Passing::slice)
+      return Slice<AnyValue>(tensor.buffer().vectorized(leaf.width), {});
+    if (leaf.passing == Passing::tiled_tensor) return TiledTensor<Number>(tensor, {});
+    return Tensor<AnyValue>(
+        leaf.width > 1 ? tensor.vectorized(leaf.width) : VectorizedTensor{tensor, 1}, {});
+  });
 }
 
 void Parameters::collect(detail::CollectArguments& visitor) const {
@@ -148,7 +177,9 @@ void Parameters::collect(detail::CollectArguments& visitor) const {
         [&]<class T>(const T& argument) {
           if constexpr (std::is_same_v<T, Handle>) {
             launch.add_scalar(argument);
-          } else {
+          } else if constexpr (is_prepared<T>) {
+            detail::walk(argument, visitor);
+          } else if constexpr (!std::is_same_v<T, std::monostate>) {
             detail::walk(argument, collect);
           }
         },
@@ -156,14 +187,16 @@ void Parameters::collect(detail::CollectArguments& visitor) const {
   }
 }
 
-void Parameters::bind(detail::BindParameters& /*visitor*/) {
+void Parameters::bind(detail::BindParameters& visitor) {
   for (std::size_t k = 0; k < arguments_.size(); ++k) {
     Bind bind{{}, elements_[k]};
     std::visit(
         [&]<class T>(T& argument) {
           if constexpr (std::is_same_v<T, Handle>) {
             argument = detail::next_parameter(Op::argument, argument.type());
-          } else {
+          } else if constexpr (is_prepared<T>) {
+            detail::walk(argument, visitor);
+          } else if constexpr (!std::is_same_v<T, std::monostate>) {
             detail::walk(argument, bind);
           }
         },

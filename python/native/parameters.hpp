@@ -10,11 +10,20 @@
 #include <vector>
 
 #include "arrays.hpp"
+#include "cubist/kernels/quantize.hpp"
 #include "tracing.hpp"
 
 namespace cubist::python {
 
-enum class Passing : std::uint8_t { scalar, slice, tensor, tiled_tensor };
+enum class Passing : std::uint8_t {
+  scalar,
+  slice,
+  tensor,
+  tiled_tensor,
+  divisor,
+  quantized_part,  ///< The codes, the scales or the zero points of the next `quantized`.
+  quantized,
+};
 
 /// What a parameter asks of one argument.
 struct Leaf {
@@ -24,7 +33,18 @@ struct Leaf {
   detail::Family family;
   int width;
   std::optional<int> rank;
+
+  [[nodiscard]] bool is_array() const {
+    return passing != Passing::scalar && passing != Passing::divisor &&
+           passing != Passing::quantized;
+  }
 };
+
+/// The storage, the stored shape, the block, and whether the tensor is transposed.
+using QuantizedFormat =
+    std::tuple<kernels::Storage, std::vector<std::uint64_t>, std::vector<std::uint64_t>, bool>;
+/// The argument of a leaf that is no array.
+using HostValue = std::variant<Handle, QuantizedFormat>;
 
 /// A kernel or a function with its compile-time values. The front end makes one for each set.
 struct Signature {
@@ -37,22 +57,25 @@ struct Signature {
 
 class Parameters final : public detail::ErasedParameter {
  public:
-  /// The scalars among the arguments. Their arrays are added to `arrays`.
-  static std::vector<Handle> gather(const Signature& signature, nb::handle arguments,
-                                    Arrays& arrays);
+  /// The arguments that are no arrays. The others are added to `arrays`.
+  static std::vector<HostValue> gather(const Signature& signature, nb::handle arguments,
+                                       Arrays& arrays);
 
-  /// It needs no GIL. The leaves that are not scalars take `arrays` in order.
+  /// It needs no GIL. The leaves take `values` and `arrays` in order.
   Parameters(std::shared_ptr<Signature> signature, std::vector<bool> written,
-             const std::vector<Handle>& scalars, const std::vector<AnyTensor>& arrays);
+             const std::vector<HostValue>& values, const std::vector<AnyTensor>& arrays);
 
   void collect(detail::CollectArguments& visitor) const override;
   void bind(detail::BindParameters& visitor) override;
-  /// Once they are bound: a handle or a tensor for each leaf.
+  /// Once they are bound: an object for each leaf.
   [[nodiscard]] nb::list objects() const;
   [[nodiscard]] const std::vector<bool>& written() const { return written_; }
 
  private:
-  using Argument = std::variant<Handle, Slice<AnyValue>, Tensor<AnyValue>, TiledTensor<Number>>;
+  using Argument = std::variant<Handle, Slice<AnyValue>, Tensor<AnyValue>, TiledTensor<Number>,
+                                Divisor, kernels::QuantizedView, std::monostate>;
+
+  static Argument argument_of(const Leaf& leaf, AnyTensor tensor);
 
   std::shared_ptr<Signature> signature_;
   std::vector<bool> written_;

@@ -1,6 +1,7 @@
 // Graphs, the tuner, the profiler and the disk cache.
 
 #include "arrays.hpp"
+#include "ctrl_c.hpp"
 #include "errors.hpp"
 #include "gil.hpp"
 #include "parts.hpp"
@@ -136,7 +137,13 @@ void bind_services(nb::module_& module) {
             return Graph::capture(stream, [&] { call_back(queue_work); });
           },
           Unlocked())
-      .def("replay", &Graph::replay, Unlocked());
+      .def(
+          "replay",
+          [](const Graph& self, const Stream& stream) {
+            const StopOnCtrlC stoppable(stream);
+            self.replay(stream);
+          },
+          Unlocked());
   bind_tuner(module);
   bind_profiler(module);
   bind_cache(module);

@@ -76,25 +76,6 @@ void bind_arithmetic(nb::module_& module) {
       });
 }
 
-using Parts = std::pair<Handle, Handle>;
-
-Complex<Float> complex_of(const Parts& z) {
-  return {Access::wrap<Float>(z.first), Access::wrap<Float>(z.second)};
-}
-Parts parts_of(const Complex<Float>& z) { return {handle_of(z.real()), handle_of(z.imag())}; }
-
-void bind_complex(nb::module_& module) {
-  module.def("complex_mul", traced([](const Parts& a, const Parts& b) {
-               return parts_of(complex_of(a) * complex_of(b));
-             }));
-  module.def("complex_div", traced([](const Parts& a, const Parts& b) {
-               return parts_of(complex_of(a) / complex_of(b));
-             }));
-  module.def("complex_exp", traced([](const Parts& z) { return parts_of(exp(complex_of(z))); }));
-  module.def("complex_log", traced([](const Parts& z) { return parts_of(log(complex_of(z))); }));
-  module.def("complex_sqrt", traced([](const Parts& z) { return parts_of(sqrt(complex_of(z))); }));
-}
-
 void bind_positions(nb::module_& module) {
 #define CUBIST_POSITION(name) module.def(#name, traced([] { return handle_of(name(here())); }));
 #define CUBIST_POSITIONS(name) \
@@ -178,7 +159,6 @@ void record_text(std::optional<Handle> asserted, const std::string& format,
 
 void bind_values(nb::module_& module) {
   bind_arithmetic(module);
-  bind_complex(module);
   bind_positions(module);
   bind_cooperation(module);
   module.def("record_text", traced_pointer(record_text), nb::arg("asserted").none(),

@@ -188,3 +188,42 @@ def test_mistakes_name_their_line_and_fix(check):
 
     with refused(cb.KernelError, "does not fit U32"):
         run_once(too_large, x)
+
+
+def test_floats_come_apart_as_in_python(device):
+    x, steps = [-6.5, -0.3, 1.0, 1000.25], [3, -2, 0, 5]
+    agrees(lambda x: math.frexp(x)[0] + 10 * math.frexp(x)[1], x, dtype=np.float32)
+    agrees(lambda x, n: math.ldexp(math.modf(x)[0], n) - math.modf(x)[1], x, steps, dtype="f4")
+
+
+def test_the_other_functions_of_cmath(check):
+    x = np.array([0, 1e-40, -2.5, np.inf, np.nan], np.float32)
+    classes = [cb.FP_ZERO, cb.FP_SUBNORMAL, cb.FP_NORMAL, cb.FP_INFINITE, cb.FP_NAN]
+    assert on_device(cb.fpclassify, np.int32, x).tolist() == classes
+    assert on_device(cb.isnormal, bool, x).tolist() == [False, False, True, False, False]
+    assert on_device(cb.ilogb, np.int32, x[1:3]).tolist() == [-133, 1]
+    assert on_device(lambda x: 10 * cb.lround(x) + cb.lrint(x), np.int64, x[2:3]) == -32
+    np.testing.assert_array_equal(
+        on_device(lambda x: np.nextafter(x, 1), "f4", x), np.nextafter(x, 1)
+    )
+    for vector in (cb.Vec[cb.F32, 2], cb.Vec[cb.F32, 3]):
+
+        def mixed(x, vector=vector):
+            return cb.lerp(vector(x), 1.5, 0.25).y + cb.frexp(cb.scalbn(vector(x), 2))[1].x
+
+        assert on_device(mixed, np.float32, x[2:3]) == -1.5 + 4
+    assert on_device(lambda x: cb.hypot(2, 3, x), "f4", np.float32([6])) == pytest.approx(7)
+    assert (
+        on_device(lambda x: cb.distance(cb.Vec(x, 1), cb.Vec(0.0, 5)), "f4", np.float32([3])) == 5
+    )
+
+
+@pytest.mark.parametrize("real", ["f4", "f8"])
+def test_complex_powers_and_polar_form(check, real):
+    def turned(x):
+        z = cb.conj(cb.polar(x, 0.5)) ** (1.5 + 1j)
+        return cb.norm(z) + cb.arg(z)
+
+    z = (2 * np.exp(-0.5j)) ** (1.5 + 1j)
+    result = on_device(turned, real, np.array([2], real))
+    np.testing.assert_allclose(result, abs(z) ** 2 + np.angle(z), rtol=20 * np.finfo(real).eps)

@@ -414,3 +414,30 @@ def test_an_exception_cannot_be_caught_across_a_device_branch(check):
 
     with pytest.raises(IndexError):
         run_once(catches, X)
+
+
+def steps_to_one(n, most):
+    for steps in cb.range(most):
+        if n == 1:
+            return cb.I32(steps), True
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+    return most, False
+
+
+@cb.kernel
+def outlined_twice(x: cb.Slice[cb.I32]):
+    steps, _ = cb.outline(steps_to_one, x[0], 200)
+    second = x[1]
+    most, has_ended = cb.outline(lambda: steps_to_one(second, 200))
+    x[0], x[1] = steps, most if has_ended else -1
+
+
+def test_an_outlined_helper(device):
+    x = np.array([27, 0], np.int32)
+    outlined_twice[cb.Grid()](x)
+    assert x.tolist() == [111, -1]
+
+
+def test_an_outlined_helper_is_compiled_once():
+    code = outlined_twice.compile("browser", 1, np.zeros(2, np.int32)).text
+    assert code.count("loop {") == 1

@@ -1,6 +1,7 @@
 """Maps, reductions, sorts and the other calls on plain arrays, against NumPy."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support import refused
 
@@ -175,3 +176,11 @@ def test_cube_reductions_and_scans(device):
     assert_array_equal(out[1], x.reshape(9, 8).max(1).repeat(8))
     assert_array_equal(out[2], x.cumsum() - x)
     assert_array_equal(out[3], [shift for _, shift in composed[1:]])
+
+
+def test_concatenate(check):
+    a, b = np.float16([[1], [2]]), np.int32([[3, 4], [5, 6]])
+    joined = cb.kernels.concatenate([a, b.T], axis=-1)
+    np.testing.assert_array_equal(joined.numpy(), np.float32([[1, 3, 5], [2, 4, 6]]), strict=True)
+    with pytest.raises(ValueError, match="cannot be joined along axis 0"):
+        cb.kernels.concatenate([a, b])

@@ -223,3 +223,17 @@ def test_interpolation():
     out = kernels.interpolate(x, np.zeros((1, 1, 5), np.float32), align_corners=True)
     is_close(out, [[[0, 1, 2, 5, 8]]])
     is_close(kernels.interpolate_backward(given, x, method="nearest"), [[[3, 7, 11]]])
+
+
+def test_a_paged_cache_without_rope_agrees_with_attention(untuned_cpu):
+    qkv = np.random.default_rng(2).normal(size=(3, 3 * 8)).astype(np.float32)
+    cache = cb.kernels.PagedCache(1, 1, 8, 4, dtype=cb.F32, page_size=2)
+    cache.advance(3)
+    out = cache.attend(0, cb.upload(qkv))
+    q, k, v = np.split(qkv, 3, 1)
+    powers = np.tril(np.exp(q @ k.T / np.sqrt(8)))
+    np.testing.assert_allclose(out, powers / powers.sum(1, keepdims=True) @ v, atol=1e-5)
+    for length, message in ((0, "must `advance`"), (6, "length")):
+        cache.length.write([length])
+        with pytest.raises(cb.CheckError, match=message):
+            cache.attend(0, cb.upload(qkv)).numpy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import refused
+from support import refused, run_once
 
 import cubist as cb
 
@@ -162,6 +162,31 @@ def test_a_sampler_interpolates_and_clamps(check):
     out = np.zeros(2, np.float32)
     sample[cb.Grid()](np.array([[0, 4], [8, 12]], np.uint8), out)
     assert out.tolist() == [5, 4]
+
+
+@pytest.mark.parametrize(("real", "lanes"), [(cb.F64, 2), (cb.F32, 3)])
+def test_a_sampler_of_vectors_has_a_border_for_each_axis(device, real, lanes):
+    if real is cb.F64 and not device.properties().target.supports.float64:
+        pytest.skip("the device has no F64")
+
+    def sample(image: cb.Tensor[cb.Vec[real, lanes]], out: cb.Slice[cb.Vec[real, lanes]]):
+        out[0] = cb.Sampler(image, [cb.Border.zero, cb.Border.wrap]).sample(1.5, 1.25)
+
+    dtype = f"f{real.native.bytes}"
+    image, out = np.arange(4 * lanes, dtype=dtype).reshape(2, 2, lanes), np.zeros(lanes, dtype)
+    image += 2.0**-40
+    run_once(sample, image if lanes == 3 else image.reshape(2, -1), out)
+    np.testing.assert_array_equal(out, (0.75 * image[1, 1] + 0.25 * image[1, 0]) / 2)
+
+
+def test_a_sampler_checks_its_axes(check):
+    image = np.zeros((2, 2), np.float32)
+    with refused(cb.KernelError, "one for each axis"):
+        run_once(lambda x: cb.Sampler(x, "clamp"), image)
+    with refused(cb.KernelError, "2 axes, but 1"):
+        run_once(lambda x: cb.Sampler(x, cb.Border.clamp)[0], image)
+    with refused(cb.KernelError, "coordinates"):
+        run_once(lambda x: cb.Sampler(x, cb.Border.clamp).sample(0.5), image)
 
 
 def test_print(device, capfd):

@@ -34,6 +34,38 @@ def test_views_of_a_buffer_follow_numpy(device):
         buffer.write(host.astype(np.float32))
 
 
+def test_a_list_takes_the_buffers_type(check):
+    buffer = cb.upload([[1, 2]], dtype=cb.U8)
+    buffer[:, 1].write([200])
+    assert (buffer.dtype, buffer[0, 1].item()) == (cb.U8, 200)
+    for wrong in (256, -1, 1.5):
+        with refused(ValueError, f"U8 cannot hold {wrong}"):
+            buffer.write([[0, wrong]])
+    with refused(TypeError, "holds F64", "kernels.cast"):
+        cb.upload(np.zeros(1), dtype=cb.F32)
+
+
+def test_a_read_only_array_is_not_written_through_its_buffer():
+    host = np.zeros(2, np.int32)
+    host.flags.writeable = False
+    with refused(ValueError, "read-only"):
+        cb.from_dlpack(host).write(np.ones(2, np.int32))
+    assert not host.any()
+
+
+def test_safetensors_keep_their_types_and_shapes(check, tmp_path):
+    save_file = pytest.importorskip("safetensors.numpy").save_file
+    arrays = {"a": np.float16([[1, 2, 3]]), "b": np.array(-5), "c": np.array([True, False])}
+    arrays["d"] = np.zeros((0, 2), np.float32)
+    save_file(arrays, tmp_path / "model.safetensors")
+    for name, buffer in cb.load_safetensors(tmp_path).items():
+        np.testing.assert_array_equal(buffer.numpy(), arrays.pop(name), strict=True)
+    assert not arrays
+    (tmp_path / "damaged").write_bytes(b"123")
+    with refused(ValueError, "damaged"):
+        cb.load_safetensors(tmp_path / "damaged")
+
+
 def test_dlpack_shares_memory_both_ways():
     host = np.zeros(3, np.int32)
     increment[cb.cover(3)](cb.from_dlpack(host))
@@ -81,6 +113,17 @@ def test_tuning_runs_the_winner_once_and_rejects_a_wrong_candidate():
     outcomes = {result.name: result.outcome.name for result in tuned.report.results}
     assert (outcomes["1"], outcomes["1000000"]) == ("wrong", "failed")
     assert tuned.report.winner in ("64", "256")
+
+
+def test_shapes_that_are_alike_keep_their_own_candidates():
+    @cb.autotune(lambda x: [len(x)], outputs=["x"])
+    def tuned(x, units):
+        increment[cb.Grid(1, units)](x)
+
+    for size in (5, 8):
+        x = np.zeros(size, np.int32)
+        tuned(x)
+        assert x.all()
 
 
 def test_ctrl_c_ends_tuning():

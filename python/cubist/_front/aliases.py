@@ -92,7 +92,7 @@ def note_twins(pairs: Iterable[tuple[Tracked, Tracked]]) -> None:
 class Aliases:
     def __init__(self) -> None:
         self._tracked: dict[int, Tracked] = {}
-        self._copies: dict[int, tuple[Any, str]] = {}
+        self._copies: dict[int, Any] = {}
         self.outside: set[int] = set()
         """What was there before the recording, whose passes would each change it again."""
 
@@ -119,12 +119,12 @@ class Aliases:
     def note_copies(self, copies: Copies) -> None:
         note_twins([*with_sources(copies), *with_each_other(copies)])
 
-    def freeze(self, value: Any, reason: str) -> None:
+    def freeze(self, value: Any) -> None:
         """For a copy of an element of memory, which the user takes for the element."""
         if is_mutable(value):
-            self._copies[id(value)] = value, reason
+            self._copies[id(value)] = value
         for part in (trees.split(value) or ((), ()))[1]:
-            self.freeze(part, reason)
+            self.freeze(part)
 
     @contextlib.contextmanager
     def thawing(self) -> Iterator[None]:
@@ -142,7 +142,10 @@ class Aliases:
                 "change a copy, or write to an array"
             )
         if id(value) in self._copies:
-            raise kernel_error(self._copies[id(value)][1])
+            raise kernel_error(
+                "this changes a copy of an element of memory. Write `p[i].member = ...`, "
+                "or `own = p[i]`, change that, and `p[i] = own`"
+            )
         known = self._tracked.get(id(value))
         if known is not None and known.get() is value and (name := _name_that_reaches(known.twins)):
             raise kernel_error(

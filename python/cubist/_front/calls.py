@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from cubist._front import liveness, recording, rewrite, source
+from cubist._front import control, liveness, recording, rewrite, source
 from cubist._front.twins import twin_of
 from cubist._lang import trees
 from cubist.errors import error_in
@@ -105,3 +105,11 @@ def function(plain: F) -> F:
         return (callee(plain) if recording.is_recording() else plain)(*arguments, **keywords)
 
     return cast(F, wrapper)
+
+
+def outline(helper: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls a helper that is compiled once for all such calls, like `__noinline__`.
+
+    One that accesses memory, or works with other units, is inlined all the same.
+    """
+    return control.outlined(lambda: callee(helper)(*arguments, **keywords))

@@ -30,7 +30,7 @@ class Exit:
 
     def take_on_device(self, result: Any) -> None:
         if self._pipelines != recording.current().pipelines:
-            raise kernel_error("a loop over for_tiles cannot be left early: give it fewer steps")
+            raise kernel_error("a pipelined loop cannot be left early: give it fewer steps")
         self.uses_on_device += 1
         self._on_device(result)
 
@@ -183,6 +183,19 @@ def function(body: Body, own_names: Collection[str]) -> Any:
             return body()
 
     return _leavable(site, "return", lambda: State((body,), own_names), run)
+
+
+def outlined(body: Body) -> Any:
+    this = recording.current()
+    site = this.next_site(outlined)
+    join = Join(site, "return", State((body,)))
+
+    def in_scope(frame: int) -> None:
+        with this.inside(site):
+            _joining(join, _native.break_out, frame).take_on_device(body())
+
+    _record_block(_native.record_scope(is_outlined=True), 0, in_scope)
+    return _finish(join)
 
 
 def kernel_body(body: Body, own_names: Collection[str]) -> Any:

@@ -318,6 +318,8 @@ class Join:
                 is_alike = False
         if is_alike:
             return tuple(kinds)
+        if all(hasattr(flat.whole, "is_assigned_by_method") for flat in flats):
+            return f"{quoted} is assigned under device control: write {name}.assign(other)"
         described = " or ".join(dict.fromkeys(map(_describe, flats)))
         return (
             f"{quoted} would be {described}, as a device branch or loop decides. Only numbers, "

@@ -29,7 +29,7 @@ from cubist._front.control import (
 )
 from cubist._front.twins import widened_term
 from cubist._lang import math, text, trees
-from cubist._lang.memory import Memory, Reference, frozen
+from cubist._lang.memory import Addressable, Reference, frozen
 from cubist._lang.operators import Operand
 from cubist._lang.text import formatted
 from cubist._lang.values import Bool, Int, Value, cast
@@ -135,7 +135,7 @@ def declared(annotation: Callable[[], Any], value: Any) -> Any:
 
 def changed(holder: Any) -> Any:
     """Before an item or an attribute is assigned."""
-    if isinstance(holder, Memory | Reference):
+    if isinstance(holder, Addressable | Reference):
         return holder
     this = recording.current()
     is_watched = is_mutable(holder) or isinstance(holder, list | dict) or hasattr(holder, "tobytes")
@@ -181,7 +181,7 @@ class Referring:
 
     def __getitem__(self, key: Any) -> Any:
         holder = self._holder
-        if isinstance(holder, Memory):
+        if isinstance(holder, Addressable):
             part = holder.part(key)
             return holder.refer(key) if part is None else part
         return (holder.part(key) if isinstance(holder, Reference) else None) or holder[key]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cubist._front.control import branch, for_
-from cubist._lang import loops, math, text
+from cubist._lang import float_parts, loops, math, text
 from cubist._lang.loops import Counted
 from cubist._lang.memory import Memory
 from cubist._lang.small_algebra import Complex
@@ -82,10 +82,6 @@ def _log(x: Any, base: Any = None) -> Any:
     return math.log(x) if base is None else math.log(x) / _BUILTINS[host_math.log](base)
 
 
-def _hypot(*sides: Any) -> Any:
-    return functools.reduce(math.hypot, sides) if len(sides) > 1 else abs(sides[0])
-
-
 def widened_term(total: Any, term: Any) -> Any:
     """A sum that starts as Python's number does not stay in a narrow float."""
     is_first = isinstance(total, int | float) and isinstance(term, Value)
@@ -154,16 +150,16 @@ def _extreme(plain: Function, is_better: Function) -> Function:
 
 _ON_DEVICE: dict[Any, Function] = {
     **{
-        getattr(host_math, name): getattr(math, name)
+        getattr(host_math, name): getattr(module, name)
+        for module in (math, float_parts)
         for name in dir(host_math)
-        if not name.startswith("_") and hasattr(math, name)
+        if not name.startswith("_") and hasattr(module, name)
     },
     host_math.floor: _to_integer(math.floor),
     host_math.ceil: _to_integer(math.ceil),
     host_math.trunc: _to_integer(math.trunc),
     host_math.gamma: math.tgamma,
     host_math.log: _log,
-    host_math.hypot: _hypot,
     host_math.radians: lambda x: x * (host_math.pi / 180),
     host_math.degrees: lambda x: x * (180 / host_math.pi),
     range: loops.range,
@@ -212,5 +208,6 @@ def twin_of(function: Any) -> Any:
     name = function.__name__
     if isinstance(function, type):
         return _on_device_values(function, lambda value: element_type(function)(value))
-    twin = getattr(math, _NUMPYS.get(name, name.replace("arc", "a")), None)
+    own = _NUMPYS.get(name, name.replace("arc", "a"))
+    twin = getattr(math, own, None) or getattr(float_parts, own, None)
     return function if twin is None or name in ("min", "max") else _on_device_values(function, twin)

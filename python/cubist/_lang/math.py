@@ -12,13 +12,15 @@ from cubist._lang.operators import Operand, raw_of, wrap
 from cubist._lang.small_algebra import Complex, Vec3, through_native
 from cubist._lang.values import Bool, Vec, cast, handle_of
 from cubist._native import Element, Handle, Op
+from cubist.errors import kernel_error
 
 Function = Callable[..., Any]
 
-_OF_COMPLEX = {
+_OF_COMPLEX: dict[Op, Function] = {
     Op.exp: _native.complex_exp,
     Op.log: _native.complex_log,
     Op.sqrt: _native.complex_sqrt,
+    Op.pow: _native.complex_pow,
 }
 _ARITY = {Op.fma: 3} | dict.fromkeys(
     (
@@ -34,8 +36,8 @@ def _lanewise(op: Op, least: Element = Element.F32) -> Function:
     def function(*operands: Any) -> Any:
         if len(operands) != (arity := _ARITY.get(op, 1)):
             raise TypeError(f"{op.name} takes {arity} arguments, not {len(operands)}")
-        if op in _OF_COMPLEX and isinstance(operands[0], Complex):
-            return through_native(_OF_COMPLEX[op], operands[0])
+        if op in _OF_COMPLEX and builtins.any(isinstance(x, Complex | complex) for x in operands):
+            return through_native(_OF_COMPLEX[op], *operands)
         if builtins.any(isinstance(each, Vec3) for each in operands):
             lanes = (each if isinstance(each, Vec3) else [each] * 3 for each in operands)
             return Vec3(*map(function, *lanes))
@@ -92,7 +94,7 @@ fma = _lanewise(Op.fma)
 fmax = _lanewise(Op.fmax)
 fmin = _lanewise(Op.fmin)
 fmod = _lanewise(Op.fmod)
-hypot = _lanewise(Op.hypot)
+_hypot = _lanewise(Op.hypot)
 pow = _lanewise(Op.pow)
 remainder = _lanewise(Op.remainder)
 rhypot = _lanewise(Op.rhypot)
@@ -145,6 +147,10 @@ def clamp(x: Any, low: Any, high: Any) -> Any:
 
 def floor_mod(a: Any, b: Any) -> Any:
     return a % b
+
+
+def hypot(*sides: Any) -> Any:
+    return functools.reduce(_hypot, sides) if len(sides) > 1 else fabs(*sides)
 
 
 def sincos(x: Any) -> tuple[Any, Any]:
@@ -205,12 +211,36 @@ def length(vector: Any) -> Any:
     return sqrt(lane_sum(vector * vector))
 
 
+def distance(a: Any, b: Any) -> Any:
+    return length(a - b)
+
+
 def normalize(vector: Any) -> Any:
     return vector * rsqrt(lane_sum(vector * vector))
 
 
 def cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+def conj(z: Any) -> Complex:
+    return Complex(z).conjugate()
+
+
+def norm(z: Complex) -> Any:
+    """The squared magnitude of a complex number. A vector has a `length`."""
+    if not isinstance(z, Complex):
+        raise kernel_error("norm takes a complex number: for a vector, use length")
+    return z.real * z.real + z.imag * z.imag
+
+
+def arg(z: Any) -> Any:
+    """The angle of a complex number, from -pi to pi."""
+    return atan2(Complex(z).imag, Complex(z).real)
+
+
+def polar(magnitude: Any, angle: Any) -> Complex:
+    return Complex(magnitude * cos(angle), magnitude * sin(angle))
 
 
 class _MathScope:

@@ -110,11 +110,7 @@ class Exchanged(tuple[Any, ...]):
 
 
 def frozen(element: Any) -> Any:
-    recording.current().aliases.freeze(
-        element,
-        "this changes a copy of an element of memory. Write `p[i].member = ...`, "
-        "or `own = p[i]`, change that, and `p[i] = own`",
-    )
+    recording.current().aliases.freeze(element)
     return element
 
 
@@ -180,17 +176,28 @@ class Element(Reference):
         store(self._place, value)
 
 
-class Memory(Annotation[Item, Count]):
-    """Out of range, a read gives 0 and a write is dropped."""
-
-    origin: Origin
+class Addressable:
+    """Its elements are places on the device, which a kernel may assign under any condition."""
 
     def refer(self, index: Any) -> Reference:
         raise NotImplementedError
 
     def part(self, index: Any) -> Any:
         """What an index names, unless that is one element."""
-        raise NotImplementedError
+        return None
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self.part(index)
+        return self.refer(index).read() if part is None else part
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.refer(index).write(value)
+
+
+class Memory(Addressable, Annotation[Item, Count]):
+    """Out of range, a read gives 0 and a write is dropped."""
+
+    origin: Origin
 
     def size(self) -> Any:
         raise NotImplementedError
@@ -201,13 +208,6 @@ class Memory(Annotation[Item, Count]):
     @property
     def dtype(self) -> Any:
         return self.element_type()
-
-    def __getitem__(self, index: Any) -> Any:
-        part = self.part(index)
-        return self.refer(index).read() if part is None else part
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.refer(index).write(value)
 
     def loop_item(self, index: Any) -> Any:
         return frozen(self[index])

@@ -147,6 +147,12 @@ class Complex(Annotation[Item]):
     def __rtruediv__(self, other: Any) -> "Complex":
         return through_native(_native.complex_div, other, self)
 
+    def __pow__(self, other: Any) -> "Complex":
+        return through_native(_native.complex_pow, self, other)
+
+    def __rpow__(self, other: Any) -> "Complex":
+        return through_native(_native.complex_pow, other, self)
+
     def __eq__(self, other: object) -> Any:
         real, imag = _parts(other)
         return (self.real == real) & (self.imag == imag)

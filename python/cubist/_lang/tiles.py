@@ -13,6 +13,7 @@ from cubist._lang import math, promotion
 from cubist._lang.loops import Pipelined
 from cubist._lang.memory import Slice, index_of
 from cubist._lang.operators import Operand, raw_of, register_wrapper, try_raw, wrap
+from cubist._lang.plane_matrix import PlaneMatrix
 from cubist._lang.values import Value, cast, condition, handle_of, native_type, type_of
 from cubist._lang.views import Tensor, View, coordinates
 from cubist._native import Handle, Op, Target, TileMethod
@@ -157,8 +158,10 @@ def transposed(tile: Tile) -> Tile:
     return _wrap(_raw(tile).transposed())
 
 
-def _reductions(op: Op) -> tuple[Callable[[Tile], Tile], Callable[[Tile], Tile]]:
-    def of_rows(tile: Tile) -> Tile:
+def _reductions(op: Op) -> tuple[Callable[[Any], Any], Callable[[Tile], Tile]]:
+    def of_rows(tile: Any) -> Any:
+        if isinstance(tile, PlaneMatrix) and op != Op.min:
+            return tile.reduce_rows(op)
         return _wrap(_raw(tile).reduce_rows(op))
 
     return of_rows, lambda tile: transposed(of_rows(transposed(tile)))
@@ -169,8 +172,10 @@ row_min, column_min = _reductions(Op.min)
 row_max, column_max = _reductions(Op.max)
 
 
-def multiply_accumulate(sums: Tile, a: Tile, b: Tile) -> None:
-    """`sums += a @ b` on the matrix units, with no tile in between."""
+def multiply_accumulate(sums: Tile | PlaneMatrix, a: Any, b: Any) -> None:
+    """`sums += a @ b` on the matrix units, for tiles or plane matrices, with none in between."""
+    if isinstance(sums, PlaneMatrix):
+        return sums.multiply_accumulate(a, b)
     recording.current().aliases.before_change(sums)
     _raw(sums).multiply_accumulate(_raw(a), _raw(b))
 
@@ -237,13 +242,23 @@ class TileSource:
 
     `TileSource(F16, shape, read)` calls `read(row, column)` for an element.
     `TileSource(vectors, shape, locate)` calls `locate(row, column)` for an index into a slice of
-    vectors, or for the pair `(is_present, index)`.
+    vectors, or for the pair `(is_present, index)`. Their elements are cast to `type`, if given.
     """
 
-    def __init__(self, what: Any, shape: Sequence[Any], function: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        what: Any,
+        shape: Sequence[Any],
+        function: Callable[..., Any],
+        *,
+        type: type[Value] | None = None,
+    ) -> None:
         if isinstance(what, Slice):
             self.native = _gathered(_native.TileSource, what, shape, function)
+            self.native.type = self.native.type if type is None else native_type(type)
             return
+        if type is not None:
+            raise kernel_error("a computed TileSource has its type first, and takes no other")
         call = pure(function)
         self.native = _native.TileSource.of_function(
             native_type(what),
@@ -300,11 +315,11 @@ class TileSequence:
         return TileSequence(self.native.picked(lambda step: index_of(call(wrap(step)))))
 
 
-def tiles_across(source: Any, size: Size, first: Sequence[Any]) -> TileSequence:
+def tiles_across(source: Any, size: Size, first: Sequence[Any] = (0, 0)) -> TileSequence:
     return TileSequence(_native.TileSequence.of(_source(source), size, coordinates(first), False))
 
 
-def tiles_down(source: Any, size: Size, first: Sequence[Any]) -> TileSequence:
+def tiles_down(source: Any, size: Size, first: Sequence[Any] = (0, 0)) -> TileSequence:
     return TileSequence(_native.TileSequence.of(_source(source), size, coordinates(first), True))
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from cubist import _native
 from cubist._lang import promotion
 from cubist._lang.operators import Operand, raw_of, register_wrapper, try_raw, wrap
-from cubist._native import Element, Family, Handle, Op, Type
+from cubist._native import Element, Family, Handle, MatrixUse, Op, Type
 from cubist._typing import Annotation, Count, Item, cached, plain
 from cubist.errors import at_line, kernel_error
 
@@ -177,8 +177,15 @@ def native_type(kind: object) -> Type:
     return native
 
 
-def cast(kind: Any, value: Any) -> Any:
-    """Converts each lane or element. A float becomes an integer by truncating and saturating."""
+def cast(kind: Any, value: Any, use: MatrixUse | None = None) -> Any:
+    """Converts each lane or element. A float becomes an integer by truncating and saturating.
+
+    A `PlaneMatrix` may get another `use`.
+    """
+    if hasattr(type(value), "held_rows"):
+        return value.cast(kind, use)
+    if use is not None:
+        raise kernel_error("only a PlaneMatrix has a use")
     native, raw = native_type(kind), raw_of(value)
     if native.width > 1:
         return kind(value)

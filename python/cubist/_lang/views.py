@@ -7,10 +7,20 @@ from cubist import _native
 from cubist._front.callbacks import pure
 from cubist._lang import math
 from cubist._lang.loops import Counted
-from cubist._lang.memory import Element, Memory, Origin, Reference, Slice, bounds_of, index_of
+from cubist._lang.memory import (
+    Element,
+    Memory,
+    Origin,
+    Reference,
+    Slice,
+    bounds_of,
+    index_of,
+    local,
+)
 from cubist._lang.operators import raw_of, wrap
-from cubist._lang.structs import StructSlice
-from cubist._lang.values import F32, F64, I32, Value, cast, handle_of
+from cubist._lang.small_algebra import Vec3
+from cubist._lang.structs import StructSlice, node_of
+from cubist._lang.values import F32, Value, handle_of
 from cubist._native import Border, Handle
 from cubist._typing import Count, Item
 from cubist.errors import ArgumentError, at_line, kernel_error
@@ -222,12 +232,22 @@ class Tensor(View[Item, Count]):
 class Sampler:
     """Reads a view with a `Border` for positions outside it, and between its elements."""
 
-    def __init__(self, view: View, borders: Border | Iterable[Border]) -> None:
+    def __init__(self, view: View | StructView, borders: Border | Iterable[Border]) -> None:
         self._view = view
         self._borders = [borders] * view.rank() if isinstance(borders, Border) else list(borders)
+        if len(self._borders) != view.rank() or not all(
+            isinstance(x, Border) for x in self._borders
+        ):
+            raise kernel_error(
+                f"a Sampler takes one cb.Border, or {view.rank()}: one for each axis"
+            )
 
     def __getitem__(self, position: Any) -> Any:
         position = position if isinstance(position, tuple) else (position,)
+        if len(position) != len(self._borders):
+            raise kernel_error(
+                f"the view has {len(self._borders)} axes, but {len(position)} indices"
+            )
         axes = zip(self._borders, position, self._view.native.shape(), strict=True)
         places = [_native.apply_border(border, handle_of(at), end) for border, at, end in axes]
         value = self._view[tuple(wrap(inside) for inside, _ in places)]
@@ -235,17 +255,26 @@ class Sampler:
 
     def sample(self, *position: Any) -> Any:
         """Interpolates linearly along each axis."""
-        below = [math.floor(cast(F32, each)) for each in position]
-        firsts = [cast(I32, each) for each in below]
-        real = F64 if self._view.element_type().native.element == F64.native.element else F32
+        if len(position) == 1 and isinstance(position[0], tuple | list):
+            position = tuple(position[0])
+        at = [handle_of(F32(each)) for each in position]
 
-        def along(chosen: tuple[Any, ...]) -> Any:
-            axis = len(chosen)
-            if axis == len(position):
-                return cast(real, self[chosen])
-            low, high = (
-                along((*chosen, at)) for at in (firsts[axis], math.add_sat(firsts[axis], 1))
-            )
-            return low + (high - low) * (cast(F32, position[axis]) - below[axis])
+        def interpolated(view: View) -> Any:
+            return wrap(_native.sample(view.native, self._borders, at))
 
-        return along(())
+        if isinstance(self._view, View):
+            return interpolated(self._view)
+        if node_of(self._view.element_type()).kind is not Vec3:
+            raise kernel_error("sample takes scalars and vectors, and not structs")
+        return Vec3(*(interpolated(_lane_of(self._view, lane)) for lane in range(3)))
+
+
+def _lane_of(vectors: StructView, lane: int) -> Any:
+    """For reading. No slice holds one member of a struct, so each access puts it in a variable."""
+    variable = local(vectors.element_type().part_type, (1,))
+
+    def fetch(*position: Any) -> int:
+        variable[0] = vectors.refer(position)[lane]
+        return 0
+
+    return variable.remap(vectors.shape, fetch)

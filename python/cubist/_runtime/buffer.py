@@ -25,6 +25,7 @@ _DTYPES = {
     Element.E4M3: "float8_e4m3fn",
     Element.E5M2: "float8_e5m2",
 }
+_NOT_IN_NUMPY = (Element.BF16, Element.E4M3, Element.E5M2)
 _ELEMENTS = {name: element for element, name in _DTYPES.items()}
 
 
@@ -127,14 +128,20 @@ class Buffer(_native.Array):
         return Buffer(view)
 
     def write(self, array: Any) -> None:
-        """Copies from an array of the same shape and type, which may be on any device."""
-        _native.transfer(self._stream(), from_dlpack(array), self)
+        """Copies from a list, or from an array of its shape and type on any device."""
+        if self.is_read_only:
+            raise ArgumentError(f"{self} is read-only")
+        _native.transfer(self._stream(), _source(array, self.dtype), self)
+
+    def item(self) -> Any:
+        """Waits, and gives its only element as Python's number."""
+        return self.numpy().item()
 
     def numpy(self) -> Any:
         """Waits, and gives a copy."""
         import numpy
 
-        if self._type.element in (Element.BF16, Element.E4M3, Element.E5M2):
+        if self._type.element in _NOT_IN_NUMPY:
             raise TypeError(f"NumPy has no {self.dtype.__name__}: convert with kernels.copy first")
         result = numpy.empty(self.shape, _DTYPES[self._type.element])
         stream = self._stream()
@@ -199,13 +206,29 @@ def from_dlpack(array: Any) -> Buffer:
     return Buffer(array if isinstance(array, _native.Array) else _native.adopt(array))
 
 
-def upload(array: Any, device: Place | str | None = None) -> Buffer:
-    """A contiguous copy of an array, or of what NumPy makes one of."""
-    if not is_array(array) or min(getattr(array, "strides", None) or [0]) < 0:
-        import numpy
+def _source(values: Any, dtype: Any) -> Buffer:
+    """Python's numbers become `dtype`, and an array keeps its own type."""
+    if is_array(values) and min(getattr(values, "strides", None) or [0]) >= 0:
+        return from_dlpack(values)
+    import numpy
 
-        array = numpy.array(array)
-    source, stream = from_dlpack(array), stream_of(device)
+    array = numpy.array(values)
+    if dtype is None or is_array(values):
+        return from_dlpack(array)
+    kind = element_type(dtype)
+    if kind.native.element in _NOT_IN_NUMPY or kind.native.element not in _DTYPES:
+        raise TypeError(f"NumPy has no {kind.__name__}: upload F32, and convert with kernels.cast")
+    converted = array.astype(_DTYPES[kind.native.element])
+    if not kind.native.is_float and (converted != array).any():
+        raise ArgumentError(f"{kind.__name__} cannot hold {array[converted != array].flat[0]}")
+    return from_dlpack(converted)
+
+
+def upload(array: Any, device: Place | str | None = None, *, dtype: Any = None) -> Buffer:
+    """A contiguous copy of an array or a list. `dtype` is for a list, whose default is NumPy's."""
+    source, stream = _source(array, dtype), stream_of(device)
+    if dtype is not None and source.dtype is not element_type(dtype):
+        raise TypeError(f"the array holds {source.dtype.__name__}: convert it with kernels.cast")
     result = empty(source.shape, source.dtype, stream)
     _native.transfer(stream, source, result)
     return result

@@ -17,6 +17,7 @@ from cubist._front.dependencies import Dependencies, global_names
 from cubist._lang import promotion, trees
 from cubist._lang.memory import Memory, Origin, Slice, without_atomic
 from cubist._lang.operators import try_raw, wrap
+from cubist._lang.prepared import Prepared
 from cubist._lang.structs import StructSlice, leaves_of, members_of
 from cubist._lang.tiles import TiledTensor
 from cubist._lang.values import I32, Float, Int, Value
@@ -107,6 +108,19 @@ class StructsForm:
         return View(data, [wrap(given.take(name)[0]) for _ in range(self.rank)])
 
 
+@dataclasses.dataclass(frozen=True)
+class PreparedForm:
+    kind: type[Prepared]
+    parts: tuple[tuple[str, Passing], ...]
+
+    def leaves(self, name: str) -> Iterator[Leaf]:
+        for label, passing in self.parts:
+            yield Leaf(name + label, passing, Element.Index, Family.any, 1, None)
+
+    def build(self, name: str, given: Leaves) -> Any:
+        return self.kind.of_native([given.take(name)[0] for _ in self.parts][-1])
+
+
 @dataclasses.dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make
 class ConstantForm:
     key: object
@@ -177,6 +191,11 @@ def is_comptime(annotation: Any) -> bool:
     return _COMPTIME in getattr(annotation, "__metadata__", ())
 
 
+def _parameter_type(value: Any) -> Any:
+    kind = getattr(type(value), "parameter_type", None)
+    return kind if hasattr(kind, "parts_of") else None
+
+
 def _holds_doubles(value: Any) -> bool:
     dtype = getattr(value, "dtype", None) if is_array(value) else None
     if getattr(dtype, "names", None) is not None:
@@ -211,6 +230,11 @@ class Splitter:
             return fixed
         if (array := _array_form(annotation)) is not None:
             return self._structs(array, value, name)
+        kind = annotation if hasattr(annotation, "parts_of") else _parameter_type(value)
+        if kind is not None:
+            parts = kind.parts_of(value, name)
+            self.leaves += (part.value for part in parts)
+            return PreparedForm(kind, tuple((part.label, part.passing) for part in parts))
         if hasattr(annotation, "lanes"):
             lanes = self._tree(tuple(value), [annotation.lane_type] * len(value), name)
             return dataclasses.replace(lanes, assemble=lambda parts: annotation(*parts))
@@ -308,8 +332,12 @@ class Splitter:
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         visible = {name: scope.get(name) for name in global_names(code)}
         visible |= {name: cell.cell_contents for name, cell in cells.items()}
-        arrays = {name: value for name, value in visible.items() if is_array(value)}
-        self.leaves += arrays.values()
+        arrays = {
+            name: value
+            for name, value in visible.items()
+            if is_array(value) or _parameter_type(value)
+        }
+        parts = tuple(self.form(None, value, name) for name, value in arrays.items())
 
         def assemble(tensors: list[Any]) -> Any:
             given = dict(zip(arrays, tensors, strict=True))
@@ -321,4 +349,4 @@ class Splitter:
 
         key = Dependencies(function, self._attribute_names, arrays).key
         labels = tuple(f"'s `{name}`" for name in arrays)
-        return TreeForm(key, labels, (ArrayForm(Tensor),) * len(arrays), assemble)
+        return TreeForm(key, labels, parts, assemble)

@@ -121,7 +121,7 @@ class Kernel:
     def compile(
         self, target: Target | str, units: Extent, /, *arguments: Any, **keywords: Any
     ) -> CompiledKernel:
-        """The code for a target such as `sm_90`, `vulkan` or `webgpu`, with no such device."""
+        """The code for a target such as `sm_90`, `vulkan-1.2` or `browser`, with no device."""
         chosen = _native.target_named(target) if isinstance(target, str) else target
         signature, leaves, call = self._prepare(arguments, keywords)
         while True:

@@ -8,7 +8,7 @@ from cubist import _native
 from cubist._front import callbacks, recording
 from cubist._lang.operators import try_raw, wrap
 from cubist._lang.values import F64, Value, Vec, handle_of
-from cubist._native import Element, Handle, Passing, Signature
+from cubist._native import Element, Handle, Signature
 from cubist._runtime.buffer import Buffer
 from cubist._runtime.device import Stream, current_place
 from cubist._runtime.forms import Form, Splitter
@@ -79,7 +79,7 @@ class LibraryCall:
         form = splitter.form(None, function, name)
         described = list(form.leaves(name))
         leaves = [
-            value if leaf.passing == Passing.scalar else self._add(leaf.name, value)
+            self._add(leaf.name, value) if leaf.is_array else value
             for leaf, value in zip(described, splitter.leaves, strict=True)
         ]
 

@@ -5,7 +5,8 @@ import enum
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from cubist import _native
@@ -50,6 +51,17 @@ def _default_key(value: Any) -> Any:
     return bucket(abs(value)) if isinstance(value, int) else type(value).__name__
 
 
+def _exact_key(value: Any) -> Any:
+    if isinstance(value, Buffer):
+        return value.dtype, value.shape, value.strides
+    is_plain = value is None or isinstance(value, int | str | enum.Enum)
+    return type(value), value if is_plain else None
+
+
+Contest = tuple[str, dict[str, Any]]
+"""The tuner's key, and the candidates by name."""
+
+
 class Tuned:
     """What `autotune` gives. `report` is that of its latest call."""
 
@@ -74,7 +86,7 @@ class Tuned:
         self._key = key
         self._limits = tolerance, budget_seconds
         self._tuner = _native.Tuner(f"{function.__module__}.{function.__qualname__}")
-        self._choices: Recent[tuple[_native.Device, str], dict[str, Any]] = Recent()
+        self._contests: Recent[Hashable, Contest] = Recent()
         self.report: TuningReport | None = None
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
@@ -88,11 +100,10 @@ class Tuned:
                 # One that is not compared may be written all the same.
                 if name in self._outputs or not array.buffer.is_read_only:
                     call.arrays.will_write(array.number)
-            parts = self._key(**values) if self._key else [_default_key(x) for x in values.values()]
-            choices = self._choices_for(stream.device(), repr(parts), values)
+            key, choices = self._contest(stream.device(), values)
             self.report = self._tuner.run(
                 stream,
-                repr(parts),
+                key,
                 list(choices),
                 [values[name] for name in self._outputs],
                 *self._limits,
@@ -102,15 +113,18 @@ class Tuned:
             )
         call.finish()
 
-    def _choices_for(
-        self, device: _native.Device, key: str, values: dict[str, Any]
-    ) -> dict[str, Any]:
-        known = self._choices.get((device, key))
-        if known is not None:
+    def _contest(self, device: _native.Device, values: dict[str, Any]) -> Contest:
+        """Calls that share a key must also share their candidates, which may need exact shapes."""
+        own_key = self._key and repr(self._key(**values))
+        call = device, own_key, tuple(map(_exact_key, values.values()))
+        if (known := self._contests.get(call)) is not None:
             return known
+        key = own_key or repr([_default_key(each) for each in values.values()])
         listed = self._candidates(**values) if callable(self._candidates) else self._candidates
         named = listed if isinstance(listed, dict) else {repr(each): each for each in listed}
-        return self._choices.add((device, key), named)
+        if callable(self._candidates):
+            key += f" of {zlib.crc32(repr(list(named)).encode()):08x}"
+        return self._contests.add(call, (key, named))
 
 
 def autotune(

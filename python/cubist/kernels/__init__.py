@@ -29,12 +29,20 @@ from cubist.kernels._convolution import (
     convolve_input_gradient,
     convolve_weight_gradient,
 )
-from cubist.kernels._cube import Scanned, cube_prefix_sums, cube_reduce, cube_scan, cube_sum
+from cubist.kernels._cube import (
+    Scanned,
+    cube_load,
+    cube_prefix_sums,
+    cube_reduce,
+    cube_scan,
+    cube_store,
+    cube_sum,
+)
 from cubist.kernels._fft import fft, ifft, irfft, rfft
 from cubist.kernels._gather import gather, scatter
 from cubist.kernels._histogram import histogram
 from cubist.kernels._irregular import CsrMatrix, compact, nonzero, spmv, unique
-from cubist.kernels._map import cast, contiguous, copy, fill, map, permute
+from cubist.kernels._map import cast, concatenate, contiguous, copy, fill, map, permute
 from cubist.kernels._matmul import (
     MatmulOptions,
     complex_matmul,
@@ -44,6 +52,7 @@ from cubist.kernels._matmul import (
     pack_weights,
 )
 from cubist.kernels._normalize import (
+    NormBackwardOptions,
     NormOptions,
     cross_entropy,
     layer_norm,
@@ -53,7 +62,16 @@ from cubist.kernels._normalize import (
     softmax,
     softmax_backward,
 )
-from cubist.kernels._quantize import QuantizedTensor, bits_of, decode, dequantize, encode, quantize
+from cubist.kernels._paged_cache import PagedCache
+from cubist.kernels._quantize import (
+    QuantizedTensor,
+    QuantizedView,
+    bits_of,
+    decode,
+    dequantize,
+    encode,
+    quantize,
+)
 from cubist.kernels._random import (
     DeviceRandomSource,
     RandomSource,
@@ -72,6 +90,14 @@ from cubist.kernels._resample import (
     pool_backward,
 )
 from cubist.kernels._sort import argsort, sort, sort_pairs, top_k
+from cubist.kernels._tile_stream import (
+    Lines,
+    RegisterTile,
+    StagedFactor,
+    StagedTile,
+    TilePipeline,
+    TileStream,
+)
 
 __all__ = [
     "AttentionOptions",
@@ -80,17 +106,26 @@ __all__ = [
     "DeviceRandomSource",
     "FftScaling",
     "Interpolation",
+    "Lines",
     "MatmulOptions",
+    "NormBackwardOptions",
     "NormOptions",
     "Operator",
     "OutOfRange",
+    "PagedCache",
     "PoolOptions",
     "Pooling",
     "QuantizedTensor",
+    "QuantizedView",
     "RandomSource",
     "Reduction",
+    "RegisterTile",
     "Scanned",
+    "StagedFactor",
+    "StagedTile",
     "Storage",
+    "TilePipeline",
+    "TileStream",
     "Update",
     "argsort",
     "attention",
@@ -102,6 +137,7 @@ __all__ = [
     "channels_first",
     "compact",
     "complex_matmul",
+    "concatenate",
     "contiguous",
     "convolution_algorithms",
     "convolution_shape",
@@ -110,9 +146,11 @@ __all__ = [
     "convolve_weight_gradient",
     "copy",
     "cross_entropy",
+    "cube_load",
     "cube_prefix_sums",
     "cube_reduce",
     "cube_scan",
+    "cube_store",
     "cube_sum",
     "decode",
     "dequantize",

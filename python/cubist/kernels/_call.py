@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cubist import _native
 from cubist._lang.values import Value
-from cubist._runtime.buffer import empty, zeros
+from cubist._runtime.buffer import element_type, empty, zeros
 from cubist._runtime.library_call import Adapter, Borrowed, LibraryCall
 
 Array = Any
@@ -22,6 +22,15 @@ class Fresh(NamedTuple):
 
 def like(array: Borrowed) -> Callable[[], Fresh]:
     return lambda: Fresh(array.shape, array.dtype)
+
+
+def typed(default: Callable[[], Fresh], out: Array, dtype: Any) -> Callable[[], Fresh]:
+    """For a call whose new output may have a `dtype` of the caller's."""
+    if dtype is None:
+        return default
+    if out is not None:
+        raise TypeError("give `out` or `dtype`, but not both")
+    return lambda: default()._replace(dtype=element_type(dtype))
 
 
 def _as_given(function: Callable[..., Any], *arguments: Any) -> Any:

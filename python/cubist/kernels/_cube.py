@@ -1,20 +1,21 @@
-"""Reductions and scans over a cube, like `cub::BlockReduce` and `cub::BlockScan`, inside kernels.
+"""Loads, stores, reductions and scans by a whole cube, like CUB's `Block` family, inside kernels.
 
 A value is a number, a vector, or a struct, tuple or list of them. Every unit must make the call.
 With a `group`, each run of so many units works by itself.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from cubist import _native
 from cubist._front.callbacks import pure
-from cubist._lang import trees
+from cubist._lang import cooperation, math, trees
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.promotion import convert
-from cubist._lang.values import handle_of, storable
+from cubist._lang.values import Value, handle_of, storable
 from cubist._native import Element, Handle
+from cubist.errors import kernel_error
 
 
 class Scanned(NamedTuple):
@@ -92,3 +93,26 @@ def cube_scan(
 def cube_prefix_sums(value: Any, *, group: int = 0) -> Scanned:
     """`cube_scan` by addition. A Bool counts as 0 or 1."""
     return cube_scan(_countable(value), 0, _add, group=group)
+
+
+def _own_positions(memory: Any, count: int) -> list[Any]:
+    if getattr(memory, "ndim", 1) != 1:
+        raise kernel_error(f"a cube loads and stores one axis, not {memory.ndim}: take a row first")
+    return [cooperation.unit_pos() + k * cooperation.cube_dim() for k in range(count)]
+
+
+def cube_load(
+    memory: Any, count: int, *, type: type[Value] | None = None, fill: Any = 0
+) -> list[Any]:
+    """This unit's `count` elements of one axis, a cube apart. Those past the end are `fill`."""
+    positions = _own_positions(memory, count)
+    values = [memory[at] if type is None else type(memory[at]) for at in positions]
+    pairs = zip(positions, values, strict=True)
+    return [math.select(at < memory.size(), value, fill) for at, value in pairs]
+
+
+def cube_store(memory: Any, values: Iterable[Any]) -> None:
+    """Stores them where `cube_load` reads. Those past the end are dropped."""
+    values = list(values)
+    for at, value in zip(_own_positions(memory, len(values)), values, strict=True):
+        memory[at] = value

@@ -2,17 +2,19 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from cubist._lang import promotion
 from cubist._lang.operators import try_raw
 from cubist._lang.values import F32, U8, Bool, Float, Int, Value, type_of
 from cubist._native import Type
-from cubist._runtime.buffer import Buffer, element_type
-from cubist._runtime.library_call import LibraryCall
+from cubist._runtime.buffer import Buffer, element_type, empty
+from cubist._runtime.library_call import Borrowed, LibraryCall
+from cubist.errors import ArgumentError
 from cubist.kernels._call import Array, Call, Fresh, like
-from cubist.kernels._shapes import broadcast
+from cubist.kernels._shapes import axis_of, broadcast, with_extent
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,11 +40,11 @@ def _breadth(kind: type) -> int:
     return int(kind is not bool and issubclass(kind, Int | int))
 
 
-def _common_type(types: Sequence[type[Value]]) -> type[Value]:
-    elements: list[Any] = [each.native.element for each in types] or [None]
+def _common_type(name: str, inputs: Sequence[Borrowed]) -> type[Value]:
+    elements: list[Any] = [each.dtype.native.element for each in inputs] or [None]
     element = functools.reduce(lambda a, b: a and promotion.common_element(a, b), elements)
     if element is None:
-        raise TypeError("map's inputs have no common type: give `dtype` or `out`")
+        raise TypeError(f"{name}'s inputs have no common type: give `dtype`")
     return type_of(Type(element, 1))
 
 
@@ -68,7 +70,7 @@ def map(
     arrays = [call.reads(f"inputs[{k}]", array) for k, array in enumerate(inputs)]
 
     def new_type() -> type[Value]:
-        return _common_type([x.dtype for x in arrays]) if dtype is None else element_type(dtype)
+        return _common_type("map", arrays) if dtype is None else element_type(dtype)
 
     def adapter() -> _Elementwise:
         is_guessed = out is None and dtype is None
@@ -102,6 +104,24 @@ def cast(input: Array, dtype: Any) -> Buffer:
     source = call.input("input", input)
     call.output("out", None, lambda: Fresh(source.shape, element_type(dtype)))
     return Buffer(call.run())
+
+
+def concatenate(inputs: Iterable[Array], *, axis: int = 0, dtype: Any = None) -> Buffer:
+    """Joins arrays that differ only along one axis, as `dtype` or else their common type."""
+    call = LibraryCall("concatenate")
+    arrays = [call.reads(f"inputs[{k}]", array) for k, array in enumerate(inputs)]
+    with call.start():
+        shapes = [each.shape for each in arrays]
+        if len({with_extent(shape, axis, 0) for shape in shapes}) != 1:
+            raise ArgumentError(f"arrays of the shapes {shapes} cannot be joined along axis {axis}")
+        extents = [shape[axis] for shape in shapes]
+        dtype = _common_type("concatenate", arrays) if dtype is None else dtype
+        out = empty(with_extent(shapes[0], axis, sum(extents)), dtype)
+        before = (slice(None),) * axis_of(out.shape, axis)
+        for array, end in zip(arrays, itertools.accumulate(extents), strict=True):
+            copy(array.buffer, out[(*before, slice(end - array.shape[axis], end))])
+    call.finish()
+    return out
 
 
 def permute(input: Array, order: Sequence[int]) -> Buffer:

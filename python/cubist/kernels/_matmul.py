@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from cubist._lang.values import F32, I32, Float, Value, Vec
 from cubist._runtime.buffer import Buffer
 from cubist._runtime.library_call import Borrowed
-from cubist.kernels._call import Array, Call, Fresh
+from cubist.kernels._call import Array, Call, Fresh, typed
 from cubist.kernels._complex import as_pairs
 from cubist.kernels._quantize import QuantizedTensor, add_quantized
 from cubist.kernels._shapes import broadcast
@@ -64,25 +64,29 @@ def _product_type(a: Borrowed | QuantizedTensor, options: MatmulOptions) -> type
     return F32 if may_give_floats or options.get("scale", 1) != 1 else I32
 
 
-def _product(name: str, a: Any, b: Any, out: Array, options: MatmulOptions) -> Call:
+def _product(
+    name: str, a: Any, b: Any, out: Array, options: MatmulOptions, dtype: Any = None
+) -> Call:
     call = _begin(name, options)
     left, right = _operand(call, "a", a), _operand(call, "b", b)
-    call.output(
-        "out",
-        out,
-        lambda: Fresh(_product_shape(left.shape, right.shape), _product_type(left, options)),
-    )
+
+    def fresh() -> Fresh:
+        return Fresh(_product_shape(left.shape, right.shape), _product_type(left, options))
+
+    call.output("out", out, typed(fresh, out, dtype))
     return call
 
 
-def matmul(a: Array, b: Array, out: Array = None, **options: "Unpack[MatmulOptions]") -> Array:
+def matmul(
+    a: Array, b: Array, out: Array = None, *, dtype: Any = None, **options: "Unpack[MatmulOptions]"
+) -> Array:
     """`out {..., M, N} = a {..., M, K} @ b {..., K, N}`. See `MatmulOptions`.
 
-    `b`, or both, may be a `QuantizedTensor`.
+    `b`, or both, may be a `QuantizedTensor`. A new output has `dtype`, if that is given.
     """
     if isinstance(a, QuantizedTensor) and not isinstance(b, QuantizedTensor):
         raise TypeError("matmul's `a` may be quantised only if `b` is")
-    return _product("matmul", a, b, out, options).run()
+    return _product("matmul", a, b, out, options, dtype).run()
 
 
 def matmul_algorithms(

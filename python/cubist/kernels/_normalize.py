@@ -1,8 +1,8 @@
 """Softmax, LayerNorm and RMSNorm along one axis, their gradients, and cross-entropy."""
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from cubist.kernels._call import Array, Call, Fresh, like
+from cubist.kernels._call import Array, Call, Fresh, like, typed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -39,54 +39,70 @@ def softmax_backward(
     return call.run()
 
 
-def _norm(name: str, input: Array, result_name: str, result: Array, options: NormOptions) -> Call:
+def _norm(
+    name: str,
+    input: Array,
+    result_name: str,
+    result: Array,
+    options: NormOptions,
+    dtype: Any = None,
+) -> Call:
     call = Call(name)
     call.options(options, NormOptions)
-    call.output(result_name, result, like(call.input("input", input)))
+    call.output(result_name, result, typed(like(call.input("input", input)), result, dtype))
     call.optional_inputs(weight=options.get("weight"), bias=options.get("bias"))
     return call
 
 
-def layer_norm(input: Array, out: Array = None, **options: "Unpack[NormOptions]") -> Array:
+def layer_norm(
+    input: Array, out: Array = None, *, dtype: Any = None, **options: "Unpack[NormOptions]"
+) -> Array:
     """`(x - mean) / sqrt(variance + epsilon) * weight + bias`. See `NormOptions`."""
-    return _norm("layer_norm", input, "out", out, options).run()
+    return _norm("layer_norm", input, "out", out, options, dtype).run()
 
 
-def rms_norm(input: Array, out: Array = None, **options: "Unpack[NormOptions]") -> Array:
+def rms_norm(
+    input: Array, out: Array = None, *, dtype: Any = None, **options: "Unpack[NormOptions]"
+) -> Array:
     """`x / sqrt(mean(x * x) + epsilon) * weight + bias`. See `NormOptions`."""
-    return _norm("rms_norm", input, "out", out, options).run()
+    return _norm("rms_norm", input, "out", out, options, dtype).run()
+
+
+class NormBackwardOptions(NormOptions, total=False):
+    """The gradients of the weight and the bias are written if they are given."""
+
+    weight_gradient: Array
+    bias_gradient: Array
+
+
+def _norm_backward(
+    name: str, input: Array, output_gradient: Array, result: Array, options: NormBackwardOptions
+) -> Array:
+    weight, bias = options.pop("weight_gradient", None), options.pop("bias_gradient", None)
+    call = _norm(name, input, "input_gradient", result, options)
+    call.input("output_gradient", output_gradient)
+    call.optional_outputs(weight_gradient=weight, bias_gradient=bias)
+    return call.run()
 
 
 def layer_norm_backward(
     input: Array,
     output_gradient: Array,
     input_gradient: Array = None,
-    *,
-    weight_gradient: Array = None,
-    bias_gradient: Array = None,
-    **options: "Unpack[NormOptions]",
+    **options: "Unpack[NormBackwardOptions]",
 ) -> Array:
-    """Gives the input's gradient, and writes those of the weight and the bias if asked."""
-    call = _norm("layer_norm_backward", input, "input_gradient", input_gradient, options)
-    call.input("output_gradient", output_gradient)
-    call.optional_outputs(weight_gradient=weight_gradient, bias_gradient=bias_gradient)
-    return call.run()
+    """Gives the input's gradient. See `NormBackwardOptions`."""
+    return _norm_backward("layer_norm_backward", input, output_gradient, input_gradient, options)
 
 
 def rms_norm_backward(
     input: Array,
     output_gradient: Array,
     input_gradient: Array = None,
-    *,
-    weight_gradient: Array = None,
-    bias_gradient: Array = None,
-    **options: "Unpack[NormOptions]",
+    **options: "Unpack[NormBackwardOptions]",
 ) -> Array:
-    """Gives the input's gradient, and writes those of the weight and the bias if asked."""
-    call = _norm("rms_norm_backward", input, "input_gradient", input_gradient, options)
-    call.input("output_gradient", output_gradient)
-    call.optional_outputs(weight_gradient=weight_gradient, bias_gradient=bias_gradient)
-    return call.run()
+    """Gives the input's gradient. See `NormBackwardOptions`."""
+    return _norm_backward("rms_norm_backward", input, output_gradient, input_gradient, options)
 
 
 def cross_entropy(

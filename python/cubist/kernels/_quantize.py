@@ -2,18 +2,67 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from cubist import _native
 from cubist._front import recording
 from cubist._lang.operators import wrap
+from cubist._lang.prepared import Part, Prepared
 from cubist._lang.values import F32, U32, Value, Vec, handle_of
-from cubist._native import Handle, Storage
+from cubist._lang.views import Shape, coordinates
+from cubist._native import Handle, Passing, Storage
 from cubist._runtime.buffer import Buffer, element_type
 from cubist._runtime.device import Place, stream_of
-from cubist.errors import kernel_error
+from cubist._runtime.library_call import LibraryCall
+from cubist.errors import ArgumentError, kernel_error
 from cubist.kernels._call import Array, Call, Fresh
 from cubist.kernels._shapes import Extents
+
+_ARRAYS = ("codes", "scales", "zero_points")
+
+
+class QuantizedView(Prepared):
+    """A parameter that reads a `QuantizedTensor`: `view[i, j]` is an `F32`, or 0 out of range."""
+
+    native: _native.QuantizedView
+
+    @staticmethod
+    def parts_of(argument: Any, name: str) -> list[Part]:
+        _require_quantized(argument, name)
+        arrays = {f".{part}": getattr(argument, part) for part in _ARRAYS}
+        block = [argument.block] if isinstance(argument.block, int) else argument.block
+        form = _storage(argument.storage), argument.stored_shape, block, argument.is_transposed
+        return [
+            *(
+                Part(x, Passing.quantized_part, array)
+                for x, array in arrays.items()
+                if array is not None
+            ),
+            Part("", Passing.quantized, form),
+        ]
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(map(wrap, self.native.shape()))
+
+    def __getitem__(self, position: Any) -> Any:
+        return wrap(self.native.value(coordinates(position)))
+
+    def __setitem__(self, position: Any, value: Any) -> NoReturn:
+        raise kernel_error("a QuantizedView is read-only: write with kernels.quantize")
+
+    def __iter__(self) -> NoReturn:
+        raise kernel_error("a QuantizedView is read by position: loop over a range of its shape")
+
+    def run(self, position: Any, count: int) -> Any:
+        """Up to 8 neighbours in one block along the packed axis, from a multiple of `count`."""
+        return wrap(self.native.run(coordinates(position), count))
+
+    def scale(self, *position: Any) -> Any:
+        return wrap(self.native.scale(coordinates(position)))
+
+    def zero_point(self, *position: Any) -> Any:
+        return wrap(self.native.zero_point(coordinates(position)))
 
 
 class QuantizedTensor:
@@ -21,6 +70,8 @@ class QuantizedTensor:
 
     It holds any library's arrays, and each call that uses it checks them.
     """
+
+    parameter_type = QuantizedView
 
     def __init__(
         self,
@@ -55,6 +106,21 @@ class QuantizedTensor:
         codes, scales, *zero_points = map(Buffer, parts)
         return QuantizedTensor(storage, shape, codes, scales, block, *zero_points)
 
+    @staticmethod
+    def of(
+        values: Array, storage: Storage | str = "i8", *, block: Extents = (), scale_type: Any = F32
+    ) -> "QuantizedTensor":
+        """Quantises an array, into new buffers on the call's device."""
+        call = LibraryCall("QuantizedTensor.of")
+        source = call.reads("values", values)
+        with call.start():
+            result = QuantizedTensor.empty(
+                source.shape, storage, block=block, scale_type=scale_type
+            )
+            quantize(source.buffer, result)
+        call.finish()
+        return result
+
     @property
     def shape(self) -> tuple[int, ...]:
         """That of the values."""
@@ -71,11 +137,21 @@ class QuantizedTensor:
         return f"<QuantizedTensor of {getattr(self.storage, 'name', self.storage)} {self.shape}>"
 
 
-def add_quantized(call: Call, name: str, tensor: Any, written: Sequence[str] = ()) -> None:
+def _storage(given: Storage | str) -> Storage:
+    if isinstance(given, str) and given not in Storage.__members__:
+        raise ArgumentError(f"a storage is one of {', '.join(Storage.__members__)}, not {given!r}")
+    return Storage[given] if isinstance(given, str) else given
+
+
+def _require_quantized(tensor: Any, name: str) -> None:
     if not isinstance(tensor, QuantizedTensor):
-        raise TypeError(f"`{name}` needs a QuantizedTensor, but was given {type(tensor).__name__}")
+        raise TypeError(f"{name} needs a QuantizedTensor, but was given {type(tensor).__name__}")
+
+
+def add_quantized(call: Call, name: str, tensor: Any, written: Sequence[str] = ()) -> None:
+    _require_quantized(tensor, f"`{name}`")
     call.arguments |= {f"{name}.{part}": value for part, value in vars(tensor).items()}
-    for part in ("codes", "scales", "zero_points"):
+    for part in _ARRAYS:
         add = call.optional_outputs if part in written else call.optional_inputs
         add(**{f"{name}.{part}": getattr(tensor, part)})
 

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "ctrl_c.hpp"
 #include "python_function.hpp"
 
 namespace cubist::python {
@@ -33,7 +34,10 @@ class Arguments {
   /// Calls `function(stream, arguments...)` without the GIL.
   template <class Work, class... Types>
   nb::object run(const Work& function, const Types&... arguments) const {
-    const auto call = [&] { return function(stream_.value(), arguments...); };
+    const auto call = [&] {
+      const StopOnCtrlC stoppable(stream_.value());
+      return function(stream_.value(), arguments...);
+    };
     if constexpr (std::is_void_v<decltype(call())>) {
       Callback::unlocked(call);
       return nb::none();

@@ -29,6 +29,25 @@ std::vector<Array> allocate_parts(const Stream& stream, const Dimensions& shape,
   return parts;
 }
 
+void bind_view(nb::module_& module) {
+  using kernels::QuantizedView;
+  using Givens = std::vector<Given>;
+  nb::class_<QuantizedView>(module, "QuantizedView")
+      .def("shape", traced([](const QuantizedView& self) { return snapshots_of(self.shape()); }))
+      .def("value", traced([](const QuantizedView& self, const Givens& at) {
+             return snapshot_of(self[coordinates_of(at, here())]);
+           }))
+      .def("run", traced([](const QuantizedView& self, const Givens& at, int count) {
+             return snapshot_of(self.run(coordinates_of(at, here()), count));
+           }))
+      .def("scale", traced([](const QuantizedView& self, const Givens& at) {
+             return snapshot_of(self.scale(coordinates_of(at, here())));
+           }))
+      .def("zero_point", traced([](const QuantizedView& self, const Givens& at) {
+             return snapshot_of(self.zero_point(coordinates_of(at, here())));
+           }));
+}
+
 }  // namespace
 
 kernels::QuantizedTensor quantized_tensor(const Arguments& given, const std::string& name) {
@@ -55,6 +74,7 @@ void add_quantization(nb::module_& module, Library& library) {
       .value("e3m2", kernels::Storage::e3m2)
       .value("e2m1", kernels::Storage::e2m1)
       .value("ue8m0", kernels::Storage::ue8m0);
+  bind_view(module);
   library["QuantizedTensor.empty"] = [](const Arguments& given) {
     return given.run(allocate_parts, given.get<Dimensions>("shape"), quantization(given));
   };
