@@ -3,6 +3,7 @@
 Without a GPU it checks both on small sizes, Triton in its interpreter, and times only Cubist.
 """
 
+import functools
 import itertools
 import os
 import runpy
@@ -107,14 +108,16 @@ def kernels(twins: Any) -> None:
         a.float() @ b.float(),
     )
     q, k, v, o = torch.randn(4, *batch, size, 128, device=WHERE).half()
-    expected = torch.nn.functional.scaled_dot_product_attention(q.float(), k.float(), v.float())
-    compare(
-        f"attention {tuple(q.shape)}",
-        lambda: attention(q, k, v, o, False),
-        lambda: twins.attention(q, k, v, o),
-        o,
-        expected,
-    )
+    for causal in (False, True):
+        compare(
+            f"{'causal ' * causal}attention {tuple(q.shape)}",
+            functools.partial(attention, q, k, v, o, causal),
+            functools.partial(twins.attention, q, k, v, o, causal),
+            o,
+            torch.nn.functional.scaled_dot_product_attention(
+                q.float(), k.float(), v.float(), is_causal=causal
+            ),
+        )
 
 
 def main() -> None:

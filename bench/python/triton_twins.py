@@ -1,6 +1,7 @@
 """Triton's versions of the kernels in examples/python, written as its users would."""
 
 import math
+from typing import Any
 
 import torch
 import triton
@@ -70,32 +71,45 @@ def matmul(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> None:
     configurations(
         (64, 64, 4, 3), (128, 64, 4, 3), (128, 64, 8, 3), (128, 128, 8, 2), (128, 128, 8, 3)
     ),
-    key=["length", "size"],
+    key=["length", "keys", "size", "causal"],
 )
 @triton.jit
 def attend(
-    q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, scale: float, length: tl.constexpr,
-    size: tl.constexpr, rows: tl.constexpr, columns: tl.constexpr,
+    q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, scale: float, length: int, keys: int,
+    group: int, causal: tl.constexpr, size: tl.constexpr, rows: tl.constexpr, columns: tl.constexpr,
 ) -> None:  # fmt: skip
-    """For a length that is a multiple of every tile."""
-    head = tl.program_id(1) * length * size + tl.arange(0, size)[None, :]
-    own = head + (tl.program_id(0) * rows + tl.arange(0, rows))[:, None] * size
-    queries = tl.load(q + own)
+    """For contiguous arrays, whose head size is a power of two."""
+    first = (tl.num_programs(0) - 1 - tl.program_id(0)) * rows  # the longest causal rows come first
+    i, feature = first + tl.arange(0, rows)[:, None], tl.arange(0, size)[None, :]
+    own = (tl.program_id(1) * length + i) * size + feature
+    queries = tl.load(q + own, i < length, 0.0)
     sums, total = tl.zeros((rows, size), tl.float32), tl.zeros((rows,), tl.float32)
     top = tl.full((rows,), -1e30, tl.float32)
-    for start in range(0, length, columns):
-        others = head + (start + tl.arange(0, columns))[:, None] * size
-        scores = tl.dot(queries, tl.trans(tl.load(k + others)))
-        new_top = tl.maximum(top, tl.max(scores, 1) * scale)
-        weights = tl.exp2(scores * scale - new_top[:, None])
-        fade = tl.exp2(top - new_top)
-        total = total * fade + tl.sum(weights, 1)
-        sums = tl.dot(weights.to(queries.dtype), tl.load(v + others), sums * fade[:, None])
-        top = new_top
-    tl.store(out + own, sums / total[:, None])
+    whole = (max(first + 1 + keys - length, 0) if causal else keys) // columns * columns
+    end = min(first + rows + keys - length, keys) if causal else keys
+    # As in Triton's tutorial, the blocks that need a mask have a loop of their own.
+    for masked in tl.static_range(2):
+        for start in range(whole if masked else 0, end if masked else whole, columns):
+            j = start + tl.arange(0, columns)
+            others = (tl.program_id(1) // group * keys + j[:, None]) * size + feature
+            inside = j[:, None] < keys if masked else True
+            scores = tl.dot(queries, tl.trans(tl.load(k + others, inside, 0.0)))
+            if masked:
+                seen = i + 1 + keys - length if causal else keys
+                scores = tl.where(j[None, :] < seen, scores, float("-inf"))
+            new_top = tl.maximum(top, tl.max(scores, 1) * scale)
+            weights = tl.exp2(scores * scale - new_top[:, None])
+            fade = tl.exp2(top - new_top)
+            total = total * fade + tl.sum(weights, 1)
+            values = tl.load(v + others, inside, 0.0)
+            sums = tl.dot(weights.to(values.dtype), values, sums * fade[:, None])
+            top = new_top
+    tl.store(out + own, sums / tl.maximum(total, 1e-30)[:, None], i < length)
 
 
-def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, out: torch.Tensor) -> None:
+def attention(q: Any, k: Any, v: Any, out: Any, causal: bool) -> None:
     batch, heads, length, size = q.shape
     scale = math.log2(math.e) / math.sqrt(size)
-    attend[lambda x: (length // x["rows"], batch * heads)](q, k, v, out, scale, length, size)
+    attend[lambda x: (triton.cdiv(length, x["rows"]), batch * heads)](
+        q, k, v, out, scale, length, k.shape[2], heads // k.shape[1], causal, size
+    )

@@ -24,5 +24,5 @@ def multiply(
 
 @cb.autotune(lambda a, b, out: cb.tilings(a.device, a.dtype), outputs=["out"])
 def matmul(a: Any, b: Any, out: Any, tiling: cb.Tiling) -> None:
-    cubes = -(-out.shape[0] // tiling.rows), -(-out.shape[1] // tiling.columns)
+    cubes = cb.cdiv(out.shape[0], tiling.rows), cb.cdiv(out.shape[1], tiling.columns)
     multiply[tiling.grid(*cubes)](a, b, out, tiling)

@@ -1,3 +1,4 @@
+import ast
 import runpy
 from pathlib import Path
 
@@ -41,3 +42,24 @@ def test_attention(untuned_cpu, causal):
     if causal:
         scores[..., ~np.tri(45, 150, 105, bool)] = -np.inf
     np.testing.assert_allclose(out, softmax(scores) @ v.repeat(2, 1), atol=1e-4)
+
+
+def code_lines(file, names):
+    """Of those functions with their decorators, without blank lines, comments and docstrings."""
+    source = file.read_text()
+    lines = [line.strip() for line in source.splitlines()]
+    functions = [x for x in ast.parse(source).body if getattr(x, "name", None) in names]
+    assert len(functions) == len(names)
+    spans = (
+        lines[min(x.lineno for x in (f, *f.decorator_list)) - 1 : f.end_lineno] for f in functions
+    )
+    return sum(bool(x) and not x.startswith(("#", '"""')) for span in spans for x in span)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel"),
+    [("softmax", "softmax_rows"), ("matmul", "multiply"), ("attention", "attend")],
+)
+def test_each_is_no_longer_than_tritons(name, kernel):
+    twins = EXAMPLES.parents[1] / "bench/python/triton_twins.py"
+    assert code_lines(EXAMPLES / f"{name}.py", {name, kernel}) <= code_lines(twins, {name, kernel})
