@@ -5,7 +5,6 @@ python chat.py --int4 "Why is the sky blue?"     # one answer
 """
 
 import argparse
-import itertools
 import json
 import re
 import sys
@@ -15,16 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import numpy as np
-import safetensors
 import tokenizers
 
 import cubist as cb
 from cubist import kernels
 
-PAGE_SIZE = 64
 PREFILL_CHUNK = 256
-FLOAT_TYPES = {"F32": cb.F32, "F16": cb.F16, "BF16": cb.BF16}
 IMPLEMENTED = {
     "model_type": "llama",
     "hidden_act": "silu",
@@ -35,159 +30,64 @@ IMPLEMENTED = {
 CHATML = "'<|im_start|>' + message['role'] + '\n' + message['content'] + '<|im_end|>'"
 
 
-class ChatError(Exception):
-    """A problem that the user can fix."""
+def folder_of(model: str) -> Path:
+    if Path(model).is_dir():
+        return Path(model)
+    files = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors*"]
+    return Path(huggingface_hub.snapshot_download(model, allow_patterns=files))
 
 
-class Checkpoint:
-    """A model's files, from a folder or from the Hugging Face hub."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.config = self.read_json("config.json")
-        rope = self.config.get("rope_scaling") or self.config.get("rope_parameters") or {}
-        self.config |= {"rope_type": rope.get("type", "default")} | rope
-        for key, known in IMPLEMENTED.items():
-            if (given := self.config.get(key, known)) != known:
-                raise ChatError(f"{name} has the {key} {given!r}; only {known!r} is implemented")
-
-    def find(self, file: str) -> Path | None:
-        if Path(self.name).is_dir():
-            return path if (path := Path(self.name, file)).is_file() else None
-        try:
-            return Path(huggingface_hub.hf_hub_download(self.name, file))
-        except huggingface_hub.errors.EntryNotFoundError:
-            return None
-        except (OSError, ValueError) as error:
-            raise ChatError(f"{self.name} is no folder, and the hub says: {error}") from None
-
-    def read(self, file: str) -> bytes:
-        if path := self.find(file):
-            return path.read_bytes()
-        raise ChatError(f"cannot find {file} in {self.name}")
-
-    def read_json(self, file: str) -> Any:
-        return json.loads(self.read(file))
-
-    def system_turn(self) -> str:
-        """What the chat template puts before the first message."""
-        if path := self.find("chat_template.jinja"):
-            template = path.read_text("utf-8")
-        else:
-            template = str(self.read_json("tokenizer_config.json").get("chat_template"))
-        template = template.replace("\\n", "\n")
-        if CHATML not in template or "bos_token" in template:
-            raise ChatError(f"{self.name} has no plain ChatML template; no other is implemented")
-        return "".join(re.findall(r"<\|im_start\|>system\n[^{'].*?<\|im_end\|>\n", template)[:1])
-
-    def upload_tensors(self) -> dict[str, cb.Buffer]:
-        files = {"model.safetensors"}
-        if index := self.find("model.safetensors.index.json"):
-            files = set(json.loads(index.read_bytes())["weight_map"].values())
-        tensors = {}
-        for file in files:
-            for name, tensor in safetensors.deserialize(self.read(file)):
-                if tensor["dtype"] not in FLOAT_TYPES:
-                    raise ChatError(f"{name} is {tensor['dtype']}; only floats are implemented")
-                raw = cb.upload(np.frombuffer(tensor["data"], np.uint8))
-                values = raw.reinterpreted(FLOAT_TYPES[tensor["dtype"]]).reshape(tensor["shape"])
-                tensors[name] = kernels.cast(values, cb.F16)
-        return tensors
+def read_config(folder: Path) -> Any:
+    config = json.loads((folder / "config.json").read_bytes())
+    rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    config |= {"rope_type": rope.get("type", "default")} | rope
+    for key, known in IMPLEMENTED.items():
+        if (given := config.get(key, known)) != known:
+            raise ValueError(f"the model has the {key} {given!r}; only {known!r} is implemented")
+    return config
 
 
-@cb.kernel
-def rotate_and_append(
-    qkv: cb.Tensor[cb.F16],  # token, head, feature
-    cache: cb.Tensor[cb.F16],  # page, key heads and then value heads, slot, feature
-    page_table: cb.Slice[cb.I32],
-    length: cb.Slice[cb.I32],
-    frequencies: cb.Slice[cb.F32],
-) -> None:
-    """Applies RoPE to the queries in place and to the keys, and caches the keys and the values."""
-    i, head, token = cb.absolute_pos_x(), cb.absolute_pos_y(), cb.absolute_pos_z()
-    tokens, heads, head_size = qkv.shape
-    j = i + head_size // 2
-    if j >= head_size or head >= heads or token >= tokens:
-        return
-    position = length[0] - tokens + token
-    low, high = cb.F32(qkv[token, head, i]), cb.F32(qkv[token, head, j])
-    if head < heads - cache.shape[1] // 2:
-        sin, cos = cb.sincos(position * frequencies[i])
-        low, high = low * cos - high * sin, high * cos + low * sin
-    cached_head = head - (heads - cache.shape[1])
-    if cached_head < 0:
-        qkv[token, head, i], qkv[token, head, j] = low, high
+def read_system_turn(folder: Path) -> str:
+    """What the chat template puts before the first message."""
+    if (folder / "chat_template.jinja").exists():
+        template = (folder / "chat_template.jinja").read_text("utf-8")
     else:
-        page, slot = page_table[position // PAGE_SIZE], position % PAGE_SIZE
-        cache[page, cached_head, slot, i], cache[page, cached_head, slot, j] = low, high
+        template = json.loads((folder / "tokenizer_config.json").read_bytes()).get("chat_template")
+    template = str(template).replace("\\n", "\n")
+    if CHATML not in template or "bos_token" in template:
+        raise ValueError("the model has no plain ChatML template; no other is implemented")
+    return "".join(re.findall(r"<\|im_start\|>system\n[^{'].*?<\|im_end\|>\n", template)[:1])
 
 
 def swiglu(gate: cb.F32, up: cb.F32) -> Any:
     return gate / (1 + cb.exp(-gate)) * up
 
 
-@cb.kernel
-def advance(length: cb.Slice[cb.I32], tokens: cb.I32) -> None:
-    length[0] += tokens
-
-
-def linear_weights(parts: list[cb.Buffer], storage: str | None) -> Any:
-    """The right operand of one product that applies all these `{outputs, inputs}` matrices."""
-    stacked = cb.empty((sum(map(len, parts)), parts[0].shape[1]), cb.F16)
-    for part, end in zip(parts, itertools.accumulate(map(len, parts)), strict=True):
-        kernels.copy(part, stacked[end - len(part) : end])
-    if storage is None:
-        return kernels.contiguous(stacked.T)
-    packed = kernels.QuantizedTensor.empty(stacked.shape, storage, block=[32], scale_type=cb.F16)
-    return kernels.quantize(stacked, packed).transposed()
-
-
-def linear(x: cb.Buffer, weights: Any, dtype: Any, **options: Any) -> Any:
-    return kernels.matmul(x, weights, cb.empty((len(x), weights.shape[1]), dtype), **options)
-
-
 def add_linear(residual: cb.Buffer, x: cb.Buffer, weights: Any) -> Any:
-    return linear(x, weights, cb.F32, epilogue=lambda y, _, row, column: y + residual[row, column])
+    return kernels.matmul(x, weights, dtype=cb.F32, epilogue=lambda y, _, i, j: y + residual[i, j])
 
 
 class Llama:
     """A model and one conversation's cache. Operands are F16, and the residual stream is F32."""
 
-    def __init__(
-        self,
-        checkpoint: Checkpoint,
-        device: cb.Device,
-        *,
-        int4: bool = False,
-        context: int = 2048,
-        seed: int = 0,
-        temperature: float = 0,
-        top_p: float = 1,
-    ) -> None:
-        config = checkpoint.config
-        self.epsilon = config.get("rms_norm_eps", 1e-6)
-        self.heads = config["num_attention_heads"]
-        self.kv_heads = config.get("num_key_value_heads") or self.heads
-        self.head_size = config.get("head_dim") or config["hidden_size"] // self.heads
-        self.room = self.context = min(context, config.get("max_position_embeddings", context))
-        exponents = np.arange(0, self.head_size, 2) / self.head_size
-        self.frequencies = cb.upload(np.float32(config.get("rope_theta", 10000) ** -exponents))
-
-        tensors = checkpoint.upload_tensors()
+    def __init__(self, folder: Path, int4: bool, context: int, seed: int, **sampling: Any) -> None:
+        config = read_config(folder)
+        tensors = cb.load_safetensors(folder)
 
         def take(name: str) -> cb.Buffer:
             if f"{name}.weight" not in tensors:
-                raise ChatError(f"{checkpoint.name} lacks the tensor {name}.weight")
-            return tensors.pop(f"{name}.weight")
+                raise ValueError(f"the model lacks the tensor {name}.weight")
+            return kernels.cast(tensors.pop(f"{name}.weight"), cb.F16)
+
+        def operand(matrix: cb.Buffer, storage: str) -> Any:
+            if not int4:
+                return kernels.contiguous(matrix.T)
+            packed = kernels.QuantizedTensor.of(matrix, storage, block=[32], scale_type=cb.F16)
+            return packed.transposed()
 
         def projection(block: str, *names: str) -> Any:
-            return linear_weights(
-                [take(f"{block}.{x}_proj") for x in names], "u4" if int4 else None
-            )
+            return operand(kernels.concatenate(take(f"{block}.{x}_proj") for x in names), "u4")
 
-        # A server would hand out pages as its conversations grow. Any order serves.
-        pages = -(-self.context // PAGE_SIZE)
-        self.page_table = cb.upload(np.arange(pages, dtype=np.int32)[None, ::-1])
         self.layers = [
             {
                 "attention_norm": take(f"{layer}.input_layernorm"),
@@ -196,78 +96,66 @@ class Llama:
                 "mlp_norm": take(f"{layer}.post_attention_layernorm"),
                 "gate_and_up": projection(f"{layer}.mlp", "gate", "up"),
                 "down": projection(f"{layer}.mlp", "down"),
-                "cache": cb.zeros((pages, 2 * self.kv_heads, PAGE_SIZE, self.head_size), cb.F16),
             }
             for layer in (f"model.layers.{n}" for n in range(config["num_hidden_layers"]))
         ]
-        self.embedding, self.final_norm = take("model.embed_tokens"), take("model.norm")
-        head = self.embedding if config.get("tie_word_embeddings") else take("lm_head")
+        self.embedding, final_norm = take("model.embed_tokens"), take("model.norm")
+        is_tied = config.get("tie_word_embeddings")
         # The logits suffer most from rounding, so their weights keep 8 bits.
-        self.head = linear_weights([head], "i8" if int4 else None)
+        head = operand(self.embedding if is_tied else take("lm_head"), "i8")
 
-        self.length, self.token = cb.zeros(1, cb.I32), cb.zeros(1, cb.I32)
-        self.logits = cb.empty((1, len(head)), cb.F32)
+        self.epsilon = config.get("rms_norm_eps", 1e-6)
+        self.room = self.context = min(context, config.get("max_position_embeddings", context))
+        self.cache = kernels.PagedCache(
+            layers=len(self.layers),
+            kv_heads=config.get("num_key_value_heads") or config["num_attention_heads"],
+            head_size=config.get("head_dim") or len(final_norm) // config["num_attention_heads"],
+            capacity=self.context,
+            rope_theta=config.get("rope_theta", 10000),
+        )
+        self.token, self.logits = cb.zeros(1, cb.I32), cb.empty((1, head.shape[1]), cb.F32)
         random = kernels.DeviceRandomSource(kernels.RandomSource(seed))
 
         def decode() -> None:
-            kernels.matmul(
-                self.norm(self.forward(self.token), self.final_norm), self.head, self.logits
-            )
-            kernels.sample(random, self.logits, self.token, temperature=temperature, top_p=top_p)
+            kernels.matmul(self.norm(self.forward(self.token), final_norm), head, self.logits)
+            kernels.sample(random, self.logits, self.token, **sampling)
 
         # The length and the token are read on the device, so one graph serves every position.
-        self.step = cb.Graph.capture(device, decode)
+        self.step = cb.Graph.capture(self.token.device, decode)
 
     def norm(self, x: cb.Buffer, weight: cb.Buffer) -> Any:
-        return kernels.rms_norm(x, cb.empty(x.shape, cb.F16), weight=weight, epsilon=self.epsilon)
-
-    def attend(self, qkv: cb.Buffer, cache: cb.Buffer) -> cb.Buffer:
-        qkv = qkv.reshape(len(qkv), -1, self.head_size)
-        pairs = cb.cover(self.head_size // 2, qkv.shape[1], len(qkv))
-        rotate_and_append[pairs](qkv, cache, self.page_table, self.length, self.frequencies)
-        out = cb.empty((len(qkv), self.heads, self.head_size), cb.F16)
-        kernels.attention(
-            qkv[:, : self.heads].permute([1, 0, 2])[None],
-            cache[:, : self.kv_heads],
-            cache[:, self.kv_heads :],
-            out.permute([1, 0, 2])[None],
-            causal=True,
-            key_lengths=self.length,
-            page_table=self.page_table,
-        )
-        return out.reshape(len(qkv), -1)
+        return kernels.rms_norm(x, dtype=cb.F16, weight=weight, epsilon=self.epsilon)
 
     def forward(self, tokens: cb.Buffer) -> cb.Buffer:
         """Appends the tokens to the cache, and gives their last hidden states."""
-        advance[cb.Grid()](self.length, len(tokens))
+        self.cache.advance(len(tokens))
         x = kernels.cast(kernels.gather(self.embedding, tokens[:, None]), cb.F32)
-        for layer in self.layers:
-            qkv = linear(self.norm(x, layer["attention_norm"]), layer["qkv"], cb.F16)
-            x = add_linear(x, self.attend(qkv, layer["cache"]), layer["output"])
-            gate_and_up = linear(self.norm(x, layer["mlp_norm"]), layer["gate_and_up"], cb.F32)
-            halves = gate_and_up.reshape(len(x), 2, -1)
-            hidden = kernels.map(swiglu, halves[:, 0], halves[:, 1], dtype=cb.F16)
+        for n, layer in enumerate(self.layers):
+            qkv = kernels.matmul(self.norm(x, layer["attention_norm"]), layer["qkv"])
+            x = add_linear(x, self.cache.attend(n, qkv), layer["output"])
+            normed = self.norm(x, layer["mlp_norm"])
+            both = kernels.matmul(normed, layer["gate_and_up"], dtype=cb.F32).reshape(len(x), 2, -1)
+            hidden = kernels.map(swiglu, both[:, 0], both[:, 1], dtype=cb.F16)
             x = add_linear(x, hidden, layer["down"])
         return x
 
     def reserve(self, tokens: int) -> None:
         if tokens > self.room:
-            raise ChatError(f"the context of {self.context} tokens is full (see --context)")
+            raise ValueError(f"the context of {self.context} tokens is full (see --context)")
         self.room -= tokens
 
     def prefill(self, tokens: list[int]) -> None:
         """The last token is left as the input of the next step, which alone computes logits."""
-        earlier = np.array(tokens[:-1], np.int32)
-        self.reserve(len(earlier))
-        for start in range(0, len(earlier), PREFILL_CHUNK):
-            self.forward(cb.upload(earlier[start : start + PREFILL_CHUNK]))
-        self.token.write(np.array(tokens[-1:], np.int32))
+        self.reserve(len(tokens) - 1)
+        for start in range(0, len(tokens) - 1, PREFILL_CHUNK):
+            self.forward(cb.upload(tokens[:-1][start : start + PREFILL_CHUNK], dtype=cb.I32))
+        self.token.write(tokens[-1:])
         self.token.device.sync()
 
-    def next_token(self) -> int:
+    def next_token(self) -> Any:
         self.reserve(1)
         self.step.replay()
-        return int(self.token.numpy()[0])
+        return self.token.item()
 
 
 def converse(model: Llama, tokenizer: Any, opening: str, prompts: Iterable[str], most: int) -> None:
@@ -291,12 +179,7 @@ def converse(model: Llama, tokenizer: Any, opening: str, prompts: Iterable[str],
 
 def read_prompts() -> Iterator[str]:
     while True:
-        if sys.stdin.isatty():
-            print("> ", end="", file=sys.stderr, flush=True)
-        if not (line := sys.stdin.readline()):
-            return
-        if line.strip():
-            yield line.strip()
+        yield input("> " if sys.stdin.isatty() else "").strip()
 
 
 def main() -> None:
@@ -316,20 +199,20 @@ def main() -> None:
         parser.error("--context and --max-tokens must be positive, and --seed not negative")
     prompt, most = options.pop("prompt"), options.pop("max_tokens")
 
-    checkpoint = Checkpoint(options.pop("model"))
-    system_turn = checkpoint.system_turn()
-    tokenizer = tokenizers.Tokenizer.from_str(checkpoint.read("tokenizer.json").decode()).compile()
+    folder = folder_of(options.pop("model"))
+    system_turn = read_system_turn(folder)
+    tokenizer = tokenizers.Tokenizer.from_str((folder / "tokenizer.json").read_text("utf-8"))
+    prompts = [prompt] if prompt else filter(None, read_prompts())
     with cb.Device(options.pop("device")) as device:
-        print(f"Loading {checkpoint.name} on {device.properties().description}", file=sys.stderr)
-        model = Llama(checkpoint, device, **options)
-        converse(model, tokenizer, system_turn, [prompt] if prompt else read_prompts(), most)
+        print(f"Loading the model on {device.properties().description}", file=sys.stderr)
+        converse(Llama(folder, **options), tokenizer.compile(), system_turn, prompts, most)
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (ChatError, cb.Error, json.JSONDecodeError, safetensors.SafetensorError) as error:
+    except (OSError, ValueError, cb.Error) as error:
         sys.exit(f"\nchat: {error}")
-    except KeyboardInterrupt:
+    except (EOFError, KeyboardInterrupt) as end:
         print(file=sys.stderr)
-        sys.exit(130)
+        sys.exit(0 if isinstance(end, EOFError) else 130)

@@ -138,15 +138,16 @@ def dequantized(x, storage):
 @pytest.mark.parametrize(("tied", "int4"), [(True, False), (False, True)])
 def test_logits_across_a_page_boundary(untuned_cpu, tmp_path, tied, int4):
     weights = {name: x for name, x in random_weights().items() if not tied or name != "lm_head"}
-    checkpoint = chat["Checkpoint"](write_model(tmp_path, weights, tie_word_embeddings=tied))
-    model = chat["Llama"](checkpoint, untuned_cpu, int4=int4)
+    write_model(tmp_path, weights, tie_word_embeddings=tied)
+    model = chat["Llama"](tmp_path, int4, context=256, seed=0, temperature=0)
+    model.cache.page_table.write([[2, 0, 3, 1]])
     if int4:
         weights |= {name: dequantized(x, "u4") for name, x in weights.items() if "proj" in name}
         weights["lm_head"] = dequantized(weights["lm_head"], "i8")
 
     # The first turn's steps cross a boundary, and so does the second turn's prefill.
     tokens = []
-    for turn in np.random.default_rng(1).integers(VOCABULARY, size=(2, chat["PAGE_SIZE"] - 1)):
+    for turn in np.random.default_rng(1).integers(VOCABULARY, size=(2, 63)):
         model.prefill([*tokens[-1:], *turn])
         tokens += list(turn)
         for _ in range(4):
@@ -213,5 +214,5 @@ def test_what_is_not_implemented_is_refused(run_main, tmp_path, changes, message
 def test_a_missing_file_is_named(run_main, tmp_path, file):
     folder = write_model(tmp_path, random_weights())
     (tmp_path / file).unlink()
-    with pytest.raises(SystemExit, match=f"cannot find {file}"):
+    with pytest.raises(SystemExit, match=f"No such file.*{file}"):
         run_main(folder)
