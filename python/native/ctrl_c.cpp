@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 
 #include "gil.hpp"
@@ -34,6 +35,14 @@ bool is_pythons(Handler handler) {
 
 /// Each `signal.signal` puts Python's handler back, as a notebook does before every cell.
 void follow_pythons_handler() {
+  // Asking is a system call, which a run of short launches would feel. At worst, a launch just
+  // after a change runs to its end.
+  using Clock = std::chrono::steady_clock;
+  static Clock::time_point trusted_until;
+  const Clock::time_point now = Clock::now();
+  if (now < trusted_until) return;
+  trusted_until = now + std::chrono::microseconds(100);
+
   static Handler foreign = SIG_DFL;
   struct sigaction action{};
   sigaction(SIGINT, nullptr, &action);

@@ -29,7 +29,10 @@ Handle scalar_of(const Leaf& leaf, nb::handle object) {
     refuse_type(leaf, "needs " + type.name() + ", but was given " + nb::inst_name(object).c_str());
   };
   Handle number;
-  if (type.is_bool()) {
+  const bool is_plain = PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr());
+  if (!is_plain && nb::try_cast(nb::getattr(object, "_raw", nb::none()), number)) {
+    if (number.type() != type) refuse();
+  } else if (type.is_bool()) {
     if (!nb::isinstance<bool>(object) && !nb::hasattr(object, "dtype")) refuse();
     number = detail::number(nb::cast<bool>(nb::bool_(object)));
   } else if (type.is_float()) {
@@ -155,7 +158,8 @@ Parameters::Argument Parameters::argument_of(const Leaf& leaf, AnyTensor tensor)
   if (tensor.element_type().is_bool())
     tensor = {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()};
   if (leaf.passing == Passing::slice && !tensor.is_contiguous())
-    refuse_value(leaf, "is not contiguous: only a Tensor of numbers may have gaps");
+    refuse_value(leaf,
+                 "is not contiguous: only a Tensor of numbers may have gaps or another order");
   return naming(leaf, [&]() -> Argument {
     if (leaf.passing == Passing::slice)
       return Slice<AnyValue>(tensor.buffer().vectorized(leaf.width), {});

@@ -227,3 +227,20 @@ def test_complex_powers_and_polar_form(check, real):
     z = (2 * np.exp(-0.5j)) ** (1.5 + 1j)
     result = on_device(turned, real, np.array([2], real))
     np.testing.assert_allclose(result, abs(z) ** 2 + np.angle(z), rtol=20 * np.finfo(real).eps)
+
+
+def test_numpys_functions_mean_what_they_do_in_numpy(check):
+    agrees(lambda a, b: np.mod(a, b), [5.0, -1.0, 5.5], [3.0, 3.0, -2.0], dtype=np.float32)
+    agrees(lambda a, b: np.remainder(a, b) + 10 * np.floor_divide(a, b), [5, -1], [3, 3])
+    agrees(lambda x: np.power(x, 2), [4097])
+    agrees(lambda x: np.round(x, 1) + np.square(x), [2.56], dtype=np.float32, rtol=1e-6)
+    with refused(cb.KernelError, "NumPy's sign", "no twin"):
+        on_device(lambda x: np.sign(x), np.float32, np.float32([1]))  # here
+
+
+def test_integers_round_exactly(check):
+    x = [2**24 + 1, 2**30 + 21, 15, 25, -15, -26]
+    agrees(lambda x: round(x, 2), x)
+    agrees(lambda x: round(x, -1), x)
+    agrees(lambda x: cb.cdiv(x, 4), [2**31 - 1, 0, -5])
+    assert [cb.cdiv(x, 4) for x in (2**31 - 1, 0, -5, np.uint8(255))] == [2**29, 0, -1, 64]

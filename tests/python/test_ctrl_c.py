@@ -35,6 +35,7 @@ def pressing_ctrl_c(flags, handler=signal.default_int_handler, patience=30):
             flags[1] = 1
 
     earlier = signal.signal(signal.SIGINT, handler)
+    time.sleep(0.001)  # for a moment after a launch, a new handler goes unnoticed
     presser = threading.Thread(target=press)
     presser.start()
     try:

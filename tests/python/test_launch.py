@@ -15,6 +15,7 @@ import types
 import weakref
 
 import numpy as np
+import pytest
 from support import refused
 
 import cubist as cb
@@ -331,3 +332,42 @@ def test_compile_needs_no_device():
 def test_importing_loads_no_array_library():
     program = "import sys, cubist; print({'numpy', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_list_that_is_passed_for_an_output_is_refused(check):
+    @cb.kernel
+    def first(out):
+        out[0] = 1.0  # here
+
+    with refused(cb.KernelError, "from outside the kernel", "write to an array"):
+        first[cb.Grid()]([0.0])
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        (lambda x: x[cb.absolute_pos], "write absolute_pos()"),
+        (lambda x: range(x.size), "write size()"),
+        (lambda x: cb.shared(256, cb.F32), "its type and then its size"),
+    ],
+)
+def test_a_slip_gets_advice(check, body, advice):
+    with refused(TypeError, advice):
+        cb.kernel(body)[cb.Grid()](np.zeros(1, np.float32))
+
+
+def test_a_grid_of_floats_gets_advice():
+    with refused(TypeError, "cb.cdiv"):
+        cb.Grid(1000 / 256, 256)
+
+
+def test_a_number_may_be_given_its_type_on_the_host(check):
+    @cb.kernel
+    def describe(out, free, declared: cb.F32):
+        out[0], out[1] = free.native.bytes, free + declared
+
+    out = np.zeros(2, np.float32)
+    describe[cb.Grid()](out, cb.F16(1.5), cb.F32(2))
+    assert out.tolist() == [2, 3.5]
+    with refused(TypeError, "`declared` needs F32"):
+        describe[cb.Grid()](out, 1, cb.F64(2))

@@ -230,3 +230,16 @@ def test_a_tensor_of_the_wrong_rank_names_the_parameter(check):
     for kernel in (declared, indexed):
         with pytest.raises(ValueError, match="`image`"):
             kernel[cb.Grid()](np.zeros(3, np.float32))
+
+
+def test_a_cube_loads_and_stores_nothing_past_the_end():
+    @cb.kernel
+    def subtract_least(x):
+        column = x.T[1]
+        values = cb.kernels.cube_load(column, 2, fill=100)
+        least = cb.kernels.cube_reduce(min(values), min)
+        cb.kernels.cube_store(column, [value - least for value in values])
+
+    x = np.int32([[1, 7], [2, 5], [3, 6]])
+    subtract_least[cb.Grid(1, 2), cb.Device("check", checks="report")](x)
+    assert x.T.tolist() == [[1, 2, 3], [2, 0, 1]]

@@ -40,6 +40,8 @@ def test_a_wrong_divisor_is_named(check):
         divide[cb.Grid()](x, -1, out)
     with refused(TypeError, "divide's `d`", "float"):
         divide[cb.Grid()](x, 1.5, out)
+    with refused(TypeError, "d.value()"):
+        run_once(lambda d: d == 3, cb.Divisor(3))
 
 
 @pytest.mark.parametrize("shape", [(2, 3, 4), cb.divisors((2, 3, 4))])
@@ -89,6 +91,8 @@ def test_the_parts_of_a_quantized_view(check):
         tensor.zero_points[2, 1].item(),
     )
     np.testing.assert_allclose(out, expected, rtol=1e-6)
+    with refused(cb.KernelError, "1 to 8"):
+        run_once(lambda view: view.run((0, 0), 16), tensor)
 
 
 def test_a_function_for_the_library_may_name_a_quantized_tensor(check):

@@ -187,3 +187,33 @@ def test_options_are_checked():
         cb.Device("cpu", checks="on")
     with refused(cb.Error, "abacus"):
         cb.Device("abacus")
+
+
+@pytest.mark.parametrize(
+    ("use", "kind", "message"),
+    [
+        (lambda x: x == 0, TypeError, "no operators"),
+        (lambda x: x != 0, TypeError, "no operators"),
+        (lambda x: x[2], IndexError, "outside an axis of 2"),
+        (lambda x: x[True], TypeError, "not bool"),
+        (lambda x: x[[0, 1]], TypeError, "kernels.gather"),
+        (lambda x: x[..., 0, ...], IndexError, "one ellipsis"),
+        (lambda x: x.__setitem__(0, 1), TypeError, "kernels.fill"),
+        (lambda x: cb.full(3, 1, cb.F32), cb.KernelError, "kernels.fill"),
+        (lambda x: cb.zeros(2, cb.Vec[cb.F32, 4]), TypeError, "as an axis"),
+    ],
+)
+def test_what_a_buffer_does_not_share_with_numpy_is_refused(check, use, kind, message):
+    with refused(kind, message):
+        use(cb.zeros((2, 3), cb.F32))
+
+
+def test_candidates_are_stored_without_their_addresses():
+    @cb.autotune([lambda: 2, lambda: 4], outputs=["x"])
+    def tuned(x, units):
+        increment[cb.Grid(1, units())](x)
+
+    with cb.Device("cpu", tune=True, cache_folder="off"):
+        tuned(np.zeros(2, np.int32))
+    names = {result.name for result in tuned.report.results}
+    assert len(names) == 2 and not any("0x" in name for name in names)

@@ -4,17 +4,20 @@ import builtins
 import functools
 import math as host_math
 import numbers
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from cubist._front.control import branch, for_
 from cubist._lang import float_parts, loops, math, text
 from cubist._lang.loops import Counted
 from cubist._lang.memory import Memory
+from cubist._lang.operators import refuse_uncalled
 from cubist._lang.small_algebra import Complex
 from cubist._lang.values import F32, F64, I32, I64, Bool, Float, Int, Value
 from cubist._lang.views import ShapedMemory
 from cubist._runtime.buffer import element_type
+from cubist.errors import kernel_error
 
 Function = Callable[..., Any]
 
@@ -57,6 +60,14 @@ def _reversed(iterable: Any) -> Counted:
     return Counted(0, loop.end, 1, lambda k: loop.item(loop.end - 1 - k))
 
 
+def _range(*bounds: Any) -> Any:
+    if math.is_on_device(*bounds):
+        return loops.range(*bounds)
+    for bound in bounds:
+        refuse_uncalled(bound)
+    return range(*bounds)
+
+
 def _length(value: Any) -> Any:
     if isinstance(value, ShapedMemory):
         return value.shape[0]
@@ -75,7 +86,12 @@ def _to_integer(rounding: Callable[[Any], Any]) -> Callable[[Any], Any]:
 def _round(x: Any, digits: int | None = None) -> Any:
     if digits is None:
         return _to_integer(math.rint)(x)
-    return math.rint(x * 10.0**digits) / 10.0**digits
+    if not isinstance(x, Int | Bool):
+        return math.rint(x * 10.0**digits) / 10.0**digits
+    # A float would lose an integer's low digits.
+    step = 10 ** max(-digits, 0)
+    below, rest = divmod(x, step)
+    return (below + (2 * rest + (below & 1) > step)) * step
 
 
 def _log(x: Any, base: Any = None) -> Any:
@@ -162,7 +178,6 @@ _ON_DEVICE: dict[Any, Function] = {
     host_math.log: _log,
     host_math.radians: lambda x: x * (host_math.pi / 180),
     host_math.degrees: lambda x: x * (180 / host_math.pi),
-    range: loops.range,
     len: _length,
     enumerate: _enumerate,
     zip: _zip,
@@ -184,30 +199,58 @@ _BUILTINS: dict[Any, Function] = {
     **{host: _on_device_values(host, twin) for host, twin in _ON_DEVICE.items()},
     builtins.min: _extreme(math.min, lambda a, b: a < b),
     builtins.max: _extreme(math.max, lambda a, b: a > b),
+    builtins.range: _range,
     builtins.sum: _sum,
     builtins.any: math.any,
     builtins.all: math.all,
     builtins.print: text.print,
 }
-_NUMPYS = {
-    "absolute": "abs",
-    "clip": "clamp",
-    "maximum": "max",
-    "minimum": "min",
-    "power": "pow",
-    "round": "rint",
-    "where": "select",
+# By name, but not all that share one: NumPy's `remainder` is `%`, and its `select` takes lists.
+_ALIKE_IN_NUMPY = (
+    "all any cbrt ceil copysign cos cosh cross exp exp2 expm1 fabs floor fmax fmin fmod hypot "
+    "isfinite isinf isnan log log10 log1p log2 rint signbit sin sinh sqrt tan tanh trunc"
+)
+_NUMPYS: dict[str, Function] = {
+    **{name: getattr(math, name) for name in _ALIKE_IN_NUMPY.split()},
+    **{name: getattr(float_parts, name) for name in ("frexp", "ldexp", "modf", "nextafter")},
+    **{
+        f"arc{name}": getattr(math, f"a{name}")
+        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+    },
+    "absolute": abs,
+    "angle": math.arg,
+    "clip": math.clamp,
+    "conjugate": math.conj,
+    "divmod": divmod,
+    "floor_divide": operator.floordiv,
+    "maximum": math.max,
+    "minimum": math.min,
+    "power": operator.pow,
+    "remainder": operator.mod,
+    "round": lambda x, decimals=0: _round(x, decimals),
+    "square": lambda x: x * x,
+    "where": math.select,
 }
+
+
+def _refusing(name: str) -> Function:
+    def refuse(*arguments: Any, **keywords: Any) -> NoReturn:
+        raise kernel_error(
+            f"NumPy's {name} runs at compile time, and has no twin on the device: "
+            "write it with operators, a loop or Cubist's functions"
+        )
+
+    return refuse
 
 
 def twin_of(function: Any) -> Any:
     """The function itself, if it has none."""
-    is_numpys = type(function).__name__ == "ufunc" or getattr(function, "__module__", "") == "numpy"
-    if not is_numpys:
+    is_ufunc = type(function).__name__ == "ufunc"
+    if not is_ufunc and getattr(function, "__module__", "") != "numpy":
         return _BUILTINS.get(function, function)
     name = function.__name__
     if isinstance(function, type):
         return _on_device_values(function, lambda value: element_type(function)(value))
-    own = _NUMPYS.get(name, name.replace("arc", "a"))
-    twin = getattr(math, own, None) or getattr(float_parts, own, None)
-    return function if twin is None or name in ("min", "max") else _on_device_values(function, twin)
+    if name in _NUMPYS or is_ufunc or name in ("sum", "min", "max", "mean"):
+        return _on_device_values(function, _NUMPYS.get(name) or _refusing(name))
+    return function

@@ -12,7 +12,11 @@ from cubist._native import Element, Handle, MemoryOrder, Scope
 
 
 def _position(function: Callable[[], Handle]) -> Callable[[], Any]:
-    return lambda: wrap(function())
+    def position() -> Any:
+        return wrap(function())
+
+    position.__name__ = position.__qualname__ = function.__name__
+    return position
 
 
 def _across(function: Callable[[Handle], Handle]) -> Callable[[Any], Any]:

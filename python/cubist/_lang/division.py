@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from cubist import _native
 from cubist._lang import math, promotion
@@ -16,8 +16,8 @@ from cubist.errors import ArgumentError
 
 
 def cdiv(a: Any, b: Any) -> Any:
-    """`a / b` rounded up, for `b > 0`: how many tiles of `b` cover `a`. Also on the host."""
-    return (a + (b - 1)) // b
+    """`a / b` rounded up: how many tiles of `b` cover `a`. Also on the host."""
+    return a // b + (a % b != 0)  # `a + b - 1` may overflow
 
 
 def _is_as_narrow_as_index(value: Any) -> bool:
@@ -68,6 +68,12 @@ class Divisor(Prepared):
 
     def __rdivmod__(self, dividend: Any) -> tuple[Any, Any]:
         return dividend // self, dividend % self
+
+    def _refuse(self, *other: object) -> NoReturn:
+        raise TypeError("a Divisor is only divided by: for its number, write d.value()")
+
+    __bool__ = __eq__ = __ne__ = __mul__ = __rmul__ = __rtruediv__ = _refuse
+    __hash__ = object.__hash__
 
 
 Divisor.parameter_type = Divisor

@@ -304,6 +304,8 @@ def _declare(
         from cubist._lang.views import View
 
         return View(_declare(allocate, item, math.prod(count)), count)
+    if isinstance(count, type):
+        raise TypeError(at_line("an array takes its type and then its size, as in (cb.F32, 256)"))
     count = operator.index(count)
     if dataclasses.is_dataclass(item):
         return StructSlice.declare(allocate, item, count)

@@ -34,9 +34,16 @@ def try_raw(value: object) -> Raw | None:
     return float(value) if isinstance(value, numbers.Real) else None
 
 
+def refuse_uncalled(value: object) -> None:
+    if isinstance(value, types.MethodType | types.FunctionType):
+        kind = "method" if isinstance(value, types.MethodType) else "function"
+        raise TypeError(at_line(f"{value.__name__} is a {kind}: write {value.__name__}()"))
+
+
 def raw_of(value: object) -> Any:
     raw = try_raw(value)
     if raw is None:
+        refuse_uncalled(value)
         raise TypeError(at_line(f"a number is needed here, not {type(value).__name__}"))
     return raw
 
@@ -53,9 +60,8 @@ def _binary(
 
             return of_complex(Complex(self), Complex(other))
         raw = try_raw(other)
-        if isinstance(other, types.MethodType):
-            raise TypeError(at_line(f"{other.__name__} is a method: write {other.__name__}()"))
         if raw is None:
+            refuse_uncalled(other)
             return NotImplemented
         result = compute(self._raw, raw)
         return copy.copy(self) if result is self._raw else wrap(result)

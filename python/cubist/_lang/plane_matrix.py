@@ -39,6 +39,8 @@ class PlaneMatrix(Addressable):
     is_assigned_by_method = True
 
     def __init__(self, kind: type[Value], use: MatrixUse, rows: int, columns: int) -> None:
+        if not isinstance(use, MatrixUse):
+            raise kernel_error(f"a matrix's use is cb.MatrixUse.left or its like, not {use!r}")
         self.native = _native.PlaneMatrix.zeros(native_type(kind), use, rows, columns)
 
     def element_type(self) -> type[Value]:

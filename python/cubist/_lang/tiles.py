@@ -50,6 +50,8 @@ class Tile(Operand):
     def element_type(self) -> type[Value]:
         return type_of(self._raw.type)
 
+    shape, dtype = property(size), property(element_type)
+
     def copy(self) -> "Tile":
         return _wrap(self._raw.copy())
 
@@ -139,6 +141,8 @@ class TileScope:
 
 
 def full(size: Size, value: Any, kind: type[Value]) -> Tile:
+    if not recording.is_recording():
+        raise kernel_error("full makes a tile in a kernel: for a buffer, use kernels.fill")
     native = native_type(kind)
     given: Any = promotion.convert(raw_of(value), native.element)
     return _wrap(_native.Tile.full(size, native, given))

@@ -68,6 +68,10 @@ class Shaped:
     def permute(self: Self, order: Sequence[int]) -> Self:
         return self._with(self.native.permute(order))  # type: ignore[no-any-return]
 
+    @property
+    def T(self: Self) -> Self:
+        return self.permute(range(self.rank())[::-1])
+
     def slice(self, axis: int, start: Any, count: Any, step: Any = 1) -> Any:
         first = handle_of(start) if isinstance(start, int) else raw_of(start)  # it may be negative
         return self._with(self.native.slice(axis, [first, index_of(count), index_of(step)]))

@@ -1,9 +1,10 @@
 """Arrays in a device's memory."""
 
 import math
+import numbers
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from cubist import _native
 from cubist._front import recording
@@ -32,6 +33,8 @@ _ELEMENTS = {name: element for element, name in _DTYPES.items()}
 def element_type(dtype: Any) -> type[Value]:
     """Of Cubist's type, or of NumPy's or PyTorch's."""
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    if hasattr(dtype, "lanes") or hasattr(dtype, "part_type"):
+        raise TypeError(f"a buffer holds scalars, and not {name}: give their number as an axis")
     return type_of(Type(_ELEMENTS[name], 1) if name in _ELEMENTS else native_type(dtype))
 
 
@@ -40,6 +43,18 @@ def _extents(shape: Shape) -> list[int]:
     if min(extents, default=0) < 0:
         raise ArgumentError(f"a shape cannot be {shape}")
     return extents
+
+
+def _position(index: Any, extent: int) -> int:
+    axes = getattr(index, "ndim", 0)
+    if isinstance(index, bool) or not hasattr(index, "__index__") or axes != 0:
+        raise TypeError(
+            f"a buffer takes integers and slices, and not {type(index).__name__}: "
+            "pick elements with kernels.gather or kernels.compact"
+        )
+    if not -extent <= operator.index(index) < extent:
+        raise IndexError(f"the index {index} is outside an axis of {extent}")
+    return operator.index(index) % extent
 
 
 class Buffer(_native.Array):
@@ -80,6 +95,13 @@ class Buffer(_native.Array):
     def __bool__(self) -> bool:
         return bool(self.numpy())
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, numbers.Number | list):
+            raise TypeError("a buffer has no operators: compare its numpy(), or use kernels.map")
+        return NotImplemented
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f"<Buffer of {self.dtype.__name__} {self.shape} on {self._device.properties().name}>"
 
@@ -108,6 +130,8 @@ class Buffer(_native.Array):
         left_out = self.ndim - sum(each is not None and each is not ... for each in keys)
         if left_out < 0:
             raise IndexError(f"{self} has too few axes for {key}")
+        if sum(each is ... for each in keys) > 1:
+            raise IndexError("an index can have only one ellipsis")
         view: _native.Array = self
         axis = 0
         for each in keys:
@@ -122,10 +146,13 @@ class Buffer(_native.Array):
                     raise ArgumentError("a buffer has no negative strides")
                 view = view._slice(axis, taken.start if taken else 0, len(taken), taken.step)
             else:
-                view = view._fix(axis, range(view._shape[axis])[each])
+                view = view._fix(axis, _position(each, view._shape[axis]))
                 continue
             axis += 1
         return Buffer(view)
+
+    def __setitem__(self, key: Any, values: Any) -> NoReturn:
+        raise TypeError("write buffer[key].write(array), or kernels.fill(buffer[key], number)")
 
     def write(self, array: Any) -> None:
         """Copies from a list, or from an array of its shape and type on any device."""

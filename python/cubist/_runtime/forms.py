@@ -278,6 +278,9 @@ class Splitter:
         return self.constant(value)
 
     def _scalar(self, annotation: Any, value: Any, raw: Any, name: str) -> Form:
+        if isinstance(value, Value):  # such as `cb.F16(1)`
+            self.leaves.append(value)
+            return ScalarForm(raw.type.element)
         family = getattr({int: Int, float: Float}.get(annotation, annotation), "family", None)
         element = promotion.element_for([float(raw) if family == Family.floating else raw])
         if element == Element.F32 and any(map(_holds_doubles, self._arguments)):

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 from cubist import _native
 from cubist.errors import ArgumentError
@@ -12,7 +13,12 @@ Extent = int | Sequence[int]
 def three(extent: Extent) -> tuple[int, int, int]:
     if type(extent) is int and extent >= 0:
         return extent, 1, 1
-    sizes = list(map(operator.index, extent if hasattr(extent, "__len__") else [extent]))  # type: ignore[arg-type]
+    given: Any = extent if hasattr(extent, "__len__") else [extent]
+    if not all(hasattr(size, "__index__") for size in given):
+        raise TypeError(
+            f"a grid's sizes are integers, and not {extent}: cb.cdiv divides, rounding up"
+        )
+    sizes = list(map(operator.index, given))
     if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
         raise ArgumentError(f"a grid has one to three sizes, none negative, and not {extent}")
     x, y, z = (*sizes, 1, 1)[:3]

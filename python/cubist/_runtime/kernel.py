@@ -5,13 +5,14 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, get_origin, overload
 
 from cubist import _native
 from cubist._front import calls, recording, source
 from cubist._front.dependencies import Dependencies
 from cubist._front.dynamo import untraced
 from cubist._lang.memory import Origin
+from cubist._lang.structs import Array
 from cubist._native import CompiledKernel, Signature, Target
 from cubist._runtime.device import Device, Place, current_place
 from cubist._runtime.forms import Form, Splitter, fixed_form, is_comptime
@@ -192,6 +193,12 @@ class Kernel:
         triples = zip(self._names, self._labels, forms, strict=True)
         values = {name: form.build(label, given) for name, label, form in triples}
         bound = inspect.BoundArguments(self._parameters, values)
+        # These are copies, whose changes the caller would expect to see.
+        pairs = zip(self._annotations, values.values(), strict=True)
+        lists = [
+            x for annotation, x in pairs if type(x) is list and get_origin(annotation) is not Array
+        ]
+        recording.current().aliases.outside.update(map(id, lists))
         with recording.leaving_alone([self._function, *given.from_outside]):
             result = calls.rewritten_kernel(self._function)(*bound.args, **bound.kwargs)
         if result is not None:

@@ -5,6 +5,7 @@ import enum
 import functools
 import inspect
 import os
+import re
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -56,6 +57,15 @@ def _exact_key(value: Any) -> Any:
         return value.dtype, value.shape, value.strides
     is_plain = value is None or isinstance(value, int | str | enum.Enum)
     return type(value), value if is_plain else None
+
+
+def _named(candidates: Iterable[Any]) -> dict[str, Any]:
+    """An address differs in the next process, which would take another's result for its own."""
+    named: dict[str, Any] = {}
+    for number, each in enumerate(candidates):
+        name = re.sub(r" at 0x[0-9a-f]+", "", repr(each))
+        named[f"{name} #{number}" if name in named else name] = each
+    return named
 
 
 Contest = tuple[str, dict[str, Any]]
@@ -121,7 +131,7 @@ class Tuned:
             return known
         key = own_key or repr([_default_key(each) for each in values.values()])
         listed = self._candidates(**values) if callable(self._candidates) else self._candidates
-        named = listed if isinstance(listed, dict) else {repr(each): each for each in listed}
+        named = listed if isinstance(listed, dict) else _named(listed)
         if callable(self._candidates):
             key += f" of {zlib.crc32(repr(list(named)).encode()):08x}"
         return self._contests.add(call, (key, named))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from cubist import _native
 from cubist._front.callbacks import pure
+from cubist._front.control import branch
 from cubist._lang import cooperation, math, trees
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.promotion import convert
@@ -101,18 +102,40 @@ def _own_positions(memory: Any, count: int) -> list[Any]:
     return [cooperation.unit_pos() + k * cooperation.cube_dim() for k in range(count)]
 
 
+def _where_inside(memory: Any, positions: list[Any], access: Callable[[int], Any]) -> Any:
+    """`access(k)` for each position, or 0 past the end, where a launch may report or not check.
+
+    Where all are inside, no branches lie between the accesses, so that they overlap.
+    """
+
+    def guarded(k: int) -> Any:
+        return branch(positions[k] < memory.size(), lambda: access(k), lambda: 0)
+
+    numbers = range(len(positions))
+    return branch(
+        positions[-1] < memory.size() if positions else True,
+        lambda: tuple(map(access, numbers)),
+        lambda: tuple(map(guarded, numbers)),
+    )
+
+
 def cube_load(
     memory: Any, count: int, *, type: type[Value] | None = None, fill: Any = 0
 ) -> list[Any]:
     """This unit's `count` elements of one axis, a cube apart. Those past the end are `fill`."""
     positions = _own_positions(memory, count)
-    values = [memory[at] if type is None else type(memory[at]) for at in positions]
-    pairs = zip(positions, values, strict=True)
+    values = _where_inside(memory, positions, lambda k: memory[positions[k]])
+    pairs = zip(positions, values if type is None else map(type, values), strict=True)
     return [math.select(at < memory.size(), value, fill) for at, value in pairs]
 
 
 def cube_store(memory: Any, values: Iterable[Any]) -> None:
     """Stores them where `cube_load` reads. Those past the end are dropped."""
     values = list(values)
-    for at, value in zip(_own_positions(memory, len(values)), values, strict=True):
-        memory[at] = value
+    positions = _own_positions(memory, len(values))
+
+    def store(k: int) -> int:
+        memory[positions[k]] = values[k]
+        return 0
+
+    _where_inside(memory, positions, store)

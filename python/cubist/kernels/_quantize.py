@@ -56,6 +56,8 @@ class QuantizedView(Prepared):
 
     def run(self, position: Any, count: int) -> Any:
         """Up to 8 neighbours in one block along the packed axis, from a multiple of `count`."""
+        if not 1 <= count <= 8:
+            raise kernel_error(f"a run has 1 to 8 values, not {count}")
         return wrap(self.native.run(coordinates(position), count))
 
     def scale(self, *position: Any) -> Any:
