@@ -109,3 +109,26 @@ func.func @constant_halves(%out: !cubist.memory<global>, %i: i32, %g: i1) {
   cubist.store %wide, %out[%i : i32] if %g : <global>, vector<2xf32>
   return
 }
+
+// CHECK-LABEL: @loop_whose_arm_only_yields_a_value
+// CHECK: %[[NEXT:.*]] = arith.addi
+// CHECK: %[[PASSED:.*]] = arith.select %{{.*}}, %[[NEXT]]
+// CHECK: scf.condition({{.*}}) %[[PASSED]]
+func.func @loop_whose_arm_only_yields_a_value(%out: !cubist.memory<global>, %n: i32, %g: i1) -> i32 {
+  %one = arith.constant 1 : i32
+  %last = scf.while (%i = %one) : (i32) -> i32 {
+    %next = arith.addi %i, %one : i32
+    %goes_on = arith.cmpi ult, %i, %n : i32
+    %passed = scf.if %goes_on -> i32 {
+      cubist.store %one, %out[%one : i32] if %g : <global>, i32
+      scf.yield %next : i32
+    } else {
+      scf.yield %n : i32
+    }
+    scf.condition(%goes_on) %passed : i32
+  } do {
+  ^bb0(%i: i32):
+    scf.yield %i : i32
+  }
+  return %last : i32
+}

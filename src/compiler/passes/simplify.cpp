@@ -164,12 +164,39 @@ LogicalResult logic_instead_of_select(arith::SelectOp op, PatternRewriter& rewri
   return mlir::success();
 }
 
+/// MLIR's pattern that moves the arm of a loop's last branch into the loop's body. It forgets to
+/// pass on a value that the arm only yields, and mixes up a result that is passed on twice.
+class SoundMoveIfDown : public mlir::OpRewritePattern<scf::WhileOp> {
+ public:
+  explicit SoundMoveIfDown(std::unique_ptr<mlir::RewritePattern> original)
+      : OpRewritePattern(original->getContext()), original_(std::move(original)) {}
+
+  LogicalResult matchAndRewrite(scf::WhileOp loop, PatternRewriter& rewriter) const override {
+    auto branch = llvm::dyn_cast_if_present<scf::IfOp>(loop.getConditionOp()->getPrevNode());
+    if (!branch) return mlir::failure();
+    for (const auto [result, yielded] :
+         llvm::zip_equal(branch.getResults(), branch.thenYield().getOperands())) {
+      if (result.hasNUsesOrMore(2) ||
+          (!result.use_empty() && Value(yielded).getParentRegion() == &loop.getBefore()))
+        return mlir::failure();
+    }
+    return original_->matchAndRewrite(loop, rewriter);
+  }
+
+ private:
+  std::unique_ptr<mlir::RewritePattern> original_;
+};
+
 mlir::RewritePatternSet gather_patterns(mlir::MLIRContext* context) {
   mlir::RewritePatternSet patterns(context);
   for (const mlir::RegisteredOperationName name : context->getRegisteredOperations()) {
     // Its patterns merge two roundings into one.
     if (name.getTypeID() != mlir::TypeID::get<arith::TruncFOp>())
       name.getCanonicalizationPatterns(patterns, context);
+  }
+  for (std::unique_ptr<mlir::RewritePattern>& pattern : patterns.getNativePatterns()) {
+    if (pattern->getDebugName().ends_with("WhileMoveIfDown"))
+      pattern = std::make_unique<SoundMoveIfDown>(std::move(pattern));
   }
   patterns.add<EvaluateConstants>(context).add(widen_constant_halves).add(never_below);
   patterns.add(compare_bounds).add(select_instead_of_branch).add(logic_instead_of_select);
