@@ -208,6 +208,9 @@ void add_nvidia(Cases& cases) {
   });
   cases[opaque_selected_negations] =
       in_both_languages(nvidia, [](Data data) { at<I32>(data, 0) = abs(I32(at<I32>(data, 0))); });
+  cases[opaque_unusual_halves] = in_both_languages(nvidia, [](Data data) {
+    at<F32>(data, 1) = cast<F32>(select(at<U32>(data, 0) > 5, F16(0x1p-24), F16(at<F16>(data, 4))));
+  });
   cases[opaque_high_products] = in_both_languages(nvidia, subtract_from_high_word);
   cases[opaque_shifts_by_31] = in_both_languages(
       nvidia, [](Data data) { at<I64>(data, 1) = cast<I64>(I32(at<I32>(data, 0))) << 31; });

@@ -32,6 +32,15 @@ bool is_half_arithmetic(mlir::Operation* op) {
   return routine && routine.opcode() != trace::Op::cast && routine.to_element() == Element::f16;
 }
 
+/// The last step of `(x ^ sign) - sign`.
+bool undoes_sign(mlir::OpOperand& use) {
+  auto difference = llvm::dyn_cast<arith::SubIOp>(use.getOwner());
+  if (!difference || use.getOperandNumber() != 1 || !use.get().getDefiningOp<arith::ShRSIOp>())
+    return false;
+  auto flipped = difference.getLhs().getDefiningOp<arith::XOrIOp>();
+  return flipped && llvm::is_contained(flipped->getOperands(), use.get());
+}
+
 bool is_selected_negation(mlir::OpOperand& use) {
   auto difference = use.get().getDefiningOp<arith::SubIOp>();
   return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
@@ -102,6 +111,32 @@ bool is_constant_limit(mlir::OpOperand& use) {
   return use.getOperandNumber() == 0 && mlir::getElementTypeOrSelf(use.get()).isFloat() &&
          llvm::isa<arith::MinimumFOp, arith::MaximumFOp, ir::ShuffleOp>(use.getOwner()) &&
          is_made_of_constants(use.get());
+}
+
+/// Whether a driver may trace the bits back to a constant with a subnormal or a NaN as an `F16`.
+bool may_be_unusual_half(Value value, int depth = 6) {
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr || depth == 0) return false;
+  const auto is_one = [&](Value operand) { return may_be_unusual_half(operand, depth - 1); };
+  if (llvm::isa<arith::SelectOp>(op)) return llvm::any_of(op->getOperands().drop_front(), is_one);
+  if (llvm::isa<ir::InsertOp>(op)) return llvm::any_of(op->getOperands().drop_back(), is_one);
+  if (auto branch = llvm::dyn_cast<mlir::scf::IfOp>(op)) {
+    const unsigned place = llvm::cast<mlir::OpResult>(value).getResultNumber();
+    return is_one(branch.thenYield().getOperand(place)) ||
+           is_one(branch.elseYield().getOperand(place));
+  }
+  if (llvm::isa<ir::ShuffleOp, ir::ExtractOp, ir::SplatOp, ir::AssumeUniformOp, arith::AndIOp,
+                arith::XOrIOp, arith::TruncIOp, arith::ExtUIOp>(op))
+    return is_one(op->getOperand(0));
+  return has_constant_lane(value, [](ir::Bits bits) {
+    const llvm::APFloat half(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits & 0xFFFFU));
+    return half.isDenormal() || half.isNaN();
+  });
+}
+
+bool is_unusual_half(mlir::OpOperand& use) {
+  auto routine = llvm::dyn_cast<ir::RoutineOp>(use.getOwner());
+  return routine && routine.from_element() == Element::f16 && may_be_unusual_half(use.get());
 }
 
 bool is_selected_logic(mlir::OpOperand& use) {
@@ -187,12 +222,14 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect({{opaque_selected_logic, is_selected_logic}});
   protect({{opaque_possible_zeros, may_be_folded_as_zero}});
   protect({{opaque_signed_comparisons, is_compared_both_ways}});
-  protect({{opaque_selected_negations, is_selected_negation}});
+  protect({{opaque_selected_negations, is_selected_negation},
+           {opaque_selected_negations, undoes_sign}});
   protect({{opaque_high_products, is_widened_high_product}});
   protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
            {opaque_selected_plane_numbers, is_selected_plane_number}});
   protect(
       {{opaque_fma_constants, is_constant_factor}, {opaque_min_max_constants, is_constant_limit}});
+  protect({{opaque_unusual_halves, is_unusual_half}});
   protect({{opaque_f16_roundings, is_rounded_to_f16}});
   protect({{opaque_compare_exchange_operands, is_exchanged}});
 }

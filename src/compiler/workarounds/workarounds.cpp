@@ -75,6 +75,7 @@ constexpr std::array table{
     CUBIST_ROW(opaque_fma_constants, any_vulkan),
     CUBIST_ROW(opaque_min_max_constants, any_vulkan),
     CUBIST_ROW(opaque_f16_roundings, any_vulkan),
+    CUBIST_ROW(opaque_unusual_halves, maybe_nvidia),
     CUBIST_ROW(expand_long_conversions, maybe_nvidia),
     CUBIST_ROW(keep_matmul_loops_rolled, maybe_nvidia, Language::spirv),
     CUBIST_ROW(omit_f32_rounding_mode, nvidia, Language::spirv),

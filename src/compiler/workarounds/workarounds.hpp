@@ -90,6 +90,8 @@ enum class Workaround : std::uint8_t {
   opaque_min_max_constants,
   /// It drops a rounding to `F16` if it sees the value widened again.
   opaque_f16_roundings,
+  /// Folding the widening of an `F16`, it flushes a subnormal and takes a NaN for a number.
+  opaque_unusual_halves,
   /// Where only the low word of a conversion to 64 bits is used, it converts to 32, which
   /// saturates. Where the result is uniform, its high word may be that of another register.
   expand_long_conversions,
