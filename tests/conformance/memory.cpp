@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <numeric>
 
+#include <cubist/compile.hpp>
+
 #include "support/every_device.hpp"
 #include "support/exact.hpp"
 
@@ -25,6 +27,39 @@ DEVICE_TEST(Subslices, AreClampedToTheirParent) {
                          out[8] = in.subslice(1, 4).subslice(in[1], 9)[0];
                          out[9] = cast<I32>(in.subslice(1, 4).subslice(in[1], 9).size());
                        });
+}
+
+/// Each of 8 units reads 4 neighbours in each of 8 rows, from two stages in turn.
+void sum_padded_rows(Slice<const U32> in, Slice<U32> out) {
+  constexpr int length = 11;
+  const auto tile = shared<U32>(2 * 8 * length);
+  U32 sum = 0;
+  for (const Index step : range(3)) {
+    const Index stage = step % 2 * (8 * length);
+    const auto copy = [&](const Index& k) { tile[stage + k] = in[(step * 8 * length) + k]; };
+    for (int row = 0; row < 8; ++row) copy(unit_pos() + (row * length));
+    for (int column = 8; column < length; ++column) copy((unit_pos() * length) + column);
+    sync_cube();
+    for (int k = 0; k < 8 * 4; ++k)
+      sum = (sum * 3) + tile[stage + unit_pos() + ((k / 4 * length) + (k % 4))];
+  }
+  out[unit_pos()] = sum;
+}
+
+// WGSL declares such an array as rows.
+DEVICE_TEST(SharedArrays, AreReadAtManyConstantOffsets) {
+  std::vector<std::uint32_t> in(std::size_t{3} * 8 * 11);
+  std::iota(in.begin(), in.end(), 1);
+  std::vector<std::uint32_t> expected(8);
+  for (std::size_t k = 0; k < std::size_t{3} * 8 * 4; ++k) {
+    for (std::size_t unit = 0; unit < 8; ++unit)
+      expected[unit] = (expected[unit] * 3) + in[(k / 4 * 11) + (k % 4) + unit];
+  }
+  const auto out = device.empty<std::uint32_t>(8);
+  launch<sum_padded_rows>(device, {.units = 8}, device.upload(in), out);
+  EXPECT_EQ(out.read(), expected);
+  EXPECT_THAT(compile<sum_padded_rows>(target_named("browser"), {.units = 8}, out, out).text,
+              testing::HasSubstr("array<array<u32, 11>, 16>"));
 }
 
 DEVICE_TEST(Subslices, ReadTheirBoundsOnce) {

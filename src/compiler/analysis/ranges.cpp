@@ -40,12 +40,14 @@ class Walk {
         index_limit_(std::uint64_t{1} << (ir::index_bits_of(kernel) - 1)) {}
 
   std::vector<std::pair<Value, std::uint64_t>> decided;
+  llvm::DenseMap<Value, std::uint64_t> upper_bounds;
 
   /// `enter` adds the facts that hold throughout the block.
   void visit(mlir::Block& block, llvm::function_ref<void()> enter) {
     const Ranges::ScopeTy range_scope(ranges_);
     const Orders::ScopeTy order_scope(orders_);
     enter();
+    for (const Value argument : block.getArguments()) note_bound(argument);
     for (mlir::Operation& op : block) visit(op);
   }
 
@@ -78,7 +80,15 @@ class Walk {
     } else if (op.getNumResults() == 1 && op.getResult(0).getType().isInteger()) {
       if (auto compare = llvm::dyn_cast<arith::CmpIOp>(op)) decide(compare);
       narrow(op.getResult(0), derive(op.getResult(0), 0));
+      note_bound(op.getResult(0));
     }
+  }
+
+  /// Where it is defined, so that it holds at every use.
+  void note_bound(Value value) {
+    if (!value.getType().isInteger()) return;
+    if (const ConstantRange known = range(value, 0); !known.isFullSet() && !known.isEmptySet())
+      upper_bounds[value] = known.getUnsignedMax().getZExtValue();
   }
 
   /// Finds the ranges of those that only take turns, as the offsets of double buffers do. A range
@@ -259,6 +269,12 @@ std::vector<std::pair<Value, std::uint64_t>> find_decided_values(ir::Kernel kern
   Walk walk(kernel);
   walk.visit(kernel.front(), [] {});
   return std::move(walk.decided);
+}
+
+llvm::DenseMap<Value, std::uint64_t> find_upper_bounds(ir::Kernel kernel) {
+  Walk walk(kernel);
+  walk.visit(kernel.front(), [] {});
+  return std::move(walk.upper_bounds);
 }
 
 }  // namespace cubist::analysis

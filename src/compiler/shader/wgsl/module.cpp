@@ -221,6 +221,12 @@ const Array& Module::array(mlir::Value memory) {
     declare_buffer(array, buffer);
   } else if (auto shared = memory.getDefiningOp<ir::SharedOp>()) {
     define("shared", shared.getBytes());
+    if (!rows_) rows_.emplace(kernel_);
+    array.row_length = rows_->best_length(memory, array.count);
+    if (array.row_length != 0) {
+      array.type = formatv("array<array<{0}, {1}>, {2}>", element_name, array.row_length,
+                           array.count / array.row_length);
+    }
     binary_.shape.shared_bytes += llvm::alignTo(array.count * ir::bytes_of(element), padding);
     declare(formatv("var<workgroup> {0}: {1};\n", array.name, array.type));
   } else if (auto table = memory.getDefiningOp<ir::TableOp>()) {

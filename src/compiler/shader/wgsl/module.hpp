@@ -8,6 +8,7 @@
 
 #include "compiler/shader/pipeline.hpp"
 #include "compiler/shader/wgsl/compile.hpp"
+#include "compiler/shader/wgsl/rows.hpp"
 
 namespace cubist::wgsl {
 
@@ -18,7 +19,8 @@ std::string escaped(llvm::StringRef text);
 struct Array {
   std::string name;
   std::string type;
-  std::uint64_t count = 0;  ///< 0 for a buffer.
+  std::uint64_t count = 0;       ///< 0 for a buffer.
+  std::uint64_t row_length = 0;  ///< 0 unless it is an array of rows.
   bool is_signed = false;
   bool is_read_only = false;
 };
@@ -46,6 +48,10 @@ class Module {
 
   /// The body declares a local array itself.
   const Array& array(mlir::Value memory);
+  /// For an array of rows.
+  [[nodiscard]] std::optional<RowAndColumn> place_in(const Array& array, mlir::Value index) const {
+    return rows_.value().split(index, array.row_length, array.count);
+  }
   /// A new workgroup variable for one value.
   std::string shared_slot(mlir::Type value_type);
   void add_function(const std::string& text) { functions_.insert(text); }
@@ -67,6 +73,7 @@ class Module {
   const Profile& profile_;
   unsigned buffers_;
   abi::Binary binary_;
+  std::optional<RowSplitter> rows_;
   bool uses_f16_ = false;
   std::map<std::pair<Field::Kind, unsigned>, mlir::Type> members_;
   llvm::DenseMap<mlir::Value, Array> arrays_;

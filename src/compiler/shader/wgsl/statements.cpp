@@ -312,13 +312,28 @@ class Printer {
     }
   }
 
+  std::string text(const LinearIndex& index) {
+    std::string sum;
+    for (const auto& [value, factor] : index.terms)
+      sum += text(value) + (factor == 1 ? "" : " * " + std::to_string(factor) + "u") + " + ";
+    return sum + std::to_string(index.constant) + "u";
+  }
+
+  std::string subscripts(const Array& array, Value index) {
+    // WGSL rejects a constant index out of range, even where it is never reached.
+    const auto constant = ir::constant_integer(index);
+    const bool is_outside = constant && array.count != 0 && *constant >= array.count;
+    const std::string flat = is_outside ? "0" : text(index);
+    if (array.row_length == 0) return "[" + flat + "]";
+    if (const std::optional<RowAndColumn> place = module_.place_in(array, index))
+      return "[" + text(place->row) + "][" + text(place->column) + "]";
+    return formatv("[{0} / {1}][{0} % {1}]", flat, array.row_length);
+  }
+
   void print_access(ir::Access access) {
     mlir::Operation* op = access;
     const Array array = module_.array(shader::memory_behind(access.getMemory()));
-    // WGSL rejects a constant index out of range, even where it is never reached.
-    const auto index = ir::constant_integer(access.getIndex());
-    const bool is_outside = index && array.count != 0 && *index >= array.count;
-    const std::string place = array.name + "[" + (is_outside ? "0" : text(access.getIndex())) + "]";
+    const std::string place = array.name + subscripts(array, access.getIndex());
     const bool is_guarded = ir::constant_integer(access.getGuard()) != 1;
     const std::string guard = text(access.getGuard());
 
