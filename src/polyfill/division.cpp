@@ -74,6 +74,13 @@ Reals rounded_quotient(const Reals& a, const Reals& b) {
   return quotient;
 }
 
+Reals moderate_quotient(const Reals& a, const Reals& b, Rules rules) {
+  const bool estimates = !Format(a).is_f64 && !rules.approximate() &&
+                         target().has(Feature::approximate_functions) &&
+                         target().has(Feature::fused_fma);
+  return estimates ? divide_in_range(a, b) : a / b;
+}
+
 Reals rounded_root(const Reals& x) {
   const Format format(x);
   const Mask is_tiny = x < two_to(-format.bias / 2);

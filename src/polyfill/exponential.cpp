@@ -137,13 +137,13 @@ Reals cosh(const Reals& x, Rules /*rules*/) {
   return 2 * (t.half_cosh_k + fma(t.half_sinh_k, t.sinh_r, t.half_cosh_k * t.cosh_r_less_1));
 }
 
-Reals tanh(const Reals& x, Rules /*rules*/) {
+Reals tanh(const Reals& x, Rules rules) {
   const Format format(x);
   const double saturated = (format.fraction_bits + 5) * ln2;
   const auto [k, unused, r] = reduce(min(2 * abs(x), saturated), format.bias);
   const Reals power = power_of_two(k.low_bits);
   const Reals excess = fma(power, small_expm1(r), power - 1);
-  return copysign(excess / (excess + 2), x);
+  return copysign(moderate_quotient(excess, excess + 2, rules), x);
 }
 
 Reals pow(const Reals& x, const Reals& y, Rules rules) {

@@ -44,6 +44,9 @@ Ints reversed_words(const Ints& x);
 
 // division.cpp
 Reals rounded_quotient(const Reals& a, const Reals& b);
+/// `a / b`, for a `b` between 1 and 2^40, and an `a` that is no larger. If `a` is below 2^-60, `b`
+/// is a power of two. A GPU then needs no branch to a slow path.
+Reals moderate_quotient(const Reals& a, const Reals& b, Rules rules);
 Reals rounded_root(const Reals& x);
 
 // fused.cpp
