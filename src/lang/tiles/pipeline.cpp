@@ -8,6 +8,7 @@
 #include "cubist/lang/copy_async.hpp"
 #include "cubist/lang/math.hpp"
 #include "cubist/lang/sync.hpp"
+#include "lang/tiles/movement.hpp"
 #include "lang/tiles/window.hpp"
 #include "trace/record/nesting.hpp"
 
@@ -20,9 +21,9 @@ using Sequences = std::span<const TileSequence>;
 enum class Loads : std::uint8_t { tma, async_copies, through_registers, in_loops };
 
 /// One sequence and its stages.
-class Stream {
+class Staging {
  public:
-  Stream(Cube& cube, const TileSequence& sequence, int stages)
+  Staging(Cube& cube, const TileSequence& sequence, int stages)
       : cube_(cube),
         sequence_(sequence),
         array_(cube, sequence.source.type, sequence.size, Window::is_transposed(sequence.source),
@@ -37,6 +38,7 @@ class Stream {
     if (!cube_.has_registers()) data.filled.emplace(window(step).filled());
     return detail::TileAccess::wrap(std::move(data));
   }
+  [[nodiscard]] const Array& array() const { return array_; }
   [[nodiscard]] bool swizzled() const { return array_.swizzled(); }
   [[nodiscard]] std::size_t box_bytes() const { return array_.swizzled_tile().bytes(); }
 
@@ -194,7 +196,7 @@ class Pipeline {
     if (stages_ == 1) loads_ = std::max(loads_, Loads::through_registers);
     if (loads_ == Loads::through_registers) stages_ = std::min(stages_, 2);
     if (loads_ == Loads::in_loops) stages_ = 1;
-    for (const TileSequence& each : sequences) streams_.emplace_back(cube, each, stages_);
+    for (const TileSequence& each : sequences) stagings_.emplace_back(cube, each, stages_);
   }
 
   void run() {
@@ -210,9 +212,9 @@ class Pipeline {
   void work(const Index& step, const Index& stage) const {
     std::vector<std::unique_ptr<const Tile>> owned;
     std::vector<const Tile*> tiles;
-    for (const Stream& stream : streams_) {
+    for (const Staging& staging : stagings_) {
       // NOLINTNEXTLINE(modernize-make-unique): it would copy the stage
-      tiles.push_back(owned.emplace_back(new Tile(stream.tile(step, stage))).get());
+      tiles.push_back(owned.emplace_back(new Tile(staging.tile(step, stage))).get());
     }
     body_(step, tiles);
     note_line(where_);
@@ -220,7 +222,7 @@ class Pipeline {
 
   /// Makes this unit's writes visible to the cube, and to wgmma.
   void publish() const {
-    if (std::ranges::any_of(streams_, &Stream::swizzled)) fence_async();
+    if (std::ranges::any_of(stagings_, &Staging::swizzled)) fence_async();
     sync_cube(where_);
   }
 
@@ -231,7 +233,7 @@ class Pipeline {
     const TransactionBarriers free(stages_, cube_.tiling.units / target().plane_size, where_);
     sync_cube(where_);
     std::size_t bytes = 0;
-    for (const Stream& stream : streams_) bytes += stream.box_bytes();
+    for (const Staging& staging : stagings_) bytes += staging.box_bytes();
     const auto barrier = [](const TransactionBarriers& all, const Index& stage) {
       const trace::BoundsScope in_bounds(trace::Bounds::proved);
       return all[stage];
@@ -242,7 +244,8 @@ class Pipeline {
         const Index stage = step % stages_;
         barrier(free, stage).wait(lap_of(step) - 1);
         barrier(full, stage).arrive_expecting(bytes);
-        for (const Stream& stream : streams_) stream.load_box(step, stage, barrier(full, stage));
+        for (const Staging& staging : stagings_)
+          staging.load_box(step, stage, barrier(full, stage));
       }
     };
     // With a stage to spare, the producer refills that of the iteration before, and seldom waits.
@@ -263,7 +266,7 @@ class Pipeline {
   void run_with_async_copies() const {
     const auto copy = [&](const Index& step) {
       if_ (step < steps_) {
-        for (const Stream& stream : streams_) stream.copy_async(step, step % stages_);
+        for (const Staging& staging : stagings_) staging.copy_async(step, step % stages_);
       }
     };
     for (const Index step : range(stages_ - 1)) {
@@ -274,7 +277,7 @@ class Pipeline {
       wait_copies(stages_ - 2, where_);
       publish();  // also: every unit has left the stage that is filled next
       const auto refill = [&] { copy(step + (stages_ - 1)); };
-      if (cube_.tiling.method == TileMethod::warpgroups) {
+      if (cube_.tiling.method != TileMethod::registers) {
         work_and(refill, step);
         commit_copies(where_);
       } else {
@@ -303,11 +306,11 @@ class Pipeline {
   }
 
   void run_through_registers() {
-    for (Stream& stream : streams_) stream.fetch(0);
+    for (Staging& staging : stagings_) staging.fetch(0);
     for (const Index step : range(steps_, where_)) {
-      for (const Stream& stream : streams_) stream.deposit(step % stages_);
+      for (const Staging& staging : stagings_) staging.deposit(step % stages_);
       publish();
-      for (Stream& stream : streams_) stream.fetch(min(step + 1, steps_ - 1));
+      for (Staging& staging : stagings_) staging.fetch(min(step + 1, steps_ - 1));
       work(step, step % stages_);
       if (stages_ == 1) sync_cube(where_);
     }
@@ -318,9 +321,9 @@ class Pipeline {
   void run_in_loops() const {
     for (const Index step : range(steps_, where_)) {
       std::vector<Window> next;
-      for (const Stream& stream : streams_) {
-        stream.copy_in_loops(step);
-        if (target().simd_registers > 0) next.push_back(stream.window(min(step + 1, steps_ - 1)));
+      for (const Staging& staging : stagings_) {
+        staging.copy_in_loops(step);
+        if (target().simd_registers > 0) next.push_back(staging.window(min(step + 1, steps_ - 1)));
       }
       const auto outer = std::exchange(cube_.look_ahead, [&](const Index& part, int parts) {
         for (const Window& window : next) window.prefetch(part, parts);
@@ -336,10 +339,20 @@ class Pipeline {
   Location where_;
   Loads loads_ = Loads::tma;
   int stages_ = 1;
-  std::deque<Stream> streams_;
+  std::deque<Staging> stagings_;
 };
 
 }  // namespace
+
+Array tiles::copied_to_shared(Cube& cube, const TileSequence& sequence) {
+  Staging staging(cube, sequence, 1);
+  staging.fetch(0);
+  sync_cube();  // in a loop, other units may still be reading the last one
+  staging.deposit(0);
+  if (staging.swizzled()) fence_async();
+  sync_cube();
+  return staging.array();
+}
 
 TileSequence::TileSequence(const TileSource& source, TileSize size, const detail::At& first,
                            bool goes_down)

@@ -53,19 +53,23 @@ void store_in_wide_runs(const Cube& cube, const Window& window, const Data& tile
   }
 }
 
-Data loaded(Cube& cube, const TileSource& source, TileSize size, const Coordinates& position) {
-  const Window window(source, size, position);
+Data loaded(Cube& cube, const TileSource& source, TileSize size, const detail::At& position) {
+  const Window window(source, size, tile_position(position));
   if (!cube.has_registers()) {
     const Array array(cube, source.type, size, window.is_transposed());
     window.copy_in_loops(array);
     return {source.type, size, {}, with_dense_rows(array)};
   }
+  const bool is_for_shared =
+      cube.tiling.loads_to_shared && size.rows == cube.tiling.rows && size.columns != 1;
+  // FMAs read a left operand in vectors of rows.
+  const bool transposes = cube.tiling.method == TileMethod::registers;
+  if (is_for_shared && is_addressable(source) && window.is_transposed() == transposes)
+    return {source.type, size, {}, copied_to_shared(cube, {source, size, position, true})};
   Data tile = Data::computed(
       size, [&](const Place& place) { return window.read(place, cube.inside(size, place)); });
-  if (!cube.tiling.loads_to_shared || size.rows != cube.tiling.rows || size.columns == 1)
-    return tile;
-  // FMAs read a left operand in vectors of rows.
-  return {tile.type, size, {}, tile.staged(cube.tiling.method == TileMethod::registers)};
+  if (!is_for_shared) return tile;
+  return {tile.type, size, {}, tile.staged(transposes)};
 }
 
 }  // namespace
@@ -75,7 +79,7 @@ Tile load(const TileSource& source, TileSize size, const detail::At& position) {
   if (!require_size(size, position.where)) return detail::TileAccess::wrap(Data::harmless());
   // No one can tell which unit stored an element, or will.
   if (may_change(source)) sync_storage(position.where);
-  Data tile = loaded(cube, source, size, tile_position(position));
+  Data tile = loaded(cube, source, size, position);
   if (may_change(source)) sync_storage(position.where);
   return detail::TileAccess::wrap(std::move(tile));
 }
