@@ -58,7 +58,9 @@ void attend(const Stream& stream, const AttentionProblem& problem) {
             .seconds = rough_seconds(problem.work(), stream.device().properties()),
             .stand_in = stand_in_for(stream, problem)};
       },
-      [&](const Stream& queue, const Algorithm<AttentionProblem>& run) { run(queue, problem); });
+      [&](const Stream& queue, const Algorithm<AttentionProblem>& run) {
+        run(queue, problem.with_realistic_lengths(queue));
+      });
 }
 
 }  // namespace

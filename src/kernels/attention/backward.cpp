@@ -174,7 +174,11 @@ void run_pass(const Stream& stream, const BackwardProblem& problem) {
                        .tolerance = 5e-2},
             .seconds = 2 * rough_seconds(p.work(), stream.device().properties())};
       },
-      [&](const Stream& queue, const Algorithm<BackwardProblem>& run) { run(queue, problem); });
+      [&](const Stream& queue, const Algorithm<BackwardProblem>& run) {
+        BackwardProblem timed = problem;
+        timed.forward = p.with_realistic_lengths(queue);
+        run(queue, timed);
+      });
 }
 
 void run_both_passes(const Stream& stream, const AttentionProblem& forward,

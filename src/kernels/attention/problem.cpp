@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/dispatch/decoys.hpp"
+
 namespace cubist::kernels {
 namespace {
 
@@ -129,6 +131,15 @@ unsigned AttentionProblem::features() const {
 }
 
 float AttentionProblem::binary_scale() const { return scale * std::numbers::log2e_v<float>; }
+
+AttentionProblem AttentionProblem::with_realistic_lengths(const Stream& stream) const {
+  AttentionProblem timed = *this;
+  if (options.key_lengths)
+    timed.options.key_lengths = realistic_counts(stream, *options.key_lengths, keys);
+  if (options.query_lengths)
+    timed.options.query_lengths = realistic_counts(stream, *options.query_lengths, queries);
+  return timed;
+}
 
 Work AttentionProblem::work() const {
   const auto shorter = static_cast<double>(std::min(queries, keys));

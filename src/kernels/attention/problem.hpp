@@ -41,6 +41,8 @@ struct AttentionProblem {
   [[nodiscard]] bool has_narrow_cache() const { return k.element_type() != type; }
   /// For a tuning key: a bit for each option that changes the kernel.
   [[nodiscard]] unsigned features() const;
+  /// For a tuner's callback: see `realistic_counts`.
+  [[nodiscard]] AttentionProblem with_realistic_lengths(const Stream& stream) const;
   /// For `launch<kernel>.doing`.
   [[nodiscard]] Work work() const;
 };

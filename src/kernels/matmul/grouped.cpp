@@ -5,6 +5,7 @@
 #include "cubist/kernels/cube.hpp"
 #include "cubist/kernels/map.hpp"
 #include "kernels/dispatch/bindings.hpp"
+#include "kernels/dispatch/decoys.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/dispatch/tile_products.hpp"
 #include "kernels/matmul/operands.hpp"
@@ -164,7 +165,12 @@ void multiply_fitting(const Stream& stream, const GroupedProblem& problem,
             .tuning = {.candidates = candidates(), .outputs = {p.out.fix(0, 0)}, .tolerance = 2e-2},
             .seconds = rough_seconds(p.work(), device) / static_cast<double>(p.batches)};
       },
-      [&](const Stream& queue, const Algorithm<GroupedProblem>& run) { run(queue, problem); });
+      [&](const Stream& queue, const Algorithm<GroupedProblem>& run) {
+        GroupedProblem timed = problem;
+        timed.offsets =
+            realistic_counts(queue, problem.offsets, problem.first_row, p.m / p.batches);
+        run(queue, timed);
+      });
 }
 
 /// The weights are cut between groups, and the other two between rows.

@@ -182,7 +182,9 @@ CachedKernel& find_kernel(StreamState& stream, const detail::KernelCall& call, s
     recent.kernel = std::move(kernel);
     if (is_new) return *recent.kernel;
   }
-  if (recent.kernel->audit != nullptr) recent.kernel->audit->before_launch(function);
+  // An audit would be timed with a tuner's trial, whose results no one sees.
+  if (recent.kernel->audit != nullptr && !is_in_trial())
+    recent.kernel->audit->before_launch(function);
   return *recent.kernel;
 }
 

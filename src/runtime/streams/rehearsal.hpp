@@ -64,6 +64,9 @@ class Rehearsal {
   /// The buffer to use in place of one that is not empty. It is valid until the run ends.
   virtual const AnyBuffer& substitute(const AnyBuffer& buffer, bool is_written) = 0;
 
+  /// Whether the buffers that it reads are made up: floats are random, and other numbers 0.
+  [[nodiscard]] virtual bool has_decoys() const { return false; }
+
   /// Where a launch that does not run leaves its compiling; null if it must do that itself.
   virtual Postponed* postponed() { return nullptr; }
 
@@ -108,6 +111,8 @@ inline bool is_warming_up() {
   const Rehearsal* rehearsal = Rehearsal::current();
   return rehearsal != nullptr && rehearsal->kind() == Rehearsal::Kind::warm_up;
 }
+
+inline bool is_in_trial() { return Rehearsal::current() != nullptr && !is_warming_up(); }
 
 /// Whether a copy, a clearing or a write from the host into this buffer is to be left out.
 inline bool skips_write_to(const AnyBuffer& buffer) {

@@ -28,6 +28,7 @@ class Trial final : public Rehearsal {
   [[nodiscard]] AnyBuffer copy_of(const AnyBuffer& buffer) const;
 
   const AnyBuffer& substitute(const AnyBuffer& buffer, bool is_written) override;
+  [[nodiscard]] bool has_decoys() const override { return has_decoys_; }
 
  private:
   /// Both as bytes. No two originals overlap.
