@@ -108,5 +108,20 @@ TEST_F(Assembled, Attention) {
   }
 }
 
+TEST_F(Assembled, AttentionWithTheUsersFunctions) {
+  const AnyTensor in = tensor(type_of<BF16>, {1, 1, 8, 128});
+  const AnyTensor out = tensor(type_of<BF16>, {1, 1, 8, 128});
+  const auto expect_at_full_speed = [&](const kernels::AttentionOptions& options) {
+    expect_each_at_full_speed({options.algorithm}, [&](const auto& /*name*/) {
+      kernels::attention(device_, in, in, in, out, options);
+    });
+  };
+  expect_at_full_speed({.algorithm = "warpgroups 128x128",
+                        .mask_function = [](Index query, Index key) { return query - key < 4; }});
+  expect_at_full_speed(
+      {.algorithm = "warpgroups 128x64",
+       .score_function = [](F32 score, Index, Index, Index, Index) { return tanh(score); }});
+}
+
 }  // namespace
 }  // namespace cubist::test

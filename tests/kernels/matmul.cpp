@@ -189,6 +189,37 @@ DEVICE_TEST(Matmul, SplitsALongSum) {
     expect_right_by_each(device, product(device, f16, f32, 9, 16, 1283), Coverage::algorithms);
 }
 
+DEVICE_TEST(Matmul, ClustersShareOutK) {
+  if (!device.properties().target.supports.clusters) GTEST_SKIP() << "no clusters";
+  const bool is_gpu = device.properties().is_gpu;
+  // The last parts are short or empty, and the tiles overhang both edges.
+  for (const auto [type, m, n, k] : {std::tuple{f16, is_gpu ? 197 : 5, is_gpu ? 371 : 37, 1096},
+                                     {i8, is_gpu ? 13 : 3, is_gpu ? 1204 : 68, 1168}}) {
+    Product p{TestTensor(device, type, {2, m, k}),
+              TestTensor(device, type, {n, k}).permuted({1, 0}),
+              TestTensor(device, type == i8 ? type_of<I32> : f32, {2, m, n})};
+    p.options.epilogue = [](const Vec<Number>& x, const Index& batch, const Index& row,
+                            const Index& /*column*/) {
+      return x + cast(x.type().lane(), (batch * 512) + row);
+    };
+    p.epilogue = [](double sum, std::size_t batch, std::size_t row, std::size_t /*column*/) {
+      return sum + static_cast<double>((batch * 512) + row);
+    };
+    std::vector<std::string> names =
+        matmul_algorithms(device, p.a.tensor, p.b.tensor, p.out.tensor, p.options);
+    std::erase_if(names, [&](const std::string& name) {
+      return name.find("cluster") == std::string::npos ||
+             (!is_gpu && !name.starts_with("warpgroups 64x"));
+    });
+    ASSERT_FALSE(names.empty());
+    for (const std::string& name : names) {
+      SCOPED_TRACE(type.name() + " " + name);
+      p.options.algorithm = name;
+      expect_right(device, p);
+    }
+  }
+}
+
 DEVICE_TEST(Matmul, StreamsWeightsPastAFewRowsOrColumns) {
   const auto matrix = [&](Type type, int rows, int columns, bool is_transposed) {
     return is_transposed ? TestTensor(device, type, {2, columns, rows}).permuted({0, 2, 1})
@@ -293,6 +324,25 @@ DEVICE_TEST(Matmul, FusesAnEpilogue) {
                           }},
                          Coverage::algorithms);
   }
+}
+
+struct ReadsPastItsEnd {
+  Slice<const F32> numbers;
+
+  Vec<F32> operator()(const Vec<F32>& x, const Index& /*batch*/, const Index& row,
+                      const Index& /*column*/) const {
+    return x + numbers[row + 1];
+  }
+};
+
+DEVICE_TEST(Matmul, ChecksTheAccessesOfAnEpilogue) {
+  if (is_interpreter(device)) GTEST_SKIP() << "it reports the access";
+  Product p = product(device, f16, f32, 4, 64, 64);
+  p.options.epilogue = ReadsPastItsEnd{device.upload(std::vector(8, 100.0F)).subbuffer(0, 3)};
+  p.epilogue = [](double sum, std::size_t /*batch*/, std::size_t row, std::size_t /*column*/) {
+    return sum + (row < 2 ? 100 : 0);
+  };
+  expect_right_by_each(device, p, Coverage::algorithms);
 }
 
 DEVICE_TEST(Matmul, GivesAnEpilogueIntegersAndEmptySums) {

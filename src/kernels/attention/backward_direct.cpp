@@ -93,10 +93,11 @@ BackwardPass::Weight BackwardPass::weigh(const Sequence& sequence, const F32& sc
                                          const F32& log_sum, const Index& head, const Index& query,
                                          const Index& key) const {
   const F32 exponent = sequence.changed(score, head, query, key) - log_sum;
-  return {weight_of(exponent * std::numbers::log2e_v<float>, 0), score_derivative ? call([&] {
+  return {weight_of(exponent * std::numbers::log2e_v<float>, 0),
+          score_derivative ? call_users_code([&] {
             return score_derivative(score, sequence.batch, head, query, key);
           })
-                                                                                  : F32(1)};
+                           : F32(1)};
 }
 
 void BackwardPass::find_directly(const Index& batch, const Index& own_head, const Index& first,

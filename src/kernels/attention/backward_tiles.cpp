@@ -128,6 +128,17 @@ class BackwardCube {
     return (pair.query < sequence_.queries) & (pair.key < sequence_.end_of_keys(pair.query));
   }
 
+  [[nodiscard]] F32 plain_weight(const F32& product, const F32& log_sum) const {
+    constexpr float to_binary = std::numbers::log2e_v<float>;
+    const F32& scale = pass_.rules.scale;
+    // The other side's statistics are loaded at each step. Scaled on their own, they would be
+    // waited for before the product starts.
+    return weight_of(pass_.keeps_keys
+                         ? multiply_add(product, scale, -log_sum) * to_binary
+                         : multiply_add(product, scale * to_binary, log_sum * -to_binary),
+                     0);
+  }
+
   /// Each pair's weight, or its slope.
   [[nodiscard]] Tile weigh(const Index& head, const Block& block, const Tile& products,
                            const Tile& log_sums, F32 BackwardPass::Weight::* member) const {
@@ -138,12 +149,10 @@ class BackwardCube {
         const Pair pair = pair_at(block, row, column);
         const Index query = may_hide ? sequence_.clamped_query(pair.query) : pair.query;
         const Index key = may_hide ? sequence_.clamped_key(pair.key) : pair.key;
-        constexpr float to_binary = std::numbers::log2e_v<float>;
         const F32 result =
             rules.changes_scores()
                 ? pass_.weigh(sequence_, product * rules.scale, log_sum, head, query, key).*member
-                : weight_of(multiply_add(product, rules.scale * to_binary, log_sum * -to_binary),
-                            0);
+                : plain_weight(product, log_sum);
         return may_hide ? select(exists(pair) & sequence_.allows(head, query, key), result, 0)
                         : result;
       };
@@ -208,6 +217,7 @@ class BackwardCube {
 void attention_backward_tiles(BackwardPass pass, BlockLists lists, std::vector<Divisor> grid,
                               Comptime<Plan> plan) {
   start_early();
+  const OwnCode own_code;
   const TileScope scope(plan->tiling);
   Coordinates at = unflatten(cube_pos(), grid);
   // Under a causal mask the first keys and the last queries have the most work, and so start first.

@@ -1,10 +1,12 @@
 // Flash decoding on tensor cores, for up to 16 rows. The planes of a cube each keep all the rows,
-// and share out the keys. The tile layer, whose planes share out rows, is 3 to 5% slower at this.
+// share out the keys, and merge their results at the end. The tile layer, whose planes share out
+// rows, is 3 to 5% slower at this.
 //
 // A cache of 8-bit floats stays so in shared memory. Two neighbouring columns are loaded as one
 // 16-bit element, and split into a piece of the even columns and one of the odd, in `F16`. The
 // queries and the results have their columns in the same order.
 
+#include "cubist/lang/cube_shape.hpp"
 #include "cubist/lang/plane_matrix.hpp"
 #include "kernels/attention/flash.hpp"
 
@@ -17,6 +19,7 @@ using Sums = PlaneMatrix<F32>;
 
 /// The rows of a plane, and the columns of the pieces in which it holds a head.
 constexpr int piece = 16;
+constexpr std::size_t fragment_bytes = sizeof(float) * piece * piece;
 
 struct Configuration {
   int planes;
@@ -35,8 +38,8 @@ class PlaneRows {
         tiling_(arguments.tiling),
         is_packed_(Type{tiling_.held}.bytes() == 1),
         type_(is_packed_ ? type_of<F16> : arguments.q.element_type()),
-        way_(plane_pos()),
-        keys_(tiling_.keys / tiling_.ways),
+        planes_(static_cast<int>(cube_shape().volume()) / target().plane_size),
+        keys_(tiling_.keys / planes_),
         queries_(tiling_.size / piece, Operand(type_, left, piece, piece)),
         sums_(tiling_.value_size / piece, totals_),
         maxima_(totals_.held_rows(), lowest_maximum),
@@ -53,7 +56,7 @@ class PlaneRows {
   }
 
   void absorb(const Index& first_key, const StagedTile& keys, const StagedTile& values) {
-    const Index line = way_ * keys_;
+    const Index line = plane_pos() * keys_;
     Sums scores = score(keys, line);
     if_ (Bool(cube_.rules().takes_pairs()) | (first_key + line + keys_ > cube_.end_of_keys(0)))
       mask_keys(scores, first_key + line);
@@ -63,6 +66,30 @@ class PlaneRows {
       for (const Operand& columns : pieces_of(values, line, k, MatrixOrder::row_major))
         multiply_accumulate(sums_[k++], weights, columns);
     }
+  }
+
+  /// Gives the first plane the state of all. Each has the same layout, so no position matters.
+  void merge_planes() {
+    if (planes_ == 1) return;
+    const int lanes = target().plane_size;
+    const auto rows = static_cast<int>(maxima_.size());
+    const auto all_maxima = shared<F32>(rows * planes_ * lanes);
+    for (int row = 0; row < rows; ++row)
+      all_maxima[unit_pos() + (row * planes_ * lanes)] = maxima_[row];
+    sync_cube();
+    std::vector<F32> decays;
+    for (int row = 0; row < rows; ++row) {
+      F32 highest = lowest_maximum;
+      for (int plane = 0; plane < planes_; ++plane)
+        highest = max(highest, all_maxima[unit_pos_plane() + (((row * planes_) + plane) * lanes)]);
+      decays.push_back(raise_maximum(maxima_[row], highest));
+    }
+    std::vector<Sums*> all{&totals_};
+    for (Sums& sums : sums_) all.push_back(&sums);
+    for (Sums* sums : all) {
+      for (int k = 0; k < sums->size(); ++k) (*sums)[k] *= decays[sums->held_row(k)];
+    }
+    add_into_first_plane(all);
   }
 
   void finish() {
@@ -83,6 +110,33 @@ class PlaneRows {
   }
 
  private:
+  /// In as few rounds as the stages leave room for.
+  void add_into_first_plane(const std::vector<Sums*>& all) const {
+    const int lanes = target().plane_size;
+    const int size = totals_.size();
+    const std::size_t share = target().max_shared_bytes / tiling_.occupancy;
+    const std::size_t taken = tiling_.shared_bytes() + (2UL * planes_ * fragment_bytes);
+    const auto at_once = static_cast<int>(std::clamp<std::size_t>(
+        (share - std::min(share, taken)) / ((planes_ - 1) * fragment_bytes), 1, all.size()));
+    const auto parts = shared<F32>((planes_ - 1) * at_once * size * lanes);
+    const auto part = [&](const Index& plane, int k) -> F32& {
+      return parts[((plane - 1) * (at_once * size * lanes)) + unit_pos_plane() + (k * lanes)];
+    };
+    for (int first = 0; std::cmp_less(first, all.size()); first += at_once) {
+      const int count = std::min(at_once, static_cast<int>(all.size()) - first) * size;
+      const auto own = [&](int k) -> F32& { return (*all[first + (k / size)])[k % size]; };
+      if (first != 0) sync_cube();
+      if_ (plane_pos() != 0) {
+        for (int k = 0; k < count; ++k) part(plane_pos(), k) = own(k);
+      }
+      sync_cube();
+      if_ (plane_pos() == 0) {
+        for (int k = 0; k < count * (planes_ - 1); ++k)
+          own(k % count) += part(1 + (k / count), k % count);
+      }
+    }
+  }
+
   [[nodiscard]] Index column_in_head(std::size_t k, const Index& column) const {
     return is_packed_ ? (2 * column) + ((k / 2 * 2 * piece) + (k % 2)) : column + (k * piece);
   }
@@ -149,9 +203,9 @@ class PlaneRows {
       int element = 0;
       sums_[k].for_each([&](const F32& result, const Index& row, const Index& column) {
         const int held = totals_.held_row(element++);
-        cube_.store(way_, row, column_in_head(k, column), result);
+        cube_.store(0, row, column_in_head(k, column), result);
         if (k != 0) return;
-        if_ (column == 0) cube_.store_total(way_, row, maxima_[held], totals[held]);
+        if_ (column == 0) cube_.store_total(0, row, maxima_[held], totals[held]);
       });
     }
   }
@@ -198,7 +252,7 @@ class PlaneRows {
   const FlashTiling& tiling_;
   bool is_packed_;
   Type type_;  ///< Of the products' operands.
-  Index way_;
+  int planes_;
   int keys_;                                ///< Its share of a tile.
   Sums totals_{accumulator, piece, piece};  ///< Each row adds up to the total of its weights.
   std::vector<Operand> queries_;
@@ -209,13 +263,15 @@ class PlaneRows {
 
 void attention_decoding(FlashArguments arguments) {
   start_early();
+  const OwnCode own_code;
   const FlashCube cube(arguments);
   if_ (cube.is_idle()) return;
   PlaneRows rows(cube, arguments);
   cube.stream_keys([&](const Index& first_key, const StagedTile& keys, const StagedTile& values) {
     rows.absorb(first_key, keys, values);
   });
-  rows.finish();
+  rows.merge_planes();
+  if_ (plane_pos() == 0) rows.finish();
 }
 
 }  // namespace
@@ -241,11 +297,10 @@ void add_decoding_candidates(const AttentionProblem& problem, const DeviceProper
         .size = padded_head(problem.size, step),
         .value_size = padded_head(problem.value_size, step),
         .held = is_packed ? problem.k.element_type().element : problem.type.element,
-        .ways = c.planes,
         .occupancy = c.occupancy};
     const int units = c.planes * target.plane_size;
-    constexpr int relayout_bytes = 1024;  // of each plane, where only the driver knows the layout
-    const std::size_t scratch = target.matrix_tiles.opaque ? relayout_bytes * c.planes : 0;
+    // For the merge; and to change a layout that only the driver knows.
+    const std::size_t scratch = c.planes * fragment_bytes * (target.matrix_tiles.opaque ? 3 : 2);
     if (units > target.max_units || tiling.shared_bytes() + scratch > target.max_shared_bytes ||
         !suits_copies(c.stages,
                       target.has(Feature::async_copy) && is_packed == problem.has_narrow_cache())) {

@@ -96,7 +96,7 @@ Bool Sequence::passes_masks(const Index& head, const Index& query, const Index& 
   Bool passes = true;
   if (rules.mask) passes &= (*rules.mask)[{batch, head, query, key}] != 0;
   if (rules.mask_function)
-    passes &= call([&] { return rules.mask_function(batch, head, query, key); });
+    passes &= call_users_code([&] { return rules.mask_function(batch, head, query, key); });
   return passes;
 }
 
@@ -112,7 +112,7 @@ F32 Sequence::changed(const F32& score, const Index& head, const Index& query,
                       const Index& key) const {
   F32 result = score;
   if (rules.score_function)
-    result = call([&] { return rules.score_function(score, batch, head, query, key); });
+    result = call_users_code([&] { return rules.score_function(score, batch, head, query, key); });
   if (rules.bias) result += cast<F32>((*rules.bias)[{batch, head, query, key}]);
   return result;
 }

@@ -197,6 +197,7 @@ class Team {
 
 void attention_teams(FlashArguments arguments, Comptime<Teams> teams) {
   start_early();
+  const OwnCode own_code;
   const FlashCube cube(arguments);
   if_ (cube.is_idle()) return;
   Team team(cube, arguments, teams);

@@ -62,6 +62,7 @@ class Softmax {
 void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
                      Comptime<bool> scales_first) {
   start_early();
+  const OwnCode own_code;
   const TileScope scope(tiling);
   const FlashCube cube(arguments);
   if_ (cube.is_idle()) return;

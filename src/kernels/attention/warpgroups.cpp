@@ -380,6 +380,7 @@ class Cube {
 };
 
 void attention_warpgroups(Arguments given, Comptime<Shape> shape) {
+  const OwnCode own_code;
   const int consumers = shape->plan.consumers;
   const RegisterBudget registers = consumers == 2 ? for_two_consumers : for_three_consumers;
   Cube cube(given, shape);
@@ -431,6 +432,8 @@ void add_warpgroup_candidates(const AttentionProblem& problem, const DevicePrope
   std::vector<Plan> plans{{2, 64}, {1, 64}};
   if (size <= 128) plans = {{2, 128}, {2, 176}, {1, 128}};
   if (size <= 64) plans = {{3, 128}, {2, 128}, {1, 128}};
+  // A long score function needs spare registers, to work on several scores at a time.
+  if (problem.options.score_function && size <= 128) plans.insert(plans.end(), {{2, 64}, {3, 64}});
   for (const Plan& plan : plans) {
     const std::string name =
         "warpgroups " + std::to_string(plan.queries()) + "x" + std::to_string(plan.keys);

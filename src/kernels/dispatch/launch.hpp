@@ -1,6 +1,8 @@
 #pragma once
 
+#include "cubist/lang/control.hpp"
 #include "cubist/runtime/launch.hpp"
+#include "trace/record/bounds.hpp"
 
 namespace cubist::kernels {
 
@@ -13,6 +15,19 @@ void launch_with(bool has_users_code, const Work& work, const Arguments&... argu
   } else {
     launch_unchecked<Kernel>.doing(work)(arguments...);
   }
+}
+
+/// Drops the checks of a kernel's own accesses even in such a launch. In a main loop they are
+/// costly, and their branches make ptxas serialise wgmmas. The kernel must reach every functor of
+/// the user's through `call_users_code`.
+class OwnCode {
+  trace::BoundsScope in_bounds_{trace::Bounds::proved};
+};
+
+template <class Body>
+auto call_users_code(const Body& body, Location where = Location::current()) {
+  const trace::BoundsScope checked(trace::Bounds::of_launch);
+  return call(body, where);
 }
 
 }  // namespace cubist::kernels

@@ -51,19 +51,32 @@ void check_offset(const Tensor<const Int>& offsets, const Index& segment, const 
                 segment, offset, size);
 }
 
-/// A unit for each segment, and one past the last, names it for the tiles that start in it.
+constexpr int partitioned_each = 4;
+
+/// Each segment, and one past the last, names itself for the tiles that start in it. A unit takes a
+/// few, and loads all their offsets first.
 void partition(MergedList list, Slice<Int> firsts, Comptime<std::string> function) {
   start_early();
-  const Index segment = absolute_pos();
   const Index last = list.segments();
-  if_ (segment > last) return;
-  check_offset(list.offsets, segment, list.size, *function);
-  const Index next = min(segment + 1, last);
   const int tile = list.share->tile();
-  const Index end =
-      select(segment == last, firsts.size(), (list.start_of(next) + (tile - 1)) / tile);
-  for (const Index k : range((list.start_of(segment) + (tile - 1)) / tile, end))
-    firsts[k] = cast<Int>(firsts.element_type(), segment);
+  const auto segment_of = [](int k) {
+    return (((cube_pos() * partitioned_each) + k) * cube_dim()) + unit_pos();
+  };
+  std::vector<std::array<Index, 2>> tiles;
+  for (int k = 0; k < partitioned_each; ++k) {
+    const auto first_tile_from = [&](const Index& segment) {
+      return (list.start_of(min(segment, last)) + (tile - 1)) / tile;
+    };
+    tiles.push_back({first_tile_from(segment_of(k)), first_tile_from(segment_of(k) + 1)});
+  }
+  for (int k = 0; k < partitioned_each; ++k) {
+    const Index segment = segment_of(k);
+    if_ (segment > last) return;
+    check_offset(list.offsets, segment, list.size, *function);
+    for (const Index place :
+         range(tiles[k][0], select(segment == last, firsts.size(), tiles[k][1])))
+      firsts[place] = cast<Int>(firsts.element_type(), segment);
+  }
 }
 
 /// A kernel's parameter.
@@ -88,7 +101,9 @@ struct Segmented {
   }
   /// For the `k`th segment that ends in the tile.
   [[nodiscard]] Index end_in(const Span& span, const Index& k) const {
-    return min(sub_sat(list.before(span.first_segment + k + 1), span.first_element), span.elements);
+    return min(
+        sub_sat(list.before(min(span.first_segment + k + 1, list.segments())), span.first_element),
+        span.elements);
   }
   void emit(const Span& span, const Index& k, const Number& total) const {
     if_ (k == 0) {
@@ -124,6 +139,8 @@ void reduce_segments(Segmented job) {
   const auto numbers = shared<Number>(combine.type, (units * items) + 1);
   const auto totals = shared<Number>(combine.type, (units * items) + 1);
   const auto ends = shared<U32>((units * items) + 1);
+  // Most tiles have fewer segments than units, and these loads overlap those of the terms.
+  const Index own_end = job.end_in(span, min(unit_pos(), sub_sat(span.segments, 1)));
   if_ (span.elements != 0) {
     const auto element = [&](int k) {
       return first + min(unit_pos() + (k * units), span.elements - 1);
@@ -133,7 +150,8 @@ void reduce_segments(Segmented job) {
     for (int k = 0; k < items; ++k) numbers[unit_pos() + (k * units)] = terms[k];
     for (int k = 0; job.check && k < items; ++k) job.check(element(k));
   }
-  for (const Index k : range(unit_pos(), span.segments, units))
+  if_ (unit_pos() < span.segments) ends[unit_pos()] = cast<U32>(own_end);
+  for (const Index k : range(unit_pos() + units, span.segments, units))
     ends[k] = cast<U32>(job.end_in(span, k));
   if_ (unit_pos() == 0) ends[span.segments] = units * items;
   sync_cube();
@@ -147,10 +165,7 @@ void reduce_segments(Segmented job) {
   U32 longest = 0;
   for (const Index k : range(unit_pos(), span.segments + 1, units))
     longest = max(longest, cast<U32>(sub_sat(end_of(k), start_of(k))));
-  const auto longest_in_cube = shared<U32>(1);
-  longest = cube_reduce(longest, [](const U32& a, const U32& b) { return max(a, b); });
-  if_ (unit_pos() == 0) longest_in_cube[0] = longest;
-  if_ (uniform_load(longest_in_cube[0]) <= longest_short) {
+  if_ (cube_all(longest <= longest_short)) {
     for (const Index k : range(unit_pos(), span.segments + 1, units)) {
       Number total = combine.identity();
       for (const Index at : range(start_of(k), end_of(k))) total = combine(total, numbers[at]);
@@ -268,8 +283,8 @@ void run_fitting(const Checker& check, const Stream& stream, const AnyTensor& of
   const MergedList list{offsets, size, share, size + offsets.size() + (2 * share.tile())};
   const std::uint64_t tiles = divide_up(size + offsets.size() - 1, share.tile());
   const AnyBuffer firsts = stream.empty(counter_type(offsets.size()), tiles + 1);
-  launch_unchecked<partition>(stream, cover(offsets.size()), list, firsts,
-                              std::string(check.function));
+  launch_unchecked<partition>(stream, cover(divide_up(offsets.size(), partitioned_each)), list,
+                              firsts, std::string(check.function));
   const Segmented job{list,
                       firsts,
                       combine,

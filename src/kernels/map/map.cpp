@@ -2,6 +2,7 @@
 
 #include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/launch.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/map/elementwise.hpp"
@@ -17,6 +18,7 @@ constexpr int units = 256;
 void map_pieces(const std::vector<Source>& inputs, const Destination& output,
                 const Elementwise& function, const std::vector<Divisor>& shape, Index count,
                 Comptime<int> width, Comptime<int> items) {
+  start_early();
   struct Item {
     Coordinates row;
     Piece piece;
@@ -38,11 +40,23 @@ void map_pieces(const std::vector<Source>& inputs, const Destination& output,
 /// For a CPU, whose plane would otherwise find each lane's row by itself, and gather.
 void map_lines(const std::vector<Source>& inputs, const Destination& output,
                const Elementwise& function, const Positions& positions, Comptime<int> width) {
+  const OwnCode own_code;
   positions.for_each_own([&](const Coordinates& at) {
     const Piece piece{0, at.back(), width, true};
     std::vector<Numbers> operands;
     for (const Source& input : inputs) operands.push_back(input.load(at, piece));
     store_result(function, operands, output, at, piece);
+  });
+}
+
+/// The tensor in whose order a CPU takes the lines: the one whose second fastest axis is shortest.
+/// The others are then each a few sequential streams, which the hardware prefetches.
+const AnyTensor& leader_among(const Operands& tensors) {
+  return *std::ranges::min_element(tensors, {}, [](const AnyTensor& tensor) {
+    const auto strides = std::span(tensor.strides().begin(), tensor.strides().end() - 1);
+    const auto second = std::ranges::min_element(strides);
+    const bool is_dense = last_stride(tensor) == 1 && *second >= last_extent(tensor);
+    return is_dense ? tensor.shape()[static_cast<int>(second - strides.begin())] : UINT64_MAX;
   });
 }
 
@@ -60,7 +74,7 @@ void launch_pieces(const Stream& stream, const Operands& tensors, const Elementw
   const bool is_cpu = planes_are_registers(target_of(stream));
   if (is_cpu && output.size() > last_extent(output)) {
     const auto [positions, grid] =
-        Positions::of(target_of(stream), output, width, Positions::long_walk);
+        Positions::of(target_of(stream), leader_among(tensors), width, Positions::long_walk);
     return launch<map_lines>(stream, grid, inputs, Destination::of(output, {width}, output),
                              function, positions, width);
   }
@@ -149,7 +163,7 @@ void store_result(const Elementwise& function, const std::vector<Numbers>& opera
     for (int lane = 0; lane < piece.width; ++lane) {
       std::vector<Number> values;
       for (const Numbers& operand : operands) values.push_back(operand[lane]);
-      results.push_back(function(values));
+      results.push_back(call_users_code([&] { return function(values); }));
     }
     output.store(row, {piece.start, piece.slot, piece.width, true}, join(results));
   }

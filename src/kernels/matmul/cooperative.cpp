@@ -67,6 +67,7 @@ void store(const std::vector<Matrix>& strips, const MatmulOutput& output, int pl
 
 void matmul_cooperative(TiledProduct product, Comptime<Block> block, Comptime<Type> operand,
                         Comptime<Type> sum_type) {
+  const OwnCode own_code;
   const CubeTile tile = CubeTile::of(product);
   OperandStreams streams(product, tile);
   const MatmulTiling& tiling = product.tiling;

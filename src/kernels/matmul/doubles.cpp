@@ -8,11 +8,11 @@
 namespace cubist::kernels {
 namespace {
 
-/// The shape of `mma.sync.m16n8k8`. A step of the main loop is two of those along K.
+/// The shape of `mma.sync.m16n8k8`. A step of the main loop is some pairs of those along K.
 constexpr int mma_rows = 16;
 constexpr int mma_columns = 8;
-constexpr int step_depth = 16;
-constexpr int terms_each = 4;  // of a step, in each unit of a quad
+constexpr int pair_depth = 16;
+constexpr int terms_each = 4;  // of a pair, in each unit of a quad
 
 struct PlaneBlock {
   int rows;
@@ -22,33 +22,36 @@ struct PlaneBlock {
 struct Configuration {
   int rows;
   int columns;
+  int depth;
   int stages;
   PlaneBlock each;
   double efficiency;
 };
 
-constexpr std::array<Configuration, 4> configurations{{{128, 128, 4, {64, 32}, 1},
-                                                       {128, 64, 3, {64, 32}, 0.97},
-                                                       {64, 64, 3, {32, 32}, 0.9},
-                                                       {32, 32, 4, {16, 16}, 0.5}}};
+constexpr std::array<Configuration, 5> configurations{{{128, 128, 32, 3, {64, 32}, 1},
+                                                       {128, 128, 16, 4, {64, 32}, 0.99},
+                                                       {128, 64, 16, 3, {64, 32}, 0.97},
+                                                       {64, 64, 16, 3, {32, 32}, 0.9},
+                                                       {32, 32, 16, 4, {16, 16}, 0.5}}};
 
 using Terms = std::array<F64, terms_each>;
 
 /// A product is the same in any order of K, so a unit takes four neighbours along it, and not those
 /// that the instruction's layout names. Its loads then meet in no bank.
-Terms terms_of(const StagedTile& tile, bool is_k_major, const Index& own, int further) {
+Terms terms_of(const StagedTile& tile, bool is_k_major, const Index& own, int further, int depth) {
   const Index first = unit_pos_plane() % 4 * terms_each;
   Terms terms;
   if (is_k_major) {
     const auto pairs = tile.from(own, first).as<Vec<F64, 2>>();
     for (int k = 0; k < terms_each; k += 2) {
-      const Vec<F64, 2> pair = pairs[((further * tile.stride()) + k) / 2];
+      const Vec<F64, 2> pair = pairs[((further * tile.stride()) + depth + k) / 2];
       terms[k] = pair[0];
       terms[k + 1] = pair[1];
     }
   } else {
     const auto elements = tile.from(first, own).as<F64>();
-    for (int k = 0; k < terms_each; ++k) terms[k] = elements[(k * tile.stride()) + further];
+    for (int k = 0; k < terms_each; ++k)
+      terms[k] = elements[((depth + k) * tile.stride()) + further];
   }
   return terms;
 }
@@ -64,6 +67,7 @@ void add_product(Vec<F64, 4>& sums, const Terms& upper, const Terms& lower, cons
 
 void matmul_doubles(TiledProduct product, Comptime<PlaneBlock> each) {
   start_early();
+  const OwnCode own_code;
   const CubeTile tile = CubeTile::of(product);
   const int planes_across = product.tiling->columns / each->columns;
   const Index top = (plane_pos() / planes_across * each->rows) + (unit_pos_plane() / 4);
@@ -72,23 +76,26 @@ void matmul_doubles(TiledProduct product, Comptime<PlaneBlock> each) {
   std::vector<Vec<F64, 4>> sums(static_cast<std::size_t>(each->rows / mma_rows) * across);
 
   OperandStreams streams(product, tile);
-  TilePipeline{streams.a, streams.b}.run(product.steps(), [&](const Index& /*step*/,
-                                                              const Index& stage) {
-    const StagedTile a = streams.a.tile(stage);
-    const StagedTile b = streams.b.tile(stage);
-    std::vector<Terms> rights;
-    for (int j = 0; j < across; ++j)
-      rights.push_back(
-          terms_of(b, product.b.is_k_major, left + (unit_pos_plane() / 4), j * mma_columns));
-    for (int i = 0; i < each->rows / mma_rows; ++i) {
-      const Terms upper = terms_of(a, product.a.is_k_major, top, i * mma_rows);
-      const Terms lower = terms_of(a, product.a.is_k_major, top, (i * mma_rows) + (mma_rows / 2));
-      for (const int k : {0, 2}) {
-        for (int j = 0; j < across; ++j)
-          add_product(sums[(i * across) + j], upper, lower, rights[j], k);
-      }
-    }
-  });
+  TilePipeline{streams.a, streams.b}.run(
+      product.steps(), [&](const Index& /*step*/, const Index& stage) {
+        const StagedTile a = streams.a.tile(stage);
+        const StagedTile b = streams.b.tile(stage);
+        for (int depth = 0; depth < product.tiling->depth; depth += pair_depth) {
+          std::vector<Terms> rights;
+          for (int j = 0; j < across; ++j)
+            rights.push_back(terms_of(b, product.b.is_k_major, left + (unit_pos_plane() / 4),
+                                      j * mma_columns, depth));
+          for (int i = 0; i < each->rows / mma_rows; ++i) {
+            const Terms upper = terms_of(a, product.a.is_k_major, top, i * mma_rows, depth);
+            const Terms lower =
+                terms_of(a, product.a.is_k_major, top, (i * mma_rows) + (mma_rows / 2), depth);
+            for (const int k : {0, 2}) {
+              for (int j = 0; j < across; ++j)
+                add_product(sums[(i * across) + j], upper, lower, rights[j], k);
+            }
+          }
+        }
+      });
 
   for (int k = 0; std::cmp_less(k, 2 * sums.size()); ++k) {
     const Vec<F64, 4>& four = sums[k / 2];
@@ -108,8 +115,7 @@ void add_double_candidates(const MatmulProblem& problem, const DeviceProperties&
     return;
   std::vector<TiledCandidate> all;
   for (const Configuration& c : configurations) {
-    const MatmulTiling tiling{c.rows,       c.columns, step_depth,   c.stages,
-                              std::nullopt, 1,         Major::either};
+    const MatmulTiling tiling{c.rows, c.columns, c.depth, c.stages, std::nullopt, 1, Major::either};
     const int units =
         c.rows / c.each.rows * (c.columns / c.each.columns) * device.target.plane_size;
     const auto run = [=](const Stream& stream, const MatmulProblem& p) {

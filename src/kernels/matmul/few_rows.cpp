@@ -69,6 +69,7 @@ void unrolled_loop(const Index& start, const Index& end, int stride, int unrolle
 /// For K-major weights. The units of a plane share out the dot products of a few of their lines.
 void matmul_few_dots(Operands given) {
   start_early();
+  const OwnCode own_code;
   const Plan& plan = given.plan;
   const Index batch = cube_pos() / given.cubes_each;
   const Index member = plan.team > 1 ? unit_pos_plane() : Index(0);
@@ -120,6 +121,7 @@ void matmul_few_dots(Operands given) {
 /// their own.
 void matmul_few_sums(Operands given) {
   start_early();
+  const OwnCode own_code;
   const Plan& plan = given.plan;
   const Index batch = cube_pos() / given.cubes_each;
   const Index own = ((cube_pos() % given.cubes_each * cube_dim_x()) + unit_pos_x()) / plan.group *
@@ -189,6 +191,13 @@ struct Roles {
   std::uint64_t columns;
 };
 
+/// Whether the weights take less time to read than a second kernel takes, so that narrow cubes
+/// beat split-K.
+bool is_small(const Roles& roles) {
+  constexpr std::uint64_t most_bytes = 8 << 20;
+  return roles.weights.size() * roles.weights.element_type().bytes() <= most_bytes;
+}
+
 struct Shape {
   Plan plan;
   Extent units;
@@ -216,13 +225,18 @@ Shape shape_for(const MatmulProblem& problem, const Roles& roles, const DevicePr
     plan.team = usable_plane_size(target);
     plan.lines = is_cpu ? std::clamp(target.simd_registers * 3 / 4 / roles.rows, 2, 8)
                         : std::min(2 * roles.rows, loads / 2);
+    // With few cubes, a multiprocessor that gets one more than the others ends much later.
+    if (!is_cpu && roles.rows == 1 && roles.columns < 64 * processors_of(device)) plan.lines = 1;
     plan.unrolled = is_cpu ? (roles.rows <= 2 ? 2 : 1) : loads / plan.lines;
     const std::uint64_t units = is_cpu ? plan.team : std::min(target.max_units, 128);
     return {plan, units, divide_up(roles.columns, units / plan.team * plan.lines)};
   }
   const std::uint64_t vectors = roles.columns / plan.width;
   if (!is_cpu) {
-    const Extent units{32, std::min(target.max_units / 32, 8)};
+    Extent units{32, std::min(target.max_units / 32, 8)};
+    while (is_small(roles) && units.x > 4 &&
+           2 * problem.batches * divide_up(vectors, units.x) < processors_of(device))
+      units = {units.x / 2, units.y * 2};
     plan.team = static_cast<int>(units.y);
     return {plan, units, divide_up(vectors, units.x)};
   }
@@ -268,7 +282,9 @@ void run(const Stream& stream, const MatmulProblem& problem, int loads) {
                                                         : hides_its_size(device) ? 6
                                                                                  : 3);
   const std::uint64_t cubes = problem.batches * shape.cubes_each;
-  const std::uint64_t parts = 4 * cubes >= 3 * wanted ? 1 : divide_up(wanted, cubes);
+  const bool has_enough = 4 * cubes >= 3 * wanted ||
+                          (device.is_gpu && is_small(roles) && 8 * cubes >= processors_of(device));
+  const std::uint64_t parts = has_enough ? 1 : divide_up(wanted, cubes);
   const std::uint64_t shortest = step * (device.is_gpu ? 8 : roles.is_k_major ? 256 : 64);
   const std::uint64_t longest =
       std::min(std::max(divide_up(problem.k, parts), shortest), shape.plan.team * longest_chain);

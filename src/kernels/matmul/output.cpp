@@ -74,7 +74,8 @@ Vec<Number> MatmulOutput::finish_inside(const Vec<Number>& sums, const Index& ba
   const Type type = out.element_type();
   const Vec<Number> results = scaled(*this, sums, position(*this, batch, row, column));
   if (!epilogue) return cast(type, results);
-  const Vec<Number> given = cast(type, call([&] { return epilogue(results, batch, row, column); }));
+  const Vec<Number> given =
+      cast(type, call_users_code([&] { return epilogue(results, batch, row, column); }));
   return {type.with_width(sums.width()), given};
 }
 

@@ -111,6 +111,7 @@ Number of_block(const Operands& given, const Tensor<const Number>& tensor, const
 
 void matmul_quantized_fmas(Operands given, Comptime<FmaPlan> plan) {
   start_early();
+  const OwnCode own_code;
   const Cut& cut = given.cut;
   const int teams = static_cast<int>(cube_shape().volume()) / cut.team;
   const Index member = teams == 1 ? unit_pos() : unit_pos() % cut.team;
@@ -330,6 +331,7 @@ class QuantizedPlane {
 
 void matmul_quantized_planes(Operands given, Comptime<MatrixPlan> plan) {
   start_early();
+  const OwnCode own_code;
   QuantizedPlane plane(given, plan);
   plane.run();
   plane.finish();

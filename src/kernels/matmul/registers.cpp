@@ -53,6 +53,7 @@ struct Pass {
 void matmul_registers(TiledProduct product, Comptime<RegisterTileOptions> options,
                       Comptime<int> unrolled, const std::optional<Spill>& spill,
                       const std::optional<Pass>& pass) {
+  const OwnCode own_code;
   const CubeTile tile = CubeTile::of(product);
   RegisterTile sums(*product.tiling->held, options);
   std::vector<Vec<Number>>& blocks = sums.vectors();

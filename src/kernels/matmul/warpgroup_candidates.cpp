@@ -14,6 +14,7 @@ namespace {
 using Multicast = WarpgroupPlan::Multicast;
 
 constexpr int max_box_rank = 5;
+constexpr int largest_cluster = 8;
 
 /// `lines` has last the axis that TMA needs contiguous.
 AnyTensor for_tma(const Stream& stream, const AnyTensor& lines) {
@@ -34,7 +35,7 @@ std::uint64_t cubes_for(const WarpgroupPlan& plan, std::uint64_t m, std::uint64_
     return divide_up(extent, tile * in_cluster) * in_cluster;
   };
   return tiles(m, plan.rows, plan.cluster_rows()) * tiles(n, plan.columns, plan.cluster_columns()) *
-         batches;
+         batches * plan.parts;
 }
 
 bool can_store_by_tma(const MatmulProblem& problem) {
@@ -44,8 +45,9 @@ bool can_store_by_tma(const MatmulProblem& problem) {
 
 struct Choice {
   WarpgroupPlan plan;
-  std::uint64_t parts = 1;  ///< Of split-K.
+  std::uint64_t parts = 1;  ///< Of split-K with a second kernel.
   bool unrolls = false;     ///< An epilogue over the accumulators, which is faster if it is short.
+  double cost = 0;
 
   [[nodiscard]] std::string name() const {
     static constexpr std::array shared{"", "-share-a", "-share-b"};
@@ -53,7 +55,9 @@ struct Choice {
            std::to_string(plan.rows) + "x" + std::to_string(plan.columns) +
            (plan.is_ping_pong ? "-turns" : "") +
            shared.at(static_cast<std::size_t>(plan.multicast)) +
-           (plan.transposes ? " swapped" : "") + (unrolls ? " unrolled" : "");
+           (plan.transposes ? " swapped" : "") +
+           (plan.parts > 1 ? " cluster of " + std::to_string(plan.parts) : "") +
+           (unrolls ? " unrolled" : "");
   }
 };
 
@@ -66,16 +70,16 @@ void launch_warpgroups(const Choice& choice, const Stream& stream, const MatmulP
   const WarpgroupPlan& plan = choice.plan;
   const std::uint64_t processors = stream.device().properties().multiprocessors;
   const std::uint64_t size = plan.cluster_size();
-  const std::uint64_t cubes = std::min(cubes_for(plan, problem.m, problem.n, problem.batches),
-                                       std::max(size, processors / size * size));
+  std::uint64_t cubes = cubes_for(plan, problem.m, problem.n, problem.batches);
+  if (plan.parts == 1) cubes = std::min(cubes, std::max(size, processors / size * size));
   const bool stores_by_tma =
       plan.fills_strips() && (!problem.epilogue || choice.unrolls) && can_store_by_tma(problem);
   const TmaOperand a = operand_of(stream, problem.a);
   const TmaOperand b = operand_of(stream, transposed(problem.b));
   launch_matmul<matmul_warpgroups>(stream, problem, {.cubes = cubes, .units = plan.units()},
                                    plan.transposes ? b : a, plan.transposes ? a : b,
-                                   MatmulOutput::of(problem), problem.k, problem.batches, plan,
-                                   problem.operand, stores_by_tma);
+                                   MatmulOutput::of(problem), divide_up(problem.k, plan.parts),
+                                   problem.batches, plan, problem.operand, stores_by_tma);
 }
 
 /// TMA fills what the last part lacks with zeros, so the parts need not divide K.
@@ -111,7 +115,7 @@ double cost_of(const Choice& choice, const MatmulProblem& problem, std::uint64_t
   const std::uint64_t batches = fine_bucket(problem.batches);
   const std::uint64_t cubes = cubes_for(plan, m, n, batches * choice.parts);
   const double waves = real(divide_up(cubes, processors));
-  const double steps = real(divide_up(k, choice.parts * step_depth(problem)));
+  const double steps = real(divide_up(k, choice.parts * plan.parts * step_depth(problem)));
   const double area = plan.rows * plan.columns / (128.0 * 128);
 
   // A step waits for its wgmmas, its TMA loads or L2. TMA is slow to fill rows past an edge.
@@ -129,7 +133,9 @@ double cost_of(const Choice& choice, const MatmulProblem& problem, std::uint64_t
   const double memory = 0.27e-6 * real((m + n) * k * batches * problem.operand.bytes());
 
   const bool has_functor = problem.epilogue && choice.parts == 1;
-  const double epilogue = area * (0.76 + (plan.transposes ? 1.37 : 0) + (has_functor ? 1.63 : 0));
+  const double epilogue =
+      plan.parts > 1 ? 0.9 + (area * 0.8)
+                     : area * (0.76 + (plan.transposes ? 1.37 : 0) + (has_functor ? 1.63 : 0));
   const bool hides_epilogues = plan.is_ping_pong && steps >= 4;
   const double reduction =
       choice.parts > 1 ? 1.73 + (1.63e-6 * real(choice.parts * m * n * batches)) : 0;
@@ -167,7 +173,14 @@ std::vector<WarpgroupPlan> plans_for(const MatmulProblem& problem) {
   return plans;
 }
 
-/// Each plan whole, and in as many parts as make one wave.
+/// A cluster lies within a GPC. Those have 16 or 18 multiprocessors, but on some chips one has
+/// fewer.
+std::uint64_t resident_clusters(int size, std::uint64_t processors) {
+  if (size == 2 || processors < 18) return processors / size;
+  return processors / 18 * (16 / size);
+}
+
+/// Each plan whole, and in as many parts as make one wave: with a second kernel, and in a cluster.
 std::vector<Choice> choices_for(const MatmulProblem& problem, std::uint64_t processors) {
   constexpr std::uint64_t fewest_steps = 4;
   const std::uint64_t steps = divide_up(fine_bucket(problem.k), step_depth(problem));
@@ -179,6 +192,14 @@ std::vector<Choice> choices_for(const MatmulProblem& problem, std::uint64_t proc
     const std::uint64_t parts = std::min(processors / cubes, steps / fewest_steps);
     if (parts > 1 && !plan.is_ping_pong && problem.out.rank() < max_box_rank)
       choices.push_back({plan, parts});
+    // Larger tiles would leave too little shared memory for the stages.
+    if (plan.cluster_size() > 1 || plan.rows * plan.columns > 128 * 128) continue;
+    for (int size = largest_cluster; size > 1; --size) {
+      if (cubes > resident_clusters(size, processors) || 2UL * size > steps) continue;
+      choices.push_back({plan});
+      choices.back().plan.parts = size;
+      break;
+    }
   }
   return choices;
 }
@@ -200,8 +221,8 @@ void add_warpgroup_candidates(const MatmulProblem& problem, const DeviceProperti
   // `check` has few multiprocessors, and must test split-K all the same.
   const std::uint64_t processors = device.is_gpu ? device.multiprocessors : 8;
   std::vector<Choice> choices = choices_for(problem, processors);
-  std::ranges::sort(choices, {},
-                    [&](const Choice& choice) { return cost_of(choice, problem, processors); });
+  for (Choice& choice : choices) choice.cost = cost_of(choice, problem, processors);
+  std::ranges::sort(choices, {}, &Choice::cost);
   constexpr std::size_t worth_measuring = 5;
   if (!problem.wants_all && choices.size() > worth_measuring) choices.resize(worth_measuring);
   const auto add = [&](const Choice& choice) {

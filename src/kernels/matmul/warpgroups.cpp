@@ -9,6 +9,7 @@
 
 #include "cubist/kernels/box_writer.hpp"
 #include "cubist/kernels/stage_ring.hpp"
+#include "kernels/matmul/cluster_sums.hpp"
 
 namespace cubist::kernels {
 namespace {
@@ -235,12 +236,7 @@ class Pipeline {
     StageRing::Cursor cursor;
     for (const Index patch : range(scheduler.first(), scheduler.end(), scheduler.step())) {
       const Tile tile = scheduler.tile_of(patch);
-      Coordinates batch = unflatten(tile.batch, output.batch_shape);
-      Index first = 0;
-      if (std::cmp_greater(batch.size(), a_.batch_axes())) {
-        first = batch.front() * steps_;
-        batch = Coordinates(batch.begin() + 1, batch.end());
-      }
+      const auto [batch, first] = source_of(tile, output);
       for (const Index step : range(first, first + steps_)) {
         const TransactionBarrier full = ring_.fill(cursor, stage_bytes());
         a_.load(cursor.stage, batch, tile.row, step * stage_depth_, full, half_if(Multicast::a));
@@ -284,12 +280,23 @@ class Pipeline {
   }
 
  private:
+  /// The operands' batch for a tile, and its first step along K.
+  [[nodiscard]] std::pair<Coordinates, Index> source_of(const Tile& tile,
+                                                        const MatmulOutput& output) const {
+    const Coordinates batch = unflatten(tile.batch, output.batch_shape);
+    if (std::cmp_equal(batch.size(), a_.batch_axes()))
+      return {batch, cube_pos_x() % plan_.parts * steps_};
+    return {Coordinates(batch.begin() + 1, batch.end()), batch.front() * steps_};
+  }
+
   [[nodiscard]] int stage_bytes() const { return (plan_.rows + plan_.columns) * depth_bytes; }
   [[nodiscard]] int stages() const {
     constexpr int barrier_bytes = 2048;  // with the gaps that align the tiles
     const auto room = static_cast<int>(target().max_shared_bytes);
     const int results =
-        plan_.consumers * (plan_.transposes ? transposed_result_bytes : result_bytes);
+        plan_.parts > 1
+            ? ClusterSums::bytes_for(plan_)
+            : plan_.consumers * (plan_.transposes ? transposed_result_bytes : result_bytes);
     return (room - barrier_bytes - results) / stage_bytes();
   }
 
@@ -361,15 +368,32 @@ class Pipeline {
   StageRing ring_;
 };
 
+/// Every unit stays for the reduction, so none hands over its registers.
+void multiply_in_parts(const Pipeline& pipeline, const TileScheduler& scheduler,
+                       const WarpgroupPlan& plan, Type sum, const MatmulOutput& output) {
+  const ClusterSums all(plan, sum);
+  const Tile tile = scheduler.tile_of(scheduler.first());
+  if_ (warpgroup_pos() == 0) {
+    if_ (plane_pos() == 0 && plane_elect()) pipeline.produce(scheduler, output);
+  } else {
+    pipeline.consume(scheduler, warpgroup_pos() - 1,
+                     [&](const auto& sums, const Tile& at) { all.put(sums, at.row - tile.row); });
+  }
+  all.reduce(output, tile.batch, tile.row, tile.column);
+}
+
 }  // namespace
 
 void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index depth, Index batches,
                        Comptime<WarpgroupPlan> plan, Comptime<Type> operand,
                        Comptime<bool> stores_by_tma) {
+  const OwnCode own_code;
   const Pipeline pipeline(a, b, depth, plan, operand);
   const TileScheduler scheduler =
       plan->transposes ? TileScheduler(plan, output.columns(), output.rows(), batches)
                        : TileScheduler(plan, output.rows(), output.columns(), batches);
+  const Type sum = operand->is_float() ? type_of<F32> : type_of<I32>;
+  if (plan->parts > 1) return multiply_in_parts(pipeline, scheduler, plan, sum, output);
   const bool moves_registers = plan->consumers > 1;
   if_ (warpgroup_pos() == 0) {
     if (moves_registers) set_max_registers(producer_registers);
@@ -378,7 +402,6 @@ void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index de
   }
   if (moves_registers) set_max_registers(consumer_registers);
   const Index consumer = warpgroup_pos() - 1;
-  const Type sum = operand->is_float() ? type_of<F32> : type_of<I32>;
   if (plan->transposes) {
     const SharedTile scratch =
         SharedTiles(plan->consumers, {sum, block_rows, plane_rows})[consumer];

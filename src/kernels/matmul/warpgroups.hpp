@@ -25,12 +25,15 @@ struct WarpgroupPlan {
   /// Whether its tiles are of the transposed output. A few rows then need not fill wgmma's M of 64,
   /// since its N may be any multiple of 16.
   bool transposes = false;
+  /// Split-K within a cluster, whose cubes reduce their sums through distributed shared memory.
+  /// Such a cluster has one tile, and no multicast.
+  int parts = 1;
 
   /// Whether a tile's rows are whole strips of a `BoxWriter`.
-  [[nodiscard]] bool fills_strips() const { return !transposes && columns >= 64; }
+  [[nodiscard]] bool fills_strips() const { return !transposes && columns >= 64 && parts == 1; }
   [[nodiscard]] int cluster_rows() const { return multicast == Multicast::b ? 2 : 1; }
   [[nodiscard]] int cluster_columns() const { return multicast == Multicast::a ? 2 : 1; }
-  [[nodiscard]] int cluster_size() const { return cluster_rows() * cluster_columns(); }
+  [[nodiscard]] int cluster_size() const { return cluster_rows() * cluster_columns() * parts; }
   [[nodiscard]] int units() const { return warpgroup_dim * (consumers + 1); }
 };
 
@@ -42,7 +45,7 @@ struct TmaOperand {
 
 /// The grid has whole clusters, and at most a cube for each multiprocessor. If the plan transposes,
 /// `a` and `b` have changed places. If the output has one more batch axis than they do, that counts
-/// the parts of split-K, and each part is `depth` long.
+/// the parts of split-K. `depth` is the length of one part, here or in the plan.
 void matmul_warpgroups(TmaOperand a, TmaOperand b, MatmulOutput output, Index depth, Index batches,
                        Comptime<WarpgroupPlan> plan, Comptime<Type> operand,
                        Comptime<bool> stores_by_tma);

@@ -62,6 +62,7 @@ Samples share_in_cluster(const Cluster& cluster, const Summary& own, const Metho
 void normalize_chunks(const Tasks& tasks, const Source& input, const Destination& output,
                       const Affine& affine, const std::optional<Summaries>& of_rows, Index rows,
                       Comptime<Method> method) {
+  start_early();
   const Type type = method->type;
   const int together = tasks.tiling->cluster;
   // The chunks that were measured last are the likeliest to be still in the cache.
