@@ -56,6 +56,11 @@ void add_llvm(Cases& cases) {
     const U32 i = at<U32>(data, 0);
     at<U32>(data, 1) = data.as<Atomic<U32>>()[i].load(std::memory_order_acquire) + data[i * 2];
   })}};
+  cases[clear_signs_by_mask] = {{hopper_ptx([](Data data) {
+                                   at<U32>(data, 0) =
+                                       cast<U32>(isnan(cast<F64>(F32(at<F32>(data, 0)))));
+                                 }),
+                                 R"(abs\.f32)"}};
   cases[fence_integer_conversions] = {{hopper_ptx(
       [](Data data) { at<F32>(data, 0) = cast<F32>(cast<F16>(I32(at<I32>(data, 0)) << 28)); })}};
   cases[unmask_single_lane_stores] = {{avx512_assembly([](Data data) {
@@ -111,6 +116,11 @@ void add_ptxas(Cases& cases) {
        "max\\.s32"},
       {hopper_ptx([](Data data) { at<I64>(data, 0) = abs(I64(at<I64>(data, 0))); }), "abs\\.s64",
        "max\\.s64"}};
+  cases[separate_signed_extrema] = {{hopper_ptx([](Data data) {
+                                       at<I32>(data, 0) = min(
+                                           min(I32(at<I32>(data, 0)), -I32(at<I32>(data, 1))), 0);
+                                     }),
+                                     "", "prmt\\.b32[^;]*0x3210"}};
   cases[split_16x2_arithmetic] = {{hopper_ptx([](Data data) {
                                      using Pair = Vec<I16, 2>;
                                      at<Pair>(data, 0) =

@@ -427,6 +427,40 @@ DEVICE_TEST(KnownFaults, AUniformFloatConvertedTo64Bits) {
   EXPECT_EQ(counted(-1e19F), (Longs{9, 9, INT64_MAX, 9}));
 }
 
+void bound_negations(Slice<const Vec<I32, 4>> in, I32 uniform, Slice<Vec<I32, 8>> out) {
+  const Vec<I32, 4> x = in[unit_pos()];
+  I32 least = x[2];
+  for (const I32 k : range(I32(0), I32(3))) least = min(least, min(x[3], k - x[1]));
+  out[unit_pos()] = Vec<I32, 8>(min(min(x[1], -x[0]), 0), max(max(x[0], -x[2]), x[1]),
+                                min(min(-uniform, x[1]), x[2]), max(max(-x[3], x[2]), x[0]),
+                                max(abs(uniform), x[3]), least, 0, 0);
+}
+
+DEVICE_TEST(KnownFaults, ANegationInAChainOfMinimaOrMaxima) {
+  using Ints = std::vector<std::int32_t>;
+  const auto out = device.zeros<std::int32_t>(16);
+  launch<bound_negations>(device, {.units = {2}}, device.upload(Ints{3, 9, -20, 4, -5, -7, 6, -8}),
+                          30, out);
+  EXPECT_EQ(out.read(), (Ints{-3, 20, -30, 3, 30, -20, 0, 0, -7, -5, -30, 8, 30, -8, 0, 0}));
+}
+
+void classify_magnitudes(Slice<const F32> narrow, Slice<F64> wide, Slice<Vec<U32, 4>> out) {
+  const F32 x = narrow[unit_pos()];
+  const F64 magnitude = abs(F64(wide[unit_pos()]));
+  wide[unit_pos()] = magnitude * 2;
+  out[unit_pos()] =
+      Vec<U32, 4>(cast<U32>(isnan(cast<F64>(x))), cast<U32>(isfinite(cast<F64>(abs(x)))),
+                  cast<U32>(isnan(magnitude)), cast<U32>(isfinite(magnitude)));
+}
+
+DEVICE_TEST(KnownFaults, ANegativeNaNIsStillOneWithoutItsSign) {
+  using Words = std::vector<std::uint32_t>;
+  const auto out = device.zeros<std::uint32_t>(8);
+  launch<classify_magnitudes>(device, {.units = {2}}, device.upload(std::vector{-NAN, -1.0F}),
+                              device.upload(std::vector<double>{-NAN, -1}), out);
+  EXPECT_EQ(out.read(), (Words{1, 0, 1, 0, 0, 1, 0, 1}));
+}
+
 void divide_long(Slice<const U64> x, Slice<const U64> y, Slice<Vec<U64, 4>> out) {
   const Index i = absolute_pos();
   if_ (i >= x.size()) return;

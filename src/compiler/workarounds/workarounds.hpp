@@ -22,6 +22,8 @@ enum class Workaround : std::uint8_t {
   keep_signed_zeros,
   /// `StraightLineStrengthReduce` derives one address from another as if no index could wrap.
   freeze_narrow_indices,
+  /// It takes PTX's `abs` to clear the sign of a NaN, and so turns a mask into one or drops it.
+  clear_signs_by_mask,
   /// On x86, a masked store of one constant lane of a value that was just narrowed stores the wide
   /// element, and overwrites its neighbours.
   unmask_single_lane_stores,
@@ -42,6 +44,8 @@ enum class Workaround : std::uint8_t {
   widen_16_bit_neg_abs,
   /// It assumes that a wider `abs` is never negative, though that of the most negative integer is.
   expand_integer_abs,
+  /// It merges two signed minima, or maxima, into one instruction, and drops an operand's negation.
+  separate_signed_extrema,
   /// It misreads a constant operand of an instruction on a pair of 16-bit integers.
   split_16x2_arithmetic,
   /// It merges two conversions to fp8 into one register, and other uses of their results read any.

@@ -1,9 +1,12 @@
 #include "compiler/llvm/nvptx/llvm_rewrites.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/llvm/nvptx/assembly.hpp"
 #include "compiler/llvm/signed_zeros.hpp"
 
 namespace cubist::nvptx {
@@ -42,12 +45,104 @@ void freeze_narrow_indices(llvm::Function& function) {
   }
 }
 
+/// The instructions whose floats reach a cast to integers with their signs as they are.
+llvm::SetVector<llvm::Instruction*> read_as_bits(llvm::Function& function) {
+  llvm::SetVector<llvm::Instruction*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (llvm::isa<llvm::BitCastInst>(instruction) && instruction.getType()->isIntOrIntVectorTy())
+      found.insert(&instruction);
+  }
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (llvm::Value* operand : found[next]->operands()) {
+      if (operand->getType()->isFPOrFPVectorTy() &&
+          llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst, llvm::FPExtInst,
+                    llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(
+              operand)) {
+        found.insert(llvm::cast<llvm::Instruction>(operand));
+      }
+    }
+  }
+  return found;
+}
+
+llvm::Value* without_sign(lowering::Builder& b, llvm::Value* reals) {
+  llvm::Type* type = reals->getType();
+  const unsigned width = type->getScalarSizeInBits();
+  // Instruction selection would turn a mask that it can see into `abs` again.
+  llvm::Value* ones = emit_pure_assembly(b, b.getInt64Ty(), "mov.b64 $0, -1;", "=l", {});
+  llvm::Value* mask = b.CreateTrunc(b.CreateLShr(ones, 65 - width), b.getIntNTy(width));
+  if (auto* vector = llvm::dyn_cast<llvm::VectorType>(type))
+    mask = b.CreateVectorSplat(vector->getElementCount(), mask);
+  return b.CreateBitCast(b.CreateAnd(b.CreateBitCast(reals, mask->getType()), mask), type);
+}
+
+void clear_signs_by_mask(llvm::Function& function) {
+  lowering::Builder b(function.getContext());
+  for (llvm::Instruction* reader : read_as_bits(function)) {
+    for (llvm::Use& use : reader->operands()) {
+      auto* magnitude = llvm::dyn_cast<llvm::IntrinsicInst>(use.get());
+      if (magnitude == nullptr || magnitude->getIntrinsicID() != llvm::Intrinsic::fabs) continue;
+      b.SetInsertPoint(magnitude);
+      use.set(without_sign(b, magnitude->getArgOperand(0)));
+    }
+  }
+}
+
+/// ptxas may find that it is a negation, as `i - x` is in the first trip of an unrolled loop.
+bool may_be_negation(const llvm::Value* value) {
+  return !llvm::isa<llvm::Constant, llvm::Argument, llvm::LoadInst, llvm::CastInst,
+                    llvm::MinMaxIntrinsic>(value);
+}
+
+/// Whether it is a signed minimum or maximum that ptxas may merge into the next, losing a negation.
+bool is_inner_extremum(const llvm::IntrinsicInst& call) {
+  using namespace llvm::Intrinsic;
+  const ID id = call.getIntrinsicID();
+  const bool is_abs = id == llvm::Intrinsic::abs;  // `expand_integer_abs` makes it a maximum.
+  if (call.getType()->getScalarSizeInBits() != 32 || (!is_abs && id != smin && id != smax))
+    return false;
+  return (is_abs || llvm::any_of(call.args(), may_be_negation)) &&
+         llvm::any_of(call.users(), [&](const llvm::User* user) {
+           if (const auto* outer = llvm::dyn_cast<llvm::MinMaxIntrinsic>(user))
+             return outer->getIntrinsicID() == (is_abs ? smax : id);
+           return llvm::isa<llvm::PHINode, llvm::FreezeInst, llvm::ExtractElementInst,
+                            llvm::InsertElementInst, llvm::ShuffleVectorInst>(user);
+         });
+}
+
+/// A permutation that moves no byte, which ptxas keeps.
+llvm::Value* copied(lowering::Builder& b, llvm::Value* words) {
+  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(words->getType());
+  if (vector == nullptr)
+    return emit_pure_assembly(b, b.getInt32Ty(), "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", {words});
+  llvm::Value* copy = llvm::PoisonValue::get(vector);
+  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane)
+    copy = b.CreateInsertElement(copy, copied(b, b.CreateExtractElement(words, lane)), lane);
+  return copy;
+}
+
+void separate_signed_extrema(llvm::Function& function) {
+  llvm::SmallVector<llvm::IntrinsicInst*> inner;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call != nullptr && is_inner_extremum(*call)) inner.push_back(call);
+  }
+  lowering::Builder b(function.getContext());
+  for (llvm::IntrinsicInst* call : inner) {
+    b.SetInsertPoint(call);
+    call->replaceAllUsesWith(copied(b, b.Insert(call->clone())));
+    call->eraseFromParent();
+  }
+}
+
 }  // namespace
 
 void rewrite_for_llvm(llvm::Function& function, Workarounds workarounds) {
   if (workarounds.has(Workaround::split_wide_copies)) split_wide_copies(function);
   if (workarounds.has(Workaround::keep_signed_zeros)) lowering::keep_signed_zeros(function);
   if (workarounds.has(Workaround::freeze_narrow_indices)) freeze_narrow_indices(function);
+  if (workarounds.has(Workaround::clear_signs_by_mask)) clear_signs_by_mask(function);
+  if (workarounds.has(Workaround::separate_signed_extrema)) separate_signed_extrema(function);
 }
 
 }  // namespace cubist::nvptx
