@@ -9,6 +9,7 @@
 #include "cubist/error.hpp"
 #include "cubist/runtime/interop.hpp"
 #include "hal/device.hpp"
+#include "runtime/interop/adopted.hpp"
 #include "runtime/interop/dlpack_versioned.hpp"
 #include "runtime/memory/allocation.hpp"
 
@@ -114,9 +115,8 @@ bool is_read_only(const AnyTensor& tensor) {
   return allocation != nullptr && allocation->caution == runtime::Caution::read_only;
 }
 
-template <class Managed>
-AnyTensor take_over(const Stream& stream, Managed* tensor, bool read_only) {
-  const DLTensor& given = tensor->dl_tensor;
+AnyTensor tensor_over(const Stream& stream, const DLTensor& given, const AdoptOptions& options,
+                      runtime::Ordering ordering) {
   require_reach(stream.device(), given.device);
   const Type type = type_from(given.dtype);
   if (given.ndim < 0 || (given.ndim > 0 && given.shape == nullptr)) refuse("it has no shape");
@@ -125,14 +125,19 @@ AnyTensor take_over(const Stream& stream, Managed* tensor, bool read_only) {
   const std::size_t count = span_of(given, shape, strides);
   void* first =
       given.data != nullptr ? static_cast<std::byte*>(given.data) + given.byte_offset : nullptr;
+  return {runtime::adopt_pointer(stream, type, first, count, options, ordering), shape, strides};
+}
 
+template <class Managed>
+AnyTensor take_over(const Stream& stream, Managed* tensor, bool read_only) {
   // It becomes ours only once nothing more can fail.
   const auto owned = std::make_shared<Managed*>(nullptr);
   const auto release = [owned] {
     if (*owned != nullptr && (*owned)->deleter != nullptr) (*owned)->deleter(*owned);
   };
-  AnyTensor result(adopt(stream, type, first, count, {.release = release, .read_only = read_only}),
-                   shape, strides);
+  AnyTensor result =
+      tensor_over(stream, tensor->dl_tensor, {.release = release, .read_only = read_only},
+                  runtime::Ordering::by_address);
   *owned = tensor;
   return result;
 }
@@ -165,6 +170,10 @@ Managed* hand_out(const Stream& stream, const AnyTensor& tensor) {
 }
 
 }  // namespace
+
+AnyTensor runtime::view_dlpack(const Stream& stream, const DLTensor& tensor) {
+  return tensor_over(stream, tensor, {}, Ordering::none);
+}
 
 AnyTensor from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
   if (tensor == nullptr) refuse("it is null");

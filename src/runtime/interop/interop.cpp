@@ -62,7 +62,8 @@ class AdoptedAllocation : public runtime::LoneAllocation {
 
 AnyBuffer runtime::adopt_memory(const Stream& stream, Type type, std::size_t count,
                                 std::uintptr_t start, const AdoptOptions& options,
-                                const std::function<Adopted(std::size_t bytes)>& find) {
+                                const std::function<Adopted(std::size_t bytes)>& find,
+                                Ordering ordering) {
   require_storable(type);
   StreamState& state = RuntimeAccess::state(stream);
   if (count > (UINTPTR_MAX - start) / type.bytes())
@@ -76,22 +77,29 @@ AnyBuffer runtime::adopt_memory(const Stream& stream, Type type, std::size_t cou
   auto* allocation =
       new AdoptedAllocation(state.device(), std::move(memory), offset + bytes, options.read_only);
   AnyBuffer buffer = BufferAccess::over(allocation, type, count, offset);
-  if (bytes != 0) state.expose(buffer, Exposure::adopted);
+  if (bytes != 0 && ordering == Ordering::by_address) state.expose(buffer, Exposure::adopted);
   if (options.release) {
     allocation->lease = {allocation, [release = options.release](void* /*gone*/) { release(); }};
   }
   return buffer;
 }
 
-AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
-                const AdoptOptions& options) {
+AnyBuffer runtime::adopt_pointer(const Stream& stream, Type type, void* pointer, std::size_t count,
+                                 const AdoptOptions& options, Ordering ordering) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  return runtime::adopt_memory(stream, type, count, address, options, [&](std::size_t bytes) {
+  const auto find = [&](std::size_t bytes) {
     if (pointer == nullptr) refuse(type, count, "the pointer is null");
     auto memory = RuntimeAccess::state(stream).device().backend().adopt(pointer, bytes);
     if (memory == nullptr) reject_device(stream.device(), "memory");
-    return runtime::Adopted{std::move(memory), address % hal::full_alignment};
-  });
+    return Adopted{std::move(memory), address % hal::full_alignment};
+  };
+  return adopt_memory(stream, type, count, address, options, find, ordering);
+}
+
+AnyBuffer adopt(const Stream& stream, Type type, void* pointer, std::size_t count,
+                const AdoptOptions& options) {
+  return runtime::adopt_pointer(stream, type, pointer, count, options,
+                                runtime::Ordering::by_address);
 }
 
 void* pointer_of(const Stream& stream, const AnyBuffer& buffer) {

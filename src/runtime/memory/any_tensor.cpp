@@ -73,9 +73,12 @@ AnyTensor::AnyTensor(const AnyBuffer& buffer, const Dimensions& shape, const Dim
       size_(volume_of(shape)) {}
 
 bool AnyTensor::is_contiguous() const {
-  const Dimensions dense = row_major_strides(shape_);
-  for (int axis = 0; axis < rank(); ++axis) {
-    if (size_ != 0 && shape_[axis] > 1 && strides_[axis] != dense[axis]) return false;
+  if (size_ == 0) return true;
+  std::uint64_t dense = 1;
+  for (int axis = rank() - 1; axis >= 0; --axis) {
+    const std::uint64_t extent = shape_.begin()[axis];
+    if (extent > 1 && strides_.begin()[axis] != dense) return false;
+    dense *= extent;
   }
   return true;
 }

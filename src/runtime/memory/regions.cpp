@@ -18,6 +18,14 @@ void merge(Region& region, const std::shared_ptr<Region>& into) {
 
 }  // namespace
 
+bool Regions::overlaps_any(std::uintptr_t start, std::uintptr_t end) const {
+  for (auto range = ranges_.lower_bound(end); range != ranges_.begin();) {
+    if ((--range)->second.end <= start) return false;
+    if (!range->second.region.expired()) return true;
+  }
+  return false;
+}
+
 void Regions::add(Allocation& allocation, std::size_t skipped_bytes) {
   if (allocation.region != nullptr) return;
   const std::uintptr_t start = allocation.place.address() + skipped_bytes;

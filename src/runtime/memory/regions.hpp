@@ -27,6 +27,7 @@ class Regions {
  public:
   /// Gives the allocation its region, unless it has one. Its first bytes may be another's.
   void add(Allocation& allocation, std::size_t skipped_bytes);
+  [[nodiscard]] bool overlaps_any(std::uintptr_t start, std::uintptr_t end) const;
 
  private:
   struct Range {

@@ -149,6 +149,12 @@ void StreamState::expose(const AnyBuffer& buffer, Exposure exposure) {
   ++handles_;
 }
 
+bool StreamState::is_alone_at(std::uintptr_t start, std::uintptr_t end) const {
+  if (is_watched_) return false;
+  const std::scoped_lock lock(streams_.uses_mutex_);
+  return !streams_.regions_.overlaps_any(start, end);
+}
+
 StreamState::Kept* StreamState::kept_for_owners_graph() {
   std::shared_ptr<hal::Event> end = queue_.end_of_owners_graph();
   if (end == nullptr) return nullptr;
@@ -290,9 +296,10 @@ void StreamState::require_no_capture(std::string_view doing) const {
 
 void StreamState::borrow(std::optional<void*> native) {
   const std::scoped_lock lock(mutex_);
-  is_borrowed_ = false;
+  is_borrowed_ = can_be_captured_ = false;
   queue_.borrow(native);
   is_borrowed_ = native.has_value();
+  can_be_captured_ = native.value_or(nullptr) != nullptr;
   // To join a capture, the queue has waited for all its earlier work.
   if (is_captured_by_owner()) note_finished(mark());
 }

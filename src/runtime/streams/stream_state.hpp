@@ -60,7 +60,7 @@ class StreamState final : public Timeline {
     require_usable_device();
     std::unique_lock<std::mutex> lock(mutex_);
     if (capture_ == nullptr) {
-      if (is_borrowed_) keep_for_owners_graph(accesses);
+      if (can_be_captured_) keep_for_owners_graph(accesses);
       return run_locked(lock, accesses, work);
     }
     Capture& capture = *capture_;
@@ -81,6 +81,8 @@ class StreamState final : public Timeline {
   enum class Exposure : std::uint8_t { adopted, handed_out };
   /// For memory that the user's own work on this stream may use from now on.
   void expose(const AnyBuffer& buffer, Exposure exposure);
+  /// Whether a command on these addresses concerns no capture that watches, and no other buffer.
+  [[nodiscard]] bool is_alone_at(std::uintptr_t start, std::uintptr_t end) const;
   /// Until the work so far is over; in its owner's capture, until that graph is gone.
   void keep_until_done(std::shared_ptr<void> thing);
   std::uint64_t mark() override;
@@ -106,7 +108,7 @@ class StreamState final : public Timeline {
   /// In a capture of Cubist's.
   [[nodiscard]] bool has_capture() const { return capture_.load() != nullptr; }
   [[nodiscard]] bool is_captured_by_owner() const override {
-    return is_borrowed_ && queue_.is_captured();
+    return can_be_captured_ && queue_.is_captured();
   }
   [[nodiscard]] bool is_capturing() const { return has_capture() || is_captured_by_owner(); }
   /// `doing` completes "cannot ...".
@@ -183,6 +185,8 @@ class StreamState final : public Timeline {
   // Guarded by the list of streams.
   std::size_t handles_ = 0;
   std::atomic<bool> is_borrowed_ = false;
+  /// By its owner. A driver's default stream cannot, which saves each launch the question.
+  std::atomic<bool> can_be_captured_ = false;
   /// Whose default stream it is. Each launch on a `Device` makes a handle, so that thread counts
   /// its own without a lock. Until it ends, only the sum of the two counts means anything.
   std::atomic<std::thread::id> thread_;
