@@ -11,7 +11,8 @@ from cubist.kernels import cube_load, cube_reduce, cube_store, cube_sum
 def softmax_rows(x: cb.Tensor[cb.Float], out: cb.Tensor[cb.Float], each: cb.Comptime[int]) -> None:
     values = cube_load(x[cb.cube_pos()], each, type=cb.F32, fill=-math.inf)
     top = cube_reduce(max(values), max)
-    powers = [cb.exp(value - top) for value in values]
+    with cb.FastMath(approximate=True):
+        powers = [cb.exp(value - top) for value in values]
     scale = 1 / cube_sum(sum(powers))
     cube_store(out[cb.cube_pos()], [power * scale for power in powers])
 

@@ -243,3 +243,27 @@ def test_a_cube_loads_and_stores_nothing_past_the_end():
     x = np.int32([[1, 7], [2, 5], [3, 6]])
     subtract_least[cb.Grid(1, 2), cb.Device("check", checks="report")](x)
     assert x.T.tolist() == [[1, 2, 3], [2, 0, 1]]
+
+
+def _double_rows(x: cb.Tensor, out: cb.Tensor, each: cb.Comptime[int]):
+    values = cb.kernels.cube_load(x[cb.cube_pos()], each, type=cb.F32)
+    cb.kernels.cube_store(out[cb.cube_pos()], [2 * value for value in values])
+
+
+@pytest.mark.parametrize("checked", [True, False])
+@pytest.mark.parametrize(
+    "columns", [np.s_[:60], np.s_[:53], np.s_[1:61], np.s_[8:68], np.s_[:120:2]], ids=str
+)
+def test_a_cube_moves_rows_of_any_alignment_and_stride(device, columns, checked):
+    double_rows = cb.kernel(checked=checked)(_double_rows)
+    x = RANDOM.integers(0, 99, (3, 124)).astype(np.float16)
+    source, out = cb.upload(x)[:, columns], cb.zeros((3, 64), cb.F32)
+    double_rows[cb.Grid(3, 4)](source, out[:, : source.shape[1]], 15)
+    expected = np.pad(2 * x[:, columns], [(0, 0), (0, 64 - source.shape[1])])
+    np.testing.assert_array_equal(out.numpy(), expected)
+
+
+def test_a_cube_moves_aligned_rows_as_vectors():
+    x, out = np.zeros((2, 4096), np.float16), np.zeros((2, 4096), np.float16)
+    ptx = cb.kernel(_double_rows).compile("sm_90", 256, x, out, 16).text
+    assert (ptx.count("ld.global.nc.v4.b32"), ptx.count("st.global.v4.b32")) == (2, 2)

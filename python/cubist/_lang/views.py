@@ -158,6 +158,8 @@ class View(ShapedMemory[Item, Count]):
     """A slice through a layout or a row-major shape: `View(shared(F32, 1024), (32, 32))[i, j]`."""
 
     is_atomic: bool
+    last_stride: Callable[[], Any] | None = None
+    """Gives the stride of the last axis, for a tensor and for its rows and ranges."""
 
     def __new__(cls, data: Any = None, layout: Any = None, *others: Any) -> Any:
         if isinstance(data, StructSlice):
@@ -176,6 +178,18 @@ class View(ShapedMemory[Item, Count]):
     def _with(self, native: Any) -> "View":
         view = object.__new__(View)
         view.native, view.origin, view.is_atomic = native, self.origin, self.is_atomic
+        return view
+
+    def slice(self, axis: int, start: Any, count: Any, step: Any = 1) -> Any:
+        view = super().slice(axis, start, count, step)
+        if type(step) is int and step == 1:
+            view.last_stride = self.last_stride
+        return view
+
+    def fix(self, axis: int, position: Any) -> Any:
+        view = super().fix(axis, position)
+        if axis not in (-1, self.rank() - 1):
+            view.last_stride = self.last_stride
         return view
 
     def data(self) -> Slice:
@@ -225,6 +239,7 @@ class Tensor(View[Item, Count]):
     ) -> None:
         self._tensor = tensor
         self.native, self.origin, self.is_atomic = tensor.view(), origin, is_atomic
+        self.last_stride = lambda: wrap(tensor.stride(-1))
 
     def view(self) -> View:
         return self._with(self.native)

@@ -4,6 +4,7 @@ A value is a number, a vector, or a struct, tuple or list of them. Every unit mu
 With a `group`, each run of so many units works by itself.
 """
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -14,7 +15,8 @@ from cubist._front.control import branch
 from cubist._lang import cooperation, math, trees
 from cubist._lang.operators import raw_of, wrap
 from cubist._lang.promotion import convert
-from cubist._lang.values import Value, handle_of, storable
+from cubist._lang.values import Bool, Value, handle_of, storable
+from cubist._lang.views import View
 from cubist._native import Element, Handle
 from cubist.errors import kernel_error
 
@@ -96,46 +98,94 @@ def cube_prefix_sums(value: Any, *, group: int = 0) -> Scanned:
     return cube_scan(_countable(value), 0, _add, group=group)
 
 
-def _own_positions(memory: Any, count: int) -> list[Any]:
+class _Run(NamedTuple):
+    """Neighbours that one unit moves."""
+
+    first: Any
+    length: int
+
+
+def _own_runs(memory: Any, count: int) -> list[_Run]:
+    """They depend on `count` alone, so that a store matches a load of any type and strides."""
     if getattr(memory, "ndim", 1) != 1:
         raise kernel_error(f"a cube loads and stores one axis, not {memory.ndim}: take a row first")
-    return [cooperation.unit_pos() + k * cooperation.cube_dim() for k in range(count)]
+    runs, taken = [], 0
+    while taken < count:
+        length = next(each for each in (8, 4, 2, 1) if each <= count - taken)
+        runs.append(_Run(taken * cooperation.cube_dim() + length * cooperation.unit_pos(), length))
+        taken += length
+    return runs
 
 
-def _where_inside(memory: Any, positions: list[Any], access: Callable[[int], Any]) -> Any:
-    """`access(k)` for each position, or 0 past the end, where a launch may report or not check.
+def _where_inside(
+    memory: Any,
+    runs: list[_Run],
+    access: Callable[[Any, Any, int], Any],
+    finish: Callable[[Any, Any], Any] = lambda result, is_inside: result,
+) -> Any:
+    """`access(memory, position, k)` for the unit's k-th element, or 0 past the end, where a launch
+    may report or not check. Each result goes through `finish`.
 
     Where all are inside, no branches lie between the accesses, so that they overlap.
     """
+    if not runs:
+        return ()
+    first, last = runs[0].first, runs[-1].first + (runs[-1].length - 1)
 
-    def guarded(k: int) -> Any:
-        return branch(positions[k] < memory.size(), lambda: access(k), lambda: 0)
+    def positions(of: Iterable[_Run]) -> Iterable[tuple[int, Any]]:
+        return enumerate([run.first + k for run in of for k in range(run.length)])
 
-    numbers = range(len(positions))
+    def together(target: Any, of: Iterable[_Run]) -> Any:
+        results = [access(target, at, k) for k, at in positions(of)]
+        return tuple(finish(result, Bool(True)) for result in results)
+
+    def guarded(k: int, at: Any) -> Any:
+        is_inside = at < memory.size()
+        return finish(branch(is_inside, lambda: access(memory, at, k), lambda: 0), is_inside)
+
+    def by_position() -> Any:
+        return branch(
+            last < memory.size(),
+            lambda: together(memory, runs),
+            lambda: tuple(itertools.starmap(guarded, positions(runs))),
+        )
+
+    width = runs[0].length
+    if width == 1 or not isinstance(memory, View) or memory.last_stride is None:
+        return by_position()
+    # Offsets that show their alignment let the compiler join each run into vectors.
+    start = memory.layout().offset(first) - first
+    is_aligned = (memory.last_stride() == 1) & (start % width == 0)
     return branch(
-        positions[-1] < memory.size() if positions else True,
-        lambda: tuple(map(access, numbers)),
-        lambda: tuple(map(guarded, numbers)),
+        is_aligned & memory.contains(first) & memory.contains(last),
+        lambda: together(
+            memory.data(), [_Run(start // width * width + run.first, run.length) for run in runs]
+        ),
+        by_position,
     )
 
 
 def cube_load(
     memory: Any, count: int, *, type: type[Value] | None = None, fill: Any = 0
 ) -> list[Any]:
-    """This unit's `count` elements of one axis, a cube apart. Those past the end are `fill`."""
-    positions = _own_positions(memory, count)
-    values = _where_inside(memory, positions, lambda k: memory[positions[k]])
-    pairs = zip(positions, values if type is None else map(type, values), strict=True)
-    return [math.select(at < memory.size(), value, fill) for at, value in pairs]
+    """This unit's `count` elements of one axis. Those past the end are `fill`.
+
+    The units take turns, each with 8 neighbours while it needs as many, and then 4, 2 and 1.
+    """
+
+    def filled(value: Any, is_inside: Any) -> Any:
+        return math.select(is_inside, value if type is None else type(value), fill)
+
+    runs = _own_runs(memory, count)
+    return list(_where_inside(memory, runs, lambda source, at, k: source[at], filled))
 
 
 def cube_store(memory: Any, values: Iterable[Any]) -> None:
     """Stores them where `cube_load` reads. Those past the end are dropped."""
     values = list(values)
-    positions = _own_positions(memory, len(values))
 
-    def store(k: int) -> int:
-        memory[positions[k]] = values[k]
+    def store(target: Any, at: Any, k: int) -> int:
+        target[at] = values[k]
         return 0
 
-    _where_inside(memory, positions, store)
+    _where_inside(memory, _own_runs(memory, len(values)), store)
