@@ -7,7 +7,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
 # With nanobind's own part in a package of its own, one module serves every Python from 3.10 on.
-nanobind_add_module(cubist_python BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS ${sources})
+# NOMINSIZE is for the speed of a launch.
+nanobind_add_module(cubist_python BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS NOMINSIZE
+                    ${sources})
 target_link_libraries(cubist_python PRIVATE cubist)
 target_include_directories(cubist_python PRIVATE native ${PROJECT_SOURCE_DIR}/src)
 target_precompile_headers(cubist_python PRIVATE native/precompiled.hpp)

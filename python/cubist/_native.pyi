@@ -1405,7 +1405,13 @@ def cover(width: int, height: int, depth: int) -> Grid: ...
 class IndirectGrid:
     def __init__(self, arg0: Array, arg1: tuple[int, int, int], /) -> None: ...
 
-def launch(signature: Signature, arguments: object, record: Callable, place: Stream | Device | None, grid: Grid | IndirectGrid, is_checked: bool) -> None: ...
+def launch(variant: tuple, leaves: list, place: object | None, grid: object) -> None: ...
+
+class Launcher:
+    def __getitem__(self, key, /):
+        """Return self[key]."""
+
+def are_unchanged(arg: tuple, /) -> bool: ...
 
 class CompiledKernel:
     @property
@@ -1425,7 +1431,7 @@ class CompiledKernel:
     def json(self) -> str:
         """How to bind and launch it."""
 
-def compile(arg0: Signature, arg1: object, arg2: Callable, arg3: Target, arg4: tuple[int, int, int], arg5: bool, /) -> CompiledKernel: ...
+def compile(arg0: tuple, arg1: list, arg2: Target, arg3: tuple[int, int, int], /) -> CompiledKernel: ...
 
 class Graph:
     @staticmethod

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cubist/kernels/map.hpp"
+#include "foreign_places.hpp"
 #include "gil.hpp"
 #include "parts.hpp"
 #include "releases.hpp"
@@ -37,9 +38,14 @@ bool shares_host_memory(const Device& device) {
   return backend == "cpu" || backend == "check";
 }
 
-Device device_of(const std::variant<Stream, Device>& place) {
+Device device_named_by(const std::variant<Stream, Device>& place) {
   const auto* stream = std::get_if<Stream>(&place);
   return stream != nullptr ? stream->device() : std::get<Device>(place);
+}
+
+auto& item_of(auto& list, std::size_t number) {
+  if (number >= list.size()) throw std::out_of_range("the call has no such array");
+  return *std::next(list.begin(), static_cast<std::ptrdiff_t>(number));
 }
 
 std::vector<std::uint64_t> numbers_of(const Dimensions& numbers) {
@@ -81,95 +87,117 @@ Arrays::~Arrays() {
   release_pending();
 }
 
-void Arrays::add(nb::handle object, std::string name) {
-  Entry& entry = entries_.emplace_back(Entry{std::move(name)});
+Arrays::Entry::Entry(nb::handle object, const std::string& name) : name(name) {
   if (nb::isinstance<Array>(object)) {
-    entry.array = nb::cast<const Array&>(object);
+    array = nb::cast<const Array&>(object);
   } else {
-    entry.foreign.emplace(object, entry.name);
-    entry.original = nb::borrow(object);
+    original = nb::borrow(object);
+    foreign.emplace(object, name);
   }
+}
+
+void Arrays::add(nb::handle object, const std::string& name) {
+  entries_.emplace_back(object, name);
+}
+
+const Array& Arrays::operator[](std::size_t number) const {
+  return item_of(entries_, number).array.value();
 }
 
 Device Arrays::choose_device(const Place& place) const {
   std::optional<Device> device;
-  std::string chooser = "the call";
-  if (place) device = device_of(*place);
+  const Entry* chooser = nullptr;
+  if (place) device = device_named_by(*place);
   // Buffers first: theirs may have been opened with options.
   for (const bool takes_foreign : {false, true}) {
     for (const Entry& entry : entries_) {
-      if (entry.is_on_host() || entry.foreign.has_value() != takes_foreign) continue;
-      const std::string own = takes_foreign
-                                  ? entry.foreign->device_name()
-                                  : entry.array->tensor.buffer().device().properties().name;
+      if (entry.foreign.has_value() != takes_foreign || entry.is_on_host()) continue;
       if (!device) {
-        device = takes_foreign ? Device::open(own) : entry.array->tensor.buffer().device();
-        chooser = entry.name;
-      } else if (own != device->properties().name) {
-        refuse(entry.name + " is on " + own + ", but " + chooser + " is on " +
-               device->properties().name);
-      } else if (!takes_foreign && entry.array->tensor.buffer().device() != *device) {
-        refuse(entry.name + " is on a " + own + " with other options than that of " + chooser);
+        device = takes_foreign ? device_of(*entry.foreign) : entry.array->tensor.buffer().device();
+        chooser = &entry;
+      } else if (takes_foreign
+                     ? chooser == nullptr || !chooser->foreign ||
+                           !are_same(chooser->foreign->location(), entry.foreign->location())
+                     : entry.array->tensor.buffer().device() != *device) {
+        const std::string own = takes_foreign
+                                    ? entry.foreign->device_name()
+                                    : entry.array->tensor.buffer().device().properties().name;
+        const auto other = [&] { return chooser != nullptr ? chooser->name : "the call"; };
+        if (own != device->properties().name) {
+          refuse(entry.name + " is on " + own + ", but " + other() + " is on " +
+                 device->properties().name);
+        }
+        if (!takes_foreign)
+          refuse(entry.name + " is on a " + own + " with other options than that of " + other());
       }
     }
   }
   return device ? *device : device_for_host_arrays();
 }
 
-void Arrays::bring(const Place& place, bool outlives_call) {
-  const Device device = choose_device(place);
-  if (const Stream* given = place ? std::get_if<Stream>(&*place) : nullptr) stream_ = *given;
+void Arrays::choose_stream(const Place& place, const Device& device) {
   const auto first = std::ranges::find_if(
       entries_, [](const Entry& entry) { return entry.foreign && !entry.is_on_host(); });
-  if (!stream_ && first != entries_.end())
-    stream_ = adopt_stream(device, first->foreign->native_stream());
-  if (!stream_) stream_ = Stream(device);
+  if (const Stream* given = place ? std::get_if<Stream>(&*place) : nullptr) {
+    stream_ = *given;
+  } else if (first == entries_.end()) {
+    stream_.emplace(device);
+  } else {
+    kept_stream_ = kept_stream_of(*first->foreign, device);
+    if (kept_stream_ == nullptr) stream_ = adopt_stream(device, first->foreign->native_stream());
+  }
+}
+
+void Arrays::bring(const Place& place, Need need) {
+  const Device device = choose_device(place);
+  choose_stream(place, device);
+  if (stream().is_capturing()) need = Need::beyond_call;
   for (Entry& entry : entries_) {
     if (!entry.foreign) continue;
     try {
-      adopt(entry, device, outlives_call);
+      adopt(entry, device, need);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::unsupported) refuse(entry.name + ": " + error.what());
       throw Error(error.kind(), entry.name + ": " + error.what());
     }
   }
-  stage();
+  if (!staged_.empty()) stage();
 }
 
-void Arrays::adopt(Entry& entry, const Device& device, bool outlives_call) {
+void Arrays::adopt(Entry& entry, const Device& device, Need need) {
   const ForeignArray& foreign = entry.foreign.value();
   const auto take = [&](const Stream& stream, bool keeps_alive) {
     entry.array = {foreign.adopted(stream, keeps_alive), foreign.is_read_only()};
   };
   if (foreign.is_on_host()) {
     entry.is_staged = !shares_host_memory(device);
+    if (entry.is_staged) staged_.push_back(&entry);
     take(entry.is_staged ? Stream(host_device()) : stream(), true);
-  } else if (native_handle(stream()) == foreign.native_stream()) {
-    // Its library frees in the order of this stream.
-    take(stream(), outlives_call || stream().is_capturing());
-  } else {
+  } else if (native_handle(stream()) != foreign.native_stream()) {
     entry.other_stream = adopt_stream(device, foreign.native_stream());
     take(*entry.other_stream, true);
+  } else if (const AnyTensor* loan =
+                 need == Need::one_launch ? foreign.borrowed(stream()) : nullptr) {
+    entry.array.emplace(*loan);
+    entry.is_borrowed = true;
+  } else {
+    take(stream(), need == Need::beyond_call);  // its library frees in the order of this stream
   }
 }
 
 // Arrays that overlap share one copy, and so still alias.
 void Arrays::stage() {
-  std::vector<Entry*> staged;
-  for (Entry& entry : entries_) {
-    if (entry.is_staged) staged.push_back(&entry);
-  }
-  if (!staged.empty() && stream().is_capturing()) {
-    refuse(staged[0]->name + " is on the host, so a graph on " +
+  if (stream().is_capturing()) {
+    refuse(staged_[0]->name + " is on the host, so a graph on " +
            stream().device().properties().name + " cannot use it: upload it first");
   }
   const auto start = [](const Entry* entry) { return entry->foreign->first_byte(); };
   const auto bytes = [](const Entry* entry) { return entry->array->tensor.buffer().size_bytes(); };
-  std::ranges::sort(staged, {}, start);
-  for (auto first = staged.begin(); first != staged.end();) {
+  std::ranges::sort(staged_, {}, start);
+  for (auto first = staged_.begin(); first != staged_.end();) {
     std::byte* end = start(*first) + bytes(*first);
     auto last = first + 1;
-    for (; last != staged.end() && start(*last) < end; ++last)
+    for (; last != staged_.end() && start(*last) < end; ++last)
       end = std::max(end, start(*last) + bytes(*last));
     const std::span whole(start(*first), end);
     // Each of several keeps the alignment that it has on the host.
@@ -187,8 +215,9 @@ void Arrays::stage() {
 }
 
 void Arrays::will_write(std::size_t number) {
-  Entry& entry = entries_.at(number);
-  if ((*this)[number].is_read_only) refuse(entry.name + " is written, but the array is read-only");
+  Entry& entry = item_of(entries_, number);
+  if (entry.array.value().is_read_only)
+    refuse(entry.name + " is written, but the array is read-only");
   // The tuner gives a trial a scratch copy of each buffer that it knows, and this one is new.
   if (entry.foreign && detail::is_in_tuning_trial())
     refuse(entry.name +
@@ -196,9 +225,49 @@ void Arrays::will_write(std::size_t number) {
   entry.is_written = true;
 }
 
+std::uint64_t Arrays::hash(std::uint64_t seed) const {
+  for (const Entry& entry : entries_) {
+    if (!entry.foreign || entry.foreign->description() == nullptr) return 0;
+    seed = entry.foreign->description()->hash(seed);
+  }
+  return entries_.empty() ? 0 : seed;
+}
+
+std::optional<Loans> Arrays::loans() const {
+  if (kept_stream_ == nullptr || !std::ranges::all_of(entries_, &Entry::is_borrowed)) return {};
+  Loans loans{kept_stream_, native_handle(*kept_stream_), {}};
+  for (const Entry& entry : entries_) {
+    loans.arrays.push_back({*entry.foreign->description(),
+                            entry.array->tensor.buffer().size_bytes(), entry.is_written});
+  }
+  return loans;
+}
+
+bool Arrays::bring_as_before(const Loans& loans) {
+  const auto is_same = [&](const Entry& entry, const Loans::Loan& loan) {
+    const runtime::TensorDescription* given =
+        entry.foreign ? entry.foreign->description() : nullptr;
+    return given != nullptr && *given == loan.description &&
+           entry.foreign->native_stream() == loans.native_stream &&
+           runtime::may_borrow(*loans.stream, given->first, loan.bytes);
+  };
+  if (!std::ranges::equal(entries_, loans.arrays, is_same) || loans.stream->is_capturing() ||
+      detail::is_in_tuning_trial())
+    return false;
+  kept_stream_ = loans.stream;
+  runtime::give_back_finished(*kept_stream_);
+  auto loan = loans.arrays.begin();
+  for (Entry& entry : entries_) entry.is_written = loan++->is_written;
+  return true;
+}
+
 void Arrays::finish() {
+  const auto is_elsewhere = [](const Entry& entry) {
+    return entry.is_on_host() || entry.other_stream;
+  };
+  if (std::ranges::none_of(entries_, is_elsewhere)) return;
   if (stream().is_capturing() || detail::is_warming_up()) return;
-  if (std::ranges::any_of(entries_, &Entry::is_staged)) {
+  if (!staged_.empty()) {
     sync_interruptibly(stream());
   } else if (std::ranges::any_of(entries_, &Entry::is_on_host)) {
     stream().sync();  // the work is done, but its prints and failures are not out
@@ -218,7 +287,7 @@ void Arrays::finish() {
 
 void Arrays::announce_writes() const {
   for (const Entry& entry : entries_) {
-    if (entry.is_written && entry.foreign) announce_write(entry.original);
+    if (entry.is_written && entry.foreign) entry.foreign->announce_write();
   }
 }
 
@@ -276,9 +345,9 @@ void bind_arrays(nb::module_& module) {
   module.def("adopt", [](nb::handle object) {
     const ForeignArray foreign(object, "the argument");
     const ReleasedGil released;
-    const Stream stream = foreign.is_on_host() ? Stream(host_device())
-                                               : adopt_stream(Device::open(foreign.device_name()),
-                                                              foreign.native_stream());
+    const Stream stream = foreign.is_on_host()
+                              ? Stream(host_device())
+                              : adopt_stream(device_of(foreign), foreign.native_stream());
     return Array{foreign.adopted(stream, true), foreign.is_read_only()};
   });
   module.def(
@@ -290,8 +359,13 @@ void bind_arrays(nb::module_& module) {
 
   nb::class_<Arrays>(module, "Arrays")
       .def(nb::init<>())
-      .def("add", &Arrays::add, "array"_a.none(), "name"_a)
-      .def("bring", &Arrays::bring, "place"_a.none(), "outlives_call"_a, Unlocked())
+      .def("add", &Arrays::add_with_own_name, "array"_a.none(), "name"_a)
+      .def(
+          "bring",
+          [](Arrays& self, const Place& place, bool outlives_call) {
+            self.bring(place, outlives_call ? Need::beyond_call : Need::whole_call);
+          },
+          "place"_a.none(), "outlives_call"_a, Unlocked())
       .def("stream", [](const Arrays& self) { return self.stream(); })
       .def("array", [](const Arrays& self, std::size_t number) { return self[number]; })
       .def("will_write", &Arrays::will_write)

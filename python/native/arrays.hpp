@@ -2,6 +2,8 @@
 
 // The arrays of one call: they choose its device and stream, and are brought there.
 
+#include <list>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <variant>
@@ -21,29 +23,59 @@ struct Array {
   bool is_read_only = false;
 };
 
+/// For how long a call uses its arrays.
+enum class Need : std::uint8_t {
+  one_launch,   ///< On the call's stream alone.
+  whole_call,   ///< On any stream.
+  beyond_call,  ///< Their memory is kept for as long as their tensors are.
+};
+
+/// The arrays of a launch that has borrowed them all, on a stream that is kept.
+struct Loans {
+  struct Loan {
+    runtime::TensorDescription description;
+    std::size_t bytes;
+    bool is_written;
+  };
+
+  const Stream* stream;
+  void* native_stream;
+  std::vector<Loan> arrays;
+};
+
 class Arrays {
  public:
-  Arrays() = default;
+  explicit Arrays(std::pmr::memory_resource* memory = std::pmr::get_default_resource())
+      : entries_(memory) {}
   Arrays(const Arrays&) = delete;
   Arrays& operator=(const Arrays&) = delete;
   ~Arrays();
 
-  /// A `cubist.Buffer` or another library's array. Errors start with `name`.
-  void add(nb::handle object, std::string name);
+  /// A `cubist.Buffer` or another library's array. Errors start with `name`, which is not copied.
+  void add(nb::handle object, const std::string& name);
+  void add_with_own_name(nb::handle object, std::string name) {
+    add(object, names_.emplace_back(std::move(name)));
+  }
 
   // These need no GIL.
 
-  /// Chooses the stream, and gives each array a tensor there. With `outlives_call`, their memory
-  /// is kept for as long as those tensors are.
-  void bring(const Place& place, bool outlives_call = false);
-  [[nodiscard]] const Stream& stream() const { return stream_.value(); }
-  [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  [[nodiscard]] const Array& operator[](std::size_t number) const {
-    return entries_.at(number).array.value();
+  /// Chooses the stream, and gives each array a tensor there.
+  void bring(const Place& place, Need need);
+  [[nodiscard]] const Stream& stream() const {
+    return kept_stream_ != nullptr ? *kept_stream_ : stream_.value();
   }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] const Array& operator[](std::size_t number) const;
   /// Before the work. It refuses a read-only array.
   void will_write(std::size_t number);
-  /// After it. Host arrays then hold their results, and other libraries' streams wait for theirs.
+  /// Of their addresses and shapes; 0 unless they may all be borrowed.
+  [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const;
+  /// After those two steps.
+  [[nodiscard]] std::optional<Loans> loans() const;
+  /// In their place, if they would come to the same loans. The arrays then have no tensors.
+  [[nodiscard]] bool bring_as_before(const Loans& loans);
+  /// After the work. Host arrays then hold their results, and other libraries' streams wait for
+  /// theirs.
   void finish();
 
   /// After that, with the GIL. PyTorch must know of a write, to refuse a stale gradient.
@@ -51,23 +83,30 @@ class Arrays {
 
  private:
   struct Entry {
-    std::string name;
-    nb::object original{};
-    std::optional<ForeignArray> foreign{};
-    std::optional<Array> array{};
+    Entry(nb::handle object, const std::string& name);
+
+    const std::string& name;
+    nb::object original;
+    std::optional<ForeignArray> foreign;
+    std::optional<Array> array;
     bool is_written = false;
     bool is_staged = false;
-    std::optional<Stream> other_stream{};  ///< Its library's, if the work is not on that.
+    bool is_borrowed = false;
+    std::optional<Stream> other_stream;  ///< Its library's, if the work is not on that.
 
     [[nodiscard]] bool is_on_host() const { return foreign && foreign->is_on_host(); }
   };
 
   [[nodiscard]] Device choose_device(const Place& place) const;
-  void adopt(Entry& entry, const Device& device, bool outlives_call);
+  void choose_stream(const Place& place, const Device& device);
+  void adopt(Entry& entry, const Device& device, Need need);
   void stage();
 
-  std::vector<Entry> entries_;
+  std::list<std::string> names_;
+  std::pmr::list<Entry> entries_;  ///< They cannot move.
+  std::vector<Entry*> staged_;
   std::optional<Stream> stream_;
+  const Stream* kept_stream_ = nullptr;  ///< In its place, since a copy takes a lock.
 };
 
 }  // namespace cubist::python

@@ -105,12 +105,14 @@ struct Bind : detail::BindParameters {
 
 }  // namespace
 
-std::vector<HostValue> Parameters::gather(const Signature& signature, nb::handle arguments,
-                                          Arrays& arrays) {
-  std::vector<HostValue> values;
+void Parameters::gather(const Signature& signature, std::span<PyObject* const> leaves,
+                        Values& values, Arrays& arrays) {
+  if (leaves.size() != signature.leaves.size())
+    throw Error(ErrorKind::internal, "the arguments do not match their signature");
+  values.reserve(leaves.size());
   std::size_t k = 0;
   for (const Leaf& leaf : signature.leaves) {
-    const nb::object argument = arguments[k++];
+    const nb::handle argument = leaves[k++];
     if (leaf.is_array()) {
       arrays.add(argument, leaf.name);
     } else if (leaf.passing == Passing::quantized) {
@@ -119,14 +121,16 @@ std::vector<HostValue> Parameters::gather(const Signature& signature, nb::handle
       values.emplace_back(scalar_of(leaf, argument));
     }
   }
-  return values;
 }
 
-Parameters::Parameters(std::shared_ptr<Signature> signature, std::vector<bool> written,
-                       const std::vector<HostValue>& values, const std::vector<AnyTensor>& arrays)
-    : signature_(std::move(signature)), written_(std::move(written)) {
+Parameters::Parameters(std::shared_ptr<Signature> signature, Flags written, const Values& values,
+                       const Arrays& arrays)
+    : signature_(std::move(signature)),
+      written_(std::move(written)),
+      arguments_(values.get_allocator()),
+      elements_(values.get_allocator()) {
   auto value = values.begin();
-  auto array = arrays.begin();
+  std::size_t array = 0;
   std::vector<AnyTensor> parts;
   arguments_.reserve(signature_->leaves.size());
   elements_.reserve(signature_->leaves.size());
@@ -137,36 +141,60 @@ Parameters::Parameters(std::shared_ptr<Signature> signature, std::vector<bool> w
     } else if (leaf.passing == Passing::divisor) {
       arguments_.emplace_back(Divisor(std::get<Handle>(*value++).bits));
     } else if (leaf.passing == Passing::quantized_part) {
-      parts.push_back(*array++);
+      parts.push_back(arrays[array++].tensor);
       arguments_.emplace_back(std::monostate{});
     } else if (leaf.passing == Passing::quantized) {
       const auto& format = std::get<QuantizedFormat>(*value++);
       arguments_.emplace_back(naming(leaf, [&] { return quantized_view(format, parts); }));
       parts.clear();
     } else {
-      element = element_for(leaf, array->element_type());
-      arguments_.push_back(argument_of(leaf, *array++));
+      const AnyTensor& tensor = arrays[array++].tensor;
+      element = element_for(leaf, tensor.element_type());
+      if (tensor.element_type().is_bool()) {
+        add_array(leaf,
+                  {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()});
+      } else {
+        add_array(leaf, tensor);
+      }
     }
   }
 }
 
-Parameters::Argument Parameters::argument_of(const Leaf& leaf, AnyTensor tensor) {
+void Parameters::add_array(const Leaf& leaf, const AnyTensor& tensor) {
   if (leaf.rank && *leaf.rank != tensor.rank()) {
     refuse_value(leaf, "needs " + std::to_string(*leaf.rank) + " axes, but has the shape " +
                            tensor.shape().to_string());
   }
-  if (tensor.element_type().is_bool())
-    tensor = {tensor.buffer().reinterpreted({Element::u8}), tensor.shape(), tensor.strides()};
   if (leaf.passing == Passing::slice && !tensor.is_contiguous())
     refuse_value(leaf,
                  "is not contiguous: only a Tensor of numbers may have gaps or another order");
-  return naming(leaf, [&]() -> Argument {
-    if (leaf.passing == Passing::slice)
-      return Slice<AnyValue>(tensor.buffer().vectorized(leaf.width), {});
-    if (leaf.passing == Passing::tiled_tensor) return TiledTensor<Number>(tensor, {});
-    return Tensor<AnyValue>(
-        leaf.width > 1 ? tensor.vectorized(leaf.width) : VectorizedTensor{tensor, 1}, {});
+  const auto add = [&]<class T>(std::in_place_type_t<T> type, const auto& from) {
+    arguments_.emplace_back(type, from, Location{});
+  };
+  naming(leaf, [&] {
+    if (leaf.passing == Passing::slice) {
+      add(std::in_place_type<Slice<AnyValue>>, tensor.buffer().vectorized(leaf.width));
+    } else if (leaf.passing == Passing::tiled_tensor) {
+      add(std::in_place_type<TiledTensor<Number>>, tensor);
+    } else {
+      add(std::in_place_type<Tensor<AnyValue>>,
+          leaf.width > 1 ? tensor.vectorized(leaf.width) : VectorizedTensor{tensor, 1});
+    }
   });
+}
+
+bool Parameters::update(const Flags& written, const Values& values) {
+  if (written != written_) return false;
+  auto value = values.begin();
+  for (Argument& argument : arguments_) {
+    if (auto* scalar = std::get_if<Handle>(&argument)) {
+      *scalar = std::get<Handle>(*value++);
+    } else if (std::holds_alternative<Divisor>(argument) ||
+               std::holds_alternative<kernels::QuantizedView>(argument)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void Parameters::collect(detail::CollectArguments& visitor) const {
@@ -174,7 +202,7 @@ void Parameters::collect(detail::CollectArguments& visitor) const {
   detail::vouch_for_host_state(launch);
   launch.add_functor(signature_->identity, nullptr);
   for (std::size_t k = 0; k < arguments_.size(); ++k) {
-    const bool is_written = written_[k];
+    const bool is_written = written_[k] != 0;
     launch.add_to_key(&is_written, sizeof is_written);
     Collect collect{{launch}, elements_[k], is_written};
     std::visit(

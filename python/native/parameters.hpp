@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -46,41 +48,51 @@ using QuantizedFormat =
 /// The argument of a leaf that is no array.
 using HostValue = std::variant<Handle, QuantizedFormat>;
 
+/// A character for each leaf, 0 or 1. A short string is copied with no allocation.
+using Flags = std::string;
+
 /// A kernel or a function with its compile-time values. The front end makes one for each set.
 struct Signature {
   std::string name;
   std::vector<Leaf> leaves;
   /// Python has no `const`, so an array counts as read-only until a recording stores to it.
-  std::vector<bool> written;
+  Flags written;
   detail::Identity identity{};
 };
 
 class Parameters final : public detail::ErasedParameter {
  public:
-  /// The arguments that are no arrays. The others are added to `arrays`.
-  static std::vector<HostValue> gather(const Signature& signature, nb::handle arguments,
-                                       Arrays& arrays);
+  using Values = std::pmr::vector<HostValue>;
 
-  /// It needs no GIL. The leaves take `values` and `arrays` in order.
-  Parameters(std::shared_ptr<Signature> signature, std::vector<bool> written,
-             const std::vector<HostValue>& values, const std::vector<AnyTensor>& arrays);
+  /// Adds each item of `leaves` to `values` or to `arrays`.
+  static void gather(const Signature& signature, std::span<PyObject* const> leaves, Values& values,
+                     Arrays& arrays);
+
+  /// It needs no GIL. The leaves take `values` and `arrays` in order. It allocates where `values`
+  /// does, and a copy on the heap.
+  Parameters(std::shared_ptr<Signature> signature, Flags written, const Values& values,
+             const Arrays& arrays);
+
+  /// Takes the scalars of another call of the signature, whose arrays are the same. False if it has
+  /// other values too, or writes other arrays.
+  [[nodiscard]] bool update(const Flags& written, const Values& values);
 
   void collect(detail::CollectArguments& visitor) const override;
   void bind(detail::BindParameters& visitor) override;
   /// Once they are bound: an object for each leaf.
   [[nodiscard]] nb::list objects() const;
-  [[nodiscard]] const std::vector<bool>& written() const { return written_; }
+  [[nodiscard]] std::vector<bool> written() const { return {written_.begin(), written_.end()}; }
 
  private:
   using Argument = std::variant<Handle, Slice<AnyValue>, Tensor<AnyValue>, TiledTensor<Number>,
                                 Divisor, kernels::QuantizedView, std::monostate>;
 
-  static Argument argument_of(const Leaf& leaf, AnyTensor tensor);
+  void add_array(const Leaf& leaf, const AnyTensor& tensor);
 
   std::shared_ptr<Signature> signature_;
-  std::vector<bool> written_;
-  std::vector<Argument> arguments_;
-  std::vector<Element> elements_;  ///< `AnyValue` cannot say `Bool` or `Tf32` for itself.
+  Flags written_;
+  std::pmr::vector<Argument> arguments_;
+  std::pmr::vector<Element> elements_;  ///< `AnyValue` cannot say `Bool` or `Tf32` for itself.
 };
 
 }  // namespace cubist::python

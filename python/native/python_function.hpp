@@ -21,10 +21,16 @@ class Callback {
   /// It takes the GIL. `use` gets the function.
   template <class Use>
   void run(const Use& use) const {
+    locked([&] { use(*function_); });
+  }
+
+  /// The same for work that holds its own function.
+  template <class Work>
+  static void locked(const Work& work) {
     with_gil([&] {
       failure() = nullptr;
       try {
-        use(*function_);
+        work();
       } catch (const nb::python_error& error) {
         failure() = std::current_exception();
         rethrow_natively(error);

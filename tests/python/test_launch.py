@@ -371,3 +371,87 @@ def test_a_number_may_be_given_its_type_on_the_host(check):
     assert out.tolist() == [2, 3.5]
     with refused(TypeError, "`declared` needs F32"):
         describe[cb.Grid()](out, 1, cb.F64(2))
+
+
+@cb.kernel
+def put(out: cb.Slice[cb.I32], value: cb.Comptime):
+    out[0] = {bool: 10, int: 20, list: 30}[type(value)] + int(np.sum(value))
+
+
+def test_a_repeated_launch_runs_no_python_of_its_own():
+    out, frames = cb.zeros(1, cb.I32, "cpu"), []
+    launch = put[grid := cb.Grid()]
+    launch(out, 1)
+    launch(out, 2)
+    sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
+    try:
+        put[grid](out, 1)
+    finally:
+        sys.setprofile(None)
+    launch(out, 2)
+    assert (out.item(), [frame.f_code.co_name for frame in frames]) == (22, [])
+
+
+def test_a_repeated_launch_tells_equal_constants_apart(check):
+    out = np.zeros(1, np.int32)
+    for value, expected in 2 * [(1, 21), (True, 11), ([1], 31), ([1, 1], 32)]:
+        put[cb.Grid()](out, value)
+        assert out[0] == expected
+        put[cb.Grid()](out, value=value)
+        assert out[0] == expected
+
+
+def test_a_repeated_launch_makes_the_same_checks():
+    out = cb.zeros(1, cb.I32, "cpu")
+    put[cb.Grid()](out, 1)
+    with refused(TypeError, "put's `out`", "I32"):
+        put[cb.Grid()](np.zeros(1, np.float32), 1)
+    with refused(TypeError, "missing", "value"):
+        put[cb.Grid()](out)
+    with cb.Device("check"), refused(ValueError, "put's `out` is on cpu"):
+        put[cb.Grid()](out, 1)
+
+    @cb.kernel
+    def outer(x: cb.Slice[cb.I32]):
+        put[cb.cover(1)](x, 1)
+
+    with refused(cb.KernelError, "cannot launch another"):
+        outer[cb.Grid()](out)
+
+
+def test_a_launch_notices_that_a_captured_variable_is_gone(check):
+    value = 1
+
+    @cb.kernel
+    def copy(out: cb.Slice[cb.I32]):
+        out[0] = value  # noqa: F821
+
+    copy[cb.Grid()](np.zeros(1, np.int32))
+    del value
+    with pytest.raises(NameError):
+        copy[cb.Grid()](np.zeros(1, np.int32))
+
+
+def test_a_kernel_that_sees_its_own_launch_is_collected():
+    def make():
+        @cb.kernel
+        def fill(out: cb.Slice[cb.I32]):
+            out[0] = 1
+
+        fill.launch = fill[cb.Grid()]
+        fill.launch(np.zeros(1, np.int32))
+        return weakref.ref(fill)
+
+    kernel = make()
+    gc.collect()
+    assert kernel() is None
+
+
+def test_the_language_and_the_library_load_at_their_first_use():
+    script = (
+        "import sys, cubist; loaded = lambda name: f'cubist.{name}' in sys.modules\n"
+        "print(loaded('_lang'), hasattr(cubist, 'absent'), loaded('_lang'), loaded('kernels'))\n"
+        "from cubist import *\n"
+        "sys.exit(kernels.sort is None or 'kernel' not in dir(cubist))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"False False True False\n"

@@ -79,7 +79,18 @@ def test_a_plain_launch_in_a_compiled_function():
         return out + 1
 
     assert (twice(torch.ones(2, 3)) == 5).all()
-    assert (twice(torch.zeros(2, 3)) == 3).all()
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert (twice(torch.zeros(2, 3)) == 3).all()
+
+
+@pytest.mark.parametrize("where", WHERE)
+def test_repeated_launches_follow_their_scalars_and_strides(where):
+    x, out = torch.arange(9.0, device=where).reshape(3, 3), torch.zeros(3, 3, device=where)
+    for factor, source in enumerate(4 * [x] + 4 * [x.T] + [x]):
+        version = out._version
+        scale[cb.Grid(3, 3)](source, out, factor)
+        assert torch.equal(out, factor * source)
+        assert out._version == version + 1
 
 
 @needs_gpu
@@ -90,6 +101,16 @@ def test_a_launch_follows_the_current_stream():
         out = torch.zeros_like(x)
         scale[cb.Grid(2, 3)](x, out, 2)
         assert (out == 14).all()
+
+
+@needs_gpu
+def test_a_launch_on_a_buffers_tensor_is_ordered_with_the_buffers_own_work():
+    buffer = cb.zeros((2, 3), cb.F32, "cuda")
+    tensor, ones = torch.from_dlpack(buffer), torch.ones(2, 3, device="cuda")
+    for factor in (1, 2):
+        torch.cuda._sleep(10**8)
+        scale[cb.Grid(2, 3)](ones, tensor, factor)
+        assert (buffer.numpy() == factor).all()
 
 
 @needs_gpu

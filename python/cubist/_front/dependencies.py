@@ -9,6 +9,7 @@ import dataclasses
 import dis
 import enum
 import functools
+import itertools
 import operator
 import os
 import sys
@@ -16,10 +17,17 @@ import types
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
+from cubist import _native
 from cubist._lang import trees
 
 _MISSING = object()
 _BY_VALUE = frozenset({int, bool, str, bytes, type(None), range})
+
+Watched = tuple[Any, str | None, Any]
+"""A dict and a key, an object and an attribute, or a function and None; then what that must give.
+
+Reading it runs no Python frame.
+"""
 
 
 class Identical:
@@ -98,7 +106,7 @@ class Dependencies:
         self._root, self._passed = root, passed
         self._kernel = root if is_kernel else None
         self._parts: list[object] = []
-        self._watched: list[tuple[Callable[[], Any], Any]] = []
+        self._watched: list[Watched] = []
         self._compared: list[tuple[Callable[[], Any], Any]] = []
         self._seen: dict[int, int] = {}
         self._holders: list[tuple[Any, set[str]]] = []
@@ -111,16 +119,26 @@ class Dependencies:
             self._add(os.environ)
             self._add_attributes()
         self.key = tuple(self._parts)
+        self.watched = tuple(self._watched)
 
     def hold(self) -> bool:
-        for read, value in self._watched:
-            if read() is not value:
-                return False
+        return _native.are_unchanged(self.watched) and self.hold_by_value()
+
+    def compares_values(self) -> bool:
+        return bool(self._compared)
+
+    def hold_by_value(self) -> bool:
+        """For what `watched` cannot tell."""
         return not self._compared or all(read() == value for read, value in self._compared)
 
-    def _follow(self, read: Callable[[], Any]) -> None:
-        value = read()
-        self._watched.append((read, value))
+    def _follow(self, holder: Any, name: str, is_item: bool = False) -> None:
+        """An attribute of the holder, or an item."""
+        read = holder.get if is_item else functools.partial(getattr, holder)
+        value = read(name, _MISSING)
+        if value is _MISSING or is_item != (type(holder) is dict):
+            self._watched.append((functools.partial(read, name, _MISSING), None, value))
+        else:
+            self._watched.append((holder, name, value))
         self._add(value)
 
     def _compare(self, read: Callable[[], Hashable]) -> None:
@@ -193,9 +211,14 @@ class Dependencies:
         self._holders.append((holder, set()))
         if (members := getattr(holder, "__dict__", None)) is not None:
             # A new attribute comes last.
-            self._watched.append(
-                (lambda: next(reversed(members), None), next(reversed(members), None))
-            )
+            last_names = map(next, map(reversed, itertools.repeat(members)), itertools.repeat(None))
+            self._watched.append((last_names.__next__, None, next(last_names)))
+
+    def _follow_cell(self, cell: types.CellType) -> None:
+        if _contents(cell) is _MISSING:
+            self._compare(lambda: _contents(cell) is _MISSING)
+        else:
+            self._follow(cell, "cell_contents")
 
     def _add_function(self, function: types.FunctionType) -> None:
         if trees.is_library(function.__globals__.get("__name__")):
@@ -203,21 +226,21 @@ class Dependencies:
             self._add(getattr(function, "__wrapped__", None))
             return
         code = function.__code__
-        self._watched.append((functools.partial(getattr, function, "__code__"), code))
+        self._watched.append((function, "__code__", code))
         self._parts.append(Identical(code))
         self.names |= _attribute_names(code)
         passed = self._passed if function is self._root else ()
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             if name not in passed:
-                self._follow(functools.partial(_contents, cell))
+                self._follow_cell(cell)
         for name in global_names(code):
             if name not in passed:
-                self._follow(functools.partial(function.__globals__.get, name, _MISSING))
+                self._follow(function.__globals__, name, is_item=True)
         for name in _operands(code, ("IMPORT_NAME",)):
-            self._follow(functools.partial(sys.modules.get, name))
+            self._follow(sys.modules, name, is_item=True)
         if function is not self._kernel:  # whose defaults are arguments
-            self._follow(functools.partial(getattr, function, "__defaults__"))
-            self._follow(functools.partial(getattr, function, "__kwdefaults__"))
+            self._follow(function, "__defaults__")
+            self._follow(function, "__kwdefaults__")
             self._add_holder(function)
 
     def _add_attributes(self) -> bool:
@@ -235,7 +258,6 @@ class Dependencies:
                 if takes_all or is_special or is_store or name in self.names:
                     taken.add(name)
                     self._parts.append(name)
-                    read = members.get if is_namespace else functools.partial(getattr, holder)
-                    self._follow(functools.partial(read, name, _MISSING))
+                    self._follow(members if is_namespace else holder, name, is_namespace)
                     has_grown = True
         return has_grown

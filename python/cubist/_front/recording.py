@@ -77,6 +77,8 @@ class _Current(threading.local):
 
 
 _current = _Current()
+in_any_thread: list[object] = []
+"""An item for each running pass. While it is empty, a launch need not ask about its thread."""
 
 
 def current() -> Pass:
@@ -145,6 +147,7 @@ class Recording:
         """Hints depend on the function's arguments, whose types `variant` tells apart."""
         outer, this = _current.running, Pass(self._sites.setdefault(variant, Site()))
         _current.running = this
+        in_any_thread.append(None)
         promotion.defaults.real = real
         _collector.pause()
         try:
@@ -156,6 +159,7 @@ class Recording:
             raise _explained(error, this.undefined) from None
         finally:
             _current.running = outer
+            in_any_thread.pop()
             promotion.defaults.real = Element.F32
             _collector.resume()
             if this.is_stale:

@@ -19,6 +19,7 @@ _ENUMS: dict[str, type[enum.Enum]] = {
     "instruction_set": InstructionSet,
 }
 _places: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar("places", default=(None,))
+entered_places = _places.get
 
 
 def current_place() -> Place | None:

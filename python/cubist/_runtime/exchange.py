@@ -19,10 +19,22 @@ def _current_stream(library: str, device: int) -> int | None:
     return None
 
 
+def is_torchs_own_stream(device: int, handle: int) -> bool:
+    """PyTorch never destroys those. An `ExternalStream` has its handle as its id."""
+    stream = sys.modules["torch"].cuda.current_stream(device)
+    return bool(stream.cuda_stream == handle and getattr(stream, "stream_id", handle) != handle)
+
+
 def write_announcer(kind: type) -> object:
+    """For PyTorch's tensors, a function that takes a tuple of them. For other arrays, None."""
     torch = sys.modules.get("torch")
-    is_torchs = torch is not None and issubclass(kind, torch.Tensor)
-    return torch.autograd.graph.increment_version if torch and is_torchs else None
+    if torch is None or not issubclass(kind, torch.Tensor):
+        return None
+    try:
+        torch._C._increment_version(())
+    except (AttributeError, RuntimeError, TypeError):
+        return lambda tensors: torch.autograd.graph.increment_version(*tensors)
+    return torch._C._increment_version  # what the public function calls
 
 
 def export(array: Any, name: str) -> tuple[object, int | None, bool]:

@@ -191,6 +191,12 @@ def is_comptime(annotation: Any) -> bool:
     return _COMPTIME in getattr(annotation, "__metadata__", ())
 
 
+def is_plain_constant(value: Any) -> bool:
+    """Whether its type and its value say all about it."""
+    kind = type(value)
+    return kind in (int, bool, str) or value is None or hasattr(kind, "compiled_by_value")
+
+
 def _parameter_type(value: Any) -> Any:
     kind = getattr(type(value), "parameter_type", None)
     return kind if hasattr(kind, "parts_of") else None
@@ -213,9 +219,8 @@ class Splitter:
         self._attribute_names = attribute_names
 
     def constant(self, value: Any) -> ConstantForm:
-        kind = type(value)
-        if kind in (int, bool, str) or value is None or hasattr(kind, "compiled_by_value"):
-            return ConstantForm((kind, value), value)
+        if is_plain_constant(value):
+            return ConstantForm((type(value), value), value)
         return ConstantForm(Dependencies(value, self._attribute_names).key, value)
 
     def form(self, annotation: Any, value: Any, name: str) -> Form:
