@@ -8,9 +8,14 @@ if(NOT MLIR_FOUND)
   message(FATAL_ERROR "Cubist finds no MLIR. ${mlir_advice}")
 elseif(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "Cubist finds MLIR ${LLVM_VERSION} in ${MLIR_DIR}. ${mlir_advice}")
-elseif(NOT NVPTX IN_LIST LLVM_TARGETS_TO_BUILD)
-  message(FATAL_ERROR "The LLVM in ${LLVM_DIR} lacks the NVPTX target. ${mlir_advice}")
 endif()
+set(llvm_gpu_targets AMDGPU NVPTX)
+foreach(gpu IN LISTS llvm_gpu_targets)
+  if(NOT gpu IN_LIST LLVM_TARGETS_TO_BUILD)
+    message(FATAL_ERROR "The LLVM in ${LLVM_DIR} lacks the ${gpu} target. ${mlir_advice}")
+  endif()
+endforeach()
+include(${CMAKE_CURRENT_LIST_DIR}/lld.cmake)
 find_program(CUBIST_MLIR_TABLEGEN mlir-tblgen NO_CACHE NO_DEFAULT_PATH REQUIRED
              HINTS ${MLIR_INSTALL_PREFIX}/bin ${LLVM_TOOLS_BINARY_DIR})
 
@@ -20,13 +25,16 @@ if(NOT LLVM_ENABLE_RTTI)
   set(llvm_compile_options -fno-rtti)
 endif()
 
-set(llvm_components orcjit passes native nvptxcodegen)
+set(llvm_components orcjit passes native nvptxcodegen amdgpucodegen amdgpuasmparser
+                    ${lld_llvm_components})
 execute_process(
   COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} ${LLVM_TOOLS_BINARY_DIR}/llvm-config
           --link-static --libnames ${llvm_components}
   OUTPUT_VARIABLE llvm_archives OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET
   RESULT_VARIABLE lacks_llvm_archives)
 separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
+# Only link-time optimisation would use it, and Debian packages it apart.
+list(FILTER llvm_archives EXCLUDE REGEX Polly)
 list(TRANSFORM llvm_archives PREPEND ${LLVM_LIBRARY_DIR}/)
 get_target_property(mlir_library_type MLIRIR TYPE)
 
@@ -76,15 +84,15 @@ function(cubist_link_mlir target)
                 ${ARGN})
   if(CUBIST_STATIC_LLVM)
     cubist_mlir_archives(mlir_archives ${libraries})
-    string(JOIN "," archives ${mlir_archives} ${llvm_archives})
+    string(JOIN "," archives ${mlir_archives} ${lld_archives} ${llvm_archives})
     set(libraries "$<LINK_GROUP:RESCAN,${archives}>" ${llvm_system_libraries})
   elseif(LLVM_LINK_LLVM_DYLIB)
-    list(APPEND libraries LLVM)
+    list(APPEND libraries ${lld_archives} LLVM ${llvm_system_libraries})
   else()
     llvm_map_components_to_libnames(llvm_libraries ${llvm_components})
-    list(APPEND libraries ${llvm_libraries})
+    list(APPEND libraries ${lld_archives} ${llvm_libraries} ${llvm_system_libraries})
   endif()
-  target_link_libraries(${target} PRIVATE ${libraries})
+  target_link_libraries(${target} PRIVATE ${libraries} lld_redirections)
   target_link_options(${target} PRIVATE LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 endfunction()
 

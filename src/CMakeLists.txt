@@ -68,6 +68,8 @@ set_source_files_properties(runtime/compile/compiled_json.cpp runtime/cache/dige
                             "-isystem;${LLVM_INCLUDE_DIR};${llvm_compile_options}")
 cubist_uses_mlir(cubist_compiler)
 cubist_uses_mlir(cubist_compiler_llvm)
+set_source_files_properties(compiler/llvm/amdgpu/link.cpp PROPERTIES COMPILE_OPTIONS
+                            "-isystem;${CUBIST_LLD_HEADERS}")
 cubist_uses_llvm(cubist_devices)
 target_include_directories(cubist_compiler SYSTEM PRIVATE ${CUBIST_SPIRV_HEADERS})
 target_link_libraries(cubist_runtime PUBLIC SQLite::SQLite3 TBB::tbb)

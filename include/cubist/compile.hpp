@@ -1,8 +1,8 @@
 #pragma once
 
 /// @file
-/// Ahead-of-time compilation of kernels to PTX, SPIR-V or WGSL, for another engine to run. It needs
-/// no device and no driver.
+/// Ahead-of-time compilation of kernels to PTX, AMD's code objects, SPIR-V or WGSL, for another
+/// engine to run. It needs no device and no driver.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +18,7 @@
 
 namespace cubist {
 
-/// A ready-made target, such as `sm_90`, `vulkan-1.2` or `browser`. Its limits may be changed.
+/// A ready-made target, such as `sm_90`, `gfx942` or `browser`. Its limits may be changed.
 /// Throws `ErrorKind::invalid_argument` for an unknown name.
 CUBIST_API Target target_named(std::string_view name);
 /// Every name that `target_named` takes.
@@ -44,7 +44,8 @@ struct CompileOptions {
 enum class CodeFormat {
   ptx,    ///< For CUDA's driver API.
   spirv,  ///< For Vulkan.
-  wgsl    ///< For WebGPU.
+  wgsl,   ///< For WebGPU.
+  hsaco   ///< An AMD code object, for HIP's module API.
 };
 
 /// A kernel's code, and what an engine must give it. Buffers and scalars are numbered apart, each
@@ -118,7 +119,7 @@ struct CUBIST_API CompiledKernel {
   std::string name{};                   ///< The kernel's, as in dumps and messages.
   CodeFormat format = CodeFormat::ptx;  ///< Tells whether `text` or `words` holds the code.
   std::string text{};                   ///< PTX or WGSL.
-  std::vector<std::uint32_t> words{};   ///< SPIR-V.
+  std::vector<std::uint32_t> words{};   ///< SPIR-V, or the ELF file of a code object.
   /// The name of the entry point in the code.
   std::string entry{};
   /// What the code needs of the API: features of WebGPU, or capabilities and extensions of SPIR-V.
@@ -130,14 +131,14 @@ struct CUBIST_API CompiledKernel {
   int cluster_size = 1;
   int plane_size = 0;            ///< The warp or subgroup size that the code assumes.
   int index_bits = 0;            ///< The width of `Index`: 32 or 64.
-  std::size_t shared_bytes = 0;  ///< For each cube. For PTX, it is dynamic shared memory.
+  std::size_t shared_bytes = 0;  ///< For each cube. For PTX and a code object, it is dynamic.
 
   std::vector<BufferParameter> buffers{};  ///< The memory to bind.
   std::vector<ScalarParameter> scalars{};  ///< The values to pass.
   std::vector<Table> tables{};             ///< The constant arrays to upload.
   std::vector<TensorMap> tensor_maps{};    ///< The TMA descriptors to encode.
-  /// The layout of the block of arguments, which is PTX's parameters, SPIR-V's push constants, or
-  /// WGSL's uniform buffer at binding 0.
+  /// The layout of the block of arguments, which is PTX's parameters, a code object's kernarg
+  /// segment, SPIR-V's push constants, or WGSL's uniform buffer at binding 0.
   std::vector<Field> fields{};
   std::size_t argument_bytes = 0;  ///< The size of that block.
   /// For SPIR-V: the block is too large, so the push constants hold only the address of a copy.

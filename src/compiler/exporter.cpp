@@ -1,5 +1,6 @@
 #include "compiler/exporter.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "cubist/error.hpp"
@@ -17,6 +18,12 @@ void require_same(const Target& given, const Target& expected, const std::string
   if (given == expected) return;
   throw Error(ErrorKind::invalid_argument, "the target is not that of " + expected.architecture +
                                                ": what may be changed is " + changeable);
+}
+
+void require_same_but_for_limits(const Target& given, const Target& chip) {
+  Target expected = with_limits_of(given, chip);
+  expected.max_units = std::min(expected.max_units, chip.max_units);
+  require_same(given, expected, "its limits on memory, and downwards that on units");
 }
 
 void require_plane_size(const Target& target, int most) {

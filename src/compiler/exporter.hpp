@@ -28,6 +28,8 @@ struct Exporter {
 /// `base` with the limits on units and memory of `given`.
 Target with_limits_of(const Target& given, Target base);
 void require_same(const Target& given, const Target& expected, const std::string& changeable);
+/// For a chip that is known, whose limit on units can only be lowered.
+void require_same_but_for_limits(const Target& given, const Target& chip);
 void require_plane_size(const Target& target, int most);
 
 }  // namespace cubist::compiler

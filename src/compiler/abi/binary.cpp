@@ -80,7 +80,7 @@ CompiledKernel describe(Binary binary, CodeFormat format, const trace::Signature
                         .fields = std::move(binary.arguments.fields),
                         .argument_bytes = binary.arguments.bytes,
                         .arguments_by_address = binary.arguments.by_address};
-  if (format == CodeFormat::spirv) {
+  if (format == CodeFormat::spirv || format == CodeFormat::hsaco) {
     kernel.words.resize(binary.code.size() / sizeof(std::uint32_t));
     std::memcpy(kernel.words.data(), binary.code.data(), binary.code.size());
   } else {

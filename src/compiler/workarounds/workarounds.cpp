@@ -97,6 +97,8 @@ constexpr std::array table{
     CUBIST_ROW(atomics_across_plane_barriers, wgpu | unknown, Language::wgsl),
     CUBIST_ROW(expand_signed_remainder, wgpu | unknown, Language::wgsl),
     CUBIST_ROW(narrow_constant_shift_counts, wgpu | unknown, Language::wgsl),
+    CUBIST_ROW(clobber_memory_at_acquires, own_llvm, Language::amdgpu),
+    CUBIST_ROW(diverge_float_atomic_addresses, own_llvm, Language::amdgpu),
 };
 #undef CUBIST_ROW
 

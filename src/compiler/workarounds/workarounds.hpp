@@ -141,10 +141,19 @@ enum class Workaround : std::uint8_t {
   expand_signed_remainder,
   /// It cannot convert a constant of 64 bits, as the count of a shift needs.
   narrow_constant_shift_counts,
+
+  // LLVM 22's AMDGPU target
+
+  /// It sees no write in a fence, or in an atomic on other memory. A uniform load after an acquire
+  /// then goes through the scalar cache, which the acquire has not invalidated.
+  clobber_memory_at_acquires,
+  /// At a uniform address it adds up a plane's floats for one atomic, which rounds as no order of
+  /// the additions does.
+  diverge_float_atomic_addresses,
 };
 
 inline constexpr std::size_t workaround_count =
-    static_cast<std::size_t>(Workaround::narrow_constant_shift_counts) + 1;
+    static_cast<std::size_t>(Workaround::diverge_float_atomic_addresses) + 1;
 
 std::string_view name_of(Workaround flag);
 
@@ -162,7 +171,7 @@ class Workarounds {
 };
 
 /// What a compiler of Cubist's emits.
-enum class Language : std::uint8_t { machine_code, ptx, spirv, wgsl };
+enum class Language : std::uint8_t { machine_code, ptx, spirv, wgsl, amdgpu };
 
 /// Software that compiles Cubist's code further.
 struct DriverVersion {

@@ -68,7 +68,7 @@ Value to_json(const std::vector<T>& items) {
 }  // namespace
 
 std::string CompiledKernel::json() const {
-  static constexpr std::array formats{"ptx", "spirv", "wgsl"};
+  static constexpr std::array formats{"ptx", "spirv", "wgsl", "hsaco"};
   const Value value = Object{{"name", to_json(name)},
                              {"format", formats.at(static_cast<std::size_t>(format))},
                              {"text", to_json(text)},

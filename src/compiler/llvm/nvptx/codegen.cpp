@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Support/TargetSelect.h>
@@ -33,23 +32,13 @@ void initialise_nvptx() {
   });
 }
 
-std::string entry_name(ir::Kernel kernel) {
-  std::string name = "cubist_";
-  for (const char c : kernel.getName().take_front(200)) name += llvm::isAlnum(c) ? c : '_';
-  return name;
-}
-
 llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel, std::size_t tensor_maps) {
   lowering::Builder b(module.getContext());
   llvm::SmallVector<llvm::Type*> types =
       simt::parameters_of(kernel, module.getContext(), llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL);
   types.append(tensor_maps, b.getPtrTy());
-  auto* function =
-      llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), types, false),
-                             llvm::Function::ExternalLinkage, entry_name(kernel), module);
-  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
-  function->setDoesNotThrow();
-  function->setConvergent();
+  llvm::Function* function =
+      simt::declare_entry(module, kernel, llvm::CallingConv::PTX_Kernel, types);
   function->addFnAttr("nvvm.reqntid", std::to_string(ir::units_of(kernel)));
   if (kernel->hasAttr(ir::cluster_size_attribute)) {
     function->addFnAttr("nvvm.cluster_dim", std::to_string(ir::cluster_size_of(kernel)) + ",1,1");
@@ -91,7 +80,7 @@ Code generate(ir::Kernel kernel, const Processor& processor, const Dump& dump) {
   const std::string ptx = lowering::emit_code(
       *module, machine, llvm::CodeGenFileType::AssemblyFile,
       workarounds.has(Workaround::forbid_unsafe_unrolling) ? forbid_unsafe_unrolling : nullptr);
-  Code code{rewrite_for_ptxas(hoist_unrolling_marks(ptx), workarounds), entry_name(kernel),
+  Code code{rewrite_for_ptxas(hoist_unrolling_marks(ptx), workarounds), simt::entry_name(kernel),
             std::move(tensors)};
   if (dump) dump("ptx", code.ptx);
   return code;

@@ -35,9 +35,7 @@ Processor processor_for(const Target& target) {
     const Processor older = describe_gpu(capability, target.max_shared_bytes, ptx);
     if (older.target.features == target.features) processor = older;
   }
-  Target expected = compiler::with_limits_of(target, processor.target);
-  expected.max_units = std::min(expected.max_units, processor.target.max_units);
-  compiler::require_same(target, expected, "its limits on memory, and downwards that on units");
+  compiler::require_same_but_for_limits(target, processor.target);
   processor.target = target;
   return processor;
 }

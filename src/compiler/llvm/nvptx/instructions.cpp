@@ -3,6 +3,7 @@
 #include <string>
 
 #include "compiler/llvm/nvptx/assembly.hpp"
+#include "compiler/llvm/simt/lanes.hpp"
 #include "trace/record/record.hpp"
 
 namespace cubist::nvptx {
@@ -10,6 +11,7 @@ namespace {
 
 using llvm::Value;
 using lowering::Builder;
+using simt::map_lanes;
 
 /// One that LLVM may also remove or move.
 Value* pure_instruction(Builder& b, llvm::Type* result, const std::string& text,
@@ -17,18 +19,6 @@ Value* pure_instruction(Builder& b, llvm::Type* result, const std::string& text,
   llvm::CallInst* call = emit_pure_assembly(b, result, text, constraints, operands);
   call->addFnAttr(llvm::Attribute::WillReturn);
   return call;
-}
-
-Value* map_lanes(Builder& b, Value* value, llvm::function_ref<Value*(Value*)> function) {
-  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
-  if (vector == nullptr) return function(value);
-  Value* result = nullptr;
-  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
-    Value* mapped = function(b.CreateExtractElement(value, lane));
-    if (lane == 0) result = llvm::PoisonValue::get(vector->getWithNewType(mapped->getType()));
-    result = b.CreateInsertElement(result, mapped, lane);
-  }
-  return result;
 }
 
 std::string fp8_pair(Element element) { return element == Element::e4m3 ? "e4m3x2" : "e5m2x2"; }

@@ -1,6 +1,7 @@
 #include "compiler/llvm/simt/walker.hpp"
 
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -368,6 +369,24 @@ llvm::SmallVector<llvm::Type*> parameters_of(ir::Kernel kernel, llvm::LLVMContex
     types.push_back(word);
   }
   return types;
+}
+
+std::string entry_name(ir::Kernel kernel) {
+  std::string name = "cubist_";
+  for (const char c : kernel.getName().take_front(200)) name += llvm::isAlnum(c) ? c : '_';
+  return name;
+}
+
+llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel,
+                              llvm::CallingConv::ID convention,
+                              llvm::ArrayRef<llvm::Type*> parameters) {
+  auto* entry = llvm::Function::Create(
+      llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), parameters, false),
+      llvm::Function::ExternalLinkage, entry_name(kernel), module);
+  entry->setCallingConv(convention);
+  entry->setDoesNotThrow();
+  entry->setConvergent();
+  return entry;
 }
 
 void emit_kernel(ir::Kernel kernel, Architecture& architecture) {

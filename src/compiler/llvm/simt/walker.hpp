@@ -10,6 +10,13 @@ namespace cubist::simt {
 llvm::SmallVector<llvm::Type*> parameters_of(ir::Kernel kernel, llvm::LLVMContext& context,
                                              unsigned global_space);
 
+/// The kernel's name as far as an assembler can spell it.
+std::string entry_name(ir::Kernel kernel);
+
+llvm::Function* declare_entry(llvm::Module& module, ir::Kernel kernel,
+                              llvm::CallingConv::ID convention,
+                              llvm::ArrayRef<llvm::Type*> parameters);
+
 /// Fills the entry that the architecture was made for, and adds the functions that it calls.
 void emit_kernel(ir::Kernel kernel, Architecture& architecture);
 
