@@ -1,6 +1,5 @@
 #include "devices/cuda/kernel.hpp"
 
-#include <algorithm>
 #include <array>
 #include <span>
 #include <string>
@@ -12,29 +11,31 @@
 
 #include "cubist/error.hpp"
 #include "devices/cuda/tensor_maps.hpp"
+#include "devices/cuda_like/kernel.hpp"
 #include "hal/arguments.hpp"
 #include "hal/box_tensor.hpp"
-#include "hal/grid_parts.hpp"
 
 namespace cubist::cuda {
 namespace {
 
-struct LoadedKernel : hal::Kernel {
+constexpr Status invalid_ptx{218};
+
+struct LoadedKernel : cuda_like::Kernel {
   explicit LoadedKernel(const Connection& owner) : connection(owner) {}
   LoadedKernel(const LoadedKernel&) = delete;
   LoadedKernel& operator=(const LoadedKernel&) = delete;
   ~LoadedKernel() override {
-    try {
-      const CurrentContext current = connection.enter();
-      module.reset();
-      library.reset();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next call reports it
-    }
+    const auto current = connection.enter();
+    module.reset();
+    library.reset();
   }
 
+  void launch(StreamHandle stream, const hal::Dispatch& dispatch) const override;
+
+  const Driver& api = driver();
   const Connection& connection;
-  Owned<Module, &Driver::cuModuleUnload> module;
-  Owned<Library, &Driver::cuLibraryUnload> library;  ///< In place of the module.
+  Owned<Module> module;
+  Owned<Library> library;  ///< In place of the module.
   Function function = nullptr;
   abi::Shape shape;
   std::vector<trace::BoxTensor> box_tensors;
@@ -49,7 +50,7 @@ struct Jit {
   std::array<void*, 3> values{log.data(), as_pointer(log.size() - 1), as_pointer(1)};
 
   void check(Status status, const std::string& entry) const {
-    if (status == Status::invalid_ptx && !inline_lines.empty()) {
+    if (status == invalid_ptx && !inline_lines.empty()) {
       throw Error(ErrorKind::invalid_kernel,
                   inline_lines + ": the driver refuses the inline PTX: " + log.data());
     }
@@ -74,7 +75,7 @@ std::string make_cubin(const Driver& api, const std::string& ptx, const std::str
   const auto check = [&](Status status) { jit.check(status, entry); };
   Link link = nullptr;
   check(api.cuLinkCreate(jit.options.size(), jit.options.data(), jit.values.data(), &link));
-  const Owned<Link, &Driver::cuLinkDestroy> owner(link);
+  const Owned<Link> owner = own(api, link, api.cuLinkDestroy);
   check(api.cuLinkAddData(link, jit_input_ptx, ptx.c_str(), ptx.size() + 1, entry.c_str(), 0,
                           nullptr, nullptr));
   void* cubin = nullptr;
@@ -94,30 +95,27 @@ Module load_module(const Driver& api, LoadedKernel& kernel, const abi::Binary& b
     Library library = nullptr;
     if (api.cuLibraryLoadData(&library, image.c_str(), jit.options.data(), jit.values.data(),
                               jit.options.size(), nullptr, nullptr, 0) == Status::success) {
-      kernel.library.reset(library);
+      kernel.library = own(api, library, api.cuLibraryUnload);
       if (api.cuLibraryGetModule(&module, library) == Status::success) return module;
       kernel.library.reset();
     }
   }
   Jit jit{binary.inline_code_lines};
-  jit.check(api.cuModuleLoadDataEx(&module, image.c_str(), jit.options.size(), jit.options.data(),
-                                   jit.values.data()),
+  jit.check(api.load_module(&module, image.c_str(), jit.options.size(), jit.options.data(),
+                            jit.values.data()),
             binary.entry);
-  kernel.module.reset(module);
+  kernel.module = own(api, module, api.unload_module);
   return module;
 }
 
 /// Either `parameters` or `extra` has the words.
-void launch_parts(const Connection& connection, StreamHandle stream, const LoadedKernel& kernel,
-                  Extent cubes, std::span<std::uint64_t> words, void** parameters, void** extra) {
-  const Driver& api = connection.api;
-  Extent most = connection.max_cubes;
-  if (cubes.x > most.x) most.x -= most.x % kernel.shape.cluster_size;
-  hal::for_each_part(cubes, most, [&](Extent first, Extent part) {
-    std::ranges::copy(std::array{first.x, first.y, first.z}, &words[abi::Words::first_cube]);
-    const abi::Shape& shape = kernel.shape;
-    const std::array grid{static_cast<unsigned>(part.x), static_cast<unsigned>(part.y),
-                          static_cast<unsigned>(part.z)};
+void launch_parts(StreamHandle stream, const LoadedKernel& kernel, Extent cubes,
+                  std::span<std::uint64_t> words, void** parameters, void** extra) {
+  const Driver& api = kernel.api;
+  const abi::Shape& shape = kernel.shape;
+  Extent most = kernel.connection.max_cubes;
+  if (cubes.x > most.x) most.x -= most.x % shape.cluster_size;
+  cuda_like::launch_in_parts(cubes, most, words, [&](cuda_like::GridSize grid) {
     if (shape.starts_early && api.cuLaunchKernelEx != nullptr) {
       const LaunchAttribute early{launch_starts_early, {1}};
       const LaunchConfig config{grid, {shape.units, 1, 1}, shape.shared_bytes, stream, &early, 1};
@@ -125,17 +123,30 @@ void launch_parts(const Connection& connection, StreamHandle stream, const Loade
                 "launch a kernel");
       return;
     }
-    api.check(api.cuLaunchKernel(kernel.function, grid[0], grid[1], grid[2], shape.units, 1, 1,
-                                 shape.shared_bytes, stream, parameters, extra),
+    api.check(api.launch(kernel.function, grid[0], grid[1], grid[2], shape.units, 1, 1,
+                         shape.shared_bytes, stream, parameters, extra),
               "launch a kernel");
   });
+}
+
+void LoadedKernel::launch(StreamHandle stream, const hal::Dispatch& dispatch) const {
+  if (shape.cluster_size > 1) hal::require_whole_clusters(shape.cluster_size, dispatch.cubes, name);
+  hal::ArgumentWords arguments(dispatch);
+  const std::span<std::uint64_t> words = arguments.words();
+  if (!box_tensors.empty()) {
+    MappedParameters parameters(words, box_tensors, dispatch, name);
+    launch_parts(stream, *this, dispatch.cubes, words, parameters.pointers(), nullptr);
+    return;
+  }
+  cuda_like::ArgumentBlock block(words, launch_end);
+  launch_parts(stream, *this, dispatch.cubes, words, nullptr, block.extra());
 }
 
 }  // namespace
 
 std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, abi::Binary& binary) {
-  const Driver& api = connection.api;
-  const CurrentContext current = connection.enter();
+  const Driver& api = driver();
+  const auto current = connection.enter_relaxed();
   Jit jit{binary.inline_code_lines};
   // A stored binary has only the image: a cubin, or PTX.
   if (const std::string ptx = std::exchange(binary.code, {}); !ptx.empty())
@@ -145,31 +156,12 @@ std::unique_ptr<hal::Kernel> load_kernel(const Connection& connection, abi::Bina
   kernel->shape = binary.shape;
   kernel->box_tensors = binary.tensor_maps;
   Module module = load_module(api, *kernel, binary);
-  api.check(api.cuModuleGetFunction(&kernel->function, module, binary.entry.c_str()),
+  api.check(api.get_function(&kernel->function, module, binary.entry.c_str()),
             "find " + binary.entry);
   api.check(api.cuFuncSetAttribute(kernel->function, function_max_dynamic_shared_bytes,
                                    static_cast<int>(binary.shape.shared_bytes)),
             "reserve shared memory");
   return kernel;
-}
-
-void launch_kernel(const Connection& connection, StreamHandle stream, const hal::Kernel& kernel,
-                   const hal::Dispatch& dispatch) {
-  const auto& loaded = static_cast<const LoadedKernel&>(kernel);
-  if (loaded.shape.cluster_size > 1) {
-    hal::require_whole_clusters(loaded.shape.cluster_size, dispatch.cubes, kernel.name);
-  }
-  hal::ArgumentWords arguments(dispatch);
-  const std::span<std::uint64_t> words = arguments.words();
-  if (!loaded.box_tensors.empty()) {
-    MappedParameters parameters(words, loaded.box_tensors, dispatch, kernel.name);
-    launch_parts(connection, stream, loaded, dispatch.cubes, words, parameters.pointers(), nullptr);
-    return;
-  }
-  std::size_t size = words.size_bytes();
-  std::array<void*, 5> extra{as_pointer(launch_buffer_pointer), words.data(),
-                             as_pointer(launch_buffer_size), &size, nullptr};
-  launch_parts(connection, stream, loaded, dispatch.cubes, words, nullptr, extra.data());
 }
 
 }  // namespace cubist::cuda

@@ -13,6 +13,7 @@
 namespace {
 
 using namespace cubist::cuda;
+using cubist::cuda_like::DeviceHandle;
 
 int setting(const char* name) { return std::stoi(std::getenv(name)); }
 

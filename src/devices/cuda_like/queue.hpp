@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "devices/cuda/driver.hpp"
+#include "devices/cuda_like/connection.hpp"
 #include "hal/queue.hpp"
 
-namespace cubist::cuda {
+namespace cubist::cuda_like {
 
 /// One of the driver's streams.
 class Queue : public hal::Queue {
@@ -16,7 +16,7 @@ class Queue : public hal::Queue {
   void copy(const hal::Copy& copy) override;
   void clear(const hal::Clear& clear) override;
 
-  /// Makes a CUDA graph, and runs nothing.
+  /// Makes one of the driver's graphs, and runs nothing.
   std::unique_ptr<hal::Graph> capture(std::span<const hal::Command> commands);
   void replay(const hal::Graph& graph) override;
 
@@ -33,16 +33,17 @@ class Queue : public hal::Queue {
 
  private:
   void order(StreamHandle earlier, StreamHandle later) const;
+  [[nodiscard]] StreamHandle stream_for_event(hal::Timing timing) const;
 
   const Connection& connection_;
   const Driver& api_;
-  Owned<StreamHandle, &Driver::cuStreamDestroy> own_;
+  Owned<StreamHandle> own_;
   std::atomic<StreamHandle> stream_;
   /// A wait takes the event as it then stands, so one serves them all.
-  Owned<EventHandle, &Driver::cuEventDestroy> baton_;
+  Owned<EventHandle> baton_;
   /// Of the latest capture by an owner.
   std::uint64_t capture_id_ = 0;
   std::shared_ptr<hal::Event> graph_end_;
 };
 
-}  // namespace cubist::cuda
+}  // namespace cubist::cuda_like

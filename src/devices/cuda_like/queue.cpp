@@ -1,18 +1,18 @@
-#include "devices/cuda/queue.hpp"
+#include "devices/cuda_like/queue.hpp"
 
 #include <tuple>
 
 #include "cubist/error.hpp"
-#include "devices/cuda/kernel.hpp"
+#include "devices/cuda_like/kernel.hpp"
 
-namespace cubist::cuda {
+namespace cubist::cuda_like {
 namespace {
 
-Owned<EventHandle, &Driver::cuEventDestroy> make_event(const Driver& api, hal::Timing timing) {
+Owned<EventHandle> make_event(const Driver& api, hal::Timing timing) {
   EventHandle event = nullptr;
-  api.check(api.cuEventCreate(&event, timing == hal::Timing::on ? 0 : event_without_timing),
+  api.check(api.create_event(&event, timing == hal::Timing::on ? 0 : event_without_timing),
             "make an event");
-  return Owned<EventHandle, &Driver::cuEventDestroy>(event);
+  return own(api, event, api.destroy_event);
 }
 
 class Event : public hal::Event {
@@ -26,16 +26,16 @@ class Event : public hal::Event {
 
   bool is_done() override {
     const auto current = connection_.enter_relaxed();
-    return api_.is_ready(api_.cuEventQuery(handle_.get()));
+    return api_.is_ready(api_.query_event(handle_.get()));
   }
   void wait() override {
     const auto current = connection_.enter_relaxed();
-    api_.check(api_.cuEventSynchronize(handle_.get()), "finish its work");
+    api_.check(api_.sync_event(handle_.get()), "finish its work");
   }
   double seconds_since(hal::Event& start) override {
     const auto current = connection_.enter_relaxed();
     float milliseconds = 0;
-    api_.check(api_.cuEventElapsedTime(&milliseconds, handle_of(start), handle_.get()),
+    api_.check(api_.get_elapsed_time(&milliseconds, handle_of(start), handle_.get()),
                "read its clock");
     return milliseconds * 1e-3;
   }
@@ -43,10 +43,10 @@ class Event : public hal::Event {
  private:
   const Connection& connection_;
   const Driver& api_;
-  Owned<EventHandle, &Driver::cuEventDestroy> handle_;
+  Owned<EventHandle> handle_;
 };
 
-/// CUDA calls `finish` on a thread of its own, where no call to the driver is allowed.
+/// The driver may call `finish` on a thread of its own, where no call to it is allowed.
 class GraphEnd : public hal::Event {
  public:
   static void finish(void* owner) {
@@ -67,78 +67,98 @@ class GraphEnd : public hal::Event {
 };
 
 struct Graph : hal::Graph {
-  Owned<ExecutableGraph, &Driver::cuGraphExecDestroy> handle;
+  Owned<ExecutableGraph> handle;
 };
+
+/// Otherwise nothing would tell how long the owner's graph needs the buffers.
+void require_lasting_graphs(const Driver& api) {
+  if (api.dialect.graphs_need.empty()) return;
+  throw Error(ErrorKind::unsupported, "a stream that another library is capturing needs " +
+                                          std::string(api.dialect.graphs_need) +
+                                          " or later: use a cubist::Graph");
+}
 
 }  // namespace
 
 Queue::Queue(const Connection& connection) : connection_(connection), api_(connection.api) {
   const auto current = connection_.enter_relaxed();
   StreamHandle stream = nullptr;
-  api_.check(api_.cuStreamCreate(&stream, stream_non_blocking), "make a stream");
-  own_.reset(stream);
+  api_.check(api_.create_stream(&stream, stream_non_blocking), "make a stream");
+  own_ = own(api_, stream, api_.destroy_stream);
   stream_ = stream;
   baton_ = make_event(api_, hal::Timing::off);
 }
 
 void Queue::launch(const hal::Kernel& kernel, const hal::Dispatch& dispatch) {
   const CurrentContext current = connection_.enter();
-  launch_kernel(connection_, stream_, kernel, dispatch);
+  static_cast<const Kernel&>(kernel).launch(stream_, dispatch);
 }
 
 void Queue::copy(const hal::Copy& copy) {
   const CurrentContext current = connection_.enter();
-  api_.check(api_.cuMemcpyAsync(copy.to.address(), copy.from.address(), copy.bytes, stream_),
+  api_.check(api_.copy(copy.to.address(), copy.from.address(), copy.bytes, stream_),
              "copy a buffer");
 }
 
 void Queue::clear(const hal::Clear& clear) {
   const CurrentContext current = connection_.enter();
-  api_.check(api_.cuMemsetD8Async(clear.place.address(), 0, clear.bytes, stream_),
-             "clear a buffer");
+  api_.check(api_.fill(clear.place.address(), 0, clear.bytes, stream_), "clear a buffer");
 }
 
 std::unique_ptr<hal::Graph> Queue::capture(std::span<const hal::Command> commands) {
   const auto current = connection_.enter_relaxed();
   // Relaxed, so that other threads may go on allocating.
-  api_.check(api_.cuStreamBeginCapture(stream_, stream_capture_relaxed), "capture a graph");
+  api_.check(api_.begin_capture(stream_, stream_capture_relaxed), "capture a graph");
   GraphHandle nodes = nullptr;
   try {
     run(commands);
   } catch (...) {
-    if (api_.cuStreamEndCapture(stream_, &nodes) == Status::success) api_.cuGraphDestroy(nodes);
+    if (api_.end_capture(stream_, &nodes) == Status::success) api_.destroy_graph(nodes);
     throw;
   }
-  api_.check(api_.cuStreamEndCapture(stream_, &nodes), "capture a graph");
-  const Owned<GraphHandle, &Driver::cuGraphDestroy> owner(nodes);
+  api_.check(api_.end_capture(stream_, &nodes), "capture a graph");
+  const Owned<GraphHandle> owner = own(api_, nodes, api_.destroy_graph);
   auto graph = std::make_unique<Graph>();
   ExecutableGraph executable = nullptr;
-  api_.check(api_.cuGraphInstantiateWithFlags(&executable, nodes, 0), "prepare a graph");
-  graph->handle.reset(executable);
+  api_.check(api_.instantiate_graph(&executable, nodes, 0), "prepare a graph");
+  graph->handle = own(api_, executable, api_.destroy_executable);
   return graph;
 }
 
 void Queue::replay(const hal::Graph& graph) {
+  if (!graph.commands.empty()) return run(graph.commands);
   const CurrentContext current = connection_.enter();
-  api_.check(api_.cuGraphLaunch(static_cast<const Graph&>(graph).handle.get(), stream_),
+  api_.check(api_.launch_graph(static_cast<const Graph&>(graph).handle.get(), stream_),
              "replay a graph");
 }
 
 std::unique_ptr<hal::Event> Queue::record(hal::Timing timing) {
   const CurrentContext current = connection_.enter();
   auto event = std::make_unique<Event>(connection_, timing);
-  api_.check(api_.cuEventRecord(Event::handle_of(*event), stream_), "record an event");
+  api_.check(api_.record_event(Event::handle_of(*event), stream_for_event(timing)),
+             "record an event");
   return event;
+}
+
+/// An event must outlast what the owner does with a borrowed stream. If the driver ties the two
+/// together, the queue's own stream waits for that one, and takes the event. That would falsify a
+/// time, and cannot be done in a capture.
+StreamHandle Queue::stream_for_event(hal::Timing timing) const {
+  StreamHandle stream = stream_;
+  if (!api_.dialect.ties_events_to_streams || timing == hal::Timing::on) return stream;
+  if (stream == own_.get() || stream == nullptr || is_captured()) return stream;
+  order(stream, own_.get());
+  return own_.get();
 }
 
 void Queue::sync() {
   const auto current = connection_.enter_relaxed();
-  api_.check(api_.cuStreamSynchronize(stream_), "finish its work");
+  api_.check(api_.sync_stream(stream_), "finish its work");
 }
 
 void Queue::wait(hal::Event& event) {
   const CurrentContext current = connection_.enter();
-  api_.check(api_.cuStreamWaitEvent(stream_, Event::handle_of(event), 0), "wait for an event");
+  api_.check(api_.wait_for_event(stream_, Event::handle_of(event), 0), "wait for an event");
 }
 
 void Queue::wait_for(hal::Queue& other) {
@@ -149,31 +169,23 @@ void Queue::wait_for(hal::Queue& other) {
 
 void Queue::order(StreamHandle earlier, StreamHandle later) const {
   const CurrentContext current = connection_.enter();
-  api_.check(api_.cuEventRecord(baton_.get(), earlier), "order two streams");
-  api_.check(api_.cuStreamWaitEvent(later, baton_.get(), 0), "order two streams");
+  api_.check(api_.record_event(baton_.get(), earlier), "order two streams");
+  api_.check(api_.wait_for_event(later, baton_.get(), 0), "order two streams");
 }
 
 bool Queue::is_idle() {
   if (is_captured()) return false;  // asking would spoil the capture
   const auto current = connection_.enter_relaxed();
-  return api_.is_ready(api_.cuStreamQuery(stream_));
+  return api_.is_ready(api_.query_stream(stream_));
 }
 
 void Queue::borrow(std::optional<void*> native) {
   StreamHandle next = native ? static_cast<StreamHandle>(*native) : own_.get();
-  if (next == as_pointer(stream_per_thread)) {
-    throw Error(ErrorKind::invalid_argument,
-                "cannot adopt CU_STREAM_PER_THREAD, which is another stream on each thread, while "
-                "any thread may use a Stream: pass one from cuStreamCreate");
-  }
   const CurrentContext current = connection_.enter();
-  Context context = nullptr;
-  if (native &&
-      (api_.cuStreamGetCtx(next, &context) != Status::success || context != connection_.context)) {
-    throw Error(ErrorKind::invalid_argument, "the CUstream is not of this GPU's primary context");
-  }
+  if (native) api_.require_borrowable(next, connection_.context);
   int capture = 0;
-  api_.check(api_.cuStreamIsCapturing(next, &capture), "inspect a stream");
+  api_.check(api_.is_capturing(next, &capture), "inspect a stream");
+  if (capture != 0) require_lasting_graphs(api_);
   const bool is_in_a_capture = capture != 0 || is_captured();
   // An event cannot pass into or out of a capture. Its owner has waited before starting one.
   if (capture != 0) sync();
@@ -185,16 +197,17 @@ bool Queue::is_captured() const {
   if (stream_ == own_.get()) return false;
   const CurrentContext current = connection_.enter();
   int capture = 0;
-  return api_.cuStreamIsCapturing(stream_, &capture) == Status::success && capture != 0;
+  return api_.is_capturing(stream_, &capture) == Status::success && capture != 0;
 }
 
 std::shared_ptr<hal::Event> Queue::end_of_owners_graph() {
   if (!is_captured()) return nullptr;
+  require_lasting_graphs(api_);
   const auto current = connection_.enter_relaxed();
   int status = 0;
   std::uint64_t id = 0;
   GraphHandle graph = nullptr;
-  api_.check(api_.cuStreamGetCaptureInfo(stream_, &status, &id, &graph, nullptr, nullptr),
+  api_.check(api_.get_capture_info(stream_, &status, &id, &graph, nullptr, nullptr),
              "inspect a capture");
   if (status != stream_capture_active) return nullptr;
   if (graph_end_ != nullptr && id == capture_id_) return graph_end_;
@@ -203,14 +216,14 @@ std::shared_ptr<hal::Event> Queue::end_of_owners_graph() {
   const auto end = std::make_shared<GraphEnd>();
   auto owner = std::make_unique<std::shared_ptr<GraphEnd>>(end);
   UserObject object = nullptr;
-  api_.check(api_.cuUserObjectCreate(&object, owner.get(), GraphEnd::finish, 1,
+  api_.check(api_.create_user_object(&object, owner.get(), GraphEnd::finish, 1,
                                      user_object_no_destructor_sync),
              "keep buffers for a graph");
   std::ignore = owner.release();
-  api_.check(api_.cuGraphRetainUserObject(graph, object, 1, graph_user_object_move),
+  api_.check(api_.retain_user_object(graph, object, 1, graph_user_object_move),
              "keep buffers for a graph");
   capture_id_ = id;
   return graph_end_ = end;
 }
 
-}  // namespace cubist::cuda
+}  // namespace cubist::cuda_like
