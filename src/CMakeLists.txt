@@ -116,6 +116,9 @@ endfunction()
 
 add_subdirectory(collectives)
 add_subdirectory(kernels)
+# Its time goes into the kernels that it compiles, and optimising it would only slow the build.
+cubist_part(cubist_selftest FOLDERS selftest PRECOMPILE precompiled/standard.hpp)
+target_compile_options(cubist_selftest PRIVATE -O0)
 foreach(folder IN LISTS separate_devices)
   add_subdirectory(${folder})
 endforeach()

@@ -1,19 +1,19 @@
 // `cubist selftest`.
 
+#include "cubist/detail/selftest.hpp"
+
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <sstream>
 
 #include "fuzz/trial.hpp"
 #include "opening.hpp"
-#include "selftest_cases.hpp"
 #include "subcommands.hpp"
 
 namespace cubist::command {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace detail::selftest;
 
 constexpr int kernels_of_each_kind = 10;
 constexpr int most_refusals = 100;
@@ -42,10 +42,13 @@ bool is_beyond_the_device(const fuzz::Failure& failure) {
 class SelfTest {
  public:
   SelfTest(const DeviceProperties& device, std::uint64_t seed)
-      : trial_{open("check", device), open(device.name, device), 120s}, seed_(seed) {}
+      : trial_{Device::open("check", trial_options(device.target)),
+               Device::open(device.name, trial_options(device.target)), 120s},
+        seed_(seed) {}
 
   void run() {
     const Target& target = trial_.device.properties().target;
+    run_cases("basics", basic_cases(target, seed_));
     run_random("arithmetic", "");
     run_cases("math", math_cases(target, seed_));
     target.supports.planes ? run_random("planes", "= plane_") : run_cases("planes", {});
@@ -59,15 +62,6 @@ class SelfTest {
   std::string reproducer;  ///< Of the first failure.
 
  private:
-  /// Without the disk cache, since the driver's compiler is what is on trial.
-  static Device open(const std::string& name, const DeviceProperties& tested) {
-    return Device::open(name, {.checks = Checks::silent,
-                               .log = LogLevel::off,
-                               .plane_size = tested.target.plane_size,
-                               .cache_folder = "off",
-                               .tune = false});
-  }
-
   /// The next kernels whose source has `word`.
   void run_random(const char* name, std::string_view word) {
     const Progress progress(std::string("Testing ") + name);
@@ -91,34 +85,10 @@ class SelfTest {
     const Progress progress(std::string("Testing ") + name);
     Part& part = parts.emplace_back(name);
     for (const Case& each : cases) {
-      const std::string fault = fault_in(each);
-      ++(fault.empty() ? part.passed : part.failed);
-      if (!fault.empty() && reproducer.empty()) reproducer = each.source + "\n" + fault + "\n";
+      const std::optional<Fault> fault = fault_in(each, trial_.reference, trial_.device);
+      ++(fault ? part.failed : part.passed);
+      if (fault && reproducer.empty()) reproducer = fault->description + "\n";
     }
-  }
-
-  [[nodiscard]] std::string fault_in(const Case& tried) const {
-    const std::vector<double> expected = tried.run(trial_.reference);
-    const std::string& name = trial_.device.properties().name;
-    std::vector<double> found;
-    try {
-      found = tried.run(trial_.device);
-    } catch (const Error& error) {
-      return name + " threw: " + error.what();
-    }
-    const auto [wrong, right] = std::ranges::mismatch(found, expected, [&](double a, double b) {
-      return std::abs(a - b) <= tried.tolerance * std::max(std::abs(b), 1.0);
-    });
-    if (wrong == found.end()) return {};
-    std::ostringstream text;
-    text.precision(17);
-    if (const auto k = wrong - found.begin(); tried.arguments.empty()) {
-      text << "Element " << k;
-    } else {
-      text << "For x = " << tried.arguments[k] << " it";
-    }
-    text << " is " << *wrong << " on " << name << ", and " << *right << " on check";
-    return text.str();
   }
 
   fuzz::Trial trial_;

@@ -1,14 +1,16 @@
-#include "selftest_cases.hpp"
+// The math functions, plane matrices and the kernel library.
 
 #include <cmath>
 #include <random>
 
+#include "cubist/cubist.hpp"
+#include "cubist/detail/selftest.hpp"
 #include "cubist/kernels.hpp"
 
-namespace cubist::command {
+namespace cubist {
 namespace {
 
-using Numbers = std::vector<double>;
+using detail::selftest::Case;
 
 /// Whole numbers from -3 to 3, which every type holds, and whose sums are exact in any order.
 AnyTensor random_tensor(const Device& device, std::mt19937_64& random, Type type,
@@ -18,12 +20,6 @@ AnyTensor random_tensor(const Device& device, std::mt19937_64& random, Type type
   for (float& value : values) value = static_cast<float>(random() % 7) - 3;
   kernels::copy(device, AnyTensor(device.upload(values), shape), tensor);
   return tensor;
-}
-
-Numbers read(const Device& device, const AnyTensor& tensor) {
-  const std::vector<float> values =
-      kernels::cast(device, tensor, type_of<F32>).buffer().as<float>().read();
-  return {values.begin(), values.end()};
 }
 
 using Routine = Float (*)(const Float&);
@@ -42,13 +38,11 @@ Case math_case(const std::string& expression, const Guarantees& guarantees, std:
   const bool is_exact =
       guarantees.fused_fma && guarantees.exact_division && guarantees.strict_arithmetic;
   return {.source = expression + (sizeof(Real) == 4 ? ", with an F32 x" : ", with an F64 x"),
-          .run =
-              [=](const Device& device) {
-                const Buffer<Real> x = device.upload(arguments);
-                launch<apply_to_each<Function>>(device, cover(x.size()), x);
-                const std::vector<Real> results = x.read();
-                return Numbers(results.begin(), results.end());
-              },
+          .run = [=](const Device& device) -> AnyBuffer {
+            const Buffer<Real> x = device.upload(arguments);
+            launch<apply_to_each<Function>>(device, cover(x.size()), x);
+            return x;
+          },
           .tolerance = is_exact ? 0 : 1e-4,
           .arguments = {arguments.begin(), arguments.end()}};
 }
@@ -78,7 +72,7 @@ Case tensor_case(const std::string& source, Type type, std::vector<Dimensions> s
                   tensors.push_back(random_tensor(device, random,
                                                   &shape == &shapes.back() ? result : type, shape));
                 call(device, tensors);
-                return read(device, tensors.back());
+                return kernels::cast(device, tensors.back(), type_of<F32>).buffer();
               },
           .tolerance = tolerance};
 }
@@ -87,7 +81,7 @@ using Tensors = const std::vector<AnyTensor>&;
 
 }  // namespace
 
-std::vector<Case> math_cases(const Target& target, std::uint64_t seed) {
+std::vector<Case> detail::selftest::math_cases(const Target& target, std::uint64_t seed) {
   std::vector<Case> cases;
 #define CUBIST_CASE(Real, expression)                                                   \
   cases.push_back(math_case<+[](const Float& x) -> Float { return expression; }, Real>( \
@@ -112,7 +106,7 @@ std::vector<Case> math_cases(const Target& target, std::uint64_t seed) {
   return cases;
 }
 
-std::vector<Case> matrix_cases(const Target& target, std::uint64_t seed) {
+std::vector<Case> detail::selftest::matrix_cases(const Target& target, std::uint64_t seed) {
   std::vector<Case> cases;
   if (!target.supports.planes) return cases;
   for (const Type type : {type_of<F16>, type_of<BF16>, type_of<E4M3>, type_of<I8>}) {
@@ -129,7 +123,7 @@ std::vector<Case> matrix_cases(const Target& target, std::uint64_t seed) {
   return cases;
 }
 
-std::vector<Case> library_cases(std::uint64_t seed) {
+std::vector<Case> detail::selftest::library_cases(std::uint64_t seed) {
   using namespace kernels;
   std::vector<Case> cases;
 #define CUBIST_CASE(call, T, Result, tolerance, ...)                    \
@@ -154,4 +148,4 @@ std::vector<Case> library_cases(std::uint64_t seed) {
   return cases;
 }
 
-}  // namespace cubist::command
+}  // namespace cubist
