@@ -20,7 +20,7 @@ TOO_MANY_FILES = 40
 SOURCE_SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".td", ".inc", ".def", ".in"}
 INCLUDE = re.compile(r'\s*#?\s*include\s*["<]([^">]+)[">]')
 DRIVER_HEADER = re.compile(
-    r"(vulkan|webgpu|wgpu)/.*|(vulkan|volk|webgpu|wgpu|cuda|nvrtc)\w*\.h(pp)?"
+    r"(vulkan|webgpu|wgpu|hip)/.*|(vulkan|volk|webgpu|wgpu|cuda|nvrtc)\w*\.h(pp)?"
 )
 WITHOUT_DRIVERS = "src/compiler"
 

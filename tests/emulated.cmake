@@ -8,7 +8,7 @@ set(no_vulkan VK_ICD_FILENAMES=/dev/null)
 
 foreach(program conformance cpu fuzz kernels library math recording recording-optimised runtime tiles)
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT ${newer_processor} ${no_vulkan}
-               GTEST_FILTER=-check/*:cuda/*:vulkan/*:webgpu/*)
+               GTEST_FILTER=-check/*:cuda/*:hip/*:vulkan/*:webgpu/*)
 endforeach()
 # Compiling is some 25 times slower here, so the fuzzer takes a sample, and waits longer
 # before it calls a kernel hung.

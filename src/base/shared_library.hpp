@@ -14,6 +14,11 @@ class SharedLibrary {
     if (handle_ == nullptr) failure_ = dlerror();
   }
 
+  /// Whether the process has it already.
+  static bool is_loaded(const char* file) {
+    return dlopen(file, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  }
+
   [[nodiscard]] bool is_open() const { return handle_ != nullptr; }
   /// The loader's error message if it is not open, or else the first symbol that `require` missed.
   [[nodiscard]] const std::string& failure() const { return failure_; }

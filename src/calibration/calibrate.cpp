@@ -154,4 +154,6 @@ void require_usable_driver(const std::string& name, Workarounds workarounds) {
   if (!forced.applied_to(known).has(long_loops)) refuse_short_loops(name);
 }
 
+bool is_driver_taken_on_trust() { return read_override().skips_probe; }
+
 }  // namespace cubist::calibration

@@ -19,4 +19,7 @@ void calibrate(hal::Device& device, Target& target, const hal::OpenRequest& requ
 /// to be listed as absent.
 void require_usable_driver(const std::string& name, Workarounds workarounds);
 
+/// Whether `CUBIST_DRIVER_BEHAVIOUR` has `all`, so that no kernel is run as a device opens.
+bool is_driver_taken_on_trust();
+
 }  // namespace cubist::calibration

@@ -2,12 +2,14 @@
 
 #include <array>
 
+#include "compiler/llvm/amdgpu/exporter.hpp"
 #include "compiler/llvm/nvptx/exporter.hpp"
 #include "compiler/shader/spirv/exporter.hpp"
 #include "compiler/shader/wgsl/exporter.hpp"
 #include "devices/check/backend.hpp"
 #include "devices/cpu/backend.hpp"
 #include "devices/cuda/backend.hpp"
+#include "devices/hip/backend.hpp"
 #include "devices/vulkan/backend.hpp"
 #include "devices/webgpu/backend.hpp"
 #include "hal/device.hpp"
@@ -25,8 +27,9 @@ Backend exporting(Backend backend, const compiler::Exporter& exporter) {
 
 std::span<const Backend> backends() {
   static const std::array all{
-      exporting(cuda::backend, nvptx::exporter), exporting(vulkan::backend, spirv::exporter),
-      exporting(webgpu::backend, wgsl::exporter), cpu::backend, check::backend};
+      exporting(cuda::backend, nvptx::exporter),  exporting(vulkan::backend, spirv::exporter),
+      exporting(webgpu::backend, wgsl::exporter), cpu::backend,
+      exporting(hip::backend, amdgpu::exporter),  check::backend};
   return all;
 }
 

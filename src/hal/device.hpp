@@ -146,6 +146,8 @@ struct Backend {
   bool runs_on_host = false;
   /// The `DLDeviceType` of the memory behind its pointers: `kDLCPU` unless it says otherwise.
   int dlpack_device_type = 1;
+  /// Whether a device opens only once it has passed the quick part of `cubist selftest`.
+  bool needs_self_test = false;
 };
 
 /// All backends in this build, best first. Defined in src/devices/registry.cpp.

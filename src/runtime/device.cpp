@@ -6,12 +6,14 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "base/unavailable.hpp"
 #include "cubist/error.hpp"
 #include "cubist/runtime/stream.hpp"
 #include "cubist/vulkan.hpp"
 #include "hal/gpu_drivers.hpp"
+#include "runtime/admission.hpp"
 #include "runtime/cache/measurements.hpp"
 #include "runtime/host/deep.hpp"
 #include "runtime/host/exit.hpp"
@@ -40,6 +42,8 @@ struct Registry {
   };
   std::mutex mutex;
   std::list<Opened> opened;
+  /// Those that needed a self-test, and have passed it.
+  std::set<const runtime::DeviceState*> admitted;
   /// The default, once the drivers have been asked.
   std::optional<DeviceName> best;
 };
@@ -112,6 +116,23 @@ runtime::DeviceState& open_named(DeviceName name, const DeviceOptions& options) 
   return add_device(name, options, nullptr);
 }
 
+Device open_untested(std::string_view name, const DeviceOptions& options) {
+  return detail::RuntimeAccess::handle(
+      open_named(parse_name({"the device's name", name}), options));
+}
+
+runtime::DeviceState& open_tested(DeviceName name, const DeviceOptions& options) {
+  runtime::DeviceState& state = open_named(name, options);
+  if (!name.backend->needs_self_test) return state;
+  std::unique_lock lock(registry().mutex);
+  if (registry().admitted.contains(&state)) return state;
+  lock.unlock();
+  runtime::require_passed_self_test(state.backend(), options, open_untested);
+  lock.lock();
+  registry().admitted.insert(&state);
+  return state;
+}
+
 runtime::DeviceState& open_adopted(const VulkanHandles& handles, const DeviceOptions& options) {
   const runtime::Busy busy;
   const hal::Backend* backend = parse_name({"the device's name", "vulkan"}).backend;
@@ -156,7 +177,7 @@ runtime::DeviceState& open_chosen(std::string_view name, const DeviceOptions& op
   const auto chosen = name.empty() ? runtime::Setting::from_variable("CUBIST_DEVICE")
                                    : runtime::Setting("the device's name", name);
   return *runtime::deep(
-      [&] { return chosen ? &open_named(parse_name(*chosen), options) : &open_best(options); });
+      [&] { return chosen ? &open_tested(parse_name(*chosen), options) : &open_best(options); });
 }
 
 Device profiled(const Device& device) {

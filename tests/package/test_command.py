@@ -44,7 +44,7 @@ class SelfTest(CommandTest):
         self.assertIn("LLVM", report["driver"])
         self.assertEqual(
             list(report["parts"]),
-            ["arithmetic", "math", "planes", "barriers", "atomics", "matrices", "library"],
+            "basics arithmetic math planes barriers atomics matrices library".split(),
         )
         for part in report["parts"].values():
             self.assertTrue(part["passed"] > 0 and part["failed"] == 0, part)
@@ -138,7 +138,7 @@ class Devices(CommandTest):
     def test_every_backend_is_listed_and_one_device_is_the_default(self) -> None:
         devices = self.listed({"CUBIST_DEVICE": "check"})
         backends = {name.partition(":")[0] for name in devices}
-        self.assertEqual(backends, {"cuda", "vulkan", "webgpu", "cpu", "check"})
+        self.assertEqual(backends, {"cuda", "vulkan", "webgpu", "cpu", "hip", "check"})
         self.assertEqual([name for name in devices if devices[name]["default"]], ["check"])
         self.assertEqual(len(re.findall(r"\(default\)\n", self.text("devices"))), 1)
 

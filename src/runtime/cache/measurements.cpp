@@ -17,9 +17,14 @@ std::string measured_once(const DeviceOptions& options, std::string_view what,
 
   DiskCache disk(options);
   if (std::optional<std::string> stored = disk.find(key)) return std::move(*stored);
-  const std::scoped_lock lock(mutex);
-  std::string& found = known[key];
-  if (found.empty()) found = measure();
+  std::unique_lock lock(mutex);
+  std::string found = known[key];
+  if (found.empty()) {
+    lock.unlock();  // it may open other devices
+    found = measure();
+    lock.lock();
+    known[key] = found;
+  }
   if (!found.empty()) disk.put(key, kind, what, found);
   return found;
 }

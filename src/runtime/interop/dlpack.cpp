@@ -81,7 +81,10 @@ std::string name_of(DLDevice device) {
 
 void require_reach(const Device& device, DLDevice home) {
   const DLDevice own = dlpack_device(device);
-  const bool is_for_both = home.device_type == kDLCUDAHost || home.device_type == kDLCUDAManaged;
+  // Pinned and managed memory serves the host, and the GPUs of the driver that made it.
+  const bool is_cudas = home.device_type == kDLCUDAHost || home.device_type == kDLCUDAManaged;
+  const bool is_for_both = (is_cudas && own.device_type != kDLROCM) ||
+                           (home.device_type == kDLROCMHost && own.device_type != kDLCUDA);
   if (is_for_both || (home.device_type == own.device_type && home.device_id == own.device_id))
     return;
   refuse("it is on " + name_of(home) + ", but the stream is on " + device.properties().name);
