@@ -134,10 +134,9 @@ struct ArrayType {
 ForeignArray::ForeignArray(nb::handle object, const std::string& name)
     : object_(object), type_(ArrayType::of(object)) {
   if (!take_directly()) take_capsule(name);
-  if (!is_on_host() && tensor_->device.device_type != kDLCUDA &&
-      tensor_->device.device_type != kDLCUDAManaged) {
-    throw nb::value_error((name + " is neither on the host nor on a CUDA device").c_str());
-  }
+  const DLDeviceType type = tensor_->device.device_type;
+  if (!is_on_host() && type != kDLCUDA && type != kDLCUDAManaged && type != kDLROCM)
+    throw nb::value_error((name + " is neither on the host nor on a CUDA or ROCm device").c_str());
 }
 
 template <class Managed>
@@ -207,11 +206,13 @@ void ForeignArray::take_capsule(const std::string& name) {
 }
 
 bool ForeignArray::is_on_host() const {
-  return tensor_->device.device_type == kDLCPU || tensor_->device.device_type == kDLCUDAHost;
+  const DLDeviceType type = tensor_->device.device_type;
+  return type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost;
 }
 
 std::string ForeignArray::device_name() const {
-  return "cuda:" + std::to_string(tensor_->device.device_id);
+  const DLDevice device = tensor_->device;
+  return (device.device_type == kDLROCM ? "hip:" : "cuda:") + std::to_string(device.device_id);
 }
 
 std::byte* ForeignArray::first_byte() const {

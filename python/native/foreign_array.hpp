@@ -23,7 +23,7 @@ class ForeignArray {
 
   [[nodiscard]] bool is_on_host() const;
   [[nodiscard]] bool is_read_only() const { return is_read_only_; }
-  /// Of one that is not on the host: `cuda:0`, and its library's current stream there.
+  /// Of one that is not on the host: `cuda:0` or `hip:0`, and its library's current stream there.
   [[nodiscard]] std::string device_name() const;
   [[nodiscard]] void* native_stream() const { return stream_; }
   /// Whether that stream is known never to be destroyed. It may take the GIL.

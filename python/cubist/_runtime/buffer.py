@@ -183,7 +183,7 @@ class Buffer(_native.Array):
 
     def __dlpack_device__(self) -> tuple[int, int]:
         backend, _, number = self._device.properties().name.partition(":")
-        kinds = {"cpu": 1, "check": 1, "cuda": 2, "vulkan": 7, "webgpu": 15}
+        kinds = {"cpu": 1, "check": 1, "cuda": 2, "vulkan": 7, "hip": 10, "webgpu": 15}
         return kinds[backend], int(number or 0)
 
     def __dlpack__(
@@ -198,7 +198,7 @@ class Buffer(_native.Array):
             raise BufferError("a buffer is shared where it is: numpy() gives a copy")
         try:
             consumer = self._stream()
-            if self.__dlpack_device__()[0] == 2 and stream != -1:
+            if self.__dlpack_device__()[0] in (2, 10) and stream != -1:
                 consumer = Stream.adopt(self._device, 0 if stream in (None, 1) else stream or 0)
             elif not self._device.properties().is_gpu:
                 self._device.sync()

@@ -56,7 +56,7 @@ class Device(_native.Device):
     __enter__, __exit__ = _enter, _exit
 
     def __init__(self, name: str | _native.Device = "", **options: Any) -> None:
-        """`cpu`, `check`, `cuda`, `vulkan`, `webgpu` or `cuda:1`; by default the best."""
+        """`cpu`, `check`, `cuda`, `hip`, `vulkan`, `webgpu` or `cuda:1`; by default the best."""
         is_open = isinstance(name, _native.Device)
         super().__init__(name if is_open else self._open(name, options_of(options)))  # type: ignore[arg-type]
 
@@ -82,7 +82,7 @@ class Stream(_native.Stream):
 
     @staticmethod
     def adopt(device: _native.Device, handle: int) -> "Stream":
-        """Over a `CUstream`, such as `torch.cuda.current_stream().cuda_stream`."""
+        """Over a CUDA or HIP stream, such as `torch.cuda.current_stream().cuda_stream`."""
         return Stream(Stream._adopt(device, handle))
 
     def device(self) -> Device:

@@ -3,8 +3,8 @@
 import sys
 from typing import Any
 
-_CUDA_TYPES = (2, 13)  # kDLCUDA and kDLCUDAManaged
-_LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
+# DLPack's name for the default stream, on kDLCUDA, kDLROCM and kDLCUDAManaged.
+_DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
 
 
 def is_array(value: object) -> bool:
@@ -38,7 +38,7 @@ def write_announcer(kind: type) -> object:
 
 
 def export(array: Any, name: str) -> tuple[object, int | None, bool]:
-    """The capsule, its library's CUDA stream if that is known, and whether it is immutable."""
+    """The capsule, its library's GPU stream if that is known, and whether it is immutable."""
     if not is_array(array):
         raise TypeError(f"{name} needs an array, but was given {type(array).__name__}")
     libraries = {kind.__module__.partition(".")[0] for kind in type(array).__mro__}
@@ -49,8 +49,9 @@ def export(array: Any, name: str) -> tuple[object, int | None, bool]:
         array = array.detach()
     try:
         kind, device = array.__dlpack_device__()
-        stream = _current_stream(library, device) if kind in _CUDA_TYPES else None
-        options = {"stream": stream or _LEGACY_STREAM} if kind in _CUDA_TYPES else {}
+        has_streams = kind in _DEFAULT_STREAMS
+        stream = _current_stream(library, device) if has_streams else None
+        options = {"stream": stream or _DEFAULT_STREAMS[kind]} if has_streams else {}
         try:
             capsule = array.__dlpack__(max_version=(1, 1), **options)
         except TypeError:  # it is from before DLPack 1.0
