@@ -29,6 +29,7 @@ Fragments with_type(const Fragments& tiles, Type type) {
 
 bool hold_the_same(const FragmentLayout& a, const FragmentLayout& b) {
   if (a.is_opaque != b.is_opaque) return false;
+  if (a.splits_rows && b.splits_rows) return true;
   if (a.is_opaque)
     return a.use == b.use && (a.use == MatrixUse::accumulator ||
                               Type{a.computed_as}.bytes() == Type{b.computed_as}.bytes());
@@ -181,6 +182,7 @@ int held_row_of(const Fragments& sums, int element) {
   const FragmentLayout& layout = sums.layout;
   const int row = sums.fixed_offset(element).row;
   if (!layout.is_opaque) return row / layout.outer_units;
+  if (layout.splits_rows) return row / layout.rows;
   return (row / layout.rows * layout.lanes()) + (element % layout.lanes());
 }
 
@@ -196,13 +198,15 @@ std::vector<Number> reduce_tile_rows(const Fragments& sums, Op op, Location wher
       totals[row] = combined(op, totals[row], sums[k]);
     }
   }
-  if (layout.is_opaque) {
+  if (layout.is_opaque && !layout.splits_rows) {
     for (std::size_t first = 0; first < totals.size(); first += layout.lanes())
       finish_opaque_rows(std::span(totals).subspan(first, layout.lanes()), sums, op, where);
     return totals;
   }
+  const int nearest = layout.splits_rows ? layout.rows : 1;
+  const int end = layout.splits_rows ? target().plane_size : layout.inner_units;
   for (Number& total : totals) {
-    for (int distance = 1; distance < layout.inner_units; distance *= 2)
+    for (int distance = nearest; distance < end; distance *= 2)
       total = combined(op, total, plane_shuffle_xor(total, distance));
   }
   return totals;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cubist/lang/position.hpp"
 
@@ -18,6 +19,16 @@ Element computed_as(MatrixUse use, Element element, const Target& target) {
   }
   const bool widens = !target.has(Feature::fp8_matrices) && target.has(Feature::f16_matrices);
   return is_fp8({element}) && widens ? Element::f16 : element;
+}
+
+bool describes_split_rows(const MatrixTiles::Bits& bits, int size, int plane_size) {
+  MatrixTiles::Bits expected{};
+  std::size_t next = 0;
+  const int run = size * size / plane_size;
+  for (const auto& [count, step] : {std::pair{size, size}, {size / run, run}, {run, 1}}) {
+    for (int k = 1; k < count; k *= 2) expected.at(next++) = static_cast<std::uint8_t>(k * step);
+  }
+  return plane_size > size && bits == expected;
 }
 
 template <class T>
@@ -53,6 +64,10 @@ FragmentLayout FragmentLayout::of(MatrixUse use, Element element) {
   layout.is_opaque = true;
   layout.rows = rows;
   layout.columns = columns;
+  if (sums || (use == MatrixUse::left && computed.bytes() == 2)) {
+    layout.splits_rows = describes_split_rows(sums ? tiles.accumulator_bits : tiles.left_bits,
+                                              tiles.size, target().plane_size);
+  }
   return layout;
 }
 
@@ -119,10 +134,16 @@ int Fragments::element_at(Point<int> position) const {
 
 std::vector<Point<Index>> Fragments::unit_offsets(Location where) const {
   if (!layout.is_opaque) return std::vector(layout.lanes(), layout.unit_offset());
-  const Vec<Index> down = layout.ask_driver(true, where);
-  const Vec<Index> across = layout.ask_driver(false, where);
   std::vector<Point<Index>> offsets;
   offsets.reserve(layout.lanes());
+  if (layout.splits_rows) {
+    const Index row = unit_pos_plane() % layout.rows;
+    const Index first = unit_pos_plane() / layout.rows * layout.lanes();
+    for (int lane = 0; lane < layout.lanes(); ++lane) offsets.push_back({row, first + lane});
+    return offsets;
+  }
+  const Vec<Index> down = layout.ask_driver(true, where);
+  const Vec<Index> across = layout.ask_driver(false, where);
   for (int lane = 0; lane < layout.lanes(); ++lane) offsets.push_back({down[lane], across[lane]});
   return offsets;
 }

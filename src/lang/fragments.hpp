@@ -53,6 +53,9 @@ struct FragmentLayout {
   int inner_units;
   int run;
   int copies = 1;  ///< How many units hold each element.
+  /// Whether the target says of an opaque tile that unit `u` holds part `u / rows` of row
+  /// `u % rows`, as AMD's do. Positions and row reductions then need no memory.
+  bool splits_rows = false;
 };
 
 struct Fragments {

@@ -118,19 +118,23 @@ class LatePassAdaptor : public llvm::FunctionPass {
 /// A target has no hook for a pass of ours, so this adds it as the target adds its own.
 class CodeGenerationPasses : public llvm::legacy::PassManager {
  public:
-  explicit CodeGenerationPasses(LatePass late_pass) : pending_(late_pass) {}
+  CodeGenerationPasses(LatePass late_pass, llvm::ArrayRef<const void*> skipped)
+      : pending_(late_pass), skipped_(skipped) {}
 
   void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (llvm::is_contained(skipped_, pass->getPassID())) return;
     const llvm::StringRef name = pass->getPassName();
     // Untuned code has only the second.
     if (pending_ != nullptr &&
         (name == "CodeGen Prepare" || name.contains("Instruction Selection")))
       PassManager::add(new LatePassAdaptor(std::exchange(pending_, nullptr)));
-    PassManager::add(pass);
+    PassManager::add(owned.release());
   }
 
  private:
   LatePass pending_;
+  llvm::ArrayRef<const void*> skipped_;
 };
 
 }  // namespace
@@ -197,15 +201,15 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
 }
 
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
-                      llvm::CodeGenFileType kind, LatePass late_pass) {
+                      llvm::CodeGenFileType kind, LatePass late_pass, const Pipeline& pipeline) {
   for (llvm::Function& function : module) cut_long_blocks(function);
   machine.setOptLevel(module.getInstructionCount() <= max_instructions_for_tuned_code
                           ? llvm::CodeGenOptLevel::Default
-                          : llvm::CodeGenOptLevel::None);
+                          : pipeline.untuned_level);
   machine.setFastISel(false);  // untuned code turns it on, and nothing else turns it off
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
-  CodeGenerationPasses passes(late_pass);
+  CodeGenerationPasses passes(late_pass, pipeline.skipped_passes);
   if (machine.addPassesToEmitFile(passes, stream, nullptr, kind)) {
     throw Error(ErrorKind::internal,
                 "LLVM cannot emit code for " + machine.getTargetTriple().str());

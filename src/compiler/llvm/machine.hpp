@@ -43,8 +43,16 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, RuntimeUnrolli
 /// Sees the loops' counters as strength reduction has left them. It must keep the control flow.
 using LatePass = void (*)(llvm::Function&);
 
+/// Where a target departs from LLVM's usual code generator.
+struct Pipeline {
+  llvm::ArrayRef<const void*> skipped_passes{};  ///< Their identifiers.
+  /// For a kernel that is too long to be tuned.
+  llvm::CodeGenOptLevel untuned_level = llvm::CodeGenOptLevel::None;
+};
+
 /// Leaves the module unusable.
 std::string emit_code(llvm::Module& module, llvm::TargetMachine& machine,
-                      llvm::CodeGenFileType kind, LatePass late_pass = nullptr);
+                      llvm::CodeGenFileType kind, LatePass late_pass = nullptr,
+                      const Pipeline& pipeline = {});
 
 }  // namespace cubist::lowering

@@ -99,6 +99,8 @@ constexpr std::array table{
     CUBIST_ROW(narrow_constant_shift_counts, wgpu | unknown, Language::wgsl),
     CUBIST_ROW(clobber_memory_at_acquires, own_llvm, Language::amdgpu),
     CUBIST_ROW(diverge_float_atomic_addresses, own_llvm, Language::amdgpu),
+    CUBIST_ROW(pin_matrix_products, own_llvm, Language::amdgpu),
+    CUBIST_ROW(keep_loop_exit_phis, own_llvm, Language::amdgpu),
 };
 #undef CUBIST_ROW
 

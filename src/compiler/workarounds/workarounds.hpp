@@ -150,10 +150,15 @@ enum class Workaround : std::uint8_t {
   /// At a uniform address it adds up a plane's floats for one atomic, which rounds as no order of
   /// the additions does.
   diverge_float_atomic_addresses,
+  /// It sinks a WMMA into a divergent branch that uses its result, where some lanes are missing.
+  pin_matrix_products,
+  /// Once the phi at a divergent loop's exit is gone, `SIFoldOperands` gives every lane the last
+  /// value of a uniform variable, whenever it left the loop.
+  keep_loop_exit_phis,
 };
 
 inline constexpr std::size_t workaround_count =
-    static_cast<std::size_t>(Workaround::diverge_float_atomic_addresses) + 1;
+    static_cast<std::size_t>(Workaround::keep_loop_exit_phis) + 1;
 
 std::string_view name_of(Workaround flag);
 

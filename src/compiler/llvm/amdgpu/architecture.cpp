@@ -1,12 +1,12 @@
 #include "compiler/llvm/amdgpu/architecture.hpp"
 
 #include <llvm/ADT/TypeSwitch.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/IR/MemoryModelRelaxationAnnotations.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
 
 #include "compiler/llvm/amdgpu/approximations.hpp"
+#include "compiler/llvm/amdgpu/pins.hpp"
 #include "compiler/llvm/amdgpu/plane_matrices.hpp"
 #include "compiler/llvm/simt/plane.hpp"
 
@@ -81,7 +81,7 @@ class Amd : public simt::Architecture {
     auto update = llvm::dyn_cast<ir::AtomicOp>(*op);
     if (update && update.getKind() == ir::Combiner::add && update.getType().isFloat() &&
         workarounds_.has(Workaround::diverge_float_atomic_addresses))
-      address = in_vector_registers(address);
+      address = pin(b, address);
     Value* result = Architecture::atomic(op, address, ordering);
     if (llvm::isAcquireOrStronger(ordering.order)) forbid_scalar_loads();
     return result;
@@ -96,7 +96,7 @@ class Amd : public simt::Architecture {
           return Values{};
         })
         .Case([&](ir::MatrixMultiplyOp product) {
-          return emit_matrix_multiply(b, product, in, layouts_);
+          return emit_matrix_multiply(b, product, in, layouts_, lane(), workarounds_);
         })
         .Case([&](ir::RoutineOp routine) -> Results {
           Value* result = emit_approximation(b, routine, in[0]);
@@ -130,19 +130,8 @@ class Amd : public simt::Architecture {
     fence(AtomicOrdering::Acquire);
   }
 
-  Value* in_vector_registers(Value* value) {
-    llvm::Type* type = value->getType();
-    llvm::CallInst* call = b.CreateCall(
-        llvm::InlineAsm::get(llvm::FunctionType::get(type, type, false), "", "=v,0", false), value);
-    call->setDoesNotAccessMemory();
-    return call;
-  }
-
-  /// Makes later loads take it that memory has changed.
   void forbid_scalar_loads() {
-    if (!workarounds_.has(Workaround::clobber_memory_at_acquires)) return;
-    b.CreateCall(
-        llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), "", "~{memory}", true));
+    if (workarounds_.has(Workaround::clobber_memory_at_acquires)) clobber_memory(b);
   }
 
   ir::Kernel kernel_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
@@ -59,6 +60,18 @@ void decline_hidden_inputs(llvm::Function& function) {
   function.setDoesNotRecurse();
 }
 
+std::string emit_assembly(llvm::Module& module, llvm::TargetMachine& machine,
+                          Workarounds workarounds) {
+  // With no optimisation at all, every value lives in scratch memory, and LLVM 22 takes some
+  // divergent ones as uniform.
+  lowering::Pipeline pipeline{.untuned_level = llvm::CodeGenOptLevel::Less};
+  const std::array<const void*, 2> remove_phis{&llvm::OptimizePHIsLegacyID,
+                                               &llvm::PeepholeOptimizerLegacyID};
+  if (workarounds.has(Workaround::keep_loop_exit_phis)) pipeline.skipped_passes = remove_phis;
+  return lowering::emit_code(module, machine, llvm::CodeGenFileType::AssemblyFile, nullptr,
+                             pipeline);
+}
+
 /// What LLVM refuses to compile. Without a handler it would end the process.
 struct Refusal {
   std::string text;
@@ -98,8 +111,7 @@ std::string generate(ir::Kernel kernel, const Processor& processor, const Dump& 
       lowering::keep_signed_zeros(function);
   }
   // Going through assembly shows a dump the very code that runs, for one run of the code generator.
-  const std::string assembly =
-      lowering::emit_code(*module, machine, llvm::CodeGenFileType::AssemblyFile);
+  const std::string assembly = emit_assembly(*module, machine, processor.workarounds);
   if (!refusal.text.empty()) {
     throw Error(refusal.kind, kernel.getName().str() + " cannot be compiled for " +
                                   processor.target.architecture + ":" + refusal.text);

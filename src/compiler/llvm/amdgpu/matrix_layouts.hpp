@@ -1,10 +1,15 @@
 #pragma once
 
-// Which unit holds which element of a tile, for MFMA and WMMA with 16 x 16 accumulators.
+// MFMA and WMMA with 16 x 16 accumulators, and which unit holds which element of their tiles.
 //
-// In the instructions a unit has part of one row of A, and part of one column of B and of D. Cubist
-// swaps A and B, which gives the transposed product. A unit then has part of one *row* of the
-// accumulator, which is what a row reduction, a wide store and the next product's A operand need.
+// Unit `u` holds consecutive elements of line `u % 16`, which is a row, or a right operand's
+// column. The units with one line share it equally, in their order. Three things make that so:
+//
+// - In the instructions a unit has part of a *column* of the accumulator. Swapping the operands
+//   transposes the product, so that it has part of a row, as the next product's left operand needs.
+// - Where an instruction numbers K otherwise, it does so for both operands, which only reorders the
+//   terms of each sum.
+// - `MatrixLayouts` says what RDNA 3 needs besides.
 
 #include <llvm/IR/Intrinsics.h>
 
@@ -14,32 +19,27 @@ namespace cubist::amdgpu {
 
 inline constexpr int tile_size = 16;
 
-/// Unit `u` holds `count` elements of line `u % 16`, which is a row, or a right operand's column.
-/// Its element `e` lies `u / 16 * group_step + e * element_step` along that line.
-struct LineLayout {
-  int count;
-  int group_step;
-  int element_step;
-};
-
-/// An operand with more words than this takes several instructions.
 struct MatrixInstruction {
   llvm::Intrinsic::ID intrinsic;
+  /// How many of its own words a unit gives for each operand. A tile with more takes several.
   unsigned operand_words;
 };
 
 struct MatrixLayouts {
   int plane_size;
-  LineLayout accumulator;
-  int operand_copies;  ///< How many units hold each element of an operand.
-  int byte_depth;      ///< K for 8-bit operands. For 16-bit ones it is 16.
   MatrixInstruction f16;
   MatrixInstruction bf16;
   MatrixInstruction int8;
+  /// Whether both units of a line must give all of it. They exchange their halves for each product,
+  /// so that a tile takes no more registers, and no more loads, than elsewhere.
+  bool duplicates_operands = false;
+  /// Whether those two get every other element of the accumulator's row. The units then take the
+  /// right operand's columns in the order 0, 8, 1, 9, ..., which undoes that.
+  bool interleaves_accumulators = false;
+  /// Whether nothing may be scheduled across a product. LLVM would load the operands of many at
+  /// once, and spill where the accumulators have no registers of their own.
+  bool keeps_order = false;
 
-  /// A unit takes consecutive elements along K. Where an instruction numbers them otherwise, it
-  /// does so for both operands, which only reorders the terms of each sum.
-  [[nodiscard]] LineLayout operand(int depth) const;
   /// For the language and the tile layer.
   [[nodiscard]] MatrixTiles describe() const;
 };

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
+#include "compiler/llvm/amdgpu/pins.hpp"
 #include "compiler/llvm/lanewise.hpp"
 
 namespace cubist::amdgpu {
@@ -41,12 +42,9 @@ template <class Access>
 Pieces pieces_of(Builder& b, Access op, const Values& operands, const MatrixLayouts& layouts,
                  Value* lane) {
   const bool is_right = op.getUse() == ir::TileUse::right;
-  const LineLayout layout =
-      op.getUse() == ir::TileUse::accumulator
-          ? layouts.accumulator
-          : layouts.operand(static_cast<int>(is_right ? op.getRows() : op.getColumns()));
+  const unsigned count = op.getRows() * op.getColumns() / layouts.plane_size;
   const unsigned words = op.getWords().size();
-  const unsigned bytes = words * word_bytes / layout.count;
+  const unsigned bytes = words * word_bytes / count;
 
   // Offsets count bytes, and have the width of `Index`.
   llvm::Type* index = operands[1]->getType();
@@ -57,24 +55,47 @@ Pieces pieces_of(Builder& b, Access op, const Values& operands, const MatrixLayo
   Value* across = lines_are_dense ? stride : number(bytes);
   Value* along = lines_are_dense ? number(bytes) : stride;
   Value* line = b.CreateURem(lane, number(tile_size));
-  Value* first = b.CreateMul(b.CreateUDiv(lane, number(tile_size)), number(layout.group_step));
+  if (is_right && layouts.interleaves_accumulators)
+    line = b.CreateAdd(b.CreateLShr(line, 1),
+                       b.CreateMul(b.CreateAnd(line, 1), number(tile_size / 2)));
+  Value* first = b.CreateMul(b.CreateUDiv(lane, number(tile_size)), number(count));
   // The unit's part comes first, so that tiles differ by an instruction's constant offset.
   Value* own = b.CreateInBoundsPtrAdd(
       operands[0], b.CreateAdd(b.CreateMul(line, across), b.CreateMul(first, along)));
   Value* start = b.CreateInBoundsPtrAdd(own, b.CreateMul(operands[1], number(word_bytes)));
 
-  if (lines_are_dense && layout.element_step == 1) {
+  if (lines_are_dense) {
     return {llvm::FixedVectorType::get(b.getInt32Ty(), words),
             llvm::Align(std::min(16U, words * word_bytes)),
             {start}};
   }
   Pieces pieces{b.getIntNTy(8 * bytes), llvm::Align(bytes), {}};
-  for (int element = 0; element < layout.count; ++element) {
-    pieces.addresses.push_back(
-        b.CreateInBoundsPtrAdd(start, b.CreateMul(along, number(element * layout.element_step))));
+  for (unsigned element = 0; element < count; ++element) {
+    pieces.addresses.push_back(b.CreateInBoundsPtrAdd(start, b.CreateMul(along, number(element))));
   }
   return pieces;
 }
+
+/// The whole line of each unit: each instruction's words from the lower half of the plane, and then
+/// those from the upper.
+Values duplicated(Builder& b, Words own, unsigned count, Value* lane) {
+  Value* is_lower = b.CreateICmpULT(lane, b.getInt32(tile_size));
+  Values all(2 * own.size());
+  for (const auto [k, word] : llvm::enumerate(own)) {
+    // The two constants name the same place in the other half for each of 16 lanes.
+    Value* other =
+        b.CreateIntrinsic(word->getType(), llvm::Intrinsic::amdgcn_permlanex16,
+                          {llvm::PoisonValue::get(word->getType()), word, b.getInt32(0x7654'3210),
+                           b.getInt32(0xFEDC'BA98), b.getFalse(), b.getTrue()});
+    const std::size_t place = (k / count * 2 * count) + (k % count);
+    all[place] = b.CreateSelect(is_lower, word, other);
+    all[place + count] = b.CreateSelect(is_lower, other, word);
+  }
+  return all;
+}
+
+/// LLVM has one intrinsic for each MFMA, and an overloaded one for the WMMAs of all generations.
+bool is_wmma(llvm::Intrinsic::ID id) { return llvm::Intrinsic::isOverloaded(id); }
 
 struct Operand {
   Words words;
@@ -90,7 +111,7 @@ Value* issue(Builder& b, llvm::Intrinsic::ID id, Operand left, Operand right, Va
     first = b.CreateBitCast(first, type);
     second = b.CreateBitCast(second, type);
   };
-  if (!Intrinsic::isOverloaded(id)) {  // MFMA, without any of its broadcasts
+  if (!is_wmma(id)) {  // MFMA, without any of its broadcasts
     retype(Intrinsic::getType(b.getContext(), id)->getParamType(0));
     Value* none = b.getInt32(0);
     return b.CreateIntrinsic(id, {first, second, sums, none, none, none});
@@ -109,7 +130,7 @@ Value* issue(Builder& b, llvm::Intrinsic::ID id, Operand left, Operand right, Va
 
 Value* multiply(Builder& b, MatrixInstruction instruction, Operand left, Operand right,
                 Value* sums) {
-  const bool has_signed_bytes_only = !llvm::Intrinsic::isOverloaded(instruction.intrinsic);
+  const bool has_signed_bytes_only = !is_wmma(instruction.intrinsic);
   if (has_signed_bytes_only && (left.is_unsigned || right.is_unsigned)) {
     // An unsigned byte is its low seven bits, less its top bit taken as signed.
     Operand& bytes = left.is_unsigned ? left : right;
@@ -154,16 +175,27 @@ void emit_matrix_store(Builder& builder, ir::MatrixStoreOp op, const Values& ope
 }
 
 Values emit_matrix_multiply(Builder& builder, ir::MatrixMultiplyOp op, const Values& operands,
-                            const MatrixLayouts& layouts) {
+                            const MatrixLayouts& layouts, Value* lane, Workarounds workarounds) {
   const llvm::StringRef element = op.getLeftElement();
-  const MatrixInstruction instruction = element == "F16"    ? layouts.f16
-                                        : element == "BF16" ? layouts.bf16
-                                                            : layouts.int8;
+  MatrixInstruction instruction = element == "F16"    ? layouts.f16
+                                  : element == "BF16" ? layouts.bf16
+                                                      : layouts.int8;
   const std::size_t count = op.getLeft().size();
   const Words all(operands);
-  Value* sums = multiply(builder, instruction, {all.take_front(count), element == "U8"},
-                         {all.slice(count, count), op.getRightElement() == "U8"},
-                         joined(builder, all.drop_front(2 * count)));
+  Values left(all.take_front(count));
+  Values right(all.slice(count, count));
+  if (layouts.duplicates_operands) {
+    left = duplicated(builder, left, instruction.operand_words, lane);
+    right = duplicated(builder, right, instruction.operand_words, lane);
+    instruction.operand_words *= 2;
+  }
+  Value* sums =
+      multiply(builder, instruction, {left, element == "U8"}, {right, op.getRightElement() == "U8"},
+               joined(builder, all.drop_front(2 * count)));
+  if (is_wmma(instruction.intrinsic) && workarounds.has(Workaround::pin_matrix_products))
+    sums = pin(builder, sums);
+  if (layouts.keeps_order)
+    builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {builder.getInt32(0)});
   return split(builder, sums, all.back()->getType());
 }
 

@@ -17,6 +17,7 @@ void emit_matrix_store(lowering::Builder& builder, ir::MatrixStoreOp op,
                        llvm::Value* lane);
 lowering::Values emit_matrix_multiply(lowering::Builder& builder, ir::MatrixMultiplyOp op,
                                       const lowering::Values& operands,
-                                      const MatrixLayouts& layouts);
+                                      const MatrixLayouts& layouts, llvm::Value* lane,
+                                      Workarounds workarounds);
 
 }  // namespace cubist::amdgpu

@@ -59,11 +59,9 @@ Processor describe_gpu(std::string_view name) {
                 .max_argument_words = abi::max_argument_words,
                 .matrix_tiles = matrices.describe()};
   if (family == cdna4) target.features.add(Feature::bf16_conversion);
-  // With mixed-precision instructions LLVM merges a rounding to F16 into the F32 operation before
-  // it, where the language asks for two roundings. Registers of 16 bits are new in LLVM 22.
-  const std::string features = "-fma-mix-insts,-real-true16,+wavefrontsize";
+  // LLVM's registers of 16 bits for RDNA are recent, and no hardware has run our kernels with them.
   return {target,
-          {"amdgcn-amd-amdhsa", architecture, features + std::to_string(target.plane_size)},
+          {"amdgcn-amd-amdhsa", architecture, "-real-true16"},
           family,
           workarounds_for(Language::amdgpu, {lowering::own_llvm})};
 }
