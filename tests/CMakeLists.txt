@@ -83,6 +83,7 @@ endif()
 cubist_test_program(export nlohmann_json::nlohmann_json)
 set_source_files_properties(export/validity.cpp PROPERTIES COMPILE_DEFINITIONS
                             CUBIST_SPIRV_VAL="${CUBIST_DEPENDENCIES}/bin/spirv-val")
+include(hip/hip.cmake)
 add_subdirectory(browser)
 include(drivers.cmake)
 add_subdirectory(package)
