@@ -14,6 +14,7 @@ debian build some-tool       some-program
 debian build libsome-dev     <some/header.h>
 debian build some-extra
 debian lint  some-linter     some-linter
+pypi   python some-package==1
 """
 REAL_PROGRAMS = ("awk", "bash", "c++", "cmp", "dirname", "env", "realpath", "sort", "cat")
 
@@ -83,6 +84,15 @@ class Dev(ScratchTest):
         self.assertRegex(
             message, "given install [-a-z ]*recommends libsome-dev some-extra some-tool\n"
         )
+
+    def test_without_the_python_package_the_others_are_still_made(self) -> None:
+        self.be_debian(user=0, apt_status=0)
+        self.stand_in("python3", "exit 1")
+        for program in "cmake", "cpack", "find", "nproc", "rm":
+            self.stand_in(program, f'echo "{program} $*" >&2')
+        message = self.dev("package", status=0)
+        self.assertIn("going on without the Python package", message)
+        self.assertRegex(message, r"(?s)--target cubist_installed\n.*\ncpack ")
 
     def test_it_goes_on_with_what_was_installed_by_other_means(self) -> None:
         self.stand_in("some-program", "")
