@@ -43,11 +43,7 @@ trace::Record record_for(const Target& target, const runtime::KernelFunction& fu
   if (runtime::count_units({.units = signature.units}, target, who) == 0) {
     throw Error(ErrorKind::invalid_argument, "a cube needs at least one unit on each axis");
   }
-  std::optional<trace::HostCode> code;
-  if (!function.is_vouched_for) code.emplace(function.entries);
-  trace::Record record =
-      code ? function.record(std::move(signature), target, trace::usual_sampling, &*code)
-           : function.record(std::move(signature), target, trace::no_sampling);
+  trace::Record record = function.record_and_search(std::move(signature), target).record;
   runtime::require_room_for_arguments(record, target, who);
   return record;
 }

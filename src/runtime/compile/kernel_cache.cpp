@@ -95,21 +95,13 @@ KernelCache::Recording KernelCache::record(const KernelFunction& function,
                                            trace::Signature signature) {
   const auto start = std::chrono::steady_clock::now();
   const Target& target = backend_.properties().target;
-  if (function.is_vouched_for) {
-    trace::Record record = function.record(std::move(signature), target, trace::no_sampling);
-    require_room_for_arguments(record, target, backend_.properties().name);
-    return {start, std::move(record), nullptr};
-  }
   const bool is_thorough = backend_.audits_recordings();
-  trace::HostCode code(function.entries);
-  const trace::Sampling sampling = is_thorough         ? trace::thorough_sampling
-                                   : code.is_cubists() ? trace::no_sampling
-                                                       : trace::usual_sampling;
-  trace::Record record = function.record(std::move(signature), target, sampling, &code);
+  auto [record, code] = function.record_and_search(std::move(signature), target, is_thorough);
+  const bool may_see_more = code && !code->is_closed();
   std::unique_ptr<Audit> audit;
-  if (is_thorough || !code.is_closed())
-    audit = std::make_unique<Audit>(record, target, code, is_thorough);
-  if (!code.is_closed() && options_.log == LogLevel::info) {
+  if (may_see_more || (code && is_thorough))
+    audit = std::make_unique<Audit>(record, target, *code, is_thorough);
+  if (may_see_more && options_.log == LogLevel::info) {
     say("cubist: auditing " + record.signature.name +
         ", whose code may see more than its arguments\n");
   }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 
 #include "base/float_environment.hpp"
 #include "cubist/detail/arguments.hpp"
 #include "trace/recorder.hpp"
+#include "trace/search/host_code.hpp"
 
 namespace cubist::runtime {
 
@@ -20,6 +22,21 @@ struct KernelFunction {
     const base::DefaultFloatEnvironment environment;  // for the function's own host arithmetic
     return trace::Recorder(std::move(signature), target, sampling)
         .record([&] { call.run(call.arguments); }, code);
+  }
+
+  struct Searched {
+    trace::Record record;
+    std::optional<trace::HostCode> code;  ///< Nothing if the function is vouched for.
+  };
+  /// The first recording, which also looks for host state unless someone answers for it.
+  [[nodiscard]] Searched record_and_search(trace::Signature signature, const Target& target,
+                                           bool is_thorough = false) const {
+    if (is_vouched_for) return {record(std::move(signature), target, trace::no_sampling), {}};
+    trace::HostCode code(entries);
+    const trace::Sampling sampling = is_thorough         ? trace::thorough_sampling
+                                     : code.is_cubists() ? trace::no_sampling
+                                                         : trace::usual_sampling;
+    return {record(std::move(signature), target, sampling, &code), std::move(code)};
   }
 };
 
