@@ -116,13 +116,15 @@ struct MatrixTiles {
   int size = 16;        ///< M and N.
   int depth = 16;       ///< K for 16-bit operands.
   int byte_depth = 32;  ///< K for 8-bit operands.
-  /// Whether only the driver knows which unit holds which element, as with Vulkan's cooperative
-  /// matrices. A change of `MatrixUse` or a row reduction then goes through shared memory.
+  /// Whether the layout is not that of `mma.sync`. With Vulkan's cooperative matrices only the
+  /// driver knows it, and a change of `MatrixUse` or a row reduction goes through shared memory.
   bool opaque = false;
   bool loads_from_shared = false;  ///< Whether the target has `ldmatrix`.
+  /// How many of a unit's registers the tiles of a product may count on without spilling.
+  std::uint8_t registers = 255;
   /// How many units hold each element of an A or B operand in an opaque layout: 2 on RDNA 3.
   int operand_copies = 1;
-  /// An opaque layout, as the driver probe has measured it. Take a unit's number, with the number
+  /// An opaque layout, if it is known or has been measured. Take a unit's number, with the number
   /// of one of its elements above that: each entry is what one of those bits adds to the element's
   /// row-major position. All are 0 if the layout is unknown.
   using Bits = std::array<std::uint8_t, 8>;
@@ -135,7 +137,7 @@ struct MatrixTiles {
 /// What a device can do, as plain data: from `DeviceProperties::target`, `target_named` or, in a
 /// kernel, `target()`.
 struct Target {
-  std::string backend;                 ///< `cpu`, `cuda`, `vulkan`, `webgpu` or `check`.
+  std::string backend;                 ///< `cpu`, `cuda`, `hip`, `vulkan`, `webgpu` or `check`.
   std::string architecture;            ///< Such as `sm_90` or `icelake-server`.
   Features features;                   ///< What it does in hardware.
   int plane_size = 0;                  ///< The units in a plane: `warpSize`.

@@ -1,5 +1,6 @@
 #include "named_drivers.hpp"
 
+#include "compiler/llvm/amdgpu/compile.hpp"
 #include "compiler/llvm/cpu/compile.hpp"
 #include "compiler/llvm/nvptx/compile.hpp"
 #include "compiler/shader/spirv/compile.hpp"
@@ -67,6 +68,10 @@ Subject avx512_assembly(Kernel kernel) {
 
 Subject hopper_ptx(Kernel kernel) {
   return subject("PTX", kernel, nvptx::describe_gpu(90, 48 << 10, nvptx::newest_ptx, 13), "ptx");
+}
+
+Subject amd_assembly(const char* chip, Kernel kernel) {
+  return subject(chip, kernel, amdgpu::describe_gpu(chip), "s");
 }
 
 Subject spirv(VulkanDriver driver, Kernel kernel) {

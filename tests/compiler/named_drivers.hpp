@@ -32,6 +32,7 @@ inline constexpr VulkanDriver lavapipe_26{"llvmpipe", "Mesa 26.2.3 (LLVM 22.1.0)
 
 Subject avx512_assembly(Kernel kernel);
 Subject hopper_ptx(Kernel kernel);
+Subject amd_assembly(const char* chip, Kernel kernel);
 /// For a device with every feature.
 Subject spirv(VulkanDriver driver, Kernel kernel);
 /// Through wgpu, for an adapter with every feature.

@@ -69,6 +69,60 @@ void add_llvm(Cases& cases) {
   })}};
 }
 
+// LLVM's AMDGPU target
+
+void load_after_acquiring(Data data) {
+  const auto flag = shared<Atomic<U32>>(1);
+  while_ (flag[0].exchange(0, std::memory_order_acquire, Scope::cube) == 0) {
+  }
+  at<U32>(data, 0) = data[5];
+}
+
+void store_a_product_in_one_unit(Data data) {
+  PlaneMatrix<F16> left(MatrixUse::left, 16, 16);
+  PlaneMatrix<F16> right(MatrixUse::right, 16, 16);
+  left.load(data.as<F16>(), 16);
+  right.load(data.as<F16>(), 16, MatrixOrder::column_major);
+  PlaneMatrix<F32> sums(MatrixUse::accumulator, 16, 16);
+  multiply_accumulate(sums, left, right);
+  if_ (unit_pos() == 3) at<F32>(data, 0) = sums[0];
+}
+
+void leave_with_a_uniform_value(Data data) {
+  I32 uniform = data.as<I32>()[0];
+  I32 own = at<I32>(data, 0);
+  for (const I32 k : range(uniform % 3, own % 7)) {
+    uniform += k * k;
+    own = ((own * 3) + uniform) % 101;
+  }
+  at<I32>(data, 1) = own;
+  at<I32>(data, 2) = (uniform * 4) + 89;
+}
+
+void add_amdgpu(Cases& cases) {
+  cases[clobber_memory_at_acquires] = {{amd_assembly("gfx942", load_after_acquiring),
+                                        "s_load_dword [^\n]*0x14",
+                                        "global_load_dword [^\n]*offset:20"}};
+  cases[diverge_float_atomic_addresses] = {
+      {amd_assembly("gfx942", [](Data data) { data.as<Atomic<F32>>()[0].fetch_add(0.1F); }),
+       "s_bcnt1"}};
+  cases[pin_matrix_products] = {{amd_assembly("gfx1100", store_a_product_in_one_unit),
+                                 "s_cbranch_execz.*v_wmma", "v_wmma.*s_cbranch_execz"}};
+  cases[keep_loop_exit_phis] = {
+      {amd_assembly("gfx942", leave_with_a_uniform_value),
+       "s_cbranch_execnz[^\n]*\n\ts_or_b64 exec[^\n]*\n\tv_mov_b32_e32 v[0-9]+, s"}};
+  cases[split_ordered_inequalities] = {
+      {amd_assembly("gfx942",
+                    [](Data data) {
+                      const F32 x = at<F32>(data, 0);
+                      at<F32>(data, 0) = select((x < 3) | (x > 3), F32(at<F32>(data, 1)), F32(3));
+                    }),
+       "v_cmp_n?lg_f32", "v_cmp_o_f32"}};
+  cases[avoid_subword_operands] = {
+      {amd_assembly("gfx942", [](Data data) { at<U32>(data, 0) += at<U32>(data, 1) >> 16; }),
+       "_sdwa"}};
+}
+
 // ptxas
 
 void step_far(Data data) {
@@ -332,7 +386,8 @@ void add_wgpu(Cases& cases) {
 const Cases& all_cases() {
   static const Cases cases = [] {
     Cases all;
-    for (const auto add : {add_llvm, add_ptxas, add_nvidia, add_lavapipe, add_wgpu}) add(all);
+    for (const auto add : {add_llvm, add_amdgpu, add_ptxas, add_nvidia, add_lavapipe, add_wgpu})
+      add(all);
     return all;
   }();
   return cases;

@@ -213,6 +213,7 @@ DEVICE_TEST(Comment, ReachesTheDumpsAndStaysAComment) {
   });
   int files = 0;
   for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    if (file.path().extension() == ".hsaco") continue;  // machine code
     const std::string text = (std::ostringstream() << std::ifstream(file.path()).rdbuf()).str();
     EXPECT_NE(text.find("the next stage"), std::string::npos) << file.path();
     ++files;

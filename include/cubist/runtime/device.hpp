@@ -54,7 +54,7 @@ struct DeviceOptions {
   /// `CUBIST_PLANE_SIZE`: 4, 8, 16, 32 or 64, for `check` and `cpu`. `vulkan` takes it if the
   /// GPU offers that size.
   std::optional<int> plane_size{};
-  /// `CUBIST_DUMP_TARGET`: one of `target_names()`, for which each kernel is dumped as well.
+  /// `CUBIST_DUMP_TARGET`: some of `target_names()`, as `a,b`, to dump each kernel for as well.
   std::optional<std::string> dump_target{};
   /// `CUBIST_INSTRUCTION_SET`; `native` by default.
   std::optional<InstructionSet> instruction_set{};

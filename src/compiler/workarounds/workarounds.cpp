@@ -101,6 +101,8 @@ constexpr std::array table{
     CUBIST_ROW(diverge_float_atomic_addresses, own_llvm, Language::amdgpu),
     CUBIST_ROW(pin_matrix_products, own_llvm, Language::amdgpu),
     CUBIST_ROW(keep_loop_exit_phis, own_llvm, Language::amdgpu),
+    CUBIST_ROW(split_ordered_inequalities, own_llvm, Language::amdgpu),
+    CUBIST_ROW(avoid_subword_operands, own_llvm, Language::amdgpu),
 };
 #undef CUBIST_ROW
 

@@ -155,10 +155,14 @@ enum class Workaround : std::uint8_t {
   /// Once the phi at a divergent loop's exit is gone, `SIFoldOperands` gives every lane the last
   /// value of a uniform variable, whenever it left the loop.
   keep_loop_exit_phis,
+  /// In `x < k || x > k ? y : k` it takes `x` for the constant, even if `x` is NaN.
+  split_ordered_inequalities,
+  /// On CDNA it composes two selections of parts of a register (SDWA) into one of the wrong part.
+  avoid_subword_operands,
 };
 
 inline constexpr std::size_t workaround_count =
-    static_cast<std::size_t>(Workaround::keep_loop_exit_phis) + 1;
+    static_cast<std::size_t>(Workaround::avoid_subword_operands) + 1;
 
 std::string_view name_of(Workaround flag);
 

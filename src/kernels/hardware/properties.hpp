@@ -38,7 +38,8 @@ inline bool has_few_registers(const DeviceProperties& device) {
 
 /// How many sums a unit can keep beside its operands without spilling.
 inline int most_accumulators(const DeviceProperties& device) {
-  return has_few_registers(device) ? 32 : 128;
+  if (has_few_registers(device)) return 32;
+  return device.target.matrix_tiles.registers > 192 ? 128 : 64;
 }
 
 /// Whether it emulates a GPU's asynchronous copies, as `check` does to test kernels.

@@ -10,6 +10,7 @@
 #include "runtime/compile/dump.hpp"
 #include "runtime/compile/limits.hpp"
 #include "runtime/host/messages.hpp"
+#include "runtime/host/options.hpp"
 #include "trace/record/log.hpp"
 
 namespace cubist::runtime {
@@ -67,8 +68,9 @@ std::shared_ptr<CachedKernel> KernelCache::record_and_compile(std::string_view k
   const trace::Signature& recorded = recording.record.signature;
   const Dump dump = dump_to(options_.dump_folder.value_or(""), recorded.name);
   compile(*entry, recording, dump);
-  if (const std::string other = options_.dump_target.value_or(""); dump && !other.empty())
-    dump_for_target(other, function, recorded, dump);
+  for (const std::string& other : dump_targets_in(options_.dump_target.value_or(""))) {
+    if (dump) dump_for_target(other, function, recorded, dump);
+  }
   entry->is_ready = true;
   return entry;
 }

@@ -1,9 +1,11 @@
 #include "runtime/host/options.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <filesystem>
 #include <initializer_list>
 #include <optional>
+#include <sstream>
 #include <string_view>
 
 #include "cubist/compile.hpp"
@@ -66,12 +68,14 @@ std::string cache_folder(const std::optional<Setting>& setting) {
 
 std::string dump_target(const std::optional<Setting>& setting) {
   if (!setting || setting->word().empty() || setting->is_off()) return {};
-  std::string good;
-  for (const std::string& name : target_names()) {
-    if (name == setting->word()) return name;
-    good += (good.empty() ? "" : ", ") + name;
+  const std::vector<std::string> known = target_names();
+  for (const std::string& name : dump_targets_in(setting->word())) {
+    if (std::ranges::count(known, name) != 0) continue;
+    std::string good;
+    for (const std::string& each : known) good += (good.empty() ? "" : ", ") + each;
+    setting->reject("one of: " + good + "; or several, with commas between them");
   }
-  setting->reject("one of: " + good);
+  return setting->word();
 }
 
 void complete_sizes(DeviceOptions& options) {
@@ -110,6 +114,13 @@ void complete_paths(DeviceOptions& options) {
 }
 
 }  // namespace
+
+std::vector<std::string> dump_targets_in(const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream stream(list);
+  for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
+  return names;
+}
 
 std::string usual_dump_folder() {
   const auto setting = Setting::from_variable("CUBIST_DUMP");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cubist/runtime/device.hpp"
 
@@ -12,5 +13,7 @@ DeviceOptions complete_options(DeviceOptions options);
 
 /// The folder that `CUBIST_DUMP` names; empty for none.
 std::string usual_dump_folder();
+/// The names in `DeviceOptions::dump_target`.
+std::vector<std::string> dump_targets_in(const std::string& list);
 
 }  // namespace cubist::runtime

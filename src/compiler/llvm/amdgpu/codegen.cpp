@@ -3,9 +3,11 @@
 #include <array>
 #include <mutex>
 
-#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/InitializePasses.h>
+#include <llvm/PassInfo.h>
+#include <llvm/PassRegistry.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
@@ -13,7 +15,7 @@
 #include "compiler/llvm/amdgpu/architecture.hpp"
 #include "compiler/llvm/amdgpu/assemble.hpp"
 #include "compiler/llvm/amdgpu/link.hpp"
-#include "compiler/llvm/signed_zeros.hpp"
+#include "compiler/llvm/amdgpu/llvm_rewrites.hpp"
 #include "compiler/llvm/simt/share_addresses.hpp"
 #include "compiler/llvm/simt/walker.hpp"
 #include "cubist/error.hpp"
@@ -29,6 +31,7 @@ void initialise_amdgpu() {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUAsmParser();
+    llvm::initializeCodeGen(*llvm::PassRegistry::getPassRegistry());
     // A kernel's shared memory is all dynamic, so local arrays must not move there.
     llvm::cl::getRegisteredOptions().at("disable-promote-alloca-to-lds")->addOccurrence(0, "", "1");
   });
@@ -62,14 +65,18 @@ void decline_hidden_inputs(llvm::Function& function) {
 
 std::string emit_assembly(llvm::Module& module, llvm::TargetMachine& machine,
                           Workarounds workarounds) {
-  // With no optimisation at all, every value lives in scratch memory, and LLVM 22 takes some
-  // divergent ones as uniform.
-  lowering::Pipeline pipeline{.untuned_level = llvm::CodeGenOptLevel::Less};
-  const std::array<const void*, 2> remove_phis{&llvm::OptimizePHIsLegacyID,
-                                               &llvm::PeepholeOptimizerLegacyID};
-  if (workarounds.has(Workaround::keep_loop_exit_phis)) pipeline.skipped_passes = remove_phis;
-  return lowering::emit_code(module, machine, llvm::CodeGenFileType::AssemblyFile, nullptr,
-                             pipeline);
+  llvm::SmallVector<const void*> skipped;
+  const auto skip = [&](Workaround flag, llvm::StringRef pass) {
+    if (!workarounds.has(flag)) return;
+    skipped.push_back(llvm::PassRegistry::getPassRegistry()->getPassInfo(pass)->getTypeInfo());
+  };
+  skip(Workaround::keep_loop_exit_phis, "opt-phis");
+  skip(Workaround::keep_loop_exit_phis, "peephole-opt");
+  skip(Workaround::avoid_subword_operands, "si-peephole-sdwa");
+  // With no optimisation at all, every value would live in scratch memory.
+  return lowering::emit_code(
+      module, machine, llvm::CodeGenFileType::AssemblyFile, nullptr,
+      {.skipped_passes = skipped, .untuned_level = llvm::CodeGenOptLevel::Less});
 }
 
 /// What LLVM refuses to compile. Without a handler it would end the process.
@@ -107,8 +114,7 @@ std::string generate(ir::Kernel kernel, const Processor& processor, const Dump& 
   for (llvm::Function& function : *module) {
     if (function.isDeclaration()) continue;
     decline_hidden_inputs(function);
-    if (processor.workarounds.has(Workaround::keep_signed_zeros))
-      lowering::keep_signed_zeros(function);
+    rewrite_for_llvm(function, processor.workarounds);
   }
   // Going through assembly shows a dump the very code that runs, for one run of the code generator.
   const std::string assembly = emit_assembly(*module, machine, processor.workarounds);

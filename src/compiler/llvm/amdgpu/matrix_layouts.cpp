@@ -11,23 +11,23 @@ using namespace llvm::Intrinsic;
 constexpr MatrixLayouts cdna2{.plane_size = 64,
                               .f16 = {amdgcn_mfma_f32_16x16x16f16, 2},
                               .bf16 = {amdgcn_mfma_f32_16x16x16bf16_1k, 2},
-                              .int8 = {amdgcn_mfma_i32_16x16x16i8, 1}};
+                              .int8 = {amdgcn_mfma_i32_16x16x16i8, 1},
+                              .has_accumulator_registers = true};
 constexpr MatrixLayouts cdna3{.plane_size = 64,
                               .f16 = {amdgcn_mfma_f32_16x16x16f16, 2},
                               .bf16 = {amdgcn_mfma_f32_16x16x16bf16_1k, 2},
-                              .int8 = {amdgcn_mfma_i32_16x16x32_i8, 2}};
+                              .int8 = {amdgcn_mfma_i32_16x16x32_i8, 2},
+                              .has_accumulator_registers = true};
 constexpr MatrixLayouts rdna3{.plane_size = 32,
                               .f16 = {amdgcn_wmma_f32_16x16x16_f16, 4},
                               .bf16 = {amdgcn_wmma_f32_16x16x16_bf16, 4},
                               .int8 = {amdgcn_wmma_i32_16x16x16_iu8, 2},
                               .duplicates_operands = true,
-                              .interleaves_accumulators = true,
-                              .keeps_order = true};
+                              .interleaves_accumulators = true};
 constexpr MatrixLayouts rdna4{.plane_size = 32,
                               .f16 = {amdgcn_wmma_f32_16x16x16_f16, 4},
                               .bf16 = {amdgcn_wmma_f32_16x16x16_bf16, 4},
-                              .int8 = {amdgcn_wmma_i32_16x16x16_iu8, 2},
-                              .keeps_order = true};
+                              .int8 = {amdgcn_wmma_i32_16x16x16_iu8, 2}};
 
 }  // namespace
 
@@ -45,6 +45,7 @@ MatrixTiles MatrixLayouts::describe() const {
           .depth = tile_size,
           .byte_depth = 2 * tile_size,
           .opaque = true,  // it is not that of `mma.sync`
+          .registers = static_cast<std::uint8_t>(has_accumulator_registers ? 255 : 180),
           .accumulator_bits = bits,
           .left_bits = bits};
 }

@@ -36,9 +36,9 @@ struct MatrixLayouts {
   /// Whether those two get every other element of the accumulator's row. The units then take the
   /// right operand's columns in the order 0, 8, 1, 9, ..., which undoes that.
   bool interleaves_accumulators = false;
-  /// Whether nothing may be scheduled across a product. LLVM would load the operands of many at
-  /// once, and spill where the accumulators have no registers of their own.
-  bool keeps_order = false;
+  /// CDNA's AGPRs. Without them the tiles share 256 registers with addresses of 64 bits and with
+  /// the loads that are on their way to shared memory.
+  bool has_accumulator_registers = false;
 
   /// For the language and the tile layer.
   [[nodiscard]] MatrixTiles describe() const;

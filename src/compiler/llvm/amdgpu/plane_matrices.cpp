@@ -194,7 +194,8 @@ Values emit_matrix_multiply(Builder& builder, ir::MatrixMultiplyOp op, const Val
                joined(builder, all.drop_front(2 * count)));
   if (is_wmma(instruction.intrinsic) && workarounds.has(Workaround::pin_matrix_products))
     sums = pin(builder, sums);
-  if (layouts.keeps_order)
+  // LLVM would load the operands of many products at once, and spill.
+  if (!layouts.has_accumulator_registers)
     builder.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {builder.getInt32(0)});
   return split(builder, sums, all.back()->getType());
 }
