@@ -116,9 +116,11 @@ endfunction()
 
 add_subdirectory(collectives)
 add_subdirectory(kernels)
-# Its time goes into the kernels that it compiles, and optimising it would only slow the build.
-cubist_part(cubist_selftest FOLDERS selftest PRECOMPILE precompiled/standard.hpp)
-target_compile_options(cubist_selftest PRIVATE -O0)
 foreach(folder IN LISTS separate_devices)
   add_subdirectory(${folder})
 endforeach()
+
+# Optimising it would only slow the build. It comes last, so that the linker takes every inline
+# function from an optimised part if one has it.
+cubist_part(cubist_selftest FOLDERS selftest PRECOMPILE precompiled/standard.hpp)
+target_compile_options(cubist_selftest PRIVATE -O0)

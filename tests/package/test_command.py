@@ -43,8 +43,8 @@ class SelfTest(CommandTest):
         self.assertEqual((report["passed"], report["seed"]), (True, 7))
         self.assertIn("LLVM", report["driver"])
         self.assertEqual(
-            list(report["parts"]),
-            "basics arithmetic math planes barriers atomics matrices library".split(),
+            " ".join(report["parts"]),
+            "basics arithmetic math planes barriers atomics matrices library",
         )
         for part in report["parts"].values():
             self.assertTrue(part["passed"] > 0 and part["failed"] == 0, part)

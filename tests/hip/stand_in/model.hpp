@@ -2,8 +2,10 @@
 
 // What a test can set and see of the stand-in for HIP.
 
+// NOLINTBEGIN(readability-identifier-naming): AMD's names
 #define __HIP_PLATFORM_AMD__
 #define __HIP_DISABLE_CPP_FUNCTIONS__
+// NOLINTEND(readability-identifier-naming)
 #include <hip/hip_runtime_api.h>
 
 #include <array>
@@ -13,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#if HIP_VERSION < 50'300'000  // the headers are older than user objects
+#if HIP_VERSION_MAJOR == 5 && HIP_VERSION_MINOR < 3  // the headers are older than user objects
 using hipUserObject_t = struct hipUserObject*;
 extern "C" {
 // NOLINTBEGIN(readability-identifier-naming): AMD's names
@@ -27,7 +29,7 @@ inline constexpr unsigned hipGraphUserObjectMove = 1;
 }
 #endif
 
-#if HIP_VERSION >= 60'000'000  // whose macros would choose the new symbol and struct
+#if HIP_VERSION_MAJOR >= 6  // whose macros would choose the new symbol and struct
 #undef hipGetDeviceProperties
 #include <hip/hip_deprecated.h>
 using OldProperties = hipDeviceProp_tR0000;
