@@ -10,7 +10,8 @@ function(cubist_install_licenses folder)
   install(DIRECTORY ${CUBIST_DEPENDENCIES}/share/cubist/licenses/ DESTINATION ${folder} OPTIONAL
           ${ARGN})
   cubist_install_terms(${folder} llvm-22-dev llvm ${ARGN})
-  # That file leaves out the terms of two parts, which are at the top of their headers.
+  cubist_install_terms(${folder} liblld-22-dev lld ${ARGN})
+  # LLVM's file leaves out the terms of two parts, which are at the top of their headers.
   install(FILES ${LLVM_INCLUDE_DIR}/llvm/Support/xxhash.h
           ${LLVM_INCLUDE_DIR}/llvm/Support/ConvertUTF.h DESTINATION ${folder}/llvm OPTIONAL ${ARGN})
   cubist_install_terms(${folder} libdlpack-dev dlpack ${ARGN})

@@ -75,7 +75,7 @@ constexpr const char* load = "global_load[^;]*; ";
 /// Stores, synchronises, and loads what another unit has stored.
 template <auto Synchronise>
 void exchange(Data data) {
-  data[unit_pos() + 1] = unit_pos();
+  data[unit_pos() + 1] = 7;
   Synchronise(data.as<Atomic<U32>>()[0]);
   data[unit_pos() + 2048] = data[1024 - unit_pos()];
 }
@@ -112,7 +112,7 @@ TEST_P(AmdMemoryModel, OrdersBuffersAtSyncStorage) {
 TEST_P(AmdMemoryModel, OrdersOnlySharedMemoryAtSyncCube) {
   const Kernel kernel = [](Data data) {
     const auto words = shared<U32>(128);
-    words[unit_pos()] = unit_pos();
+    words[unit_pos()] = cast<U32>(unit_pos());
     sync_cube();
     data[unit_pos()] = words[127 - unit_pos()];
   };

@@ -108,9 +108,9 @@ void add_amdgpu(Cases& cases) {
        "s_bcnt1"}};
   cases[pin_matrix_products] = {{amd_assembly("gfx1100", store_a_product_in_one_unit),
                                  "s_cbranch_execz.*v_wmma", "v_wmma.*s_cbranch_execz"}};
-  cases[keep_loop_exit_phis] = {
-      {amd_assembly("gfx942", leave_with_a_uniform_value),
-       "s_cbranch_execnz[^\n]*\n\ts_or_b64 exec[^\n]*\n\tv_mov_b32_e32 v[0-9]+, s"}};
+  cases[keep_loop_exit_phis] = {{amd_assembly("gfx942", leave_with_a_uniform_value),
+                                 "s_cbranch_execnz[^\n]*\n(\t?(\\.L?[tl]|s_or_b64 "
+                                 "exec)[^\n]*\n)+\tv_mov_b32_e32 v[0-9]+, s"}};
   cases[split_ordered_inequalities] = {
       {amd_assembly("gfx942",
                     [](Data data) {
@@ -118,6 +118,14 @@ void add_amdgpu(Cases& cases) {
                       at<F32>(data, 0) = select((x < 3) | (x > 3), F32(at<F32>(data, 1)), F32(3));
                     }),
        "v_cmp_n?lg_f32", "v_cmp_o_f32"}};
+  // Without the flag, the kernel of seed 92 among the random ones ends the process.
+  cases[split_vector_masks] = {{amd_assembly("gfx1100",
+                                             [](Data data) {
+                                               const auto pairs = data.as<Vec<U32, 2>>();
+                                               pairs[unit_pos()] =
+                                                   Vec<U32, 2>(pairs[0]) ^ 0x8000'0000U;
+                                             }),
+                                "s_xor_b64"}};
   cases[avoid_subword_operands] = {
       {amd_assembly("gfx942", [](Data data) { at<U32>(data, 0) += at<U32>(data, 1) >> 16; }),
        "_sdwa"}};

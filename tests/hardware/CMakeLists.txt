@@ -15,3 +15,7 @@ foreach(chip polaris10 navi31)
   cubist_hardware_test(${chip} test_radv.py ${compilers}/radv ${chip} $<TARGET_FILE:main-kernels>
                        $<TARGET_FILE:test-conformance>)
 endforeach()
+# Without HIP's headers there is no stand-in, which the test `hip` reports.
+if(TARGET cubist_test_hip)
+  cubist_hardware_test(amd test_amdgpu.py $<TARGET_FILE:main-kernels> $<TARGET_FILE:cubist_test_hip>)
+endif()

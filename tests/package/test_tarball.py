@@ -134,6 +134,7 @@ class Tarball(ScratchTest):
         if not Path("/etc/debian_version").exists():
             self.skipTest("only Debian's packages have their terms in a known place")
         needed = {"llvm", "dlpack", "onetbb", "sqlite", "cli11", "nlohmann-json", "spirv-headers"}
+        needed |= {"lld"}
         if HAS_WGPU:
             needed |= {"wgpu-native", "webgpu-headers", "vulkan-memory-allocator"}
             needed |= {"libvulkan-headers"}

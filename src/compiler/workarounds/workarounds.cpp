@@ -103,6 +103,7 @@ constexpr std::array table{
     CUBIST_ROW(keep_loop_exit_phis, own_llvm, Language::amdgpu),
     CUBIST_ROW(split_ordered_inequalities, own_llvm, Language::amdgpu),
     CUBIST_ROW(avoid_subword_operands, own_llvm, Language::amdgpu),
+    CUBIST_ROW(split_vector_masks, own_llvm, Language::amdgpu),
 };
 #undef CUBIST_ROW
 

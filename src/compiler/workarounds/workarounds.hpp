@@ -159,10 +159,13 @@ enum class Workaround : std::uint8_t {
   split_ordered_inequalities,
   /// On CDNA it composes two selections of parts of a register (SDWA) into one of the wrong part.
   avoid_subword_operands,
+  /// It crashes on a select of a lane of integers whose sign bits were set, cleared or flipped as
+  /// one vector.
+  split_vector_masks,
 };
 
 inline constexpr std::size_t workaround_count =
-    static_cast<std::size_t>(Workaround::avoid_subword_operands) + 1;
+    static_cast<std::size_t>(Workaround::split_vector_masks) + 1;
 
 std::string_view name_of(Workaround flag);
 

@@ -1,5 +1,6 @@
 // Stands in for HIP: its GPUs and its errors.
 
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -15,7 +16,11 @@ int gpu_count() { return static_cast<int>(hip_stand_in().chips.size()); }
 }  // namespace
 
 Model& hip_stand_in() {
-  static Model& model = *new Model;
+  static Model& model = []() -> Model& {
+    Model& first = *new Model;
+    if (const char* chip = std::getenv("STAND_IN_CHIP")) first.chips = {chip};
+    return first;
+  }();
   return model;
 }
 

@@ -4,6 +4,7 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "compiler/llvm/signed_zeros.hpp"
+#include "compiler/llvm/simt/lanes.hpp"
 
 namespace cubist::amdgpu {
 namespace {
@@ -29,11 +30,30 @@ void split_ordered_inequalities(llvm::Function& function) {
   }
 }
 
+/// The instructions take one word at a time in any case.
+void split_vector_masks(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    llvm::Type* type = instruction.getType();
+    if (!instruction.isBitwiseLogicOp() || !type->isVectorTy() || !type->isIntOrIntVectorTy(32) ||
+        !llvm::isa<llvm::Constant>(instruction.getOperand(1)))
+      continue;
+    llvm::IRBuilder<> b(&instruction);
+    unsigned lane = 0;
+    instruction.replaceAllUsesWith(
+        simt::map_lanes(b, instruction.getOperand(0), [&](llvm::Value* word) {
+          return b.CreateBinOp(llvm::cast<llvm::BinaryOperator>(instruction).getOpcode(), word,
+                               b.CreateExtractElement(instruction.getOperand(1), lane++));
+        }));
+    instruction.eraseFromParent();
+  }
+}
+
 }  // namespace
 
 void rewrite_for_llvm(llvm::Function& function, Workarounds workarounds) {
   if (workarounds.has(Workaround::keep_signed_zeros)) lowering::keep_signed_zeros(function);
   if (workarounds.has(Workaround::split_ordered_inequalities)) split_ordered_inequalities(function);
+  if (workarounds.has(Workaround::split_vector_masks)) split_vector_masks(function);
 }
 
 }  // namespace cubist::amdgpu
