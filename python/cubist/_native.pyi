@@ -1426,7 +1426,7 @@ class CompiledKernel:
 
     @property
     def words(self) -> list[int]:
-        """SPIR-V."""
+        """SPIR-V, or an AMD code object."""
 
     def json(self) -> str:
         """How to bind and launch it."""

@@ -251,7 +251,7 @@ void bind_launch(nb::module_& module) {
       .def_ro("name", &CompiledKernel::name)
       .def_ro("entry", &CompiledKernel::entry)
       .def_ro("text", &CompiledKernel::text, "PTX or WGSL.")
-      .def_ro("words", &CompiledKernel::words, "SPIR-V.")
+      .def_ro("words", &CompiledKernel::words, "SPIR-V, or an AMD code object.")
       .def("json", &CompiledKernel::json, "How to bind and launch it.");
   module.def("compile", [](const nb::tuple& variant, const nb::list& leaves, const Target& target,
                            const Triple& units) {

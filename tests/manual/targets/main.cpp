@@ -30,7 +30,16 @@ Json column_of(const Target& target) {
 
 int main() try {
   Json columns;
-  for (const std::string& name : target_names()) columns[name] = column_of(target_named(name));
+  for (const std::string& name : target_names()) {
+    const Json column = column_of(target_named(name));
+    // AMD's chips are many, and most are alike.
+    const std::string shown = name == "gfx90a"           ? "gfx942"
+                              : name.starts_with("gfx1") ? "gfx1100"
+                                                         : name;
+    if (column != column_of(target_named(shown)))
+      throw Error(ErrorKind::internal, name + " needs a column");
+    columns[shown] = column;
+  }
   for (const char* name : {"vulkan", "webgpu", "cpu", "check"}) {
     const Device device = Device::open(name, {.instruction_set = InstructionSet::avx2});
     columns[name] = column_of(device.properties().target);
