@@ -44,6 +44,25 @@ cubist_ptx_test(conformance TESTS check/* cpu/WideIndex.* cpu/Print.AFullLog*
 cubist_ptx_test(async TESTS check/* SYSTEMS ${hopper})
 cubist_ptx_test(fuzz TESTS cpu/* SYSTEMS ${hopper})
 
+# Runs tests once more, for their kernels' code objects. The rest are settings.
+function(cubist_amdgpu_test name chips program filter)
+  add_test(NAME ${name}
+           COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_code_objects.py ${chips}
+                   $<TARGET_FILE:test-${program}> --gtest_filter=${filter} --gtest_output=)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT ${ARGN})
+endfunction()
+set(amd_chips gfx942 gfx1100 gfx1201)
+# These two would take as long as all the others.
+set(slow_for_amd *.OnWideVectors:*.WithOneConstant)
+foreach(chip IN LISTS amd_chips)
+  list(FIND amd_chips ${chip} shard)
+  cubist_amdgpu_test(conformance-amdgpu-${chip} ${chip} conformance check/*-${slow_for_amd}
+                     GTEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=${shard})
+endforeach()
+list(JOIN amd_chips , all_chips)
+cubist_amdgpu_test(fuzz-amdgpu ${all_chips} fuzz cpu/RandomKernels.AgreeWithCheck
+                   CUBIST_FUZZ_SEED=80 CUBIST_FUZZ_KERNELS=20)
+
 if(NOT EXISTS ${CUBIST_DEPENDENCIES}/validation)
   return()
 endif()

@@ -5,6 +5,8 @@
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/InitializePasses.h>
 #include <llvm/PassInfo.h>
 #include <llvm/PassRegistry.h>
@@ -63,6 +65,29 @@ void decline_hidden_inputs(llvm::Function& function) {
   function.setDoesNotRecurse();
 }
 
+/// The scheduler takes quadratic time in the length of a region, and a few operations on wide
+/// vectors make thousands of instructions.
+void limit_scheduling_regions(llvm::Function& function) {
+  constexpr unsigned most_lanes = 256;
+  constexpr unsigned cost_of_division = 8;
+  for (llvm::BasicBlock& block : function) {
+    unsigned lanes = 0;
+    for (llvm::Instruction& each : block) {
+      auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(each.getType());
+      if (vector == nullptr || vector->getNumElements() <= 8 ||
+          !llvm::isa<llvm::BinaryOperator, llvm::CmpInst, llvm::SelectInst, llvm::IntrinsicInst>(
+              each))
+        continue;
+      const bool divides = each.isIntDivRem() || each.getOpcode() == llvm::Instruction::FDiv;
+      lanes += vector->getNumElements() * (divides ? cost_of_division : 1);
+      if (lanes < most_lanes) continue;
+      lowering::Builder b(&each);
+      b.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {b.getInt32(0)});
+      lanes = 0;
+    }
+  }
+}
+
 std::string emit_assembly(llvm::Module& module, llvm::TargetMachine& machine,
                           Workarounds workarounds) {
   llvm::SmallVector<const void*> skipped;
@@ -114,6 +139,7 @@ std::string generate(ir::Kernel kernel, const Processor& processor, const Dump& 
   for (llvm::Function& function : *module) {
     if (function.isDeclaration()) continue;
     decline_hidden_inputs(function);
+    limit_scheduling_regions(function);
     rewrite_for_llvm(function, processor.workarounds);
   }
   // Going through assembly shows a dump the very code that runs, for one run of the code generator.
