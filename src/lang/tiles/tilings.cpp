@@ -121,7 +121,8 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
                            ((operands * tiling.columns) + (resident != 0 ? depth : 0)) *
                            (bytes == 8 ? 2 : 1);
   // A GPU gives a unit up to 255 registers, or its share of a multiprocessor's.
-  const int registers_each = std::min<int>(target.matrix_tiles.registers, 65536 / tiling.units);
+  const int registers_each =
+      std::min(row.method == planes ? target.matrix_tiles.registers : 255, 65536 / tiling.units);
   const int resident_words = resident != 0 && !row.loads_to_shared && row.method == planes
                                  ? operands * tiling.rows * depth * bytes / 4
                                  : 0;

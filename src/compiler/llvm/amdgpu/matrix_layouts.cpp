@@ -41,11 +41,12 @@ MatrixTiles MatrixLayouts::describe() const {
   repeat(tile_size, tile_size);
   repeat(tile_size / run, run);
   repeat(run, 1);
+  // With more registers than these, LLVM 22 spills in some of the library's main kernels.
   return {.size = tile_size,
           .depth = tile_size,
           .byte_depth = 2 * tile_size,
           .opaque = true,  // it is not that of `mma.sync`
-          .registers = static_cast<std::uint8_t>(has_accumulator_registers ? 255 : 180),
+          .registers = static_cast<std::uint8_t>(has_accumulator_registers ? 240 : 180),
           .accumulator_bits = bits,
           .left_bits = bits};
 }
