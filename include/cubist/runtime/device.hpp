@@ -115,9 +115,9 @@ class CUBIST_API Device {
  public:
   /// The device that `CUBIST_DEVICE` names; else a GPU if there is one; else `cpu`.
   static Device open();
-  /// `cpu`, `check`, `cuda`, `vulkan`, `webgpu`, or one of several such as `cuda:1`; an empty name
-  /// is the default. The same name and options give the same device, which stays open until the
-  /// process ends. Throws `ErrorKind::unavailable` if it is absent.
+  /// `cpu`, `check`, `cuda`, `hip`, `vulkan`, `webgpu`, or one of several such as `cuda:1`; an
+  /// empty name is the default. The same name and options give the same device, which stays open
+  /// until the process ends. Throws `ErrorKind::unavailable` if it is absent.
   static Device open(std::string_view name, const DeviceOptions& options = {});
 
   /// Its name, size and limits, as from `cudaGetDeviceProperties`.

@@ -1,8 +1,8 @@
 #pragma once
 
 /// @file
-/// Memory and streams shared with other libraries, without copies. `cuda` shares both; `cpu` and
-/// `check` share memory. Other devices throw `ErrorKind::unsupported`.
+/// Memory and streams shared with other libraries, without copies. `cuda` and `hip` share both;
+/// `cpu` and `check` share memory. Other devices throw `ErrorKind::unsupported`.
 
 #include <cstddef>
 #include <functional>
@@ -51,10 +51,10 @@ T* pointer_of(const Stream& stream, const Buffer<T>& buffer) {
 }
 
 /// A stream over a `CUstream` of the GPU's primary context; null is CUDA's legacy default stream.
-/// The `CUstream` must outlast the handles, and the buffers adopted or handed out on it.
-/// `CU_STREAM_PER_THREAD` is refused.
+/// On `hip` it is a `hipStream_t`. It must outlast the handles, and the buffers adopted or handed
+/// out on it. `CU_STREAM_PER_THREAD` is refused.
 CUBIST_API Stream adopt_stream(const Device& device, void* native);
-/// The stream's `CUstream`.
+/// The stream's `CUstream` or `hipStream_t`.
 CUBIST_API void* native_handle(const Stream& stream);
 
 /// Takes over a DLPack tensor whose contents are ready on `stream`, and calls its deleter when
