@@ -77,9 +77,9 @@ CompiledKernel compile_for(const Target& target) {
 TEST(CodeObjects, AreLinkedAndDescribeTheirKernelForEveryChip) {
   // The numbers of `EF_AMDGPU_MACH`.
   const std::map<std::string, unsigned> chips{
-      {"gfx90a", 0x3F},  {"gfx942", 0x4C},  {"gfx950", 0x4F},  {"gfx1100", 0x41},
-      {"gfx1101", 0x46}, {"gfx1102", 0x47}, {"gfx1103", 0x44}, {"gfx1150", 0x43},
-      {"gfx1151", 0x4A}, {"gfx1200", 0x48}, {"gfx1201", 0x4E}};
+      {"gfx90a", 0x3F},  {"gfx942", 0x4C},  {"gfx950", 0x4F},  {"gfx1100", 0x41}, {"gfx1101", 0x46},
+      {"gfx1102", 0x47}, {"gfx1103", 0x44}, {"gfx1150", 0x43}, {"gfx1151", 0x4A}, {"gfx1152", 0x55},
+      {"gfx1153", 0x58}, {"gfx1200", 0x48}, {"gfx1201", 0x4E}};
   for (const std::string& name : target_names()) {
     if (target_named(name).backend != "hip") continue;
     SCOPED_TRACE(name);

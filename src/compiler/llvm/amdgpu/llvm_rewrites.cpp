@@ -23,7 +23,8 @@ void split_ordered_inequalities(llvm::Function& function) {
     };
     if (!llvm::isa<llvm::Constant>(k) || llvm::none_of(compare->users(), selects_k)) continue;
     llvm::IRBuilder<> b(compare);
-    llvm::Value* differs = b.CreateAnd(b.CreateFCmpUNE(x, k), b.CreateFCmpORD(x, x));
+    llvm::Value* differs =
+        b.CreateAnd({b.CreateFCmpUNE(x, k), b.CreateFCmpORD(x, x), b.CreateFCmpORD(k, k)});
     compare->replaceAllUsesWith(compare->getPredicate() == FCMP_ONE ? differs
                                                                     : b.CreateNot(differs));
     compare->eraseFromParent();

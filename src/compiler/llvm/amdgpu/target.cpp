@@ -22,7 +22,8 @@ using enum Family;
 constexpr std::array chips{Chip{"gfx90a", cdna2},  Chip{"gfx942", cdna3},  Chip{"gfx950", cdna4},
                            Chip{"gfx1100", rdna3}, Chip{"gfx1101", rdna3}, Chip{"gfx1102", rdna3},
                            Chip{"gfx1103", rdna3}, Chip{"gfx1150", rdna3}, Chip{"gfx1151", rdna3},
-                           Chip{"gfx1200", rdna4}, Chip{"gfx1201", rdna4}};
+                           Chip{"gfx1152", rdna3}, Chip{"gfx1153", rdna3}, Chip{"gfx1200", rdna4},
+                           Chip{"gfx1201", rdna4}};
 
 }  // namespace
 
