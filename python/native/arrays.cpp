@@ -151,7 +151,10 @@ void Arrays::choose_stream(const Place& place, const Device& device) {
 void Arrays::bring(const Place& place, Need need) {
   const Device device = choose_device(place);
   choose_stream(place, device);
-  if (stream().is_capturing()) need = Need::beyond_call;
+  // A framework's own graph keeps its addresses valid, and reuses those of tensors that are freed.
+  if (stream().is_capturing())
+    need =
+        runtime::has_own_capture(stream()) ? Need::beyond_call : std::max(need, Need::whole_call);
   for (Entry& entry : entries_) {
     if (!entry.foreign) continue;
     try {
@@ -225,6 +228,11 @@ void Arrays::will_write(std::size_t number) {
   entry.is_written = true;
 }
 
+void Arrays::may_write(std::size_t number) {
+  Entry& entry = item_of(entries_, number);
+  entry.may_be_written = !entry.array.value().is_read_only;
+}
+
 std::uint64_t Arrays::hash(std::uint64_t seed) const {
   for (const Entry& entry : entries_) {
     if (!entry.foreign || entry.foreign->description() == nullptr) return 0;
@@ -275,7 +283,8 @@ void Arrays::finish() {
   for (const Entry& entry : entries_) {
     const AnyBuffer& buffer = entry.array.value().tensor.buffer();
     if (entry.other_stream) pointer_of(*entry.other_stream, buffer);
-    if (!entry.is_staged || !entry.is_written || buffer.size() == 0) continue;
+    if (!entry.is_staged || !(entry.is_written || entry.may_be_written) || buffer.size() == 0)
+      continue;
     const AnyTensor& tensor = entry.array->tensor;
     if (tensor.size() == buffer.size()) {
       stream().read_bytes(buffer, {entry.foreign->first_byte(), buffer.size_bytes()});
@@ -369,6 +378,7 @@ void bind_arrays(nb::module_& module) {
       .def("stream", [](const Arrays& self) { return self.stream(); })
       .def("array", [](const Arrays& self, std::size_t number) { return self[number]; })
       .def("will_write", &Arrays::will_write)
+      .def("may_write", &Arrays::may_write)
       .def("finish", [](Arrays& self) {
         {
           const ReleasedGil released;

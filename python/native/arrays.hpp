@@ -68,6 +68,8 @@ class Arrays {
   [[nodiscard]] const Array& operator[](std::size_t number) const;
   /// Before the work. It refuses a read-only array.
   void will_write(std::size_t number);
+  /// For an array that is probably only read: it is copied back, but no write is announced.
+  void may_write(std::size_t number);
   /// Of their addresses and shapes; 0 unless they may all be borrowed.
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const;
   /// After those two steps.
@@ -90,6 +92,7 @@ class Arrays {
     std::optional<ForeignArray> foreign;
     std::optional<Array> array;
     bool is_written = false;
+    bool may_be_written = false;
     bool is_staged = false;
     bool is_borrowed = false;
     std::optional<Stream> other_stream;  ///< Its library's, if the work is not on that.

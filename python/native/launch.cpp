@@ -50,19 +50,12 @@ class Call {
 
   /// The grid is one of the two.
   void launch(const Place& place, const Grid* grid, const IndirectCubes* indirect) {
-    Callback::unlocked([&] {
-      with_parameters(place, [&](const Parameters& parameters) {
-        const StopOnCtrlC stoppable(arrays_.stream());
-        if (indirect != nullptr) {
-          const IndirectGrid from_buffer{indirect->cubes.tensor.buffer().as<std::uint32_t>(),
-                                         indirect->units};
-          submit(detail::Launch(arrays_.stream(), from_buffer), parameters);
-        } else {
-          submit(detail::Launch(arrays_.stream(), *grid), parameters);
-        }
-      });
-      arrays_.finish();
-    });
+    try {
+      run(place, grid, indirect);
+    } catch (const cpu::Stopped&) {
+      arrays_.announce_writes();  // which it has made in part
+      throw;
+    }
     arrays_.announce_writes();
   }
 
@@ -76,6 +69,22 @@ class Call {
   }
 
  private:
+  void run(const Place& place, const Grid* grid, const IndirectCubes* indirect) {
+    Callback::unlocked([&] {
+      with_parameters(place, [&](const Parameters& parameters) {
+        const StopOnCtrlC stoppable(arrays_.stream());
+        if (indirect != nullptr) {
+          const IndirectGrid from_buffer{indirect->cubes.tensor.buffer().as<std::uint32_t>(),
+                                         indirect->units};
+          submit(detail::Launch(arrays_.stream(), from_buffer), parameters);
+        } else {
+          submit(detail::Launch(arrays_.stream(), *grid), parameters);
+        }
+      });
+      arrays_.finish();
+    });
+  }
+
   /// Gives `use` those of an earlier launch on the same tensors, or else prepares them.
   template <class Use>
   void with_parameters(const Place& place, const Use& use) {

@@ -182,6 +182,18 @@ def test_a_change_to_anything_that_a_kernel_sees_compiles_it_again(check, monkey
     expect(0)
 
 
+def test_an_attribute_that_an_argument_names_is_watched(check):
+    settings, out = types.SimpleNamespace(gain=2), np.zeros(1, np.int32)
+
+    @cb.kernel
+    def look_up(out: cb.Slice[cb.I32], name: cb.Comptime[str]):
+        out[0] = getattr(settings, name)
+
+    for settings.gain in (2, 3):
+        look_up[cb.Grid()](out, "gain")
+        assert out[0] == settings.gain
+
+
 class Tunable:
     scale = 1
 

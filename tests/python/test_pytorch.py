@@ -71,6 +71,16 @@ def test_autograd_notices_a_write_to_what_it_has_saved():
         loss.backward()
 
 
+def test_a_tuned_function_leaves_autograd_its_inputs():
+    @cb.autotune([2], outputs=["out"])
+    def double(x, out, factor):
+        scale[cb.Grid(2, 3)](x, out, factor)
+
+    x, out = torch.ones(2, 3), torch.zeros(2, 3)
+    double(x, out)
+    assert (x._version, out._version) == (0, 1)
+
+
 def test_a_plain_launch_in_a_compiled_function():
     @torch.compile(backend="eager")
     def twice(x):
@@ -122,3 +132,23 @@ def test_an_operator_in_a_cuda_graph(silu):
     x.normal_()
     graph.replay()
     torch.testing.assert_close(y, torch.nn.functional.silu(x))
+
+
+@needs_gpu
+def test_a_cuda_graph_keeps_no_intermediate_tensor(silu):
+    def twice(x):
+        return silu(silu(x + 1) * 2) + 1
+
+    x = torch.randn(1 << 18, device="cuda")
+    expected = twice(x)
+    torch.cuda.synchronize()
+    before = torch.cuda.memory_allocated()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        y = twice(x)
+    assert torch.cuda.memory_allocated() - before < 2 * x.nbytes
+    graph.replay()
+    torch.testing.assert_close(y, expected)
+
+    compiled = torch.compile(twice, mode="reduce-overhead", fullgraph=True)
+    for _ in range(3):  # to warm up, to capture and to replay
+        torch.testing.assert_close(compiled(x), expected)

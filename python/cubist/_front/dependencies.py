@@ -251,11 +251,14 @@ class Dependencies:
             members = vars(holder) if is_namespace else trees.attributes(holder)
             is_librarys = not is_namespace and not trees.is_record(type(holder))
             takes_all = not is_namespace and dataclasses.is_dataclass(holder)
+            # `getattr` may get any name, but a module has too many to watch.
+            is_open = "getattr" in self.names and not isinstance(holder, types.ModuleType)
             for name in [each for each in members if each not in taken]:
+                is_named = name in self.names or (is_open and not name.startswith("_"))
                 is_special = name.startswith("__") and isinstance(members[name], types.FunctionType)
                 # A library's object may serve names or items from a container, as a Module does.
                 is_store = is_librarys and isinstance(members[name], dict | list)
-                if takes_all or is_special or is_store or name in self.names:
+                if takes_all or is_special or is_store or is_named:
                     taken.add(name)
                     self._parts.append(name)
                     self._follow(members if is_namespace else holder, name, is_namespace)

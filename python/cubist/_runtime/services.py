@@ -107,9 +107,10 @@ class Tuned:
         with call.start() as stream:
             for name, array in arrays.items():
                 values[name] = array.buffer
-                # One that is not compared may be written all the same.
-                if name in self._outputs or not array.buffer.is_read_only:
+                if name in self._outputs:
                     call.arrays.will_write(array.number)
+                else:  # it may serve as scratch memory
+                    call.arrays.may_write(array.number)
             key, choices = self._contest(stream.device(), values)
             self.report = self._tuner.run(
                 stream,

@@ -44,6 +44,8 @@ bool may_borrow(const Stream& stream, const std::byte* first, std::size_t bytes)
   return RuntimeAccess::state(stream).is_alone_at(start, start + bytes);
 }
 
+bool has_own_capture(const Stream& stream) { return RuntimeAccess::state(stream).has_capture(); }
+
 void give_back_finished(const Stream& stream) {
   DeviceState& device = RuntimeAccess::state(stream).device();
   if (device.kept_for_graphs().is_empty() && device.dropped().is_empty()) return;

@@ -56,6 +56,9 @@ CUBIST_API const AnyTensor* borrow_tensor(const Stream& stream, const TensorDesc
 /// Whether a tensor that was borrowed at these addresses may be used again in the same way.
 CUBIST_API bool may_borrow(const Stream& stream, const std::byte* first, std::size_t bytes);
 
+/// Whether `Graph::capture` is capturing the stream, as opposed to the library that owns it.
+CUBIST_API bool has_own_capture(const Stream& stream);
+
 /// Gives back the adopted memory that finished work and dropped graphs held. One who keeps an
 /// adopted stream calls it now and then, since the program may never wait through Cubist.
 CUBIST_API void give_back_finished(const Stream& stream);
