@@ -24,6 +24,8 @@ set_property(TARGET test-threads-sanitized PROPERTY LINK_OPTIONS -fsanitize=thre
 target_sources(test-threads-sanitized PRIVATE runtime/threads.cpp
                $<TARGET_OBJECTS:cubist_test_support> $<TARGET_OBJECTS:cubist_no_disk_cache>)
 target_link_libraries(test-threads-sanitized PRIVATE GTest::gmock GTest::gtest_main)
+# `hip` runs the self-test when it opens, and that calls the library.
+target_sources(test-threads-sanitized PRIVATE $<TARGET_OBJECTS:cubist_kernels>)
 get_property(parts GLOBAL PROPERTY cubist_parts)
 foreach(part IN LISTS parts)
   target_sources(test-threads-sanitized PRIVATE
