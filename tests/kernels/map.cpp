@@ -59,6 +59,19 @@ DEVICE_TEST(Map, FunctorsTakeParametersAndBools) {
   expect_values(out.read(), {1, 0, 1, 0, 0});
 }
 
+DEVICE_TEST(Map, ChecksTheAccessesOfAFunctor) {
+  if (is_interpreter(device)) GTEST_SKIP() << "it reports the access";
+  const LookUp past_its_end{device.upload(std::vector(8, 9.0F)).subbuffer(0, 2), 5};
+  for (const Lay lay : {Lay::dense, Lay::stepped}) {
+    const Placed out(device, boolean, {2, 3});
+    kernels::map(device,
+                 {Placed(device, u8, {2, 3}, lay, {1, 2, 3, 4, 5, 1}),
+                  Placed(device, boolean, {}, Lay::dense, {1})},
+                 out, past_its_end);
+    expect_values(out.read(), {1, 1, 0, 0, 0, 1});
+  }
+}
+
 DEVICE_TEST(Map, CastsPermutesAndFills) {
   const Placed in(device, f32, {2, 4}, Lay::dense,
                   {0, -0.5, 1.00390625, 300, -300, 2.75, 1e-3, 257});

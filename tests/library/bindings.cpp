@@ -74,6 +74,17 @@ DEVICE_TEST(Bindings, CallsRunInPieces) {
   const AnyTensor weights = TestTensor(device, type_of<F32>, {2, 2, 3}).tensor;
   spread.expect_same({3, 2, 6}, {3, 2, 4},
                      [&](Tensor in, Tensor out) { kernels::convolve(device, in, weights, out); });
+  spread.expect_same({3, 2, 4}, {3, 2, 6}, [&](Tensor in, Tensor out) {
+    kernels::convolve_input_gradient(device, in, weights, out);
+  });
+  spread.expect_same({3, 2, 6}, {1, 2, 2, 1}, [&](Tensor in, Tensor out) {
+    kernels::convolve_weight_gradient(device, in, in, out.fix(0, 0));
+  });
+  spread.expect_same({3, 2, 6}, {3, 2, 4}, [&](Tensor in, Tensor out) {
+    kernels::pool(device, in, out, kernels::Pooling::max, {.window = 3, .stride = 1});
+  });
+  spread.expect_same({3, 6}, {3, 4, 2},
+                     [&](Tensor in, Tensor out) { kernels::rfft(device, in, out); });
 }
 
 AnyTensor indices(const Device& device, const Reals& values, const Dimensions& shape) {
