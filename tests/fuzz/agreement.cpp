@@ -149,7 +149,7 @@ TEST(RandomKernels, ExposeAWrongDeviceWithASmallKernel) {
 
 TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
   std::string sources;
-  for (std::uint64_t seed = 0; seed < 300; ++seed) sources += to_source(generate(seed));
+  for (std::uint64_t seed = 0; seed < 600; ++seed) sources += to_source(generate(seed));
   for (const char* word : {"sync_cube()",
                            "sync_storage()",
                            "sync_plane()",
@@ -185,7 +185,23 @@ TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
                            ".unrolled(",
                            "as_arrays_of<",
                            "Atomic<U16>",
-                           "mul_hi("}) {
+                           "mul_hi(",
+                           "].m3 = ",
+                           "in a Buffer",
+                           "in a StructOfArrays",
+                           "for (auto& ",
+                           "cross(",
+                           "normalize(",
+                           "Complex<",
+                           "sincos(",
+                           "plane_shuffle(chosen",
+                           "Variant<",
+                           "Border::mirror",
+                           ".sample({y, x})",
+                           "cube_any(",
+                           "cube_all(",
+                           "Atomic<F16>",
+                           "Atomic<Vec<"}) {
     EXPECT_NE(sources.find(word), std::string::npos) << word;
   }
   EXPECT_TRUE(sources.starts_with(to_source(generate(0))));

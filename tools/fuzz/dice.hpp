@@ -11,7 +11,7 @@ namespace cubist::fuzz {
 
 /// How much of the language the generator draws on. A seed that once found a bug must go on giving
 /// the same kernel, so a new kind of choice goes into a new edition.
-enum class Edition : std::uint8_t { first = 1, second, third, fourth, latest = fourth };
+enum class Edition : std::uint8_t { first = 1, second, third, fourth, fifth, latest = fifth };
 
 /// Random choices, which are the same with every standard library.
 class Dice {

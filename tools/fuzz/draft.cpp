@@ -192,6 +192,18 @@ Combine Draft::any_commutative_update() {
   return dice_.pick({add, add, sub, min, max, bit_and, bit_or, bit_xor});
 }
 
+std::uint64_t Draft::any_mode(Combine combine, bool is_contended) {
+  using enum std::memory_order;
+  std::memory_order order = relaxed;
+  if (has_ordered_atomics_ && dice_.percent_since(Edition::second, 30)) {
+    order = combine == Combine::load    ? dice_.pick({acquire, seq_cst})
+            : combine == Combine::store ? dice_.pick({release, seq_cst})
+                                        : dice_.pick({acquire, release, acq_rel, seq_cst});
+  }
+  const bool is_local = !is_contended && dice_.percent_since(Edition::second, 25);
+  return detail::atomic_mode(combine, order, is_local ? Scope::cube : Scope::device);
+}
+
 Node Draft::declare(Node value, bool is_uniform, Block& block) {
   Node variable{Kind::variable, value.type, names_made_++};
   block.push_back({Kind::declare, {}, variable.number, {std::move(value)}});

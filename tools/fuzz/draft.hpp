@@ -24,6 +24,8 @@ class Draft {
   std::size_t about(std::size_t full);
   detail::Combine any_commutative_update();
   Type any_counter();
+  /// Only the device's scope serves an element that other cubes update.
+  std::uint64_t any_mode(detail::Combine combine, bool is_contended = false);
 
   Node declare(Node value, bool is_uniform, Block& block);
   Array declare_array(Array array, Block& block);
@@ -37,6 +39,7 @@ class Draft {
   Names names_;
   Expressions make_;
   std::uint64_t units_ = 0;
+  std::uint64_t all_units_ = 0;
   std::uint64_t names_made_ = 0;
 
  private:
@@ -52,8 +55,6 @@ class Draft {
   void add_writable_buffer(Block& block);
   /// Names the `count` elements that belong to one unit, or one cube.
   void declare_part(Array whole, detail::Position owner, std::uint64_t count, Block& block);
-
-  std::uint64_t all_units_ = 0;
 };
 
 }  // namespace cubist::fuzz

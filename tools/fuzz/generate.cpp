@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "fuzz/draft.hpp"
+#include "fuzz/idioms.hpp"
 
 namespace cubist::fuzz {
 namespace {
@@ -55,9 +55,9 @@ struct Context {
 
 Node barrier(Barrier kind) { return {Kind::barrier, {}, static_cast<std::uint64_t>(kind)}; }
 
-class Generator : Draft {
+class Generator : Idioms {
  public:
-  using Draft::Draft;
+  using Idioms::Idioms;
 
   Kernel generate() && {
     // A kernel that has much of a few things finds more bugs than one that has a little of all.
@@ -206,19 +206,6 @@ class Generator : Draft {
     Node branch{Kind::branch, {}, 0, {lanewise(Op::eq, {position(Position::unit_pos), chosen})}};
     add_assignment(element_of(buffer, position(Position::cube_pos)), false, branch.body);
     block.push_back(std::move(branch));
-  }
-
-  /// Only the device's scope serves an element that other cubes update.
-  std::uint64_t any_mode(Combine combine, bool is_contended = false) {
-    using enum std::memory_order;
-    std::memory_order order = relaxed;
-    if (has_ordered_atomics_ && dice_.percent_since(Edition::second, 30)) {
-      order = combine == Combine::load    ? dice_.pick({acquire, seq_cst})
-              : combine == Combine::store ? dice_.pick({release, seq_cst})
-                                          : dice_.pick({acquire, release, acq_rel, seq_cst});
-    }
-    const bool is_local = !is_contended && dice_.percent_since(Edition::second, 25);
-    return detail::atomic_mode(combine, order, is_local ? Scope::cube : Scope::device);
   }
 
   [[nodiscard]] bool fits_atomics(Type type) const {
@@ -513,6 +500,23 @@ class Generator : Draft {
     block.push_back(std::move(loop));
   }
 
+  /// A range-for over a few elements, which it may assign if they are the unit's own.
+  void add_element_loop(Block& block, Context context) {
+    const Array array = dice_.pick(names_.arrays);
+    if (!array.is_readable_anywhere() || array.memory.type.is_bool()) return;
+    context.uniform = context.break_is_uniform = false;
+    ++context.loops;
+    const Node offset = make_.index(array.length, {});
+    const Node count = make_.constant(index_type, dice_.between(1, max_trips));
+    Node loop{Kind::each_element, {}, names_made_++, {subslice(array.memory, offset, count)}};
+    const Node element{Kind::variable, array.memory.type, loop.number};
+    names_.variables.push_back(
+        {element, false, array.writable && array.sharing == Sharing::exclusive});
+    loop.body = nested_block(context, element);
+    names_.variables.pop_back();
+    block.push_back(std::move(loop));
+  }
+
   void add_call(Block& block, const Context& outer) {
     const bool uniform = outer.uniform && dice_.percent(30);
     block.push_back({.kind = Kind::call,
@@ -553,6 +557,7 @@ class Generator : Draft {
     }
     if (dice_.percent_since(Edition::fourth, 6)) add_neighbours(block);
     const bool may_nest = --statements_left_ > 0 && context.nesting < max_nesting;
+    if (dice_.percent_since(Edition::fifth, 12)) return add_idiom(block, context.uniform);
     Statement statement = dice_.pick(menu_);
     if (statement == Statement::loop && context.loops >= 2) statement = Statement::branch;
     if ((statement >= Statement::branch && !may_nest) ||
@@ -571,7 +576,9 @@ class Generator : Draft {
       case Statement::branch:
         return dice_.percent_since(Edition::fourth, 10) ? add_choice(block, context)
                                                         : add_branch(block, context);
-      case Statement::loop: return add_loop(block, context);
+      case Statement::loop:
+        return dice_.percent_since(Edition::fifth, 15) ? add_element_loop(block, context)
+                                                       : add_loop(block, context);
       case Statement::call: return add_call(block, context);
     }
   }

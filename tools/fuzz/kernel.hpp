@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +29,7 @@ enum class Kind : std::uint8_t {
   size,           //                           memory
   element,        //                           memory, index
   member,         // a `Member`                memory, index
+  field,          // which member              a buffer of structs, index
   lane,           //                           vector, index
   lanewise,       // the `Op`                  one to three
   select,         //                           condition, yes, no
@@ -39,6 +41,7 @@ enum class Kind : std::uint8_t {
   atomic,         // the `detail::AtomicMode`  element, value
   compare_exchange,  // the same               element, expected, desired
   assume_uniform, //                           value
+  formula,        // which `Formula`           one for each parameter
   // Memory, whose `type` is that of an element
   buffer,         // which buffer
   array,          // its name
@@ -59,6 +62,7 @@ enum class Kind : std::uint8_t {
   long_range,     // the counter's name        start, end, a constant step
   strided_while,  // the counter's name        start, a comparison of a constant step with the end
   unroll,         // the counter's name        constant
+  each_element,   // the element's name        memory
   while_loop,     // the trip counter's name   condition
   call,
   break_out,
@@ -102,12 +106,30 @@ struct StridedWhile {
   Node step;
 };
 
+/// Where the host puts the members of `count` structs: in a row, or as one array for each member.
+struct StructLayout {
+  StructLayout(const std::vector<Type>& types, std::size_t structs, bool is_by_member);
+
+  /// The element of the buffer that holds them.
+  [[nodiscard]] Type word() const;
+  /// How many structs the buffer has room for.
+  [[nodiscard]] std::size_t capacity() const;
+
+  std::vector<Type> members;
+  std::size_t count;
+  bool has_columns;
+  std::vector<detail::MemberPlace> places;
+  std::uint32_t stride = 0;  ///< The size of a struct, with its padding.
+  std::size_t alignment = 1;
+};
+
 struct BufferArgument {
   Type type;
   std::size_t length = 0;
   bool writable = false;
-  std::size_t allocation = 0;  ///< Two arguments may lie in one.
-  std::size_t first_lane = 0;  ///< In the allocation.
+  std::size_t allocation = 0;             ///< Two arguments may lie in one.
+  std::size_t first_lane = 0;             ///< In the allocation.
+  std::optional<StructLayout> structs{};  ///< If so, `type` and `length` are of its words.
 };
 
 struct Allocation {
@@ -152,6 +174,24 @@ struct PlaneOperation {
   detail::Handle (*record)(std::span<const detail::Handle> operands);
 };
 std::span<const PlaneOperation> plane_operations();
+
+/// A function of a few scalars that uses three-lane vectors, complex numbers, variants or the like.
+struct Formula {
+  /// `exact_floats` are exact division and subnormals.
+  enum class Needs : std::uint8_t { nothing, exact_floats, whole_cube };
+  enum class Role : std::uint8_t { fixed, real, integer, image };
+  struct Parameter {
+    Role role;
+    Type type{};  ///< Of a fixed one.
+  };
+
+  Needs needs;
+  std::string_view text;  ///< A lambda.
+  std::vector<Parameter> parameters;
+  std::optional<Type> gives{};  ///< If not the type of its reals, or of its image's elements.
+  std::function<detail::Handle(std::span<const detail::Handle>)> record{};
+};
+std::span<const Formula> formulas();
 
 // The language leaves the bits of a NaN unspecified, and the sign of a zero from `min` or `max`.
 // These say where a kernel is recorded, and printed, with a step that hides them.

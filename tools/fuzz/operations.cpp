@@ -47,6 +47,7 @@ void remove_atomic_sum(Node& node) {
   using enum detail::Combine;
   auto mode = detail::AtomicMode::unpack(node.number);
   if (node.kind != Kind::atomic || (mode.combine != add && mode.combine != sub)) return;
+  if (node.type.element == Element::f16) return;  // it is summed in F32
   mode.combine = exchange;
   node.number = mode.pack();
 }
@@ -56,6 +57,20 @@ void round_factor(Node& node) {
   if (node.kind != Kind::plane || !plane_operations()[node.number].name.ends_with("product"))
     return;
   node.operands[0] = lanewise(Op::ceil, {node.operands[0]});
+}
+
+/// Nor what a formula computes on the way, or finds in an image.
+void remove_inexact_formula(Node& node) {
+  if (node.kind != Kind::formula) return;
+  const Node& first = node.operands[0];
+  if (formulas()[node.number].needs == Formula::Needs::exact_floats ||
+      (!first.is_value() && first.type.is_float())) {
+    node = {Kind::constant, node.type, 0};
+  }
+}
+
+std::size_t rounded_up(std::size_t number, std::size_t multiple) {
+  return (number + multiple - 1) / multiple * multiple;
 }
 
 }  // namespace
@@ -88,12 +103,12 @@ std::span<const LanewiseOperation> lanewise_operations() {
 }
 
 std::span<const PlaneOperation> plane_operations() {
-#define ROW(name, form, ...)                                             \
-  PlaneOperation {                                                       \
-    #name, PlaneOperation::Form::form, []([[maybe_unused]] Handles in) { \
+#define ROW(name, form, ...)                                           \
+  PlaneOperation {                                                     \
+#name, PlaneOperation::Form::form, []([[maybe_unused]] Handles in) { \
       const auto result = name(__VA_ARGS__);                             \
       return Access::handle(result);                                     \
-    }                                                                    \
+    } \
   }
   static const std::array table{ROW(plane_sum, number, numbers(in)),
                                 ROW(plane_product, number, numbers(in)),
@@ -138,6 +153,31 @@ StridedWhile::StridedWhile(const Node& loop)
   if (falls) comparison = comparison == Op::lt ? Op::gt : Op::ge;
 }
 
+StructLayout::StructLayout(const std::vector<Type>& types, std::size_t structs, bool is_by_member)
+    : members(types), count(structs), has_columns(is_by_member) {
+  std::uint32_t column = 0;
+  for (const Type member : members) {
+    const auto bytes = static_cast<std::uint32_t>(member.bytes());
+    const auto offset = static_cast<std::uint32_t>(rounded_up(stride, member.lane().bytes()));
+    places.push_back(has_columns ? detail::MemberPlace{column, bytes, 0}
+                                 : detail::MemberPlace{0, 0, offset});
+    alignment = std::max(alignment, member.lane().bytes());
+    column += bytes;
+    stride = offset + bytes;
+  }
+  stride = static_cast<std::uint32_t>(rounded_up(stride, alignment));
+  if (has_columns) return;
+  for (detail::MemberPlace& place : places) place.stride = stride;
+}
+
+Type StructLayout::word() const {
+  return {detail::unsigned_element(std::min<std::size_t>(alignment, 4))};
+}
+
+std::size_t StructLayout::capacity() const {
+  return has_columns ? rounded_up(count, detail::column_granule) : count;
+}
+
 Kernel within(const Guarantees& guarantees, Kernel kernel) {
   kernel.avoids_subnormals = !guarantees.f32_subnormals || !guarantees.f64_subnormals;
   if (kernel.avoids_subnormals) {
@@ -145,11 +185,19 @@ Kernel within(const Guarantees& guarantees, Kernel kernel) {
     change_floats(kernel.body, round_factor);
   }
   if (!guarantees.exact_division) change_floats(kernel.body, remove_division);
+  if (kernel.avoids_subnormals || !guarantees.exact_division)
+    change_floats(kernel.body, remove_inexact_formula);
   return kernel;
 }
 
 bool hides_nan(const Node& node, std::size_t operand) {
   if (!node.operands[operand].type.is_float()) return false;
+  // Structs are compared as bits. A variable that is stored in one was read from another.
+  if (node.kind == Kind::assign && node.operands[0].kind == Kind::field)
+    return operand == 1 && node.operands[1].kind != Kind::variable;
+  // A complex root takes the sign of an operand.
+  if (node.kind == Kind::formula)
+    return formulas()[node.number].needs == Formula::Needs::exact_floats;
   if (node.kind != Kind::lanewise) return node.kind == Kind::bit_cast;
   const auto op = static_cast<Op>(node.number);
   // The language gives `ldexp` only integers as exponents.

@@ -40,7 +40,9 @@ enum class Flow : std::uint8_t { onward, break_out, continue_loop, leave };
 class Walk {
  public:
   Walk(const Kernel& kernel, const Parameters& parameters)
-      : scalars_(parameters.scalars), avoids_subnormals_(kernel.avoids_subnormals) {
+      : arguments_(kernel.buffers),
+        scalars_(parameters.scalars),
+        avoids_subnormals_(kernel.avoids_subnormals) {
     auto input = parameters.inputs.begin();
     auto output = parameters.outputs.begin();
     for (const BufferArgument& buffer : kernel.buffers) {
@@ -83,6 +85,7 @@ class Walk {
       case Kind::long_range: return run_range(node);
       case Kind::strided_while: return run_strided(node);
       case Kind::unroll: return run_unroll(node);
+      case Kind::each_element: return run_elements(node);
       case Kind::while_loop: return run_while(node);
       case Kind::call: detail::run_in_scope([&] { run(node.body); }, node.hint != 0, here); break;
       case Kind::break_out: return Flow::break_out;
@@ -102,16 +105,29 @@ class Walk {
     }
   }
 
-  /// As a slice of structs records it.
+  /// As a slice of structs records it. Each takes `words` elements, and the last `spare` are
+  /// unused.
+  static Handle in_struct(Handle memory, std::uint64_t words, std::uint64_t spare, Handle index,
+                          Type type, detail::MemberPlace place) {
+    Handle structs =
+        combine(Op::div, detail::record(Op::size, {Element::index}, {use(memory)}, 0, here),
+                constant({Element::index}, words));
+    if (spare != 0) structs = combine(Op::sub, structs, constant({Element::index}, spare));
+    const detail::StructRange all{.size = structs, .whole_size = structs};
+    return all.in_buffer(memory, type, place, all.locate(use(index), {}), here);
+  }
+
   static Handle member_of(const Node& node, Handle memory, Handle index) {
     const auto [count, place] = std::bit_cast<Member>(node.number);
     const auto bytes = static_cast<std::uint32_t>(node.type.bytes());
-    const Handle structs =
-        combine(Op::div, detail::record(Op::size, {Element::index}, {use(memory)}, 0, here),
-                constant({Element::index}, count));
-    const detail::StructRange all{.size = structs, .whole_size = structs};
-    return all.in_buffer(memory, node.type, {0, count * bytes, place * bytes},
-                         all.locate(use(index), {}), here);
+    return in_struct(memory, count, 0, index, node.type, {0, count * bytes, place * bytes});
+  }
+
+  [[nodiscard]] Handle field_of(const Node& node, Handle memory, Handle index) const {
+    const StructLayout& layout = arguments_[node.operands[0].number].structs.value();
+    return in_struct(memory, layout.stride / layout.word().bytes(),
+                     layout.capacity() - layout.count, index, node.type,
+                     layout.places[node.number]);
   }
 
   /// How the loop ends, if this trip ends it.
@@ -159,6 +175,14 @@ class Walk {
     return Flow::onward;
   }
 
+  Flow run_elements(const Node& loop) {
+    for (const Lanes& element : Access::wrap<Slice<Lanes>>(evaluate(loop.operands[0]))) {
+      names_[loop.number] = Access::handle(element);
+      if (const std::optional<Flow> end = run_trip(loop)) return *end;
+    }
+    return Flow::onward;
+  }
+
   Flow run_while(const Node& loop) {
     U32 trips = 0;
     names_[loop.number] = Access::handle(trips);
@@ -169,8 +193,8 @@ class Walk {
   }
 
   [[nodiscard]] Handle without_tiny_values(const Node& user, Handle value) const {
-    const bool computes =
-        user.kind == Kind::lanewise || user.kind == Kind::cast || user.kind == Kind::plane;
+    const bool computes = user.kind == Kind::lanewise || user.kind == Kind::cast ||
+                          user.kind == Kind::plane || user.kind == Kind::formula;
     // Those before BF16 are computed in F32, where none of their values is tiny.
     if (!avoids_subnormals_ || !computes || value.element < Element::bf16) return value;
     const double least = value.element == Element::f64 ? 0x1p-500 : 0x1p-60;
@@ -180,16 +204,19 @@ class Walk {
     return detail::select(use(is_tiny), use(constant(value.type(), 0)), use(value));
   }
 
+  Handle operand_of(const Node& node, std::size_t k) {
+    Handle value = evaluate(node.operands[k]);
+    if (!node.operands[k].is_value()) return value;
+    if (hides_nan(node, k)) {
+      const Handle is_nan = detail::apply(Op::isnan, {use(value)});
+      value = detail::select(use(is_nan), use(constant(value.type(), 0)), use(value));
+    }
+    return without_tiny_values(node, value);
+  }
+
   Handles operands_of(const Node& node) {
     Handles operands;
-    for (std::size_t k = 0; k < node.operands.size(); ++k) {
-      Handle value = evaluate(node.operands[k]);
-      if (hides_nan(node, k)) {
-        const Handle is_nan = detail::apply(Op::isnan, {use(value)});
-        value = detail::select(use(is_nan), use(constant(value.type(), 0)), use(value));
-      }
-      operands.at(k) = without_tiny_values(node, value);
-    }
+    for (std::size_t k = 0; k < node.operands.size(); ++k) operands.at(k) = operand_of(node, k);
     return operands;
   }
 
@@ -198,6 +225,11 @@ class Walk {
       std::vector<Handle> numbers;
       for (const Node& entry : node.operands) numbers.push_back({entry.number, node.type.element});
       return detail::constant_table(node.type, numbers, here);
+    }
+    if (node.kind == Kind::formula) {
+      std::vector<Handle> in;
+      for (std::size_t k = 0; k < node.operands.size(); ++k) in.push_back(operand_of(node, k));
+      return without_tiny_values(node, formulas()[node.number].record(in));
     }
     if (node.kind == Kind::short_circuit) {
       detail::enter_short_circuit(static_cast<Op>(node.number), use(evaluate(node.operands[0])));
@@ -220,6 +252,7 @@ class Walk {
       case Kind::size: return record(Op::size);
       case Kind::element: return record(Op::element);
       case Kind::member: return member_of(node, in[0], in[1]);
+      case Kind::field: return field_of(node, in[0], in[1]);
       case Kind::lane: return record(Op::lane);
       case Kind::lanewise: return record(static_cast<Op>(node.number));
       case Kind::select: return detail::select(use(in[0]), use(in[1]), use(in[2]));
@@ -240,6 +273,7 @@ class Walk {
     }
   }
 
+  const std::vector<BufferArgument>& arguments_;
   const std::vector<Number>& scalars_;
   bool avoids_subnormals_;
   std::vector<Handle> buffers_;

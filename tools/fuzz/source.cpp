@@ -48,6 +48,21 @@ Strings with_mode(Strings arguments, const Node& node) {
   return arguments;
 }
 
+string definition(const string& name, const StructLayout& layout) {
+  string text = "struct " + name + " {";
+  for (std::size_t k = 0; k < layout.members.size(); ++k)
+    text += " " + layout.members[k].name() + " m" + to_string(k) + ";";
+  return text + " };  // the words above hold " + to_string(layout.count) +
+         (layout.has_columns ? " in a StructOfArrays\n" : " in a Buffer\n");
+}
+
+/// An image has the type of its array.
+string lambda_of(const Formula& formula) {
+  constexpr std::string_view image = "[](Image";
+  return formula.text.starts_with(image) ? "[](auto" + string(formula.text.substr(image.size()))
+                                         : string(formula.text);
+}
+
 class Printer {
  public:
   explicit Printer(const Kernel& kernel) : kernel_(kernel) {}
@@ -59,9 +74,11 @@ class Printer {
                   ", .units = " + spell(kernel_.grid.units) + "}\n";
     for (const std::size_t k : used_buffers_) {
       const BufferArgument& buffer = kernel_.buffers[k];
-      parameters.push_back(string("Slice<") + (buffer.writable ? "" : "const ") +
-                           buffer.type.name() + "> b" + to_string(k));
+      const string element = buffer.structs ? "S" + to_string(k) : buffer.type.name();
+      parameters.push_back(string("Slice<") + (buffer.writable ? "" : "const ") + element + "> b" +
+                           to_string(k));
       text += "// b" + to_string(k) + ": " + describe(buffer) + "\n";
+      if (buffer.structs) text += definition(element, *buffer.structs);
     }
     for (std::size_t k = 0; k < kernel_.scalars.size(); ++k) {
       const Node& scalar = kernel_.scalars[k];
@@ -138,6 +155,7 @@ class Printer {
       case Kind::unroll:
         return "for (I32 " + name + " : unroll(" + to_string(node.operands[0].number) + ")) " +
                body;
+      case Kind::each_element: return "for (auto& " + name + " : " + in[0] + ") " + body;
       case Kind::while_loop:
         return "U32 " + name + " = 0;\n" + indent + "while_ (" + name + "++ < " + trips + " && " +
                in[0] + ") " + body;
@@ -201,6 +219,8 @@ class Printer {
         return "as_arrays_of<" + to_string(count) + ">(" + in[0] + ")[" + in[1] + "][" +
                to_string(place) + "]";
       }
+      case Kind::field: return in[0] + "[" + in[1] + "].m" + number;
+      case Kind::formula: return applied(type, {applied(lambda_of(formulas()[node.number]), in)});
       case Kind::lanewise: return lanewise(node, in);
       case Kind::select: return applied("select", in);
       case Kind::cast: return applied("cast<" + node.type.lane().name() + ">", in);
