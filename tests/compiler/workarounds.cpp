@@ -156,6 +156,10 @@ void subtract_from_high_word(Data data) {
   at<U64>(data, 3) = cast<U64>(high) - at<U64>(data, 3);
 }
 
+void bound_a_negation(Data data) {
+  at<I32>(data, 0) = min(min(I32(at<I32>(data, 0)), -I32(at<I32>(data, 1))), 0);
+}
+
 void add_ptxas(Cases& cases) {
   cases[forbid_unsafe_unrolling] = {
       {hopper_ptx(step_far), "", "\\$L__BB[0-9_]+:[^\n]*\n\t\\.pragma \"nounroll\"; // may be"}};
@@ -178,11 +182,7 @@ void add_ptxas(Cases& cases) {
        "max\\.s32"},
       {hopper_ptx([](Data data) { at<I64>(data, 0) = abs(I64(at<I64>(data, 0))); }), "abs\\.s64",
        "max\\.s64"}};
-  cases[separate_signed_extrema] = {{hopper_ptx([](Data data) {
-                                       at<I32>(data, 0) = min(
-                                           min(I32(at<I32>(data, 0)), -I32(at<I32>(data, 1))), 0);
-                                     }),
-                                     "", "prmt\\.b32[^;]*0x3210"}};
+  cases[separate_signed_extrema] = {{hopper_ptx(bound_a_negation), "", "prmt\\.b32[^;]*0x3210"}};
   cases[split_16x2_arithmetic] = {{hopper_ptx([](Data data) {
                                      using Pair = Vec<I16, 2>;
                                      at<Pair>(data, 0) =
@@ -280,6 +280,8 @@ void add_nvidia(Cases& cases) {
   });
   cases[opaque_selected_negations] =
       in_both_languages(nvidia, [](Data data) { at<I32>(data, 0) = abs(I32(at<I32>(data, 0))); });
+  for (const Case& in_shader : in_both_languages(nvidia, bound_a_negation))
+    cases[separate_signed_extrema].push_back(in_shader);
   cases[opaque_unusual_halves] = in_both_languages(nvidia, [](Data data) {
     at<F32>(data, 1) = cast<F32>(select(at<U32>(data, 0) > 5, F16(0x1p-24), F16(at<F16>(data, 4))));
   });

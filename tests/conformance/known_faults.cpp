@@ -431,9 +431,12 @@ void bound_negations(Slice<const Vec<I32, 4>> in, I32 uniform, Slice<Vec<I32, 8>
   const Vec<I32, 4> x = in[unit_pos()];
   I32 least = x[2];
   for (const I32 k : range(I32(0), I32(3))) least = min(least, min(x[3], k - x[1]));
+  const I32 chosen = select(x[1] < -x[0], x[1], -x[0]);
+  const Vec<I32, 4> lanes = max(max(Vec<I32, 4>(x[1]), -x), Vec<I32, 4>(-9));
   out[unit_pos()] = Vec<I32, 8>(min(min(x[1], -x[0]), 0), max(max(x[0], -x[2]), x[1]),
                                 min(min(-uniform, x[1]), x[2]), max(max(-x[3], x[2]), x[0]),
-                                max(abs(uniform), x[3]), least, 0, 0);
+                                max(abs(uniform), x[3]), least,
+                                select(chosen < uniform, chosen, uniform), lanes[0]);
 }
 
 DEVICE_TEST(KnownFaults, ANegationInAChainOfMinimaOrMaxima) {
@@ -441,7 +444,7 @@ DEVICE_TEST(KnownFaults, ANegationInAChainOfMinimaOrMaxima) {
   const auto out = device.zeros<std::int32_t>(16);
   launch<bound_negations>(device, {.units = {2}}, device.upload(Ints{3, 9, -20, 4, -5, -7, 6, -8}),
                           30, out);
-  EXPECT_EQ(out.read(), (Ints{-3, 20, -30, 3, 30, -20, 0, 0, -7, -5, -30, 8, 30, -8, 0, 0}));
+  EXPECT_EQ(out.read(), (Ints{-3, 20, -30, 3, 30, -20, -3, 9, -7, -5, -30, 8, 30, -8, -7, 5}));
 }
 
 void classify_magnitudes(Slice<const F32> narrow, Slice<F64> wide, Slice<Vec<U32, 4>> out) {

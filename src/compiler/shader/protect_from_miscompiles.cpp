@@ -3,6 +3,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/IR/TypeUtilities.h>
+#include <mlir/Interfaces/ControlFlowInterfaces.h>
 
 #include "compiler/ir/evaluate.hpp"
 #include "compiler/shader/opaque_zero.hpp"
@@ -46,6 +47,43 @@ bool is_selected_negation(mlir::OpOperand& use) {
   return difference && mlir::matchPattern(difference.getLhs(), mlir::m_Zero()) &&
          llvm::isa<arith::MaxSIOp, arith::SelectOp>(use.getOwner()) &&
          llvm::is_contained(use.getOwner()->getOperands(), difference.getRhs());
+}
+
+/// A signed minimum or maximum of words, which the driver also finds in a select.
+bool is_signed_extremum(mlir::Operation* op) {
+  if (op == nullptr || op->getNumResults() != 1) return false;
+  if (auto select = llvm::dyn_cast<arith::SelectOp>(op)) {
+    mlir::Operation* test = select.getCondition().getDefiningOp();
+    return test != nullptr && compares_with_sign(test) && ir::width_of(select.getResult()) == 32 &&
+           (llvm::is_contained(test->getOperands(), select.getTrueValue()) ||
+            llvm::is_contained(test->getOperands(), select.getFalseValue()));
+  }
+  return llvm::isa<arith::MinSIOp, arith::MaxSIOp>(op) && ir::width_of(op->getResult(0)) == 32;
+}
+
+/// The driver may find that it is a negation, as `i - x` is in the first trip of an unrolled loop.
+bool may_be_negation(Value value) {
+  mlir::Operation* source = value.getDefiningOp();
+  if (source == nullptr || source->getNumRegions() > 0) return true;
+  if (llvm::isa<arith::AddIOp, arith::SubIOp>(source))
+    return !mlir::matchPattern(source->getOperand(1), mlir::m_Constant());
+  return llvm::isa<arith::MulIOp, arith::SelectOp>(source) ||
+         source->getName().getDialectNamespace() == "vector";
+}
+
+/// One that the driver may merge into the next, losing a negation.
+bool is_inner_extremum(mlir::OpOperand& use) {
+  mlir::Operation* inner = use.get().getDefiningOp();
+  if (!is_signed_extremum(inner)) return false;
+  const auto may_reach_another = [&](mlir::Operation* user) {
+    if (llvm::isa<arith::MinSIOp, arith::MaxSIOp>(user))
+      return llvm::isa<arith::SelectOp>(inner) || user->getName() == inner->getName();
+    return llvm::isa<arith::SelectOp, mlir::RegionBranchOpInterface,
+                     mlir::RegionBranchTerminatorOpInterface>(user) ||
+           user->getName().getDialectNamespace() == "vector";
+  };
+  return llvm::any_of(inner->getOperands().take_back(2), may_be_negation) &&
+         llvm::any_of(inner->getUsers(), may_reach_another);
 }
 
 bool is_widened_high_product(mlir::OpOperand& use) {
@@ -224,6 +262,7 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect({{opaque_signed_comparisons, is_compared_both_ways}});
   protect({{opaque_selected_negations, is_selected_negation},
            {opaque_selected_negations, undoes_sign}});
+  protect({{separate_signed_extrema, is_inner_extremum}});
   protect({{opaque_high_products, is_widened_high_product}});
   protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
            {opaque_selected_plane_numbers, is_selected_plane_number}});

@@ -55,7 +55,7 @@ constexpr std::array table{
     CUBIST_ROW(widen_16_bit_min_max, ptxas),
     CUBIST_ROW(widen_16_bit_neg_abs, ptxas),
     CUBIST_ROW(expand_integer_abs, ptxas),
-    CUBIST_ROW(separate_signed_extrema, ptxas),
+    CUBIST_ROW(separate_signed_extrema, ptxas | maybe_nvidia),
     CUBIST_ROW(split_16x2_arithmetic, ptxas),
     CUBIST_ROW(isolate_fp8_results, ptxas),
     CUBIST_ROW(isolate_fp8_operands, ptxas),

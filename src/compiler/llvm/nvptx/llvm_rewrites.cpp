@@ -45,6 +45,11 @@ void freeze_narrow_indices(llvm::Function& function) {
   }
 }
 
+bool only_moves(const llvm::Value* value) {
+  return llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst, llvm::ExtractElementInst,
+                   llvm::InsertElementInst, llvm::ShuffleVectorInst>(value);
+}
+
 /// The instructions whose floats reach a cast to integers with their signs as they are.
 llvm::SetVector<llvm::Instruction*> read_as_bits(llvm::Function& function) {
   llvm::SetVector<llvm::Instruction*> found;
@@ -55,9 +60,7 @@ llvm::SetVector<llvm::Instruction*> read_as_bits(llvm::Function& function) {
   for (std::size_t next = 0; next < found.size(); ++next) {
     for (llvm::Value* operand : found[next]->operands()) {
       if (operand->getType()->isFPOrFPVectorTy() &&
-          llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::FreezeInst, llvm::FPExtInst,
-                    llvm::ExtractElementInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(
-              operand)) {
+          (only_moves(operand) || llvm::isa<llvm::FPExtInst>(operand))) {
         found.insert(llvm::cast<llvm::Instruction>(operand));
       }
     }
@@ -90,8 +93,19 @@ void clear_signs_by_mask(llvm::Function& function) {
 
 /// ptxas may find that it is a negation, as `i - x` is in the first trip of an unrolled loop.
 bool may_be_negation(const llvm::Value* value) {
-  return !llvm::isa<llvm::Constant, llvm::Argument, llvm::LoadInst, llvm::CastInst,
-                    llvm::MinMaxIntrinsic>(value);
+  using llvm::Instruction;
+  llvm::SmallSetVector<const llvm::Value*, 8> sources;
+  sources.insert(value);
+  for (std::size_t next = 0; next < sources.size(); ++next) {
+    const auto* source = llvm::dyn_cast<Instruction>(sources[next]);
+    if (source == nullptr) continue;
+    const unsigned opcode = source->getOpcode();
+    if (source->isBinaryOp() && llvm::isa<llvm::ConstantInt>(source->getOperand(1))) continue;
+    if (opcode == Instruction::Sub || opcode == Instruction::Mul) return true;
+    if (opcode == Instruction::Add || only_moves(source))
+      sources.insert(source->value_op_begin(), source->value_op_end());
+  }
+  return false;
 }
 
 /// Whether it is a signed minimum or maximum that ptxas may merge into the next, losing a negation.
@@ -105,8 +119,7 @@ bool is_inner_extremum(const llvm::IntrinsicInst& call) {
          llvm::any_of(call.users(), [&](const llvm::User* user) {
            if (const auto* outer = llvm::dyn_cast<llvm::MinMaxIntrinsic>(user))
              return outer->getIntrinsicID() == (is_abs ? smax : id);
-           return llvm::isa<llvm::PHINode, llvm::FreezeInst, llvm::ExtractElementInst,
-                            llvm::InsertElementInst, llvm::ShuffleVectorInst>(user);
+           return only_moves(user);
          });
 }
 
