@@ -1,5 +1,6 @@
 // `as<T>()` of a slice that starts anywhere.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
@@ -81,6 +82,29 @@ DEVICE_TEST(Reinterpreting, AnAtomicMustBeAligned) {
   EXPECT_EQ(bytes.read(), (Bytes{0, 0, 0, 0, 2, 2, 0, 0}));
   expect_error_at_line(ErrorKind::invalid_kernel, {"is not aligned for U32", "multiple of 4"},
                        [&] { launch<count_in_word>(device, {}, bytes.subbuffer(1, 7), 0, 0); });
+}
+
+template <class Narrow, class Wide>
+void swap_wide_elements(Slice<Narrow> numbers) {
+  const Slice<Wide> wide = numbers.template as<Wide>();
+  const Wide first = wide[unit_pos()];
+  wide[unit_pos()] = wide[unit_pos() + 1];
+  wide[unit_pos() + 1] = first;
+}
+
+DEVICE_TEST(Reinterpreting, LanesWiderThanTheAlignmentOfASubbuffer) {
+  const auto expect_swapped = [&]<auto Kernel, class T>(std::ptrdiff_t each) {
+    std::vector<T> expected(20);
+    std::iota(expected.begin(), expected.end(), 100);
+    const Buffer<T> whole = device.upload(expected);
+    launch<Kernel>(device, {}, whole.subbuffer(1, 16));
+    std::rotate(&expected[1], &expected[1 + each], &expected[1 + (2 * each)]);
+    EXPECT_EQ(whole.read(), expected);
+  };
+  expect_swapped.operator()<swap_wide_elements<U8, U32>, std::uint8_t>(4);
+  expect_swapped.operator()<swap_wide_elements<U16, Vec<U32, 2>>, std::uint16_t>(4);
+  if (device.properties().target.supports.int64)
+    expect_swapped.operator()<swap_wide_elements<U32, U64>, std::uint32_t>(2);
 }
 
 }  // namespace

@@ -112,4 +112,8 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds);
 /// Makes each atomic on 16 bits one on the word around them.
 void widen_narrow_atomics(ir::Kernel kernel);
 
+/// Splits each load and store whose lanes are wider than its sub-buffer's alignment. SPIR-V needs
+/// every lane aligned, and NVIDIA's driver rounds the address down.
+void split_misaligned_lanes(ir::Function function);
+
 }  // namespace cubist::shader

@@ -113,8 +113,10 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
     if (profile.has_typed_memory) {
       type_memory(function, {.all_atomic = needs_atomic_memory,
                              .has_halves = target.has(Feature::f16_conversion)});
-    } else if (!target.has(Feature::narrow_integers)) {
-      type_memory(function, {.scope = MemoryTyping::Scope::narrow});
+    } else {
+      split_misaligned_lanes(function);
+      if (!target.has(Feature::narrow_integers))
+        type_memory(function, {.scope = MemoryTyping::Scope::narrow});
     }
   }
   emulate_atomics(kernel, [&](ir::AtomicOp op) { return has_atomic_instruction(op, profile); });

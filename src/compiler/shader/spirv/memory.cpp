@@ -125,6 +125,7 @@ Memories::Place Memories::in_buffer(mlir::Value memory, Value index, mlir::Type 
   }
   constexpr auto storage = StorageClass::PhysicalStorageBuffer;
   const Id start = w_.value(OpBitcast, w_.pointer_to(storage, block), {address});
+  // A buffer that is held as words starts at the word around its first byte.
   const std::uint64_t alignment =
       std::clamp<std::uint64_t>(ir::alignment_of(memory), width_of(type) / 8, bytes);
   return {
@@ -171,7 +172,8 @@ Memories::Place Memories::locate(mlir::Value memory, Value index, mlir::Type typ
 
 Values Memories::access(ir::Access op, const Values& operands) {
   if (mlir::matchPattern(op.getGuard(), mlir::m_One())) return unguarded(op, operands);
-  return w_.choose(operands[2], [&] { return unguarded(op, operands); }, nullptr);
+  return w_.choose(
+      operands[2], [&] { return unguarded(op, operands); }, nullptr);
 }
 
 Values Memories::unguarded(ir::Access op, const Values& in) {
