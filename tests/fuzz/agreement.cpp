@@ -121,7 +121,8 @@ DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
        {70001044, 70004152, 70004357, 70004999, 70007564, 70010827, 72001345, 72002574}},
       {Edition::fourth,
        {82004711, 83001263, 83006145, 83006682, 84001898, 85009614, 86001004, 86007732, 86009781,
-        86013066, 86014052, 86016404}}};
+        86013066, 86014052, 86016404}},
+      {Edition::fifth, {89000004, 89000229, 89000920}}};
   for (const auto& [edition, list] : seeds) {
     for (const std::uint64_t seed : list) {
       const Trial trial = trial_for(seed, device);

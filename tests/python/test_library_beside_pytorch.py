@@ -36,7 +36,9 @@ def test_attention_with_a_bias_and_grouped_heads(where):
     )
     options = {"bias": bias, "log_sum_exp": q.new_empty(2, 4, 7)}
     expect(out := K.attention(q, k, v, **options), wanted)
-    for pair in zip(K.attention_backward(q, k, v, out, upstream, **options), gradients, strict=True):
+    for pair in zip(
+        K.attention_backward(q, k, v, out, upstream, **options), gradients, strict=True
+    ):
         expect(*pair)
 
 
@@ -70,7 +72,9 @@ def test_interpolation(where, method):
 
 def test_layer_norm(where):
     x, weight = random(where, (5, 37), (37,))
-    wanted, upstream, (to_x, to_weight) = reference(lambda x, w: F.layer_norm(x, [37], w), x, weight)
+    wanted, upstream, (to_x, to_weight) = reference(
+        lambda x, w: F.layer_norm(x, [37], w), x, weight
+    )
     expect(K.layer_norm(x, weight=weight), wanted)
     found = torch.empty_like(weight)
     expect(K.layer_norm_backward(x, upstream, weight=weight, weight_gradient=found), to_x)

@@ -154,11 +154,20 @@ bool is_predictable(Value integer, int depth = 3) {
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
 
+/// Whether an index comes from a select, which a driver may find to leave only one value.
+bool is_selected(Value index, int depth = 6) {
+  Operation* op = index.getDefiningOp();
+  if (op == nullptr || depth == 0 || !mlir::isPure(op)) return false;
+  return llvm::isa<arith::SelectOp>(op) ||
+         llvm::any_of(op->getOperands(), [&](Value x) { return is_selected(x, depth - 1); });
+}
+
 /// Values that a driver may prove equal get the same number: it also merges loads, shuffles and
 /// loops. A false match costs only an instruction.
 class ValueNumbers {
  public:
-  explicit ValueNumbers(ir::Function function) {
+  /// With `merges_selected`, all loads from one memory at selected indices are the same.
+  ValueNumbers(ir::Function function, bool merges_selected) : merges_selected_(merges_selected) {
     function.walk([&](Operation* op) {
       for (const mlir::OpResult result : op->getResults()) {
         for (unsigned lane = 0; lane < lanes_in(result); ++lane) {
@@ -189,6 +198,9 @@ class ValueNumbers {
 
   [[nodiscard]] llvm::hash_code number_for(mlir::OpResult result, unsigned lane) const {
     Operation* op = result.getOwner();
+    if (auto load = llvm::dyn_cast<ir::LoadOp>(op);
+        load && merges_selected_ && is_selected(load.getIndex()))
+      return llvm::hash_combine(op->getName(), of(load.getMemory(), 0), lane);
     // It may work out a condition on integers, such as the unit's position.
     if (auto select = llvm::dyn_cast<arith::SelectOp>(op);
         select && !select.getCondition().getDefiningOp<arith::CmpFOp>())
@@ -213,6 +225,7 @@ class ValueNumbers {
     return hash;
   }
 
+  bool merges_selected_;
   llvm::DenseMap<std::pair<Value, unsigned>, llvm::hash_code> numbers_;
 };
 
@@ -294,11 +307,13 @@ void compare_with_opaque_limits(ir::Kernel kernel) {
 void protect_arithmetic(ir::Kernel kernel, OpaqueZero& zero) {
   compare_with_opaque_limits(kernel);
   // Before the constants are hidden.
-  const ValueNumbers numbers(kernel);
+  const ValueNumbers numbers(kernel, false);
+  const ValueNumbers coarser(kernel, true);
   llvm::DenseSet<mlir::OpOperand*> alike;
   kernel.walk([&](Operation* op) {
     for (mlir::OpOperand& use : op->getOpOperands()) {
-      if (must_look_different(use, numbers)) alike.insert(&use);
+      if (must_look_different(use, numbers) || must_look_different(use, coarser))
+        alike.insert(&use);
     }
   });
   zero.make_opaque([](mlir::OpOperand& use) {
