@@ -154,20 +154,31 @@ bool is_predictable(Value integer, int depth = 3) {
          llvm::any_of(op->getOperands(), [&](Value x) { return is_predictable(x, depth - 1); });
 }
 
-/// Whether an index comes from a select, which a driver may find to leave only one value.
-bool is_selected(Value index, int depth = 6) {
-  Operation* op = index.getDefiningOp();
-  if (op == nullptr || depth == 0 || !mlir::isPure(op)) return false;
-  return llvm::isa<arith::SelectOp>(op) ||
-         llvm::any_of(op->getOperands(), [&](Value x) { return is_selected(x, depth - 1); });
+/// Whether the value matches, or an integer that it is computed from.
+bool comes_from(Value value, llvm::function_ref<bool(Value)> matches, int depth = 6) {
+  if (matches(value)) return true;
+  Operation* op = value.getDefiningOp();
+  return op != nullptr && depth > 0 && mlir::isPure(op) &&
+         llvm::any_of(op->getOperands(), [&](Value x) {
+           return mlir::getElementTypeOrSelf(x).isInteger() && comes_from(x, matches, depth - 1);
+         });
+}
+
+/// Whether a driver may find two such loads equal, though their indices are spelled differently: a
+/// select may leave only one index, and all of a known array may be zeros.
+bool may_equal_other_loads(Value value) {
+  auto load = value.getDefiningOp<ir::LoadOp>();
+  return load && (is_from_known_array(value) || comes_from(load.getIndex(), [](Value index) {
+                    return index.getDefiningOp<arith::SelectOp>() != nullptr;
+                  }));
 }
 
 /// Values that a driver may prove equal get the same number: it also merges loads, shuffles and
 /// loops. A false match costs only an instruction.
 class ValueNumbers {
  public:
-  /// With `merges_selected`, all loads from one memory at selected indices are the same.
-  ValueNumbers(ir::Function function, bool merges_selected) : merges_selected_(merges_selected) {
+  /// With `merges_loads`, all floats that come from such loads are the same.
+  ValueNumbers(ir::Function function, bool merges_loads) : merges_loads_(merges_loads) {
     function.walk([&](Operation* op) {
       for (const mlir::OpResult result : op->getResults()) {
         for (unsigned lane = 0; lane < lanes_in(result); ++lane) {
@@ -198,9 +209,9 @@ class ValueNumbers {
 
   [[nodiscard]] llvm::hash_code number_for(mlir::OpResult result, unsigned lane) const {
     Operation* op = result.getOwner();
-    if (auto load = llvm::dyn_cast<ir::LoadOp>(op);
-        load && merges_selected_ && is_selected(load.getIndex()))
-      return llvm::hash_combine(op->getName(), of(load.getMemory(), 0), lane);
+    if (merges_loads_ && mlir::getElementTypeOrSelf(result).isFloat() &&
+        !llvm::isa<arith::SelectOp>(op) && comes_from(result, may_equal_other_loads))
+      return llvm::hash_value(lane);
     // It may work out a condition on integers, such as the unit's position.
     if (auto select = llvm::dyn_cast<arith::SelectOp>(op);
         select && !select.getCondition().getDefiningOp<arith::CmpFOp>())
@@ -225,24 +236,24 @@ class ValueNumbers {
     return hash;
   }
 
-  bool merges_selected_;
+  bool merges_loads_;
   llvm::DenseMap<std::pair<Value, unsigned>, llvm::hash_code> numbers_;
 };
 
 /// Whether it is the test of `a < b ? a : b`, which a driver turns into a minimum that has either
-/// zero. `is_limit` covers a literal.
+/// zero, and drops a NaN. `is_limit` covers an ordered test against a literal on the right.
 bool chooses_an_operand(arith::CmpFOp compare) {
-  const auto is_literal = [](Value value) {
-    llvm::APFloat lane(0.0);
-    return mlir::matchPattern(value, mlir::m_ConstantFloat(&lane)) && has_literal(lane);
-  };
-  return llvm::none_of(compare->getOperands(), is_literal) &&
-         llvm::any_of(compare->getUsers(), [&](Operation* user) {
-           return llvm::isa<arith::SelectOp>(user) &&
-                  llvm::all_of(compare->getOperands(), [&](Value operand) {
-                    return llvm::is_contained(user->getOperands(), operand);
-                  });
-         });
+  using enum arith::CmpFPredicate;
+  llvm::APFloat limit(0.0);
+  const bool has_limit = mlir::matchPattern(compare.getRhs(), mlir::m_ConstantFloat(&limit)) &&
+                         has_literal(limit) &&
+                         !llvm::is_contained({ULT, ULE, UGT, UGE}, compare.getPredicate());
+  return !has_limit && llvm::any_of(compare->getUsers(), [&](Operation* user) {
+    return llvm::isa<arith::SelectOp>(user) &&
+           llvm::all_of(compare->getOperands(), [&](Value operand) {
+             return llvm::is_contained(user->getOperands(), operand);
+           });
+  });
 }
 
 /// A driver folds `x - x` and `0 / x` to 0, `x / x` to 1 and `x == x` to true, and may find that
