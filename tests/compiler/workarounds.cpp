@@ -340,6 +340,12 @@ void add_lavapipe(Cases& cases) {
   cases[diverge_guarded_loads] = {{spirv(lavapipe_26, [](Data data) {
     if_ (unit_pos() > data[0]) at<U32>(data, 0) = data[data[1]];
   })}};
+  cases[fence_in_place_of_plane_barriers] = in_both_languages(lavapipe_26, [](Data data) {
+    if_ (plane_pos() != 0) return;
+    data[unit_pos()] = 1;
+    sync_plane();
+    at<U32>(data, 0) = data[unit_pos() ^ 1];
+  });
   cases[round_doubles_by_floor] = in_both_languages(
       lavapipe_26, [](Data data) { at<F64>(data, 0) = rint(F64(at<F64>(data, 0))); });
   cases[withhold_64_bits_in_wide_planes] = {

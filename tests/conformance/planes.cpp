@@ -256,5 +256,29 @@ DEVICE_TEST(Planes, SyncPlaneOrdersMemoryAmongThoseWhoArrive) {
   });
 }
 
+void swap_in_one_plane(Slice<I32> out, Index chosen) {
+  const Slice<I32> held = shared<I32>(2 * target().plane_size);
+  held[unit_pos()] = cast<I32>(unit_pos_plane());
+  sync_cube();
+  if_ (plane_pos() != chosen) return;
+  for (int k = 0; k < 3; ++k) {
+    const I32 other = held[unit_pos() ^ 1];
+    sync_plane();
+    held[unit_pos()] = other + 10;
+    sync_plane();
+  }
+  if_ (unit_pos_plane() < 2) out[unit_pos_plane()] = held[unit_pos()];
+}
+
+DEVICE_TEST(Planes, OneMayPassBarriersAfterTheOthersHaveEnded) {
+  if (!device.properties().target.supports.planes) GTEST_SKIP() << "no plane operations";
+  const int lanes = device.properties().target.plane_size;
+  for (const int chosen : {0, 1}) {
+    const Buffer<int> out = device.zeros<int>(2);
+    launch<swap_in_one_plane>(device, {.units = 2 * lanes}, out, chosen);
+    EXPECT_EQ(out.read(), (std::vector{31, 30}));
+  }
+}
+
 }  // namespace
 }  // namespace cubist::test

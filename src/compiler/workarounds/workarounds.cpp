@@ -83,6 +83,7 @@ constexpr std::array table{
     CUBIST_ROW(omit_f32_rounding_mode, nvidia, Language::spirv),
     CUBIST_ROW(opaque_possible_zeros, lavapipe),
     CUBIST_ROW(diverge_guarded_loads, lavapipe, Language::spirv),
+    CUBIST_ROW(fence_in_place_of_plane_barriers, lavapipe),
     CUBIST_ROW(round_doubles_by_floor, lavapipe),
     CUBIST_ROW(withhold_64_bits_in_wide_planes, lavapipe),
     CUBIST_ROW(refuse_under_file_size_limit, lavapipe),

@@ -112,6 +112,9 @@ enum class Workaround : std::uint8_t {
   opaque_possible_zeros,
   /// It loads from a subgroup-uniform address even in a branch that no unit takes.
   diverge_guarded_loads,
+  /// A subgroup barrier yields to the other subgroups, and the workgroup ends as soon as one of
+  /// them does. A subgroup runs in lockstep, so it needs only the fence.
+  fence_in_place_of_plane_barriers,
   /// Without AVX-512, `RoundEven` and `Trunc` leave an `F64` above 2^24 as it is.
   round_doubles_by_floor,
   /// With subgroups of 16, its compiler overruns its stack on some 64-bit operations.

@@ -247,6 +247,9 @@ void Memories::barrier(ir::BarrierKind kind) {
   if (kind != ir::BarrierKind::cube) semantics = semantics | Semantics::UniformMemory;
   const Value scope =
       w_.word(kind == ir::BarrierKind::plane ? spv::Scope::Subgroup : spv::Scope::Workgroup);
+  if (kind == ir::BarrierKind::plane &&
+      w_.works_around(Workaround::fence_in_place_of_plane_barriers))
+    return w_.statement(OpMemoryBarrier, {scope, w_.word(semantics)});
   w_.statement(OpControlBarrier, {scope, scope, w_.word(semantics)});
 }
 

@@ -403,7 +403,11 @@ class Printer {
   }
 
   void print_barrier(ir::BarrierKind kind) {
-    if (kind == ir::BarrierKind::plane) module_.use_subgroups();
+    if (kind == ir::BarrierKind::plane) {
+      // wgpu's accesses across it are atomic, and so need no fence.
+      if (module_.works_around(Workaround::fence_in_place_of_plane_barriers)) return;
+      module_.use_subgroups();
+    }
     if (kind == ir::BarrierKind::storage) line("storageBarrier();");
     line(kind == ir::BarrierKind::plane ? "subgroupBarrier();" : "workgroupBarrier();");
   }
