@@ -20,6 +20,8 @@ function(cubist_redirect_lld replacement)
 endfunction()
 
 cubist_redirect_lld(cubist_lld_skips _ZN4llvm2cl25ResetAllOptionOccurrencesEv)
+# The weak initialiser of a thread-local that has none, which another LLVM could otherwise supply.
+cubist_redirect_lld(cubist_lld_skips _ZTHN4llvm8parallel11threadIndexE)
 set(unused_llvm_targets ${LLVM_TARGETS_TO_BUILD})
 list(REMOVE_ITEM unused_llvm_targets ${LLVM_NATIVE_ARCH} ${llvm_gpu_targets})
 foreach(part TargetInfo Target TargetMC AsmPrinter AsmParser)
