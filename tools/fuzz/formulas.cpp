@@ -32,8 +32,7 @@ Formula formula(Formula::Needs needs, std::string_view text, Result (*function)(
   made.record = [function](std::span<const Handle> in) {
     const Result result = [&]<std::size_t... K>(std::index_sequence<K...>) {
       return function(Access::wrap<Parameters>(in[K])...);
-    }
-    (std::index_sequence_for<Parameters...>{});
+    }(std::index_sequence_for<Parameters...>{});
     return Access::handle(result);
   };
   return made;

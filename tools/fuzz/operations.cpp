@@ -103,12 +103,12 @@ std::span<const LanewiseOperation> lanewise_operations() {
 }
 
 std::span<const PlaneOperation> plane_operations() {
-#define ROW(name, form, ...)                                           \
-  PlaneOperation {                                                     \
-#name, PlaneOperation::Form::form, []([[maybe_unused]] Handles in) { \
+#define ROW(name, form, ...)                                             \
+  PlaneOperation {                                                       \
+    #name, PlaneOperation::Form::form, []([[maybe_unused]] Handles in) { \
       const auto result = name(__VA_ARGS__);                             \
       return Access::handle(result);                                     \
-    } \
+    }                                                                    \
   }
   static const std::array table{ROW(plane_sum, number, numbers(in)),
                                 ROW(plane_product, number, numbers(in)),

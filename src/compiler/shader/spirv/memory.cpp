@@ -172,8 +172,7 @@ Memories::Place Memories::locate(mlir::Value memory, Value index, mlir::Type typ
 
 Values Memories::access(ir::Access op, const Values& operands) {
   if (mlir::matchPattern(op.getGuard(), mlir::m_One())) return unguarded(op, operands);
-  return w_.choose(
-      operands[2], [&] { return unguarded(op, operands); }, nullptr);
+  return w_.choose(operands[2], [&] { return unguarded(op, operands); }, nullptr);
 }
 
 Values Memories::unguarded(ir::Access op, const Values& in) {
