@@ -8,6 +8,7 @@
 
 #include "compiler/llvm/nvptx/assembly.hpp"
 #include "compiler/llvm/signed_zeros.hpp"
+#include "compiler/llvm/simt/lanes.hpp"
 
 namespace cubist::nvptx {
 namespace {
@@ -125,13 +126,9 @@ bool is_inner_extremum(const llvm::IntrinsicInst& call) {
 
 /// A permutation that moves no byte, which ptxas keeps.
 llvm::Value* copied(lowering::Builder& b, llvm::Value* words) {
-  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(words->getType());
-  if (vector == nullptr)
-    return emit_pure_assembly(b, b.getInt32Ty(), "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", {words});
-  llvm::Value* copy = llvm::PoisonValue::get(vector);
-  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane)
-    copy = b.CreateInsertElement(copy, copied(b, b.CreateExtractElement(words, lane)), lane);
-  return copy;
+  return simt::map_lanes(b, words, [&](llvm::Value* word) {
+    return emit_pure_assembly(b, b.getInt32Ty(), "prmt.b32 $0, $1, 0, 0x3210;", "=r,r", {word});
+  });
 }
 
 void separate_signed_extrema(llvm::Function& function) {
