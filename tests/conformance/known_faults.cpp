@@ -447,6 +447,23 @@ DEVICE_TEST(KnownFaults, ANegationInAChainOfMinimaOrMaxima) {
   EXPECT_EQ(out.read(), (Ints{-3, 20, -30, 3, 30, -20, -3, 9, -7, -5, -30, 8, 30, -8, -7, 5}));
 }
 
+void bound_negated_lanes(Slice<const Vec<I32, 4>> in, Slice<Vec<I32, 4>> out) {
+  const Vec<I32, 4> x = in[unit_pos()];
+  const Vec<I32, 4> negated = -x;
+  const Vec<I32, 2> inner(min(x[1], -x[0]), min(x[3], -x[2]));
+  const Vec<I32, 2> outer = min(inner, Vec<I32, 2>(x[3], x[1]));
+  out[unit_pos()] = Vec<I32, 4>(min(min(x[2], negated[1]), x[0]), outer[0], outer[1],
+                                max(max(x, negated)[3], x[1]));
+}
+
+DEVICE_TEST(KnownFaults, ANegationThatReachesAChainOfMinimaThroughLanes) {
+  using Ints = std::vector<std::int32_t>;
+  const auto out = device.zeros<std::int32_t>(8);
+  launch<bound_negated_lanes>(device, {.units = {2}},
+                              device.upload(Ints{3, 29, 20, 4, 5, -7, 6, -8}), out);
+  EXPECT_EQ(out.read(), (Ints{-29, -3, -20, 29, 5, -8, -8, 8}));
+}
+
 void classify_magnitudes(Slice<const F32> narrow, Slice<F64> wide, Slice<Vec<U32, 4>> out) {
   const F32 x = narrow[unit_pos()];
   const F64 magnitude = abs(F64(wide[unit_pos()]));

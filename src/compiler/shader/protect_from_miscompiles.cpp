@@ -61,14 +61,18 @@ bool is_signed_extremum(mlir::Operation* op) {
   return llvm::isa<arith::MinSIOp, arith::MaxSIOp>(op) && ir::width_of(op->getResult(0)) == 32;
 }
 
+/// A driver splits vectors into scalars, and so sees through these.
+bool moves_lanes(mlir::Operation* op) {
+  return llvm::isa<ir::InsertOp, ir::ExtractOp, ir::SplatOp>(op);
+}
+
 /// The driver may find that it is a negation, as `i - x` is in the first trip of an unrolled loop.
 bool may_be_negation(Value value) {
   mlir::Operation* source = value.getDefiningOp();
   if (source == nullptr || source->getNumRegions() > 0) return true;
   if (llvm::isa<arith::AddIOp, arith::SubIOp>(source))
     return !mlir::matchPattern(source->getOperand(1), mlir::m_Constant());
-  return llvm::isa<arith::MulIOp, arith::SelectOp>(source) ||
-         source->getName().getDialectNamespace() == "vector";
+  return llvm::isa<arith::MulIOp, arith::SelectOp>(source) || moves_lanes(source);
 }
 
 /// One that the driver may merge into the next, losing a negation.
@@ -80,7 +84,7 @@ bool is_inner_extremum(mlir::OpOperand& use) {
       return llvm::isa<arith::SelectOp>(inner) || user->getName() == inner->getName();
     return llvm::isa<arith::SelectOp, mlir::RegionBranchOpInterface,
                      mlir::RegionBranchTerminatorOpInterface>(user) ||
-           user->getName().getDialectNamespace() == "vector";
+           moves_lanes(user);
   };
   return llvm::any_of(inner->getOperands().take_back(2), may_be_negation) &&
          llvm::any_of(inner->getUsers(), may_reach_another);
