@@ -20,7 +20,11 @@ fn main(@builtin(local_invocation_index) unit: u32) { if unit == 0 { workgroupBa
 
 
 def dump_kernels(command: list[str], folder: Path) -> None:
-    settings = {"CUBIST_DUMP": str(folder), "CUBIST_DUMP_TARGET": "browser", "GTEST_OUTPUT": ""}
+    settings = {
+        "CUBIST_DUMP": str(folder),
+        "CUBIST_DUMP_TARGET": "only,browser",
+        "GTEST_OUTPUT": "",
+    }
     # Whether the program's tests pass is for its own entry to say. A crash would lose kernels.
     run = subprocess.run(
         command, env=os.environ | settings, capture_output=True, text=True, errors="replace"

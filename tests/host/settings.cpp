@@ -145,7 +145,7 @@ TEST(Options, WhatCannotBeMeantGetsAMessage) {
       {"CUBIST_CACHE", {"8GB", "512 MiB", "4096", "10%"}, "CUBIST_CACHE_LIMIT"},
       {"CUBIST_PROFILE", {"1", "yes", "2"}, "path of a file"},
       {"CUBIST_CACHE", {"$HOME/cache", "~nobody/cache"}, "no shell has expanded"},
-      {"CUBIST_DUMP_TARGET", {"cuda"}, "sm_90"}};
+      {"CUBIST_DUMP_TARGET", {"cuda", "only"}, "sm_90"}};
   for (const auto& [name, values, advice] : mistakes) {
     for (const std::string& value : values) {
       const Variable variable(name, value);
@@ -228,6 +228,21 @@ TEST_F(Dumps, HoldTheIrAndTheCodeUnderASafeName) {
       EXPECT_GT(extensions.size(), 1) << info.name;
     }
   }
+}
+
+TEST_F(Dumps, MayHoldOnlyTheCodeForOtherTargets) {
+  const Device device =
+      Device::open("cpu", {.dump_folder = root_, .dump_target = "only,sm_90,gfx942,browser"});
+  launch<inner::plain_name>(device, {}, device.zeros<int>(1));
+  std::vector<std::string> names;
+  for (const fs::directory_entry& file : fs::directory_iterator(root_)) {
+    EXPECT_GT(file.file_size(), 0);
+    names.push_back(file.path().filename());
+  }
+  using testing::EndsWith;
+  EXPECT_THAT(names,
+              testing::UnorderedElementsAre(EndsWith(".sm_90.ptx"), EndsWith(".gfx942.hsaco"),
+                                            EndsWith(".browser.wgsl")));
 }
 
 TEST_F(Dumps, FolderThatCannotBeMadeIsAnError) {

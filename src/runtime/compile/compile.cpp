@@ -56,6 +56,17 @@ CompiledKernel generate(const trace::Record& record, const Target& target, const
                        record.signature, target);
 }
 
+void dump_code(const CompiledKernel& kernel, const Dump& dump) {
+  const std::string_view words(reinterpret_cast<const char*>(kernel.words.data()),
+                               std::span(kernel.words).size_bytes());
+  switch (kernel.format) {
+    case CodeFormat::ptx: return dump("ptx", kernel.text);
+    case CodeFormat::spirv: return dump("spv", words);
+    case CodeFormat::wgsl: return dump("wgsl", kernel.text);
+    case CodeFormat::hsaco: return dump("hsaco", words);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> target_names() {
@@ -94,14 +105,17 @@ CompiledKernel runtime::compile_for(const Target& target, const KernelFunction& 
   return kernel;
 }
 
-void runtime::dump_for_target(const std::string& name, const KernelFunction& function,
-                              trace::Signature signature, const Dump& dump) {
+void runtime::dump_for_target(const std::string& name, KernelFunction function,
+                              trace::Signature signature, const Dump& dump, bool only_code) {
+  function.is_vouched_for = true;  // the launch has searched it for host state
   const Target target = target_named(name);
   const Dump named = [&](std::string_view extension, std::string_view text) {
     dump(name + "." + std::string(extension), text);
   };
   try {
-    generate(record_for(target, function, std::move(signature)), target, named);
+    const trace::Record record = record_for(target, function, std::move(signature));
+    const CompiledKernel kernel = generate(record, target, only_code ? Dump{} : named);
+    if (only_code) dump_code(kernel, named);
   } catch (const Error& error) {
     named(error.kind() == ErrorKind::internal ? "failed.txt" : "refused.txt", error.what());
   }

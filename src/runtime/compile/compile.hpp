@@ -15,9 +15,9 @@ namespace cubist::runtime {
 CompiledKernel compile_for(const Target& target, const KernelFunction& function,
                            trace::Signature signature, std::span<const std::uint64_t> scalars);
 
-/// Dumps a launch's kernel for a ready-made target too: its stages as `NAME.EXTENSION`, or the
-/// reason why it has no code as `NAME.refused.txt`.
-void dump_for_target(const std::string& name, const KernelFunction& function,
-                     trace::Signature signature, const Dump& dump);
+/// Dumps a kernel that a launch has recorded for a ready-made target too: its stages, or only the
+/// last, as `NAME.EXTENSION`, or the reason why it has no code as `NAME.refused.txt`.
+void dump_for_target(const std::string& name, KernelFunction function, trace::Signature signature,
+                     const Dump& dump, bool only_code);
 
 }  // namespace cubist::runtime

@@ -67,9 +67,10 @@ std::shared_ptr<CachedKernel> KernelCache::record_and_compile(std::string_view k
   Recording recording = record(function, std::move(signature));
   const trace::Signature& recorded = recording.record.signature;
   const Dump dump = dump_to(options_.dump_folder.value_or(""), recorded.name);
-  compile(*entry, recording, dump);
-  for (const std::string& other : dump_targets_in(options_.dump_target.value_or(""))) {
-    if (dump) dump_for_target(other, function, recorded, dump);
+  const DumpTargets others = dump_targets_in(options_.dump_target.value_or(""));
+  compile(*entry, recording, others.only_code ? Dump{} : dump);
+  for (const std::string& other : others.names) {
+    if (dump) dump_for_target(other, function, recorded, dump, others.only_code);
   }
   entry->is_ready = true;
   return entry;

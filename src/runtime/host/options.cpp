@@ -69,8 +69,11 @@ std::string cache_folder(const std::optional<Setting>& setting) {
 std::string dump_target(const std::optional<Setting>& setting) {
   if (!setting || setting->word().empty() || setting->is_off()) return {};
   const std::vector<std::string> known = target_names();
-  for (const std::string& name : dump_targets_in(setting->word())) {
-    if (std::ranges::count(known, name) != 0) continue;
+  const std::vector<std::string> names = dump_targets_in(setting->word()).names;
+  const auto is_known = [&](const std::string& name) {
+    return std::ranges::count(known, name) != 0;
+  };
+  if (names.empty() || !std::ranges::all_of(names, is_known)) {
     std::string good;
     for (const std::string& each : known) good += (good.empty() ? "" : ", ") + each;
     setting->reject("one of: " + good + "; or several, with commas between them");
@@ -115,11 +118,12 @@ void complete_paths(DeviceOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> dump_targets_in(const std::string& list) {
+DumpTargets dump_targets_in(const std::string& list) {
   std::vector<std::string> names;
   std::istringstream stream(list);
   for (std::string name; std::getline(stream >> std::ws, name, ',');) names.push_back(name);
-  return names;
+  const bool only_code = std::erase(names, "only") != 0;
+  return {std::move(names), only_code};
 }
 
 std::string usual_dump_folder() {

@@ -13,7 +13,13 @@ DeviceOptions complete_options(DeviceOptions options);
 
 /// The folder that `CUBIST_DUMP` names; empty for none.
 std::string usual_dump_folder();
-/// The names in `DeviceOptions::dump_target`.
-std::vector<std::string> dump_targets_in(const std::string& list);
+
+/// What `DeviceOptions::dump_target` asks for.
+struct DumpTargets {
+  std::vector<std::string> names;
+  /// The word `only`: these targets' code, without its stages and without the device's own.
+  bool only_code = false;
+};
+DumpTargets dump_targets_in(const std::string& list);
 
 }  // namespace cubist::runtime
