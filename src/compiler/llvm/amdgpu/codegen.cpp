@@ -3,6 +3,7 @@
 #include <array>
 #include <mutex>
 
+#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -34,8 +35,14 @@ void initialise_amdgpu() {
     LLVMInitializeAMDGPUAsmPrinter();
     LLVMInitializeAMDGPUAsmParser();
     llvm::initializeCodeGen(*llvm::PassRegistry::getPassRegistry());
+    const auto set = [](llvm::StringRef option, llvm::StringRef value) {
+      llvm::cl::getRegisteredOptions().at(option)->addOccurrence(0, "", value);
+    };
     // A kernel's shared memory is all dynamic, so local arrays must not move there.
-    llvm::cl::getRegisteredOptions().at("disable-promote-alloca-to-lds")->addOccurrence(0, "", "1");
+    set("disable-promote-alloca-to-lds", "1");
+    // The limit of any other loop. LLVM's own for those that access LDS makes blocks of thousands
+    // of accesses, and its alias queries take quadratic time in those.
+    set("amdgpu-unroll-threshold-local", "300");
   });
 }
 
@@ -98,6 +105,8 @@ std::string emit_assembly(llvm::Module& module, llvm::TargetMachine& machine,
   skip(Workaround::keep_loop_exit_phis, "opt-phis");
   skip(Workaround::keep_loop_exit_phis, "peephole-opt");
   skip(Workaround::avoid_subword_operands, "si-peephole-sdwa");
+  // Only lines are described, so it has no variable to follow.
+  skipped.push_back(&llvm::LiveDebugValuesID);
   // With no optimisation at all, every value would live in scratch memory.
   return lowering::emit_code(
       module, machine, llvm::CodeGenFileType::AssemblyFile, nullptr,
