@@ -1,7 +1,8 @@
 """usage: test_amdgpu.py MAIN_KERNELS STAND_IN_RUNTIME
 
 The library's main kernels, as the hip device chooses them for each family of AMD's GPUs, use the
-matrix instructions and do not spill. Its other families compile.
+matrix instructions and do not spill. Its other families compile. For three of the chips, so does
+every kernel function that the library launches.
 """
 
 import os
@@ -10,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from launch_sites import launched_kernels
 
 MATRIX_INSTRUCTIONS = {
     "gfx90a": {"v_mfma_f32_16x16x16f16", "v_mfma_i32_16x16x16i8"},
@@ -20,6 +23,23 @@ MATRIX_INSTRUCTIONS = {
 }
 # The products of F16 and of I8, two prefills, decoding, and the convolution.
 KERNELS_WITH_PRODUCTS = 6
+
+CHIPS_WITH_EVERY_KERNEL = ("gfx942", "gfx1100", "gfx1201")
+NEVER_CHOSEN = {
+    # Hopper's instructions.
+    "attention_warpgroups",
+    "matmul_doubles",
+    "matmul_warpgroups",
+    # It relies on the layout of NVIDIA's matrices.
+    "matmul_quantized_planes",
+    # For a CPU.
+    "count_run",
+    "map_lines",
+    "reduce_segments_serially",
+    "scatter_run",
+    # For a tensor that is larger than a binding, of which HIP has none.
+    "finish_totals",
+}
 
 
 def assembly_for(chip: str, command: list[str], runtime: str) -> dict[str, str]:
@@ -43,6 +63,20 @@ def spilled_registers(assembly: str) -> int:
     return int(count)
 
 
+def gaps_in(assemblies: list[tuple[str, str]]) -> list[str]:
+    """Where the kernels that were compiled differ from those that the library can launch."""
+    kernels = launched_kernels()
+    gaps = [f"{name} is never launched" for name in NEVER_CHOSEN - {k.function for k in kernels}]
+    for kernel in kernels:
+        is_compiled = any(kernel.has_made(stem, text) for stem, text in assemblies)
+        if kernel.function in NEVER_CHOSEN and is_compiled:
+            gaps.append(f"{kernel.function} is chosen after all")
+        if kernel.function not in NEVER_CHOSEN and not is_compiled:
+            gaps.append(f"main_kernels.cpp does not reach {kernel.function} of {kernel.file}")
+    print(f"{len(assemblies)} kernels, from {len(kernels) - len(NEVER_CHOSEN)} functions")
+    return gaps
+
+
 def main() -> None:
     program, runtime = sys.argv[1:]
     faults = []
@@ -54,7 +88,11 @@ def main() -> None:
         for name, text in kernels.items():
             if count := spilled_registers(text):
                 faults.append(f"{chip}: {name} spills {count} registers")
-        assembly_for(chip, [program, "others"], runtime)
+        others = assembly_for(chip, [program, "others"], runtime)
+        if chip in CHIPS_WITH_EVERY_KERNEL:
+            rest = assembly_for(chip, [program, "rest"], runtime)
+            gaps = gaps_in([*kernels.items(), *others.items(), *rest.items()])
+            faults += [f"{chip}: {gap}" for gap in gaps]
     assert not faults, "\n".join(faults)
 
 
