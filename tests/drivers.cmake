@@ -15,10 +15,13 @@ function(cubist_leave_out program)
   set_property(TEST ${program} APPEND PROPERTY ENVIRONMENT GTEST_FILTER=-${filter})
 endfunction()
 
+set(amd_chips gfx942,gfx1100,gfx1201)
+
 # The TESTS leave a program's own entry, for entries that also give each of their kernels to ptxas.
-# They are divided among the SYSTEMS, each of which is ASSEMBLER:TARGET:GPU.
+# They are divided among the SYSTEMS, each of which is ASSEMBLER:TARGET:GPU. With AMDGPU, every
+# entry compiles its kernels for all of AMD's chips too.
 function(cubist_ptx_test program)
-  cmake_parse_arguments(ptx "" "" "TESTS;SYSTEMS" ${ARGN})
+  cmake_parse_arguments(ptx AMDGPU "" "TESTS;SYSTEMS" ${ARGN})
   list(JOIN ptx_TESTS ":" filter)
   list(LENGTH ptx_SYSTEMS shards)
   foreach(system IN LISTS ptx_SYSTEMS)
@@ -26,6 +29,10 @@ function(cubist_ptx_test program)
     string(REPLACE ":" ";" system ${system})
     list(POP_FRONT system assembler target gpu)
     set(name ${program}-ptx-${gpu})
+    if(ptx_AMDGPU)
+      string(APPEND name -amdgpu)
+      string(APPEND target ,${amd_chips})
+    endif()
     add_test(NAME ${name}
              COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_ptx.py
                      ${compilers}/${assembler}/ptxas ${target} ${gpu}
@@ -38,30 +45,27 @@ function(cubist_ptx_test program)
 endfunction()
 set(hopper ptxas:sm_90:sm_90)
 # A dump costs least on check, which skips the tests that are named for cpu.
-cubist_ptx_test(conformance TESTS check/* cpu/WideIndex.* cpu/Print.AFullLog*
+cubist_ptx_test(conformance AMDGPU
+                TESTS check/* cpu/WideIndex.* cpu/Print.AFullLog* cpu/Assertions.AreLeftTo*
                 SYSTEMS ptxas:sm_70:sm_70 ptxas:sm_75:sm_75 ptxas-old:sm_80:sm_80 ptxas:sm_89:sm_89
                         ${hopper} ptxas:sm_90:sm_120)
 cubist_ptx_test(async TESTS check/* SYSTEMS ${hopper})
-cubist_ptx_test(fuzz TESTS cpu/* SYSTEMS ${hopper})
+cubist_ptx_test(fuzz AMDGPU TESTS cpu/* SYSTEMS ${hopper})
 
-# Runs tests once more, for their kernels' code objects. The rest are settings.
-function(cubist_amdgpu_test name chips program filter)
+# Compiles the kernels of some tests for AMD's chips alone.
+function(cubist_amdgpu_test name program filter)
   add_test(NAME ${name}
-           COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_code_objects.py ${chips}
-                   $<TARGET_FILE:test-${program}> --gtest_filter=${filter} --gtest_output=)
-  set_property(TEST ${name} PROPERTY ENVIRONMENT ${ARGN})
+           COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/export/test_code_objects.py ${amd_chips}
+                   $<TARGET_FILE:test-${program}> --gtest_filter=${filter}
+                   --gtest_output=xml:${PROJECT_BINARY_DIR}/results/test-${name}.xml)
 endfunction()
-set(amd_chips gfx942 gfx1100 gfx1201)
-# These two would take as long as all the others.
-set(slow_for_amd *.OnWideVectors:*.WithOneConstant)
-foreach(chip IN LISTS amd_chips)
-  list(FIND amd_chips ${chip} shard)
-  cubist_amdgpu_test(conformance-amdgpu-${chip} ${chip} conformance check/*-${slow_for_amd}
-                     GTEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=${shard})
-endforeach()
-list(JOIN amd_chips , all_chips)
-cubist_amdgpu_test(fuzz-amdgpu ${all_chips} fuzz cpu/RandomKernels.AgreeWithCheck
-                   CUBIST_FUZZ_SEED=80 CUBIST_FUZZ_KERNELS=20)
+# On check, these take the tilings of a GPU.
+cubist_amdgpu_test(fuzz-amdgpu-tiles fuzz check/RandomTilePrograms.*)
+cubist_leave_out(fuzz check/RandomTilePrograms.*)
+# Their cubes are one plane, which for gfx942 must have 64 units.
+cubist_amdgpu_test(conformance-amdgpu-planes-64 conformance
+                   check/PlaneMatrices.*:cpu/PlaneMatrices.ReadZeros*-*.MultiplyAtEveryPlaneSize)
+set_property(TEST conformance-amdgpu-planes-64 PROPERTY ENVIRONMENT CUBIST_PLANE_SIZE=64)
 
 if(NOT EXISTS ${CUBIST_DEPENDENCIES}/validation)
   return()
