@@ -202,7 +202,20 @@ TEST(RandomKernels, CoverTheLanguageAndFollowFromTheirSeeds) {
                            "cube_any(",
                            "cube_all(",
                            "Atomic<F16>",
-                           "Atomic<Vec<"}) {
+                           "Atomic<Vec<",
+                           "range(I32(-",
+                           "shared<P",
+                           "local<P",
+                           "shared<Outer>",
+                           "local<Outer>",
+                           "; Atomic<",
+                           "].m1.fetch_",
+                           "].m1.store(",
+                           "].m1.load(",
+                           "{Border::zero, Border::clamp, Border::wrap}",
+                           "{Border::clamp, Border::wrap, Border::mirror}",
+                           "{Border::wrap, Border::mirror, Border::zero}",
+                           "{Border::mirror, Border::zero, Border::clamp}"}) {
     EXPECT_NE(sources.find(word), std::string::npos) << word;
   }
   EXPECT_TRUE(sources.starts_with(to_source(generate(0))));

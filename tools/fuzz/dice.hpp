@@ -11,7 +11,15 @@ namespace cubist::fuzz {
 
 /// How much of the language the generator draws on. A seed that once found a bug must go on giving
 /// the same kernel, so a new kind of choice goes into a new edition.
-enum class Edition : std::uint8_t { first = 1, second, third, fourth, fifth, latest = fifth };
+enum class Edition : std::uint8_t {
+  first = 1,
+  second,
+  third,
+  fourth,
+  fifth,
+  sixth,
+  latest = sixth
+};
 
 /// Random choices, which are the same with every standard library.
 class Dice {
@@ -23,10 +31,9 @@ class Dice {
     return low + below(high - low + 1);
   }
   bool percent(unsigned chance) { return below(100) < chance; }
+  [[nodiscard]] bool has(Edition edition) const { return edition_ >= edition; }
   /// Earlier editions draw nothing, and get false.
-  bool percent_since(Edition edition, unsigned chance) {
-    return edition_ >= edition && percent(chance);
-  }
+  bool percent_since(Edition edition, unsigned chance) { return has(edition) && percent(chance); }
 
   template <class Range>
   auto pick(const Range& choices) {

@@ -15,11 +15,14 @@ using enum Element;
 Node assignment(Node place, Node value) {
   return {Kind::assign, {}, 0, {std::move(place), std::move(value)}};
 }
+Node barrier(Barrier kind) { return {Kind::barrier, {}, static_cast<std::uint64_t>(kind)}; }
 Node subslice(const Node& memory, Node offset, Node count) {
   return {Kind::subslice, memory.type, 0, {memory, std::move(offset), std::move(count)}};
 }
 
 namespace {
+
+constexpr std::uint64_t max_shared_bytes = 32 << 10;
 
 /// Seeds from 2^32 on give kernels that a browser takes.
 bool is_for_browsers(std::uint64_t seed) { return seed >> 32U != 0; }
@@ -202,6 +205,11 @@ std::uint64_t Draft::any_mode(Combine combine, bool is_contended) {
   }
   const bool is_local = !is_contended && dice_.percent_since(Edition::second, 25);
   return detail::atomic_mode(combine, order, is_local ? Scope::cube : Scope::device);
+}
+
+bool Draft::reserve_shared(std::uint64_t bytes) {
+  shared_bytes_ += bytes;
+  return shared_bytes_ <= max_shared_bytes;
 }
 
 Node Draft::declare(Node value, bool is_uniform, Block& block) {

@@ -8,6 +8,7 @@
 namespace cubist::fuzz {
 
 Node assignment(Node place, Node value);
+Node barrier(detail::Barrier kind);
 Node subslice(const Node& memory, Node offset, Node count);
 
 /// A random kernel in the making: its grid, its arguments and what it has declared.
@@ -26,6 +27,9 @@ class Draft {
   Type any_counter();
   /// Only the device's scope serves an element that other cubes update.
   std::uint64_t any_mode(detail::Combine combine, bool is_contended = false);
+
+  /// Counts them against the kernel's limit, and tells whether they fit.
+  bool reserve_shared(std::uint64_t bytes);
 
   Node declare(Node value, bool is_uniform, Block& block);
   Array declare_array(Array array, Block& block);
@@ -55,6 +59,8 @@ class Draft {
   void add_writable_buffer(Block& block);
   /// Names the `count` elements that belong to one unit, or one cube.
   void declare_part(Array whole, detail::Position owner, std::uint64_t count, Block& block);
+
+  std::uint64_t shared_bytes_ = 0;
 };
 
 }  // namespace cubist::fuzz

@@ -46,7 +46,10 @@ Node converted(Node value, Type type) {
 }
 
 Node element_of(const Array& array, Node index) {
-  return {Kind::element, array.memory.type, 0, {array.memory, std::move(index)}};
+  return {array.member ? Kind::field : Kind::element,
+          array.memory.type,
+          array.member.value_or(0),
+          {array.memory, std::move(index)}};
 }
 
 Expressions::Expressions(Dice& dice, const Names& names, bool has_64_bits)

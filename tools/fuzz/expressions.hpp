@@ -34,10 +34,14 @@ struct Array {
   std::uint64_t root = 0;                           ///< The same for arrays that may overlap.
   std::size_t alignment = 0;        ///< In bytes, of its start; 0 if it cannot be reinterpreted.
   bool takes_atomic_loads = false;  ///< Of a read-only one: whether its slice is not `const`.
+  /// If so, `memory` holds structs, of which this is one member, and has that member's type. Such
+  /// an array can only be indexed, and if contended it takes only atomic operations.
+  std::optional<std::size_t> member{};
 
   [[nodiscard]] bool is_readable_anywhere() const {
     return sharing != Sharing::striped && sharing != Sharing::contended;
   }
+  [[nodiscard]] bool is_readable_slice() const { return is_readable_anywhere() && !member; }
 };
 
 struct Variable {

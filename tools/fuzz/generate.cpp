@@ -15,7 +15,6 @@ using detail::Position;
 using enum Element;
 
 constexpr int max_nesting = 4;
-constexpr std::uint64_t max_shared_bytes = 32 << 10;
 
 enum class Statement : std::uint8_t {
   declaration,
@@ -52,8 +51,6 @@ struct Context {
   bool return_is_uniform = false;
   bool in_call = false;
 };
-
-Node barrier(Barrier kind) { return {Kind::barrier, {}, static_cast<std::uint64_t>(kind)}; }
 
 class Generator : Idioms {
  public:
@@ -96,6 +93,7 @@ class Generator : Idioms {
   /// Part of an array, or the same memory as another type.
   void add_view(Block& block) {
     Array view = dice_.pick(names_.arrays);
+    if (view.member) return;
     if (view.sharing != Sharing::read_only && view.sharing != Sharing::exclusive) return;
     const Type from = view.memory.type;
     const Type to = make_.any_stored_type();
@@ -170,7 +168,7 @@ class Generator : Idioms {
   /// Neighbouring elements, or the members of one struct, whose accesses the compiler merges.
   void add_neighbours(Block& block) {
     const Array array = dice_.pick(names_.arrays);
-    if (!array.is_readable_anywhere() || array.memory.type.is_bool()) return;
+    if (!array.is_readable_slice() || array.memory.type.is_bool()) return;
     const auto count = dice_.pick<std::uint32_t>({1, 2, 3, 4, 4, 8});
     const bool is_struct = count > 1 && dice_.percent(50);
     const bool may_store = array.writable && array.sharing == Sharing::exclusive;
@@ -217,7 +215,7 @@ class Generator : Idioms {
     std::vector<const Array*> found;
     for (const Array& array : names_.arrays) {
       const bool is_quiet = array.sharing == Sharing::striped || array.sharing == Sharing::phased;
-      if (fits_atomics(array.memory.type) &&
+      if (fits_atomics(array.memory.type) && !array.member &&
           (array.takes_atomic_loads || (array.writable && is_quiet))) {
         found.insert(found.end(), array.takes_atomic_loads ? 3 : 1, &array);
       }
@@ -283,8 +281,7 @@ class Generator : Idioms {
     Type type = contended ? any_counter() : make_.any_type();
     if (contended && dice_.percent_since(Edition::fourth, 25)) type = {dice_.pick({u16, i16})};
     const std::uint64_t length = contended ? std::min<std::uint64_t>(units_, 5) : about(units_);
-    shared_bytes_ += length * type.bytes();
-    if (length == 0 || shared_bytes_ > max_shared_bytes) return;
+    if (length == 0 || !reserve_shared(length * type.bytes())) return;
     const Node first = declare(make_.value({type}), false, block);
     Array array{
         {Kind::shared, type, length}, length, contended ? Sharing::contended : Sharing::phased};
@@ -310,7 +307,7 @@ class Generator : Idioms {
       add_shared_array(block);
     } else if (array->sharing == Sharing::contended) {
       block.push_back(barrier(Barrier::cube));
-      declare(make_.element(*array, {}), false, block);
+      declare(read_of(*array, make_.element(*array, {})), false, block);
       block.push_back(barrier(Barrier::cube));
     } else if (array->barrier != Barrier::plane && dice_.percent(25)) {
       const Node element = make_.element(*array, {{}, true});
@@ -427,7 +424,7 @@ class Generator : Idioms {
               make_.constant(bound.type, dice_.pick({eighth, (3 * eighth) + 1, -eighth}))};
     }
     const Array array = dice_.pick(names_.arrays);
-    const Node end = array.memory.kind == Kind::buffer
+    const Node end = array.memory.kind == Kind::buffer && !array.member
                          ? Node{Kind::size, index_type, 0, {array.memory}}
                          : make_.constant(index_type, array.length);
     const Node start = uniform || dice_.percent(30) ? make_.value({index_type, uniform, 1})
@@ -503,7 +500,7 @@ class Generator : Idioms {
   /// A range-for over a few elements, which it may assign if they are the unit's own.
   void add_element_loop(Block& block, Context context) {
     const Array array = dice_.pick(names_.arrays);
-    if (!array.is_readable_anywhere() || array.memory.type.is_bool()) return;
+    if (!array.is_readable_slice() || array.memory.type.is_bool()) return;
     context.uniform = context.break_is_uniform = false;
     ++context.loops;
     const Node offset = make_.index(array.length, {});
@@ -584,7 +581,6 @@ class Generator : Idioms {
   }
 
   std::vector<Statement> menu_;
-  std::uint64_t shared_bytes_ = 0;
   int statements_left_ = 0;
   int repeats_left_ = 0;
   bool some_have_returned_ = false;

@@ -1,16 +1,19 @@
 #include "fuzz/idioms.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace cubist::fuzz {
 
 using detail::Combine;
-using detail::Position;
 using enum Element;
 
 void Idioms::add_idiom(Block& block, bool uniform) {
+  if (dice_.percent_since(Edition::sixth, 25) && add_struct_copy(block)) return;
+  if (dice_.percent_since(Edition::sixth, 18)) {
+    if (dice_.percent(30) && kernel_.buffers.size() < max_buffers) return add_struct_atomics(block);
+    return add_struct_array(uniform && dice_.percent(80), block);
+  }
   const std::uint64_t way = dice_.below(10);
   if (way < 6 || kernel_.buffers.size() + 2 > max_buffers) return add_formula(block, uniform);
   if (way < 9) return add_struct_move(block);
@@ -18,10 +21,18 @@ void Idioms::add_idiom(Block& block, bool uniform) {
 }
 
 void Idioms::add_formula(Block& block, bool uniform) {
-  const std::uint64_t which = dice_.below(formulas().size());
+  const std::uint64_t which = dice_.below(std::ranges::count_if(
+      formulas(), [&](const Formula& each) { return dice_.has(each.since); }));
   const Formula& formula = formulas()[which];
   const bool votes = formula.needs == Formula::Needs::whole_cube;
   if (votes && !uniform) return;
+  if (formula.needs == Formula::Needs::shared_memory &&
+      !(uniform && reserve_shared(Formula::max_shared_bytes))) {
+    return;
+  }
+  const bool has_volume =
+      std::ranges::count(formula.parameters, index_type, &Formula::Parameter::type) == 3;
+  if (has_volume && dice_.percent(60)) return;  // each is as large as several other formulas
   Type chosen{make_.allowed(dice_.pick({f32, f32, f32, f16, bf16, f64}))};
   std::vector<Node> operands;
   for (const auto& [role, type] : formula.parameters) {
@@ -30,7 +41,7 @@ void Idioms::add_formula(Block& block, bool uniform) {
       std::vector<Node> images;
       for (const Array& array : names_.arrays) {
         const Type texel = array.memory.type;
-        if (array.is_readable_anywhere() && texel.width == 1 && !texel.is_bool() &&
+        if (array.is_readable_slice() && texel.width == 1 && !texel.is_bool() &&
             texel.bytes() <= 4) {
           images.push_back(array.memory);
         }
@@ -40,7 +51,9 @@ void Idioms::add_formula(Block& block, bool uniform) {
     } else if (role == integer) {
       operands.push_back(make_.index(dice_.pick({2, 8, 32}), {{}, false, 1}));
     } else if (type == index_type) {  // an extent, which is small and may be 0
-      const Node extent = make_.index(7, {{}, dice_.percent(80), 1});
+      Node extent = make_.index(has_volume ? 3 : 7, {{}, dice_.percent(80), 1});
+      if (has_volume && dice_.percent(85))  // or most volumes would be empty
+        extent = lanewise(Op::max, {extent, make_.constant(extent.type, dice_.between(1, 2))});
       operands.push_back(converted(converted(extent, {u8}), index_type));
     } else {
       operands.push_back(make_.value({role == real ? chosen : type, false, 1}));
@@ -71,75 +84,6 @@ void Idioms::add_packed_atomic(Block& block) {
     block.push_back({Kind::discard, {}, 0, {std::move(atomic)}});
   } else {
     declare(std::move(atomic), false, block);
-  }
-}
-
-Node Idioms::add_struct_buffer(const std::vector<Type>& members, bool writable) {
-  const StructLayout layout(members, about(all_units_), dice_.percent(35));
-  const Type word = layout.word();
-  const std::size_t each = word.bytes();
-  add_buffer(word, layout.capacity() * layout.stride / each,
-             writable ? Sharing::striped : Sharing::read_only);
-  BufferArgument& buffer = kernel_.buffers.back();
-  buffer.structs = layout;
-  std::vector<std::uint64_t>& words = kernel_.allocations.back().lanes;
-  // Structs are compared as bits, so none may hold a NaN.
-  for (std::size_t member = 0; member < members.size(); ++member) {
-    const Type lane = members[member].lane();
-    const detail::MemberPlace place = layout.places[member];
-    for (std::size_t k = 0, width = members[member].width; k < layout.count * width; ++k) {
-      std::uint64_t bits = make_.any_bits(lane.element);
-      if (lane.is_float() && std::isnan(detail::decode_float(lane.element, bits))) bits = 0;
-      const std::size_t start = (place.column * layout.capacity()) + (k / width * place.stride) +
-                                place.offset + (k % width * lane.bytes());
-      for (std::size_t byte = start; byte < start + lane.bytes(); ++byte, bits >>= 8U) {
-        std::uint64_t& target = words[buffer.first_lane + (byte / each)];
-        const std::size_t shift = byte % each * 8;
-        target = (target & ~(all_ones(8) << shift)) | ((bits & all_ones(8)) << shift);
-      }
-    }
-  }
-  return {Kind::buffer, word, kernel_.buffers.size() - 1};
-}
-
-Node Idioms::hold(Node value, Block& block) {
-  Node variable = declare(std::move(value), false, block);
-  names_.variables.back().is_assignable = false;
-  return variable;
-}
-
-void Idioms::add_struct_move(Block& block) {
-  std::vector<Type> members;
-  for (auto k = dice_.between(2, 6); k > 0; --k) {
-    const Element element = make_.allowed(dice_.pick({u8, i16, f16, i32, f32, f32, u64, f64}));
-    members.push_back(!members.empty() && dice_.percent(40)
-                          ? members.back()
-                          : Type{element, dice_.pick({1, 1, 1, 1, 2, 4})});
-  }
-  const Node input = add_struct_buffer(members, false);
-  const Node output = add_struct_buffer(members, true);
-  const Node own = position(Position::absolute_pos);
-  const Node source = dice_.percent(50) ? own : hold(make_.index(all_units_, {}), block);
-  const auto field = [&](const Node& buffer, const Node& index, std::size_t k) {
-    return Node{Kind::field, members[k], k, {buffer, index}};
-  };
-  // In the order that `output[own] = select(c, input[source], output[own])` records.
-  std::vector<Node> values;
-  for (std::size_t k = 0; k < members.size(); ++k)
-    values.push_back(hold(field(input, source, k), block));
-  if (dice_.percent(30)) {
-    const Node condition = hold(make_.splitting_condition(), block);
-    for (std::size_t k = 0; k < members.size(); ++k) {
-      values[k] =
-          hold({Kind::select, members[k], 0, {condition, values[k], field(output, own, k)}}, block);
-    }
-  }
-  for (std::size_t k = 0; k < members.size(); ++k) {
-    if (dice_.percent(10)) continue;
-    const Node place = field(output, own, k);
-    const Node changed = dice_.percent(50) ? place : values[k];
-    block.push_back(assignment(
-        place, dice_.percent(15) ? make_.updated(changed, {members[k], false, 1}) : values[k]));
   }
 }
 

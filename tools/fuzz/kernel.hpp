@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,7 +30,7 @@ enum class Kind : std::uint8_t {
   size,           //                           memory
   element,        //                           memory, index
   member,         // a `Member`                memory, index
-  field,          // which member              a buffer of structs, index
+  field,          // which member              structs, index
   lane,           //                           vector, index
   lanewise,       // the `Op`                  one to three
   select,         //                           condition, yes, no
@@ -50,6 +51,11 @@ enum class Kind : std::uint8_t {
   table,          //                           the constants
   subslice,       //                           memory, offset, count
   reinterpret,    //                           memory
+  // Structs in shared or local memory, whose `type` means nothing
+  structs,        // their name
+  shared_structs, // which of `Kernel::struct_arrays`
+  local_structs,  // the same
+  some_structs,   //                           structs, offset, count
   // Statements
   declare,        // the name                  value or memory
   assign,         //                           place, value
@@ -84,6 +90,11 @@ struct Node {
   int hint = 0;  ///< A range's unroll factor, or 1 for a call that is outlined.
 
   [[nodiscard]] bool is_value() const { return kind < Kind::buffer; }
+  [[nodiscard]] bool is_structs() const { return kind >= Kind::structs && kind < Kind::declare; }
+  /// Whether its first operand is the place of an atomic operation.
+  [[nodiscard]] bool is_atomic() const {
+    return kind == Kind::atomic || kind == Kind::compare_exchange;
+  }
 };
 
 /// One value of a struct, in memory that is seen as structs of `count` such values.
@@ -116,6 +127,7 @@ struct StructLayout {
   [[nodiscard]] std::size_t capacity() const;
 
   std::vector<Type> members;
+  std::set<std::size_t> atomics;  ///< Which members are `Atomic`s.
   std::size_t count;
   bool has_columns;
   std::vector<detail::MemberPlace> places;
@@ -142,6 +154,8 @@ struct Kernel {
   Grid grid;
   std::vector<Allocation> allocations;
   std::vector<BufferArgument> buffers;
+  /// In shared or local memory, where each member has an array and places do not apply.
+  std::vector<StructLayout> struct_arrays;
   std::vector<Node>
       scalars;  ///< Constants. A large `Index` among them makes the type 64 bits wide.
   Block body;
@@ -177,20 +191,24 @@ std::span<const PlaneOperation> plane_operations();
 
 /// A function of a few scalars that uses three-lane vectors, complex numbers, variants or the like.
 struct Formula {
-  /// `exact_floats` are exact division and subnormals.
-  enum class Needs : std::uint8_t { nothing, exact_floats, whole_cube };
+  /// `exact_floats` are exact division and subnormals. The last two need the whole cube to arrive,
+  /// and `whole_cube` gives all its units one result.
+  enum class Needs : std::uint8_t { nothing, exact_floats, whole_cube, shared_memory };
+  static constexpr std::size_t max_shared_bytes = 256;
   enum class Role : std::uint8_t { fixed, real, integer, image };
   struct Parameter {
     Role role;
     Type type{};  ///< Of a fixed one.
   };
 
+  Edition since;
   Needs needs;
   std::string_view text;  ///< A lambda.
   std::vector<Parameter> parameters;
   std::optional<Type> gives{};  ///< If not the type of its reals, or of its image's elements.
   std::function<detail::Handle(std::span<const detail::Handle>)> record{};
 };
+/// Each edition's come after those of the one before.
 std::span<const Formula> formulas();
 
 // The language leaves the bits of a NaN unspecified, and the sign of a zero from `min` or `max`.

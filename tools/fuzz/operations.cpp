@@ -192,8 +192,10 @@ Kernel within(const Guarantees& guarantees, Kernel kernel) {
 
 bool hides_nan(const Node& node, std::size_t operand) {
   if (!node.operands[operand].type.is_float()) return false;
-  // Structs are compared as bits. A variable that is stored in one was read from another.
-  if (node.kind == Kind::assign && node.operands[0].kind == Kind::field)
+  // Structs in buffers are compared as bits. A variable that is stored in one was read from
+  // another.
+  if (node.kind == Kind::assign && node.operands[0].kind == Kind::field &&
+      !node.operands[0].operands[0].is_structs())
     return operand == 1 && node.operands[1].kind != Kind::variable;
   // A complex root takes the sign of an operand.
   if (node.kind == Kind::formula)

@@ -41,6 +41,7 @@ class Walk {
  public:
   Walk(const Kernel& kernel, const Parameters& parameters)
       : arguments_(kernel.buffers),
+        struct_arrays_(kernel.struct_arrays),
         scalars_(parameters.scalars),
         avoids_subnormals_(kernel.avoids_subnormals) {
     auto input = parameters.inputs.begin();
@@ -62,6 +63,10 @@ class Walk {
     switch (node.kind) {
       case Kind::declare: {
         const Node& source = node.operands[0];
+        if (source.is_structs()) {
+          structs_[node.number] = structs_of(source);
+          break;
+        }
         const Handle made = evaluate(source);
         names_[node.number] = source.is_value() ? detail::make(made.type(), use(made)) : made;
         break;
@@ -128,6 +133,29 @@ class Walk {
     return in_struct(memory, layout.stride / layout.word().bytes(),
                      layout.capacity() - layout.count, index, node.type,
                      layout.places[node.number]);
+  }
+
+  /// As `shared<P>`, `local<P>` and `subslice` record them.
+  detail::StructRange structs_of(const Node& node) {
+    if (node.kind == Kind::some_structs) {
+      const auto offset = Access::wrap<Int>(evaluate(node.operands[1]));
+      const auto count = Access::wrap<Int>(evaluate(node.operands[2]));
+      return structs_.at(node.operands[0].number).part(offset, count);
+    }
+    const StructLayout& layout = struct_arrays_[node.number];
+    const Op op = node.kind == Kind::shared_structs ? Op::shared : Op::local;
+    detail::StructRange all;
+    for (const Type member : layout.members)
+      all.arrays.push_back(detail::record(op, member, {}, layout.count, here));
+    all.size = constant({Element::index}, layout.count);
+    return all;
+  }
+
+  /// Their size, or a field.
+  Handle part_of(const detail::StructRange& structs, const Node& node) {
+    if (node.kind == Kind::size) return structs.size;
+    return detail::StructRange::in_array(structs.arrays[node.number],
+                                         structs.locate(use(evaluate(node.operands[1])), {}), here);
   }
 
   /// How the loop ends, if this trip ends it.
@@ -221,6 +249,8 @@ class Walk {
   }
 
   Handle evaluate(const Node& node) {
+    if (!node.operands.empty() && node.operands[0].is_structs())
+      return part_of(structs_.at(node.operands[0].number), node);
     if (node.kind == Kind::table) {
       std::vector<Handle> numbers;
       for (const Node& entry : node.operands) numbers.push_back({entry.number, node.type.element});
@@ -274,10 +304,12 @@ class Walk {
   }
 
   const std::vector<BufferArgument>& arguments_;
+  const std::vector<StructLayout>& struct_arrays_;
   const std::vector<Number>& scalars_;
   bool avoids_subnormals_;
   std::vector<Handle> buffers_;
   std::map<std::uint64_t, Handle> names_;
+  std::map<std::uint64_t, detail::StructRange> structs_;
 };
 
 /// The address is not enough of a key, because addresses are reused.

@@ -14,7 +14,8 @@ bool is_loop(const Node& node) {
 }
 
 bool uses_only(const Node& node, const Declared& names) {
-  if (node.kind == Kind::variable || node.kind == Kind::array) return names.contains(node.number);
+  if (node.kind == Kind::variable || node.kind == Kind::array || node.kind == Kind::structs)
+    return names.contains(node.number);
   return std::ranges::all_of(node.operands,
                              [&](const Node& each) { return uses_only(each, names); });
 }
@@ -38,7 +39,9 @@ bool is_well_formed(const Block& block, Declared names, bool in_loop) {
 /// The nearest values inside `node` that could stand for it.
 void collect_stand_ins(const Node& node, Type type, std::vector<Node>& found) {
   for (const Node& operand : node.operands) {
-    if (operand.is_value() && operand.type == type) {
+    const bool is_atomic_member =
+        node.is_atomic() && &operand == node.operands.data() && operand.kind == Kind::field;
+    if (operand.is_value() && operand.type == type && !is_atomic_member) {
       found.push_back(operand);
     } else {
       collect_stand_ins(operand, type, found);
@@ -109,7 +112,7 @@ class Shrinker {
   void simplify_operands(Node& node) {
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       // `check` would not notice if atomics whose order matters came to share an element.
-      if (k == 0 && (node.kind == Kind::atomic || node.kind == Kind::compare_exchange)) continue;
+      if (k == 0 && node.is_atomic()) continue;
       if (k == 0 && node.kind == Kind::assign) {
         simplify_place(node.operands[k]);
       } else if (k == 1 && node.kind == Kind::strided_while) {

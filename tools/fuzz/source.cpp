@@ -50,10 +50,12 @@ Strings with_mode(Strings arguments, const Node& node) {
 
 string definition(const string& name, const StructLayout& layout) {
   string text = "struct " + name + " {";
-  for (std::size_t k = 0; k < layout.members.size(); ++k)
-    text += " " + layout.members[k].name() + " m" + to_string(k) + ";";
-  return text + " };  // the words above hold " + to_string(layout.count) +
-         (layout.has_columns ? " in a StructOfArrays\n" : " in a Buffer\n");
+  for (std::size_t k = 0; k < layout.members.size(); ++k) {
+    const string type = layout.members[k].name();
+    text += " " + (layout.atomics.contains(k) ? "Atomic<" + type + ">" : type) + " m" +
+            to_string(k) + ";";
+  }
+  return text + " };";
 }
 
 /// An image has the type of its array.
@@ -78,8 +80,13 @@ class Printer {
       parameters.push_back(string("Slice<") + (buffer.writable ? "" : "const ") + element + "> b" +
                            to_string(k));
       text += "// b" + to_string(k) + ": " + describe(buffer) + "\n";
-      if (buffer.structs) text += definition(element, *buffer.structs);
+      if (!buffer.structs) continue;
+      text += definition(element, *buffer.structs) + "  // the words above hold " +
+              to_string(buffer.structs->count) +
+              (buffer.structs->has_columns ? " in a StructOfArrays\n" : " in a Buffer\n");
     }
+    for (const std::size_t k : used_struct_arrays_)
+      text += definition("P" + to_string(k), kernel_.struct_arrays[k]) + "\n";
     for (std::size_t k = 0; k < kernel_.scalars.size(); ++k) {
       const Node& scalar = kernel_.scalars[k];
       if (!used_scalars_.contains(k) && scalar.type.element != Element::index) continue;
@@ -190,6 +197,7 @@ class Printer {
 
   string atomic_element(const Node& atomic) {
     const Node& element = atomic.operands[0];
+    if (element.kind == Kind::field) return expression(element);
     return expression(element.operands[0]) + ".as<Atomic<" + atomic.type.name() + ">>()[" +
            expression(element.operands[1]) + "]";
   }
@@ -240,6 +248,12 @@ class Printer {
       case Kind::shared: return applied("shared<" + type + ">", {number});
       case Kind::local: return applied("local<" + type + ">", {number});
       case Kind::table: return "constants<" + type + ">(" + table_entries(node) + ")";
+      case Kind::shared_structs:
+      case Kind::local_structs:
+        used_struct_arrays_.insert(node.number);
+        return applied((node.kind == Kind::shared_structs ? "shared<P" : "local<P") + number + ">",
+                       {to_string(kernel_.struct_arrays[node.number].count)});
+      case Kind::some_structs:
       case Kind::subslice: return in[0] + "." + applied("subslice", {in[1], in[2]});
       case Kind::reinterpret: return in[0] + ".as<" + type + ">()";
       default: return "v" + number;
@@ -261,6 +275,7 @@ class Printer {
   const Kernel& kernel_;
   std::set<std::size_t> used_buffers_;
   std::set<std::size_t> used_scalars_;
+  std::set<std::size_t> used_struct_arrays_;
 };
 
 }  // namespace
