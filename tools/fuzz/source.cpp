@@ -65,6 +65,19 @@ string lambda_of(const Formula& formula) {
                                          : string(formula.text);
 }
 
+/// A value of a fixed type becomes a `Float` or an `Int` only by a cast.
+string call_of_formula(const Node& node, Strings arguments) {
+  const Formula& formula = formulas()[node.number];
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    using enum Formula::Role;
+    const Formula::Role role = formula.parameters[k].role;
+    if (role != real && role != integer) continue;
+    arguments[k] = applied(role == real ? "cast<Float>" : "cast<Int>",
+                           {"type_of<" + node.operands[k].type.name() + ">", arguments[k]});
+  }
+  return applied(lambda_of(formula), arguments);
+}
+
 class Printer {
  public:
   explicit Printer(const Kernel& kernel) : kernel_(kernel) {}
@@ -228,7 +241,7 @@ class Printer {
                to_string(place) + "]";
       }
       case Kind::field: return in[0] + "[" + in[1] + "].m" + number;
-      case Kind::formula: return applied(type, {applied(lambda_of(formulas()[node.number]), in)});
+      case Kind::formula: return applied(type, {call_of_formula(node, in)});
       case Kind::lanewise: return lanewise(node, in);
       case Kind::select: return applied("select", in);
       case Kind::cast: return applied("cast<" + node.type.lane().name() + ">", in);
