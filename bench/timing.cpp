@@ -1,6 +1,7 @@
 #include "timing.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace cubist::bench {
 
@@ -24,6 +25,15 @@ Times take_turns(int rounds, const Sample& ours, const Sample& theirs) {
   // By reference, as a sample may keep state.
   const std::vector<double> medians = take_turns(rounds, {std::cref(ours), std::cref(theirs)});
   return {medians[0], medians[1]};
+}
+
+double take_turn_on_cpu(const Batch& batch) {
+  constexpr double long_enough = 0.01;
+  // The last side's threads spin for a while before they sleep; this side's must then wake.
+  std::this_thread::sleep_for(std::chrono::milliseconds(25));
+  const double first = batch(1);
+  if (first > 5 * long_enough) return first;
+  return batch(1 + static_cast<int>(long_enough / first));
 }
 
 Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep) {

@@ -50,6 +50,9 @@ struct Fastest {
   std::string others;  ///< The ratios to the slower peers, for a row's note.
 };
 
+/// The seconds of one call, among threads that are awake while the other sides' sleep.
+double take_turn_on_cpu(const Batch& batch);
+
 /// In turns of about 10 ms. A sweep over algorithms takes fewer.
 Times time_batches(const Batch& ours, const Batch& theirs, bool is_sweep);
 

@@ -8,7 +8,6 @@
 #include <iomanip>
 #include <new>
 #include <sstream>
-#include <thread>
 
 #include "host.hpp"
 #include "timing.hpp"
@@ -30,16 +29,6 @@ void* build_loops(const std::string& architecture) {
   // Linked without -ffast-math, which would make the whole process flush subnormal numbers.
   run_command("g++ -shared -fopenmp " + object + " -o " + shell_word(scratch.path() / "loops.so"));
   return load_library(scratch.path() / "loops.so");
-}
-
-/// The seconds of one call, among threads that are awake while the other sides' sleep.
-double take_turn(const Batch& batch) {
-  constexpr double long_enough = 0.01;
-  // The last side's threads spin for a while before they sleep; this side's must then wake.
-  std::this_thread::sleep_for(std::chrono::milliseconds(25));
-  const double first = batch(1);
-  if (first > 5 * long_enough) return first;
-  return batch(1 + static_cast<int>(long_enough / first));
 }
 
 }  // namespace
@@ -86,8 +75,8 @@ std::vector<Peer> openmp_peers(const Device& device, const Task& loop,
 
 Fastest time_beside(const Task& ours, const std::vector<Peer>& peers, int rounds) {
   std::vector<Sample> sides;
-  for (const Peer& peer : peers) sides.emplace_back([&] { return take_turn(peer.batch); });
-  sides.emplace_back([&] { return take_turn(batch_of(ours)); });
+  for (const Peer& peer : peers) sides.emplace_back([&] { return take_turn_on_cpu(peer.batch); });
+  sides.emplace_back([&] { return take_turn_on_cpu(batch_of(ours)); });
   std::vector<double> times = take_turns(rounds, sides);
   const double our_time = times.back();
   times.pop_back();

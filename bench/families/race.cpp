@@ -26,8 +26,12 @@ Times beside_torch(const Device& device, const std::string& name,
     torch.emplace(theirs, name, sizes);
   }
   torch->wait_until_ready();
-  return time_batches(
-      batch_on(device, ours.run), [&](int count) { return torch->seconds_each(count); }, false);
+  const Batch our_batch = batch_on(device, ours.run);
+  const Batch their_batch = [&](int count) { return torch->seconds_each(count); };
+  if (is_gpu) return time_batches(our_batch, their_batch, false);
+  return take_turns(
+      9, [&] { return take_turn_on_cpu(our_batch); },
+      [&] { return take_turn_on_cpu(their_batch); });
 }
 
 Row beside_copy(const Device& device, std::string name, double bytes, const Entrant& ours,
