@@ -24,30 +24,40 @@ Reals shorten_quotient(const Reals& x, const Reals& b) {
   return rest;
 }
 
-Reals truncated_remainder(const Reals& x, const Reals& y) {
-  const Reals b = abs(y);
-  const Reals rest = less_nearest_multiple(shorten_quotient(x, b), b);
+/// The remainder of `x`, from `|x|` less some multiple of `b`.
+Reals finish_remainder(const Reals& x, const Reals& shortened, const Reals& b) {
+  const Reals rest = less_nearest_multiple(shortened, b);
   return select(abs(x) < b, x, copysign(select(rest < 0, rest + b, rest), x));
 }
 
-Reals floored_remainder(const Reals& x, const Reals& y) {
-  const Reals rest = truncated_remainder(x, y);
+Reals truncated(const Reals& rest, const Reals& /*y*/) { return rest; }
+
+Reals floored(const Reals& rest, const Reals& y) {
   return copysign(select(flip_sign(rest, bits_of(y)) < 0, rest + y, rest), y);
 }
 
-/// A normal remainder may come of a subnormal one of the other sign. Where that would be flushed,
-/// both operands are scaled up, the dividend first reduced so that it cannot overflow.
-Reals without_subnormals(Reals (*remainder_of)(const Reals&, const Reals&), const Reals& x,
-                         const Reals& y) {
-  if (keeps_subnormals(x)) return remainder_of(x, y);
+/// `adjust` takes the remainder that has the sign of `x`. A normal remainder may come of a
+/// subnormal one of the other sign. Where that would be flushed, both operands are scaled up, the
+/// dividend first reduced so that it cannot overflow.
+Reals modulo(Reals (*adjust)(const Reals&, const Reals&), const Reals& x, const Reals& y) {
+  const auto remainder_by = [&](const Reals& b) {
+    return finish_remainder(x, shorten_quotient(x, b), b);
+  };
+  if (keeps_subnormals(x)) return adjust(remainder_by(abs(y)), y);
   const Format format(x);
   const double scale = two_to(format.fraction_bits);
   const Mask is_tiny = abs(y) < two_to(1 - format.bias) * scale;
   const Reals divisor = select(is_tiny, y * scale, y);
-  Reals dividend = x;
-  if_ (any(is_tiny)) dividend = select(is_tiny, truncated_remainder(x, divisor) * scale, x);
-  const Reals rest = remainder_of(dividend, divisor);
-  return select(is_tiny, rest * (1 / scale), rest);
+  const Reals b = abs(divisor);
+  Reals rest = remainder_by(b);
+  if_ (any(is_tiny)) {
+    const Reals scaled = rest * scale;
+    const Reals shortened =
+        less_nearest_multiple(abs(scaled), b * two_to(format.fraction_bits / 2));
+    rest = select(is_tiny, finish_remainder(scaled, shortened, b), rest);
+  }
+  const Reals result = adjust(rest, divisor);
+  return select(is_tiny, result * (1 / scale), result);
 }
 
 }  // namespace
@@ -86,9 +96,7 @@ Reals ldexp(const Reals& x, const Reals& exponent, Rules /*rules*/) {
   return select((a > 0) & (a < infinity), copysign(scaled, x), x);
 }
 
-Reals fmod(const Reals& x, const Reals& y, Rules /*rules*/) {
-  return without_subnormals(truncated_remainder, x, y);
-}
+Reals fmod(const Reals& x, const Reals& y, Rules /*rules*/) { return modulo(truncated, x, y); }
 
 Reals remainder(const Reals& x, const Reals& y, Rules /*rules*/) {
   const Reals b = abs(y);
@@ -102,8 +110,6 @@ Reals remainder(const Reals& x, const Reals& y, Rules /*rules*/) {
   return select((b == infinity) & (abs(x) < b), x, flip_sign(result, bits_of(x)));
 }
 
-Reals floor_mod(const Reals& x, const Reals& y, Rules /*rules*/) {
-  return without_subnormals(floored_remainder, x, y);
-}
+Reals floor_mod(const Reals& x, const Reals& y, Rules /*rules*/) { return modulo(floored, x, y); }
 
 }  // namespace cubist::polyfill
