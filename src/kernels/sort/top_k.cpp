@@ -83,12 +83,15 @@ void select_best(Source keys, std::optional<Source> positions, Destination best_
 /// Nothing if k is too large for it to pay, or to fit.
 std::optional<Selection> selection_for(const DeviceProperties& device, Type key,
                                        std::uint64_t length, std::uint64_t k) {
-  const int units = usual_units(device.target);
+  int units = usual_units(device.target);
   if (std::cmp_greater(2 * k, units)) return std::nullopt;
+  const bool is_short = length <= 4U * units;
+  // Ranking the leaders is quadratic in the units.
+  if (device.is_gpu && !is_short && k <= 64) units = 128;
   const int most = k <= 64 ? 64 : 128;
   const std::uint64_t item_bytes = std::max<std::uint64_t>(key.bytes(), 4) + 4;
   const std::uint64_t room = ((device.target.max_shared_bytes / item_bytes) - (2 * units)) / most;
-  const std::uint64_t wanted = length <= 4U * units ? 4 : device.is_gpu ? 32 : 8;
+  const std::uint64_t wanted = is_short ? 4 : device.is_gpu ? 8192 / units : 8;
   return Selection{units, static_cast<int>(std::min(wanted, std::bit_floor(room))), most};
 }
 
