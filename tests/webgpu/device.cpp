@@ -41,6 +41,21 @@ TEST_F(WebGpu, WritesAndReadsEveryPartOfAWord) {
   }
 }
 
+void read_every_way(Slice<const U32> in, Slice<U32> out) {
+  const Index i = unit_pos();
+  const auto vectors = in.as<Vec<U32, 4>>();
+  out[i] = in[i] + cast<U32>(in.as<U8>()[(4 * i) + 1]) + in.as<Vec<U32, 2>>()[i / 2][1] +
+           vectors[0][i % 4] + vectors[i / 4][3];
+}
+
+// Its buffer is declared as vectors, of which the last is only partly the user's.
+TEST_F(WebGpu, ReadsWordsAndBytesAmongVectors) {
+  const auto out = device().zeros<std::uint32_t>(7);
+  launch<read_every_way>(device(), {.units = 7}, device().upload({1U, 20U, 300U, 4000U, 5U, 600U}),
+                         out);
+  EXPECT_EQ(out.read(), (std::vector<std::uint32_t>{4022, 4060, 8601, 16015, 606, 1222, 300}));
+}
+
 TEST_F(WebGpu, EachOfManyQueuedLaunchesHasItsOwnArguments) {
   constexpr int launches = 3000;
   const Buffer<int> totals = device().zeros<int>(launches);

@@ -71,6 +71,23 @@ TEST(Wgsl, MovesSixteenBytesAtOnce) {
   EXPECT_THAT(copy_of(Element::f16, 8), HasSubstr("buffer1: array<vec4<u32>>;"));
 }
 
+void flag_after_tile(Slice<Vec<F32, 4>> io) {
+  const auto tile = shared<Vec<F32, 4>>(64);
+  tile[unit_pos()] = io[unit_pos()];
+  sync_cube();
+  const Vec<F32, 4> other = tile[63 - unit_pos()];
+  sync_cube();
+  const auto flag = shared<Atomic<U32>>(1);
+  flag[0].store(1);
+  io[unit_pos()] = other * cast<F32>(flag[0].load());
+}
+
+TEST(Wgsl, KeepsAFlagApartFromTheVectorsWhosePlaceItCouldTake) {
+  const std::string text = wgsl_of<flag_after_tile>(placeholder({Element::f32}, 256));
+  EXPECT_THAT(text, HasSubstr("array<vec4<f32>, 64>;"));
+  EXPECT_THAT(text, HasSubstr("array<atomic<u32>, 1>;"));
+}
+
 TEST(Wgsl, GivesArgumentsInOneAllocationOneBinding) {
   const AnyBuffer whole = placeholder({Element::i32}, 64);
   const CompiledKernel kernel =

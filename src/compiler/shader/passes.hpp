@@ -73,6 +73,8 @@ struct MemoryTyping {
   /// Gives `i16` elements to a memory that needs atomics only to store the roundings to `F16`, and
   /// whose loads are only widened: its bits may pass through a float, which changes a NaN's.
   bool has_halves = false;
+  bool has_padded_bindings = false;
+  std::uint64_t max_shared_bytes = 0;  ///< Up to here, small shared arrays may stop overlapping.
 };
 
 /// Gives each memory one element type, which all its accesses then have: one, two or four words,

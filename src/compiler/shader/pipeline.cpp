@@ -112,7 +112,9 @@ void legalise(const passes::Compilation& compilation, const Profile& profile) {
   for (const ir::Function function : ir::functions_of(kernel)) {
     if (profile.has_typed_memory) {
       type_memory(function, {.all_atomic = needs_atomic_memory,
-                             .has_halves = target.has(Feature::f16_conversion)});
+                             .has_halves = target.has(Feature::f16_conversion),
+                             .has_padded_bindings = profile.has_padded_bindings,
+                             .max_shared_bytes = target.max_shared_bytes});
     } else {
       split_misaligned_lanes(function);
       if (!target.has(Feature::narrow_integers))

@@ -15,6 +15,8 @@ struct Profile {
 
   /// Whether each buffer and array has one element type, and is atomic or not as a whole.
   bool has_typed_memory = false;
+  /// Whether each binding is a whole number of 16-byte vectors. An exported kernel's need not be.
+  bool has_padded_bindings = false;
   /// Whether shared arrays may overlap, and be seen as several types.
   bool aliases_shared_memory = false;
   /// Whether shared memory has the target's 64-bit atomics too. On Intel's GPUs it does not.

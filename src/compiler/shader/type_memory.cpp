@@ -61,6 +61,18 @@ struct Root {
       accesses.push_back(access);
     }
   }
+
+  /// Whether its vector loads, each of which replaces four, repay picking words out of vectors for
+  /// its other loads. Those are often a slow path or a tail.
+  [[nodiscard]] bool loads_mostly_vectors() const {
+    std::uint64_t in_vectors = 0;
+    std::uint64_t others = 0;
+    for (const Access& access : accesses) {
+      (access.alignment >= widest_bytes ? in_vectors : others) +=
+          llvm::divideCeil(ir::bytes_of(access.type), word_bytes);
+    }
+    return in_vectors >= others;
+  }
 };
 
 class Retyping {
@@ -84,7 +96,7 @@ class Retyping {
       holds_floats &= !is_partial && mlir::getElementTypeOrSelf(access.type).isF32();
     }
     is_atomic_ = is_written && needs_atomics && space != ir::Space::local;
-    element_ = b_.getI32Type();
+    element_ = word_ = b_.getI32Type();
     if (is_atomic_ && options.has_halves && !options.all_atomic &&
         llvm::all_of(root.accesses, std::mem_fn(&Access::moves_half_floats))) {
       is_atomic_ = false;
@@ -92,7 +104,12 @@ class Retyping {
       return;
     }
     if (is_atomic_) return;
-    element_ = ir::with_lanes(holds_floats ? b_.getF32Type() : element_, bytes / word_bytes);
+    word_ = holds_floats ? b_.getF32Type() : element_;
+    // A store to one lane may write the whole vector.
+    if (options.has_padded_bindings && space == ir::Space::global && !is_written &&
+        root.loads_mostly_vectors())
+      bytes = widest_bytes;
+    element_ = ir::with_lanes(word_, bytes / word_bytes);
   }
 
   [[nodiscard]] mlir::Type element() const { return element_; }
@@ -102,8 +119,8 @@ class Retyping {
     b_.stand_before(op);
     auto original = llvm::cast<ir::Access>(op);
     guard_ = original.getGuard();
-    const mlir::Type piece =
-        access.alignment < word_bytes ? b_.getIntegerType(8 * access.alignment) : element_;
+    mlir::Type piece = access.alignment < ir::bytes_of(element_) ? word_ : element_;
+    if (access.alignment < word_bytes) piece = b_.getIntegerType(8 * access.alignment);
     const std::uint64_t count = ir::bytes_of(access.type) / ir::bytes_of(piece);
     const Value first = b_.make<arith::AddIOp>(
         b_.make<arith::MulIOp>(b_.resize(original.getIndex(), index_bits_), number(count)),
@@ -155,12 +172,26 @@ class Retyping {
   }
 
   Value load(Value index, mlir::Type piece) {
+    if (piece != element_ && piece == word_) return load_lane(index);
     if (piece != element_) {
       const auto [place, shift] = locate(index, piece);
-      return b_.make<arith::TruncIOp>(piece, b_.make<arith::ShRUIOp>(load(place, element_), shift));
+      return b_.make<arith::TruncIOp>(piece, b_.make<arith::ShRUIOp>(load(place, word_), shift));
     }
     if (is_atomic_) return atomic(Combiner::load, index, b_.word(0));
     return b_.make<ir::LoadOp>(element_, memory_, index, guard_);
+  }
+
+  /// By selects, since a driver may put a vector with a variable index in memory.
+  Value load_lane(Value index) {
+    const Value vector = load(b_.make<arith::ShRUIOp>(index, number(2)), element_);
+    const auto has_bit = [&](std::uint64_t bit) {
+      return b_.compare(arith::CmpIPredicate::ne, b_.make<arith::AndIOp>(index, number(bit)),
+                        number(0));
+    };
+    const Value is_odd = has_bit(1);
+    const Value low = b_.select(is_odd, b_.lane_of(vector, 1), b_.lane_of(vector, 0));
+    const Value high = b_.select(is_odd, b_.lane_of(vector, 3), b_.lane_of(vector, 2));
+    return b_.select(has_bit(2), high, low);
   }
 
   void store(Value index, Value piece) {
@@ -190,6 +221,7 @@ class Retyping {
   ir::Builder& b_;
   Value memory_;
   mlir::Type element_;
+  mlir::Type word_;  ///< The element's lane, unless that has 16 bits.
   unsigned index_bits_ = 32;
   bool is_atomic_ = false;
   Value guard_;  ///< Of the access that is being rewritten.
@@ -219,13 +251,23 @@ void add_addressed_buffers(ir::Builder& b, std::vector<Root>& roots) {
   }
 }
 
-/// Each run of overlapping arrays grows its lowest to cover them all.
-void add_shared_arrays(ir::Builder& b, std::vector<Root>& roots) {
+/// Each run of overlapping arrays grows its lowest to cover them all. A flag or a counter stands
+/// apart if there is room, since it would turn a tile of vectors into words or atomics.
+void add_shared_arrays(ir::Builder& b, std::vector<Root>& roots, std::uint64_t max_bytes) {
   const auto start_of = [](ir::SharedOp array) { return array.getOffset().value_or(0); };
   auto arrays = llvm::to_vector(b.kernel().getOps<ir::SharedOp>());
   llvm::sort(arrays, [&](ir::SharedOp x, ir::SharedOp y) {
     return start_of(x) != start_of(y) ? start_of(x) < start_of(y) : x->isBeforeInBlock(y);
   });
+  // Each variable may be padded to a vector.
+  std::uint64_t taken = ir::shared_bytes_of(b.kernel()) + (widest_bytes * arrays.size());
+  for (ir::SharedOp& array : arrays) {
+    if (array.getBytes() > widest_bytes || taken + widest_bytes > max_bytes) continue;
+    taken += widest_bytes;
+    roots.push_back({array, {}});
+    roots.back().add(std::exchange(array, {}), b.word(0));
+  }
+  llvm::erase(arrays, ir::SharedOp());
   ir::SharedOp lowest;
   for (ir::SharedOp array : arrays) {
     if (!lowest || start_of(array) >= start_of(lowest) + lowest.getBytes()) {
@@ -254,7 +296,7 @@ void type_memory(ir::Kernel kernel, MemoryTyping options) {
   ir::Builder b(kernel);
   std::vector<Root> roots;
   using enum MemoryTyping::Scope;
-  if (options.scope != narrow) add_shared_arrays(b, roots);
+  if (options.scope != narrow) add_shared_arrays(b, roots, options.max_shared_bytes);
   if (options.scope == all) add_buffers(b, roots);
   if (options.scope == narrow) add_addressed_buffers(b, roots);
   if (options.scope != shared) add_private_arrays(b, roots);

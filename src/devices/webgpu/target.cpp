@@ -97,6 +97,7 @@ wgsl::Profile describe_adapter(const Adapter& adapter, const Connection& connect
   wgsl::Profile profile = wgsl::standard_profile(wgsl::Dialect::wgpu);
   Target& target = profile.target;
   profile.workarounds = adapter.workarounds;
+  profile.has_padded_bindings = true;
   const WGPULimits& limits = connection.limits();
   target.max_units = static_cast<int>(
       std::min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX));
