@@ -60,18 +60,25 @@ struct Places {
   /// Calls `move` with this unit's coordinates in the dense tensor and in the indexed one.
   template <class T, class Move>
   void visit(const Tensor<T>& indexed_tensor, const Move& move) const {
-    positions.for_each_own([&](const Coordinates& dense) {
+    const Index extent = indexed_tensor.shape(*axis);
+    const auto position_for = [&](Coordinates dense) {
+      if (lines_share_an_index) dense.back() = 0;
+      return position_of(indices[dense], window ? window->whole_extent : extent, policy);
+    };
+    const auto move_at = [&](const Coordinates& dense, const Index& position) {
       Coordinates indexed = dense;
-      Coordinates of_index = dense;
-      if (lines_share_an_index) of_index.back() = 0;
-      const Index extent = indexed_tensor.shape(*axis);
-      indexed[*axis] =
-          position_of(indices[of_index], window ? window->whole_extent : extent, policy);
+      indexed[*axis] = position;
       if (!window) return move(dense, indexed);
       // The first window also takes the indices that are in none, which gather zeros.
       indexed[*axis] -= window->first;
       if_ ((indexed[*axis] < extent) | (window->first == 0)) move(dense, indexed);
-    });
+    };
+    if (!lines_share_an_index || !positions.line || positions.order->back() + 1 != indices.rank())
+      return positions.for_each_own([&](const Coordinates& at) { move_at(at, position_for(at)); });
+    if_ (positions.own_number() < positions.count) {
+      const Index position = position_for(positions.own());
+      positions.walk_line([&](const Coordinates& at) { move_at(at, position); });
+    }
   }
 };
 
