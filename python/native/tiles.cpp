@@ -156,6 +156,9 @@ void bind_arithmetic(nb::module_& module) {
       .def("cast", traced([](const HeldTile& self, Type type) {
              return hold([&] { return cast(type, self.tile(), here()); });
            }))
+      .def("load", traced([](const HeldTile& self, Size size, const Givens& at) {
+             return hold([&] { return load(self.tile(), size_of(size), position_of(at, here())); });
+           }))
       .def("transposed", traced([](const HeldTile& self) {
              return hold([&] { return transposed(self.tile(), here()); });
            }))

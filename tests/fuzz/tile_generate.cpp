@@ -22,6 +22,10 @@ class Generator {
   int extent() { return dice_.pick({1, 8, 16, 24, 32, 40, rows_}); }
   int depth() { return least_depth_ * dice_.pick({1, 1, 2, 3}); }
   int below(int limit) { return static_cast<int>(dice_.below(limit)); }
+  int larger(int extent, int percent) {
+    if (!dice_.percent(percent) || extent > 64) return extent;
+    return extent * (extent == 1 ? 8 : 2);
+  }
 
   TileRead read() {
     using enum Access;
@@ -39,7 +43,8 @@ class Generator {
     if (size.rows == 1 && dice_.percent(60)) return reduce_columns;
     if (size.rows % rows_ == 0 && size.columns % 16 == 0 && dice_.percent(45))
       return dice_.pick({product, stream_product});
-    return dice_.pick({load, add, multiply, minimum, choose, map, transpose, update, stream_sum});
+    return dice_.pick(
+        {load, add, multiply, minimum, choose, map, transpose, part, update, stream_sum});
   }
 
   TileExpression of_size(TileSize size, int levels) {
@@ -56,6 +61,10 @@ class Generator {
       case map:
       case update: sizes = {size, broadcasting_to(size)}; break;
       case transpose: sizes = {{size.columns, size.rows}}; break;
+      case part:
+        e.reads = {read()};
+        sizes = {{larger(size.rows, 25), larger(size.columns, 80)}};
+        break;
       case reduce_rows: sizes = {{size.rows, extent()}}; break;
       case reduce_columns: sizes = {{extent(), size.columns}}; break;
       case product: sizes = {{size.rows, e.depth}, {e.depth, size.columns}}; break;
@@ -81,10 +90,10 @@ TileExpression random_tile_expression(Dice& dice, int rows, int least_depth) {
 }
 
 std::string to_string(const TileExpression& e) {
-  static constexpr std::array ops{"load",      "constant",       "positions",      "add",
-                                  "multiply",  "minimum",        "choose",         "map",
-                                  "transpose", "reduce_rows",    "reduce_columns", "product",
-                                  "update",    "stream_product", "stream_sum"};
+  static constexpr std::array ops{"load",      "constant", "positions",      "add",
+                                  "multiply",  "minimum",  "choose",         "map",
+                                  "transpose", "part",     "reduce_rows",    "reduce_columns",
+                                  "product",   "update",   "stream_product", "stream_sum"};
   static constexpr std::array accesses{"tensor", "view", "function"};
   std::string text = ops.at(static_cast<int>(e.op)) + ("<" + std::to_string(e.size.rows)) + "x" +
                      std::to_string(e.size.columns) + ">(" + std::to_string(e.number);

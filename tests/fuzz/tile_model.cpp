@@ -52,6 +52,12 @@ struct Model {
     return total;
   }
 
+  [[nodiscard]] int of_part(int row, int column) const {
+    row += e.number == 0 ? e.reads[0].down * e.size.rows : 0;
+    column += (cube_y + e.reads[0].right) * e.size.columns;
+    return row < operands[0].rows && column < operands[0].columns ? operand(0, row, column) : 0;
+  }
+
   [[nodiscard]] int of_stream(int row, int column) const {
     int sum = operand(0, row, column);
     for (int k = 0; e.op == stream_product && k < e.number * e.depth; ++k)
@@ -78,6 +84,7 @@ struct Model {
       case map: return (row + column) % 3 == 0 ? b() : a();
       case update: return cube_x == 0 ? b() : a() - b();
       case transpose: return operand(0, column, row);
+      case part: return of_part(row, column);
       case reduce_rows:
         return reduced(e.number, operands[0].columns, [&](int k) { return operand(0, row, k); });
       case reduce_columns:

@@ -34,6 +34,7 @@ enum class TileOp : std::uint8_t {
   choose,  ///< `select`.
   map,     ///< With positions and a branch.
   transpose,
+  part,  ///< `load` from a tile, maybe past its edge.
   reduce_rows,
   reduce_columns,
   product,

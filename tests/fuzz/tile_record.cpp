@@ -73,6 +73,9 @@ Tile evaluate(const TileExpression& e, const Inputs& inputs) {
   Tile a = evaluate(e.operands[0], inputs);
   switch (e.op) {
     case transpose: return transposed(a);
+    case part:
+      return cubist::load(a, e.size,
+                          {e.number == 0 ? e.reads[0].down : 0, position_of(e.reads[0])[1]});
     case reduce_rows:
       return wrapped(e.number == 0 ? row_min(a) : e.number == 1 ? row_max(a) : row_sum(a));
     case reduce_columns:

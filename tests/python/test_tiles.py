@@ -61,6 +61,18 @@ def test_tiles_that_swap_in_a_loop_and_come_from_functions(device):
     np.testing.assert_array_equal(out, a - b.T)
 
 
+def test_a_part_of_a_tile(device):
+    @cb.kernel
+    def pick(out: cb.Tensor[cb.U32], j: cb.Index, tiling: cb.Comptime[cb.Tiling]):
+        with cb.TileScope(tiling):
+            whole = cb.row_indices(8) * 64 + cb.column_indices(64)
+            cb.store(out, (0, 0), cb.load(whole, (8, 32), (0, j)))
+
+    tiling, out = cb.tilings(device, cb.F32)[-1], np.zeros((8, 32), np.uint32)
+    pick[tiling.grid(1)](out, 1, tiling)
+    np.testing.assert_array_equal(out, np.arange(512).reshape(8, 64)[:, 32:])
+
+
 def test_tiles_that_change_in_place_on_some_paths(check):
     def steps(start, count):
         tile, k = start + 0, 0

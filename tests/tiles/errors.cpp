@@ -50,6 +50,15 @@ DEVICE_TEST(TileErrors, ShowBothShapesOfAProduct) {
                  });
 }
 
+DEVICE_TEST(TileErrors, ShowAPartThatDoesNotDivideItsTile) {
+  expect_refused(device, {"8 x 24 of F32 has no parts of 8 x 16", "must divide"},
+                 [](const auto& x, int /*rows*/) {
+                   const Tile a = zeros<F32>({8, 24});
+                   blame_next_line();
+                   store(x, {0, 0}, load(a, {8, 16}, {0, 0}));
+                 });
+}
+
 DEVICE_TEST(TileErrors, ShowShapesThatDoNotBroadcast) {
   expect_refused(device, {"8 x 16 of F32 and 16 x 1 of F32", "broadcast"},
                  [](const auto& x, int /*rows*/) {

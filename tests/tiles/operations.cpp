@@ -70,6 +70,22 @@ DEVICE_TEST(TileOperations, OrderTheLoadsAndStoresOfOneTensor) {
                   [](int k) { return (k < 256 ? k : (2 * k) - 256) + (k % 256 < 32 ? 1000 : 0); });
 }
 
+DEVICE_TEST(TileOperations, TakeAPartOfATileAtAnyPosition) {
+  const auto kernel = [](const TiledTensor<Number>& io) {
+    const Tile whole = cast<I32>((row_indices(16) * 96) + column_indices(96));
+    Tile sums = zeros<I32>({8, 8});
+    Tile columns = zeros<I32>({16, 32});
+    // The last position is past the edge.
+    for (const Index j : range(1, 4)) {
+      columns += load(whole, {16, 32}, {0, j}) + load(whole, {16, 32}, {j, 0});
+      sums += load(whole, {8, 8}, {j, j});
+    }
+    store(io, {0, 0}, columns + load(sums, {1, 1}, {2, 3}));
+  };
+  expect_in_place(device, kernel,
+                  [](int k) { return (2 * ((k / 32 * 96) + (k % 32))) + 96 + (10 * 96) + 11; });
+}
+
 DEVICE_TEST(TileOperations, ReturnEarlyFromBodiesAndFunctions) {
   const auto kernel = [](const TiledTensor<Number>& io) {
     Tile sums = zeros<I32>({8, 32});

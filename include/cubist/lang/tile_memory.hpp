@@ -214,6 +214,10 @@ class TileTarget : public detail::TiledMatrix {
 /// The tile at `{i, j}`, which starts at row `i * size.rows` and column `j * size.columns`.
 CUBIST_API Tile load(const TileSource& source, TileSize size, const detail::At& position);
 
+/// The same for a part of another tile, whose extents are multiples of `size`. A range of whole
+/// columns stays in its registers, and any other part goes through shared memory.
+CUBIST_API Tile load(const Tile& tile, TileSize size, const detail::At& position);
+
 /// Stores a tile at `{i, j}`, counted in tiles of its own size, and cast to the target's type.
 CUBIST_API void store(const TileTarget& target, const detail::At& position, const Tile& tile);
 

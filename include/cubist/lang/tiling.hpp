@@ -53,7 +53,9 @@ struct TilingOptions {
   /// Forces a lowering, as for a test on `check`. By default it is the target's fastest.
   std::optional<TileMethod> method{};
   /// With `resident_columns`: 2 if it keeps two left operands, and has a product of each in hand,
-  /// as the backward pass of attention does.
+  /// as the backward pass of attention does. 0 if it keeps only the accumulator, to save shared
+  /// memory: one product then takes `depth` of its K at a time, and the other twice that. Those
+  /// tilings do not use a GPU's matrix units.
   int resident_operands = 1;
 };
 

@@ -290,8 +290,12 @@ def _source(source: Any) -> Any:
 
 
 def load(source: Any, size: Size, position: Sequence[Any]) -> Tile:
-    """The tile at a position, which counts whole tiles. Past the edges it holds zeros."""
-    return _wrap(_source(source).load(size, coordinates(position)))
+    """The tile at a position of a matrix or of a larger tile. The position counts whole tiles.
+
+    Past the edges it holds zeros.
+    """
+    whole = _raw(source) if isinstance(source, Tile) else _source(source)
+    return _wrap(whole.load(size, coordinates(position)))
 
 
 def store(target: Any, position: Sequence[Any], tile: Tile) -> None:

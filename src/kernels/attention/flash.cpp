@@ -237,12 +237,11 @@ void FlashCube::for_key_tiles(
     const Index& first, const Index& count,
     const std::function<void(const Block&, const Tile&, const Tile&)>& work) const {
   const FlashTiling& tiling = arguments_.tiling;
-  const auto block_of = [&](const Index& step) { return blocks_[first_step_ + first + step]; };
-  const auto tiles_of = [&](const TiledTensor<const Number>& cache, int length) {
-    return tiles_down(
-               sequence_.cache(cache, at_[1], arguments_.q.element_type(), arguments_.gather_width),
-               {tiling.keys, length}, {0, 0})
-        .picked([&](const Index& step) { return block_of(step).number; });
+  const auto block_of = [&](const Index& step) { return key_tile(first + step); };
+  const auto tiles_of = [&](const TiledTensor<const Number>& tensor, int length) {
+    return tiles_down(cache(tensor), {tiling.keys, length}, {0, 0}).picked([&](const Index& step) {
+      return block_of(step).number;
+    });
   };
   for_tiles({tiles_of(arguments_.k, tiling.size), tiles_of(arguments_.v, tiling.value_size)}, count,
             [&](const Index& step, const Tile& keys, const Tile& values) {
@@ -250,12 +249,22 @@ void FlashCube::for_key_tiles(
             });
 }
 
-Tile FlashCube::load_queries() const {
-  const TileSize size{arguments_.tiling->rows, arguments_.tiling->size};
+TileSource FlashCube::cache(const TiledTensor<const Number>& tensor) const {
+  return sequence_.cache(tensor, at_[1], arguments_.q.element_type(), arguments_.gather_width);
+}
+
+TileSequence FlashCube::query_slices(int length) const {
+  const TileSize size{arguments_.tiling->rows, length};
   if (!arguments_.is_grouped)
-    return load(arguments_.q.matrix({at_[0], at_[1]}), size, {first_row_ / size.rows, 0});
-  const auto element = [&](const Index& row, const Index& column) { return query(row, column); };
-  return load({arguments_.q.element_type(), {size.rows, size.columns}, element}, size, {0, 0});
+    return tiles_across(arguments_.q.matrix({at_[0], at_[1]}), size, {first_row_ / size.rows, 0});
+  const auto element = [this](const Index& row, const Index& column) { return query(row, column); };
+  return tiles_across({arguments_.q.element_type(), {size.rows, arguments_.tiling->size}, element},
+                      size, {0, 0});
+}
+
+Tile FlashCube::load_queries() const {
+  const TileSequence whole = query_slices(arguments_.tiling->size);
+  return load(whole.source, whole.size, whole.first);
 }
 
 void FlashCube::store_results(const Tile& results) const {

@@ -96,6 +96,10 @@ class FlashCube {
   void for_key_tiles(const Index& first, const Index& count,
                      const std::function<void(const Block&, const Tile&, const Tile&)>& work) const;
   [[nodiscard]] Tile load_queries() const;
+  /// For a kernel that loads keys and values by itself.
+  [[nodiscard]] Block key_tile(const Index& step) const { return blocks_[first_step_ + step]; }
+  [[nodiscard]] TileSource cache(const TiledTensor<const Number>& tensor) const;
+  [[nodiscard]] TileSequence query_slices(int length) const;
   void store_results(const Tile& results) const;
   void store_totals(const Tile& maxima, const Tile& totals) const;
   /// @}

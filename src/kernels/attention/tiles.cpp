@@ -57,10 +57,56 @@ class Softmax {
   Tile peaks_;  ///< The highest scores, however low.
 };
 
+void add_weighted(Tile& sums, const Tile& weights, const Tile& values) {
+  if (values.element_type() == type_of<F32>) return multiply_accumulate(sums, weights, values);
+  multiply_accumulate(sums, cast(values.element_type(), weights), values);
+}
+
+/// The two products of a step, for a shared memory that cannot hold its keys and values at once.
+/// The queries are streamed too, and so take no registers.
+class SlicedProducts {
+ public:
+  SlicedProducts(const FlashCube& cube, const FlashArguments& arguments, int depth,
+                 const Block& block)
+      : cube_(cube),
+        arguments_(arguments),
+        sizes_(arguments.tiling),
+        depth_(depth),
+        number_(block.number) {}
+
+  [[nodiscard]] Tile scores() const {
+    Tile scores = zeros<F32>({sizes_.rows, sizes_.keys});
+    for_tiles({cube_.query_slices(depth_),
+               tiles_across(cube_.cache(arguments_.k), {sizes_.keys, depth_}, {number_, 0})},
+              sizes_.size / depth_,
+              [&](const Index& /*step*/, const Tile& queries, const Tile& keys) {
+                multiply_accumulate(scores, queries, transposed(keys));
+              });
+    return scores;
+  }
+
+  void add_values(Tile& sums, const Tile& weights) const {
+    const int keys = 2 * depth_;
+    const int count = sizes_.keys / keys;
+    for_tiles(
+        {tiles_down(cube_.cache(arguments_.v), {keys, sizes_.value_size}, {number_ * count, 0})},
+        count, [&](const Index& step, const Tile& values) {
+          add_weighted(sums, load(weights, {sizes_.rows, keys}, {0, step}), values);
+        });
+  }
+
+ private:
+  const FlashCube& cube_;
+  const FlashArguments& arguments_;
+  const FlashTiling& sizes_;
+  int depth_;
+  Index number_;
+};
+
 /// `scales_first` is for a scale that is so small, or negative, that it would bring masked scores
 /// back into range; and for rules that take each score.
-void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
-                     Comptime<bool> scales_first) {
+void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling, Comptime<bool> scales_first,
+                     Comptime<bool> is_sliced) {
   start_early();
   const OwnCode own_code;
   const TileScope scope(tiling);
@@ -70,11 +116,11 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
   const FlashTiling& sizes = arguments.tiling;
   const Type type = arguments.q.element_type();
 
-  const Tile queries = cube.load_queries();
+  std::optional<Tile> queries;
+  if (!is_sliced) queries.emplace(cube.load_queries());
   Tile sums = zeros<F32>({sizes.rows, sizes.value_size});
   Softmax softmax(sizes.rows, scales_first ? F32(1) : arguments.scale);
-  const auto absorb = [&](const Block& block, const Tile& keys, const Tile& values) {
-    Tile scores = dot(queries, transposed(keys));
+  const auto weigh = [&](const Block& block, Tile scores) {
     if (scales_first) scores *= arguments.scale;
     const Index first_key = block.number * sizes.keys;
     const auto apply_rules = [&](bool may_hide) {
@@ -92,9 +138,20 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
         apply_rules(false);
       }
     }
-    const Tile weights = softmax.weigh(scores, sums);
-    type == type_of<F32> ? multiply_accumulate(sums, weights, values)
-                         : multiply_accumulate(sums, cast(type, weights), values);
+    return softmax.weigh(scores, sums);
+  };
+  const auto absorb = [&](const Index& first, const Index& count) {
+    if (queries) {
+      return cube.for_key_tiles(
+          first, count, [&](const Block& block, const Tile& keys, const Tile& values) {
+            add_weighted(sums, weigh(block, dot(*queries, transposed(keys))), values);
+          });
+    }
+    for (const Index step : range(count)) {
+      const Block block = cube.key_tile(first + step);
+      const SlicedProducts products(cube, arguments, tiling->depth, block);
+      products.add_values(sums, weigh(block, products.scores()));
+    }
   };
   const Index steps = cube.count_of_key_tiles();
   if (arguments.spill && tiling->method == TileMethod::registers) {
@@ -105,13 +162,13 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
     const int block = (product_block - 128) / sizes.keys;
     for (const Index first : range(0, steps, block)) {
       sums = zeros<F32>(sums.size());
-      cube.for_key_tiles(first, min(steps - first, block), absorb);
+      absorb(first, min(steps - first, block));
       earlier = (earlier * softmax.decays_since(their_maxima)) + sums;
       their_maxima = softmax.maxima();
     }
     sums = earlier;
   } else {
-    cube.for_key_tiles(0, steps, absorb);
+    absorb(0, steps);
   }
   sums *= map([&](const F32& total) { return rules.normaliser(normaliser_of(total)); },
               softmax.totals());
@@ -135,7 +192,7 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling,
 }
 
 Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& problem,
-                                                    const Tiling& tiling) {
+                                                    const Tiling& tiling, bool is_sliced = false) {
   FlashTiling sizes{.rows = tiling.rows,
                     .keys = tiling.columns,
                     .stages = tiling.stages,
@@ -153,10 +210,11 @@ Candidate<Algorithm<AttentionProblem>> candidate_of(const AttentionProblem& prob
     constexpr float least_scale = 1e-30F;
     run_flash(stream, p, sizes, [&](std::uint64_t cubes, const FlashArguments& arguments) {
       launch_attention<attention_tiles>(stream, p, tiling.grid(cubes), arguments, tiling,
-                                        p.scale < least_scale || arguments.rules.takes_pairs());
+                                        p.scale < least_scale || arguments.rules.takes_pairs(),
+                                        is_sliced);
     });
   };
-  return {tiling.name(), run};
+  return {tiling.name() + (is_sliced ? " sliced" : ""), run};
 }
 
 void add_for_tensor_cores(const AttentionProblem& problem, const DeviceProperties& device, int head,
@@ -177,16 +235,20 @@ void add_for_tensor_cores(const AttentionProblem& problem, const DevicePropertie
 
 /// Larger tiles are much faster, so only the two largest that fit are worth a trial.
 void add_for_fmas(const AttentionProblem& problem, const DeviceProperties& device, int head,
-                  AttentionCandidates& candidates) {
+                  bool is_sliced, AttentionCandidates& candidates) {
   constexpr int fewest_rows = 64;
   if (bucket(problem.queries) * problem.group() < fewest_rows || !device.target.supports.planes)
     return;
-  std::vector<Tiling> all = tilings(device.target, problem.type, {head, TileMethod::registers});
-  std::erase_if(all, [](const Tiling& tiling) { return tiling.rows < fewest_rows; });
+  std::vector<Tiling> all =
+      tilings(device.target, problem.type, {head, TileMethod::registers, is_sliced ? 0 : 1});
+  std::erase_if(all, [&](const Tiling& tiling) {
+    return tiling.rows < fewest_rows ||
+           tiling.rows * (tiling.columns + head) > most_accumulators(device) * tiling.units;
+  });
   if (!device.is_gpu && !all.empty()) all = {all.back()};
   for (const Tiling& tiling :
        std::span(all).first(problem.wants_all ? all.size() : std::min(all.size(), 2UL)))
-    candidates.push_back(candidate_of(problem, tiling));
+    candidates.push_back(candidate_of(problem, tiling, is_sliced));
 }
 
 /// In multiply-adds for each feature of one head, padding included.
@@ -229,9 +291,12 @@ void add_tile_candidates(const AttentionProblem& problem, const DeviceProperties
     if (head <= 4 * largest_head) add_for_cpus(problem, device, padded_head(head), candidates);
   } else if (head <= largest_head && takes_plane_matrices(device, problem.type)) {
     add_for_tensor_cores(problem, device, padded_head(head), candidates);
-  } else if (head <= largest_head / 2 && device.target.has(Feature::async_copy)) {
-    // In a shader, whose shared memory holds only small tiles, `teams` is a third faster.
-    add_for_fmas(problem, device, padded_head(head), candidates);
+  } else if (head <= largest_head / 2) {
+    // The GPUs that have `cp.async` also have room for whole tiles.
+    const bool has_room = device.target.has(Feature::async_copy);
+    if (has_room) add_for_fmas(problem, device, padded_head(head), false, candidates);
+    if (!has_room || imitates_a_gpu(device))
+      add_for_fmas(problem, device, padded_head(head), true, candidates);
   }
 }
 

@@ -114,8 +114,8 @@ class Cube {
   }
 
   std::function<void(const Index& part, int parts)> look_ahead;  ///< Set by `for_tiles`, on a CPU.
-  /// Set by `for_tiles`: work that a product offers to do while its wgmma is in flight.
-  std::function<void()> meanwhile;
+  /// Set by `for_tiles`: work that a product offers to do, in shares, while the matrix units run.
+  std::function<void(int part, int parts)> meanwhile;
   const Tiling tiling;
   const FragmentMap map;
   std::shared_ptr<Arena> arena;  ///< Nested scopes share it.

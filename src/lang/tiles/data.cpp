@@ -74,6 +74,11 @@ Handle Data::read(const Place& place) const {
   return narrowed(array->read(own, Cube::current().inside(size, own)), type.element);
 }
 
+Handle Data::read(TileSize part, const Index& row, const Index& column, const Place& place) const {
+  const Place own{{row + place.row.sum()}, {column + place.column.sum()}, place.width};
+  return narrowed(in_memory().read(own, Cube::current().inside(part, place)), type.element);
+}
+
 void Data::assign(const PieceFunction& piece) {
   if (is_view) {
     detail::reject(

@@ -25,6 +25,9 @@ struct Data {
 
   /// A single row or column broadcasts.
   [[nodiscard]] Handle read(const Place& place) const;
+  /// Of the part of that size which starts at `row` and `column`, in a tile that has an array.
+  [[nodiscard]] Handle read(TileSize part, const Index& row, const Index& column,
+                            const Place& place) const;
   /// Gives each piece a new value.
   void assign(const PieceFunction& piece);
   [[nodiscard]] Data copy() const;

@@ -81,7 +81,7 @@ void multiply_by_planes(const Product& product) {
     const Fragments b = loaded(right, MatrixUse::right, {step, columns}, k, 0);
     for (int strip = 0; strip < product.strips(); ++strip)
       lang::multiply_tiles(sums[strip], left_at(strip, k), b, {});
-    if (k == 0 && cube.meanwhile) cube.meanwhile();
+    if (cube.meanwhile) cube.meanwhile(k / step, product.depth() / step);
   }
   for (int strip = 0; strip < product.strips(); ++strip)
     for_each_element(sums[strip], cube.map, product.sums, strip, 0,

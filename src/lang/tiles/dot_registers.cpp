@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "cubist/lang/control.hpp"
+#include "cubist/lang/math_mode.hpp"
 #include "cubist/lang/sync.hpp"
 #include "lang/tiles/dot.hpp"
 
@@ -61,6 +62,29 @@ Block read_block(const Array& array, bool is_k_major, const std::vector<Run>& ru
   return block;
 }
 
+/// Writes some of a tile's columns as the lines of `slab`, in vectors of rows.
+void write_columns(const Cube& cube, const Data& tile, int first, int count, const Array& slab) {
+  const int first_piece = first == 0 ? 0 : cube.pieces(first);
+  const std::vector<Run> columns = runs_of_columns(cube, count);
+  int held_row = 0;
+  for (const Run& rows : runs_of_rows(cube, tile.size.rows)) {
+    for (int piece = 0; std::cmp_less(piece, columns.size()); ++piece) {
+      const Run& run = columns[piece];
+      for (int lane = 0; lane < run.count; ++lane) {
+        const auto element = [&](int row) {
+          return tile.lane_at({held_row + row, first_piece + piece, lane});
+        };
+        slab.write_line(run.first + lane, rows.first,
+                        gathered(tile.type.with_width(rows.count), element), run.mask);
+      }
+    }
+    held_row += rows.count;
+  }
+}
+
+/// WGSL has no plane barrier, and the one that replaces it also waits for loads from buffers.
+void sync_slab() { target().backend == "webgpu" ? sync_cube() : sync_plane(); }
+
 class Accumulators {
  public:
   explicit Accumulators(const Product& product)
@@ -75,7 +99,9 @@ class Accumulators {
   /// `b` is read from row `first_of_b` on.
   void add(const Array& a, const Array& b, int first_of_b, int depth) const {
     const int fitting = static_cast<int>(std::bit_floor(most_unrolled / sums_.size()));
-    const int unrolled = std::clamp(fitting, step, 16);
+    // Without a loop, each access has a constant offset, which WGSL need not clamp.
+    const int unrolled =
+        depth <= std::min(fitting, slab_columns) ? depth : std::clamp(fitting, step, 16);
     const auto add_from = [&](const Index& first) {
       for (int k = 0; k < unrolled; k += step) {
         const Block left = read_block(a, !a.is_transposed(), rows_, {first, k}, tile_.type.element);
@@ -97,6 +123,7 @@ class Accumulators {
   /// In serpentine order each FMA shares an operand with the one before, which a GPU then takes
   /// from its operand reuse cache.
   void add(const Block& a, const Block& b) const {
+    const FastMath any_order({.reassociate = true});  // which spares WGSL its guards
     for (int k = 0; k < step; ++k) {
       const std::size_t rows = a[k].size();
       for (std::size_t column = 0; column < b[k].size(); ++column) {
@@ -135,15 +162,11 @@ void multiply_in_registers(const Product& product) {
           ? *cube.slab
           : Array(cube, a.type, {a.size.rows, std::min(slab_columns, product.depth())}, true);
   for (int first = 0; first < product.depth(); first += slab_columns) {
-    const TileSize size{a.size.rows, std::min(slab_columns, product.depth() - first)};
-    sync_plane();
-    cube.for_each(size, [&](const Place& place) {
-      slab.write(place,
-                 a.piece_at(place.held_row, place.piece + (first == 0 ? 0 : cube.pieces(first))),
-                 cube.inside(size, place));
-    });
-    sync_plane();
-    sums.add(slab, right, first, size.columns);
+    const int count = std::min(slab_columns, product.depth() - first);
+    sync_slab();
+    write_columns(cube, a, first, count, slab);
+    sync_slab();
+    sums.add(slab, right, first, count);
   }
   sums.finish();
 }

@@ -67,7 +67,7 @@ void multiply_by_warpgroups(const Product& product) {
                          b, options);
     }
   }
-  if (product.cube.meanwhile) product.cube.meanwhile();
+  if (product.cube.meanwhile) product.cube.meanwhile(0, 1);
   warpgroup_wait();
   for (int strip = 0; strip < product.strips(); ++strip)
     for_each_piece(sums[strip], product.sums, strip,

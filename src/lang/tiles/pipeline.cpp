@@ -46,20 +46,16 @@ class Staging {
     window(step).load_box(array_.stage(stage).swizzled_tile(), barrier);
   }
 
-  void copy_async(const Index& step, const Index& stage) const {
-    const Window from = window(step);
-    const Array to = array_.stage(stage);
-    // Locating a gathered vector may take a load, and those should all be in flight together.
-    std::vector<Handle> sources;
-    for (int pass = 0; pass < passes(); ++pass) {
-      const Chunk chunk = chunk_of(pass);
-      sources.push_back(from.element(chunk.line, chunk.position, width_, chunk.mask));
-    }
-    for (int pass = 0; pass < passes(); ++pass) {
-      const Chunk chunk = chunk_of(pass);
-      const Handle place = to.element(chunk.line, chunk.position, width_, chunk.mask,
-                                      sequence_.source.type.with_width(width_));
-      detail::copy_async(use(place), use(sources[pass]));
+  /// Starts one of `parts` shares of a step's copies. A tensor's need no branch, so they can be
+  /// scheduled among the matrix instructions. Gathered vectors all go with the first share, since
+  /// locating each may take a load, and those should be in flight together.
+  void copy_async(const Index& step, const Bool& exists, const Index& stage, int part,
+                  int parts) const {
+    if (sequence_.source.tensor && parts > 1) {
+      copy_passes(window(step), exists, stage, passes() * part / parts,
+                  passes() * (part + 1) / parts);
+    } else if (part == 0) {
+      if_ (exists) copy_passes(window(step), true, stage, 0, passes());
     }
   }
 
@@ -119,6 +115,25 @@ class Staging {
     Coordinate position;
     Mask mask{};
   };
+
+  void copy_passes(const Window& from, const Bool& exists, const Index& stage, int first,
+                   int end) const {
+    const Array to = array_.stage(stage);
+    std::vector<Handle> sources;
+    for (int pass = first; pass < end; ++pass) {
+      Chunk chunk = chunk_of(pass);
+      // The passes then share one register for their masks.
+      chunk.mask.add(chunk.line.fixed,
+                     select(exists, from.lines_from(chunk.line.own, chunk.position.sum()), 0));
+      sources.push_back(from.unmasked().element(chunk.line, chunk.position, width_, chunk.mask));
+    }
+    for (int pass = first; pass < end; ++pass) {
+      const Chunk chunk = chunk_of(pass);
+      const Handle place = to.element(chunk.line, chunk.position, width_, chunk.mask,
+                                      sequence_.source.type.with_width(width_));
+      detail::copy_async(use(place), use(sources[pass - first]));
+    }
+  }
 
   /// Narrow elements travel in words, since a shader gives each a register of its own.
   [[nodiscard]] Type moved_type() const {
@@ -264,24 +279,27 @@ class Pipeline {
   }
 
   void run_with_async_copies() const {
-    const auto copy = [&](const Index& step) {
-      if_ (step < steps_) {
-        for (const Staging& staging : stagings_) staging.copy_async(step, step % stages_);
-      }
+    const auto copy = [&](const Index& step, int part, int parts) {
+      for (const Staging& staging : stagings_)
+        staging.copy_async(step, step < steps_, step % stages_, part, parts);
     };
     for (const Index step : range(stages_ - 1)) {
-      copy(step);
+      copy(step, 0, 1);
       commit_copies(where_);
     }
     for (const Index step : range(steps_, where_)) {
       wait_copies(stages_ - 2, where_);
       publish();  // also: every unit has left the stage that is filled next
-      const auto refill = [&] { copy(step + (stages_ - 1)); };
+      const auto refill = [&](int part, int parts) {
+        // With two stages the next step waits for these copies, so they all start early.
+        if (stages_ == 2) parts = (parts + 1) / 2;
+        if (part < parts) copy(step + (stages_ - 1), part, parts);
+      };
       if (cube_.tiling.method != TileMethod::registers) {
         work_and(refill, step);
         commit_copies(where_);
       } else {
-        refill();
+        refill(0, 1);
         commit_copies(where_);
         work(step, step % stages_);
       }
@@ -291,18 +309,19 @@ class Pipeline {
   }
 
   /// Does `chore` once: beside the body's first product outside any branch, or else after the body.
-  void work_and(const std::function<void()>& chore, const Index& step) const {
+  void work_and(const std::function<void(int part, int parts)>& chore, const Index& step) const {
     const int nesting = trace::nesting();
     bool is_placed = false;
     Bool is_done = false;  // the body may return early
-    const auto outer = std::exchange(cube_.meanwhile, [&] {
-      if (trace::nesting() != nesting || std::exchange(is_placed, true)) return;
-      chore();
+    const auto outer = std::exchange(cube_.meanwhile, [&](int part, int parts) {
+      if (trace::nesting() != nesting || is_placed) return;
+      chore(part, parts);
+      is_placed = part + 1 == parts;
       is_done = true;
     });
     work(step, step % stages_);
     cube_.meanwhile = outer;
-    if_ (!is_done) chore();
+    if_ (!is_done) chore(0, 1);
   }
 
   void run_through_registers() {
@@ -317,13 +336,16 @@ class Pipeline {
     sync_cube(where_);
   }
 
-  /// The products in the body prefetch the next tiles, a little at a time.
+  /// The products in the body prefetch the next tiles, a little at a time. After the last step come
+  /// the first tiles of the next matrix, which this thread's next cube is likely to take.
   void run_in_loops() const {
     for (const Index step : range(steps_, where_)) {
       std::vector<Window> next;
       for (const Staging& staging : stagings_) {
         staging.copy_in_loops(step);
-        if (target().simd_registers > 0) next.push_back(staging.window(min(step + 1, steps_ - 1)));
+        if (target().simd_registers == 0) continue;
+        const Bool is_last = step + 1 == steps_;
+        next.push_back(staging.window(select(is_last, 0, step + 1)).in_next_matrix(is_last));
       }
       const auto outer = std::exchange(cube_.look_ahead, [&](const Index& part, int parts) {
         for (const Window& window : next) window.prefetch(part, parts);

@@ -27,6 +27,7 @@ constexpr std::array for_products{
     Row{warpgroups, 256, 128, 256, 4, 128},
     Row{warpgroups, 128, 128, 256, 3, 128},
     Row{warpgroups, 64, 64, 128, 4, 128},
+    Row{planes, 256, 128, 256, 3, 128},
     Row{planes, 128, 128, 128, 3, 128},
     Row{planes, 128, 128, 128, 4, 64},
     Row{planes, 64, 64, 128, 3, 128},
@@ -43,6 +44,13 @@ constexpr std::array for_products{
     Row{loops, 96, 128, 16, 1, 512},
     Row{loops, 64, 64, 16, 1, 512},
     Row{loops, 32, 32, 16, 1, 128},
+};
+
+constexpr std::array for_resident_sums{
+    Row{registers, 128, 64, 256, 1, 64},
+    Row{registers, 64, 64, 128, 1, 64},
+    Row{registers, 64, 32, 128, 1, 64},
+    Row{loops, 96, 64, 16, 1, 512},
 };
 
 constexpr std::array for_resident_operands{
@@ -108,8 +116,8 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
   const Type held = row.method == loops ? tiles::word_part_for(operand, target) : operand;
   const int bytes = std::max(static_cast<int>(held.bytes()), row.method == registers ? 4 : 1);
   if (bytes == 8 && (row.method == warpgroups || row.method == planes)) return std::nullopt;
-  const int depth =
-      round_up(resident != 0 ? resident : row.depth_bytes / bytes, tiles::least_depth(operand));
+  const int depth = round_up(row.depth_bytes != 0 ? row.depth_bytes / bytes : resident,
+                             tiles::least_depth(operand));
   Tiling tiling{row.method, operand.element, row.rows,   row.columns,
                 depth,      row.units,       row.stages, row.loads_to_shared};
   if (row.method == loops) tiling.units = std::min(row.units, target.plane_size);
@@ -117,8 +125,9 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
   if (resident != 0) tiling.columns = round_up(row.columns, tiles::least_depth(operand));
   if (!tiles::error_in(tiling, target).empty()) return std::nullopt;
 
+  const int resident_sums = round_up(resident, tiles::least_depth(operand));
   const int accumulators = tiling.rows *
-                           ((operands * tiling.columns) + (resident != 0 ? depth : 0)) *
+                           ((std::max(operands, 1) * tiling.columns) + resident_sums) *
                            (bytes == 8 ? 2 : 1);
   // A GPU gives a unit up to 255 registers, or its share of a multiprocessor's.
   const int registers_each =
@@ -133,16 +142,20 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
   }
 
   const int padding_bytes = row.method == loops ? 4 * tiling.units : 16;
-  const int lines = resident != 0 ? 2 * tiling.columns : tiling.rows + tiling.columns;
-  const int stage_bytes =
-      lines * ((depth * bytes) + (row.method == warpgroups ? 0 : padding_bytes));
+  const int lines = row.depth_bytes == 0 ? 2 * tiling.columns : tiling.rows + tiling.columns;
+  const int line_padding = row.method == warpgroups                   ? 0
+                           : operands == 0 && row.method == registers ? padding_bytes / 4
+                                                                      : padding_bytes;
+  const int stage_bytes = lines * ((depth * bytes) + line_padding);
+  // The second product's right operand.
+  const int slice_bytes = operands == 0 ? 2 * depth * ((resident_sums * bytes) + line_padding) : 0;
   auto room = static_cast<int>(target.max_shared_bytes);
   if (row.method == loops) {
     // Attention has a few temporaries of each kind alive at a time. Operands may be repacked.
     const int copies =
         stage_bytes / lines * (bytes >= 4 ? tiling.columns : std::max(2 * tiling.rows, lines));
     room = static_cast<int>(tiles::arena_bytes(target)) - copies -
-           (resident != 0 ? 12 * operands * accumulators
+           (resident != 0 ? 12 * std::max(operands, 1) * accumulators
                           : std::max(bytes, 4) * tiling.rows * (tiling.columns + 16));
   } else if (resident != 0 && row.method == registers) {
     room -= tiles::slab_columns * ((4 * tiling.rows) + (padding_bytes / 4));
@@ -151,8 +164,11 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
     room -= 2 * tiling.rows * ((depth * bytes) + padding_bytes);
   }
   if (row.loads_to_shared) room -= operands * (tiling.rows + padding_bytes) * depth * bytes;
-  tiling.stages = std::min(tiling.stages, room / stage_bytes);
-  if (row.loads_to_shared && tiling.stages < 2 && row.method != registers) return std::nullopt;
+  tiling.stages = std::min(tiling.stages, (room - slice_bytes) / stage_bytes);
+  // These have a multiprocessor to themselves, so no other cube hides their loads.
+  const bool needs_stages =
+      (row.loads_to_shared && row.method != registers) || (row.method == planes && row.rows > 128);
+  if (needs_stages && tiling.stages < 2) return std::nullopt;
   return tiling.stages > 0 ? std::optional(tiling) : std::nullopt;
 }
 
@@ -168,16 +184,17 @@ std::string Tiling::name() const {
 
 std::vector<Tiling> tilings(const Target& target, Type operand, const TilingOptions& options) {
   if (!tiles::is_operand(operand) || options.resident_columns < 0 ||
-      options.resident_columns > tiles::longest_extent || options.resident_operands < 1 ||
+      options.resident_columns > tiles::longest_extent || options.resident_operands < 0 ||
       options.resident_operands > 2) {
     throw Error(ErrorKind::invalid_argument,
-                "tilings takes a float type, I8 or U8, and 0 to 1,024 resident columns of 1 or 2 "
+                "tilings takes a float type, I8 or U8, and 0 to 1,024 resident columns of 0 to 2 "
                 "operands; not " +
                     operand.name() + " and " + std::to_string(options.resident_columns) + " of " +
                     std::to_string(options.resident_operands));
   }
   std::span<const Row> rows = for_products;
   if (options.resident_columns != 0) rows = for_resident_operands;
+  if (options.resident_operands == 0) rows = for_resident_sums;
   if (options.resident_operands == 2) rows = for_two_resident_operands;
   const TileMethod first = options.method.value_or(fastest_method(target, operand));
   // A method that has no room gives way to the next.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cubist/lang/control.hpp"
+#include "cubist/lang/math.hpp"
 #include "cubist/lang/sync.hpp"
 #include "lang/tiles/movement.hpp"
 #include "lang/tiles/window.hpp"
@@ -53,6 +54,24 @@ void store_in_wide_runs(const Cube& cube, const Window& window, const Data& tile
   }
 }
 
+/// On a CPU, for a tile that an edge cuts. Only the end of each row takes a masked store.
+void store_rows_inside(const Cube& cube, const Window& window, const Data& tile) {
+  const int units = cube.tiling.units;
+  const Window inside = window.unmasked();
+  const auto store_at = [&](const Index& row, const Index& first) {
+    const Place place{{row}, {first + unit_pos()}, 1};
+    inside.write(place, tile.read(place), {});
+  };
+  const Data::Filled filled = window.filled();
+  const Index columns = min(filled.columns, tile.size.columns);
+  const Index whole = columns / units * units;
+  for (const Index row : range(min(filled.rows, tile.size.rows))) {
+    for (const Index first : range(0, whole, units)) store_at(row, first);
+    if_ (whole + unit_pos() < columns) store_at(row, whole);
+  }
+  sync_plane();
+}
+
 Data loaded(Cube& cube, const TileSource& source, TileSize size, const detail::At& position) {
   const Window window(source, size, tile_position(position));
   if (!cube.has_registers()) {
@@ -72,7 +91,50 @@ Data loaded(Cube& cube, const TileSource& source, TileSize size, const detail::A
   return {tile.type, size, {}, tile.staged(transposes)};
 }
 
+/// Each unit already has its elements of such a part, and only chooses among its registers.
+Data chosen_columns(const Cube& cube, const Data& whole, TileSize size, const Coordinates& at) {
+  const int pieces = cube.pieces(size.columns);
+  return Data::computed(size, [&](const Place& place) {
+    Handle value = zero_of(whole.type.with_width(place.width));
+    for (int part = 0; part < whole.size.columns / size.columns; ++part) {
+      value = chosen((at[0] == 0) & (at[1] == part),
+                     whole.piece_at(place.held_row, (part * pieces) + place.piece), value);
+    }
+    return value;
+  });
+}
+
+Data part_in_memory(const Data& whole, TileSize size, const Coordinates& at) {
+  const Bool exists =
+      (at[0] < whole.size.rows / size.rows) & (at[1] < whole.size.columns / size.columns);
+  const Index row = select(exists, at[0], 0) * size.rows;
+  const Index column = select(exists, at[1], 0) * size.columns;
+  return Data::computed(whole.type, size, [&](const Place& place) {
+    const Handle value = whole.read(size, row, column, place);
+    return chosen(exists, value, zero_of(value.type()));
+  });
+}
+
 }  // namespace
+
+Tile load(const Tile& tile, TileSize size, const detail::At& position) {
+  const Cube& cube = Cube::at(position.where);
+  const Data& whole = data_of(tile);
+  if (!require_size(size, position.where)) return detail::TileAccess::wrap(Data::harmless());
+  if (whole.size.rows % size.rows != 0 || whole.size.columns % size.columns != 0) {
+    detail::reject(position.where, "a tile of " + whole.describe() + " has no parts of " +
+                                       std::to_string(size.rows) + " x " +
+                                       std::to_string(size.columns) +
+                                       "\n  each extent of a part must divide the tile's");
+    return detail::TileAccess::wrap(Data::harmless());
+  }
+  const Coordinates at = tile_position(position);
+  if (whole.array) return detail::TileAccess::wrap(part_in_memory(whole, size, at));
+  if (size.rows == whole.size.rows && size.columns % cube.map.columns() == 0)
+    return detail::TileAccess::wrap(chosen_columns(cube, whole, size, at));
+  return detail::TileAccess::wrap(
+      part_in_memory({whole.type, whole.size, {}, whole.staged(false)}, size, at));
+}
 
 Tile load(const TileSource& source, TileSize size, const detail::At& position) {
   Cube& cube = Cube::at(position.where);
@@ -98,7 +160,7 @@ void store(const TileTarget& target, const detail::At& position, const Tile& til
     if_ (window.is_whole()) {
       store_in(window.unmasked());
     } else {
-      store_in(window);
+      size.columns == 1 ? store_in(window) : store_rows_inside(cube, window, data);
     }
   } else if (!data.array && !window.is_transposed() && size.rows > 1 &&
              size.columns % cube.map.columns() == 0 &&

@@ -163,6 +163,10 @@ Window Window::unmasked() const {
   return whole;
 }
 
+Index Window::lines_from(const Index& line, const Index& position) const {
+  return select(position < along_.room, sub_sat(across_.room, line), 0);
+}
+
 Handle Window::element(const Coordinate& line, const Coordinate& position, int width, Mask mask,
                        std::optional<Type> seen_as) const {
   if (has_masks_) {
@@ -263,6 +267,16 @@ void Window::write(const Place& place, Handle value, const Mask& mask) const {
     write_line(place.column + k, place.row, lane_of(value, k), mask);
 }
 
+Window Window::in_next_matrix(const Bool& moves) const {
+  Window next = *this;
+  if (!matrix_.tensor || matrix_.tensor->batch.empty()) return next;
+  const detail::TensorMatrix& tensor = *matrix_.tensor;
+  const std::size_t axis = tensor.batch.size() - 1;
+  next.start_ +=
+      select(moves & (tensor.batch[axis] + 1 < tensor.extents[axis]), tensor.strides[axis], 0);
+  return next;
+}
+
 void Window::prefetch(const Index& part, int parts) const {
   if (!matrix_.tensor) return;
   const int in_cache_line = 64 / static_cast<int>(matrix_.type.bytes());
@@ -309,6 +323,7 @@ void Window::load_box(const SharedTile& to, const TransactionBarrier& barrier) c
 }
 
 // A masked load is slow, and very slow from a page that is not mapped, so only an edge gets one.
+// A masked store is slower still on AMD's processors.
 void Window::copy_in_loops(const Array& to) const {
   const int parts = 4 / static_cast<int>(to.held().bytes());
   const bool copies_words =
@@ -316,25 +331,25 @@ void Window::copy_in_loops(const Array& to) const {
   const int width = copies_words ? parts : 1;
   const Array array = copies_words ? to.as_words() : to;
   const int units = Cube::current().tiling.units;
-  const auto copy = [&, from = unmasked()](const Index& line, const Index& position) {
-    array.write_line({line}, {position},
-                     copies_words
-                         ? from.element({line}, {position * width}, width, {}, type_of<U32>)
-                         : from.read_line({line}, {position}, 1, {}));
+  const auto read = [&, from = unmasked()](const Index& line, const Index& position) {
+    return converted(
+        copies_words ? copy_of(from.element({line}, {position * width}, width, {}, type_of<U32>))
+                     : from.read_line({line}, {position}, 1, {}),
+        array.held().element);
   };
   const Index lines = min(across_.room, array.lines());
   const Index length = min(along_.room / width, array.length());
   for (const Index line : range(array.lines())) {
     const Index filled = select(line < lines, length, 0);
     const Index whole = filled / units * units;
-    for (const Index first : range(0, whole, units)) copy(line, first + unit_pos());
+    for (const Index first : range(0, whole, units))
+      array.write_line({line}, {first + unit_pos()}, read(line, first + unit_pos()));
     for (const Index first : range(whole, array.length(), units)) {
       const Index position = first + unit_pos();
-      if_ (position < filled) {
-        copy(line, position);
-      } else {
-        if_ (position < array.length()) array.write_line({line}, {position}, zero_of(array.held()));
-      }
+      const Handle value = zero_of(array.held());
+      if_ (position < filled) set(value, read(line, position));
+      if_ ((position < array.length()) | Bool(array.length() % units == 0))
+        array.write_line({line}, {position}, value);
     }
   }
   sync_plane();

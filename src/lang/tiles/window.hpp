@@ -39,6 +39,9 @@ class Window {
   /// The same without masks, for where it is whole.
   [[nodiscard]] Window unmasked() const;
 
+  /// How many lines from this one on have that position inside the matrix.
+  [[nodiscard]] Index lines_from(const Index& line, const Index& position) const;
+
   /// In memory, the place of up to `widest()` neighbours.
   [[nodiscard]] Handle element(const Coordinate& line, const Coordinate& position, int width,
                                Mask mask, std::optional<Type> seen_as = {}) const;
@@ -59,6 +62,8 @@ class Window {
   [[nodiscard]] Data::Filled filled() const;
   /// For `TileMethod::loops`: copies it into an array that has the same lines.
   void copy_in_loops(const Array& to) const;
+  /// The same tile of the next matrix of a batch, if `moves` and there is one.
+  [[nodiscard]] Window in_next_matrix(const Bool& moves) const;
   /// Prefetches one of `parts` shares of it.
   void prefetch(const Index& part, int parts) const;
   /// Starts a TMA load.
