@@ -15,8 +15,17 @@ struct Pass {
     return cast<Index>(number >> cast<Int>(number.type(), shift + (later * bits))) &
            ((1 << bits) - 1);
   }
-  [[nodiscard]] auto own_keys(const Index& size) const {
-    return range(cube_pos() * run, min((cube_pos() + 1) * run, size));
+  /// Calls `visit(position, count)` for this cube's keys, several at a time. A load may wait
+  /// for the addresses of earlier stores, and always does where speculative store bypass is off. So
+  /// `visit` loads its keys before it stores.
+  template <class Visit>
+  void for_own_keys(const Index& size, const Visit& visit) const {
+    constexpr int batch = 4;
+    const Index first = min(cube_pos() * run, size);
+    const Index end = min(first + run, size);
+    const Index tail = end - ((end - first) % batch);
+    for (const Index k : range(first, tail, batch)) visit(k, batch);
+    for (const Index k : range(tail, end)) visit(k, 1);
   }
 
   Comptime<KeyOrder> order;
@@ -25,15 +34,22 @@ struct Pass {
   Index run;
 };
 
+std::vector<Int> load_keys(const Slice<const Int>& keys, const Index& first, int count) {
+  std::vector<Int> loaded;
+  for (int k = 0; k < count; ++k) loaded.emplace_back(keys[first + k]);
+  return loaded;
+}
+
 /// Into `counts[pass][digit][cube]`.
 void count_run(Slice<const Int> keys, Slice<Int> counts, Pass pass, Comptime<int> passes) {
   const int bins = passes << pass.bits;
   const auto own = local<Index>(bins);
-  for (const Index k : pass.own_keys(keys.size())) {
-    const Int key = keys[k];
-    for (int later = 0; later < passes; ++later)
-      own[pass.digit_of(key, later) + (later << pass.bits)] += 1;
-  }
+  pass.for_own_keys(keys.size(), [&](const Index& first, int count) {
+    for (const Int& key : load_keys(keys, first, count)) {
+      for (int later = 0; later < passes; ++later)
+        own[pass.digit_of(key, later) + (later << pass.bits)] += 1;
+    }
+  });
   for (const Index bin : range(bins))
     counts[(bin * cube_count()) + cube_pos()] = cast<Int>(counts.element_type(), own[bin]);
 }
@@ -43,14 +59,17 @@ void scatter_run(PassBuffers keys, std::optional<PassBuffers> values, Slice<cons
   const auto next = local<Index>(1 << pass.bits);
   for (const Index bin : range(1 << pass.bits))
     next[bin] = cast<Index>(starts[(bin * cube_count()) + cube_pos()]);
-  for (const Index k : pass.own_keys(keys.from.size())) {
-    const Int key = keys.from[k];
-    const Index digit = pass.digit_of(key);
-    const Index place = next[digit];
-    next[digit] = place + 1;
-    keys.to[place] = key;
-    if (values) values->to[place] = values->from[k];
-  }
+  pass.for_own_keys(keys.from.size(), [&](const Index& first, int count) {
+    const std::vector<Int> loaded = load_keys(keys.from, first, count);
+    std::vector<Index> places;
+    for (const Int& key : loaded) {
+      const Index digit = pass.digit_of(key);
+      places.emplace_back(next[digit]);
+      next[digit] = places.back() + 1;
+    }
+    for (int k = 0; k < count; ++k) keys.to[places[k]] = loaded[k];
+    for (int k = 0; values && k < count; ++k) values->to[places[k]] = values->from[first + k];
+  });
 }
 
 }  // namespace
