@@ -286,6 +286,8 @@ void add_nvidia(Cases& cases) {
     at<F32>(data, 1) = cast<F32>(select(at<U32>(data, 0) > 5, F16(0x1p-24), F16(at<F16>(data, 4))));
   });
   cases[opaque_high_products] = in_both_languages(nvidia, subtract_from_high_word);
+  cases[opaque_negative_zeros] = {
+      {spirv(nvidia, [](Data data) { at<F32>(data, 1) = either(data, -0.0F, -1); })}};
   cases[opaque_shifts_by_31] = in_both_languages(
       nvidia, [](Data data) { at<I64>(data, 1) = cast<I64>(I32(at<I32>(data, 0))) << 31; });
   cases[opaque_selected_plane_numbers] = in_both_languages(nvidia, [](Data data) {

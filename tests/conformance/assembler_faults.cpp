@@ -236,6 +236,37 @@ DEVICE_TEST(AssemblerFaults, TheHighWordOfAProductLessAWideInteger) {
   EXPECT_EQ(data.read(), (std::vector<std::uint64_t>{0, less + 641 * 641, 0, less + (1 << 16)}));
 }
 
+void subtract_from_signed_high_words(Slice<const I32> factors, Slice<U64> data) {
+  const Index k = unit_pos();
+  const I32 high = mul_hi(factors[k], factors[k + 1]);
+  data[k] = cast<U64>(cast<U32>(high)) - data[k];
+  data[k + 2] = cast<U64>(cast<I64>(high)) - data[k + 2];
+}
+
+DEVICE_TEST(AssemblerFaults, TheHighWordOfASignedProductLessAWideInteger) {
+  const auto data = device.upload<std::uint64_t>({0, 1ULL << 32U, 0, 1ULL << 32U});
+  launch<subtract_from_signed_high_words>(device, {.units = 2},
+                                          device.upload({0, 3 << 16, -(1 << 16)}), data);
+  EXPECT_EQ(data.read(), (std::vector<std::uint64_t>{0, -3ULL, 0, -3ULL - (1ULL << 32U)}));
+}
+
+void choose_negative_zeros(Slice<const F32> in, Slice<U32> bits) {
+  const auto out = bits.as<Vec<F32, 4>>();
+  const F32 x = in[unit_pos()];
+  F32 assigned = -1;
+  if_ (x > 2) assigned = -0.0F;
+  const Vec<F32, 2> lanes = select(Vec<F32, 2>(x, -x) >= 1, Vec<F32, 2>(-0.0F), Vec<F32, 2>(-1));
+  out[unit_pos()] = Vec<F32, 4>(select(x >= 3, F32(-0.0F), F32(-1)), assigned, lanes[0], lanes[1]);
+}
+
+DEVICE_TEST(AssemblerFaults, AChoiceBetweenNegativeZeroAndMinusOne) {
+  constexpr std::uint32_t zero = 0x8000'0000;
+  constexpr std::uint32_t one = 0xBF80'0000;
+  const auto out = device.zeros<std::uint32_t>(8);
+  launch<choose_negative_zeros>(device, {.units = 2}, device.upload({5.0F, -5.0F}), out);
+  EXPECT_EQ(out.read(), (std::vector<std::uint32_t>{zero, zero, zero, one, one, one, one, zero}));
+}
+
 template <class Fp8>
 void unpack_argument(Slice<Vec<F32, 4>> out, I32 lanes) {
   out[0] = cast<F32>(bit_cast<Vec<Fp8, 4>>(lanes));

@@ -91,14 +91,23 @@ bool is_inner_extremum(mlir::OpOperand& use) {
 }
 
 bool is_widened_high_product(mlir::OpOperand& use) {
-  auto product = use.get().getDefiningOp<arith::MulUIExtendedOp>();
-  return product && use.get() == product.getHigh() && ir::width_of(use.get()) == 32 &&
-         llvm::isa<arith::ExtUIOp>(use.getOwner());
+  mlir::Operation* product = use.get().getDefiningOp();
+  return llvm::isa_and_present<arith::MulUIExtendedOp, arith::MulSIExtendedOp>(product) &&
+         use.get() == product->getResult(1) && ir::width_of(use.get()) == 32 &&
+         llvm::isa<arith::ExtUIOp, arith::ExtSIOp>(use.getOwner());
 }
 
 bool has_constant_lane(Value value, llvm::function_ref<bool(ir::Bits)> matches) {
   auto constant = value.getDefiningOp<arith::ConstantOp>();
   return constant && llvm::any_of(ir::bits_of(constant.getValue()), matches);
+}
+
+/// Any use but arithmetic may lead to a select, once the driver has flattened branches and vectors.
+bool is_chosen_negative_zero(mlir::OpOperand& use) {
+  return mlir::getElementTypeOrSelf(use.get()).isFloat() && !ir::rounds(use.getOwner()) &&
+         has_constant_lane(use.get(), [&](ir::Bits bits) {
+           return bits == ir::Bits{1} << (ir::width_of(use.get()) - 1);
+         });
 }
 
 bool scales_by_2_to_the_31(mlir::OpOperand& use) {
@@ -267,6 +276,7 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
   protect({{opaque_selected_negations, is_selected_negation},
            {opaque_selected_negations, undoes_sign}});
   protect({{separate_signed_extrema, is_inner_extremum}});
+  protect({{opaque_negative_zeros, is_chosen_negative_zero}});
   protect({{opaque_high_products, is_widened_high_product}});
   protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
            {opaque_selected_plane_numbers, is_selected_plane_number}});

@@ -71,6 +71,8 @@ constexpr std::array table{
     CUBIST_ROW(opaque_signed_comparisons, maybe_nvidia),
     CUBIST_ROW(opaque_selected_negations, maybe_nvidia),
     CUBIST_ROW(opaque_high_products, maybe_nvidia),
+    // WGSL has no literal for it.
+    CUBIST_ROW(opaque_negative_zeros, maybe_nvidia, Language::spirv),
     CUBIST_ROW(opaque_shifts_by_31, maybe_nvidia),
     CUBIST_ROW(opaque_selected_plane_numbers, maybe_nvidia),
     CUBIST_ROW(expand_long_divisions, maybe_nvidia),

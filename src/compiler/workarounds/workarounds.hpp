@@ -81,6 +81,8 @@ enum class Workaround : std::uint8_t {
   opaque_selected_negations,
   /// It fuses the high word of a product into a 64-bit subtraction, as ptxas does.
   opaque_high_products,
+  /// It turns a choice between -0 and -1 into a negated conversion, which gives +0.
+  opaque_negative_zeros,
   /// It turns a 64-bit shift left by 31 into a signed multiplication by -2^31.
   opaque_shifts_by_31,
   /// It keeps `unit / 32` in a uniform register, even if only some units of a warp select it.
