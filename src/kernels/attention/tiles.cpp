@@ -116,8 +116,7 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling, Comptime
   const FlashTiling& sizes = arguments.tiling;
   const Type type = arguments.q.element_type();
 
-  std::optional<Tile> queries;
-  if (!is_sliced) queries.emplace(cube.load_queries());
+  const Tile queries = is_sliced ? zeros<F32>({1, 1}) : cube.load_queries();
   Tile sums = zeros<F32>({sizes.rows, sizes.value_size});
   Softmax softmax(sizes.rows, scales_first ? F32(1) : arguments.scale);
   const auto weigh = [&](const Block& block, Tile scores) {
@@ -141,10 +140,10 @@ void attention_tiles(FlashArguments arguments, Comptime<Tiling> tiling, Comptime
     return softmax.weigh(scores, sums);
   };
   const auto absorb = [&](const Index& first, const Index& count) {
-    if (queries) {
+    if (!is_sliced) {
       return cube.for_key_tiles(
           first, count, [&](const Block& block, const Tile& keys, const Tile& values) {
-            add_weighted(sums, weigh(block, dot(*queries, transposed(keys))), values);
+            add_weighted(sums, weigh(block, dot(queries, transposed(keys))), values);
           });
     }
     for (const Index step : range(count)) {
