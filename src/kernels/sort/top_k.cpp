@@ -86,12 +86,16 @@ std::optional<Selection> selection_for(const DeviceProperties& device, Type key,
   int units = usual_units(device.target);
   if (std::cmp_greater(2 * k, units)) return std::nullopt;
   const bool is_short = length <= 4U * units;
-  // Ranking the leaders is quadratic in the units.
-  if (device.is_gpu && !is_short && k <= 64) units = 128;
+  // Ranking the leaders is quadratic in the units. Fewer need more shared memory for their items,
+  // which costs a shader its occupancy.
+  if (device.is_gpu && device.target.max_shared_bytes > 64 << 10 && !is_short && k <= 64)
+    units = 128;
   const int most = k <= 64 ? 64 : 128;
   const std::uint64_t item_bytes = std::max<std::uint64_t>(key.bytes(), 4) + 4;
   const std::uint64_t room = ((device.target.max_shared_bytes / item_bytes) - (2 * units)) / most;
-  const std::uint64_t wanted = is_short ? 4 : device.is_gpu ? 8192 / units : 8;
+  const std::uint64_t wanted = is_short        ? 4
+                               : device.is_gpu ? 32 * usual_units(device.target) / units
+                                               : 8;
   return Selection{units, static_cast<int>(std::min(wanted, std::bit_floor(room))), most};
 }
 
