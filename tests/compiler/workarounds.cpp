@@ -197,6 +197,10 @@ void add_ptxas(Cases& cases) {
        "e4m3x2 [^,]*, %", "e4m3x2 [^,]*, pair"}};
   cases[widen_mul_hi] = {
       {hopper_ptx(subtract_from_high_word), "mul\\.hi\\.u32", "mul\\.wide\\.u32 wide"}};
+  cases[select_negative_zero_as_bits] = {
+      {hopper_ptx(
+           [](Data data) { at<F32>(data, 1) = select(at<U32>(data, 0) > 5, F32(-0.0F), F32(-1)); }),
+       "selp\\.f32[^;]*0f80000000", "selp\\.b32[^;]*0f80000000"}};
   cases[truncate_before_storing_32] = {
       {hopper_ptx(
            [](Data data) { at<U8>(data, 0) = cast<U8>(bit_cast<U32>(at<F32>(data, 1) * 2)); }),
@@ -286,6 +290,10 @@ void add_nvidia(Cases& cases) {
     at<F32>(data, 1) = cast<F32>(select(at<U32>(data, 0) > 5, F16(0x1p-24), F16(at<F16>(data, 4))));
   });
   cases[opaque_high_products] = in_both_languages(nvidia, subtract_from_high_word);
+  cases[opaque_self_dividends] = in_both_languages(nvidia, [](Data data) {
+    const I32 x = at<I32>(data, 0);
+    at<I32>(data, 1) = x % I32(x);
+  });
   cases[opaque_negative_zeros] = {
       {spirv(nvidia, [](Data data) { at<F32>(data, 1) = either(data, -0.0F, -1); })}};
   cases[opaque_shifts_by_31] = in_both_languages(

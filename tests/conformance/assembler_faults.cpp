@@ -256,15 +256,16 @@ void choose_negative_zeros(Slice<const F32> in, Slice<U32> bits) {
   F32 assigned = -1;
   if_ (x > 2) assigned = -0.0F;
   const Vec<F32, 2> lanes = select(Vec<F32, 2>(x, -x) >= 1, Vec<F32, 2>(-0.0F), Vec<F32, 2>(-1));
-  out[unit_pos()] = Vec<F32, 4>(select(x >= 3, F32(-0.0F), F32(-1)), assigned, lanes[0], lanes[1]);
+  out[unit_pos()] = Vec<F32, 4>(select(x >= 3, F32(-0.0F), F32(1)), assigned, lanes[0], lanes[1]);
 }
 
-DEVICE_TEST(AssemblerFaults, AChoiceBetweenNegativeZeroAndMinusOne) {
+DEVICE_TEST(AssemblerFaults, AChoiceBetweenNegativeZeroAndOne) {
   constexpr std::uint32_t zero = 0x8000'0000;
   constexpr std::uint32_t one = 0xBF80'0000;
   const auto out = device.zeros<std::uint32_t>(8);
   launch<choose_negative_zeros>(device, {.units = 2}, device.upload({5.0F, -5.0F}), out);
-  EXPECT_EQ(out.read(), (std::vector<std::uint32_t>{zero, zero, zero, one, one, one, one, zero}));
+  EXPECT_EQ(out.read(),
+            (std::vector<std::uint32_t>{zero, zero, zero, one, one - zero, one, one, zero}));
 }
 
 template <class Fp8>

@@ -119,6 +119,18 @@ bool scales_by_2_to_the_31(mlir::OpOperand& use) {
   return has_constant_lane(use.get(), [&](ir::Bits bits) { return bits == hazard; });
 }
 
+/// The divisor is usually behind the select that replaces 0.
+bool is_divided_by_itself(mlir::OpOperand& use) {
+  mlir::Operation* user = use.getOwner();
+  if (!llvm::isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(user) ||
+      use.getOperandNumber() != 0)
+    return false;
+  mlir::Operation* guard = user->getOperand(1).getDefiningOp();
+  return user->getOperand(1) == use.get() ||
+         (llvm::isa_and_present<arith::SelectOp, arith::MaxUIOp>(guard) &&
+          llvm::is_contained(guard->getOperands(), use.get()));
+}
+
 bool is_selected_plane_number(mlir::OpOperand& use) {
   mlir::Operation* op = use.get().getDefiningOp();
   return llvm::isa<arith::SelectOp, mlir::scf::YieldOp>(use.getOwner()) &&
@@ -277,6 +289,7 @@ void protect_from_miscompiles(OpaqueZero& zero, Workarounds workarounds) {
            {opaque_selected_negations, undoes_sign}});
   protect({{separate_signed_extrema, is_inner_extremum}});
   protect({{opaque_negative_zeros, is_chosen_negative_zero}});
+  protect({{opaque_self_dividends, is_divided_by_itself}});
   protect({{opaque_high_products, is_widened_high_product}});
   protect({{opaque_shifts_by_31, scales_by_2_to_the_31},
            {opaque_selected_plane_numbers, is_selected_plane_number}});

@@ -55,6 +55,8 @@ enum class Workaround : std::uint8_t {
   isolate_fp8_operands,
   /// It fuses `mul.hi.u32` into a 64-bit subtraction, and loses a borrow.
   widen_mul_hi,
+  /// It turns `selp.f32` of -0 and ±1 into a conversion, which gives +0.
+  select_negative_zero_as_bits,
   /// Storing the low part of a 32-bit register that a float instruction wrote, it converts the
   /// float.
   truncate_before_storing_32,
@@ -90,6 +92,8 @@ enum class Workaround : std::uint8_t {
   /// A 64-bit division is a subroutine. Around its calls it mixes up results, takes wrong branches
   /// and crashes.
   expand_long_divisions,
+  /// It crashes if `x - x / x * x` decides a select of `F64`, in a shader that also divides those.
+  opaque_self_dividends,
   /// It rounds the product in an `fma` of two constants.
   opaque_fma_constants,
   /// Where it knows the first operand of `min` or `max` not to be NaN, it drops one in the second.
