@@ -7,6 +7,7 @@
 #include "kernels/dispatch/bindings.hpp"
 #include "kernels/dispatch/caller.hpp"
 #include "kernels/dispatch/checks.hpp"
+#include "kernels/dispatch/launch.hpp"
 #include "kernels/dispatch/library_call.hpp"
 #include "kernels/hardware/properties.hpp"
 #include "kernels/rows/rows.hpp"
@@ -73,11 +74,20 @@ struct Places {
       indexed[*axis] -= window->first;
       if_ ((indexed[*axis] < extent) | (window->first == 0)) move(dense, indexed);
     };
-    if (!lines_share_an_index || !positions.line || positions.order->back() + 1 != indices.rank())
+    if (!lines_share_an_index || window || !positions.line ||
+        positions.order->back() + 1 != indices.rank())
       return positions.for_each_own([&](const Coordinates& at) { move_at(at, position_for(at)); });
     if_ (positions.own_number() < positions.count) {
       const Index position = position_for(positions.own());
-      positions.walk_line([&](const Coordinates& at) { move_at(at, position); });
+      const auto move_line = [&] {
+        positions.walk_line([&](const Coordinates& at) { move_at(at, position); });
+      };
+      if_ (position < extent) {
+        const OwnCode own_code;
+        move_line();
+      } else {
+        move_line();
+      }
     }
   }
 };
