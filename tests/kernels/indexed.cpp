@@ -62,6 +62,25 @@ DEVICE_TEST(Gather, AnIndexOutOfRangeIsAnErrorThatNamesTheCall) {
   }
 }
 
+DEVICE_TEST(Gather, LongRowsBesideAnIgnoredIndex) {
+  constexpr int length = 70;
+  const Device on = quiet(device);
+  const Buffer<int> table = on.upload(tabulate(2 * length, [](int k) { return k + 1; }));
+  const Placed indices(on, i32, {3, 1}, Lay::dense, {1, 2, 0});
+  const Buffer<int> rows = on.upload(std::vector(3 * length, 7));
+  kernels::gather(on, {table, {2, length}}, indices, {rows, {3, length}},
+                  {.out_of_range = OutOfRange::ignore});
+  expect_same(rows.read(), tabulate(3 * length, [](int k) {
+                return std::array{k + length + 1, 0, k - (2 * length) + 1}.at(k / length);
+              }));
+
+  const Buffer<int> guarded = on.zeros<int>(3 * length);
+  kernels::scatter(on, {rows, {3, length}}, indices, {guarded, {2, length}},
+                   {.out_of_range = OutOfRange::ignore});
+  expect_same(guarded.read(),
+              tabulate(3 * length, [](int k) { return k < 2 * length ? k + 1 : 0; }));
+}
+
 DEVICE_TEST(Gather, CountsFromTheEndIfAsked) {
   const Placed table(device, i32, {3}, Lay::dense, {5, 6, 7});
   const Placed out(device, i32, {3});
