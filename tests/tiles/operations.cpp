@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <cubist/compile.hpp>
+
 #include "support/every_device.hpp"
 #include "support/run.hpp"
 #include "support/tiles.hpp"
@@ -84,6 +86,61 @@ DEVICE_TEST(TileOperations, TakeAPartOfATileAtAnyPosition) {
   };
   expect_in_place(device, kernel,
                   [](int k) { return (2 * ((k / 32 * 96) + (k % 32))) + 96 + (10 * 96) + 11; });
+}
+
+/// `(a x b) x c`, where the result has `resident` columns and so does `a`.
+void chain_in_slices(const TiledTensors& all, const Tiling& tiling, int resident) {
+  const auto [rows, columns, depth] = std::tuple(tiling.rows, tiling.columns, tiling.depth);
+  const Type sum_type = all.out.element_type();
+  Tile first = zeros(sum_type, {rows, columns});
+  for_tiles({tiles_across(all.in[0], {rows, depth}, {0, 0}),
+             tiles_down(all.in[1], {depth, columns}, {0, 0})},
+            [&](const Index& /*step*/, const Tile& a, const Tile& b) {
+              multiply_accumulate(first, a, b);
+            });
+  Tile sums = zeros(sum_type, {rows, resident});
+  for_tiles({tiles_down(all.in[2], {2 * depth, resident}, {0, 0})},
+            [&](const Index& step, const Tile& c) {
+              const Tile slice = load(first, {rows, 2 * depth}, {0, step});
+              multiply_accumulate(sums, cast(c.element_type(), slice), c);
+            });
+  store(all.out, {0, 0}, sums);
+}
+
+DEVICE_TEST(TileOperations, ChainProductsInSlicesWithNoResidentOperand) {
+  constexpr std::uint64_t size = 32;
+  const AnyTensor ones(device.upload(std::vector(size * size, half(1))), {size, size});
+  const Tiling tiling = tilings(device.properties().target, type_of<F16>,
+                                {.resident_columns = size, .resident_operands = 0})
+                            .back();
+  const Buffer<float> out = device.zeros<float>(size * size);
+  run_tiles(device, tiling, 1, {ones, ones, ones, {out, {size, size}}},
+            [&](const TiledTensors& all) { chain_in_slices(all, tiling, size); });
+  EXPECT_EQ(out.read(), std::vector<float>(size * size, size * size));
+}
+
+void multiply_columns(TiledTensor<const I8> a, TiledTensor<const I8> b, TiledTensor<I32> out,
+                      Comptime<Tiling> tiling) {
+  const TileScope scope(tiling);
+  Tile sums = zeros<I32>({tiling->rows, tiling->columns});
+  for_tiles({tiles_across(a, {tiling->rows, tiling->depth}, {0, 0}),
+             tiles_down(b, {tiling->depth, tiling->columns}, {0, 0})},
+            [&](const Index& /*step*/, const Tile& x, const Tile& y) {
+              multiply_accumulate(sums, x, y);
+            });
+  store(out, {0, 0}, sums);
+}
+
+TEST(Tilings, LeaveRoomOnAmpereToCopyAColumnMajorOperand) {
+  const Target target = target_named("sm_80");
+  const AnyTensor bytes(placeholder(type_of<I8>, 512 * 512), {512, 512});
+  const AnyTensor columns = bytes.permute({1, 0});
+  const AnyTensor out(placeholder(type_of<I32>, 512 * 512), {512, 512});
+  for (const Tiling& tiling : tilings(target, type_of<I8>)) {
+    const CompiledKernel kernel =
+        compile<multiply_columns>(target, {.units = tiling.units}, columns, columns, out, tiling);
+    EXPECT_THAT(kernel.text, testing::HasSubstr("mma.sync")) << tiling.name();
+  }
 }
 
 DEVICE_TEST(TileOperations, ReturnEarlyFromBodiesAndFunctions) {

@@ -27,8 +27,8 @@ constexpr std::array for_products{
     Row{warpgroups, 256, 128, 256, 4, 128},
     Row{warpgroups, 128, 128, 256, 3, 128},
     Row{warpgroups, 64, 64, 128, 4, 128},
-    Row{planes, 256, 128, 256, 3, 128},
     Row{planes, 128, 128, 128, 3, 128},
+    Row{planes, 256, 128, 256, 3, 128},
     Row{planes, 128, 128, 128, 4, 64},
     Row{planes, 64, 64, 128, 3, 128},
     Row{planes, 32, 32, 64, 2, 64},
@@ -50,7 +50,7 @@ constexpr std::array for_resident_sums{
     Row{registers, 128, 64, 256, 1, 64},
     Row{registers, 64, 64, 128, 1, 64},
     Row{registers, 64, 32, 128, 1, 64},
-    Row{loops, 96, 64, 16, 1, 512},
+    Row{loops, 96, 64, 16, 1, 64},
 };
 
 constexpr std::array for_resident_operands{
@@ -123,6 +123,7 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
   if (row.method == loops) tiling.units = std::min(row.units, target.plane_size);
   // The weights of attention are a left operand, whose K is these columns.
   if (resident != 0) tiling.columns = round_up(row.columns, tiles::least_depth(operand));
+  if (operands == 0) tiling.columns = round_up(row.columns, 2 * depth);
   if (!tiles::error_in(tiling, target).empty()) return std::nullopt;
 
   const int resident_sums = round_up(resident, tiles::least_depth(operand));
@@ -163,6 +164,9 @@ std::optional<Tiling> fit(const Row& row, const Target& target, Type operand,
     // Each of its two left operands passes through shared memory.
     room -= 2 * tiling.rows * ((depth * bytes) + padding_bytes);
   }
+  // Its stages could take all the room, and a product may have to copy an operand.
+  if (resident == 0 && row.method == planes && row.rows > 128)
+    room -= row.rows * (row.depth_bytes + padding_bytes);
   if (row.loads_to_shared) room -= operands * (tiling.rows + padding_bytes) * depth * bytes;
   tiling.stages = std::min(tiling.stages, (room - slice_bytes) / stage_bytes);
   // These have a multiprocessor to themselves, so no other cube hides their loads.
