@@ -256,6 +256,20 @@ DEVICE_TEST(KnownFaults, AComparisonOfEqualExpressionsKeepsItsNaN) {
   EXPECT_THAT(out.read(), testing::ElementsAre(0, testing::IsNan()));
 }
 
+void subtract_through_two_indices(Slice<F32> in, Slice<F32> out) {
+  const F32 x = in[cast<I32>(absolute_pos())];
+  const F32 y = in[cast<U64>(absolute_pos())];
+  out[absolute_pos()] = fdim(y, x);
+}
+
+DEVICE_TEST(KnownFaults, LoadsThroughIndicesOfTwoWidthsKeepTheirNaN) {
+  const Target& target = device.properties().target;
+  if (!target.supports.int64) GTEST_SKIP() << "the device has no 64-bit integers";
+  const Buffer<float> out = device.zeros<float>(2);
+  launch<subtract_through_two_indices>(device, {.units = 2}, device.upload<float>({1, NAN}), out);
+  EXPECT_THAT(out.read(), testing::ElementsAre(0, testing::IsNan()));
+}
+
 void round_four_ways(Slice<const F64> in, Slice<Vec<F64, 4>> out) {
   const F64 x = in[unit_pos()];
   out[unit_pos()] = Vec<F64, 4>(rint(x), trunc(x), floor(x), ceil(x));

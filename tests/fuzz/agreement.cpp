@@ -123,7 +123,7 @@ DEVICE_TEST(RandomKernels, ThatADriverOnceMiscompiled) {
        {82004711, 83001263, 83006145, 83006682, 84001898, 85009614, 86001004, 86007732, 86009781,
         86013066, 86014052, 86016404}},
       {Edition::fifth, {89000004, 89000229, 89000920, 90000871, 90004269}},
-      {Edition::sixth, {93002727, 95002077, 95003218}}};
+      {Edition::sixth, {171, 93002727, 95002077, 95003218}}};
   for (const auto& [edition, list] : seeds) {
     for (const std::uint64_t seed : list) {
       const Trial trial = trial_for(seed, device);

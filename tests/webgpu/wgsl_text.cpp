@@ -232,6 +232,15 @@ TEST(Wgsl, HidesASumFromTheDriverUnlessItMayReassociate) {
               Not(HasSubstr("arguments.zero")));
 }
 
+void compare_loads(Slice<const F32> in, Index count, Slice<U32> out) {
+  out[0] = cast<U32>(in[unit_pos()] <= in.subslice(0, count)[unit_pos()]);
+}
+
+TEST(Wgsl, HidesThatTwoLoadsDifferOnlyInTheirGuards) {
+  EXPECT_THAT(wgsl_of<compare_loads>(placeholder<float>(), 4, placeholder<std::uint32_t>()),
+              HasSubstr(">> arguments.zero"));
+}
+
 void residual(Slice<F32> out) { out[0] = fma(out[1] * 0.3F, -3.0F, out[1]); }
 
 TEST(Wgsl, KeepsTheDriverFromMergingConstantFactors) {

@@ -218,6 +218,11 @@ class ValueNumbers {
       return of(is_constant(select.getTrueValue()) ? select.getFalseValue() : select.getTrueValue(),
                 lane);
     if (llvm::isa<ir::SplatOp>(op)) return of(op->getOperand(0), 0);
+    // It may find two guards equal, and two indices that differ only in their widths.
+    if (auto load = llvm::dyn_cast<ir::LoadOp>(op))
+      return llvm::hash_combine(of(load.getMemory(), 0), of(load.getIndex(), 0), lane);
+    if (llvm::isa<arith::ExtUIOp, arith::ExtSIOp, arith::TruncIOp>(op))
+      return of(op->getOperand(0), lane);
     if (llvm::APInt place;
         llvm::isa<ir::InsertOp, ir::ExtractOp>(op) &&
         mlir::matchPattern(op->getOperands().back(), mlir::m_ConstantInt(&place))) {
