@@ -188,7 +188,7 @@ cubist_shader_sample(vulkan mesa-22 8 CONFORMANCE * MATH ${quick_math} Accuracy.
   ENVIRONMENT CUBIST_FUZZ_SEED=3000)
 cubist_shader_sample(webgpu mesa-22 8 CONFORMANCE Examples.* FloatRules.* Shortcuts.*
   KnownFaults.AnIntegerWidened* MATH ${quick_math} EXCEPT FloatRules.FunctionsOfOtherTypes*
-  ENVIRONMENT CUBIST_FUZZ_SEED=3000)
+  ENVIRONMENT CUBIST_FUZZ_SEED=3010)  # whose kernels fit its 32 bindings
 
 # The runtime's tests, with the validation layers' checks of synchronisation.
 cubist_use_driver(runtime mesa-26 8)
